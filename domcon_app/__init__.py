@@ -1,0 +1,1 @@
+"""Learn the rules a table obeys, and measure a classifier against valid attacks."""

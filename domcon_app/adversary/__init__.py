@@ -1,0 +1,1 @@
+"""Models, threats, attacks and proofs. Only the modules that need torch import it."""

@@ -1,0 +1,55 @@
+"""What attacks and proofs need of a classifier."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from domcon_app.adversary.models.encoding import Encoding
+
+if TYPE_CHECKING:
+    import torch
+
+Layers = tuple[tuple[np.ndarray, np.ndarray], ...]
+"""Weights [out, in] and biases, with a ReLU between each layer and the next."""
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    kind: str = "mlp"
+    file: str | None = None
+    """The user's own ONNX file, used in place of training a `kind`."""
+    hidden: tuple[int, ...] = (64, 32)
+    epochs: int | None = None
+    """None, here and for the batch, suits it to the size of the table."""
+    batch: int | None = None
+    learning_rate: float = 3e-3
+    seed: int = 0
+
+
+class Model(ABC):
+    """Rows in real units in, one score for each of `encoding.schema.classes` out."""
+
+    name: str
+    encoding: Encoding
+    layers: Layers | None = None
+    """From encoded inputs to scores, for linear and ReLU models: what a proof needs."""
+    notices: tuple[str, ...] = ()
+
+    @abstractmethod
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """Logits, or log-probabilities where there are none. Always finite."""
+
+    @property
+    def net(self) -> "torch.nn.Module | None":
+        """From encoded float64 inputs to scores, for models that have gradients."""
+        return None
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return self.scores(rows).argmax(axis=1)
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        scores = self.scores(rows)
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)

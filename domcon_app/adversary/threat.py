@@ -1,0 +1,125 @@
+"""What the attacker wants, may change, and by how much, in real units."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature
+from domcon_app.theory.reach import Reach
+
+Direction = Literal["free", "fixed", "up", "down"]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """What may happen to one feature. Categories go up and down in their listed order."""
+
+    feature: str
+    direction: Direction = "free"
+    change: float | None = None
+    """The largest change of a number; None leaves it to `Threat.share`."""
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Threat:
+    limits: tuple[Limit, ...] = ()
+    share: float | None = 0.1
+    """The largest change of a number as a share of its range; None for no distance limit."""
+    full_range: bool = False
+    """That range runs from least to greatest, not from the 1st to the 99th percentile."""
+    scale: float = 1.0
+    """Multiplies every largest change, for sweeps over the budget."""
+    max_features: int | None = None
+    max_categories: int | None = 1
+    class_bounds: bool = True
+    """A row keeps to what was seen in its own class. Otherwise, to what was seen in the table."""
+    source_class: str | None = None
+    target_class: str | None = None
+
+    def limit(self, feature: str) -> Limit:
+        return next((one for one in self.limits if one.feature == feature), Limit(feature))
+
+    def with_limits(self, *limits: Limit) -> "Threat":
+        merged = {one.feature: one for one in (*self.limits, *limits)}
+        kept = (one for name, one in sorted(merged.items()) if one != Limit(name))
+        return replace(self, limits=tuple(kept))
+
+    def change(self, feature: Feature, column: np.ndarray) -> float:
+        """The largest change of a numeric feature, given its training values."""
+        given = self.limit(feature.name).change
+        if given is not None:
+            return given * self.scale
+        if self.share is None:
+            return np.inf
+        seen = column[~np.isnan(column)]
+        ends = [0, 100] if self.full_range else [1, 99]
+        low, high = np.percentile(seen, ends) if seen.size else (0.0, 0.0)
+        return max(self.share * float(high - low), feature.step) * self.scale
+
+    def reach(self, train: Dataset, attacked: Dataset) -> Reach:
+        """The limits around each attacked row. Missing cells and constant columns stay put."""
+        schema, origin = attacked.schema, attacked.rows
+        for limit in self.limits:
+            schema.index(limit.feature)
+        if train.labels is None or attacked.labels is None:
+            raise DomconError("An attack needs a label column.")
+        if self.class_bounds:
+            members = [np.flatnonzero(train.labels == own) for own in range(len(schema.classes))]
+            group = attacked.labels
+        else:
+            members, group = [np.arange(len(train))], np.zeros(len(origin), dtype=int)
+        low, high, allowed = origin.copy(), origin.copy(), {}
+        movable = np.zeros(origin.shape, dtype=bool)
+        for position, feature in enumerate(schema.features):
+            column, own = train.rows[:, position], origin[:, position]
+            seen = [values[~np.isnan(values)] for values in (column[rows] for rows in members)]
+            if feature.categorical:
+                allowed[position] = self._categories(feature, seen, group, own)
+                movable[:, position] = allowed[position].sum(axis=1) > 1
+            else:
+                change = self.change(feature, column)
+                low[:, position], high[:, position] = self._range(feature, change, seen, group, own)
+                movable[:, position] = low[:, position] < high[:, position]
+        return Reach(
+            schema, origin, movable, low, high, allowed, self.max_features, self.max_categories
+        )
+
+    def _categories(
+        self, feature: Feature, seen: list[np.ndarray], group: np.ndarray, own: np.ndarray
+    ) -> np.ndarray:
+        codes, current = np.arange(len(feature.values)), own[:, None]
+        direction = self.limit(feature.name).direction
+        way = ((codes > current) & (direction in ("free", "up"))) | (
+            (codes < current) & (direction in ("free", "down"))
+        )
+        known = np.array([np.isin(codes, values) for values in seen])
+        return (known[group] & way) | (codes == current)
+
+    def _range(
+        self,
+        feature: Feature,
+        change: float,
+        seen: list[np.ndarray],
+        group: np.ndarray,
+        own: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        limit = self.limit(feature.name)
+        least = np.array([values.min(initial=np.inf) for values in seen])[group]
+        most = np.array([values.max(initial=-np.inf) for values in seen])[group]
+        if limit.low is not None:
+            least = np.maximum(least, limit.low)
+        if limit.high is not None:
+            most = np.minimum(most, limit.high)
+        # 0.3 - 0.1 falls short of 0.2 in binary, which must not cost the attacker a step.
+        change += feature.step * 1e-4
+        low = np.minimum(feature.round_up(np.maximum(own - change, least)), own)
+        high = np.maximum(feature.round_down(np.minimum(own + change, most)), own)
+        return (
+            low if limit.direction in ("free", "down") else own,
+            high if limit.direction in ("free", "up") else own,
+        )

@@ -1,0 +1,1 @@
+"""Errors, progress and files: what every layer needs."""

@@ -1,0 +1,51 @@
+"""Safe writing, and the files that ship with the package."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from domcon_app.common.errors import DomconError
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Give a scratch path to write; it takes the place of `path` only once it is whole."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise DomconError(f"Cannot write {path}: it is a folder or a device, not a file.")
+    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise DomconError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def refuse_overwrite(path: str | Path, inputs: Iterable[str | Path]) -> None:
+    """Stop an export that would replace one of the files it was made from."""
+    target = Path(path)
+    if target.exists() and any(Path(one).exists() and target.samefile(one) for one in inputs):
+        raise DomconError(f"{path} is one of the input files. Choose another name.")
+
+
+def resource(name: str) -> Path:
+    """A file of `resources/`, which a wheel carries inside the package."""
+    package = Path(__file__).parents[1]
+    installed = package / "_resources"
+    return (installed if installed.is_dir() else package.parent / "resources") / name

@@ -1,0 +1,15 @@
+"""How a long job reports, and how it is stopped."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float, str], None]
+"""Takes the share done (0..1) and what is going on. It may raise `Cancelled`."""
+
+
+def quiet(done: float, message: str) -> None:
+    """Report to nobody."""
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """Map a step's own 0..1 onto `start`..`end` of the whole job."""
+    return lambda done, message: progress(start + done * (end - start), message)

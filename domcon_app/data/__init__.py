@@ -1,0 +1,1 @@
+"""Tables: reading, describing, binning and writing them."""

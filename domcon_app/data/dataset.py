@@ -1,0 +1,99 @@
+"""A table once it is read."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.data.schema import Kind, Schema
+from domcon_app.data.source import ReadOptions, Role
+
+TEST_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the file, whether or not it became a feature."""
+
+    name: str
+    kind: Kind
+    role: Role
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the reader did that the user should know."""
+
+    code: str
+    text: str
+    column: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    schema: Schema
+    rows: np.ndarray
+    """Stored column by column, since nearly all work goes a feature at a time."""
+    source_rows: np.ndarray
+    """Each row's number among its file's data rows, from 1."""
+    labels: np.ndarray | None = None
+    """Positions in `schema.classes`."""
+    is_test: np.ndarray | None = None
+    """None until the table is split, unless it came with a test file."""
+    columns: tuple[Column, ...] = ()
+    ignored: pd.DataFrame | None = None
+    """The columns that are no features, kept so that exported rows are whole."""
+    notices: tuple[Notice, ...] = ()
+    rows_set_aside: int = 0
+    options: ReadOptions = ReadOptions()
+    """How the file was read, with what was worked out filled in."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of names and values: the same table in another file format has the same."""
+        digest = hashlib.sha256(repr(self.schema.classes).encode())
+        for feature, column in zip(self.schema.features, self.rows.T, strict=True):
+            digest.update(repr((feature.name, feature.values)).encode())
+            digest.update(np.where(np.isnan(column), np.inf, column + 0.0).data)
+        if self.labels is not None:
+            digest.update(self.labels.astype(np.int32).data)
+        return digest.hexdigest()
+
+    def take(self, index: np.ndarray) -> "Dataset":
+        """Some of the rows, by positions or by a mask, under the same schema."""
+        index = np.arange(len(self))[index]
+        return replace(
+            self,
+            rows=self.rows.T.take(index, axis=1).T,
+            source_rows=self.source_rows[index],
+            labels=None if self.labels is None else self.labels[index],
+            is_test=None if self.is_test is None else self.is_test[index],
+            ignored=None if self.ignored is None else self.ignored.iloc[index],
+        )
+
+    def split(self, seed: int, share: float = TEST_SHARE) -> "Dataset":
+        """Set aside a share of each class for testing, unless the table has its own test rows."""
+        if self.is_test is not None:
+            return self
+        labels = np.zeros(len(self), dtype=int) if self.labels is None else self.labels
+        rng = np.random.default_rng(seed)
+        is_test = np.zeros(len(self), dtype=bool)
+        for label in np.unique(labels):
+            members = rng.permutation(np.flatnonzero(labels == label))
+            is_test[members[: min(round(share * len(members)), len(members) - 1)]] = True
+        return replace(self, is_test=is_test)
+
+    @property
+    def train(self) -> "Dataset":
+        """The training rows: all of them, in a table that is not split."""
+        return self if self.is_test is None else self.take(~self.is_test)
+
+    @property
+    def test(self) -> "Dataset":
+        return self.take(np.zeros(len(self), bool) if self.is_test is None else self.is_test)

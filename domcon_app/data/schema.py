@@ -1,0 +1,153 @@
+"""What the columns of a table are.
+
+Rows travel as one float64 matrix in a schema's order: numbers in real units, a category as its
+position in `Feature.values`, and NaN for a missing cell.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+
+Kind = Literal["categorical", "integer", "real"]
+
+# A column of unrounded floats is taken to be recorded to this many digits of its largest value.
+SIGNIFICANT_DIGITS = 10
+
+
+class Edge(NamedTuple):
+    """A cut in the number line, just after `value` or just before it. Edges sort along the line."""
+
+    value: float
+    after: bool
+
+    @property
+    def threshold(self) -> float:
+        """The least float that lies above the cut."""
+        return math.nextafter(self.value, math.inf) if self.after else self.value
+
+
+BOTTOM = Edge(-math.inf, False)
+TOP = Edge(math.inf, True)
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def decimals_of(numbers: np.ndarray) -> int:
+    """How many decimals these finite numbers are recorded to."""
+    largest = float(np.abs(numbers).max(initial=0))
+    most = max(1, SIGNIFICANT_DIGITS - math.ceil(math.log10(largest))) if largest else 0
+    decimals = 0
+    # The first rows settle most of it, so that all rows are rounded about once.
+    for rest in (numbers[:1000], numbers):
+        while decimals < most and (rest := rest[np.round(rest, decimals) != rest]).size:
+            decimals += 1
+    return decimals
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: Kind
+    values: tuple[str, ...] = ()
+    """The categories, sorted; those that are numbers by size, and spelt by `number_text`."""
+    low: float = 0.0
+    high: float = 0.0
+    decimals: int = 0
+    """A changed number is rounded to this, so that it looks like the column's others."""
+    has_missing: bool = False
+    edges: tuple[Edge, ...] = ()
+    """The cuts between a numeric feature's bins, once a learner has chosen them."""
+    one_hot: tuple[str, ...] = ()
+    """If the file spreads this feature over 0/1 columns: the column of each of `values`."""
+    protected: bool = False
+
+    @classmethod
+    def of_numbers(cls, name: str, column: np.ndarray) -> "Feature":
+        decimals = decimals_of(column[~np.isnan(column)])
+        return cls(name, "real" if decimals else "integer", decimals=decimals).seen_in(column)
+
+    def seen_in(self, column: np.ndarray) -> "Feature":
+        """This feature with the range and gaps of `column`. Category codes stay as they are."""
+        present = column[~np.isnan(column)]
+        feature = replace(self, has_missing=present.size < column.size)
+        if self.categorical or not present.size:
+            return feature
+        return replace(feature, low=float(present.min()), high=float(present.max()))
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind == "categorical"
+
+    @property
+    def constant(self) -> bool:
+        return len(self.values) < 2 if self.categorical else self.low == self.high
+
+    @property
+    def step(self) -> float:
+        """The least change that the column can record."""
+        return 10.0**-self.decimals
+
+    @property
+    def span(self) -> float:
+        """The length that scaled distances call 1."""
+        return 1.0 if self.categorical else (self.high - self.low) or 1.0
+
+    def round_up(self, numbers: np.ndarray) -> np.ndarray:
+        """The least recordable numbers that are at least `numbers`."""
+        near = np.round(numbers, self.decimals)
+        return np.where(near < numbers, np.round(near + self.step, self.decimals), near) + 0.0
+
+    def round_down(self, numbers: np.ndarray) -> np.ndarray:
+        return 0.0 - self.round_up(-numbers)
+
+    def text(self, cell: float) -> str:
+        """A cell as the user knows it; empty when it is missing."""
+        if math.isnan(cell):
+            return ""
+        return self.values[int(cell)] if self.categorical else number_text(cell)
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    label: str | None = None
+    classes: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def categorical(self) -> np.ndarray:
+        return np.array([feature.categorical for feature in self.features], dtype=bool)
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        return np.array([feature.span for feature in self.features])
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def index(self, name: str) -> int:
+        if name not in self._positions:
+            shown = ", ".join(self.names[:12]) + (", …" if len(self.names) > 12 else "")
+            raise DomconError(f'There is no feature "{name}". The features are: {shown}.')
+        return self._positions[name]
+
+    def __getitem__(self, name: str) -> Feature:
+        return self.features[self.index(name)]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
+    def __len__(self) -> int:
+        return len(self.features)

@@ -1,0 +1,33 @@
+"""Where a table comes from, and the user's say in how it is read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from domcon_app.data.schema import Kind
+
+Role = Literal["feature", "label", "ignored"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is left as None or empty is worked out from the file."""
+
+    label: str | None = None
+    """A column's name, or its position from 1."""
+    no_label: bool = False
+    features: tuple[str, ...] = ()
+    separator: str | None = None
+    header_row: int | None = None
+    """The line of the column names, from 1; 0 when there is none."""
+    decimal: str | None = None
+    sheet: str | None = None
+    kinds: tuple[tuple[str, Kind], ...] = ()
+    roles: tuple[tuple[str, Role], ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    files: tuple[str, ...]
+    """Paths read as one table, or one name from the catalogue."""
+    test_file: str | None = None
+    options: ReadOptions = ReadOptions()

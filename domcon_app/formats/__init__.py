@@ -1,0 +1,1 @@
+"""The files that domcon writes and reads back."""

@@ -1,0 +1,1 @@
+"""The one pipeline under the commands, the API and the window."""

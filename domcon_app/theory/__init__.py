@@ -1,0 +1,1 @@
+"""Rules, the theories they form, and reasoning with them."""

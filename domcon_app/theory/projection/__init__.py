@@ -1,0 +1,1 @@
+"""Moving invalid rows to valid ones."""

@@ -1,0 +1,30 @@
+"""How a projection ended, row by row."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+
+class Status(IntEnum):
+    VALID = 0
+    PROJECTED = 1
+    IMPOSSIBLE = 2
+    GAVE_UP = 3
+
+    @property
+    def text(self) -> str:
+        return ("already valid", "projected", "impossible", "given up")[self]
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    records: np.ndarray
+    """A row that could not be projected is left as it was proposed."""
+    status: np.ndarray
+    freed: np.ndarray
+    """[row, feature]: what DPLL was allowed to change, or what the repair did change."""
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.status <= Status.PROJECTED

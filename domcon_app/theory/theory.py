@@ -1,0 +1,151 @@
+"""A theory: rules, the evidence for each, and what the expert said of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal as OneOf
+
+import numpy as np
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.version import __version__
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Edge, Schema
+from domcon_app.data.source import ReadOptions
+from domcon_app.theory.grid import Grid
+from domcon_app.theory.rule import Literal, Rule
+
+Verdict = OneOf["open", "accepted", "rejected"]
+
+CHECK_BLOCK = 50_000
+
+
+@dataclass(frozen=True)
+class LearnSettings:
+    method: str = "rules"
+    budget: float = 0.01
+    """Short rules: the share of unseen real rows that the theory may reject."""
+    near_rules: int = 50
+    k: int = 1
+    """Valiant: the most values in a literal."""
+    bins: int = 2
+    """Valiant: the most bins of a numeric feature."""
+    fit_features: bool = False
+    """Valiant: past the limit on the space, take the features that fit instead of refusing."""
+    edges: tuple[tuple[str, tuple[Edge, ...]], ...] = ()
+    """Bins to use as they are, by feature."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    support: int = 0
+    """The rows that the rule applies to: those that meet its "if"."""
+    expected: float = 0.0
+    """The rows that would break it if its features were independent."""
+    exceptions: int = 0
+    """The rows it was learned from that do break it."""
+    exception_rows: tuple[int, ...] = ()
+    """The source row numbers of the first of those."""
+    held_out: int | None = None
+    """The rows that broke it among those set aside; None when none were."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    rule: Rule
+    evidence: Evidence = Evidence()
+    origin: OneOf["learned", "near", "written"] = "learned"
+    verdict: Verdict = "open"
+    note: str = ""
+
+    @property
+    def enforced(self) -> bool:
+        """A near-rule waits for the expert's yes; any other rule holds until a no."""
+        return self.verdict == "accepted" or (self.verdict == "open" and self.origin != "near")
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """What is kept of Valiant's clauses once they are folded."""
+
+    space: int
+    count: int
+    satisfied: tuple[tuple[Literal, int], ...]
+    """Each value or bin of each feature, and how many of the clauses it satisfies."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    data: str = ""
+    fingerprint: str = ""
+    rows: int = 0
+    settings: LearnSettings = LearnSettings()
+    reading: ReadOptions = ReadOptions()
+    columns: tuple[str, ...] = ()
+    """The file's columns in order, so that a later file with no header can be matched."""
+    expected_rejected: float | None = None
+    """The cross-validated share of real rows rejected."""
+    notices: tuple[str, ...] = ()
+    version: str = __version__
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Which rows break which rules, as pairs sorted by row."""
+
+    rules: tuple[Rule, ...]
+    valid: np.ndarray
+    row_index: np.ndarray
+    rule_index: np.ndarray
+
+    @property
+    def rejected(self) -> np.ndarray:
+        return np.flatnonzero(~self.valid)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """[rule]: the rows that break it."""
+        return np.bincount(self.rule_index, minlength=len(self.rules))
+
+    def rules_of(self, row: int) -> tuple[Rule, ...]:
+        start, end = np.searchsorted(self.row_index, [row, row + 1])
+        return tuple(self.rules[number] for number in self.rule_index[start:end])
+
+
+def check_rows(grid: Grid, rows: np.ndarray, progress: Progress = quiet) -> Check:
+    valid = np.ones(len(rows), dtype=bool)
+    pairs = [np.empty((2, 0), dtype=np.intp)]
+    for start in range(0, len(rows), CHECK_BLOCK):
+        progress(start / len(rows), "Checking rows")
+        block = slice(start, start + CHECK_BLOCK)
+        valid[block] = grid.valid(rows[block])
+        rejected = start + np.flatnonzero(~valid[block])
+        row, rule = np.nonzero(grid.broken(rows[rejected]))
+        pairs.append(np.stack([rejected[row], rule]))
+    row_index, rule_index = np.concatenate(pairs, axis=1)
+    return Check(grid.rules, valid, row_index, rule_index)
+
+
+@dataclass(frozen=True)
+class Theory:
+    schema: Schema
+    """The features as the learner saw them, with their bins. Sentences are worded against it."""
+    entries: tuple[Entry, ...]
+    """Best first."""
+    provenance: Provenance = Provenance()
+    clauses: Clauses | None = None
+
+    @cached_property
+    def enforced(self) -> tuple[Rule, ...]:
+        return tuple(entry.rule for entry in self.entries if entry.enforced)
+
+    @cached_property
+    def by_id(self) -> dict[str, Entry]:
+        return {entry.rule.id: entry for entry in self.entries}
+
+    def grid(self, schema: Schema) -> Grid:
+        """The enforced rules, compiled for rows that are coded by `schema`."""
+        return Grid(self.enforced, schema)
+
+    def check(self, data: Dataset, progress: Progress = quiet) -> Check:
+        return check_rows(self.grid(data.schema), data.rows, progress)
