@@ -1,6 +1,7 @@
 """What attacks and proofs need of a classifier."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,16 @@ if TYPE_CHECKING:
 
 Layers = tuple[tuple[np.ndarray, np.ndarray], ...]
 """Weights [out, in] and biases, with a ReLU between each layer and the next."""
+
+# Rows are scored in blocks of this many encoded cells, which stay in the processor's cache.
+BLOCK_CELLS = 1 << 18
+
+
+def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width: int) -> np.ndarray:
+    """`work(rows)`, a block at a time, where each row takes `width` cells."""
+    size = max(256, BLOCK_CELLS // max(width, 64))
+    starts = range(0, max(len(rows), 1), size)
+    return np.concatenate([work(rows[start : start + size]) for start in starts])
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,9 @@ class Model(ABC):
     encoding: Encoding
     layers: Layers | None = None
     """From encoded inputs to scores, for linear and ReLU models: what a proof needs."""
+    rounding: float = 0.0
+    """How far the gap between two scores may lie from what `layers` give, where the judge of
+    predictions works in single precision."""
     notices: tuple[str, ...] = ()
 
     @abstractmethod

@@ -1,0 +1,59 @@
+"""Linear and ReLU models. One class serves the MLP, logistic regression and the linear SVM."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from domcon_app.adversary.models.encoding import Encoding
+from domcon_app.adversary.models.model import Layers, Model, in_blocks
+
+if TYPE_CHECKING:
+    import torch
+
+# Scores are compared in steps of 1 / TIE_GRID, so that a tie stays a tie in whatever order a
+# library adds up, and an exported model agrees on it.
+TIE_GRID = 2.0**40
+
+
+def forward(layers: Layers, inputs: np.ndarray) -> np.ndarray:
+    for weights, biases in layers[:-1]:
+        inputs = np.maximum(inputs @ weights.T + biases, 0.0)
+    weights, biases = layers[-1]
+    return inputs @ weights.T + biases
+
+
+def then(layers: Layers, weights: np.ndarray, biases: np.ndarray | float = 0.0) -> Layers:
+    """The layers followed by a linear map."""
+    last_weights, last_biases = layers[-1]
+    return (*layers[:-1], (weights @ last_weights, weights @ last_biases + biases))
+
+
+def two_scores(layers: Layers) -> Layers:
+    """A single logit z as the scores -z/2 and z/2, which have the same probabilities."""
+    return then(layers, np.array([[-0.5], [0.5]])) if len(layers[-1][1]) == 1 else layers
+
+
+def layer_scores(layers: Layers, encoding: Encoding, rows: np.ndarray) -> np.ndarray:
+    return in_blocks(lambda block: forward(layers, encoding.encode(block)), rows, encoding.width)
+
+
+@dataclass(eq=False)
+class Network(Model):
+    name: str
+    encoding: Encoding
+    layers: Layers = field()
+    notices: tuple[str, ...] = ()
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return layer_scores(self.layers, self.encoding, rows)
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return np.round(self.scores(rows) * TIE_GRID).argmax(axis=1)
+
+    @cached_property
+    def net(self) -> "torch.nn.Module":
+        from domcon_app.adversary.models.mlp import ReluNet
+
+        return ReluNet(self.layers)
