@@ -1,0 +1,35 @@
+"""Results by key. Nothing is ever marked dirty: a result is current when its key is asked for."""
+
+import threading
+from collections import OrderedDict, defaultdict
+from typing import Any
+
+from domcon_app.study.settings import Study
+
+# How many results of each stage are kept for undo. Tables are the large ones.
+KEPT = 6
+KEPT_TABLES = 2
+
+
+class Cache:
+    """Jobs add to it while the window reads it."""
+
+    def __init__(self) -> None:
+        self._results: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
+        self._lock = threading.Lock()
+        self.last: dict[str, Study] = {}
+        """By stage, the study for which it last had a result: what stays on show when stale."""
+
+    def get(self, stage: str, key: str) -> Any:
+        with self._lock:
+            results = self._results[stage]
+            if key in results:
+                results.move_to_end(key)
+            return results.get(key)
+
+    def put(self, stage: str, key: str, value: object) -> None:
+        with self._lock:
+            results = self._results[stage]
+            results[key] = value
+            while len(results) > (KEPT_TABLES if stage == "table" else KEPT):
+                results.popitem(last=False)

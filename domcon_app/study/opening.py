@@ -1,0 +1,110 @@
+"""Bringing tables, theories and models into a workspace. Each step returns a new workspace."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.load import load, load_like
+from domcon_app.data.source import Source
+from domcon_app.formats.theory_file import theory_text
+from domcon_app.study import tables
+from domcon_app.study.stages import Watcher
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import Ruling
+
+
+def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> Workspace:
+    """Read a table into the study: a first one, the same one read another way, or a moved one."""
+    if work.study.given_theory is not None and work.theory is not None:
+        source = tables.read_for(source, work.theory.schema)
+    table = load(source, progress)
+    return with_table(work.changed(source=tables.anchored(source)), table)
+
+
+def with_table(work: Workspace, table: Dataset) -> Workspace:
+    """Verdicts stay. Settings that name what the table does not have are let go."""
+    study, schema = work.study, table.schema
+    if study.given_theory is not None and work.theory is not None:
+        work.theory.grid(schema)
+    fingerprint, threat = tables.identity(table), study.threat
+    threat = replace(
+        threat,
+        limits=tuple(limit for limit in threat.limits if limit.feature in schema),
+        source_class=threat.source_class if threat.source_class in schema.classes else None,
+        target_class=threat.target_class if threat.target_class in schema.classes else None,
+    )
+    edges = tuple(
+        (name, cuts)
+        for name, cuts in study.learning.edges
+        if name in schema and not schema[name].categorical
+    )
+    work = work.changed(
+        fingerprint=fingerprint,
+        threat=threat,
+        learning=replace(study.learning, edges=edges),
+        retracted=study.retracted if fingerprint == study.fingerprint else (),
+    )
+    work.put("table", table.split(study.seed))
+    return work
+
+
+def with_theory(work: Workspace, theory: Theory) -> Workspace:
+    """Use a saved theory in place of learning. Its verdicts outlast a later re-learning."""
+    if work.table is not None:
+        theory.grid(work.table.schema)
+    said = [e for e in theory.entries if e.verdict != "open" or e.note or e.origin == "written"]
+    rulings = {ruling.rule.id: ruling for ruling in work.study.rulings} | {
+        e.rule.id: Ruling(e.rule, e.verdict, e.note, e.origin == "written") for e in said
+    }
+    work = work.changed(given_theory=theory_text(theory), rulings=tuple(rulings.values()))
+    work.put("learned", theory)
+    return work
+
+
+def with_model_file(work: Workspace, path: str | Path, progress: Progress = quiet) -> Workspace:
+    """Use the user's own ONNX model. It is opened and scored at once, so a misfit is refused."""
+    file = str(Path(path).absolute())
+    work = work.changed(
+        model=replace(work.study.model, file=file),
+        model_fingerprint=tables.file_fingerprint(file),
+        hardened=False,
+    )
+    work.run("accuracy", watcher=Watcher(progress))
+    return work
+
+
+def with_model_kind(work: Workspace, kind: str) -> Workspace:
+    settings = replace(work.study.model, kind=kind, file=None)
+    return work.changed(model=settings, model_fingerprint="", hardened=False)
+
+
+def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) -> Dataset:
+    """Another table, read the way that the theory's own was."""
+    origin = theory.provenance
+    return load_like(source, theory.schema, origin.reading, origin.columns, progress)
+
+
+def absorb(work: Workspace, rows: Dataset) -> Workspace:
+    """Learn from these rows as well, on the same bins. Run "learned" to get the new rules."""
+    return _on_same_bins(work).changed(absorbed=(*work.study.absorbed, tables.absorbed_from(rows)))
+
+
+def retract(work: Workspace, positions: np.ndarray) -> Workspace:
+    """Stop learning from these rows of the table, on the same bins."""
+    retracted = sorted({*work.study.retracted, *np.asarray(positions).tolist()})
+    return _on_same_bins(work).changed(retracted=tuple(retracted))
+
+
+def _on_same_bins(work: Workspace) -> Workspace:
+    if work.table is None:
+        raise DomconError("A theory holds no rows. Open the table it was learned from first.")
+    theory = work.enforced
+    edges = tuple((f.name, f.edges) for f in theory.schema.features if not f.categorical)
+    given = work.study.given_theory is not None
+    settings = theory.provenance.settings if given else work.study.learning
+    return work.changed(learning=replace(settings, edges=edges), given_theory=None)

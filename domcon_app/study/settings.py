@@ -1,0 +1,107 @@
+"""A study: every setting and every verdict. It is all that is saved, and all that is undone."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from domcon_app.adversary.models.model import ModelSettings
+from domcon_app.adversary.results import AttackSettings
+from domcon_app.adversary.threat import Threat
+from domcon_app.data.source import Source
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.theory import Entry, LearnSettings, Verdict
+from domcon_app.theory.verdicts import Ruling
+
+DEFAULT_ATTACKS = ("pgd", "csp", "aware")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Absorbed:
+    """Rows taken in from another table. Their values are kept, so that file may go."""
+
+    name: str
+    features: tuple[str, ...]
+    cells: tuple[tuple[str | float | None, ...], ...]
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.features, self.cells)
+
+
+@dataclass(frozen=True)
+class CompareSettings:
+    models: tuple[str, ...] = ("mlp", "lr", "svm")
+    attacks: tuple[str, ...] = ("fgsm", "pgd", "jsma", "deepfool", "cw", "cw_sparse", "lowprofool")
+    rows: int = 200
+
+
+@dataclass(frozen=True)
+class Study:
+    source: Source | None = None
+    fingerprint: str = ""
+    """Of the table as it was last read. Results hang on this, so a moved file keeps them."""
+    seed: int = 0
+    protected: tuple[str, ...] | None = None
+    """Features whose change is counted against an attack; None leaves them to the table."""
+
+    learning: LearnSettings = LearnSettings()
+    given_theory: str | None = None
+    """The text of a theory file that stands in for learning."""
+    absorbed: tuple[Absorbed, ...] = ()
+    retracted: tuple[int, ...] = ()
+    """Positions in the table of the rows that rules are no longer learned from."""
+    rulings: tuple[Ruling, ...] = ()
+
+    model: ModelSettings = ModelSettings()
+    model_fingerprint: str = ""
+    """Of the user's own model."""
+    hardened: bool = False
+
+    threat: Threat = Threat()
+    attacks: tuple[str, ...] = ()
+    """Empty for the default attacks that suit the model."""
+    attack: AttackSettings = AttackSettings()
+    rows: int | None = 1000
+    """The size of the stratified sample of test rows to attack; None for all."""
+    sweep: bool = True
+    prove: bool = False
+    proof_seconds: float = 60.0
+    compare: CompareSettings = CompareSettings()
+
+    def ruled(
+        self, entries: Iterable[Entry], verdict: Verdict | None = None, note: str | None = None
+    ) -> "Study":
+        """With a verdict, a note or both on these rules."""
+        return self._with_rulings(
+            Ruling(
+                entry.rule,
+                verdict or entry.verdict,
+                entry.note if note is None else note,
+                entry.origin == "written",
+            )
+            for entry in entries
+        )
+
+    def with_rule(self, rule: Rule, note: str = "", instead_of: Entry | None = None) -> "Study":
+        """With a rule of the expert's own. A learned rule that it replaces stays, as rejected."""
+        study = self
+        if instead_of is not None and instead_of.rule != rule:
+            written = instead_of.origin == "written"
+            study = (
+                self.without(instead_of.rule) if written else self.ruled([instead_of], "rejected")
+            )
+        return study._with_rulings([Ruling(rule, "accepted", note, True)])
+
+    def without(self, *rules: Rule) -> "Study":
+        """With nothing said of these rules: written ones go, learned ones are open again."""
+        gone = {rule.id for rule in rules}
+        return replace(self, rulings=tuple(r for r in self.rulings if r.rule.id not in gone))
+
+    def _with_rulings(self, rulings: Iterable[Ruling]) -> "Study":
+        merged = {ruling.rule.id: ruling for ruling in (*self.rulings, *rulings)}
+        return replace(self, rulings=tuple(merged.values()))

@@ -1,0 +1,177 @@
+"""A study together with the results at hand: what the commands, the API and the window all use."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.adversary.models.model import Model
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.load import input_files
+from domcon_app.study import tables
+from domcon_app.study.audit import Audit
+from domcon_app.study.cache import Cache
+from domcon_app.study.settings import DEFAULT_ATTACKS, Study, digest
+from domcon_app.study.stages import STAGES, Watcher
+from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import apply_rulings
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """Reading a result is quick and gives None if it is not at hand. Only `run` does work.
+
+    Workspaces made from one another share a cache, so a job fills it for the window, whatever
+    it finished before failing is kept, and undo finds earlier results again.
+    """
+
+    study: Study = Study()
+    cache: Cache = field(default_factory=Cache)
+
+    def of(self, study: Study) -> "Workspace":
+        return Workspace(study, self.cache)
+
+    def changed(self, **settings: Any) -> "Workspace":
+        return self.of(replace(self.study, **settings))
+
+    @property
+    def table(self) -> Dataset | None:
+        return self.get("table")
+
+    @property
+    def model(self) -> Model | None:
+        return self.get("model")
+
+    @property
+    def theory(self) -> Theory | None:
+        """The learned or given rules, with the expert's verdicts."""
+        return None if self.get("learned") is None else self.enforced
+
+    @cached_property
+    def enforced(self) -> Theory:
+        """`theory`, for callers that know it is at hand."""
+        return apply_rulings(self.result("learned"), self.study.rulings)
+
+    @property
+    def audit(self) -> Audit | None:
+        """Once `run("audit")` has gone through. It takes in a later sweep or proof."""
+        return self.cache.get("audit", self.key("audit"))
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files that no export may overwrite."""
+        source, model = self.study.source, self.study.model.file
+        return (*(input_files(source) if source else ()), *([Path(model)] if model else ()))
+
+    def get(self, stage: str) -> Any:
+        return self.cache.get(stage, self.key(stage))
+
+    def result(self, stage: str) -> Any:
+        """`get`, for callers that know the result is at hand."""
+        if (value := self.get(stage)) is None:
+            raise DomconError("This needs results that are out of date. Run the audit again.")
+        return value
+
+    def put(self, stage: str, value: object) -> None:
+        self.cache.put(stage, self.key(stage), value)
+
+    def key(self, stage: str) -> str:
+        if stage == "audit":
+            extras = [self.key(one) for one in ("sweep", "proof") if self.get(one) is not None]
+            return digest(
+                [self.key(one) for one in self.attack_stages], extras, self.study.protected
+            )
+        return digest(stage, STAGES[stage.partition(":")[0]].inputs(self))
+
+    @property
+    def rules_key(self) -> str:
+        """Stands for what the theory enforces, so that a note leaves results current."""
+        return "" if self.get("learned") is None else self._rules_key
+
+    @cached_property
+    def _rules_key(self) -> str:
+        return digest(self.key("learned"), sorted(rule.id for rule in self.enforced.enforced))
+
+    @property
+    def attack_stages(self) -> tuple[str, ...]:
+        names, model = self.study.attacks, self.model
+        if not names:
+            gradients = model is None or model.net is not None
+            names = tuple(n for n in DEFAULT_ATTACKS if gradients or not ATTACKS[n].needs_gradients)
+        return tuple(f"attack:{name}" for name in names)
+
+    def run(self, *stages: str, watcher: Watcher = Watcher()) -> None:
+        """Make what is missing of these stages and of those they need.
+
+        Besides the names in `STAGES` there are "attacks", and "audit", which is the attacks with
+        the sweep and the proof if the study asks for them.
+        """
+        done = 0.0
+        # The plan is made anew after each stage, since the model decides which attacks can run.
+        while missing := [stage for stage in self._plan(stages) if self.get(stage) is None]:
+            weights = [STAGES[stage.partition(":")[0]].weight for stage in missing]
+            end = done + (1 - done) * weights[0] / sum(weights)
+            name, _, argument = missing[0].partition(":")
+            self.put(missing[0], STAGES[name].run(self, argument, watcher.part(done, end)))
+            self.gather()
+            watcher.finished(missing[0])
+            done = end
+        self.gather()
+
+    def gather(self) -> None:
+        """Work out the audit's figures if its parts are at hand, so that reading them is quick."""
+        parts = ("table", "learned", "model", "accuracy", *self.attack_stages)
+        if self.audit is None and all(self.get(stage) is not None for stage in parts):
+            audit = replace(self.assemble(), sweep=self.get("sweep"), proof=self.get("proof"))
+            audit.summary()
+            self.put("audit", audit)
+
+    def assemble(self) -> Audit:
+        """The audit of the attacks alone."""
+        arena, attacked = self.contest()
+        results = {stage.partition(":")[2]: self.result(stage) for stage in self.attack_stages}
+        return Audit(arena, self.study.threat, attacked, self.result("accuracy"), results)
+
+    def contest(self) -> tuple[Arena, Dataset]:
+        """The arena, and the rows that are attacked in it."""
+        study = self.study
+        train, attacked = self.rows_to_attack(study.rows)
+        model = self.result("model")
+        return Arena.of(model, self.enforced, study.threat, train, attacked, study.seed), attacked
+
+    def rows_to_attack(self, size: int | None) -> tuple[Dataset, Dataset]:
+        """The training rows, and the sample of test rows."""
+        study = self.study
+        table = tables.with_protected(self.result("table"), study.protected)
+        return table.train, table.take(tables.attack_sample(table, study.threat, size, study.seed))
+
+    def remember(self) -> None:
+        """Note what is at hand now, so that it can stay on show once it is out of date."""
+        for stage in ("learned", "audit", "comparison"):
+            if self.get(stage) is not None:
+                self.cache.last[stage] = self.study
+
+    def latest(self, stage: str) -> "Workspace | None":
+        """This workspace if it has the result, else the last one remembered that still does."""
+        if self.get(stage) is not None:
+            return self
+        earlier = self.of(self.cache.last.get(stage, self.study))
+        return earlier if earlier.get(stage) is not None else None
+
+    def _plan(self, stages: Iterable[str]) -> list[str]:
+        plan: list[str] = []
+        for stage in stages:
+            if stage == "audit":
+                asked = {"attacks": True, "sweep": self.study.sweep, "proof": self.study.prove}
+                plan += self._plan(name for name, wanted in asked.items() if wanted)
+            elif stage == "attacks":
+                plan += self._plan(self.attack_stages)
+            elif stage == "learned" and self.study.given_theory is not None:
+                plan.append(stage)
+            else:
+                plan += [*self._plan(STAGES[stage.partition(":")[0]].needs), stage]
+        return list(dict.fromkeys(plan))
