@@ -1,0 +1,98 @@
+"""Rules on one feature: its known values, hard bounds, whole numbers and empty gaps.
+
+The seen range is no rule: about 2 in n real rows would fall outside it, on every feature.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.bins import categories_seen, only_categories, roundest
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
+from domcon_app.theory.rule import Box, Categories, Interval, Numbers
+from domcon_app.theory.theory import Entry, Evidence
+
+# Fewer numbers than this say nothing about a sign or a scale.
+LEAST_ROWS = 20
+# A bound or a gap needs this many rows that would be expected past it, or in it.
+LEAST_EXPECTED = 10
+# A gap spans at least this share of the feature's range.
+LEAST_GAP = 0.1
+# The tops of the scales that shares are given on.
+SCALES = (1.0, 100.0)
+
+
+def domain_entries(data: Dataset, progress: Progress = quiet) -> list[Entry]:
+    """At most two rules a feature: what its values may be, and the gaps between its clusters."""
+    entries: list[Entry] = []
+    for position, feature in enumerate(data.schema.features):
+        progress(position / len(data.schema), "Learning each feature's values")
+        entries += feature_entries(feature, data.rows[:, position])
+    return entries
+
+
+def feature_entries(feature: Feature, column: np.ndarray) -> Iterator[Entry]:
+    present = column[~np.isnan(column)]
+    complete = len(present) == len(column)
+    evidence = Evidence(support=len(column))
+    if feature.categorical:
+        known = only_categories(feature, categories_seen(feature, column)).values
+        yield Entry(Box((Categories(feature.name, known, complete, negated=True),)), evidence)
+        return
+    values, counts = np.unique(present, return_counts=True)
+    outside = tuple(_outside(values, counts)) if len(present) >= LEAST_ROWS else ()
+    whole = feature.kind == "integer" and len(present) > 0
+    if outside or complete or whole:
+        yield Entry(Box((Numbers(feature.name, outside, complete, whole),)), evidence)
+    if gaps := dict(_gaps(feature, values, counts)):
+        box = Box((Numbers(feature.name, tuple(gaps)),))
+        yield Entry(box, Evidence(support=len(column), expected=float(sum(gaps.values()))))
+
+
+def _outside(values: np.ndarray, counts: np.ndarray) -> Iterator[Interval]:
+    """What lies past the hard bounds: a wall that rows pile up against, zero, or a scale's top."""
+    low, high = float(values[0]), float(values[-1])
+    if _is_wall(counts[:2]):
+        yield BOTTOM, Edge(low, False)
+    elif low >= 0:
+        yield BOTTOM, Edge(0.0, False)
+    if _is_wall(counts[:-3:-1]):
+        yield Edge(high, True), TOP
+    elif low >= 0:
+        for top in SCALES:
+            # Counts that happen to stop near 100 are no shares; those that pile up on it are.
+            share = top == 1 and (values % 1).any() and high > top / 2
+            if high <= top and (share or (high == top and counts[-1] >= LEAST_EXPECTED / 2)):
+                yield Edge(top, True), TOP
+                return
+
+
+def _is_wall(counts: np.ndarray) -> bool:
+    """Given the rows at the last value and the one before: were many due at the next one?"""
+    return bool(counts[0] * min(1.0, counts[0] / counts[-1]) >= LEAST_EXPECTED)
+
+
+def _gaps(
+    feature: Feature, values: np.ndarray, counts: np.ndarray
+) -> Iterator[tuple[Interval, int]]:
+    """Wide empty stretches, each with the rows in an equal stretch on its thinner side."""
+    if len(values) < 2:
+        return
+    widths = np.diff(values)
+    least = max(LEAST_GAP * (values[-1] - values[0]), 1.5 * feature.step)
+    for at in np.flatnonzero(widths >= least):
+        below, above, width = float(values[at]), float(values[at + 1]), float(widths[at])
+        left = counts[np.searchsorted(values, below - width, side="right") : at + 1].sum()
+        right = counts[at + 1 : np.searchsorted(values, above + width)].sum()
+        if min(left, right) < LEAST_EXPECTED:
+            continue
+        # A cluster's tail goes on a little past its last row; a point mass has no tail.
+        if counts[at] < LEAST_EXPECTED:
+            below = roundest(below + width / 10, below + width / 4)
+        if counts[at + 1] < LEAST_EXPECTED:
+            above = roundest(above - width / 4, above - width / 10)
+        if feature.round_up(np.array(math.nextafter(below, math.inf))) < above:
+            yield (Edge(below, True), Edge(above, False)), int(min(left, right))
