@@ -1,0 +1,126 @@
+"""What the expert said, laid over whatever the learner found."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+
+from domcon_app.data.schema import Schema
+from domcon_app.theory.rule import Box, Categories, Literal, Relation, Rule
+from domcon_app.theory.sides import recordable
+from domcon_app.theory.theory import Entry, Evidence, Theory, Verdict
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """It holds the rule itself, so that it outlives the theory it was made in."""
+
+    rule: Rule
+    verdict: Verdict = "open"
+    note: str = ""
+    written: bool = False
+
+
+def apply_rulings(
+    theory: Theory,
+    rulings: Iterable[Ruling],
+    measure: Callable[[Rule], Evidence] = lambda rule: Evidence(),
+) -> Theory:
+    """The theory with the rulings in force. Of two on one rule, the later counts.
+
+    A ruled rule that the theory lacks takes the place of any that rejects the same recordable
+    rows, and keeps its id. Otherwise it joins the end, with the evidence that `measure` gives.
+    """
+    schema = theory.schema
+    said = {ruling.rule.id: ruling for ruling in rulings}
+    absent = {
+        rule_id: ruling
+        for rule_id, ruling in said.items()
+        if rule_id not in theory.by_id and not misfit(ruling.rule, schema)
+    }
+    concerned = {ruling.rule.features for ruling in absent.values()}
+    twins: dict[Hashable, Ruling] = {}
+    rivals = {e.rule.features for e in theory.entries if e.rule.id not in said} & concerned
+    for ruling in absent.values():
+        if ruling.rule.features in rivals:
+            twins[effect(ruling.rule, schema)] = ruling
+    entries: dict[str, Entry] = {}
+    for entry in theory.entries:
+        own = said.get(entry.rule.id)
+        if own is None and entry.rule.features in rivals:
+            own = twins.get(effect(entry.rule, schema))
+        ruled = entry if own is None else _ruled(entry, own)
+        entries.setdefault(ruled.rule.id, ruled)
+    for rule_id, ruling in absent.items():
+        if rule_id not in entries and (ruling.written or ruling.note or ruling.verdict != "open"):
+            # A rule that only a note keeps here has lost its evidence: it waits, like a near-rule.
+            entry = Entry(ruling.rule, measure(ruling.rule))
+            if ruling.verdict == "open":
+                entry = replace(entry, origin="near")
+            entries[rule_id] = _ruled(entry, ruling)
+    return replace(theory, entries=tuple(entries.values()))
+
+
+def rulings_of(theory: Theory) -> tuple[Ruling, ...]:
+    """All that the expert said in this theory, to carry to another."""
+    return tuple(
+        Ruling(entry.rule, entry.verdict, entry.note, entry.origin == "written")
+        for entry in theory.entries
+        if entry.verdict != "open" or entry.note or entry.origin == "written"
+    )
+
+
+def left_out(theory: Theory, rulings: Iterable[Ruling]) -> tuple[tuple[Ruling, str], ...]:
+    """The rulings that `apply_rulings` cannot put into this theory, each with the reason."""
+    return tuple(
+        (ruling, reason) for ruling in rulings if (reason := misfit(ruling.rule, theory.schema))
+    )
+
+
+def misfit(rule: Rule, schema: Schema) -> str | None:
+    """Why the rule cannot be said of these features, if it cannot."""
+    sides = rule.literals if isinstance(rule, Box) else ()
+    categorical = {side.feature for side in sides if isinstance(side, Categories)}
+    for name in rule.features:
+        if name not in schema:
+            return f'"{name}" is not one of the theory\'s features'
+        if schema[name].categorical and name not in categorical:
+            return f'"{name}" holds categories, but the rule treats it as numbers'
+        if name in categorical and not schema[name].categorical:
+            return f'"{name}" holds numbers, but the rule treats it as categories'
+    return None
+
+
+def effect(rule: Rule, schema: Schema) -> Hashable:
+    """Equal for rules that differ only where no value can be recorded, as `n > 3` and `n >= 4`."""
+    if isinstance(rule, Relation):
+        return _relation_effect(rule, schema)
+    return tuple(_side_effect(side, schema) for side in rule.literals)
+
+
+def _ruled(entry: Entry, ruling: Ruling) -> Entry:
+    origin = "written" if ruling.written else entry.origin
+    return Entry(ruling.rule, entry.evidence, origin, ruling.verdict, ruling.note)
+
+
+def _side_effect(side: Literal, schema: Schema) -> Hashable:
+    feature = schema[side.feature]
+    if isinstance(side, Categories):
+        known = frozenset(side.values).intersection(feature.values)
+        return side.feature, known, side.missing, side.negated
+    ends: list[float] = []
+    for first, last in recordable(side.intervals, feature):
+        if ends and first - ends[-1] < 1.5 * feature.step:
+            ends[-1] = last
+        else:
+            ends += first, last
+    return side.feature, tuple(ends), side.missing, side.fractions
+
+
+def _relation_effect(relation: Relation, schema: Schema) -> Hashable:
+    if not all(term.coefficient.is_integer() for term in relation.terms):
+        return relation.id
+    # With whole coefficients the sum moves in steps of its finest term.
+    step = min(math.prod(schema[name].step for name in term.features) for term in relation.terms)
+    most = (relation.constant + relation.limit) // step
+    least = (relation.limit - relation.constant) // step if relation.op == "=" else None
+    return relation.terms, most, least
