@@ -1,0 +1,238 @@
+"""The theory file: JSON in real units that a person can read and a version control can diff."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any, Final
+from typing import Literal as OneOf
+
+from pydantic import Field, ValidationError
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.files import write_text
+from domcon_app.data.schema import Feature, Schema
+from domcon_app.formats.rule_form import Form, RuleForm, SideForm
+from domcon_app.theory.language import RuleSyntaxError, parse, sentence
+from domcon_app.theory.rule import Box
+from domcon_app.theory.theory import Clauses, Entry, Evidence, Provenance, Theory, Verdict
+from domcon_app.theory.verdicts import misfit
+
+FORMAT: Final = "domcon-theory"
+VERSION: Final = 1
+WIDTH = 120
+# Past this, ten to the power of a feature's decimals is no longer a float.
+MOST_DECIMALS = 308
+
+
+class EntryForm(Form):
+    """A rule, with the id and the sentence that follow from it."""
+
+    id: str
+    text: str
+    origin: OneOf["learned", "near", "written"]
+    verdict: Verdict
+    note: str
+    rule: RuleForm
+    evidence: Evidence
+
+
+class SatisfiedForm(Form):
+    side: SideForm
+    clauses: int
+
+
+class ClausesForm(Form):
+    """Valiant's clauses before folding, and how many each value or bin satisfies."""
+
+    space: int
+    count: int
+    satisfied: tuple[SatisfiedForm, ...]
+
+
+class TheoryForm(Form):
+    """The rules that a table's rows obey, as domcon saves them."""
+
+    format: OneOf["domcon-theory"]
+    version: OneOf[1]
+    provenance: Provenance
+    label: str | None
+    classes: tuple[str, ...]
+    features: tuple[Feature, ...]
+    rules: tuple[EntryForm, ...] = Field(description="Best first.")
+    clauses: ClausesForm | None = None
+
+
+def save_theory(theory: Theory, path: str | Path) -> None:
+    write_text(path, theory_text(theory))
+
+
+def load_theory(path: str | Path) -> Theory:
+    try:
+        text = Path(path).read_text(encoding="utf-8")
+    except OSError as error:
+        raise DomconError(f"Cannot read the theory {path}: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise DomconError(
+            f"{path} is not a theory file: it is not UTF-8 text. "
+            "If an editor saved it, save it again as UTF-8."
+        ) from None
+    return theory_from_text(text, str(path))
+
+
+def theory_text(theory: Theory) -> str:
+    schema, clauses = theory.schema, theory.clauses
+    form = TheoryForm(
+        format=FORMAT,
+        version=VERSION,
+        provenance=replace(theory.provenance, data=data_name(theory)),
+        label=schema.label,
+        classes=schema.classes,
+        features=schema.features,
+        rules=tuple(_entry_form(entry, schema) for entry in theory.entries),
+        clauses=_clauses_form(clauses) if clauses else None,
+    )
+    brief = {"rules", "clauses"}
+    content = form.model_dump(mode="json", exclude=brief)
+    content |= form.model_dump(mode="json", include=brief, exclude_defaults=True)
+    return _laid_out(content, "") + "\n"
+
+
+def theory_from_text(text: str, name: str = "The theory") -> Theory:
+    content = _content(text.removeprefix("\ufeff"), name)
+    try:
+        return _theory(TheoryForm.model_validate(content))
+    except ValidationError as error:
+        cause = _first_fault(error)
+    except DomconError as error:
+        cause = str(error)
+    raise DomconError(f"{name} is damaged: {cause}. Undo the edit, or learn the theory again.")
+
+
+def data_name(theory: Theory) -> str:
+    """The table that the theory was learned from, without the folders of this machine."""
+    name = theory.provenance.data.encode(errors="replace").decode()
+    path = PureWindowsPath(name)
+    return path.name if path.root else name
+
+
+def json_schema() -> dict[str, Any]:
+    """What `resources/theory.schema.json` holds."""
+    schema = TheoryForm.model_json_schema()
+    del schema["$defs"]["Provenance"]["properties"]["version"]["default"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _entry_form(entry: Entry, schema: Schema) -> EntryForm:
+    return EntryForm(
+        id=entry.rule.id,
+        text=sentence(entry.rule, schema),
+        origin=entry.origin,
+        verdict=entry.verdict,
+        note=entry.note,
+        rule=RuleForm.of(entry.rule),
+        evidence=entry.evidence,
+    )
+
+
+def _clauses_form(clauses: Clauses) -> ClausesForm:
+    satisfied = (SatisfiedForm(side=SideForm.of(s), clauses=n) for s, n in clauses.satisfied)
+    return ClausesForm(space=clauses.space, count=clauses.count, satisfied=tuple(satisfied))
+
+
+def _laid_out(value: object, indent: str) -> str:
+    """JSON that keeps short values, and lists of plain ones, on one line."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    inner = indent + "  "
+    if len(indent) + len(line) <= WIDTH:
+        return line
+    if isinstance(value, dict):
+        items = (f'{inner}"{key}": {_laid_out(item, inner)}' for key, item in value.items())
+        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
+    return line
+
+
+def _content(text: str, name: str) -> dict[str, Any]:
+    way = "Make one with `domcon learn`."
+    if not text.strip():
+        raise DomconError(f"{name} is empty, so it is not a theory file. {way}")
+    if not text.lstrip().startswith("{"):
+        raise DomconError(f"{name} is not a theory file: it is not a JSON object. {way}")
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DomconError(
+            f"{name} is damaged or cut short: it is not valid JSON ({error}). "
+            "Restore a copy, or learn the theory again."
+        ) from None
+    if content.get("format") != FORMAT:
+        raise DomconError(f'{name} is not a theory file: it lacks "format": "{FORMAT}". {way}')
+    if isinstance(version := content.get("version"), int | float) and version > VERSION:
+        raise DomconError(
+            f"{name} was written by a newer domcon: its format is version {version}, "
+            f"and this one reads version {VERSION}. Update domcon to open it."
+        )
+    return content
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    place = " > ".join(f"no. {at + 1}" if isinstance(at, int) else at for at in fault["loc"])
+    if fault["type"] == "missing":
+        return f"{place} is missing"
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{place} is no part of the format"
+    message = fault["msg"].removeprefix("Value error, ").replace("Input", "it")
+    return f"at {place}, {message[0].lower()}{message[1:]}"
+
+
+def _theory(form: TheoryForm) -> Theory:
+    schema = Schema(form.features, form.label, form.classes)
+    _refuse_repeats("the feature", schema.names)
+    for feature in schema.features:
+        _refuse_repeats(f'in "{feature.name}", the value', feature.values)
+        if feature.one_hot and len(feature.one_hot) != len(feature.values):
+            raise DomconError(f'"{feature.name}" does not have a one-hot column for each value')
+        if feature.low > feature.high or abs(feature.decimals) > MOST_DECIMALS:
+            raise DomconError(f'"{feature.name}" has an impossible range or precision')
+    entries = tuple(_entry(entry, number, schema) for number, entry in enumerate(form.rules, 1))
+    _refuse_repeats("the rule", tuple(entry.rule.id for entry in entries))
+    clauses = None
+    if form.clauses:
+        satisfied = tuple((one.side.side(), one.clauses) for one in form.clauses.satisfied)
+        clauses = Clauses(form.clauses.space, form.clauses.count, satisfied)
+        for side, _ in satisfied:
+            if reason := misfit(Box((side,)), schema):
+                raise DomconError(f"in the clauses, {reason}")
+    return Theory(schema, entries, form.provenance, clauses)
+
+
+def _entry(form: EntryForm, number: int, schema: Schema) -> Entry:
+    rule = form.rule.rule()
+    if reason := misfit(rule, schema):
+        raise DomconError(f"in rule {number}, {reason}")
+    worded = sentence(rule, schema)
+    # Any wording of the rule will do, so that a file outlives a change of phrasing.
+    if form.text != worded and _id_of(form.text, schema) != rule.id:
+        raise DomconError(
+            f"the sentence of rule {number} (“{form.text}”) does not match its structure "
+            f"(“{worded}”). Rules are changed on the window's Rules page"
+        )
+    if form.id != rule.id:
+        raise DomconError(f"rule {number} has the id {form.id}, but its content gives {rule.id}")
+    return Entry(rule, form.evidence, form.origin, form.verdict, form.note)
+
+
+def _id_of(text: str, schema: Schema) -> str | None:
+    try:
+        return parse(text, schema).id
+    except RuleSyntaxError:
+        return None
+
+
+def _refuse_repeats(what: str, names: tuple[str, ...]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DomconError(f'{what} "{name}" appears {count} times')

@@ -1,0 +1,139 @@
+"""What changed from one theory to another."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+
+from domcon_app.data.schema import Schema
+from domcon_app.theory.language import name_text, sentence, value_text
+from domcon_app.theory.rule import Box, Categories, Rule
+from domcon_app.theory.theory import Entry, Theory
+from domcon_app.theory.verdicts import effect, misfit
+
+Pair = tuple[Entry, Entry]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One line of a comparison, in words."""
+
+    kind: str
+    """Feature, added, removed, adjusted, reworded or verdict."""
+    text: str
+    before: str = ""
+    rule_id: str | None = None
+
+
+@dataclass(frozen=True)
+class TheoryDiff:
+    added: tuple[Entry, ...]
+    removed: tuple[Entry, ...]
+    adjusted: tuple[Pair, ...]
+    """Old and new rules of the same shape whose cut points or listed values moved."""
+    reworded: tuple[Pair, ...]
+    """Old and new rules that reject the same recordable rows."""
+    verdicts: tuple[Pair, ...]
+    """The same rule with another verdict or note, or switched on or off."""
+    unchanged: int
+    changes: tuple[Change, ...]
+    """All of the above, after the features and categories that differ."""
+
+    @property
+    def summary(self) -> str:
+        if not self.changes:
+            return "The two theories have the same features, rules and verdicts."
+        counts = {
+            "added": len(self.added),
+            "removed": len(self.removed),
+            "adjusted": len(self.adjusted),
+            "reworded": len(self.reworded),
+            "with another verdict or note": len(self.verdicts),
+        }
+        parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+        features = " The features differ." if self.changes[0].kind == "feature" else ""
+        return f"Rules: {', '.join([*parts, f'{self.unchanged:,} unchanged'])}.{features}"
+
+
+def diff(old: Theory, new: Theory) -> TheoryDiff:
+    removed = {e.rule.id: e for e in old.entries if e.rule.id not in new.by_id}
+    added = {e.rule.id: e for e in new.entries if e.rule.id not in old.by_id}
+    reworded = _pair_off(removed, added, new.schema, effect)
+    adjusted = _pair_off(removed, added, new.schema, _shape)
+    kept = [(old.by_id[e.rule.id], e) for e in new.entries if e.rule.id in old.by_id]
+    verdicts = tuple(p for p in (*kept, *reworded, *adjusted) if _status(p[0]) != _status(p[1]))
+    changes = [Change("feature", text) for text in _feature_changes(old.schema, new.schema)]
+    for kind, entries, theory in (("added", added, new), ("removed", removed, old)):
+        changes += [
+            Change(kind, sentence(entry.rule, theory.schema), rule_id=rule_id)
+            for rule_id, entry in entries.items()
+        ]
+    for kind, pairs in (("adjusted", adjusted), ("reworded", reworded)):
+        changes += [
+            Change(kind, sentence(b.rule, new.schema), sentence(a.rule, old.schema), b.rule.id)
+            for a, b in pairs
+        ]
+    changes += [
+        Change("verdict", f"{sentence(b.rule, new.schema)}: {_status(b)}", _status(a), b.rule.id)
+        for a, b in verdicts
+    ]
+    unchanged = sum(_status(before) == _status(after) for before, after in kept)
+    return TheoryDiff(
+        tuple(added.values()),
+        tuple(removed.values()),
+        adjusted,
+        reworded,
+        verdicts,
+        unchanged,
+        tuple(changes),
+    )
+
+
+def _pair_off(
+    removed: dict[str, Entry],
+    added: dict[str, Entry],
+    schema: Schema,
+    key: Callable[[Rule, Schema], Hashable],
+) -> tuple[Pair, ...]:
+    """Take out of both the rules that are the only ones with their key on either side."""
+    groups: dict[Hashable, tuple[list[Entry], list[Entry]]] = {}
+    for side, entries in enumerate((removed, added)):
+        for entry in entries.values():
+            if not misfit(entry.rule, schema):
+                groups.setdefault(key(entry.rule, schema), ([], []))[side].append(entry)
+    return tuple(
+        (removed.pop(olds[0].rule.id), added.pop(news[0].rule.id))
+        for olds, news in groups.values()
+        if len(olds) == len(news) == 1
+    )
+
+
+def _shape(rule: Rule, schema: Schema) -> Hashable:
+    """A rule without its numbers, and without the list of a feature's known values."""
+    if not isinstance(rule, Box):
+        return rule.terms, rule.op
+    return tuple(
+        (side.feature, None if side.negated else side.values)
+        if isinstance(side, Categories)
+        else (side.feature, tuple(math.isinf(edge.value) for i in side.intervals for edge in i))
+        for side in rule.literals
+    )
+
+
+def _status(entry: Entry) -> str:
+    verdict = entry.verdict
+    words = verdict if verdict != "open" else "open" if entry.enforced else "open, switched off"
+    return f"{words} (“{entry.note}”)" if entry.note else words
+
+
+def _feature_changes(old: Schema, new: Schema) -> Iterator[str]:
+    for name in dict.fromkeys((*old.names, *new.names)):
+        shown = name_text(name)
+        if name not in old or name not in new:
+            yield f"{shown} is only in the {'new' if name in new else 'old'} theory"
+        elif old[name].kind != new[name].kind:
+            yield f"{shown} was {old[name].kind} and is now {new[name].kind}"
+        else:
+            for verb, here, there in (("gained", new, old), ("lost", old, new)):
+                known = set(there[name].values)
+                if values := [value_text(v) for v in here[name].values if v not in known]:
+                    yield f"{shown} {verb} {', '.join(values)}"
