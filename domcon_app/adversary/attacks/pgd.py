@@ -1,0 +1,49 @@
+"""Attacks that follow the sign of the gradient in every feature at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.base import Attack
+from domcon_app.adversary.attacks.gradients import cross_entropy, slopes
+from domcon_app.adversary.attacks.steps import enforced, most_useful, step_lengths, towards
+from domcon_app.adversary.results import AttackSettings
+from domcon_app.common.progress import Progress, part
+
+
+@dataclass(frozen=True)
+class Pgd(Attack):
+    """Projected gradient descent (Madry et al., 2018), from the row itself."""
+
+    steps: int = 10
+    travel: float = 2.0
+    """With no step size given, all the steps together are this many times a feature's reach."""
+
+    def propose(
+        self, arena: Arena, settings: AttackSettings, progress: Progress
+    ) -> Iterator[np.ndarray]:
+        steps, rows = settings.steps or self.steps, arena.rows
+        lengths = step_lengths(arena, settings.step_size, self.travel / steps)
+        for step in range(steps):
+            progress(step / steps, "")
+            slope = slopes(arena, rows, cross_entropy)
+            moved = towards(rows, slope.end, lengths)
+            moved = np.where(most_useful(arena.reach, slope.worth), moved, arena.rows)
+            if settings.enforce:
+                within = part(progress, step / steps, (step + 1) / steps)
+                moved = enforced(arena, settings, rows, moved, within)
+            yield (rows := moved)
+
+
+@dataclass(frozen=True)
+class Fgsm(Attack):
+    """The fast gradient sign method (Goodfellow et al., 2015): one step, all the way."""
+
+    def propose(
+        self, arena: Arena, settings: AttackSettings, progress: Progress
+    ) -> Iterator[np.ndarray]:
+        progress(0.0, "")
+        slope = slopes(arena, arena.rows, cross_entropy)
+        yield np.where(most_useful(arena.reach, slope.worth), slope.end, arena.rows)

@@ -1,0 +1,74 @@
+"""Taking a step in real units: its length, the limits on what changes, and the rules."""
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.projector import project
+from domcon_app.adversary.results import AttackSettings
+from domcon_app.common.progress import Progress
+from domcon_app.theory.reach import Reach, changed
+
+
+def step_lengths(arena: Arena, step_size: float | None, share: float) -> np.ndarray:
+    """[row, feature]: `step_size` in scaled units, or else a share of the cell's own reach and
+    at least the least that its column records. A category goes all the way."""
+    reach = arena.reach
+    if step_size is not None:
+        lengths = np.broadcast_to(step_size * arena.model.encoding.scale, reach.origin.shape)
+    else:
+        radius = np.maximum(reach.high - reach.origin, reach.origin - reach.low)
+        lengths = np.fmax(share * radius, [feature.step for feature in arena.schema.features])
+    return np.where(arena.schema.categorical, np.inf, lengths)
+
+
+def towards(rows: np.ndarray, end: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(end, rows - lengths), rows + lengths)
+
+
+def most_useful(reach: Reach, worth: np.ndarray) -> np.ndarray:
+    """[row, feature]: the features of most worth, as many as the limits let change."""
+    chosen, categorical = np.ones(worth.shape, dtype=bool), reach.schema.categorical
+    if reach.max_categories is not None and reach.max_categories < categorical.sum():
+        chosen[:, categorical] = top(worth[:, categorical], reach.max_categories)
+    if reach.max_features is not None:
+        chosen &= top(np.where(chosen, worth, -np.inf), reach.max_features)
+    return chosen
+
+
+def top(values: np.ndarray, count: int | np.ndarray) -> np.ndarray:
+    """Marks the `count` greatest of each row."""
+    marked = np.empty(values.shape, dtype=bool)
+    order = np.argsort(-values, axis=1, kind="stable")
+    np.put_along_axis(marked, order, np.arange(values.shape[1]) < np.reshape(count, (-1, 1)), 1)
+    return marked
+
+
+def may_change(reach: Reach, rows: np.ndarray) -> np.ndarray:
+    """[row, feature]: the feature is changed already, or the limits have room for one more."""
+    moved, categorical = changed(reach.origin, rows), reach.schema.categorical
+    room = np.ones(rows.shape, dtype=bool)
+    if reach.max_categories is not None:
+        room[:, categorical] = (moved[:, categorical].sum(axis=1) < reach.max_categories)[:, None]
+    if reach.max_features is not None:
+        room &= (moved.sum(axis=1) < reach.max_features)[:, None]
+    return moved | room
+
+
+def enforced(
+    arena: Arena,
+    settings: AttackSettings,
+    before: np.ndarray,
+    after: np.ndarray,
+    progress: Progress,
+) -> np.ndarray:
+    """A step that breaks a rule is projected, or taken back if it cannot be."""
+    records = arena.reach.snap(after)
+    invalid = np.flatnonzero(~arena.grid.valid(records))
+    if not invalid.size:
+        return after
+    result = project(arena.take(invalid), settings, records[invalid], progress)
+    # Cells that the projection left alone keep their fractions, so that small steps add up.
+    mended = np.where(changed(records[invalid], result.records), result.records, after[invalid])
+    after = after.copy()
+    after[invalid] = np.where(result.valid[:, None], mended, before[invalid])
+    return after

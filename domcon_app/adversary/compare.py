@@ -1,0 +1,160 @@
+"""Attacks side by side, across models and budgets: success, imperceptibility and transfer.
+
+Records are judged as the attacks leave them. None is repaired, or turned away by a rule.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks import listing
+from domcon_app.adversary.driver import decoded
+from domcon_app.adversary.imperceptibility import Yardstick, summarise
+from domcon_app.adversary.models.model import Model
+from domcon_app.adversary.threat import Threat
+from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.theory.reach import changed
+from domcon_app.theory.theory import Theory
+
+BUDGETS = (0.25, 0.5, 1.0, 2.0, 4.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One attack on one model at one budget."""
+
+    model: str
+    attack: str
+    budget: float | None
+    """Multiplies the threat's largest changes; None lifts them."""
+    records: np.ndarray
+    predictions: dict[str, np.ndarray]
+    """By model, [row]: what it takes each record for."""
+    fools: dict[str, np.ndarray]
+    """By model, [row]: it was right about the row, and the record fools it."""
+    success: float | None
+    """The share of the rows classified right that turn wrong; None when there are none."""
+    success_of_all: float
+    """The share of all rows that end wrong, as He (2023) counts it."""
+    figures: dict[str, float | None]
+    """The mean of each imperceptibility figure over the successes."""
+    changes: np.ndarray
+    """[feature]: the share of the successes that change it."""
+
+    @property
+    def fooled(self) -> np.ndarray:
+        return self.fools[self.model]
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    """Of the records that fool one model, those that fool another."""
+
+    tried: np.ndarray
+    """[row]: the record fools its own model, and the other model was right about the row."""
+    fooled: np.ndarray
+
+    @property
+    def share(self) -> float | None:
+        return _share(self.fooled, self.tried)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    models: tuple[str, ...]
+    attacks: tuple[str, ...]
+    budgets: tuple[float | None, ...]
+    correct: dict[str, np.ndarray]
+    """By model, [row]: it is right before any attack."""
+    trials: tuple[Trial, ...]
+    skipped: tuple[tuple[str, str], ...]
+    """Each model and attack where the attack needs gradients that the model lacks."""
+
+    def trial(self, model: str, attack: str, budget: float | None) -> Trial | None:
+        key = (model, attack, budget)
+        return next((t for t in self.trials if (t.model, t.attack, t.budget) == key), None)
+
+    def transfer(self, attack: str, budget: float | None) -> dict[tuple[str, str], Transfer]:
+        """By the model that the records were made for, and the model that they are sent to."""
+        return {
+            (trial.model, other): Transfer(
+                trial.fooled & self.correct[other], trial.fooled & trial.fools[other]
+            )
+            for trial in self.trials
+            if (trial.attack, trial.budget) == (attack, budget)
+            for other in self.models
+        }
+
+
+def best_trade_offs(trials: Sequence[Trial], figure: str) -> tuple[Trial, ...]:
+    """The Pareto front, least figure first: no other trial is as good in both and better in one."""
+    points = [
+        (value, trial.success, trial)
+        for trial in trials
+        if (value := trial.figures[figure]) is not None and trial.success is not None
+    ]
+    return tuple(
+        trial
+        for value, success, trial in sorted(points, key=lambda point: point[0])
+        if not any(v <= value and s >= success and (v, s) != (value, success) for v, s, _ in points)
+    )
+
+
+def compare(
+    models: Mapping[str, Model],
+    attacks: Sequence[str],
+    theory: Theory,
+    threat: Threat,
+    train: Dataset,
+    attacked: Dataset,
+    budgets: Sequence[float | None] = BUDGETS,
+    progress: Progress = quiet,
+    seed: int = 0,
+) -> Comparison:
+    pairs = list(product(models, attacks))
+    skipped = tuple((name, one) for name, one in pairs if not listing(one).suits(models[name]))
+    pairs = [pair for pair in pairs if pair not in skipped]
+    progress(0.0, "Comparing attacks")
+    yardstick = Yardstick(train, theory)
+    correct = {name: one.predict(attacked.rows) == attacked.labels for name, one in models.items()}
+    trials: list[Trial] = []
+    total = len(pairs) * len(budgets)
+    for budget in budgets if pairs else ():
+        arena = Arena.of(models[pairs[0][0]], theory, _at(threat, budget), train, attacked, seed)
+        for name, attack in pairs:
+            within = part(progress, len(trials) / total, (len(trials) + 1) / total)
+            records = decoded(attack, replace(arena, model=models[name]), progress=within)
+            predictions = {other: one.predict(records) for other, one in models.items()}
+            fools = {other: correct[other] & arena.fooled(predictions[other]) for other in models}
+            won = fools[name]
+            trial = Trial(
+                name,
+                attack,
+                budget,
+                records,
+                predictions,
+                fools,
+                success=_share(won, correct[name]),
+                success_of_all=float(arena.fooled(predictions[name]).mean()),
+                figures=summarise(yardstick.measure(attacked, records), won),
+                changes=changed(attacked.rows, records)[won].sum(axis=0) / max(won.sum(), 1),
+            )
+            trials.append(trial)
+    return Comparison(
+        tuple(models), tuple(attacks), tuple(budgets), correct, tuple(trials), skipped
+    )
+
+
+def _at(threat: Threat, budget: float | None) -> Threat:
+    if budget is not None:
+        return replace(threat, scale=threat.scale * budget)
+    unbounded = (replace(limit, change=None) for limit in threat.limits)
+    return replace(threat, share=None).with_limits(*unbounded)
+
+
+def _share(some: np.ndarray, among: np.ndarray) -> float | None:
+    return float(some[among].mean()) if among.any() else None
