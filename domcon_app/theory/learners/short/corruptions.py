@@ -1,0 +1,96 @@
+"""What a rule is worth: the made-up rows that it catches and no rule before it does."""
+
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from domcon_app.data.bins import bin_cells, cell_count
+from domcon_app.data.schema import Feature, Schema
+from domcon_app.theory.learners.short.counts import Side, Sides, flags_of
+from domcon_app.theory.rule import Relation
+
+ROWS = 4096
+
+Caught = list[tuple[int, int]]
+"""For each feature of a rule: its position, and as bits its corruptions that break the rule."""
+
+
+class Corruptions:
+    """Real rows, and for each of their cells another real value that could be put in its place."""
+
+    def __init__(self, schema: Schema, rows: np.ndarray, rng: np.random.Generator) -> None:
+        self._schema = schema
+        self._real = np.asfortranarray(rows[np.resize(rng.permutation(len(rows)), ROWS)])
+        self._swapped = np.empty_like(self._real)
+        self._cells = []
+        for position, feature in enumerate(schema.features):
+            real = self._real[:, position]
+            self._swapped[:, position] = _other_values(feature, rows[:, position], real, rng)
+            both = bin_cells(feature, real), bin_cells(feature, self._swapped[:, position])
+            cells = range(cell_count(feature))
+            self._cells.append([[_bits(own == cell) for cell in cells] for own in both])
+        self._sides: dict[Side, list[int]] = {}
+
+    def by_box(self, sides: Sides) -> Caught:
+        bits = [self._sides.get(side) or self._inside(side) for side in sides]
+        caught = []
+        for side, own in zip(sides, bits, strict=True):
+            inside = own[1]
+            for other in bits:
+                if other is not own:
+                    inside &= other[0]
+            caught.append((side[0], inside))
+        return caught
+
+    def by_relation(self, relation: Relation) -> Caught:
+        positions = [self._schema.index(name) for name in relation.features]
+        schema = Schema(tuple(self._schema.features[position] for position in positions))
+        caught = []
+        for own, position in enumerate(positions):
+            rows = self._real[:, positions]
+            rows[:, own] = self._swapped[:, position]
+            caught.append((position, _bits(relation.broken(schema, rows))))
+        return caught
+
+    def _inside(self, side: Side) -> list[int]:
+        """The real rows, and the swapped values, that are inside a side."""
+        chosen = np.flatnonzero(flags_of(side)).tolist()
+        self._sides[side] = [reduce(or_, (own[c] for c in chosen)) for own in self._cells[side[0]]]
+        return self._sides[side]
+
+
+class Uncaught:
+    """The corruptions that the rules chosen so far let through."""
+
+    def __init__(self, features: int) -> None:
+        self._left = [(1 << ROWS) - 1] * features
+
+    def gain(self, caught: Caught) -> float:
+        """How many of them a rule would catch, where 1 is all corruptions of one feature."""
+        return sum((self._left[position] & bits).bit_count() for position, bits in caught) / ROWS
+
+    def remove(self, caught: Caught) -> None:
+        for position, bits in caught:
+            self._left[position] &= ~bits
+
+
+def _other_values(
+    feature: Feature, column: np.ndarray, real: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Values that differ from `real`. Most are as common as in the column; some come from every
+    cell alike, since a forger is not bound to common values."""
+    ordered = np.sort(column)
+    start, stop = (np.searchsorted(ordered, real, side) for side in ("left", "right"))
+    ranks = rng.integers(np.maximum(1, len(ordered) - (stop - start)))
+    ranks = np.where(ranks < start, ranks, ranks + stop - start) % len(ordered)
+    plain = np.arange(ROWS) % 4 == 1
+    ranks[plain] = rng.integers(len(ordered), size=plain.sum())
+    sizes = np.bincount(bin_cells(feature, ordered))
+    cells = rng.choice(np.flatnonzero(sizes), ROWS // 4)
+    ranks[::4] = np.cumsum(sizes)[cells] - 1 - rng.integers(sizes[cells])
+    return ordered[ranks]
+
+
+def _bits(flags: np.ndarray) -> int:
+    return int.from_bytes(np.packbits(flags).tobytes())

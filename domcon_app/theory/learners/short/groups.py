@@ -1,0 +1,69 @@
+"""Splitting a wide table into groups of features that depend on each other."""
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.bins import bin_cells, cell_count
+from domcon_app.data.schema import Feature, Schema
+
+# A search costs the square of these.
+MOST_FEATURES = 100
+MOST_CELLS = 2_500
+SCREEN_ROWS = 10_000
+# Each feature is seen as a few yes-or-no questions, and links to a few others.
+QUESTIONS = 4
+LINKS = 10
+# In standard errors of a correlation: chance passes it once in millions of tries.
+LEAST_LINK = 5.0
+
+
+def feature_groups(schema: Schema, rows: np.ndarray, progress: Progress) -> list[list[int]]:
+    """Positions of the features to search together: all of them, unless they are too many.
+
+    Then the most dependent pairs are joined first, for as long as their group has room.
+    """
+    cells = {p: cell_count(f) for p, f in enumerate(schema.features) if cell_count(f) > 1}
+
+    def fits(group: list[int]) -> bool:
+        return len(group) <= MOST_FEATURES and sum(cells[p] for p in group) <= MOST_CELLS
+
+    positions = list(cells)
+    if fits(positions):
+        return [positions] if len(positions) > 1 else []
+    strength = _dependence(
+        [schema.features[p] for p in positions], rows[:SCREEN_ROWS].T[positions], progress
+    )
+    partners = np.argsort(-strength, axis=1, kind="stable")[:, :LINKS]
+    links = sorted((-strength[a, b], a, b) for a, own in enumerate(partners) for b in own)
+    group_of = {position: [position] for position in positions}
+    for weight, a, b in links:
+        first, second = group_of[positions[a]], group_of[positions[b]]
+        if -weight >= LEAST_LINK and first is not second and fits(first + second):
+            first += second
+            group_of |= dict.fromkeys(second, first)
+    return [sorted(group) for p, group in group_of.items() if group[0] == p and len(group) > 1]
+
+
+def _dependence(features: list[Feature], columns: np.ndarray, progress: Progress) -> np.ndarray:
+    """[feature, feature]: the largest correlation between their questions, in standard errors."""
+    answers = np.zeros((len(features), QUESTIONS, columns.shape[1]), dtype=np.float32)
+    for number, (feature, column) in enumerate(zip(features, columns, strict=True)):
+        progress(0, "Finding features that depend on each other")
+        cells = bin_cells(feature, column)
+        counts = np.bincount(cells)
+        if feature.categorical:
+            asked = [cells == cell for cell in np.argsort(-counts, kind="stable")[:QUESTIONS]]
+        else:
+            asked = [cells, cells == 0, cells == len(counts) - 1, cells == counts.argmax()]
+        for question, answer in enumerate(asked):
+            answers[number, question] = (answer - answer.mean()) / (answer.std() or 1)
+    flat = answers.reshape(-1, columns.shape[1])
+    strength = np.zeros((len(features), len(features)))
+    for start in range(0, len(features), 32):
+        progress(start / len(features), "Finding features that depend on each other")
+        block = np.abs(flat[start * QUESTIONS : (start + 32) * QUESTIONS] @ flat.T)
+        strength[start : start + 32] = block.reshape(-1, QUESTIONS, len(features), QUESTIONS).max(
+            axis=(1, 3)
+        )
+    np.fill_diagonal(strength, 0)
+    return strength / np.sqrt(columns.shape[1])

@@ -1,0 +1,211 @@
+"""Relations between numbers: a <= b, a + b <= c, a + b <= constant, a = b + c and a = b * c.
+
+Every combination is screened on a few rows. What is left is tested on all of them, and kept only
+if shuffling any one of its columns would often break it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.common.progress import Progress, part
+from domcon_app.data.bins import roundest
+from domcon_app.data.schema import Feature, Schema
+from domcon_app.theory.learners.short.limits import FALSE_RULES, NEAR_RATIO, most_exceptions
+from domcon_app.theory.rule import Relation, Term
+
+# Screening uses this many rows, then this many; a relation may be broken by one in each so many.
+FIRST_ROWS, SECOND_ROWS = 16, 1024
+SCREEN_EXCEPTIONS = 3
+# The least share of rows that shuffling must break.
+LEAST_SHUFFLED = 0.005
+# The rows nearest to a limit, which show whether it is a wall or the end of a tail.
+TAIL = 10
+# Numbers that passed through single precision are this exact.
+SINGLE_PRECISION = 2e-7
+SUMS_A_FEATURE = 8
+
+
+class Found(NamedTuple):
+    relation: Relation
+    exceptions: int
+    risk: float
+    """The unseen rows expected to break it, among as many as it was learned from."""
+
+
+def find_relations(
+    schema: Schema, rows: np.ndarray, features: int, progress: Progress
+) -> list[Found]:
+    """Those with no or few exceptions. `rows` are in random order; `features` counts the table's."""
+    # A box says all there is to say about a column of two values.
+    numeric = [
+        position
+        for position, feature in enumerate(schema.features)
+        if not feature.categorical and len(feature.edges) > 1
+    ]
+    schema = Schema(tuple(schema.features[position] for position in numeric))
+    rows = rows.T[numeric].T
+    candidates = list(_screened(schema, rows, part(progress, 0, 0.5)))
+    found = []
+    for number, relation in enumerate(candidates):
+        progress(0.5 + number / len(candidates) / 2, "Testing relations")
+        if tested := _tested(relation, schema, rows, features):
+            found.append(tested)
+    return found
+
+
+def _screened(schema: Schema, rows: np.ndarray, progress: Progress) -> Iterator[Relation]:
+    names = schema.names
+    if len(names) < 2:
+        return
+    few = np.ascontiguousarray(rows[:SECOND_ROWS].T)
+    noise = np.array([_noise(feature) for feature in schema.features])
+    lows = np.array([feature.low for feature in schema.features])
+    for c, name in enumerate(names):
+        progress(c / len(names), "Searching for relations")
+        others = np.delete(np.arange(len(names)), c)
+        total = Term((name,), -1)
+        below = (few[others] > few[c]).sum(axis=1) <= SCREEN_EXCEPTIONS
+        for a in others[below]:
+            same = (few[a] < few[c]).sum() <= SCREEN_EXCEPTIONS and (few[a] == few[c]).mean() > 0.5
+            yield Relation((Term((names[a],)), total), "<=")
+            if same and a < c:
+                yield Relation((Term((names[a],)), total), "=")
+        # A part of a sum is no more than the whole, unless the other part can be negative.
+        parts = others if (lows[others] < 0).any() else others[below]
+        for a, b in _sums_below(few, parts, c, noise):
+            yield Relation((Term((names[a],)), Term((names[b],)), total), "<=")
+        for a, b in _equal(few, parts, c, noise, product=False):
+            yield Relation((Term((names[a],)), Term((names[b],)), total), "=")
+        for a, b in _equal(few, others, c, noise, product=True):
+            yield Relation((Term((names[a], names[b])), total), "=")
+        for b in others[c:]:
+            if constant := _ceiling(schema.features[c], schema.features[b], few[c] + few[b]):
+                yield Relation((Term((name,)), Term((names[b],))), "<=", constant)
+
+
+def _sums_below(few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray) -> np.ndarray:
+    """[pair, 2] with a + b <= c: the few that say most beyond a <= c and b <= c."""
+    a, b = parts[np.array(np.triu_indices(len(parts), 1))]
+    whole = few[c] + noise[c]
+    for rows in (FIRST_ROWS, 8 * FIRST_ROWS, SECOND_ROWS):
+        over = few[a, :rows] + few[b, :rows] - (noise[a] + noise[b])[:, None] > whole[:rows]
+        holds = over.sum(axis=1) <= 1 + SCREEN_EXCEPTIONS * rows // SECOND_ROWS
+        a, b = a[holds], b[holds]
+    shuffled = np.roll(whole, 1)
+    beyond = ((few[a] + few[b] > shuffled) & (np.maximum(few[a], few[b]) <= shuffled)).mean(axis=1)
+    best = np.argsort(-beyond, kind="stable")[:SUMS_A_FEATURE]
+    return np.stack([a, b], axis=1)[best[beyond[best] >= LEAST_SHUFFLED]]
+
+
+def _equal(
+    few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray, product: bool
+) -> np.ndarray:
+    """[pair, 2] with a + b = c, or a * b = c, to within their rounding."""
+    a, b = parts[np.array(np.triu_indices(len(parts), 1))]
+    # Rows of zeros satisfy every equation, so they come last.
+    order = np.argsort((few[c] == 0) | np.isnan(few[c]), kind="stable")
+    for rows in (order[: FIRST_ROWS // 4], order[: 2 * FIRST_ROWS], order):
+        x, y, whole = few[:, rows][a], few[:, rows][b], few[c, rows]
+        dx, dy = noise[a, None], noise[b, None]
+        if product:
+            off = np.abs(x * y - whole) > np.abs(x) * dy + np.abs(y) * dx + _half_step(
+                noise[c], dx + dy
+            )
+        else:
+            off = np.abs(x + y - whole) > dx + dy + noise[c]
+        holds = off.sum(axis=1) <= 1 + SCREEN_EXCEPTIONS * len(rows) // SECOND_ROWS
+        a, b = a[holds], b[holds]
+    return np.stack([a, b], axis=1)[:SUMS_A_FEATURE]
+
+
+def _half_step(own: float, factors: np.ndarray) -> np.ndarray:
+    """A whole number is exact, unless it is the product of numbers that are not."""
+    return np.where((own == 0) & (factors > 0), 0.5, own)
+
+
+def _noise(feature: Feature) -> float:
+    """How far rounding may have moved a value."""
+    if feature.kind == "integer":
+        return 0.0
+    return feature.step / 2 + SINGLE_PRECISION * max(abs(feature.low), abs(feature.high))
+
+
+def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
+    """The number that a sum stops at, if rows pile up there or it is round."""
+    lesser, greater = sorted((first.high, second.high))
+    if not 0 < greater <= 4 * lesser:
+        return None
+    top = np.sort(sums[~np.isnan(sums)])[-TAIL - 1 :]
+    if len(top) <= TAIL:
+        return None
+    noise = _noise(first) + _noise(second)
+    last = top[-SCREEN_EXCEPTIONS]
+    if top[0] >= last - 2 * noise:
+        constant = roundest(last - noise, last + noise)
+    else:
+        constant = roundest(top[-2] - noise, top[-2] + (top[-2] - top[0]))
+        if float(f"{constant:.0e}") != constant:
+            return None
+    return constant if greater <= constant <= min(4 * lesser, greater + lesser / 2) else None
+
+
+def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int) -> Found | None:
+    own = Schema(tuple(schema[name] for name in relation.features))
+    rows = rows.T[[schema.index(name) for name in own.names]].T
+    residual = relation.residual(own, rows)
+    off = np.abs(residual) if relation.op == "=" else residual
+    options = [replace(relation, tolerance=tolerance) for tolerance in _tolerances(relation, own)]
+    exceptions, _, relation = min(
+        (np.count_nonzero(off > option.limit), option.tolerance, option) for option in options
+    )
+    if exceptions > most_exceptions(len(rows)):
+        return None
+    shuffled = min(_shuffled_share(relation, own, rows, position) for position in range(len(own)))
+    expected = shuffled * len(rows)
+    tried = math.log(features ** len(own) / FALSE_RULES)
+    if shuffled < LEAST_SHUFFLED or expected < tried + NEAR_RATIO * exceptions:
+        return None
+    return Found(relation, int(exceptions), _risk(relation, residual))
+
+
+def _tolerances(relation: Relation, schema: Schema) -> set[float]:
+    """None, and round numbers that cover the rounding of the columns."""
+    if len(schema) == 2 and not relation.constant and relation.op == "<=":
+        return {0.0}
+    noises = []
+    for term in relation.terms:
+        factors = [schema[name] for name in term.features]
+        sizes = [max(abs(f.low), abs(f.high)) for f in factors][::-1] if factors[1:] else [1.0]
+        noises.append(sum(_noise(f) * size for f, size in zip(factors, sizes, strict=True)))
+    if not relation.linear and any(noises):
+        noises = [noise or 0.5 for noise in noises]
+    return {0.0} | {roundest(noise, 2 * noise) for noise in (min(noises), sum(noises))}
+
+
+def _shuffled_share(relation: Relation, schema: Schema, rows: np.ndarray, position: int) -> float:
+    """The share of rows that break the relation once one column has moved to other rows."""
+    rows = np.array(rows[: 8 * SECOND_ROWS])
+    rows[:, position] = np.roll(rows[:, position], 1)
+    broken = relation.broken(schema, rows)
+    for term in relation.terms:
+        if term.coefficient < 0 and relation.op == "<=":
+            # If only a right side at its least is ever broken, the units differ: that is a box.
+            feature = schema[term.features[0]]
+            broken &= rows[:, schema.index(feature.name)] > feature.low
+    return float(broken.mean())
+
+
+def _risk(relation: Relation, residual: np.ndarray) -> float:
+    """The rows past the limit that an exponential tail through the nearest ones would put there."""
+    if relation.op == "=":
+        return 0.0
+    slack = relation.limit - residual[residual <= relation.limit]
+    nearest = np.sort(np.partition(slack, min(TAIL, len(slack) - 1))[: TAIL + 1])
+    scale = float((nearest[-1] - nearest[:-1]).mean())
+    piled = np.count_nonzero(nearest <= nearest[0] + relation.limit)
+    return math.exp(-nearest[0] / scale) / piled if scale else 0.0
