@@ -46,6 +46,13 @@ def gain(
     return -objective(scores, torch.full_like(labels, target))
 
 
+def gains(arena: Arena, rows: np.ndarray, objective: Objective) -> np.ndarray:
+    """The `gain` of `rows`, which stand in for the arena's."""
+    scores = torch.tensor(arena.model.scores(rows))
+    labels = torch.tensor(arena.labels, dtype=torch.int64)
+    return gain(objective, scores, labels, arena.target).numpy()
+
+
 def blocks(arena: Arena, count: int) -> list[slice]:
     """Stretches of `count` rows that are small enough to encode at once."""
     size = max(256, BLOCK_CELLS // max(arena.model.encoding.width, 64))

@@ -7,10 +7,11 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import cross_entropy, slopes
+from domcon_app.adversary.attacks.gradients import cross_entropy, gains, slopes
 from domcon_app.adversary.attacks.steps import enforced, most_useful, step_lengths, towards
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
+from domcon_app.theory.reach import changed
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Pgd(Attack):
             slope = slopes(arena, rows, cross_entropy)
             moved = towards(rows, slope.end, lengths)
             moved = np.where(most_useful(arena.reach, slope.worth), moved, arena.rows)
+            moved = _unless_worse(arena, rows, moved)
             if settings.enforce:
                 within = part(progress, step / steps, (step + 1) / steps)
                 moved = enforced(arena, settings, rows, moved, within)
@@ -47,3 +49,19 @@ class Fgsm(Attack):
         progress(0.0, "")
         slope = slopes(arena, arena.rows, cross_entropy)
         yield np.where(most_useful(arena.reach, slope.worth), slope.end, arena.rows)
+
+
+def _unless_worse(arena: Arena, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """A change of category is a long jump, which the gradient may misjudge. Where it loses
+    ground only the numbers move, or the row would swing between two categories."""
+    categorical = arena.schema.categorical
+    jumped = np.flatnonzero(changed(before[:, categorical], after[:, categorical]).any(axis=1))
+    if jumped.size:
+        some = arena.take(jumped)
+        stayed = np.where(categorical, before[jumped], after[jumped])
+        # Under a limit on features, the old categories and the new numbers may be too many.
+        crowded = changed(some.rows, stayed).sum(axis=1) > (arena.reach.max_features or np.inf)
+        stayed[crowded] = before[jumped[crowded]]
+        worse = gains(some, after[jumped], cross_entropy) < gains(some, stayed, cross_entropy)
+        after[jumped[worse]] = stayed[worse]
+    return after

@@ -1,0 +1,188 @@
+"""What the minimal-distance attacks share: they search on until a real record is misclassified.
+
+A change that is spread thinly over one-hot inputs, or is less than a column records, vanishes
+when the row is decoded. So an attack's own search moves numbers only; its direction is stretched
+or shrunk until the rounded record just fools the model; and where that fails, or costs more than
+a change of category, categories are changed whole and the search starts again from there.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.base import Attack
+from domcon_app.adversary.attacks.gradients import blocks, gain, margin, may_win, slopes
+from domcon_app.adversary.attacks.steps import may_change, top
+from domcon_app.adversary.results import AttackSettings
+from domcon_app.common.progress import Progress, part
+from domcon_app.theory.reach import changed
+
+# A direction is tried at these lengths until it fools, and the last gap is then halved.
+STRETCHES = (1.0, 1.05, 1.25, 2.0, 4.0, 16.0, 256.0, 1e6)
+HALVINGS = 10
+# A record must pass the boundary by this share of its scores, or of 1 if they are smaller, so
+# that it fools the model in single precision too.
+CLEARANCE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The numbers of a block of rows. A change to them is in the attack's units of distance."""
+
+    arena: Arena
+    columns: Tensor
+    """The model's inputs that are numbers."""
+    unit: Tensor
+    """One unit of distance in each of those inputs."""
+    tick: Tensor
+    """The least change that each can record."""
+    inputs: Tensor
+    """This and the rest are by row."""
+    labels: Tensor
+    low: Tensor
+    high: Tensor
+
+    @classmethod
+    def of(cls, arena: Arena, start: np.ndarray, free: np.ndarray, weights: np.ndarray) -> "Space":
+        encoding, numeric = arena.model.encoding, ~arena.schema.categorical
+        per_real = weights / encoding.scale
+        ticks = per_real * [feature.step for feature in arena.schema.features]
+        low, high = (
+            torch.tensor(np.where(free, (end - start) * per_real, 0.0)[:, numeric])
+            for end in (arena.reach.low, arena.reach.high)
+        )
+        columns, unit, tick = (
+            torch.tensor(one[numeric]) for one in (encoding.starts[:-1], 1 / weights, ticks)
+        )
+        labels = torch.tensor(arena.labels, dtype=torch.int64)
+        inputs = torch.from_numpy(encoding.encode(start))
+        return cls(arena, columns.long(), unit, tick, inputs, labels, low, high)
+
+    def take(self, index: Tensor) -> "Space":
+        return replace(self, **{f.name: getattr(self, f.name)[index] for f in fields(self)[4:]})
+
+    def scores(self, change: Tensor) -> Tensor:
+        assert self.arena.model.net is not None
+        return self.arena.model.net(self.inputs.index_add(1, self.columns, change * self.unit))
+
+    def margin(self, change: Tensor) -> Tensor:
+        """[row]: above 0 where the model is fooled."""
+        return gain(margin, self.scores(change), self.labels, self.arena.target)
+
+    def margin_and_gradient(self, change: Tensor) -> tuple[Tensor, Tensor]:
+        with torch.enable_grad():
+            value = self.margin(change := change.detach().requires_grad_())
+            return value.detach(), torch.autograd.grad(value.sum(), change)[0]
+
+    def clip(self, change: Tensor) -> Tensor:
+        return change.clamp(self.low, self.high)
+
+    def unblocked(self, change: Tensor, gradient: Tensor) -> Tensor:
+        """The gradient, without the parts that push against the end of the reach."""
+        return gradient * (torch.where(gradient > 0, self.high, self.low) != change)
+
+    def rounded(self, change: Tensor) -> Tensor:
+        return self.clip((change / self.tick).round() * self.tick)
+
+    def settle(self, direction: Tensor) -> Tensor:
+        """The shortest multiple of `direction` that fools once it is rounded; else itself."""
+        needed = CLEARANCE * self.scores(torch.zeros_like(direction)).abs().amin(dim=1).clamp(1.0)
+        short = torch.zeros(len(direction), dtype=torch.float64)
+        long, open_rows = short + 1, torch.arange(len(direction))
+        for stretch in STRETCHES:
+            rest = self.take(open_rows)
+            fools = rest.margin(rest.rounded(stretch * direction[open_rows])) > needed[open_rows]
+            long[open_rows[fools]] = stretch
+            if not len(open_rows := open_rows[~fools]):
+                break
+            short[open_rows] = stretch
+        won = torch.nonzero(short < long)[:, 0]
+        winners = self.take(won)
+        for _ in range(HALVINGS if len(won) else 0):
+            middle = (short[won] + long[won]) / 2
+            fools = winners.margin(winners.rounded(middle[:, None] * direction[won])) > needed[won]
+            long[won[fools]], short[won[~fools]] = middle[fools], middle[~fools]
+        return self.rounded(long[:, None] * direction)
+
+
+class MinimalAttack(Attack):
+    @abstractmethod
+    def search(self, space: Space, progress: Progress) -> Tensor:
+        """[row, number]: a small change that fools the model, or the best try. Not rounded."""
+
+    def weights(self, arena: Arena) -> np.ndarray:
+        """[feature]: the distance of its whole range, or of a change of category."""
+        return np.ones(len(arena.schema))
+
+    def cost(self, change: Tensor) -> Tensor:
+        """[row]: what the attack keeps small."""
+        return change.square().sum(dim=1)
+
+    def propose(
+        self, arena: Arena, settings: AttackSettings, progress: Progress
+    ) -> Iterator[np.ndarray]:
+        """The first iteration moves numbers only; each later one changes more categories."""
+        weights, start, best = self.weights(arena), arena.rows.copy(), arena.rows.copy()
+        least = np.full(len(arena), np.inf)
+        pending = np.flatnonzero(may_win(arena) & ~arena.fooled(arena.model.predict(start)))
+        turn = 0
+        while True:
+            within = part(progress, 1 - 0.5**turn, 1 - 0.5 ** (turn + 1))
+            for block in blocks(arena, len(pending)):
+                index = pending[block]
+                share = (block.start / len(pending), min(block.stop / len(pending), 1.0))
+                some = arena.take(index)
+                records = self._numbers(some, start[index], weights, part(within, *share))
+                fooled = some.fooled(arena.model.predict(records))
+                cost = np.where(fooled, self._cost(some, records, weights), np.inf)
+                better = cost <= least[index]
+                best[index[better]], least[index[better]] = records[better], cost[better]
+            yield best.copy()
+            # Wide tables of categories would take a turn each, so later turns change several.
+            rest, before = arena.take(pending), start[pending]
+            start[pending] = after = _more_categories(rest, before, weights, 2 ** max(turn - 2, 0))
+            cheaper = self._cost(rest, after, weights) < least[pending]
+            if not (pending := pending[changed(before, after).any(axis=1) & cheaper]).size:
+                return
+            turn += 1
+
+    def _numbers(
+        self, arena: Arena, start: np.ndarray, weights: np.ndarray, progress: Progress
+    ) -> np.ndarray:
+        progress(0.0, "")
+        reach, numeric = arena.reach, ~arena.schema.categorical
+        free = reach.movable & numeric
+        if reach.max_features is not None:
+            worth = np.where(free, slopes(arena, start, margin).worth, -np.inf)
+            free &= top(worth, reach.max_features - changed(reach.origin, start).sum(axis=1))
+        if not free.any():
+            return start
+        space, rows = Space.of(arena, start, free, weights), start.copy()
+        with torch.no_grad():
+            change = space.settle(self.search(space, progress)).numpy()
+        rows[:, numeric] += change * (arena.model.encoding.scale / weights)[numeric]
+        return reach.snap(rows)
+
+    def _cost(self, arena: Arena, records: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        change = np.nan_to_num(records - arena.rows) / arena.model.encoding.scale
+        change = np.where(arena.schema.categorical, change != 0, change)
+        return self.cost(torch.from_numpy(change * weights)).numpy()
+
+
+def _more_categories(arena: Arena, rows: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """The rows with up to `count` more categories changed: those that gain most for their cost."""
+    rows, each = rows.copy(), np.arange(len(rows))
+    for _ in range(count):
+        free = may_change(arena.reach, rows) & arena.schema.categorical & (rows == arena.rows)
+        if not free.any():
+            break
+        slope = slopes(arena, rows, margin)
+        merit = np.where(free, slope.rate / weights, 0.0)
+        cell = (each[merit.max(axis=1) > 0], merit.argmax(axis=1)[merit.max(axis=1) > 0])
+        rows[cell] = slope.end[cell]
+    return rows
