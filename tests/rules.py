@@ -7,6 +7,7 @@ import numpy as np
 
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema
+from domcon_app.theory.language import parse
 from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
 from domcon_app.theory.theory import Entry, Theory
 
@@ -100,3 +101,7 @@ NETWORK = Schema(
     ),
     "class",
 )
+
+
+def theory_of(*sentences, schema=NETWORK, **fields):
+    return Theory(schema, tuple(Entry(parse(text, schema)) for text in sentences), **fields)

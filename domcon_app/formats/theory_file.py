@@ -113,7 +113,7 @@ def data_name(theory: Theory) -> str:
     """The table that the theory was learned from, without the folders of this machine."""
     name = theory.provenance.data.encode(errors="replace").decode()
     path = PureWindowsPath(name)
-    return path.name if path.root else name
+    return path.name if path.root or name.startswith("~") else name
 
 
 def json_schema() -> dict[str, Any]:

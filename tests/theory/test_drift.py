@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import betabinom
+
+from domcon_app.theory.drift import monitor, why
+from domcon_app.theory.language import parse
+from domcon_app.theory.theory import Evidence, Provenance
+from tests.build import table
+from tests.rules import theory_of
+
+SCHEMA = table({f"x{at}": [0, 9] for at in range(10)}).schema
+THEORY = theory_of(
+    *(f"{name} >= 0" for name in SCHEMA.names),
+    schema=SCHEMA,
+    provenance=Provenance(rows=5000, expected_rejected=0.01),
+)
+
+
+def later(seed, rows=5000):
+    """Rows that break each rule at the share that the theory expects."""
+    broken = np.random.default_rng(seed).random((10, rows)) < 0.001
+    return table(dict(zip(SCHEMA.names, -1.0 * broken, strict=True)))
+
+
+def test_a_table_like_the_first_raises_next_to_no_alarm():
+    drifts = [monitor(THEORY, later(seed)) for seed in range(40)]
+    assert sum(drift.drifted for drift in drifts) <= 1
+    assert np.mean([drift.shares > drift.high for drift in drifts]) <= 0.025
+    assert drifts[0].verdict.startswith("No sign of drift") and drifts[0].onset is None
+
+
+def test_the_band_is_the_beta_binomial_interval():
+    drift = monitor(THEORY, later(0, 100_000))
+    low, high = betabinom.ppf([0.025, 0.975], 1000, 50.5, 4950.5) / 1000
+    assert set(drift.low) == {low} and set(drift.high) == {high}
+    assert np.average(drift.shares, weights=np.diff(drift.edges)) == pytest.approx(drift.share)
+
+
+def test_drift_is_placed_and_its_rule_named():
+    data = later(1)
+    data.rows[3000::5, 4] = -1
+    drift = monitor(THEORY, data)
+    assert drift.drifted and abs(drift.onset - 3000) < 30
+    (rule,) = (rule for rule in drift.rules if rule.drifted)
+    assert rule is drift.rules[0] and rule.rule.features == ("x4",)
+    assert rule.count == (data.rows[:, 4] < 0).sum() and rule.expected == pytest.approx(5)
+    assert "has drifted" in drift.verdict and f"row {drift.onset + 1:,}" in drift.verdict
+
+
+def test_a_burst_is_found_though_the_overall_share_is_usual():
+    data = later(2)
+    data.rows[2500:2510, :][np.eye(10, dtype=bool)] = -1
+    drift = monitor(THEORY, data)
+    assert drift.drifted and "Rows 2,501 to 2,550" in drift.verdict
+
+
+def test_the_known_exceptions_of_an_accepted_rule_are_no_drift():
+    known = replace(THEORY.entries[0], evidence=Evidence(exceptions=500), verdict="accepted")
+    data = later(3)
+    data.rows[::10, 0] = -1
+    assert not monitor(replace(THEORY, entries=(known, *THEORY.entries[1:])), data).drifted
+    assert monitor(THEORY, data).drifted
+
+
+@pytest.mark.parametrize("rows", [0, 1, 7])
+def test_tiny_tables(rows):
+    drift = monitor(THEORY, later(0, 7).take(np.arange(rows)))
+    assert drift.edges[-1] == rows and not drift.drifted and drift.share == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "row", "expected"),
+    [
+        ("if flag = REJ then sent = 0", 0, "flag is REJ and sent is 120"),
+        ("flag in {REJ}", 1, 'flag is "a b", which is not a known value'),
+        ("sent is a whole number", 1, "sent is 0.5, which is not a whole number"),
+        ("total is not missing", 1, "total is missing"),
+        ("sent <= total", 0, "sent is 120 and total is 119.9: off by 0.1"),
+    ],
+)
+def test_why_gives_the_rows_own_values(text, row, expected):
+    data = table({"flag": ["REJ", "a b"], "sent": [120, 0.5], "total": [119.9, None]})
+    assert why(parse(text, data.schema), data, row) == expected
