@@ -1,16 +1,24 @@
 """What the attacker wants, may change, and by how much, in real units."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Feature
+from domcon_app.data.schema import Feature, number_text
 from domcon_app.theory.reach import Reach
 
 Direction = Literal["free", "fixed", "up", "down"]
+
+
+def _require_amount(what: str, amount: float | None, whole: bool = False) -> None:
+    if amount is not None and not (0 <= amount < math.inf and (not whole or amount % 1 == 0)):
+        kind = "whole number" if whole else "number"
+        raise DomconError(f"{what} must be a {kind} from 0 up, not {amount:g}.")
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,19 @@ class Limit:
     """The largest change of a number; None leaves it to `Threat.share`."""
     low: float | None = None
     high: float | None = None
+
+    def __post_init__(self) -> None:
+        name = f'"{self.feature}"'
+        if self.direction not in get_args(Direction):
+            raise DomconError(f'{name} can be free, fixed, up or down, not "{self.direction}".')
+        _require_amount(f"The largest change of {name}", self.change)
+        if any(end is not None and not math.isfinite(end) for end in (self.low, self.high)):
+            raise DomconError(f"A bound of {name} is not a number. Leave it empty for no bound.")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise DomconError(
+                f"The lowest value of {name}, {number_text(self.low)}, is above its highest, "
+                f"{number_text(self.high)}. Swap them, or leave one empty."
+            )
 
 
 @dataclass(frozen=True)
@@ -40,6 +61,20 @@ class Threat:
     """A row keeps to what was seen in its own class. Otherwise, to what was seen in the table."""
     source_class: str | None = None
     target_class: str | None = None
+
+    def __post_init__(self) -> None:
+        _require_amount("The share of its range that a number may move", self.share)
+        _require_amount("The scale of the budget", self.scale)
+        _require_amount("The most features changed", self.max_features, whole=True)
+        _require_amount("The most categories changed", self.max_categories, whole=True)
+        if self.source_class is not None and self.source_class == self.target_class:
+            raise DomconError(
+                f'Rows of class "{self.source_class}" are in the goal class already. '
+                "Choose two different classes."
+            )
+        for name, count in Counter(limit.feature for limit in self.limits).items():
+            if count > 1:
+                raise DomconError(f'"{name}" has {count} limits. Give it one.')
 
     def limit(self, feature: str) -> Limit:
         return next((one for one in self.limits if one.feature == feature), Limit(feature))

@@ -1,0 +1,148 @@
+"""Guesses at what each value of each feature is worth, one for each walker.
+
+A guide only steers. Whether a move is kept is always for the model's own scores to say.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from domcon_app.adversary.attacks.aware.ledger import Ledger
+from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
+from domcon_app.adversary.models.model import Model
+
+# Cells in the records that are put to the model at once.
+BATCH_CELLS = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """The gradient of the margin, by input of the model, in real units."""
+
+    terrain: Terrain
+    starts: np.ndarray
+    slopes: np.ndarray
+
+    @classmethod
+    def at(
+        cls, terrain: Terrain, model: Model, records: np.ndarray, up: np.ndarray, down: np.ndarray
+    ) -> "Slopes":
+        assert model.net is not None
+        encoding = model.encoding
+        with torch.enable_grad():
+            inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
+            scores, every = model.net(inputs), np.arange(len(records))
+            (slopes,) = torch.autograd.grad((scores[every, up] - scores[every, down]).sum(), inputs)
+        scale = np.repeat(encoding.scale, np.diff(encoding.starts))
+        return cls(terrain, encoding.starts, np.nan_to_num(slopes.numpy()) / scale)
+
+    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        category = self.terrain.categorical[features]
+        inputs = self.starts[features] + np.where(category, values, 0).astype(np.intp)
+        return self.slopes[who, inputs] * np.where(category, 1.0, values)
+
+    def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """[walker, feature]: a value to try, and its gain."""
+        terrain, rows, records = self.terrain, walkers.rows, walkers.records
+        slopes = self.slopes[:, np.minimum(self.starts[:-1], self.slopes.shape[1] - 1)]
+        # Where the model is flat, either way is worth a try.
+        rise = np.where(slopes == 0, rng.random((len(rows), 1)) < 0.5, slopes > 0)
+        wishes = np.where(rise, terrain.high[rows], terrain.low[rows])
+        gains = slopes * (wishes - records)
+        every = np.arange(len(rows))
+        for position in np.flatnonzero(terrain.categorical & terrain.movable.any(axis=0)):
+            worths = self.slopes[:, self.starts[position] : self.starts[position + 1]]
+            now = np.nan_to_num(records[:, position]).astype(np.intp)
+            worths = worths - worths[every, now, None]
+            own = terrain.open[rows, terrain.starts[position] : terrain.starts[position + 1] - 1]
+            own[every, now] = False
+            drawn = np.where(own, worths * rng.random(worths.shape), -np.inf).argmax(axis=1)
+            wishes[:, position], gains[:, position] = drawn, worths[every, drawn]
+        return wishes, gains
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """The margin as measured at a few values of each feature, joined by straight lines."""
+
+    values: np.ndarray
+    """[walker, feature, probe], rising."""
+    gains: np.ndarray
+
+    @classmethod
+    def at(
+        cls,
+        ledger: Ledger,
+        walkers: Walkers,
+        rivals: np.ndarray,
+        margins: np.ndarray,
+        values: np.ndarray,
+    ) -> "Probes":
+        now = walkers.records[:, :, None]
+        values = np.sort(np.concatenate([now, values], axis=2), axis=2)
+        fresh = np.diff(values, axis=2, prepend=-np.inf) > 0
+        who, features, slots = np.nonzero(fresh & (values != now))
+        gains = np.zeros(values.shape)
+        tried = values[who, features, slots]
+        found = margins_with(ledger, walkers, who, features, tried, rivals)
+        gains[who, features, slots] = found - margins[who]
+        for slot in range(1, values.shape[2]):
+            gains[:, :, slot] = np.where(
+                fresh[:, :, slot], gains[:, :, slot], gains[:, :, slot - 1]
+            )
+        return cls(values, gains)
+
+    def take(self, index: np.ndarray) -> "Probes":
+        return Probes(self.values[index], self.gains[index])
+
+    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        probes = self.values[who, features]
+        above = (probes[..., :-1] < values[..., None]).sum(axis=-1)
+        left, right = (who, features, np.maximum(above - 1, 0)), (who, features, above)
+        gap = self.values[right] - self.values[left]
+        share = np.minimum((values - self.values[left]) / np.where(gap > 0, gap, np.inf), 1)
+        return self.gains[left] + share * (self.gains[right] - self.gains[left])
+
+    def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        who, features = np.ogrid[: len(walkers), : walkers.records.shape[1]]
+        gains = self.gains - self.worth(who, features, walkers.records)[:, :, None]
+        draws = rng.random(gains.shape)
+        # Equal gains are common on trees: the tiny term draws among them.
+        rank = gains * (0.5 + draws) + draws * np.finfo(float).tiny
+        drawn = np.where(self.values != walkers.records[:, :, None], rank, -np.inf).argmax(axis=2)
+        return self.values[who, features, drawn], gains[who, features, drawn]
+
+
+@dataclass(frozen=True, eq=False)
+class Towards:
+    """Nearness to a goal record, whatever the model says on the way."""
+
+    goals: np.ndarray
+    weights: np.ndarray
+    widths: np.ndarray
+    """The distance at which a value is worth nothing."""
+
+    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        away = np.abs(values - self.goals[who, features]) / self.widths[who, features]
+        return self.weights[who, features] * np.maximum(1 - away, 0)
+
+
+def margins_with(
+    ledger: Ledger,
+    walkers: Walkers,
+    who: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    rivals: np.ndarray,
+) -> np.ndarray:
+    """The margin after each one-feature change, legal or not."""
+    margins = np.empty(len(who))
+    size = max(1, BATCH_CELLS // walkers.records.shape[1])
+    for start in range(0, len(who), size):
+        block = slice(start, start + size)
+        own = who[block]
+        records = walkers.records[own]
+        records[np.arange(len(own)), features[block]] = values[block]
+        margins[block] = ledger.margin(walkers.rows[own], ledger.scores(records), rivals[own])
+    return margins

@@ -1,0 +1,208 @@
+"""Make a move legal by moving other features with it, or by taking part of it back.
+
+Each turn picks one broken rule of each walker and lists every way out of it by one feature. The
+best way that leaves nothing broken is remembered. The best that leaves something is followed,
+for as long as it promises more.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, best_of, runs
+from domcon_app.theory.grid import pack
+from domcon_app.theory.rule import SLACK
+
+Worth = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""(walkers, features, values) -> what each value is thought to be worth to the attacker."""
+
+# A walker gets this many turns, and one more for each rule that its move broke.
+TURNS = 8
+
+
+class Faults(NamedTuple):
+    """What is wrong with some of the walkers."""
+
+    who: np.ndarray
+    rule: np.ndarray
+    """The broken rule to mend next."""
+    count: np.ndarray
+    residuals: np.ndarray
+    excess: np.ndarray
+
+
+class Ways(NamedTuple):
+    """One-feature changes, sorted by walker, and how many faults each would leave."""
+
+    who: np.ndarray
+    features: np.ndarray
+    values: np.ndarray
+    left: np.ndarray
+
+
+def attempt(
+    terrain: Terrain,
+    walkers: Walkers,
+    wishes: np.ndarray,
+    chosen: np.ndarray,
+    worth: Worth,
+    rng: np.random.Generator,
+) -> Walkers:
+    """Copies of legal walkers with their `chosen` features set to `wishes`, and legal again.
+    One that finds no legal record stays where it was."""
+    every = np.arange(len(walkers))
+    trial = walkers.take(every)
+    who, features = np.nonzero(chosen)
+    values = wishes[who, features]
+    gains = worth(who, features, values) - worth(who, features, trial.records[who, features])
+    gain = np.bincount(who, gains, len(walkers)).astype(float)
+    terrain.move(trial, who, features, values)
+    faults = _faults(terrain, trial, every, rng)
+    if not faults.who.size:
+        return trial
+    mended = _dive(terrain, trial, faults, gain, worth, rng)
+    # Ways out of relations are worked out from slopes, so the result is checked exactly.
+    failed = faults.who[~terrain.legal(mended.take(faults.who))]
+    mended.put(failed, walkers.take(failed))
+    return mended
+
+
+def _dive(
+    terrain: Terrain,
+    trial: Walkers,
+    faults: Faults,
+    gain: np.ndarray,
+    worth: Worth,
+    rng: np.random.Generator,
+) -> Walkers:
+    best, best_gain = trial.take(np.arange(len(trial))), np.full(len(trial), -np.inf)
+    count = np.ones(len(trial))
+    count[faults.who] = faults.count
+    # The gain that a walker will give up to be rid of one fault. Drawn, so that tries differ.
+    price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
+    touched = np.zeros(trial.records.shape, dtype=np.int16)
+    turn = 0
+    while faults.who.size:
+        turn += 1
+        who, features, values, left = _ways(terrain, trial, faults)
+        now = trial.records[who, features]
+        after = gain[who] + worth(who, features, values) - worth(who, features, now)
+
+        whole = np.flatnonzero((left == 0) & (after > best_gain[who]))
+        whole = whole[best_of(who[whole], after[whole])]
+        best.put(who[whole], trial.take(who[whole]))
+        terrain.move(best, who[whole], features[whole], values[whole])
+        best_gain[who[whole]] = after[whole]
+
+        on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < TURNS + count[who]))
+        cost = left[on] + 4.0 * touched[who[on], features[on]] + rng.random(len(on))
+        on = on[best_of(who[on], after[on] - price[who[on]] * cost)]
+        terrain.move(trial, who[on], features[on], values[on])
+        gain[who[on]] = after[on]
+        touched[who[on], features[on]] += 1
+        faults = _faults(terrain, trial, who[on], rng)
+    return best
+
+
+def _faults(terrain: Terrain, trial: Walkers, who: np.ndarray, rng: np.random.Generator) -> Faults:
+    records = trial.records[who]
+    residuals = terrain.relations.residuals(records)
+    excess = terrain.excess(trial.rows[who], records)
+    broken = np.hstack([trial.missed[who] == 0, terrain.relations.broken(residuals), excess > 0])
+    owner, rules = np.divmod(np.flatnonzero(broken), broken.shape[1])
+    limit = rules >= broken.shape[1] - 2
+    # A limit comes first: there is no use in mending around a change that must go anyway.
+    picked = best_of(owner, rng.random(len(owner)) + limit)
+    own = owner[picked]
+    count = np.bincount(owner[~limit], minlength=len(who)) + np.maximum(excess, 0).sum(axis=1)
+    return Faults(who[own], rules[picked], count[own], residuals[own], excess[own])
+
+
+def _ways(terrain: Terrain, trial: Walkers, faults: Faults) -> Ways:
+    # First the pairs of a faulty walker and a feature of its rule.
+    free = terrain.members[faults.rule] & terrain.movable[trial.rows[faults.who]]
+    fault, features = np.divmod(np.flatnonzero(free), free.shape[1])
+    who, rule = faults.who[fault], faults.rule[fault]
+    rows, now = trial.rows[who], trial.records[who, features]
+    home, origin = terrain.home[rows, features], terrain.reach.origin[rows, features]
+    limit = rule >= len(terrain.members) - 2
+    room = _room(terrain, trial, who, features, faults.residuals[fault], rule - terrain.boxes)
+    ends = terrain.low[rows, features], terrain.high[rows, features]
+    least, most = np.clip(room.rule_low, *ends), np.clip(room.rule_high, *ends)
+
+    # Then for each pair the way home, and the nearest value in each cell.
+    first = terrain.locate(features, least)
+    spread = np.where(limit, 0, terrain.locate(features, most) - first + 1)
+    pair, cells = runs(first - 1, spread + 1)
+    back = cells < first[pair]
+    cells[back] = terrain.locate(features, home)
+    keep = back | terrain.open[rows[pair], cells]
+    boxed = np.flatnonzero(rule[pair] < terrain.boxes)
+    keep[boxed] &= terrain.outside[cells[boxed], rule[pair[boxed]]].view(bool)
+    pair, cells, back = pair[keep], cells[keep], back[keep]
+    low = np.maximum(terrain.first[cells], least[pair])
+    high = np.minimum(terrain.last[cells], most[pair])
+    snug = np.maximum(low, room.low[pair]), np.minimum(high, room.high[pair])
+    fits = snug[0] <= snug[1]
+    values = np.clip(now[pair], np.where(fits, snug[0], low), np.where(fits, snug[1], high))
+    values = np.where(back, home[pair], values)
+    # Going home must at least ease a relation.
+    eases = (values - now[pair]) * (np.clip(now, least, most) - now)[pair] > 0
+    keep = (values != now[pair]) & (back | (low <= high))
+    keep &= eases | limit[pair] | (rule[pair] < terrain.boxes)
+    pair, cells, values = pair[keep], cells[keep], values[keep]
+
+    near = pack(trial.missed[who] == terrain.outside[trial.cells[who, features]])
+    left = np.bitwise_count(near[pair] & terrain.inside[cells]).sum(axis=1, dtype=int)
+    left += room.others[pair] + ((values < room.low[pair]) | (values > room.high[pair]))
+    more = (values != origin[pair]).astype(int) - (now != origin)[pair]
+    excess = faults.excess[fault[pair]]
+    left += np.maximum(excess[:, 0] + more * terrain.categorical[features[pair]], 0)
+    left += np.maximum(excess[:, 1] + more, 0)
+    return Ways(who[pair], features[pair], values, left)
+
+
+class Room(NamedTuple):
+    """The values that the relations leave to one feature while the others stay."""
+
+    low: np.ndarray
+    high: np.ndarray
+    rule_low: np.ndarray
+    """By the rule in hand alone. If no recordable value meets it, the nearest."""
+    rule_high: np.ndarray
+    others: np.ndarray
+    """The broken relations that the feature has no say in."""
+
+
+def _room(
+    terrain: Terrain,
+    trial: Walkers,
+    who: np.ndarray,
+    features: np.ndarray,
+    residuals: np.ndarray,
+    in_hand: np.ndarray,
+) -> Room:
+    relations = terrain.relations
+    slopes = relations.slopes(trial.records, who, features)
+    bound = (slopes != 0) & ~np.isnan(residuals)
+    others = (relations.broken(residuals) & ~bound).sum(axis=1)
+    pair, number = np.nonzero(bound)
+    slope, residual = slopes[pair, number], residuals[pair, number]
+    # Half the slack is kept back for the rounding of this arithmetic.
+    top = relations.limit[number] - SLACK / 2
+    bottom = np.where(relations.equal[number], -top, -np.inf)
+    own, now = features[pair], trial.records[who[pair], features[pair]]
+    ends = now + (bottom - residual) / slope, now + (top - residual) / slope
+    lows = terrain.round_up(own, np.minimum(*ends))
+    highs = terrain.round_down(own, np.maximum(*ends))
+    low, rule_low = np.full((2, len(who)), -np.inf)
+    high, rule_high = np.full((2, len(who)), np.inf)
+    np.maximum.at(low, pair, lows)
+    np.minimum.at(high, pair, highs)
+    held = np.flatnonzero(number == in_hand[pair])
+    exact = terrain.round(own[held], now[held] - residual[held] / slope[held])
+    empty = lows[held] > highs[held]
+    rule_low[pair[held]] = np.where(empty, exact, lows[held])
+    rule_high[pair[held]] = np.where(empty, exact, highs[held])
+    return Room(low, high, rule_low, rule_high, others)

@@ -1,0 +1,177 @@
+"""The rules and the reach as flat tables, and records that know which boxes they are near."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domcon_app.adversary.attacks.relations import Relations
+from domcon_app.theory.grid import Grid, pack
+from domcon_app.theory.reach import Reach, changed
+
+
+@dataclass(eq=False)
+class Walkers:
+    """Records on the move. Several may start from one attacked row."""
+
+    rows: np.ndarray
+    records: np.ndarray
+    cells: np.ndarray
+    missed: np.ndarray
+    """[walker, box]: how many of the box's sides the record is outside. At 0 it is rejected."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, index: np.ndarray) -> "Walkers":
+        return Walkers(self.rows[index], self.records[index], self.cells[index], self.missed[index])
+
+    def put(self, index: np.ndarray, others: "Walkers") -> None:
+        self.records[index], self.cells[index] = others.records, others.cells
+        self.missed[index] = others.missed
+
+
+class Terrain:
+    """The cells of all features are numbered in one run, so that in one array operation each
+    walker can move a different feature. The limits on the number of changes count as two more
+    rules, after the boxes and the relations."""
+
+    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray) -> None:
+        schema, axes = grid.schema, grid.axes
+        self.reach, self.categorical = reach, schema.categorical
+        self.home = home
+        """[row, feature]: the row itself or, if the theory rejects it, its nearest repair."""
+        self.boxes, self.relations = len(grid.boxes), Relations(grid)
+        self.members = np.zeros((len(grid.rules) + 2, len(schema)), dtype=bool)
+        """[rule, feature]"""
+        for number, rule in enumerate(grid.rules):
+            self.members[number, [schema.index(name) for name in rule.features]] = True
+        self.members[-2], self.members[-1] = self.categorical, True
+
+        inside = np.concatenate([axis.inside for axis in axes])
+        self.inside, self.outside = pack(inside), (~inside).view(np.uint8)
+        self.starts = np.cumsum([0, *map(len, axes)])
+        self.feature_of = np.repeat(np.arange(len(schema)), np.diff(self.starts))
+        floors = [
+            range(len(axis) - 1) if axis.feature.categorical else [-np.inf, *axis.thresholds]
+            for axis in axes
+        ]
+        self._keys = _pairs(self.feature_of, np.concatenate([[*one, np.inf] for one in floors]))
+
+        self._tens = np.array(
+            [1.0 if axis.whole.any() else 10.0**axis.feature.decimals for axis in axes]
+        )
+        extents = [axis.extent() for axis in axes]
+        first = np.concatenate([[*first, np.inf] for first, _ in extents])
+        last = np.concatenate([[*last, -np.inf] for _, last in extents])
+        self.first = self.round_up(self.feature_of, first)
+        self.last = self.round_down(self.feature_of, last)
+
+        every = np.arange(len(schema))
+        low = np.where(self.categorical, 0, self.round_up(every, reach.low))
+        high = np.where(
+            self.categorical, np.diff(self.starts) - 2, self.round_down(every, reach.high)
+        )
+        self.movable = reach.movable & ~np.isnan(home) & (low <= high)
+        self.low, self.high = np.where(self.movable, low, home), np.where(self.movable, high, home)
+        self.open = np.zeros((len(home), self.starts[-1]), dtype=bool)
+        """[row, cell]: the cell holds a value within reach."""
+        for position in every:
+            own = slice(self.starts[position], self.starts[position + 1] - 1)
+            least = np.maximum(self.first[own], self.low[:, [position]])
+            most = np.minimum(self.last[own], self.high[:, [position]])
+            self.open[:, own] = (least <= most) & reach.allowed.get(position, True)
+            self.open[:, own] &= self.movable[:, [position]]
+
+    def round(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.rint(values * self._tens[features]) / self._tens[features] + 0.0
+
+    def round_up(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        tens = self._tens[features]
+        steps = np.rint(values * tens)
+        return (steps + (steps / tens < values)) / tens + 0.0
+
+    def round_down(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return 0.0 - self.round_up(features, -values)
+
+    def locate(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The cell of each value."""
+        keys = _pairs(features, np.where(np.isnan(values), np.inf, values))
+        return np.searchsorted(self._keys, keys, side="right") - 1
+
+    def nearest(self, rows: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Each number rounded into its row's reach. What cannot be had gives the home value."""
+        low, high = self.low[rows, features], self.high[rows, features]
+        values = np.clip(self.round(features, values), low, high)
+        category = self.categorical[features] & ~np.isnan(values)
+        cells = self.starts[features] + np.where(category, values, 0).astype(np.intp)
+        barred = np.isnan(values) | (category & ~self.open[rows, cells])
+        return np.where(barred, self.home[rows, features], values)
+
+    def walkers(self, rows: np.ndarray, records: np.ndarray) -> Walkers:
+        cells = self.locate(np.arange(records.shape[1]), records).astype(np.int32)
+        missed = np.zeros((len(rows), self.boxes), dtype=np.uint8)
+        for column in cells.T:
+            missed += self.outside[column]
+        return Walkers(rows, np.array(records, order="C"), cells, missed)
+
+    def move(
+        self, walkers: Walkers, who: np.ndarray, features: np.ndarray, values: np.ndarray
+    ) -> None:
+        """Set features in place. `who` is sorted, and may name a walker for several features."""
+        before, after = walkers.cells[who, features], self.locate(features, values)
+        walkers.records[who, features], walkers.cells[who, features] = values, after
+        crossed = before != after
+        who, before, after = who[crossed], before[crossed], after[crossed]
+        turns = np.arange(len(who)) - np.searchsorted(who, who)
+        for turn in range(turns.max(initial=-1) + 1):
+            now = turns == turn
+            walkers.missed[who[now]] += self.outside[after[now]] - self.outside[before[now]]
+
+    def moved(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+        return changed(self.reach.origin[rows], records)
+
+    def excess(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+        """[walker, limit]: the categories, and the features, changed beyond their limits."""
+        excess = np.full((len(rows), 2), -records.shape[1])
+        if self.reach.max_categories is not None:
+            own = np.flatnonzero(self.categorical)
+            moved = changed(self.reach.origin[:, own][rows], records[:, own])
+            excess[:, 0] = moved.sum(axis=1) - self.reach.max_categories
+        if self.reach.max_features is not None:
+            excess[:, 1] = self.moved(rows, records).sum(axis=1) - self.reach.max_features
+        return excess
+
+    def legal(self, walkers: Walkers) -> np.ndarray:
+        relations = self.relations.broken(self.relations.residuals(walkers.records))
+        within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
+        return walkers.missed.all(axis=1) & ~relations.any(axis=1) & within
+
+
+def _pairs(features: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Complex numbers sort by their real part first, so one search serves every feature."""
+    pairs = np.empty(values.shape, dtype=complex)
+    pairs.real, pairs.imag = features, values
+    return pairs
+
+
+def runs(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ranges laid end to end: for each element, the number of its range and its value."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
+
+
+def best_of(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The position of the first highest score in each group. `groups` is sorted."""
+    if not groups.size:
+        return groups
+    opens = np.append(True, groups[1:] != groups[:-1])
+    tops = np.maximum.reduceat(scores, np.flatnonzero(opens))
+    best = np.flatnonzero(scores == tops[np.cumsum(opens) - 1])
+    return best[np.append(True, groups[best[1:]] != groups[best[:-1]])]
+
+
+def top(priority: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[row, column]: among the row's `sizes` highest, and positive. Priorities do not tie."""
+    falling = np.pad(np.sort(priority, axis=1)[:, ::-1], ((0, 0), (0, 1)))
+    floor = falling[np.arange(len(priority)), np.minimum(sizes, priority.shape[1])]
+    return priority > np.maximum(floor, 0)[:, None]

@@ -1,0 +1,52 @@
+"""Take back the changes that a successful record can do without."""
+
+import numpy as np
+
+from domcon_app.adversary.attacks.aware.guides import margins_with
+from domcon_app.adversary.attacks.aware.ledger import ANY, Ledger
+from domcon_app.adversary.attacks.aware.mend import attempt
+from domcon_app.adversary.attacks.aware.terrain import Terrain, top
+
+PASSES = 4
+
+
+def thin(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Generator) -> None:
+    """Pass over the changes of these broken rows until none can go, or `PASSES` times."""
+    for _ in range(PASSES):
+        before = terrain.moved(rows, ledger.records[rows]).sum(axis=1)
+        rows, before = rows[before > 1], before[before > 1]
+        if not rows.size:
+            return
+        _pass(terrain, ledger, rows, rng)
+        rows = rows[terrain.moved(rows, ledger.records[rows]).sum(axis=1) < before]
+
+
+def _pass(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Generator) -> None:
+    """Try each change once, the least useful first, in groups that grow while all goes well."""
+    walkers, home = terrain.walkers(rows, ledger.records[rows]), terrain.home[rows]
+    who, features = np.nonzero((walkers.records != home) & terrain.movable[rows])
+    without = np.full(home.shape, -np.inf)
+    without[who, features] = margins_with(
+        ledger, walkers, who, features, home[who, features], np.full(len(rows), ANY)
+    )
+    # A change that is needed even beside all the others is not worth a try.
+    priority = np.where(without >= 0, without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0)
+    sizes = np.maximum((priority > 0).sum(axis=1) // 2, 1)
+    while (on := np.flatnonzero(priority.any(axis=1))).size:
+        walkers, home, priority, sizes = walkers.take(on), home[on], priority[on], sizes[on]
+        rows, chosen = walkers.rows, top(priority, sizes)
+
+        def worth(
+            who: np.ndarray, features: np.ndarray, values: np.ndarray, home: np.ndarray = home
+        ) -> np.ndarray:
+            return (values == home[who, features]).astype(float)
+
+        trial = attempt(terrain, walkers, home, chosen, worth, rng)
+        margins = ledger.margin(rows, ledger.scores(trial.records))
+        counts = [terrain.moved(rows, one.records).sum(axis=1) for one in (trial, walkers)]
+        kept = (counts[0] < counts[1]) & ledger.fools(rows, trial.records, margins)
+        walkers.put(np.flatnonzero(kept), trial.take(kept))
+        ledger.records[rows[kept]], ledger.margins[rows[kept]] = trial.records[kept], margins[kept]
+        tried = chosen.sum(axis=1)
+        priority[(chosen & (tried == 1)[:, None]) | (walkers.records == home)] = 0
+        sizes = np.maximum(np.where(kept, sizes, tried // 2), 1)

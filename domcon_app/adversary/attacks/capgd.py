@@ -1,0 +1,168 @@
+"""Constrained adaptive PGD, TabularBench's gradient attack: the published baseline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.base import Attack
+from domcon_app.adversary.attacks.gradients import blocks, cross_entropy, gain, may_win
+from domcon_app.adversary.attacks.penalty import Penalty
+from domcon_app.adversary.attacks.steps import most_useful
+from domcon_app.adversary.results import AttackSettings
+from domcon_app.common.progress import Progress
+from domcon_app.theory.rule import Relation, Term
+
+# Below these log-odds, cross-entropy is lost in rounding beside any penalty.
+VANISHED = -30.0
+
+
+@dataclass(frozen=True)
+class Capgd(Attack):
+    """Climbs cross-entropy minus the rules' penalty, from the row and from a random point."""
+
+    steps: int = 10
+    blend: float = 0.75
+    """The share of each move that is new; the rest repeats the last move."""
+    rising: float = 0.75
+    """The step is halved unless the loss rose in more than this share of the latest steps."""
+
+    def propose(
+        self, arena: Arena, settings: AttackSettings, progress: Progress
+    ) -> Iterator[np.ndarray]:
+        steps, count = settings.steps or self.steps, len(arena)
+        twice = arena.take(np.tile(np.arange(count), 2))
+        records, won = arena.rows, np.zeros(count, dtype=bool)
+        for point in self._climb(twice, steps, settings.step_size, progress):
+            both = _records(twice, point)
+            wins = twice.succeeds(both)
+            rank = np.where(wins, np.inf, point.loss)
+            better = np.arange(count) + count * (rank[count:] > rank[:count])
+            records = np.where(won[:, None], records, both[better])
+            won |= wins[better]
+            yield records
+
+    def _climb(
+        self, arena: Arena, steps: int, step_size: float | None, progress: Progress
+    ) -> Iterator["Point"]:
+        """The first half of the rows start where they are, the second half anywhere in reach."""
+        penalty = Penalty(arena.grid, arena.model.encoding)
+        origin, low, high = _bounds(arena)
+        drawn = np.random.default_rng(arena.seed).uniform(low, high)
+        half = len(arena) // 2
+        point = best = _point(arena, penalty, np.vstack([origin[:half], drawn[half:]]), progress, 0)
+        length = 2 * np.maximum(high - origin, origin - low)
+        if step_size is not None:
+            length = np.where(_spread(arena, arena.schema.categorical), length, step_size)
+        last, rises, checked = point.inputs, np.zeros(len(arena)), best.loss
+        halved = np.ones(len(arena), dtype=bool)
+        # The checks come ever more often, as in Croce and Hein's APGD.
+        period, due = (max(int(0.22 * steps), 1),) * 2
+        for step in range(steps):
+            now, blend = point.inputs, self.blend if step else 1.0
+            ahead = np.clip(now + length * np.sign(point.gradient), low, high)
+            moved = np.clip(now + blend * (ahead - now) + (1 - blend) * (now - last), low, high)
+            moved = np.clip(_equalised_inputs(arena, moved), low, high)
+            last, before = now, point.loss
+            point = _point(arena, penalty, moved, progress, step / steps)
+            rises += point.loss > before
+            best = point.where(point.loss > best.loss, best)
+            yield point
+            if step + 1 == due:
+                halved = (rises <= self.rising * period) | (~halved & (best.loss <= checked))
+                length = np.where(halved[:, None], length / 2, length)
+                point, checked = best.where(halved, point), best.loss
+                period = max(period - max(int(0.03 * steps), 1), int(0.06 * steps), 1)
+                rises[:], due = 0, due + period
+
+
+class Point(NamedTuple):
+    inputs: np.ndarray
+    loss: np.ndarray
+    gradient: np.ndarray
+
+    def where(self, rows: np.ndarray, other: "Point") -> "Point":
+        """This point in `rows`, and the other elsewhere."""
+        return Point(*(np.where(rows, a.T, b.T).T for a, b in zip(self, other, strict=True)))
+
+
+def _loss(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
+    odds = cross_entropy(scores, own)
+    return torch.where(odds < VANISHED, odds, torch.nn.functional.softplus(odds))
+
+
+def _point(
+    arena: Arena, penalty: Penalty, inputs: np.ndarray, progress: Progress, done: float
+) -> Point:
+    net, labels = arena.model.net, torch.tensor(arena.labels, dtype=torch.int64)
+    assert net is not None  # the driver has refused other models
+    point = Point(inputs, np.empty(len(inputs)), np.empty(inputs.shape))
+    for block in blocks(arena, len(inputs)):
+        progress(done, "")
+        with torch.enable_grad():
+            own = torch.from_numpy(inputs[block]).requires_grad_()
+            loss = gain(_loss, net(own), labels[block], arena.target)
+            loss = loss - penalty(own, np.isnan(arena.rows[block]))
+            point.gradient[block] = torch.autograd.grad(loss.sum(), own)[0].numpy()
+        point.loss[block] = loss.detach().numpy()
+    return point
+
+
+def _spread(arena: Arena, by_feature: np.ndarray) -> np.ndarray:
+    """From a value for each feature to one for each of the model's inputs."""
+    return np.repeat(by_feature, np.diff(arena.model.encoding.starts), axis=-1)
+
+
+def _bounds(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows and their reach, encoded. Each category within reach is a weight from 0 to 1."""
+    encoding, reach = arena.model.encoding, arena.reach
+    origin, low, high = (encoding.encode(rows) for rows in (reach.origin, reach.low, reach.high))
+    for position, allowed in reach.allowed.items():
+        low[:, encoding.block(position)], high[:, encoding.block(position)] = 0, allowed
+    free = _spread(arena, reach.movable & may_win(arena)[:, None])
+    return origin, np.where(free, low, origin), np.where(free, high, origin)
+
+
+def _decoded(arena: Arena, inputs: np.ndarray) -> np.ndarray:
+    free = arena.reach.movable & may_win(arena)[:, None]
+    return np.where(free, arena.model.encoding.decode(inputs), arena.rows)
+
+
+def _records(arena: Arena, point: Point) -> np.ndarray:
+    """Rounded, cut down to the changes of most worth, and with the equalities met again."""
+    encoding, rows = arena.model.encoding, _decoded(arena, point.inputs)
+    gains = point.gradient * (encoding.encode(rows) - encoding.encode(arena.rows))
+    totals = np.pad(gains.cumsum(axis=1), ((0, 0), (1, 0)))
+    worth = np.where(rows == arena.rows, -np.inf, np.diff(totals[:, encoding.starts]))
+    rows = arena.reach.snap(np.where(most_useful(arena.reach, worth), rows, arena.rows))
+    equalised = arena.reach.snap(_equalised(arena, rows))
+    return np.where(may_win(arena)[:, None], equalised, rows)
+
+
+def _equalised_inputs(arena: Arena, inputs: np.ndarray) -> np.ndarray:
+    rows = _decoded(arena, inputs)
+    shift = np.nan_to_num(_equalised(arena, rows) - rows) / arena.model.encoding.scale
+    return inputs + _spread(arena, shift)
+
+
+def _equalised(arena: Arena, rows: np.ndarray) -> np.ndarray:
+    """Work out again the feature that each broken equality defines."""
+    schema, rows = arena.schema, rows.copy()
+    for relation in arena.grid.relations:
+        if relation.op == "=" and (term := _defined(relation)):
+            residual = np.where(relation.broken(schema, rows), relation.residual(schema, rows), 0)
+            rows[:, schema.index(term.features[0])] -= residual / term.coefficient
+    return rows
+
+
+def _defined(relation: Relation) -> Term | None:
+    """The `a` of `a = b + c` or `a = b * c`: the plain term with the fewest on its side."""
+    plain = [term for term in relation.terms if len(term.features) == 1 and term.coefficient]
+
+    def company(term: Term) -> int:
+        return sum(other.coefficient * term.coefficient > 0 for other in relation.terms)
+
+    return min(plain, key=company, default=None)
