@@ -14,8 +14,6 @@ from domcon_app.data.dataset import Dataset
 FEWEST_ROWS = 2000
 # A rare class keeps this many of its rows in a sample.
 FEWEST_OF_A_CLASS = 20
-# Far below any real score, yet small enough for single precision and for a solver.
-ABSENT_SCORE = -1000.0
 
 
 def sample(data: Dataset, most: int, seed: int) -> tuple[Dataset, tuple[str, ...]]:

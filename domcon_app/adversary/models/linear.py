@@ -1,14 +1,13 @@
 """Logistic regression and the linear SVM, with scikit-learn's default settings."""
 
-import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.fitting import ABSENT_SCORE, fit, sample
+from domcon_app.adversary.models.fitting import fit, sample
 from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.adversary.models.model import ModelSettings, in_blocks
-from domcon_app.adversary.models.network import Network, then, two_scores
+from domcon_app.adversary.models.network import Network, placed
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 
@@ -25,7 +24,5 @@ def train(
     estimator = LogisticRegression() if settings.kind == "lr" else LinearSVC(random_state=seed)
     inputs = in_blocks(encoding.encode, data.rows, encoding.width)
     fit(estimator, inputs, data, progress, f"Training: {name}")
-    placed = np.eye(classes)[:, estimator.classes_]
-    layers = two_scores(((estimator.coef_, estimator.intercept_),))
-    layers = then(layers, placed, ABSENT_SCORE * (1 - placed.sum(axis=1)))
+    layers = placed(((estimator.coef_, estimator.intercept_),), estimator.classes_, classes)
     return Network(name, encoding, layers, notices)

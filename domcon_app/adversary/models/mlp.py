@@ -72,7 +72,7 @@ def fit(
     if settings.epochs is None:
         steps = int(np.clip(steps, FEWEST_STEPS, MOST_STEPS))
         rates = settings.learning_rate * np.minimum(1.0, np.linspace(2, 0, steps, endpoint=False))
-        penalty = PENALTY / len(rows)
+        penalty = PENALTY / max(len(rows), 200)
 
     # All parameters are one vector, so that a step of Adam is a handful of calls.
     arrays = [array for layer in start for array in layer]

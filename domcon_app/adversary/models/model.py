@@ -26,6 +26,11 @@ def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width:
     return np.concatenate([work(rows[start : start + size]) for start in starts])
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 @dataclass(frozen=True)
 class ModelSettings:
     kind: str = "mlp"
@@ -46,9 +51,8 @@ class Model(ABC):
     encoding: Encoding
     layers: Layers | None = None
     """From encoded inputs to scores, for linear and ReLU models: what a proof needs."""
-    rounding: float = 0.0
-    """How far the gap between two scores may lie from what `layers` give, where the judge of
-    predictions works in single precision."""
+    precision: float = 2.0**-53
+    """The unit of rounding in `predict`, which a proof about `layers` must leave room for."""
     notices: tuple[str, ...] = ()
 
     @abstractmethod
@@ -64,6 +68,4 @@ class Model(ABC):
         return self.scores(rows).argmax(axis=1)
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        scores = self.scores(rows)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+        return softmax(self.scores(rows))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Scores are compared in steps of 1 / TIE_GRID, so that a tie stays a tie in whatever order a
 # library adds up, and an exported model agrees on it.
 TIE_GRID = 2.0**40
+# Far below any real score, yet small enough for single precision and for a solver.
+ABSENT_SCORE = -1000.0
 
 
 def forward(layers: Layers, inputs: np.ndarray) -> np.ndarray:
@@ -33,6 +35,21 @@ def then(layers: Layers, weights: np.ndarray, biases: np.ndarray | float = 0.0) 
 def two_scores(layers: Layers) -> Layers:
     """A single logit z as the scores -z/2 and z/2, which have the same probabilities."""
     return then(layers, np.array([[-0.5], [0.5]])) if len(layers[-1][1]) == 1 else layers
+
+
+def placed(layers: Layers, positions: np.ndarray, classes: int) -> Layers:
+    """The layers with their scores moved to `positions`, among classes that they never give."""
+    moves = np.eye(classes)[:, positions]
+    return then(two_scores(layers), moves, ABSENT_SCORE * (1 - moves.sum(axis=1)))
+
+
+def rounding(layers: Layers, encoding: Encoding, precision: float, sizes: np.ndarray) -> np.ndarray:
+    """[row, class]: the room to leave for rounding in a score, at inputs of at most `sizes`."""
+    # A model that takes real units rounds them before any offset is taken off.
+    sizes = sizes + 1.0
+    numeric = ~encoding.schema.categorical
+    sizes[:, encoding.starts[:-1][numeric]] += np.abs(encoding.offset / encoding.scale)[numeric]
+    return 4 * precision * forward(tuple((np.abs(w), np.abs(b)) for w, b in layers), sizes)
 
 
 def layer_scores(layers: Layers, encoding: Encoding, rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,182 @@
+"""How the columns that someone else's model expects are made from a table's rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature, number_text
+
+_TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
+
+
+def as_number(text: str) -> float:
+    """NaN for a text that is neither a number nor a truth value."""
+    try:
+        return float(_TRUTH.get(text.strip().casefold(), text))
+    except ValueError:
+        return np.nan
+
+
+def plain(value: object) -> str:
+    """A category or class without what may differ between two readings of one file."""
+    number = as_number(str(value))
+    return str(value).strip().casefold() if np.isnan(number) else number_text(number)
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(f'"{name}"' for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Wire:
+    """One column for a model."""
+
+    name: str
+    position: int | None
+    """The feature that it is made from; None for a constant."""
+    table: np.ndarray | None = None
+    """The cell for each category and then for a missing one; None passes a number on."""
+
+    @property
+    def text(self) -> bool:
+        return self.table is not None and self.table.dtype == object
+
+    def cells(self, rows: np.ndarray) -> np.ndarray:
+        if self.table is None:
+            return rows[:, self.position]
+        if self.position is None:
+            return self.table[:1].repeat(len(rows))
+        return self.table[np.nan_to_num(rows[:, self.position], nan=-1).astype(np.intp)]
+
+    def as_numbers(self) -> "Wire | None":
+        """This column as numbers, if its categories are numbers."""
+        if self.table is None or not self.text:
+            return self
+        numbers = np.array([*map(as_number, self.table[:-1]), np.nan])
+        return None if np.isnan(numbers[:-1]).any() else replace(self, table=numbers)
+
+    def as_codes(self) -> "Wire":
+        """Like `as_numbers`, but other categories count from 0 in their sorted order."""
+        if numbers := self.as_numbers():
+            return numbers
+        assert self.table is not None
+        return replace(self, table=np.append(np.arange(len(self.table) - 1), np.nan))
+
+    def as_flags(self) -> list["Wire"]:
+        """A 0/1 column for each category, named as pandas names it."""
+        if self.table is None or not self.text:
+            return [self]
+        return _flags([f"{self.name}_{value}" for value in self.table[:-1]], self.position)
+
+
+def _flags(names: Sequence[str], position: int | None) -> list[Wire]:
+    places = np.arange(len(names) + 1)
+    return [Wire(name, position, (places == code) * 1.0) for code, name in enumerate(names)]
+
+
+def _feature_wires(feature: Feature, position: int) -> list[Wire]:
+    if feature.one_hot:
+        return _flags(feature.one_hot, position)
+    table = np.array([*feature.values, np.nan], dtype=object) if feature.categorical else None
+    return [Wire(feature.name, position, table)]
+
+
+def _spare_wire(name: str, column: pd.Series, train: Dataset) -> Wire | None:
+    """A column that was set aside can still be given if it is constant or repeats a feature."""
+    numbers = pd.to_numeric(column.iloc[:5000], errors="coerce").to_numpy(float, na_value=np.nan)
+    first = column.iloc[0]
+    if pd.notna(first) and (column == first).fillna(False).all():
+        if np.isnan(numbers[0]):
+            return Wire(name, None, np.array([str(first), np.nan], dtype=object))
+        return Wire(name, None, numbers[:1])
+    for position in np.flatnonzero(~train.schema.categorical & (train.rows[0] == numbers[0])):
+        if np.array_equal(train.rows[: len(numbers), position], numbers, equal_nan=True):
+            return Wire(name, int(position))
+    return None
+
+
+class Wiring:
+    """The columns that a table can give to a model."""
+
+    def __init__(self, train: Dataset) -> None:
+        features = train.schema.features
+        self.features = [w for at, one in enumerate(features) for w in _feature_wires(one, at)]
+        aside = {} if train.ignored is None else dict(train.ignored.items())
+        spare = [w for name, one in aside.items() if (w := _spare_wire(str(name), one, train))]
+        places = {column.name: place for place, column in enumerate(train.columns)}
+        self.columns = sorted(self.features + spare, key=lambda w: places.get(w.name, len(places)))
+        """In the file's order, with what was set aside as constant or repeated."""
+        self._absent = {_loose(str(name)): "is set aside as no feature" for name in aside}
+        self._absent[_loose(train.schema.label or "")] = "is the label"
+        self._named = [*self.columns, *(f for w in self.features if w.text for f in w.as_flags())]
+        self._exact = {wire.name: wire for wire in reversed(self._named)}
+
+    def find(self, name: str) -> Wire | None:
+        """The column of this name, or the only one that a converter may have renamed to it."""
+        if name in self._exact:
+            return self._exact[name]
+        for spelling in (_sanitised, _loose):
+            alike = [wire for wire in self._named if spelling(wire.name) == spelling(name)]
+            if len(alike) == 1 and spelling(name):
+                return alike[0]
+        return None
+
+    def require(self, names: Sequence[str], model: str) -> list[Wire]:
+        wires = [self.find(name) for name in names]
+        lacking = [name for name, wire in zip(names, wires, strict=True) if wire is None]
+        if lacking:
+            known = [name for name in lacking if _loose(name) in self._absent][:3]
+            raise DomconError(
+                f"{model} needs {listed(lacking)}, which the table does not have as features. "
+                + "".join(f'"{name}" {self._absent[_loose(name)]}. ' for name in known)
+                + f"The features are {listed([wire.name for wire in self.features], 12)}. "
+                "Choose the features that the model was trained on."
+            )
+        return [wire for wire in wires if wire]
+
+    def matrices(self, width: int | None, model: str) -> dict[str, list[Wire]]:
+        """By description, the usual ways to lay the table out as numbers, in `width` columns."""
+        layouts: dict[tuple, tuple[str, list[Wire]]] = {}
+        in_file = [wire for wire in self.columns if wire in self.features]
+        for wires in (self.features, in_file, self.columns):
+            mixed = [wire.as_numbers() or wire for wire in wires]
+            ways = {"categories as numbers": [wire.as_codes() for wire in wires]}
+            for kind, source in (("text", mixed), ("all", wires)):
+                numbers, texts = ([w for w in source if w.text == text] for text in (False, True))
+                flags = [wire.as_flags() for wire in texts]
+                ways |= {
+                    f"{kind} categories one-hot": [f for wire in source for f in wire.as_flags()],
+                    f"{kind} categories one-hot, last": numbers + [f for one in flags for f in one],
+                    f"{kind} categories one-hot, last, without their first values": numbers
+                    + [f for one in flags for f in one[1:]],
+                }
+            for way, layout in ways.items():
+                names = tuple(wire.name for wire in layout)
+                how = f" ({way})" if any(wire.text for wire in wires) else ""
+                layouts.setdefault(names, (f"{listed(names)}{how}", layout))
+        fitting = {text: wires for text, wires in layouts.values() if width in (None, len(wires))}
+        if not fitting:
+            widths = " or ".join(map(str, sorted({len(names) for names in layouts})))
+            raise DomconError(
+                f"{model} takes {width} columns, but the table's features make {widths}. Choose "
+                "the features that it was trained on, or export it with one named input a column."
+            )
+        return fitting
+
+
+def matrix(wires: Sequence[Wire], rows: np.ndarray) -> np.ndarray:
+    return np.stack([wire.cells(rows) for wire in wires], axis=1)
+
+
+def _sanitised(name: str) -> str:
+    return re.sub(r"\W+", "_", name).strip("_")
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()

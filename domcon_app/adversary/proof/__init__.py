@@ -1,0 +1,5 @@
+"""Proofs for linear and ReLU models: each row is broken, proven safe, or undecided."""
+
+from domcon_app.adversary.proof.prover import prove
+
+__all__ = ["prove"]

@@ -1,0 +1,134 @@
+"""Bounds settle what they can; the rows that are left share the time, on a few threads."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.bounds import Bounds, bound
+from domcon_app.adversary.proof.exact import settle
+from domcon_app.adversary.results import Proof, ProofStatus
+from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.common.progress import Progress, quiet
+
+BLOCK_CELLS = 1 << 19
+MOST_THREADS = 8
+# With less, a row's turn would be over before the solver had begun.
+SHORTEST_TURN = 0.5
+
+
+@dataclass(eq=False)
+class Case:
+    """A row that is still open, and the classes that might yet win on it, likeliest first."""
+
+    row: int
+    bounds: Bounds
+    rivals: list[int]
+    doubted: bool = False
+    """Some class could be neither ruled out nor made to win, however long it took."""
+
+
+def prove(
+    arena: Arena,
+    known: tuple[np.ndarray, np.ndarray] | None = None,
+    seconds: float = 60,
+    progress: Progress = quiet,
+) -> Proof:
+    """`known` is an attack's (broken, found): those rows are broken already."""
+    if arena.model.layers is None:
+        raise DomconError(
+            f"A proof needs a linear model or a plain ReLU network, and {arena.model.name} is "
+            "neither. Its robust accuracy rests on the attacks alone."
+        )
+    start = time.monotonic()
+    status, found = np.full(len(arena), ProofStatus.UNDECIDED, np.int8), np.array(arena.rows)
+    # A row may always be sent as it is, even one that the theory rejects.
+    status[arena.model.predict(arena.rows) != arena.labels] = ProofStatus.BROKEN
+    if known is not None:
+        status[known[0]], found[known[0]] = ProofStatus.BROKEN, known[1][known[0]]
+    search = Search(arena, status, found, start, start + seconds, progress)
+    search.solve(search.screen())
+    return Proof(status, found, time.monotonic() - start)
+
+
+@dataclass(eq=False)
+class Search:
+    """Fills in `status` and `found`."""
+
+    arena: Arena
+    status: np.ndarray
+    found: np.ndarray
+    start: float
+    deadline: float
+    progress: Progress
+
+    def report(self) -> None:
+        decided = int((self.status != ProofStatus.UNDECIDED).sum())
+        spent = (time.monotonic() - self.start) / max(self.deadline - self.start, 1e-9)
+        done = min(1.0, max(spent, (decided / max(len(self.status), 1)) ** 4))
+        self.progress(done, f"Proving: {decided:,} of {len(self.status):,} rows decided")
+
+    def screen(self) -> list[Case]:
+        """Prove rows by bounds alone, and give the rest, those nearest to a proof first."""
+        arena, cases = self.arena, []
+        sizes = [size for weights, _ in arena.model.layers or () for size in weights.shape]
+        step = max(1, BLOCK_CELLS // (max(sizes) * max(sizes[::2])))
+        rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
+        for block in (rows[at : at + step] for at in range(0, len(rows), step)):
+            self.report()
+            labels = arena.labels[block]
+            bounds = bound(arena.model, arena.reach.take(block), labels)
+            classes = np.arange(bounds.lead.shape[1])
+            wanted = (classes != labels[:, None]) & (
+                arena.target is None or classes == arena.target
+            )
+            possible = wanted & ~(bounds.lead < -bounds.room)
+            self.status[block[~possible.any(axis=1)]] = ProofStatus.PROVEN
+            for at in np.flatnonzero(possible.any(axis=1)):
+                rivals = [int(one) for one in np.argsort(-bounds.lead[at]) if possible[at, one]]
+                cases.append(Case(block[at], bounds.take(at), rivals))
+            if time.monotonic() >= self.deadline:
+                break
+        return sorted(cases, key=lambda case: case.bounds.lead[case.rivals].sum())
+
+    def solve(self, cases: list[Case]) -> None:
+        """Rounds in which each open row gets an equal turn, longer than its last."""
+        threads, stop = min(MOST_THREADS, os.cpu_count() or 1), threading.Event()
+        turn = 0.0
+
+        def heed(done: float, message: str) -> None:
+            if stop.is_set():
+                raise Cancelled
+
+        with ThreadPoolExecutor(threads, "proof") as pool:
+            try:
+                while cases and (left := self.deadline - time.monotonic()) > 0:
+                    turn = max(SHORTEST_TURN, 3 * turn, left * threads / len(cases))
+                    turns = [pool.submit(self._take_turn, case, turn, heed) for case in cases]
+                    while wait(turns, timeout=0.1).not_done:
+                        self.report()
+                    for one in turns:
+                        one.result()
+                    cases = [case for case in cases if case.rivals]
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)
+
+    def _take_turn(self, case: Case, seconds: float, heed: Progress) -> None:
+        deadline = min(self.deadline, time.monotonic() + seconds)
+        while case.rivals and time.monotonic() < deadline:
+            arena = self.arena.take(np.array([case.row]))
+            status, record = settle(arena, case.bounds, case.rivals[0], deadline, heed)
+            if status is None:
+                return
+            if status == ProofStatus.BROKEN:
+                self.status[case.row], self.found[case.row], case.rivals = status, record, []
+                return
+            case.doubted |= status == ProofStatus.UNDECIDED
+            case.rivals.pop(0)
+        if not case.rivals and not case.doubted:
+            self.status[case.row] = ProofStatus.PROVEN
