@@ -80,7 +80,7 @@ def binned(
         if not feature.categorical:
             edges = fixed[feature.name] if feature.name in fixed else edges_of(feature, column)
             feature = replace(feature, edges=tuple(sorted(set(edges))))
-        elif not (seen := categories_seen(feature, column)).all():
+        elif not (seen := _categories_seen(feature, column)).all():
             rows = np.array(rows, order="F") if rows is data.rows else rows
             rows[:, position] = np.append(np.cumsum(seen) - 1, np.nan)[bin_cells(feature, column)]
             feature = only_categories(feature, seen)
@@ -88,7 +88,7 @@ def binned(
     return replace(data, schema=replace(data.schema, features=tuple(features)), rows=rows)
 
 
-def categories_seen(feature: Feature, column: np.ndarray) -> np.ndarray:
+def _categories_seen(feature: Feature, column: np.ndarray) -> np.ndarray:
     """[category]: some row has it."""
     return np.bincount(bin_cells(feature, column), minlength=len(feature.values) + 1)[:-1] > 0
 

@@ -15,6 +15,7 @@ from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
+from domcon_app.formats.columns import with_columns
 from domcon_app.study.ladder import Rung, ladder
 from domcon_app.theory.projection.dpll import clause_satisfaction
 from domcon_app.theory.reach import changed
@@ -182,12 +183,3 @@ class Audit:
         if self.proof is not None:
             summary["proof"] = {one.name.lower(): self.proof.count(one) for one in ProofStatus}
         return summary
-
-
-def with_columns(frame: pd.DataFrame, **columns: object) -> pd.DataFrame:
-    """Add columns of our own. If the user's table has the name already, ours gives way."""
-    for name, values in columns.items():
-        while name in frame.columns:
-            name = f"domcon_{name}"
-        frame = frame.assign(**{name: values})
-    return frame

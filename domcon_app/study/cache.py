@@ -5,6 +5,7 @@ from collections import OrderedDict, defaultdict
 from typing import Any
 
 from domcon_app.study.settings import Study
+from domcon_app.theory.theory import Evidence
 
 # How many results of each stage are kept for undo. Tables are the large ones.
 KEPT = 6
@@ -19,6 +20,8 @@ class Cache:
         self._lock = threading.Lock()
         self.last: dict[str, Study] = {}
         """By stage, the study for which it last had a result: what stays on show when stale."""
+        self.evidence: dict[str, Evidence] = {}
+        """For the rules that no learner measured, by table and rule."""
 
     def get(self, stage: str, key: str) -> Any:
         with self._lock:

@@ -8,20 +8,20 @@ import numpy as np
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.load import load, load_like
+from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import theory_text
 from domcon_app.study import tables
 from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import Theory
-from domcon_app.theory.verdicts import Ruling
+from domcon_app.theory.verdicts import rulings_of
 
 
 def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> Workspace:
     """Read a table into the study: a first one, the same one read another way, or a moved one."""
     if work.study.given_theory is not None and work.theory is not None:
-        source = tables.read_for(source, work.theory.schema)
+        source = replace(source, options=tables.read_for(source.options, work.theory.schema))
     table = load(source, progress)
     return with_table(work.changed(source=tables.anchored(source)), table)
 
@@ -57,10 +57,7 @@ def with_theory(work: Workspace, theory: Theory) -> Workspace:
     """Use a saved theory in place of learning. Its verdicts outlast a later re-learning."""
     if work.table is not None:
         theory.grid(work.table.schema)
-    said = [e for e in theory.entries if e.verdict != "open" or e.note or e.origin == "written"]
-    rulings = {ruling.rule.id: ruling for ruling in work.study.rulings} | {
-        e.rule.id: Ruling(e.rule, e.verdict, e.note, e.origin == "written") for e in said
-    }
+    rulings = {ruling.rule.id: ruling for ruling in (*work.study.rulings, *rulings_of(theory))}
     work = work.changed(given_theory=theory_text(theory), rulings=tuple(rulings.values()))
     work.put("learned", theory)
     return work
@@ -81,12 +78,6 @@ def with_model_file(work: Workspace, path: str | Path, progress: Progress = quie
 def with_model_kind(work: Workspace, kind: str) -> Workspace:
     settings = replace(work.study.model, kind=kind, file=None)
     return work.changed(model=settings, model_fingerprint="", hardened=False)
-
-
-def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) -> Dataset:
-    """Another table, read the way that the theory's own was."""
-    origin = theory.provenance
-    return load_like(source, theory.schema, origin.reading, origin.columns, progress)
 
 
 def absorb(work: Workspace, rows: Dataset) -> Workspace:

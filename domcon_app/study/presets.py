@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
+from domcon_app.common.errors import DomconError
+from domcon_app.data.schema import Kind
 from domcon_app.data.source import Source
 from domcon_app.study.settings import Study
 from domcon_app.theory.theory import LearnSettings
@@ -59,15 +61,16 @@ PAPER_TABLES = {
 PAPER_STEPS, PAPER_STEP_SIZE = 35, 0.01
 
 
-def paper_preset(study: Study, source: Source) -> tuple[Study, Source]:
+def paper_preset(study: Study, source: Source | None) -> tuple[Study, Source | None]:
     """The paper's method on any table, with the paper's features and model on its own two."""
-    known = PAPER_TABLES.get(source.files[0].partition(":")[0])
-    if known is not None:
+    if source and (known := PAPER_TABLES.get(source.files[0].partition(":")[0])):
         options = source.options
         features = options.features or known.features
-        kinds = {name: "categorical" for name in known.categories if name in features}
+        kinds: dict[str, Kind] = {
+            name: "categorical" for name in known.categories if name in features
+        }
         kinds |= dict(options.kinds)
-        options = replace(options, features=features, kinds=tuple(kinds.items()))  # type: ignore[arg-type]
+        options = replace(options, features=features, kinds=tuple(kinds.items()))
         source, study = replace(source, options=options), replace(study, model=known.model)
     study = replace(
         study,
@@ -81,3 +84,9 @@ def paper_preset(study: Study, source: Source) -> tuple[Study, Source]:
 
 
 PRESETS = {"paper": paper_preset}
+
+
+def with_preset(name: str, study: Study, source: Source | None) -> tuple[Study, Source | None]:
+    if name not in PRESETS:
+        raise DomconError(f'There is no preset "{name}". The presets are: {", ".join(PRESETS)}.')
+    return PRESETS[name](study, source)

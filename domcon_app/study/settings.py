@@ -73,6 +73,12 @@ class Study:
     proof_seconds: float = 60.0
     compare: CompareSettings = CompareSettings()
 
+    @cached_property
+    def theory_key(self) -> str:
+        """Stands for the settings that rules are learned with, which may be long."""
+        absorbed = [more.key for more in self.absorbed]
+        return digest(self.given_theory or (self.learning, absorbed, self.retracted))
+
     def ruled(
         self, entries: Iterable[Entry], verdict: Verdict | None = None, note: str | None = None
     ) -> "Study":

@@ -54,8 +54,7 @@ def _read(work: "Workspace", _: str, watcher: Watcher) -> object:
 
 def _learning(work: "Workspace") -> object:
     study = work.study
-    absorbed = [more.key for more in study.absorbed]
-    return study.given_theory or (work.key("table"), study.learning, absorbed, study.retracted)
+    return study.theory_key if study.given_theory else (work.key("table"), study.theory_key)
 
 
 def _learn(work: "Workspace", _: str, watcher: Watcher) -> Theory:
@@ -141,6 +140,7 @@ def _sweep(work: "Workspace", _: str, watcher: Watcher) -> object:
         audit.attacked,
         progress=watcher.progress,
         known=audit.best,
+        seed=arena.seed,
     )
 
 
@@ -170,6 +170,7 @@ def _compare(work: "Workspace", _: str, watcher: Watcher) -> object:
         train,
         attacked,
         progress=part(watcher.progress, 0.15, 1),
+        seed=study.seed,
     )
 
 

@@ -15,7 +15,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import concat, frame_like
 from domcon_app.data.load import load
 from domcon_app.data.schema import Schema
-from domcon_app.data.source import Source
+from domcon_app.data.source import ReadOptions, Role, Source
 from domcon_app.study.settings import Absorbed, Study, digest
 
 
@@ -43,13 +43,13 @@ def read_again(study: Study, progress: Progress) -> Dataset:
     return table
 
 
-def read_for(source: Source, schema: Schema) -> Source:
-    """The source, set to read each column as the kind that a given theory knows it to be."""
+def read_for(options: ReadOptions, schema: Schema) -> ReadOptions:
+    """The options, set to read each column as the kind that a given theory knows it to be."""
     plain = [feature for feature in schema.features if not feature.one_hot]
-    kinds = {f.name: f.kind for f in plain if f.categorical} | dict(source.options.kinds)
-    roles = dict.fromkeys((f.name for f in plain), "feature") | dict(source.options.roles)
-    options = replace(source.options, kinds=tuple(kinds.items()), roles=tuple(roles.items()))
-    return replace(source, options=options)
+    kinds = {f.name: f.kind for f in plain if f.categorical} | dict(options.kinds)
+    roles: dict[str, Role] = {f.name: "feature" for f in plain}
+    roles.update(options.roles)
+    return replace(options, kinds=tuple(kinds.items()), roles=tuple(roles.items()))
 
 
 def with_protected(table: Dataset, names: tuple[str, ...] | None) -> Dataset:

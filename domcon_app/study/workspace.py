@@ -11,14 +11,17 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.models.model import Model
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import select
 from domcon_app.data.load import input_files
 from domcon_app.study import tables
 from domcon_app.study.audit import Audit
 from domcon_app.study.cache import Cache
 from domcon_app.study.settings import DEFAULT_ATTACKS, Study, digest
 from domcon_app.study.stages import STAGES, Watcher
-from domcon_app.theory.theory import Theory
-from domcon_app.theory.verdicts import apply_rulings
+from domcon_app.theory.evidence import evidence
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.theory import Evidence, Theory
+from domcon_app.theory.verdicts import apply_rulings, misfit
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,18 @@ class Workspace:
     @cached_property
     def enforced(self) -> Theory:
         """`theory`, for callers that know it is at hand."""
-        return apply_rulings(self.result("learned"), self.study.rulings)
+        return apply_rulings(self.result("learned"), self.study.rulings, self._evidence)
+
+    def _evidence(self, rule: Rule) -> Evidence:
+        """Of a rule that the learner did not give, such as a written one."""
+        table = self.table
+        if table is None or misfit(rule, table.schema):
+            return Evidence()
+        key = self.key("table") + rule.id
+        if key not in self.cache.evidence:
+            own = select(replace(table, ignored=None), rule.features)
+            self.cache.evidence[key] = evidence(rule, own.train, own.test)
+        return self.cache.evidence[key]
 
     @property
     def audit(self) -> Audit | None:

@@ -1,11 +1,15 @@
 """Learners turn rows into a theory. Each is one module with a `learn`, and one line here."""
 
+import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
+from domcon_app.theory.learners.rules import learn_sample
+from domcon_app.theory.learners.short.batches import Batches, sample_of
 from domcon_app.theory.theory import LearnSettings, Theory
 
 LEARNERS = {
@@ -26,11 +30,38 @@ def learn(
         lacking = "features" if len(data) else "rows"
         raise DomconError(f"{data.name} has no {lacking} to learn from.")
     theory = import_module(f"{__name__}.{settings.method}").learn(data, settings, progress)
+    return _signed(theory, data, len(data), data.fingerprint, settings)
+
+
+def learn_batches(
+    batches: Batches, settings: LearnSettings = LearnSettings(), progress: Progress = quiet
+) -> Theory:
+    """Short rules from rows that do not fit in memory, in at most three passes over them.
+
+    Every batch has the same features; later ones may bring new categories and more decimals.
+    """
+    if settings.method != "rules":
+        raise DomconError("Only short rules can be learned a batch at a time.")
+    digest = hashlib.sha256()
+
+    def hashed() -> Iterator[Dataset]:
+        for batch in batches(part(progress, 0, 0.3)):
+            digest.update(batch.fingerprint.encode())
+            yield batch
+
+    sample, rows = sample_of(hashed(), settings.seed)
+    theory = learn_sample(sample, rows, batches, settings, part(progress, 0.3, 1))
+    return _signed(theory, sample, rows, digest.hexdigest(), settings)
+
+
+def _signed(
+    theory: Theory, data: Dataset, rows: int, fingerprint: str, settings: LearnSettings
+) -> Theory:
     provenance = replace(
         theory.provenance,
         data=data.name,
-        fingerprint=data.fingerprint,
-        rows=len(data),
+        fingerprint=fingerprint,
+        rows=rows,
         settings=settings,
         reading=data.options,
         columns=tuple(column.name for column in data.columns),

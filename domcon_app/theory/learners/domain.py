@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.data.bins import categories_seen, only_categories, roundest
+from domcon_app.data.bins import only_categories, roundest
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
 from domcon_app.theory.rule import Box, Categories, Interval, Numbers
@@ -25,22 +25,29 @@ LEAST_GAP = 0.1
 SCALES = (1.0, 100.0)
 
 
-def domain_entries(data: Dataset, progress: Progress = quiet) -> list[Entry]:
-    """At most two rules a feature: what its values may be, and the gaps between its clusters."""
+def domain_entries(data: Dataset, progress: Progress = quiet, budget: float = 1.0) -> list[Entry]:
+    """At most two rules a feature: what its values may be, and the gaps between its clusters.
+
+    A list of known values that would reject more than `budget` of new rows is left switched off.
+    """
     entries: list[Entry] = []
     for position, feature in enumerate(data.schema.features):
         progress(position / len(data.schema), "Learning each feature's values")
-        entries += feature_entries(feature, data.rows[:, position])
+        entries += _feature_entries(feature, data.rows[:, position], budget)
     return entries
 
 
-def feature_entries(feature: Feature, column: np.ndarray) -> Iterator[Entry]:
+def _feature_entries(feature: Feature, column: np.ndarray, budget: float) -> Iterator[Entry]:
     present = column[~np.isnan(column)]
     complete = len(present) == len(column)
     evidence = Evidence(support=len(column))
     if feature.categorical:
-        known = only_categories(feature, categories_seen(feature, column)).values
-        yield Entry(Box((Categories(feature.name, known, complete, negated=True),)), evidence)
+        counts = np.bincount(present.astype(np.intp), minlength=len(feature.values))
+        known = only_categories(feature, counts > 0).values
+        box = Box((Categories(feature.name, known, complete, negated=True),))
+        # The categories seen once tell how many rows will bring a new one (Good-Turing).
+        open_ended = (counts == 1).sum() >= max(LEAST_EXPECTED, budget * len(column) + 1)
+        yield Entry(box, evidence, "near" if open_ended else "learned")
         return
     values, counts = np.unique(present, return_counts=True)
     outside = tuple(_outside(values, counts)) if len(present) >= LEAST_ROWS else ()

@@ -7,8 +7,6 @@ the "then" on every other feature at once: the cells that those rows never reach
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +14,13 @@ from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import bin_count
 from domcon_app.data.schema import Feature
 from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
-from domcon_app.theory.learners.short.limits import (
-    FALSE_RULES,
-    NEAR_RATIO,
-    most_exceptions,
-)
+from domcon_app.theory.learners.short.candidate import FALSE_RULES, NEAR_RATIO, Candidate, most_exceptions
 
 # A rare cell joins a side only if this many of its own rows were expected in the box.
 OWN_EVIDENCE = 3.0
 # The "if"s of two sides that are tried: so many a feature, and so many in all.
 PREMISES_A_FEATURE = 100
 MOST_PREMISES = 2500
-
-
-class Candidate(NamedTuple):
-    sides: Sides
-    """The "if", then the side that the "then" forbids."""
-    exceptions: int
-    risk: float
-    """The unseen rows expected to break it, among as many as it was learned from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,22 +63,38 @@ class BoxSearch:
         premises = _Premises(sides, features, sizes, within, choices)
         return list(self._boxes(premises, part(progress, 0.8, 1), parents=chosen))
 
-    def widened(self, candidate: Candidate) -> Candidate:
-        """The candidate with its "if" made as wide as the rows allow, and its whole risk."""
-        counts, sides, risk = self._counts, list(candidate.sides), candidate.risk
-        for number, side in enumerate(sides[:-1]):
+    def finished(self, sides: Sides, exceptions: int) -> Candidate:
+        """The box with its "if" as wide as the rows allow and no idle category, and its risk."""
+        counts, done, risk = self._counts, list(sides), 0.0
+        for number, side in enumerate(sides):
             feature, span = counts.schema.features[side[0]], counts.spans[side[0]]
-            within = counts.within((*sides[:number], *sides[number + 1 :]), span)
+            others = (*done[:number], *done[number + 1 :])
+            within = counts.within(others, span)
             flags, bins = flags_of(side).copy(), bin_count(feature)
-            if feature.categorical:
+            if not feature.categorical:
+                walls = _grow(flags[:bins], within[:bins])
+            elif number < len(sides) - 1:
                 telling = counts.totals[span] * within.sum() >= OWN_EVIDENCE * counts.rows
                 flags[:bins] |= (telling & (within == 0))[:bins]
                 walls = within[telling & ~flags]
             else:
-                walls = _grow(flags[:bins], within[:bins])
-            risk += float(_thinness(walls, candidate.exceptions).sum())
-            sides[number] = side[0], flags.tobytes()
-        return Candidate(tuple(sides), candidate.exceptions, risk)
+                walls = within[~flags]
+            risk += float(_thinness(walls, exceptions).sum())
+            done[number] = side[0], flags.tobytes()
+        if len(done) > 2:
+            for number in range(len(done)):
+                done[number] = self._without_idle(done[number], done[:number] + done[number + 1 :])
+        return Candidate(tuple(done), exceptions, risk)
+
+    def _without_idle(self, side: Side, others: list[Side]) -> Side:
+        """A triple's side without the cells that never meet one of the other sides anyway."""
+        feature, span = self._counts.schema.features[side[0]], self._counts.spans[side[0]]
+        if not feature.categorical:
+            return side
+        first, second = (self._counts.within((other,), span) > 0 for other in others)
+        flags = flags_of(side)
+        busy = flags & first & second
+        return (side[0], busy.tobytes()) if 0 < busy.sum() <= (~flags).sum() else side
 
     def _single_premises(self) -> _Premises:
         counts = self._counts
@@ -248,12 +250,13 @@ def _thinness(walls: np.ndarray, exceptions: np.ndarray | int) -> np.ndarray:
 
 
 def _grow(flags: np.ndarray, within: np.ndarray) -> np.ndarray:
-    """Stretch a run of bins over its empty neighbours, in place; gives the rows that stop it."""
-    run, walls = np.flatnonzero(flags), []
-    for cell, step in zip(run[[0, -1]], (-1, 1), strict=True) if run.size else ():
-        while 0 <= (cell := cell + step) < len(flags):
-            if within[cell]:
-                walls.append(within[cell])
-                break
+    """Stretch runs of bins over their empty neighbours, in place; gives the rows that stop them."""
+    walls = []
+    ends = np.flatnonzero(flags[1:] != flags[:-1]).tolist()
+    for cell, step in [(end + 1, 1) if flags[end] else (end, -1) for end in ends]:
+        while 0 <= cell < len(flags) and not flags[cell] and not within[cell]:
             flags[cell] = True
+            cell += step
+        if 0 <= cell < len(flags) and not flags[cell]:
+            walls.append(within[cell])
     return np.array(walls)

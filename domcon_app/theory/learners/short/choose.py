@@ -5,7 +5,6 @@ it puts at risk and the words it takes. One that repeats others gains nothing an
 """
 
 import heapq
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,148 +13,128 @@ from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import bin_count
 from domcon_app.data.schema import Schema
 from domcon_app.theory.learners.cells import literal_of
-from domcon_app.theory.learners.short.boxes import BoxSearch, Candidate
+from domcon_app.theory.learners.short.boxes import BoxSearch
+from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
 from domcon_app.theory.learners.short.counts import Counts, Side, flags_of
-from domcon_app.theory.learners.short.relations import Found, find_relations
-from domcon_app.theory.rule import Box, Rule
+from domcon_app.theory.learners.short.relations import find_relations
+from domcon_app.theory.rule import Box, Relation, Rule
 
 # Even a rule with solid walls is sometimes wrong.
 BASE_RISK = 0.2
-# A rule must newly catch this much, where 1 is all corruptions of one feature.
-LEAST_GAIN = 0.02
-TRIPLE_COST = 1.5
-WORD_COST = 0.05
+# A near-rule with more risk than this is the thin end of a tail, and no rule with exceptions.
+NEAR_RISK = 0.2
+# The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
+LEAST_GAIN = 0.005
+TRIPLE_LENGTH = 1.5
+WORD_LENGTH = 0.05
 
 
 class Choice(NamedTuple):
     rule: Rule
-    strength: float
     near: bool
-    risk: float
+    strength: float
     appeal: float
-    """Its strength had it been chosen first, with plainness counting for more."""
+    """Its strength had it been chosen first, with shortness counting for more."""
 
 
 def choose(
     schema: Schema,
     rows: np.ndarray,
     features: int,
-    near_rules: int,
+    with_near: bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> list[Choice]:
     """The rules over one group of features. `features` counts those of the whole table."""
-    search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.2)), features)
-    relations = find_relations(schema, rows, features, part(progress, 0.2, 0.3))
-    boxes = search.pairs(part(progress, 0.3, 0.35)) + search.triples(part(progress, 0.35, 0.6))
-    chooser = _Chooser(schema, search, Corruptions(schema, rows, rng))
-    # Relations go first: one of them says what would take a staircase of boxes.
-    chosen = chooser.relations([found for found in relations if not found.exceptions])
-    chosen += chooser.boxes(boxes, part(progress, 0.6, 0.9))
-    if near_rules:
-        chooser.uncaught = Uncaught(len(schema))
-        chosen += chooser.relations([found for found in relations if found.exceptions])
-        near = search.near_pairs(part(progress, 0.9, 0.95))
-        chosen += chooser.boxes(near, part(progress, 0.95, 1))
-    return chosen
+    search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.15)), features)
+    relations = find_relations(schema, rows, features, part(progress, 0.15, 0.25))
+    cover = _Cover(schema, search, Corruptions(schema, rows, rng))
+    # The general before the particular: a relation says what would take a staircase of boxes.
+    exact = [relation for relation in relations if not relation.exceptions]
+    cover.take(exact, part(progress, 0.25, 0.25))
+    cover.drop_implied()
+    cover.take(search.pairs(part(progress, 0.25, 0.3)), part(progress, 0.3, 0.4))
+    triples = search.triples(part(progress, 0.4, 0.7))
+    after_pairs = cover.uncaught.copy()
+    cover.take(triples, part(progress, 0.7, 0.9))
+    if with_near:
+        cover.uncaught = after_pairs
+        near = [relation for relation in relations if relation.exceptions]
+        cover.take(near, part(progress, 0.9, 0.9))
+        cover.take(search.near_pairs(part(progress, 0.9, 0.95)), part(progress, 0.95, 1))
+    return [choice for choice, _ in cover.taken]
 
 
-class _Chooser:
+class _Cover:
+    """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a candidate
+    that still leads once its gain is brought up to date is the best."""
+
     def __init__(self, schema: Schema, search: BoxSearch, corruptions: Corruptions) -> None:
-        self.schema, self.search, self.corruptions = schema, search, corruptions
-        self.uncaught, self._all = Uncaught(len(schema)), Uncaught(len(schema))
+        self._schema, self._search, self._corruptions = schema, search, corruptions
         self._words: dict[Side, int] = {}
+        self._all = Uncaught(len(schema))
+        self.uncaught = self._all.copy()
+        self.taken: list[tuple[Choice, Caught]] = []
 
-    def relations(self, found: list[Found]) -> list[Choice]:
-        caught = [self.corruptions.by_relation(one.relation) for one in found]
-        costs = [BASE_RISK + one.risk for one in found]
-        heap = [(-self.uncaught.gain(caught[n]) / costs[n], n) for n in range(len(found))]
-        heapq.heapify(heap)
-        taken = {}
-        before = Uncaught(len(self.schema))
+    def take(self, candidates: list[Candidate], progress: Progress) -> None:
+        heap = [(-np.inf, number, False) for number in range(len(candidates))]
+        turns = 0
         while heap:
-            number = heapq.heappop(heap)[1]
-            if (gain := before.gain(caught[number])) < LEAST_GAIN:
-                continue
-            if heap and gain / costs[number] < -heap[0][0]:
-                heapq.heappush(heap, (-gain / costs[number], number))
-            else:
-                taken[number] = gain / costs[number]
-                before.remove(caught[number])
-        for number in list(taken):
-            others = Uncaught(len(self.schema))
-            for other in taken.keys() - {number}:
-                others.remove(caught[other])
-            if not others.gain(caught[number]):
-                del taken[number]
-        for number in taken:
-            self.uncaught.remove(caught[number])
-        return [
-            Choice(
-                found[n].relation,
-                strength,
-                found[n].exceptions > 0,
-                found[n].risk,
-                self._all.gain(caught[n]) / costs[n],
-            )
-            for n, strength in taken.items()
-        ]
-
-    def boxes(self, candidates: list[Candidate], progress: Progress) -> Iterator[Choice]:
-        heap = []
-        for number, candidate in enumerate(candidates):
-            if not number % 1000:
-                progress(0, "Choosing rules")
-            gain = self.uncaught.gain(self.corruptions.by_box(candidate.sides))
-            if gain >= LEAST_GAIN:
-                heap.append((-gain / self._cost(candidate), number, False))
-        heapq.heapify(heap)
-        total = len(heap)
-        while heap:
-            _, number, whole = heapq.heappop(heap)
+            if not (turns := turns + 1) % 200:
+                progress(1 - len(heap) / len(candidates), "Choosing rules")
+            _, number, finished = heapq.heappop(heap)
             candidate = candidates[number]
-            caught = self.corruptions.by_box(candidate.sides)
-            gain = self.uncaught.gain(caught)
-            if gain < LEAST_GAIN * self._length(candidate):
+            if candidate.exceptions and candidate.risk > NEAR_RISK:
                 continue
-            strength = gain / self._cost(candidate)
-            if heap and strength < -heap[0][0]:
-                heapq.heappush(heap, (-strength, number, whole))
-            elif not whole:
-                # Widening is dear, so it waits until the candidate could win.
-                progress(1 - len(heap) / total, "Choosing rules")
-                candidates[number] = self.search.widened(candidate)
+            caught = self._corruptions.caught_by(candidate.form)
+            gain, length = self.uncaught.gain(caught), self._length(candidate)
+            cost = (BASE_RISK + candidate.risk) * length
+            if gain < LEAST_GAIN * length**2:
+                continue
+            if heap and gain / cost < -heap[0][0]:
+                heapq.heappush(heap, (-gain / cost, number, finished))
+            elif not finished and not isinstance(candidate.form, Relation):
+                # Finishing is dear, so it waits until the candidate could win.
+                candidates[number] = self._search.finished(candidate.form, candidate.exceptions)
                 heapq.heappush(heap, (-np.inf, number, True))
             else:
                 self.uncaught.remove(caught)
-                sides = (
-                    literal_of(self.schema.features[s[0]], np.flatnonzero(flags_of(s)))
-                    for s in candidate.sides
-                )
-                appeal = (
-                    self._all.gain(caught) / self._cost(candidate) / self._length(candidate) ** 2
-                )
-                yield Choice(
-                    Box(tuple(sides)), strength, candidate.exceptions > 0, candidate.risk, appeal
-                )
+                appeal = self._all.gain(caught) / cost / length**2
+                near = candidate.exceptions > 0
+                self.taken.append((Choice(self._rule(candidate), near, gain / cost, appeal), caught))
 
-    def _cost(self, candidate: Candidate) -> float:
-        return (BASE_RISK + candidate.risk) * self._length(candidate)
+    def drop_implied(self) -> None:
+        """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
+        for one in list(self.taken):
+            rest = self._all.copy()
+            for other in self.taken:
+                if other is not one:
+                    rest.remove(other[1])
+            if not rest.gain(one[1]):
+                self.taken.remove(one)
+
+    def _rule(self, candidate: Candidate) -> Rule:
+        if isinstance(candidate.form, Relation):
+            return candidate.form
+        features = self._schema.features
+        return Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in candidate.form))
 
     def _length(self, candidate: Candidate) -> float:
         """1 for the shortest sentence there is, and more for a longer one."""
-        extra = sum(self._extra_words(side) for side in candidate.sides)
-        return (1 + WORD_COST * extra) * (TRIPLE_COST if len(candidate.sides) > 2 else 1)
+        form = candidate.form
+        if isinstance(form, Relation):
+            return TRIPLE_LENGTH if form.op == "<=" and len(form.terms) > 2 else 1.0
+        extra = sum(self._extra_words(side) for side in form)
+        return (1 + WORD_LENGTH * extra) * (TRIPLE_LENGTH if len(form) > 2 else 1)
 
     def _extra_words(self, side: Side) -> int:
         if side not in self._words:
-            feature, flags = self.schema.features[side[0]], flags_of(side)
+            feature, flags = self._schema.features[side[0]], flags_of(side)
             bins = bin_count(feature)
             inside = int(flags[:bins].sum())
-            if feature.categorical:
-                named = min(inside, bins - inside)
-            else:
-                named = 1 if min(inside, bins - inside) == 1 else int(np.diff(flags[:bins]).sum())
+            named = min(inside, bins - inside)
+            if named > 1 and not feature.categorical:
+                named = int(np.diff(flags[:bins]).sum())
             self._words[side] = max(0, named + int(flags[bins:].sum()) - 1)
         return self._words[side]

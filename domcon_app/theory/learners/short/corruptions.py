@@ -10,7 +10,7 @@ from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.learners.short.counts import Side, Sides, flags_of
 from domcon_app.theory.rule import Relation
 
-ROWS = 4096
+ROWS = 8192
 
 Caught = list[tuple[int, int]]
 """For each feature of a rule: its position, and as bits its corruptions that break the rule."""
@@ -31,8 +31,16 @@ class Corruptions:
             cells = range(cell_count(feature))
             self._cells.append([[_bits(own == cell) for cell in cells] for own in both])
         self._sides: dict[Side, list[int]] = {}
+        self._relations: dict[Relation, Caught] = {}
 
-    def by_box(self, sides: Sides) -> Caught:
+    def caught_by(self, form: Sides | Relation) -> Caught:
+        if not isinstance(form, Relation):
+            return self._by_box(form)
+        if form not in self._relations:
+            self._relations[form] = self._by_relation(form)
+        return self._relations[form]
+
+    def _by_box(self, sides: Sides) -> Caught:
         bits = [self._sides.get(side) or self._inside(side) for side in sides]
         caught = []
         for side, own in zip(sides, bits, strict=True):
@@ -43,7 +51,7 @@ class Corruptions:
             caught.append((side[0], inside))
         return caught
 
-    def by_relation(self, relation: Relation) -> Caught:
+    def _by_relation(self, relation: Relation) -> Caught:
         positions = [self._schema.index(name) for name in relation.features]
         schema = Schema(tuple(self._schema.features[position] for position in positions))
         caught = []
@@ -65,6 +73,11 @@ class Uncaught:
 
     def __init__(self, features: int) -> None:
         self._left = [(1 << ROWS) - 1] * features
+
+    def copy(self) -> "Uncaught":
+        twin = Uncaught(0)
+        twin._left = list(self._left)
+        return twin
 
     def gain(self, caught: Caught) -> float:
         """How many of them a rule would catch, where 1 is all corruptions of one feature."""

@@ -7,15 +7,13 @@ if shuffling any one of its columns would often break it.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import roundest
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.learners.short.limits import FALSE_RULES, NEAR_RATIO, most_exceptions
+from domcon_app.theory.learners.short.candidate import FALSE_RULES, NEAR_RATIO, Candidate, most_exceptions
 from domcon_app.theory.rule import Relation, Term
 
 # Screening uses this many rows, then this many; a relation may be broken by one in each so many.
@@ -30,16 +28,9 @@ SINGLE_PRECISION = 2e-7
 SUMS_A_FEATURE = 8
 
 
-class Found(NamedTuple):
-    relation: Relation
-    exceptions: int
-    risk: float
-    """The unseen rows expected to break it, among as many as it was learned from."""
-
-
 def find_relations(
     schema: Schema, rows: np.ndarray, features: int, progress: Progress
-) -> list[Found]:
+) -> list[Candidate]:
     """Those with no or few exceptions. `rows` are in random order; `features` counts the table's."""
     # A box says all there is to say about a column of two values.
     numeric = [
@@ -154,7 +145,7 @@ def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
     return constant if greater <= constant <= min(4 * lesser, greater + lesser / 2) else None
 
 
-def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int) -> Found | None:
+def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int) -> Candidate | None:
     own = Schema(tuple(schema[name] for name in relation.features))
     rows = rows.T[[schema.index(name) for name in own.names]].T
     residual = relation.residual(own, rows)
@@ -170,7 +161,7 @@ def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int)
     tried = math.log(features ** len(own) / FALSE_RULES)
     if shuffled < LEAST_SHUFFLED or expected < tried + NEAR_RATIO * exceptions:
         return None
-    return Found(relation, int(exceptions), _risk(relation, residual))
+    return Candidate(relation, int(exceptions), _risk(relation, residual))
 
 
 def _tolerances(relation: Relation, schema: Schema) -> set[float]:

@@ -18,6 +18,8 @@ FOLDS = 5
 # Folds are run until this many rows were held out, which measures a share of 1% to a tenth.
 ENOUGH_HELD_OUT = 8_000
 MOST_RULES = 1_000
+# A rule this strong catches a whole feature's corruptions for each real row that it risks.
+STRONG = 1.0
 # No rule over several features can be significant in fewer rows.
 LEAST_ROWS = 10
 
@@ -35,7 +37,7 @@ def search(
     for fold in range(folds):
         held = np.arange(len(data)) % FOLDS == fold
         step = part(progress, fold / (folds + 1), (fold + 1) / (folds + 1))
-        blame.append(_blame(data.take(~held), data.take(held), rng, step))
+        blame.append(_blame(data.take(~held), data.take(held), settings.budget, rng, step))
     strongest = np.concatenate(blame)
     cut = _cut(strongest, settings.budget)
     chosen = _choices(data, settings.near_rules, rng, part(progress, folds / (folds + 1), 1))
@@ -52,18 +54,19 @@ def _choices(
     for number, group in enumerate(groups):
         schema = Schema(tuple(data.schema.features[position] for position in group))
         step = part(progress, shares[number], shares[number + 1])
-        chosen += choose(schema, data.rows.T[group].T, len(data.schema), near_rules, rng, step)
+        chosen += choose(schema, data.rows.T[group].T, len(data.schema), near_rules > 0, rng, step)
     chosen.sort(key=lambda choice: -choice.strength)
     near = [choice for choice in chosen if choice.near][:near_rules]
     return [choice for choice in chosen if not choice.near][:MOST_RULES] + near
 
 
 def _blame(
-    train: Dataset, held: Dataset, rng: np.random.Generator, progress: Progress
+    train: Dataset, held: Dataset, budget: float, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
     """[held-out row]: the strength of the strongest rule it breaks, of those learned without it."""
     strengths = {choice.rule: choice.strength for choice in _choices(train, 0, rng, progress)}
-    strengths |= {entry.rule: math.inf for entry in domain_entries(train, part(progress, 1, 1))}
+    domain = domain_entries(train, part(progress, 1, 1), budget)
+    strengths |= {entry.rule: math.inf for entry in domain if entry.enforced}
     check = check_rows(Grid(list(strengths), held.schema), held.rows)
     strongest = np.zeros(len(held))
     by_rule = np.array([strengths[rule] for rule in check.rules])
@@ -72,8 +75,14 @@ def _blame(
 
 
 def _cut(strongest: np.ndarray, budget: float) -> float:
-    """The strength that a rule must pass, for the rejected share to be safely within the budget."""
+    """The strength that a rule must pass.
+
+    Weak rules stay only while the rejected rows are a standard error under the budget. Strong ones
+    go only if they alone are clearly over it: in a small table, one odd row is already past 1%.
+    """
     allowed = budget * len(strongest)
-    # The most rejections that are still within the budget after one standard error is added.
-    count = int((math.sqrt(allowed + 0.25) - 0.5) ** 2)
-    return float(np.append(np.sort(strongest)[::-1], 0.0)[count])
+    ordered = np.append(np.sort(strongest)[::-1], 0.0)
+    avoidable = ordered[np.isfinite(ordered)]
+    safe = ordered[int((math.sqrt(allowed + 0.25) - 0.5) ** 2)]
+    tolerated = avoidable[min(math.ceil(allowed + math.sqrt(allowed)), len(avoidable) - 1)]
+    return float(min(safe, max(STRONG, tolerated)))

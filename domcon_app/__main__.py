@@ -1,0 +1,3 @@
+from domcon_app.cli import main
+
+main()

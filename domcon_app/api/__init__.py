@@ -1,0 +1,1 @@
+"""The steps of the product as functions on DataFrames, files and catalogue names."""

@@ -1,0 +1,64 @@
+"""Reading tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import from_frame, to_frame
+from domcon_app.data.load import load
+from domcon_app.data.source import ReadOptions, Source
+
+Data = pd.DataFrame | Source | Path | str
+"""A DataFrame, a file, or a name from the catalogue."""
+
+
+def read(data: Data, *, progress: Progress = quiet) -> pd.DataFrame:
+    """A table as domcon reads it."""
+    return to_frame(dataset_of(data, ReadOptions(), progress))
+
+
+def inspect(
+    data: Data,
+    *,
+    label: str | bool | None = None,
+    features: Sequence[str] = (),
+    progress: Progress = quiet,
+) -> dict[str, Any]:
+    """How a table is read: its rows, label, classes, columns and notices."""
+    table = dataset_of(data, options_of(label, features), progress)
+    classes = table.schema.classes
+    counts = [] if table.labels is None else np.bincount(table.labels, minlength=len(classes))
+    return {
+        "rows": len(table),
+        "rows_set_aside": table.rows_set_aside,
+        "label": table.schema.label,
+        "classes": {name: int(count) for name, count in zip(classes, counts, strict=True)},
+        "columns": [asdict(column) for column in table.columns],
+        "notices": [notice.text for notice in table.notices],
+    }
+
+
+def options_of(label: str | bool | None, features: Sequence[str]) -> ReadOptions:
+    """`label=False` says that the table has none."""
+    name = None if label is None or isinstance(label, bool) else str(label)
+    return ReadOptions(label=name, no_label=label is False, features=names_of(features))
+
+
+def names_of(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -> Source:
+    return data if isinstance(data, Source) else Source((str(data),), options=options)
+
+
+def dataset_of(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
+    if isinstance(data, pd.DataFrame):
+        return from_frame(data, options)
+    return load(source_of(data, options), progress)

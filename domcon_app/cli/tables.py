@@ -1,0 +1,92 @@
+"""The commands on a table's rows: inspect, check and project."""
+
+import json
+from typing import Any
+
+import typer
+
+from domcon_app.cli.options import Files, Json, Output, TheoryFile, reads_table
+from domcon_app.cli.output import counted, notify, print_json, print_table, progress_bar
+from domcon_app.common.files import refuse_overwrite
+
+SHOWN_ROWS = 20
+
+
+@reads_table
+def inspect(data: Files, reading: Any, as_json: Json = False) -> None:
+    """Say how a table is read."""
+    from domcon_app.api import tables
+    from domcon_app.data.source import Source
+
+    with progress_bar() as progress:
+        found = tables.inspect(Source(tuple(data), options=reading), progress=progress)
+    notify(found["notices"])
+    if as_json:
+        return print_json(found)
+    print(f"{counted(found['rows'], 'row')} used, {found['rows_set_aside']:,} set aside.")
+    classes = ", ".join(f"{name} ({count:,})" for name, count in found["classes"].items())
+    print(f"Label: {found['label']}. Classes: {classes}.\n" if classes else "No label.\n")
+    print_table(("Column", "Kind", "Role"), (column.values() for column in found["columns"]))
+
+
+@reads_table
+def check(theory: TheoryFile, data: Files, reading: Any, as_json: Json = False) -> None:
+    """Certify rows. Exits with 1 if any is rejected."""
+    from domcon_app.data.source import Source
+    from domcon_app.formats.theory_file import load_theory
+    from domcon_app.theory.sources import check_source
+
+    with progress_bar() as progress:
+        found = check_source(load_theory(theory), Source(tuple(data), options=reading), progress)
+    notify(found.notices)
+    if as_json:
+        # Written a row at a time: a large file may have millions of rejections.
+        print(f'{{"rows": {found.rows}, "rejected": {found.rejected}, "rejections": [', end="")
+        for number, (row, rules) in enumerate(found.rejections()):
+            line = json.dumps({"row": row, "rules": [rule.id for rule in rules]})
+            print("," if number else "", line, sep="\n", end="")
+        print("]}")
+    else:
+        _print_rejections(found)
+    raise typer.Exit(1 if found.rejected else 0)
+
+
+def _print_rejections(found: Any) -> None:
+    from itertools import islice
+
+    from domcon_app.theory.language import sentence
+
+    share = found.rejected / max(1, found.rows)
+    print(f"{found.rejected:,} of {counted(found.rows, 'row')} rejected ({share:.2%}).")
+    for row, rules in islice(found.rejections(), SHOWN_ROWS):
+        print(f"\nRow {row:,} breaks:")
+        for rule in rules:
+            print(f"  {rule.id}  {sentence(rule, found.theory.schema)}")
+    if found.rejected > SHOWN_ROWS:
+        print(f"\n… and {found.rejected - SHOWN_ROWS:,} more. --json lists them all.")
+
+
+@reads_table
+def project(
+    theory: TheoryFile, data: Files, output: Output, reading: Any, as_json: Json = False
+) -> None:
+    """Write each row's nearest valid record, with a status column."""
+    from domcon_app.common.progress import part
+    from domcon_app.data.load import input_files
+    from domcon_app.data.source import Source
+    from domcon_app.data.write import write_table
+    from domcon_app.formats.theory_file import load_theory
+    from domcon_app.study.repaired import repaired
+    from domcon_app.theory.sources import read_to_check
+
+    source, rules = Source(tuple(data), options=reading), load_theory(theory)
+    refuse_overwrite(output, [theory, *input_files(source)])
+    with progress_bar() as progress:
+        table = read_to_check(rules, source, part(progress, 0, 0.1))
+        frame, counts = repaired(rules, table, part(progress, 0.1, 1))
+        write_table(frame, output)
+    notify(notice.text for notice in table.notices)
+    if as_json:
+        return print_json({"rows": len(table), **counts})
+    outcome = ", ".join(f"{count:,} {word}" for word, count in counts.items())
+    print(f"Wrote {counted(len(table), 'row')} to {output}: {outcome}.")

@@ -1,0 +1,129 @@
+"""The commands on theories: learn, rules, export and diff."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from domcon_app.cli.options import Files, Json, Output, TheoryFile, option, reads_table
+from domcon_app.cli.output import counted, notify, print_json, print_table, progress_bar
+from domcon_app.common.files import refuse_overwrite
+
+
+@reads_table
+def learn(
+    data: Files,
+    output: Output,
+    reading: Any,
+    method: Annotated[str, typer.Option(help="rules or valiant.", metavar="NAME")] = "rules",
+    budget: Annotated[float, typer.Option(help="The share of real rows it may reject.")] = 0.01,
+    k: Annotated[int, typer.Option("--k", help="Valiant: the most values in a literal.")] = 1,
+    bins: Annotated[int, typer.Option(help="Valiant: the most bins of a number.")] = 2,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed, the same result.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Learn rules from all the rows of a table.
+
+    Verdicts, notes and written rules in a theory already at the output are carried over.
+    """
+    from domcon_app.data.load import input_files
+    from domcon_app.data.source import Source
+    from domcon_app.formats.theory_file import save_theory
+    from domcon_app.study.carried import carried_over
+    from domcon_app.theory.sources import learn_from
+    from domcon_app.theory.theory import LearnSettings
+
+    source = Source(tuple(data), options=reading)
+    refuse_overwrite(output, input_files(source))
+    settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
+    with progress_bar() as progress:
+        learned = learn_from(source, settings, progress)
+    theory, carried = carried_over(learned.theory, output)
+    save_theory(theory, output)
+    notify([*(notice.text for notice in learned.notices), *theory.provenance.notices, *carried])
+    rows, rules = theory.provenance.rows, len(theory.enforced)
+    off = len(theory.entries) - rules
+    if as_json:
+        clauses = theory.clauses.count if theory.clauses else None
+        counts = {"rows": rows, "rules": len(theory.entries), "enforced": rules, "clauses": clauses}
+        return print_json({**counts, "seconds": learned.seconds})
+    folded = f", folded from {theory.clauses.count:,} clauses" if theory.clauses else ""
+    print(f"Learned {counted(rules, 'rule')}{folded} from {counted(rows, 'row')}.", end=" ")
+    print(f"{off:,} more are listed but switched off. " if off else "", f"Wrote {output}.", sep="")
+
+
+def rules(
+    theory: TheoryFile,
+    cnf: Annotated[bool, option("Show clauses in place of sentences.", None, "--cnf")] = False,
+    as_json: Json = False,
+) -> None:
+    """List a theory's rules, best first."""
+    from domcon_app.api.theories import listed, theory_of
+    from domcon_app.theory.language import clause
+
+    loaded = theory_of(theory)
+    lines = listed(loaded)
+    if cnf:
+        for line, entry in zip(lines, loaded.entries, strict=True):
+            line["text"] = clause(entry.rule, loaded.schema)
+    if as_json:
+        return print_json(lines)
+    print_table(
+        ("Id", "Enforced", "Applies to", "Exceptions", "Rule"),
+        (
+            (
+                line["id"],
+                "yes" if line["enforced"] else "no",
+                f"{line['support']:,}",
+                f"{line['exceptions']:,}",
+                line["text"],
+            )
+            for line in lines
+        ),
+    )
+
+
+def export(
+    theory: TheoryFile,
+    output: Output,
+    format: Annotated[str, option("text, csv, dimacs, smt2, sql, python or pandera.", "F")],
+    dialect: Annotated[
+        str, typer.Option(help="SQL: sqlite, duckdb, postgres or spark.")
+    ] = "sqlite",
+    table: Annotated[str, typer.Option(help="SQL: the table to query.")] = "data",
+    as_json: Json = False,
+) -> None:
+    """Write a theory's rules for another tool."""
+    from domcon_app.api import theories
+
+    notices = theories.export(theory, format, output, dialect=dialect, table=table)
+    notify(notices)
+    if as_json:
+        return print_json({"format": format, "file": str(output), "notices": notices})
+    print(f"Wrote {output}.")
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(help="A theory file.")],
+    new: Annotated[Path, typer.Argument(help="A later one.")],
+    as_json: Json = False,
+) -> None:
+    """Say what changed from one theory to another."""
+    from domcon_app.api import theories
+
+    found = theories.diff(old, new)
+    if as_json:
+        return print_json(
+            {
+                "added": [entry.rule.id for entry in found.added],
+                "removed": [entry.rule.id for entry in found.removed],
+                "unchanged": found.unchanged,
+                "changes": [asdict(change) for change in found.changes],
+            }
+        )
+    print(found.summary)
+    for change in found.changes:
+        print(f"{change.kind:>9}  {change.text}")
+        if change.before:
+            print(f"{'was':>9}  {change.before}")

@@ -1,0 +1,205 @@
+"""Reading rows from lines of text: by pyarrow where a block is regular, else one by one."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.reading import limits, spelling
+from domcon_app.data.reading.blocks import blocks, count_lines, line_count
+from domcon_app.data.reading.cells import EXACT, GAP_WORDS, TEXT, Cells, among
+from domcon_app.data.reading.layout import Layout, Record
+from domcon_app.data.reading.names import PADDING, distinct, key
+from domcon_app.data.reading.packing import Stored
+from domcon_app.data.reading.part import Chunk, Expected, Part
+from domcon_app.data.reading.sieve import Sieve
+from domcon_app.data.source import ReadOptions
+
+CAREFUL_CELLS = 100_000
+NULLS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")
+CODED = pa.dictionary(pa.int32(), pa.string())
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a format writes its rows."""
+
+    separator: str
+    records: Callable[[str, int], Iterator[Record]]
+    """Splits a text that starts on the given line."""
+    needs_care: Callable[[bytes], bool]
+    """Whether a block holds something that pyarrow would read otherwise than `records`."""
+    unescape: Callable[[Cells], Cells] = lambda cells: cells
+
+
+def text_part(
+    stored: Stored,
+    first: tuple[bytes, float],
+    syntax: Syntax,
+    layout: Layout,
+    decimal: str | None,
+    expected: Expected,
+) -> Part:
+    """`first` is the file's first block, and its share of the file."""
+    width = len(layout.header)
+    head = [cells for _, cells in layout.body if len(cells) == width]
+    columns = [set(column) for column in zip(*head, strict=True)] or [set()] * width
+    marked = [column for column in columns if re.search(r"\d[.,]\d", " ".join(column))]
+    decimal = decimal or spelling.decimal_mark(
+        spelling.evidence(pa.array(sorted(column - {""}), TEXT)) for column in marked
+    )
+    # While the mark is in doubt, only whole numbers can be taken as they come.
+    mark = decimal or ("." if syntax.separator == "," else None)
+    textual = {key(name) for name in expected.textual}
+    numeric = [
+        key(name) not in textual and _is_plain(column, mark)
+        for name, column in zip(distinct(layout.header), columns, strict=True)
+    ]
+    notices = list(layout.notices)
+
+    def chunks() -> Iterator[Chunk]:
+        sieve, rows = Sieve(stored.name, layout), 0
+        for chunk in _Parser(syntax, layout, numeric, mark, sieve).chunks(stored):
+            rows += len(chunk)
+            yield replace(chunk, columns=[syntax.unescape(cells) for cells in chunk.columns])
+        notices[len(layout.notices) :] = sieve.notices(rows)
+
+    block, share = first
+    spread = layout.body[-1].line - layout.body[0].line if layout.body else 0
+    rows_a_line = (len(layout.body) - 1) / spread if spread else 1.0
+    estimate = int(line_count(block) * rows_a_line / share)
+
+    def count(enough: int, progress: Progress) -> int:
+        if 2 * estimate < enough and 2 * len(block) / share < limits.MOST_UNPACKED_BYTES:
+            return 0
+        # Titles and notes are lines too; the exact count comes with the reading.
+        slack = 100 + enough // 100
+        return int(count_lines(stored, int((enough + slack) / rows_a_line), progress) * rows_a_line) - slack + 1
+
+    options = ReadOptions(separator=syntax.separator, header_row=layout.header_row, decimal=decimal)
+    return Part(stored.name, layout.header, chunks, estimate, options, notices, count=count)
+
+
+def _is_plain(column: set[str], mark: str | None) -> bool:
+    """Whether these cells are numbers that lose nothing on becoming floats."""
+    fraction = rf"([{mark}]\d+)?([eE][+-]?\d+)?" if mark else ""
+    plain = re.compile(rf"-?(0|[1-9]\d{{0,14}}){fraction}|-?(inf|Infinity)", re.ASCII)
+    cells = [cell for cell in column if cell.lower() not in GAP_WORDS]
+    return bool(cells) and all(map(plain.fullmatch, cells))
+
+
+@dataclass(frozen=True)
+class _Parser:
+    syntax: Syntax
+    layout: Layout
+    numeric: list[bool]
+    mark: str | None
+    sieve: Sieve
+
+    def chunks(self, stored: Stored) -> Iterator[Chunk]:
+        line, above = 1, self.layout.above[-1].line if self.layout.above else 0
+        for block, done, last in blocks(stored):
+            lines = line_count(block)
+            if last or self.syntax.needs_care(block):
+                columns = None
+            elif line <= above:
+                columns = self._under_header(block, line, lines)
+            else:
+                columns = self._quickly(block, lines)
+            if columns is None:
+                yield from self._carefully(block, line, done, last)
+            elif len(columns[0]):
+                yield Chunk(columns, done)
+            line += lines
+
+    def _under_header(self, block: bytes, line: int, lines: int) -> list[Cells] | None:
+        skipped = self.layout.body[0].line - line if self.layout.body else lines
+        if skipped >= lines:
+            return None
+        start = max(end.end() for end in islice(re.finditer(rb"\r\n?|\n", block), skipped))
+        return self._quickly(block[start:], lines - skipped)
+
+    def _quickly(self, block: bytes, lines: int) -> list[Cells] | None:
+        number = pa.float64() if self.mark else pa.int64()
+        arrays = self._split(block, [number if own else CODED for own in self.numeric])
+        columns = None if arrays is None else list(map(_exact, arrays))
+        if columns is None or any(cells is None for cells in columns):
+            arrays = self._split(block, [pa.string()] * len(self.numeric))
+            if arrays is None:
+                return None
+            columns = list(map(self._typed, arrays, self.numeric))
+        whole = [cells for cells in columns if cells is not None]
+        return None if self._is_irregular(block, lines, whole) else whole
+
+    def _split(self, block: bytes, types: list[pa.DataType]) -> list[pa.Array] | None:
+        names = [str(position) for position in range(len(types))]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=len(block) + 1, use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(self.syntax.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict(zip(names, types, strict=True)),
+                    null_values=NULLS,
+                    decimal_point=self.mark or ".",
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+    def _is_irregular(self, block: bytes, lines: int, columns: list[Cells]) -> bool:
+        """Whether a cell spans lines, or a row may be empty or a repeat of the header."""
+        if len(columns[0]) != lines and b'"' in block:
+            return True
+        header = next((r.cells for r in self.layout.above if r.line == self.layout.header_row), [])
+        empty, repeat = np.ones((2, len(columns[0])), dtype=bool)
+        for cells, name in zip(columns, [*header, *[""] * len(columns)], strict=False):
+            texts = pc.utf8_trim(cells.texts, PADDING)
+            blank = False if cells.numbers is None else np.isnan(cells.numbers)
+            empty &= blank | cells.by_row(among(texts, [""]), False)
+            repeat &= cells.by_row(among(texts, [name]), False) | (blank & (not name))
+            if not empty.any() and not repeat.any():
+                return False
+        return True
+
+    def _carefully(self, block: bytes, line: int, done: float, last: bool) -> Iterator[Chunk]:
+        records = self.syntax.records(block.decode(), line)
+        if last:
+            in_mid_line = not block.endswith((b"\n", b"\r"))
+            records = iter(self.sieve.without_footer(list(records), in_mid_line))
+        blank = [""] * len(self.numeric)
+        while some := list(islice(records, 1 + CAREFUL_CELLS // len(blank))):
+            rows = [cells for _, cells in self.sieve.rows(some)]
+            texts = list(zip(*(cells or blank for cells in rows), strict=True)) or [()] * len(blank)
+            arrays = (pa.array(column, pa.string()) for column in texts)
+            broken = np.array([not cells for cells in rows], dtype=bool)
+            yield Chunk(list(map(self._typed, arrays, self.numeric)), done, broken)
+
+    def _typed(self, texts: pa.Array, numeric: bool) -> Cells:
+        if numeric and self.mark == ".":
+            try:
+                cells = _exact(pc.if_else(among(texts, NULLS), None, texts).cast(pa.float64()))
+            except pa.ArrowInvalid:
+                cells = None
+            if cells is not None:
+                return cells
+        return Cells.of(texts)
+
+
+def _exact(array: pa.Array) -> Cells | None:
+    """None if a number is so large that it may have lost digits."""
+    cells = Cells.of(array.cast(pa.float64(), safe=False) if array.type == pa.int64() else array)
+    if cells.numbers is None:
+        return cells
+    sizes = np.abs(cells.numbers)
+    return None if np.isfinite(sizes[sizes >= EXACT]).any() else cells

@@ -1,0 +1,82 @@
+"""Column names: tidying them, matching them, and quoting them in messages."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from domcon_app.common.errors import DomconError
+
+PADDING = " \t\r\n\0\u00a0\u2007\u202f\u3000\u200b\ufeff"
+LABEL_NAMES = ("label", "labels", "classlabel", "class", "target", "groundtruth", "y")
+
+
+def tidy(name: str) -> str:
+    return re.sub(r"\s*[\r\n]\s*", " ", unicodedata.normalize("NFC", name).strip(PADDING))
+
+
+def key(name: str) -> str:
+    """What stays of a name when it is typed again: no letter case, spaces or underscores."""
+    return re.sub(r"[\s_-]+", "", tidy(name).casefold())
+
+
+def words(name: str) -> list[str]:
+    """The words of `flowID`, `flow_id` or `Flow ID`."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """A name of its own for each column. Repeats are numbered as pandas numbers them."""
+    names: dict[str, None] = {}
+    given = set(header)
+    for position, own in enumerate(header, 1):
+        name = stem = own or f"column_{position}"
+        copy = 0
+        while name in names or (name != own and name in given):
+            copy += 1
+            name = f"{stem}.{copy}"
+        names[name] = None
+    return list(names)
+
+
+def match(wanted: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    """For each wanted name, the one among `names` that is it, or else the only one like it."""
+    wanted, names = list(wanted), set(names)
+    found = {name: name for name in wanted if name in names}
+    alike: dict[str, list[str]] = {}
+    for name in names - set(found):
+        alike.setdefault(key(name), []).append(name)
+    for name in wanted:
+        if name not in found and len(alike.get(key(name), ())) == 1:
+            found[name] = alike.pop(key(name))[0]
+    return found
+
+
+def find(wanted: str, names: Sequence[str], purpose: str) -> str:
+    if found := match([wanted], names):
+        return found[wanted]
+    near = difflib.get_close_matches(wanted, names, n=1)
+    hint = f"Did you mean {quoted(near)}?" if near else f"The columns are {quoted(names, 12)}."
+    raise DomconError(f'There is no column "{wanted}" {purpose}. {hint}')
+
+
+def quoted(texts: Iterable[str], most: int = 8) -> str:
+    shown = (text if len(text) <= 60 else f"{text[:59]}…" for text in texts)
+    # Control characters would act on a terminal.
+    return listed([f'"{text if text.isprintable() else repr(text)[1:-1]}"' for text in shown], most)
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    shown = [str(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Such as "row 3", or "rows 3, 8 and 9"."""
+    return f"{noun}{'' if len(numbers) == 1 else 's'} {listed(numbers)}"

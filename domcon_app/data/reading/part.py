@@ -1,0 +1,62 @@
+"""What every file format gives the reader."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Notice
+from domcon_app.data.reading.cells import Cells
+from domcon_app.data.reading.names import distinct
+from domcon_app.data.source import ReadOptions
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a file beforehand, from a theory or from the first of several files."""
+
+    columns: tuple[str, ...] = ()
+    """In order. They find the header, or stand in for it."""
+    label: str | None = None
+    textual: tuple[str, ...] = ()
+    """The columns whose cells must stay texts, even where they all look like numbers."""
+    reading: ReadOptions = ReadOptions()
+    """How the earlier file was read. It settles only what this file leaves open."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    columns: list[Cells]
+    done: float
+    """The share of the file that has been read."""
+    broken: np.ndarray | None = None
+    """[row]: its line had too many cells or too few. Its cells are all empty here."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A table in a file, opened but not yet read."""
+
+    file: str
+    header: list[str]
+    """Empty for a column that has no name."""
+    chunks: Callable[[], Iterator[Chunk]]
+    rows: int
+    """For text, an estimate."""
+    options: ReadOptions = ReadOptions()
+    notices: list[Notice] = field(default_factory=list)
+    """More are added as the chunks are read."""
+    categorical: tuple[int, ...] = ()
+    """The positions of the columns that the file itself declares to be categories."""
+    sheets: tuple[str, ...] = ()
+    count: Callable[[int, Progress], int] | None = None
+    """Where `rows` is an estimate: at least how many there are, counted no further than asked."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return distinct(self.header)

@@ -1,0 +1,184 @@
+"""One SELECT that returns the rows that break a rule, each with its reasons."""
+
+import re
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.schema import Feature, number_text
+from domcon_app.formats.exports import DIALECTS
+from domcon_app.formats.exports.syntax import MISSING, Syntax, used_features
+from domcon_app.formats.exports.target import Target, preamble, switched_off
+from domcon_app.theory.language import sentence
+from domcon_app.theory.theory import Theory
+
+# Reasons are joined in nested groups of this size: SQLite and DuckDB stop at a depth of 1,000.
+GROUP = 32
+LARGEST = "1.7976931348623157e308"
+
+
+def write(theory: Theory, target: Target) -> tuple[str, ...]:
+    sql, notices = _SYNTAXES[target.dialect](), switched_off(theory)
+    reasons = "broken_rules"
+    while reasons in map(str.lower, (*theory.provenance.columns, *theory.schema.names)):
+        reasons += "_"
+    cases = [
+        f"    CASE WHEN {sql.broken(rule)}\n"
+        f"      THEN {sql.string(f'[{rule.id}] {sentence(rule, theory.schema)} ')} ELSE '' END"
+        for rule in theory.enforced
+    ]
+    cells = [f"    {sql.read(f)} AS {sql.name(f.name)}" for f in used_features(theory)]
+    table = ".".join(map(sql.name, target.table.split(".")))
+    query = sql.QUERY.format(
+        cases=_concatenated(cases or ["    ''"]),
+        cells=",\n".join(cells or ["    1 AS one"]),
+        reasons=reasons,
+        table=table,
+    )
+    usage = f"{DIALECTS[target.dialect]}: the rows that break a rule, with the rules in {reasons}."
+    target.write([*preamble(theory, "--", usage, *notices), query])
+    return notices
+
+
+def _concatenated(parts: list[str]) -> str:
+    while len(parts) > GROUP:
+        groups = (parts[start : start + GROUP] for start in range(0, len(parts), GROUP))
+        parts = [f"    (\n{_concatenated(group)}\n    )" for group in groups]
+    return " ||\n".join(parts)
+
+
+class _Sql(Syntax):
+    """Each feature is read once into `cell`: a number as a double, a category as text."""
+
+    AND, OR, EQUALS, FALSE = "AND", "OR", "=", "1 = 0"
+    TEXT, CHARACTER = "TEXT", "chr"
+    QUERY = """\
+SELECT * FROM (
+  SELECT source.*, rtrim(
+{cases}
+  ) AS {reasons}
+  FROM {table} AS source, LATERAL (SELECT
+{cells}
+  ) AS cell
+) AS checked
+WHERE {reasons} <> '';"""
+
+    def cell(self, name: str) -> str:
+        return f"cell.{self.name(name)}"
+
+    def among(self, name: str, values: tuple[str, ...]) -> str:
+        return f"{self.cell(name)} IN ({', '.join(map(self.string, values))})"
+
+    def missing(self, name: str) -> str:
+        return f"{self.cell(name)} IS NULL"
+
+    def fraction(self, name: str) -> str:
+        return f"{self.cell(name)} <> round({self.cell(name)})"
+
+    def negation(self, condition: str) -> str:
+        return f"NOT ({condition})"
+
+    def number(self, value: float) -> str:
+        # Without an exponent, a fraction is a decimal in most dialects, which rounds otherwise.
+        text = number_text(value)
+        return f"{text}e0" if "." in text and "e" not in text else text
+
+    def name(self, name: str) -> str:
+        if not name or "\0" in name:
+            raise DomconError(f"SQL cannot name the table or column {name!r}.")
+        return '"' + name.replace('"', '""') + '"'
+
+    def string(self, text: str) -> str:
+        # Control characters go by number, as editors and clients change line ends.
+        pieces = re.split(r"([\x00-\x1f])", text)
+        parts = [
+            f"{self.CHARACTER}({ord(piece)})" if at % 2 else "'" + piece.replace("'", "''") + "'"
+            for at, piece in enumerate(pieces)
+        ]
+        return self._joined("||", parts)
+
+    def read(self, feature: Feature) -> str:
+        if feature.one_hot:
+            hot = [f"{self.double(f'source.{self.name(c)}')} = 1" for c in feature.one_hot]
+            count = " + ".join(f"CASE WHEN {one} THEN 1 ELSE 0 END" for one in hot)
+            values = zip(hot, map(self.string, feature.values), strict=False)
+            return f"CASE WHEN {count} = 1 THEN {_case(list(values))} END"
+        column = f"source.{self.name(feature.name)}"
+        if not feature.categorical:
+            return self.double(column)
+        text = f"trim(CAST({column} AS {self.TEXT}))"
+        known = ", ".join(map(self.string, feature.values)) or "NULL"
+        gaps = ", ".join(map(self.string, sorted(MISSING)))
+        branches = [(f"{text} IN ({known})", text), (f"lower({text}) IN ({gaps})", "NULL")]
+        spelt = []
+        if numbers := [value for value in feature.values if _is_number(value)]:
+            cases = [(self.number(float(value)), self.string(value)) for value in numbers]
+            spelt.append(_case(cases, self.double(column)))
+        if words := [value for value in feature.values if value.lower() != value.upper()]:
+            cases = [(self.string(value.lower()), self.string(value)) for value in words]
+            spelt.append(_case(cases, f"lower({text})"))
+        return _case(
+            branches, otherwise=f"coalesce({', '.join([*spelt, text])})" if spelt else text
+        )
+
+    def double(self, column: str) -> str:
+        """A finite number, whether it is stored as one or as text; otherwise NULL."""
+        number = f"TRY_CAST({column} AS DOUBLE)"
+        return f"CASE WHEN abs({number}) <= {LARGEST} THEN {number} END"
+
+
+class _Sqlite(_Sql):
+    CHARACTER = "char"
+    # There is no LATERAL, but a subquery may see the outer row.
+    QUERY = """\
+SELECT * FROM (
+  SELECT source.*, (SELECT rtrim(
+{cases}
+  ) FROM (SELECT
+{cells}
+  ) AS cell) AS {reasons}
+  FROM {table} AS source
+) AS checked
+WHERE {reasons} <> '';"""
+
+    def double(self, column: str) -> str:
+        # A cast makes 0 of any text. The comparison converts only text that is a number.
+        number = f"CAST({column} AS REAL)"
+        numeric = f"CAST({column} AS NUMERIC) = {column}"
+        return f"CASE WHEN {numeric} AND abs({number}) < 9e999 THEN {number} END"
+
+
+class _Postgres(_Sql):
+    # OFFSET 0 keeps the planner from reading a cell anew for every rule.
+    QUERY = _Sql.QUERY.replace("  ) AS cell", "  OFFSET 0) AS cell")
+
+    def double(self, column: str) -> str:
+        text = f"trim(CAST({column} AS TEXT))"
+        number = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+        branches = [(f"{text} ~ {number}", f"CAST({text} AS DOUBLE PRECISION)")]
+        return _case([*branches, (f"{text} = 'true'", "1"), (f"{text} = 'false'", "0")])
+
+
+class _Spark(_Sql):
+    TEXT = "STRING"
+
+    def name(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def string(self, text: str) -> str:
+        # Spark reads backslash escapes, and fills in ${variables}.
+        escaped = re.sub(r"[\\']", r"\\\g<0>", text)
+        return "'" + re.sub(r"[\x00-\x1f$]", lambda c: f"\\u{ord(c[0]):04x}", escaped) + "'"
+
+
+_SYNTAXES = {"sqlite": _Sqlite, "duckdb": _Sql, "postgres": _Postgres, "spark": _Spark}
+
+
+def _case(branches: list[tuple[str, str]], subject: str = "", otherwise: str = "") -> str:
+    whens = (f"WHEN {when} THEN {then}" for when, then in branches)
+    return " ".join(
+        filter(None, ["CASE", subject, *whens, otherwise and f"ELSE {otherwise}", "END"])
+    )
+
+
+def _is_number(value: str) -> bool:
+    plain = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", value)
+    return bool(plain) and number_text(float(value)) == value

@@ -1,0 +1,170 @@
+"""The conclusions of He (2023), each put as a test that the measurements pass or fail."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.adversary.compare import Trial
+from domcon_app.study.reproduce.tables import Table
+
+# Success rates this close count as equal, and accuracies this close as similar.
+SAME_SUCCESS, SIMILAR_ACCURACY = 0.02, 0.05
+# A conclusion holds when it passes in this share of the cases, and fails when it fails in as many.
+MOST = 0.8
+PROPERTIES = (
+    "sparsity",
+    "l2",
+    "deviation",
+    "sensitivity",
+    "immutability",
+    "feasibility",
+    "interdependency",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One model on one table."""
+
+    trials: dict[str, Trial]
+    sweep: tuple[Trial, ...]
+    """One attack at growing budgets."""
+    accuracies: tuple[float, ...]
+    """Of every model on the table."""
+
+    @property
+    def published(self) -> list[Trial]:
+        """Sparse C&W is what the slides call for, so it is no rival in what they found."""
+        return [trial for name, trial in self.trials.items() if name != "cw_sparse"]
+
+    def leader(self, figures: Sequence[str]) -> str:
+        """Among the most successful attacks, the one of best mean rank in these figures."""
+        most = max(map(_success, self.published))
+        rivals = [one for one in self.published if _success(one) >= most - SAME_SUCCESS]
+        ranks = rankdata([[_figure(one, name) for name in figures] for one in rivals], axis=0)
+        return rivals[int(ranks.sum(axis=1).argmin())].attack
+
+
+Finding = tuple[list[bool], str]
+"""Whether each case passes, and the figures behind that."""
+
+
+def _similar_models(cases: Sequence[Case]) -> Finding:
+    gaps = [max(case.accuracies) - min(case.accuracies) for case in cases]
+    return [gap <= SIMILAR_ACCURACY for gap in gaps], f"widest gap {max(gaps):.3f}"
+
+
+def _trade_off_in_budget(cases: Sequence[Case]) -> Finding:
+    ends = [(case.sweep[0], case.sweep[-1]) for case in cases]
+    small, large = zip(*ends, strict=True)
+    return (
+        [_success(b) > _success(a) and _figure(b, "l2") > (a.figures["l2"] or 0) for a, b in ends],
+        f"success {_mean(small):.0%} to {_mean(large):.0%}, "
+        f"L2 {_mean(small, 'l2'):.2f} to {_mean(large, 'l2'):.2f}",
+    )
+
+
+def _trade_off_between_attacks(cases: Sequence[Case]) -> Finding:
+    nearest = [min(case.published, key=lambda one: _figure(one, "l2")) for case in cases]
+    best = [max(case.published, key=_success) for case in cases]
+    return (
+        [_success(a) < _success(b) - SAME_SUCCESS for a, b in zip(nearest, best, strict=True)],
+        f"its success {_mean(nearest):.0%}, the best {_mean(best):.0%}",
+    )
+
+
+def _beats(ours: str, rivals: Sequence[str], figures: Sequence[str]) -> Callable[..., Finding]:
+    def test(cases: Sequence[Case]) -> Finding:
+        def wins(one: Trial, other: Trial) -> bool:
+            less = all(_figure(one, name) < _figure(other, name) for name in figures)
+            return less and _success(one) >= _success(other) - SAME_SUCCESS
+
+        own = [case.trials[ours] for case in cases]
+        others = [case.trials[name] for case in cases for name in rivals]
+        return (
+            [all(wins(case.trials[ours], case.trials[name]) for name in rivals) for case in cases],
+            ", ".join(f"{f} {_mean(own, f):.2f} against {_mean(others, f):.2f}" for f in figures),
+        )
+
+    return test
+
+
+def _cw_leads(figures: Sequence[str]) -> Callable[..., Finding]:
+    def test(cases: Sequence[Case]) -> Finding:
+        leaders = [case.leader(figures) for case in cases]
+        counts = (f"{ATTACKS[name].title} {n}" for name, n in Counter(leaders).most_common())
+        return [name == "cw" for name in leaders], "leaders: " + ", ".join(counts)
+
+    return test
+
+
+TESTS = (
+    ("The three models are comparable", "Their accuracies lie within 0.05", _similar_models),
+    (
+        "Effectiveness costs imperceptibility, within an attack",
+        "From ε = 0.03 to 0.3, on numbers, PGD's success and L2 both grow",
+        _trade_off_in_budget,
+    ),
+    (
+        "Effectiveness costs imperceptibility, between attacks",
+        "The attack of least L2 is less successful than another",
+        _trade_off_between_attacks,
+    ),
+    (
+        "Optimisation-based attacks are to be preferred",
+        "C&W is as successful as FGSM and PGD, with less L2, deviation and sensitivity",
+        _beats("cw", ("fgsm", "pgd"), ("l2", "deviation", "sensitivity")),
+    ),
+    (
+        "C&W L2 balances best, by distance",
+        "Of the most successful attacks it has the least L2",
+        _cw_leads(("l2",)),
+    ),
+    (
+        "C&W L2 balances best, by all seven properties",
+        "Of the most successful attacks it has the best mean rank",
+        _cw_leads(PROPERTIES),
+    ),
+    (
+        "A sparsity term is important",
+        "With one, C&W is as successful and changes fewer features",
+        _beats("cw_sparse", ("cw",), ("sparsity",)),
+    ),
+)
+
+
+def conclusions(cases: Sequence[Case]) -> Table:
+    rows = []
+    for claim, wording, test in TESTS:
+        passed, evidence = test(cases)
+        count, needed = sum(passed), MOST * len(cases)
+        verdict = "yes" if count >= needed else "no" if len(cases) - count >= needed else "partly"
+        rows.append((claim, verdict, wording, f"{count} of {len(cases)}", evidence))
+    return Table(
+        "The slides' conclusions, on real records",
+        ("Conclusion", "Holds", "Test", "Passes", "Measured"),
+        tuple(rows),
+        f"A case is one model on one table. Yes or no needs {MOST:.0%} of the cases. Success rates "
+        f"within {SAME_SUCCESS * 100:.0f} points count as equal.",
+    )
+
+
+def _success(trial: Trial) -> float:
+    return trial.success or 0.0
+
+
+def _figure(trial: Trial, name: str) -> float:
+    """An attack that never succeeds comes last in everything."""
+    value = trial.figures[name]
+    return math.inf if value is None else value
+
+
+def _mean(trials: Iterable[Trial], figure: str | None = None) -> float:
+    """Of a figure, or of success, over the trials that have it."""
+    values = [trial.success if figure is None else trial.figures[figure] for trial in trials]
+    return float(np.mean([value for value in values if value is not None] or [0.0]))

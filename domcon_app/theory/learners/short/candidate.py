@@ -1,0 +1,24 @@
+"""A rule that might be chosen, and what counts as significant or nearly true."""
+
+from typing import NamedTuple
+
+from domcon_app.theory.learners.short.counts import Sides
+from domcon_app.theory.rule import Relation
+
+# The rules of each form that a table of independent columns is expected to yield, at most.
+FALSE_RULES = 0.1
+# A near-rule is broken at least this many times less often than chance would have it.
+NEAR_RATIO = 20
+
+
+class Candidate(NamedTuple):
+    form: Sides | Relation
+    """For a box: its "if", then the side that its "then" forbids."""
+    exceptions: int
+    risk: float
+    """The unseen rows expected to break it, among as many as it was learned from."""
+
+
+def most_exceptions(rows: int) -> int:
+    """The exceptions that a near-rule may have: few enough for an expert to read."""
+    return max(10, rows // 10_000)

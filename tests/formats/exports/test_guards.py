@@ -1,0 +1,116 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+import sqlglot
+
+from domcon_app.data.frames import to_frame
+from domcon_app.data.schema import Feature, Schema
+from domcon_app.data.source import ReadOptions
+from domcon_app.formats.exports import export
+from domcon_app.theory.theory import Provenance
+from tests.build import table
+from tests.formats.exports.consumers import GUARDS, expected, exported, through_sqlite
+from tests.rules import NETWORK, random_case, theory_of
+
+each_guard = pytest.mark.parametrize("guard", GUARDS)
+
+
+@each_guard
+def test_a_guard_names_the_same_rules_on_every_row(guard, tmp_path):
+    for seed in range(8):
+        theory, data = random_case(seed, rules=10, rows=40)
+        assert guard(theory, to_frame(data), tmp_path) == expected(theory, data), seed
+
+
+@each_guard
+def test_integers_neither_overflow_nor_divide(guard, tmp_path):
+    data = table({"a": [2**62, 2**62, 3, 3], "b": [2**62, 4, 1, 2]})
+    texts = ("a * b <= 1e30", "a + b <= 9e18", "a / 2 <= b", "a is a whole number")
+    theory = theory_of(*texts, schema=data.schema)
+    assert guard(theory, to_frame(data), tmp_path) == expected(theory, data)
+
+
+@each_guard
+@pytest.mark.parametrize(
+    "stored",
+    [
+        pd.array([0, 1, 1, None, 7], dtype="Int64"),
+        [0.0, 1.0, 1.0, None, 7.0],
+        ["0", "1.0", " 1", "", "7"],
+    ],
+)
+def test_numbers_and_numeric_categories_may_be_stored_either_way(guard, stored, tmp_path):
+    known = table({"kind": ["0", "1"], "n": [0, 1]}).schema
+    texts = ("kind in {0, 1}", "if kind = 1 then n < 1", "kind is not missing", "n is not missing")
+    theory = theory_of(*texts, "n != 0", schema=known)
+    data = table({"kind": ["0", "1", "1", None, "7"], "n": [0, 1, 1, None, 7]})
+    frame = pd.DataFrame({"kind": stored, "n": stored})
+    assert guard(theory, frame, tmp_path) == expected(theory, data)
+
+
+@each_guard
+@pytest.mark.parametrize("kind", [int, bool])
+def test_one_hot_columns_are_read_as_their_feature(guard, kind, tmp_path):
+    zone = Feature("zone", "categorical", ("in", "out"), one_hot=("zone_in", "zone_out"))
+    schema = Schema((zone, NETWORK["rate"]))
+    theory = theory_of("if zone = out then rate = 0", "zone is not missing", schema=schema)
+    hot = pd.DataFrame({"zone_in": [1, 0, 0, 0, 1], "zone_out": [0, 1, 1, 0, 1]}).astype(kind)
+    frame = hot.assign(rate=[0.5, 0.5, 0, 0.5, 0.5])
+    data = table({"zone": ["in", "out", "out", None, None], "rate": frame["rate"]})
+    assert guard(theory, frame, tmp_path) == expected(theory, data)
+
+
+@each_guard
+def test_a_theory_with_no_rules_passes_every_row(guard, tmp_path):
+    assert guard(theory_of(), pd.DataFrame({"rate": [1.0]}), tmp_path) == [set()]
+
+
+def test_sqlite_takes_more_rules_than_its_depth_limit(tmp_path):
+    theory, data = random_case(1, rules=1500, rows=5)
+    assert len(theory.enforced) > 1000
+    assert through_sqlite(theory, to_frame(data), tmp_path) == expected(theory, data)
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "spark"])
+def test_the_other_dialects_parse_with_their_names_and_values_intact(dialect, tmp_path):
+    for seed in range(4):
+        theory, _ = random_case(seed, rows=1)
+        text = exported(theory, "sql", tmp_path, dialect=dialect, table="lake.flows")
+        (query,) = sqlglot.parse(text, dialect=dialect)
+        columns = {c.name for c in query.find_all(sqlglot.exp.Column) if c.table == "source"}
+        assert columns - {"*"} == {name for rule in theory.enforced for name in rule.features}
+        assert [(t.db, t.name) for t in query.find_all(sqlglot.exp.Table)] == [("lake", "flows")]
+
+
+def run_guard(theory, folder, content):
+    export(theory, "python", folder / "guard.py")
+    (folder / "rows.csv").write_bytes(content)
+    command = [sys.executable, "-I", "-S", "guard.py", "rows.csv"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_the_guard_is_a_script_that_needs_only_the_standard_library(tmp_path):
+    theory, data = random_case(3, rules=5)
+    done = run_guard(
+        theory,
+        tmp_path,
+        to_frame(data).to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"),
+    )
+    found = re.findall(r"^row (\d+): \[(\w+)\]", done.stdout, re.MULTILINE)
+    rules = enumerate(expected(theory, data), 1)
+    assert set(found) == {(str(row), rule_id) for row, ids in rules for rule_id in ids}
+    assert done.returncode == 1
+
+
+def test_the_script_reads_a_file_like_the_one_that_was_learned_from(tmp_path):
+    reading = ReadOptions(separator=";", header_row=0, decimal=",")
+    made = Provenance("coding: utf-7\nraise", reading=reading, columns=("flag", "rate"))
+    theory = replace(theory_of("if flag = REJ then rate < 0.5"), provenance=made)
+    assert run_guard(theory, tmp_path, b"REJ;0,4\nSF;0,9\n").returncode == 0
+    assert run_guard(theory, tmp_path, b"REJ;0,6\n").stdout.startswith("row 1:")
+    done = run_guard(theory, tmp_path, b"flag;speed\nREJ;1\n")
+    assert done.returncode == 2 and "no column 'rate'" in done.stderr
