@@ -21,6 +21,14 @@ def _require_amount(what: str, amount: float | None, whole: bool = False) -> Non
         raise DomconError(f"{what} must be a {kind} from 0 up, not {amount:g}.")
 
 
+def category_numbers(feature: Feature) -> np.ndarray | None:
+    """The number that each category spells, which bounds can hold; None if any is a word."""
+    try:
+        return np.array(feature.values, dtype=float)
+    except ValueError:
+        return None
+
+
 @dataclass(frozen=True)
 class Limit:
     """What may happen to one feature. Categories go up and down in their listed order."""
@@ -30,6 +38,7 @@ class Limit:
     change: float | None = None
     """The largest change of a number; None leaves it to `Threat.share`."""
     low: float | None = None
+    """With `high`, bounds on a changed value: of a number, or of categories that are numbers."""
     high: float | None = None
 
     def __post_init__(self) -> None:
@@ -128,11 +137,18 @@ class Threat:
         self, feature: Feature, seen: list[np.ndarray], group: np.ndarray, own: np.ndarray
     ) -> np.ndarray:
         codes, current = np.arange(len(feature.values)), own[:, None]
-        direction = self.limit(feature.name).direction
-        way = ((codes > current) & (direction in ("free", "up"))) | (
-            (codes < current) & (direction in ("free", "down"))
+        limit = self.limit(feature.name)
+        way = ((codes > current) & (limit.direction in ("free", "up"))) | (
+            (codes < current) & (limit.direction in ("free", "down"))
         )
         known = np.array([np.isin(codes, values) for values in seen])
+        if limit.low is not None or limit.high is not None:
+            if (numbers := category_numbers(feature)) is None:
+                raise DomconError(
+                    f'"{feature.name}" holds categories, which have no lowest or highest value. '
+                    "Leave its bounds empty."
+                )
+            known &= np.clip(numbers, limit.low, limit.high) == numbers
         return (known[group] & way) | (codes == current)
 
     def _range(

@@ -20,7 +20,7 @@ def describe(threat: Threat, schema: Schema) -> tuple[str, ...]:
         _goal(threat),
         _budget(threat, numbers),
         _own_budgets(threat, numbers),
-        _bounds(numbers),
+        _bounds([limit for limit, _ in free]),
         _categories(threat, sum(feature.categorical for _, feature in free)),
         _features(threat),
         _direction(pairs, "fixed", "cannot be changed"),
@@ -58,19 +58,19 @@ def _own_budgets(threat: Threat, numbers: list[Limit]) -> str:
         for limit in numbers
         if limit.change is not None
     ]
-    return f"The largest changes allowed are: {_listed(own)}." if own else ""
+    return f"The largest changes allowed are: {listed(own)}." if own else ""
 
 
-def _bounds(numbers: list[Limit]) -> str:
+def _bounds(limits: list[Limit]) -> str:
     bounds = []
-    for limit in numbers:
+    for limit in limits:
         if limit.low is not None and limit.high is not None:
             bounds.append(f"{limit.feature} from {_amount(limit.low)} to {_amount(limit.high)}")
         elif limit.low is not None:
             bounds.append(f"{limit.feature} at least {_amount(limit.low)}")
         elif limit.high is not None:
             bounds.append(f"{limit.feature} at most {_amount(limit.high)}")
-    return f"Changes keep to these bounds: {_listed(bounds)}." if bounds else ""
+    return f"Changes keep to these bounds: {listed(bounds)}." if bounds else ""
 
 
 def _categories(threat: Threat, count: int) -> str:
@@ -97,14 +97,14 @@ def _direction(pairs: list[tuple[Limit, Feature]], direction: str, words: str) -
         for limit, feature in pairs
         if limit.direction == direction
     ]
-    return f"{_listed(names)} {words}." if names else ""
+    return f"{listed(names)} {words}." if names else ""
 
 
 def _amount(number: float) -> str:
     return f"{number:,.12g}"
 
 
-def _listed(items: Sequence[str]) -> str:
+def listed(items: Sequence[str]) -> str:
     if len(items) > MOST_LISTED:
         items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
     return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
