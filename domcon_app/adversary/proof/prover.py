@@ -38,18 +38,22 @@ def prove(
     seconds: float = 60,
     progress: Progress = quiet,
 ) -> Proof:
-    """`known` is an attack's (broken, found): those rows are broken already."""
+    """`known` is an attack's (broken, found): rows whose record replays are broken already."""
     if arena.model.layers is None:
         raise DomconError(
             f"A proof needs a linear model or a plain ReLU network, and {arena.model.name} is "
             "neither. Its robust accuracy rests on the attacks alone."
         )
+    if not seconds > 0:
+        raise DomconError(f"A proof's time must be a number of seconds above 0, not {seconds:g}.")
+    assert not (arena.reach.movable & np.isnan(arena.rows)).any()  # no threat fills a gap
     start = time.monotonic()
     status, found = np.full(len(arena), ProofStatus.UNDECIDED, np.int8), np.array(arena.rows)
     # A row may always be sent as it is, even one that the theory rejects.
     status[arena.model.predict(arena.rows) != arena.labels] = ProofStatus.BROKEN
     if known is not None:
-        status[known[0]], found[known[0]] = ProofStatus.BROKEN, known[1][known[0]]
+        replayed = known[0] & arena.succeeds(known[1])
+        status[replayed], found[replayed] = ProofStatus.BROKEN, known[1][replayed]
     search = Search(arena, status, found, start, start + seconds, progress)
     search.solve(search.screen())
     return Proof(status, found, time.monotonic() - start)
