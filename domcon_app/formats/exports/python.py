@@ -1,7 +1,7 @@
 """A Python guard that needs only the standard library."""
 
 from domcon_app.common.files import resource
-from domcon_app.formats.exports.syntax import MISSING, Syntax, used_features
+from domcon_app.formats.exports.syntax import Syntax, gaps, used_features
 from domcon_app.formats.exports.target import Target, preamble, switched_off
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Theory
@@ -34,7 +34,7 @@ def program(template: str, theory: Theory, syntax: Syntax, extra: dict[str, obje
         "ONE_HOT": {
             f.name: dict(zip(f.one_hot, f.values, strict=False)) for f in features if f.one_hot
         },
-        "MISSING": sorted(MISSING),
+        "GAPS": {f.name: gaps(f) for f in features if f.categorical},
         "DECIMAL": theory.provenance.reading.decimal or ".",
     }
     lines = [f"{name} = {value!r}" for name, value in (constants | extra).items()]

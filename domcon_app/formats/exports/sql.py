@@ -5,7 +5,7 @@ import re
 from domcon_app.common.errors import DomconError
 from domcon_app.data.schema import Feature, number_text
 from domcon_app.formats.exports import DIALECTS
-from domcon_app.formats.exports.syntax import MISSING, Syntax, used_features
+from domcon_app.formats.exports.syntax import Syntax, gaps, is_number, used_features
 from domcon_app.formats.exports.target import Target, preamble, switched_off
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Theory
@@ -13,10 +13,18 @@ from domcon_app.theory.theory import Theory
 # Reasons are joined in nested groups of this size: SQLite and DuckDB stop at a depth of 1,000.
 GROUP = 32
 LARGEST = "1.7976931348623157e308"
+# The categories that a Boolean stands for, by how it reads as text.
+TRUTHS = {
+    "('true', '1')": ("true", "t", "yes", "y", "1"),
+    "('false', '0')": ("false", "f", "no", "n", "0"),
+}
 
 
 def write(theory: Theory, target: Target) -> tuple[str, ...]:
-    sql, notices = _SYNTAXES[target.dialect](), switched_off(theory)
+    sql = _SYNTAXES[target.dialect](theory.provenance.reading.decimal == ",")
+    notices = switched_off(theory)
+    if target.dialect != "postgres":
+        _refuse_twins(theory, DIALECTS[target.dialect])
     reasons = "broken_rules"
     while reasons in map(str.lower, (*theory.provenance.columns, *theory.schema.names)):
         reasons += "_"
@@ -38,6 +46,17 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
     return notices
 
 
+def _refuse_twins(theory: Theory, dialect: str) -> None:
+    """The query would read one of two such columns for both, and give no error."""
+    used = {feature.name.lower(): feature.name for feature in used_features(theory)}
+    for name in (*theory.provenance.columns, *theory.schema.names):
+        if (twin := used.get(name.lower(), name)) != name:
+            raise DomconError(
+                f'{dialect} cannot tell the columns "{name}" and "{twin}" apart, as it ignores '
+                "letter case. Rename one and learn again, or export a Python guard."
+            )
+
+
 def _concatenated(parts: list[str]) -> str:
     while len(parts) > GROUP:
         groups = (parts[start : start + GROUP] for start in range(0, len(parts), GROUP))
@@ -50,6 +69,7 @@ class _Sql(Syntax):
 
     AND, OR, EQUALS, FALSE = "AND", "OR", "=", "1 = 0"
     TEXT, CHARACTER = "TEXT", "chr"
+    BOOLEAN = "lower(typeof({})) = 'boolean'"
     QUERY = """\
 SELECT * FROM (
   SELECT source.*, rtrim(
@@ -60,6 +80,9 @@ SELECT * FROM (
   ) AS cell
 ) AS checked
 WHERE {reasons} <> '';"""
+
+    def __init__(self, decimal_comma: bool) -> None:
+        self.decimal_comma = decimal_comma
 
     def cell(self, name: str) -> str:
         return f"cell.{self.name(name)}"
@@ -97,36 +120,57 @@ WHERE {reasons} <> '';"""
 
     def read(self, feature: Feature) -> str:
         if feature.one_hot:
-            hot = [f"{self.double(f'source.{self.name(c)}')} = 1" for c in feature.one_hot]
+            hot = [self._set(f"source.{self.name(column)}") for column in feature.one_hot]
             count = " + ".join(f"CASE WHEN {one} THEN 1 ELSE 0 END" for one in hot)
             values = zip(hot, map(self.string, feature.values), strict=False)
             return f"CASE WHEN {count} = 1 THEN {_case(list(values))} END"
         column = f"source.{self.name(feature.name)}"
-        if not feature.categorical:
-            return self.double(column)
-        text = f"trim(CAST({column} AS {self.TEXT}))"
+        return self._category(feature, column) if feature.categorical else self.double(column)
+
+    def double(self, column: str) -> str:
+        """A finite number, whether it is stored as one or as text; otherwise NULL."""
+        # By way of its digits, a short float's 0.1 stays 0.1 and does not become 0.10000000149.
+        number = f"TRY_CAST({self._pointed(self._text(column))} AS DOUBLE)"
+        return f"CASE WHEN abs({number}) <= {LARGEST} THEN {number} END"
+
+    def _text(self, column: str) -> str:
+        return f"trim(CAST({column} AS {self.TEXT}))"
+
+    def _pointed(self, cell: str) -> str:
+        if not self.decimal_comma:
+            return cell
+        pointed = f"replace(replace({cell}, '.', ''), ',', '.')"
+        return _case([(f"{cell} LIKE '%,%'", pointed)], otherwise=cell)
+
+    def _set(self, column: str) -> str:
+        return f"({self.double(column)} = 1 OR lower({self._text(column)}) = 'true')"
+
+    def _category(self, feature: Feature, column: str) -> str:
+        text = self._text(column)
         known = ", ".join(map(self.string, feature.values)) or "NULL"
-        gaps = ", ".join(map(self.string, sorted(MISSING)))
-        branches = [(f"{text} IN ({known})", text), (f"lower({text}) IN ({gaps})", "NULL")]
+        missing = ", ".join(map(self.string, gaps(feature)))
+        branches = [(f"{text} IN ({known})", text), (f"lower({text}) IN ({missing})", "NULL")]
+        # A database loads a column of yes and no as Booleans, and forgets how they were spelt.
+        for value in feature.values:
+            for truth, words in TRUTHS.items():
+                if value.lower() in words:
+                    stored = f"{self.BOOLEAN.format(column)} AND {text} IN {truth}"
+                    branches.append((stored, self.string(value)))
         spelt = []
-        if numbers := [value for value in feature.values if _is_number(value)]:
+        if numbers := [value for value in feature.values if is_number(value)]:
             cases = [(self.number(float(value)), self.string(value)) for value in numbers]
             spelt.append(_case(cases, self.double(column)))
-        if words := [value for value in feature.values if value.lower() != value.upper()]:
-            cases = [(self.string(value.lower()), self.string(value)) for value in words]
+        if lettered := [value for value in feature.values if value.lower() != value.upper()]:
+            cases = [(self.string(value.lower()), self.string(value)) for value in lettered]
             spelt.append(_case(cases, f"lower({text})"))
         return _case(
             branches, otherwise=f"coalesce({', '.join([*spelt, text])})" if spelt else text
         )
 
-    def double(self, column: str) -> str:
-        """A finite number, whether it is stored as one or as text; otherwise NULL."""
-        number = f"TRY_CAST({column} AS DOUBLE)"
-        return f"CASE WHEN abs({number}) <= {LARGEST} THEN {number} END"
-
 
 class _Sqlite(_Sql):
     CHARACTER = "char"
+    BOOLEAN = "typeof({}) = 'integer'"
     # There is no LATERAL, but a subquery may see the outer row.
     QUERY = """\
 SELECT * FROM (
@@ -141,20 +185,21 @@ WHERE {reasons} <> '';"""
 
     def double(self, column: str) -> str:
         # A cast makes 0 of any text. The comparison converts only text that is a number.
-        number = f"CAST({column} AS REAL)"
-        numeric = f"CAST({column} AS NUMERIC) = {column}"
+        cell = self._pointed(column)
+        number = f"CAST({cell} AS REAL)"
+        numeric = f"CAST({cell} AS NUMERIC) = {cell}"
         return f"CASE WHEN {numeric} AND abs({number}) < 9e999 THEN {number} END"
 
 
 class _Postgres(_Sql):
+    BOOLEAN = "CAST(pg_typeof({}) AS TEXT) = 'boolean'"
     # OFFSET 0 keeps the planner from reading a cell anew for every rule.
     QUERY = _Sql.QUERY.replace("  ) AS cell", "  OFFSET 0) AS cell")
 
     def double(self, column: str) -> str:
-        text = f"trim(CAST({column} AS TEXT))"
+        text = self._pointed(self._text(column))
         number = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
-        branches = [(f"{text} ~ {number}", f"CAST({text} AS DOUBLE PRECISION)")]
-        return _case([*branches, (f"{text} = 'true'", "1"), (f"{text} = 'false'", "0")])
+        return _case([(f"{text} ~ {number}", f"CAST({text} AS DOUBLE PRECISION)")])
 
 
 class _Spark(_Sql):
@@ -177,8 +222,3 @@ def _case(branches: list[tuple[str, str]], subject: str = "", otherwise: str = "
     return " ".join(
         filter(None, ["CASE", subject, *whens, otherwise and f"ELSE {otherwise}", "END"])
     )
-
-
-def _is_number(value: str) -> bool:
-    plain = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", value)
-    return bool(plain) and number_text(float(value)) == value

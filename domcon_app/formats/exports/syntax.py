@@ -1,14 +1,14 @@
 """The condition under which a row breaks a rule, in any language that has expressions."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
+from domcon_app.data.reading.cells import GAP_WORDS, GAPS
 from domcon_app.data.schema import Feature, number_text
 from domcon_app.theory.rule import Box, Categories, Interval, Literal, Relation, Rule
 from domcon_app.theory.theory import Theory
-
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null"})
 
 
 class Syntax(ABC):
@@ -92,6 +92,17 @@ class Syntax(ABC):
         if constant := relation.constant:
             return self.apply("-" if constant > 0 else "+", total, self.number(abs(constant)))
         return total
+
+
+def is_number(value: str) -> bool:
+    """Whether this category is a number, spelt as the reader spells them."""
+    plain = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", value)
+    return bool(plain) and number_text(float(value)) == value
+
+
+def gaps(feature: Feature) -> list[str]:
+    """The texts that mark a missing category, in lower case. NA does so only among numbers."""
+    return sorted(GAP_WORDS if all(map(is_number, feature.values)) else {*map(str.lower, GAPS)})
 
 
 def used_features(theory: Theory) -> list[Feature]:

@@ -3,17 +3,26 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import duckdb
 import pandas as pd
 import pytest
 import sqlglot
 
+from domcon_app.common.errors import DomconError
 from domcon_app.data.frames import to_frame
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions
 from domcon_app.formats.exports import export
 from domcon_app.theory.theory import Provenance
 from tests.build import table
-from tests.formats.exports.consumers import GUARDS, expected, exported, through_sqlite
+from tests.formats.exports.consumers import (
+    GUARDS,
+    expected,
+    exported,
+    through_duckdb,
+    through_pandera,
+    through_sqlite,
+)
 from tests.rules import NETWORK, random_case, theory_of
 
 each_guard = pytest.mark.parametrize("guard", GUARDS)
@@ -53,15 +62,56 @@ def test_numbers_and_numeric_categories_may_be_stored_either_way(guard, stored, 
 
 
 @each_guard
-@pytest.mark.parametrize("kind", [int, bool])
+@pytest.mark.parametrize("kind", [int, bool, str])
 def test_one_hot_columns_are_read_as_their_feature(guard, kind, tmp_path):
     zone = Feature("zone", "categorical", ("in", "out"), one_hot=("zone_in", "zone_out"))
     schema = Schema((zone, NETWORK["rate"]))
     theory = theory_of("if zone = out then rate = 0", "zone is not missing", schema=schema)
-    hot = pd.DataFrame({"zone_in": [1, 0, 0, 0, 1], "zone_out": [0, 1, 1, 0, 1]}).astype(kind)
-    frame = hot.assign(rate=[0.5, 0.5, 0, 0.5, 0.5])
+    hot = pd.DataFrame({"zone_in": [1, 0, 0, 0, 1], "zone_out": [0, 1, 1, 0, 1]})
+    frame = hot.astype(bool).astype(kind).assign(rate=[0.5, 0.5, 0, 0.5, 0.5])
     data = table({"zone": ["in", "out", "out", None, None], "rate": frame["rate"]})
     assert guard(theory, frame, tmp_path) == expected(theory, data)
+
+
+@each_guard
+def test_na_is_a_gap_among_numbers_and_a_value_among_words(guard, tmp_path):
+    known = table({"region": ["EU", "US"], "kind": ["0", "1"]}).schema
+    texts = ("region in {EU, US}", "region is not missing", "kind in {0, 1}", "kind is not missing")
+    theory = theory_of(*texts, schema=known)
+    frame = pd.DataFrame({"region": ["NA", "?", "EU", "EU"], "kind": ["0", "0", "NA", "-"]})
+    data = table({"region": ["NA", None, "EU", "EU"], "kind": ["0", "0", None, None]})
+    assert guard(theory, frame, tmp_path) == expected(theory, data)
+
+
+@each_guard
+def test_decimal_commas_are_read_when_the_learned_table_had_them(guard, tmp_path):
+    theory = theory_of("rate <= 0.5", provenance=Provenance(reading=ReadOptions(decimal=",")))
+    for cells in (["0,5", "0,51", "1.000,5"], [0.5, 0.51, 1000.5]):
+        broken = guard(theory, pd.DataFrame({"rate": cells}), tmp_path)
+        assert list(map(bool, broken)) == [False, True, True]
+
+
+@pytest.mark.parametrize("guard", [through_sqlite, through_duckdb])
+@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), ("False", "True"), ("F", "T"), ("0", "1")])
+def test_a_category_may_have_been_loaded_as_a_boolean(guard, no, yes, tmp_path):
+    data = table({"paid": [no, yes]})
+    theory = theory_of(f"paid = {yes}", schema=data.schema)
+    assert guard(theory, pd.DataFrame({"paid": [False, True]}), tmp_path) == expected(theory, data)
+
+
+def test_a_short_float_on_an_edge_is_read_by_its_digits(tmp_path):
+    theory, frame = theory_of("rate <= 0.1"), pd.DataFrame({"rate": [0.1, 0.2]}, dtype="float32")
+    assert list(map(bool, through_pandera(theory, frame, tmp_path))) == [False, True]
+    with duckdb.connect() as connection:
+        connection.register("data", frame)
+        query = exported(theory, "sql", tmp_path, dialect="duckdb")
+        assert [round(row[0], 3) for row in connection.execute(query).fetchall()] == [0.2]
+
+
+def test_sql_refuses_columns_that_differ_only_in_letter_case(tmp_path):
+    theory = theory_of("n <= 1", schema=table({"N": [5, 6], "n": [0, 1]}).schema)
+    with pytest.raises(DomconError, match='columns "N" and "n" apart'):
+        export(theory, "sql", tmp_path / "t.sql", dialect="duckdb")
 
 
 @each_guard
