@@ -8,15 +8,13 @@ from domcon_app.theory.projection.descent import descend
 from domcon_app.theory.projection.domains import CHANGE, UNIT, Options
 from domcon_app.theory.projection.result import Projection, Status
 from domcon_app.theory.projection.search import UNBOUNDED, Found, Rules, Search
-from domcon_app.theory.projection.stretches import distance
+from domcon_app.theory.projection.stretches import blocks, distance
 from domcon_app.theory.reach import Reach, changed
 
 FINAL_EFFORT = 30
 """An effort that suits the records an attack ends with."""
 # At full effort, a row that needs more nodes than this goes to the solver.
 SEARCH_NODES = 3000
-# Rows are repaired in blocks of about this many (row, cell) pairs.
-BLOCK_CELLS = 2_000_000
 
 
 def repair(
@@ -35,10 +33,7 @@ def repair(
     status = np.full(len(records), Status.VALID, dtype=np.int8)
     invalid = np.flatnonzero(~grid.valid(records))
     rules = Rules(grid) if invalid.size and effort != 0 else None
-    size = max(1, BLOCK_CELLS // (1 + len(grid.rules) + sum(map(len, grid.axes))))
-    for start in range(0, len(invalid), size):
-        rows = invalid[start : start + size]
-        report = part(progress, start / len(invalid), (start + len(rows)) / len(invalid))
+    for rows, report in blocks(grid, invalid, progress):
         records[rows], status[rows] = _repair_block(
             grid, rules, records[rows], reach.take(rows), effort, report
         )

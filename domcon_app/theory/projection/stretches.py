@@ -1,13 +1,28 @@
 """The values that a feature may move to, cell by cell. Every search starts from these."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from domcon_app.common.progress import Progress, part
 from domcon_app.data.schema import Feature
-from domcon_app.theory.grid import Axis
+from domcon_app.theory.grid import Axis, Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import is_fraction
+
+# Rows are projected in blocks of about this many (row, cell) and (row, rule) pairs.
+BLOCK_CELLS = 4_000_000
+
+
+def blocks(
+    grid: Grid, rows: np.ndarray, progress: Progress
+) -> Iterator[tuple[np.ndarray, Progress]]:
+    """The rows, a few at a time, each block with its part of the progress."""
+    size = max(1, BLOCK_CELLS // (1 + len(grid.rules) + sum(map(len, grid.axes))))
+    for start in range(0, len(rows), size):
+        block = rows[start : start + size]
+        yield block, part(progress, start / len(rows), (start + len(block)) / len(rows))
 
 
 def recorded(axis: Axis) -> Feature:
@@ -15,17 +30,19 @@ def recorded(axis: Axis) -> Feature:
     return replace(axis.feature, decimals=0) if axis.whole.any() else axis.feature
 
 
-def stretches(axis: Axis, reach: Reach, position: int) -> tuple[np.ndarray, np.ndarray]:
+def stretches(
+    axis: Axis, reach: Reach, position: int, rows: np.ndarray | slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
     """[row, cell] twice: the first and last value within reach of each cell but "missing".
     First is past last where there is none."""
     feature = recorded(axis)
     first, last = replace(axis, feature=feature).extent()
-    open_ = reach.movable[:, position, None]
+    open_ = reach.movable[rows, position, None]
     if feature.categorical:
-        open_ = open_ & reach.allowed[position]
+        open_ = open_ & reach.allowed[position][rows]
     else:
-        first = np.maximum(first, feature.round_up(reach.low[:, position, None]))
-        last = np.minimum(last, feature.round_down(reach.high[:, position, None]))
+        first = np.maximum(first, feature.round_up(reach.low[rows, position, None]))
+        last = np.minimum(last, feature.round_down(reach.high[rows, position, None]))
     return np.where(open_, first, np.inf), np.where(open_, last, -np.inf)
 
 
