@@ -1,0 +1,127 @@
+"""Buttons and choices. Their signals speak for the user only: setting a value emits nothing."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QFrame, QLineEdit, QPushButton, QWidget
+
+from domcon_app.gui.kit.layout import row
+from domcon_app.gui.kit.text import literal, tooltip
+from domcon_app.gui.theme import icon as themed_icon
+
+
+def button(
+    text: str,
+    clicked: Callable[[], object] | None = None,
+    *,
+    icon: str = "",
+    look: str = "",
+    tip: str = "",
+) -> QPushButton:
+    """`look` is primary or flat. A button with only an icon needs a `tip`."""
+    made = QPushButton(literal(text))
+    made.setProperty("look", look)
+    made.setProperty("bare", not text)
+    made.setToolTip(tooltip(tip))
+    made.setAccessibleName(text or tip)
+    made.setAutoDefault(False)
+    # The focus ring is for the keyboard; a click leaves the focus where the user was working.
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon:
+        made.setIcon(themed_icon(icon, "on_accent" if look == "primary" else "muted"))
+        made.setIconSize(QSize(18, 18))
+    if clicked is not None:
+        made.clicked.connect(lambda: clicked())
+    return made
+
+
+def action(
+    owner: QWidget,
+    text: str,
+    triggered: Callable[[], object],
+    keys: str | QKeySequence.StandardKey = "",
+) -> QAction:
+    """A command whose keys work while the focus is inside `owner`. Tables and plots list theirs
+    in their context menu."""
+    made = QAction(text, owner)
+    made.setShortcut(QKeySequence(keys))
+    made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    made.triggered.connect(lambda: triggered())
+    owner.addAction(made)
+    return made
+
+
+class SearchBox(QLineEdit):
+    """The window's Find command goes to the first one on show."""
+
+    def __init__(self, hint: str) -> None:
+        super().__init__()
+        self.setPlaceholderText(hint)
+        self.setAccessibleName(hint)
+        self.setClearButtonEnabled(True)
+        self.addAction(themed_icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
+
+
+class Choice(QComboBox):
+    """A drop-down list of {value: text}."""
+
+    chosen = Signal(object)
+
+    def __init__(self, options: Mapping[Any, str] | None = None, tip: str = "") -> None:
+        super().__init__()
+        self._options: dict[Any, str] = {}
+        self.setToolTip(tooltip(tip))
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMaxVisibleItems(20)
+        self.offer(options or {})
+        self.activated.connect(self._activated)
+
+    def offer(self, options: Mapping[Any, str]) -> None:
+        """The value stays if it is still on offer."""
+        if list(options.items()) != list(self._options.items()):
+            value, self._options = self.value, dict(options)
+            self.clear()
+            self.addItems(list(options.values()))
+            self.setMinimumContentsLength(min(18, max(map(len, options.values()), default=4)))
+            self.set_value(value)
+
+    @property
+    def value(self) -> Any:
+        return list(self._options)[self.currentIndex()] if self._options else None
+
+    def set_value(self, value: Any) -> None:
+        if value in self._options:
+            self.setCurrentIndex(list(self._options).index(value))
+
+    def _activated(self) -> None:
+        self.chosen.emit(self.value)
+
+
+class Segments(QFrame):
+    """A few choices side by side, as {value: text}. Also serves as tabs."""
+
+    chosen = Signal(object)
+
+    def __init__(self, options: Mapping[Any, str], tip: str = "") -> None:
+        super().__init__()
+        self.buttons = {value: button(text, look="segment") for value, text in options.items()}
+        self._group = QButtonGroup(self)
+        for one in self.buttons.values():
+            one.setCheckable(True)
+            self._group.addButton(one)
+        self.setToolTip(tooltip(tip))
+        self.setLayout(row(*self.buttons.values(), gap=2, margin=2))
+        self.set_value(next(iter(options)))
+        self._group.buttonClicked.connect(self._clicked)
+
+    @property
+    def value(self) -> Any:
+        return next(value for value, one in self.buttons.items() if one.isChecked())
+
+    def set_value(self, value: Any) -> None:
+        self.buttons[value].setChecked(True)
+
+    def _clicked(self) -> None:
+        self.chosen.emit(self.value)

@@ -1,0 +1,133 @@
+"""Things said in place: notices, headline figures, and what to do on an empty page."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import clear, column, row
+from domcon_app.gui.kit.text import Label, Line, literal, restyle, tooltip
+from domcon_app.gui.theme import icon
+
+ICONS = {"good": "check-circle-outline", "warning": "alert-outline", "bad": "alert-circle-outline"}
+
+
+class Glyph(QWidget):
+    """An icon by itself."""
+
+    def __init__(self, name: str, tone: str = "muted", size: int = 18) -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        self.set(name, tone)
+
+    def set(self, name: str, tone: str) -> None:
+        self._icon = icon(name, tone)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._icon.paint(painter, QRect(0, 0, self.width(), self.height()))
+
+
+class Notice(QFrame):
+    """A tinted line of text, hidden while it has none. `buttons` stand at its right."""
+
+    def __init__(self, text: str = "", tone: str = "accent", *buttons: QWidget) -> None:
+        super().__init__()
+        self._glyph, self._label = Glyph("information-outline"), Label(wrap=True)
+        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        layout = row(self._glyph, (self._label, 1), *buttons)
+        layout.setContentsMargins(10, 6, 8, 6)
+        self.setLayout(layout)
+        self.say(text, tone)
+
+    @property
+    def text(self) -> str:
+        return self._label.text()
+
+    def say(self, text: str, tone: str = "") -> None:
+        self._label.setText(text)
+        if tone:
+            self._glyph.set(ICONS.get(tone, "information-outline"), tone)
+            restyle(self, tone=tone)
+        # Showing a widget that has no parent yet would open it as a window.
+        if not text or self.parent() is not None:
+            self.setVisible(bool(text))
+
+
+class Notices(QWidget):
+    """Several notices, one under another."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: tuple[str, ...] = ()
+        self._layout = column(gap=6)
+        self.setLayout(self._layout)
+        self.hide()
+
+    def say(self, texts: Iterable[str], tone: str = "accent") -> None:
+        if (texts := tuple(texts)) != self.texts:
+            self.texts = texts
+            clear(self._layout)
+            for text in texts:
+                self._layout.addWidget(Notice(text, tone))
+            self.setVisible(bool(texts))
+
+
+class Stat(QFrame):
+    """A headline figure on a card, with its name above and a remark below."""
+
+    def __init__(self, title: str, tip: str = "") -> None:
+        super().__init__()
+        self.figure, self.remark = Line("–", "figure"), Line("", "small", "muted")
+        self.setToolTip(tooltip(tip))
+        self.setLayout(
+            column(Line(title, tone="muted"), self.figure, self.remark, gap=1, margin=10)
+        )
+
+    def set(self, figure: str, remark: str = "", tone: str = "") -> None:
+        self.figure.setText(figure)
+        self.figure.set_tone(tone)
+        self.remark.setText(remark)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Why there is nothing to show, and the button that mends it."""
+
+    title: str
+    text: str
+    button: str = ""
+    clicked: Callable[[], object] | None = None
+    icon: str = "lightbulb-on-outline"
+
+
+class EmptyState(QWidget):
+    def __init__(self, advice: Advice | None = None) -> None:
+        super().__init__()
+        self._glyph = Glyph("lightbulb-on-outline", size=56)
+        self.title, self.text = Label(look="title"), Label(tone="muted", wrap=True)
+        self.button = button("Go", self._clicked, look="primary")
+        self.text.setFixedWidth(420)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        parts = (self._glyph, self.title, self.text, self.button)
+        self.setLayout(
+            column((None, 2), *(row(None, one, None) for one in parts), (None, 3), gap=14)
+        )
+        self.advise(advice or Advice("", ""))
+
+    def advise(self, advice: Advice) -> None:
+        self.advice = advice
+        self._glyph.set(advice.icon, "faint")
+        self.title.setText(advice.title)
+        self.text.setText(advice.text)
+        self.button.setText(literal(advice.button))
+        self.button.setAccessibleName(advice.button)
+        self.button.setVisible(bool(advice.button))
+
+    def _clicked(self) -> None:
+        if self.advice.clicked is not None:
+            self.advice.clicked()

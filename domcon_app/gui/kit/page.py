@@ -1,0 +1,156 @@
+"""What every page shares: its heading, its empty state, and the banner over old results."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import GAP, column, panel, row
+from domcon_app.gui.kit.notices import Advice, EmptyState, Notice
+from domcon_app.gui.kit.text import Label, Line
+from domcon_app.gui.session import Session
+from domcon_app.gui.theme import theme
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.workspace import Workspace
+
+NEXT_STEPS = {
+    "learned": (
+        "No rules yet",
+        "Find the rules that every row of this table obeys.",
+        "Learn rules",
+    ),
+    "audit": (
+        "No audit yet",
+        "An audit learns the rules, trains a model, and attacks it with valid records.",
+        "Run audit",
+    ),
+    "comparison": (
+        "No comparison yet",
+        "Run several attacks on several models, to see which succeed and how much they change.",
+        "Compare attacks",
+    ),
+}
+
+
+class Page(QWidget):
+    """A page fills `body` and `tools` once, and then draws in `refresh` and `reselect`.
+
+    Those are called only while it is on show, and once for any burst of changes.
+    """
+
+    title = ""
+    needs = "table"
+    """The stage without which the page is empty."""
+    shows = ""
+    """The stage whose result it shows, even once out of date; by default `needs`."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.subtitle = Line(tone="muted")
+        self.tools, self.body = row(), column(gap=GAP)
+        self._update = button("Update", self.bring_up_to_date, icon="refresh")
+        self.banner = Notice("", "warning", self._update)
+        self.empty = EmptyState()
+        self._tools, self._content = panel(self.tools), panel(self.body)
+        self._stack = QStackedLayout()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self._content)
+        heading = row(Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP)
+        heading.addStrut(32)
+        layout = column(heading, self.banner, (self._stack, 1), gap=10)
+        layout.setContentsMargins(16, 12, 16, 12)
+        self.setLayout(layout)
+
+        self._outdated = self._reselected = True
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._catch_up)
+        session.changed.connect(self.invalidate)
+        session.selected.connect(self._selection_changed)
+        session.jobs.changed.connect(self._timer.start)
+        theme().changed.connect(self.invalidate)
+
+    def refresh(self, work: Workspace) -> None:
+        """The study, its results or the theme have changed. `reselect` follows."""
+
+    def reselect(self, selection: Selection) -> None:
+        """Show the selection. It may name things that this page no longer has."""
+
+    @property
+    def work(self) -> Workspace:
+        """What is on show. Edits start from `session.study`, which may be newer."""
+        return self.session.latest(self.shows or self.needs) or self.session.work
+
+    @property
+    def stale(self) -> bool:
+        return self.session.stale(self.shows or self.needs)
+
+    def advice(self) -> Advice | None:
+        """What to do next, if there is nothing to show."""
+        session = self.session
+        if session.latest(self.needs) is not None:
+            return None
+        if session.jobs.current is not None:
+            text = "This page fills in as soon as its results are ready."
+            return Advice(f"{session.jobs.current.title}…", text, icon="timer-sand")
+        if session.work.table is None:
+            text = "Open a table of your own, or pick an example on the start page."
+            return Advice(
+                "No table yet", text, "Open a table", lambda: session.ask("open"), "table"
+            )
+        if self.needs != "learned" and session.work.table.labels is None:
+            text = "A model needs a column to predict. Rules can be learned without one."
+            return Advice("No label", text, "Choose a label", lambda: session.ask("reread"), "tag")
+        return Advice(*NEXT_STEPS[self.needs], self.bring_up_to_date, "play-circle-outline")
+
+    def bring_up_to_date(self) -> None:
+        self.session.run(self.shows or self.needs)
+
+    def background(self) -> Background:
+        """A lane for light work whose failures are told to the user. Make one per kind of work."""
+        lane = Background(self)
+        lane.failed.connect(self._failed)
+        return lane
+
+    def invalidate(self) -> None:
+        """Ask for a `refresh`."""
+        self._outdated = True
+        self._timer.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._catch_up()
+
+    def _selection_changed(self) -> None:
+        self._reselected = True
+        self._timer.start()
+
+    def _failed(self, message: str) -> None:
+        self.session.tell(message, "bad")
+
+    def _catch_up(self) -> None:
+        if not self.isVisible():
+            return
+        advice, busy = self.advice(), self.session.jobs.busy
+        self._stack.setCurrentWidget(self.empty if advice else self._content)
+        self._tools.setVisible(advice is None)
+        stale = "These results are out of date: the rules or settings have changed since."
+        self.banner.say(stale if self.stale and advice is None else "")
+        self._update.setEnabled(not busy)
+        if advice is not None:
+            self.subtitle.clear()
+            self.empty.advise(advice)
+            self._outdated = True
+            return
+        outdated, reselected = self._outdated, self._reselected
+        self._outdated = self._reselected = False
+        if outdated:
+            self.refresh(self.work)
+        if outdated or reselected:
+            self.reselect(self.session.selection)
+
+
+def page_of(widget: QWidget | None) -> Page | None:
+    while widget is not None and not isinstance(widget, Page):
+        widget = widget.parentWidget()
+    return widget

@@ -1,0 +1,63 @@
+"""Text on screen. Qt reads HTML in labels and tooltips, so users' text passes through here."""
+
+import html
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QWidget
+
+from domcon_app.study.views.glossary import GLOSSARY
+
+
+def tooltip(text: str) -> str:
+    """A tooltip that shows a term's explanation from the glossary, or else the text as typed."""
+    return plain_tooltip(GLOSSARY.get(text, text))
+
+
+def plain_tooltip(text: str) -> str:
+    return "<qt>" + html.escape(text).replace("\n", "<br>") + "</qt>" if text else ""
+
+
+def literal(text: str) -> str:
+    """For buttons, tabs and menus, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def restyle(widget: QWidget, **properties: object) -> None:
+    """Set properties that the style sheet looks at."""
+    if any(widget.property(name) != value for name, value in properties.items()):
+        for name, value in properties.items():
+            widget.setProperty(name, value)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+class Label(QLabel):
+    """Plain text. `look` is title, heading, figure, strong or small; `tone` names a colour."""
+
+    def __init__(
+        self, text: str = "", look: str = "", tone: str = "", *, wrap: bool = False, tip: str = ""
+    ) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setProperty("look", look)
+        self.setProperty("tone", tone)
+        self.setWordWrap(wrap)
+        self.setToolTip(tooltip(tip))
+
+    def set_tone(self, tone: str) -> None:
+        restyle(self, tone=tone)
+
+
+class Line(Label):
+    """One line that ends in … when it has no room, so that long names never widen the window."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)

@@ -1,0 +1,20 @@
+"""The pages of the side rail, in order. Each is one package and one line here."""
+
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    title: str
+    icon: str
+    tip: str
+
+
+PAGES = {
+    "data": Listing("Data", "table", "The table's features, bins and rows"),
+    "rules": Listing("Rules", "format-list-checks", "Read, accept, reject and write rules"),
+    "robustness": Listing("Robustness", "shield-half-full", "How the model stands up to attack"),
+    "examples": Listing("Examples", "file-compare", "Each attacked row, before and after"),
+    "compare": Listing("Compare", "chart-scatter-plot", "Attacks and models side by side"),
+    "monitor": Listing("Monitor", "pulse", "Check another table against the rules"),
+}
+"""By package. `rules` holds `RulesPage` in its `page.py`, which is imported when first shown."""

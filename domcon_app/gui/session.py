@@ -1,0 +1,221 @@
+"""The window's one state: a workspace, its history, the selection and the running job."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from domcon_app.adversary.results import CurvePoint
+from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.progress import Progress
+from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
+from domcon_app.study.settings import Study
+from domcon_app.study.stages import Watcher
+from domcon_app.study.views.columns import Tone
+from domcon_app.study.views.history import History, merged
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.workspace import Workspace
+
+TITLES = {
+    "table": "Reading the table",
+    "learned": "Learning rules",
+    "model": "Training the model",
+    "accuracy": "Training the model",
+    "audit": "Running the audit",
+    "proof": "Proving",
+    "comparison": "Comparing attacks",
+}
+
+
+class Session(QObject):
+    changed = Signal()
+    """The study or the results at hand."""
+    replaced = Signal()
+    """Another project has taken this one's place."""
+    selected = Signal(object)
+    curves_grew = Signal()
+    told = Signal(str, str)
+    """A message for the user, and its tone."""
+    failed = Signal(object)
+    asked = Signal(str)
+    """For a page or a command of the window, by name."""
+
+    _point = Signal(object)
+    _stage = Signal(object)
+
+    def __init__(self, work: Workspace | None = None, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.work = work or Workspace()
+        self.history = History()
+        self.selection = Selection()
+        self.jobs = Jobs(self)
+        self.curves: dict[str, list[CurvePoint]] = {}
+        """By attack, the points so far of the running job."""
+        self.other_inputs: set[Path] = set()
+        """Files that were opened besides the workspace's own, which no export may overwrite."""
+        self._latest: dict[str, Workspace | None] = {}
+        self._point.connect(self._add_point)
+        self._stage.connect(self._results_changed)
+        self.work.remember()
+
+    @property
+    def study(self) -> Study:
+        return self.work.study
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return (*self.work.inputs, *self.other_inputs)
+
+    def latest(self, stage: str) -> Workspace | None:
+        """The workspace with a stage's newest result: `work` itself unless that is out of date."""
+        if stage not in self._latest:
+            self._latest[stage] = self.work.latest(stage)
+        return self._latest[stage]
+
+    def stale(self, stage: str) -> bool:
+        latest = self.latest(stage)
+        return latest is not None and latest is not self.work
+
+    def edit(self, name: str, study: Study) -> None:
+        """Take one step that can be undone. `name` follows "Undo" in the menu."""
+        if study != self.study:
+            self.history.record(name, self.study)
+            self._become(study)
+
+    def change(self, name: str, **settings: Any) -> None:
+        self.edit(name, replace(self.study, **settings))
+
+    def undo(self) -> None:
+        self._become(self.history.back(self.study))
+
+    def redo(self) -> None:
+        self._become(self.history.forward(self.study))
+
+    def begin(self, work: Workspace) -> None:
+        """Leave this project for another."""
+        self.jobs.cancel()
+        self.work, self.history, self.other_inputs = work, History(), set()
+        self._latest.clear()
+        self.replaced.emit()
+        self._select(Selection())
+        self._results_changed(work)
+
+    def select(self, **parts: Any) -> None:
+        """Change these parts of the selection, and keep the others."""
+        self._select(replace(self.selection, **parts))
+
+    def ask(self, name: str) -> None:
+        self.asked.emit(name)
+
+    def tell(self, text: str, tone: Tone = "good") -> None:
+        self.told.emit(text, tone)
+
+    def run(self, *stages: str, title: str = "", then: Callable[[], object] | None = None) -> None:
+        """Make what is missing of these stages, for the study as it is when their turn comes."""
+
+        def prepare() -> Work:
+            work = self.work
+            watcher = Watcher(
+                point=lambda attack, point: self._point.emit((attack, point)),
+                finished=lambda stage: self._stage.emit(work),
+            )
+
+            def make(progress: Progress) -> Workspace:
+                work.run(*stages, watcher=replace(watcher, progress=progress))
+                return work
+
+            return make
+
+        def done(work: Workspace) -> None:
+            self._results_changed(work)
+            if then is not None:
+                then()
+
+        self._add(title or TITLES.get(stages[-1], "Working"), prepare, done)
+
+    def apply(
+        self,
+        name: str,
+        step: Callable[[Workspace, Progress], Workspace],
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        """An edit that takes time, such as opening a model. Edits made meanwhile are kept."""
+
+        def prepare() -> Work:
+            work = self.work
+            return lambda progress: (work.study, step(work, progress).study)
+
+        def done(studies: tuple[Study, Study]) -> None:
+            self.edit(name, merged(*studies, self.study))
+            if then is not None:
+                then()
+
+        self._add(name, prepare, done)
+
+    def start(self, title: str, work: Work, done: Callable[[Any], object]) -> None:
+        """Any other job for the status bar. `done` gets its value, unless it failed."""
+        self._add(title, lambda: work, done)
+
+    def export(self, path: Path, write: Callable[[Progress], Iterable[str] | None]) -> None:
+        """Write a file in a job, unless it is an input. `write` may return notices."""
+        inputs = self.inputs
+
+        def work(progress: Progress) -> list[str]:
+            refuse_overwrite(path, inputs)
+            return list(write(progress) or ())
+
+        def done(notices: list[str]) -> None:
+            self.tell(" ".join([f"Saved {path}.", *notices]), "accent" if notices else "good")
+
+        self.start(f"Writing {path.name}", work, done)
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, Cancelled):
+            self.tell("Stopped. Whatever was finished is kept.", "muted")
+        else:
+            self.tell(plain_message(error), "bad")
+            if isinstance(error, DomconError):
+                self.failed.emit(error)
+
+    def _add(self, title: str, prepare: Callable[[], Work], done: Callable[[Any], object]) -> None:
+        def ending(then: Callable[[Any], object]) -> Callable[[Any], None]:
+            def end(outcome: Any) -> None:
+                if self.curves:
+                    self.curves = {}
+                    self.curves_grew.emit()
+                then(outcome)
+                self._results_changed(self.work)
+
+            return end
+
+        self.jobs.add(Job(title, prepare, ending(done), ending(self.report)))
+
+    def _become(self, study: Study) -> None:
+        if study is self.study:
+            return
+        before, self.work = self.work, self.work.of(study)
+        self._latest.clear()
+        if study.fingerprint != before.study.fingerprint:
+            self._select(Selection(rules=self.selection.rules))
+        self._results_changed(self.work)
+        if study.source is not None and self.work.table is None:
+            # Only the newest tables are kept, so undo may have to read one again.
+            self.run("table")
+
+    def _select(self, selection: Selection) -> None:
+        if selection != self.selection:
+            self.selection = selection
+            self.selected.emit(selection)
+
+    def _add_point(self, news: tuple[str, CurvePoint]) -> None:
+        self.curves.setdefault(news[0], []).append(news[1])
+        self.curves_grew.emit()
+
+    def _results_changed(self, work: Workspace) -> None:
+        work.remember()
+        self.work.remember()
+        self._latest.clear()
+        self.changed.emit()

@@ -1,0 +1,58 @@
+"""What the user has picked, by content: it means the same in every view and in any order."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from domcon_app.data.dataset import Dataset
+
+
+def row_keys(data: Dataset) -> np.ndarray:
+    """What a row is known by, in the table and in any part of it, such as the attacked rows.
+
+    Its number alone will not do, since a test file counts its rows from 1 again.
+    """
+    return 2 * data.source_rows.astype(np.int64) + (0 if data.is_test is None else data.is_test)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A set of rows of the study's table."""
+
+    packed: bytes = field(default=b"", repr=False)
+    about: str = ""
+    """What they have in common, for a view to say: "broken by aware"."""
+
+    @classmethod
+    def of(cls, data: Dataset, index: np.ndarray, about: str = "") -> "Rows":
+        """Some rows of `data`, by positions or by a mask."""
+        return cls.keyed(row_keys(data)[index], about)
+
+    @classmethod
+    def keyed(cls, keys: np.ndarray, about: str = "") -> "Rows":
+        return cls(np.sort(np.asarray(keys, dtype=np.int64)).tobytes(), about)
+
+    @property
+    def keys(self) -> np.ndarray:
+        return np.frombuffer(self.packed, dtype=np.int64)
+
+    def mask(self, data: Dataset) -> np.ndarray:
+        return np.isin(row_keys(data), self.keys)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True)
+class Selection:
+    rules: tuple[str, ...] = ()
+    """Their ids."""
+    rows: Rows = Rows()
+    example: int | None = None
+    """The key of the attacked row under inspection."""
+    feature: str | None = None
+    attack: str | None = None
+    iteration: int | None = None
+    """None is the last."""
+    model: str | None = None
+    """One of the comparison's models; None is the audited one."""

@@ -1,0 +1,128 @@
+import numpy as np
+import pyqtgraph as pg
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from domcon_app.gui.kit import table as table_module
+from domcon_app.gui.kit.layout import Card, Split, add
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.plot import Plot
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.theme import colour
+from domcon_app.study.views.columns import Column
+from domcon_app.study.workspace import Workspace
+from tests.gui.driving import cells, click, click_heading, click_plot, click_row, press, settle
+
+
+class Sample(Page):
+    title, needs = "Sample", "learned"
+
+    def __init__(self, session):
+        super().__init__(session)
+        self.table, self.plot, self.refreshes = Table("Things"), Plot("<i>Sizes</i>"), 0
+        add(self.body, Split("sample", (Card("Things", self.table), 1), (Card("", self.plot), 1)))
+        self.table.chosen.connect(lambda keys: session.select(rules=tuple(keys.tolist())))
+
+    def refresh(self, work):
+        self.refreshes += 1
+        names, sizes = ["b", "=1+1", "C", "<i>a</i>"], np.array([2, np.nan, -3, 10])
+        self.table.fill([Column("Name", names), Column("Size", sizes)], keys=list("wxyz"))
+        self.plot.clear()
+        self.plot.add(pg.BarGraphItem(x=[0, 1], height=[2, 3], width=0.8, brush=colour(0)))
+        self.plot.label("<b>bytes</b>", "Rows")
+        self.plot.legend.set([("one & two", colour(0))])
+
+    def reselect(self, selection):
+        self.table.select(selection.rules)
+
+
+@pytest.fixture
+def page(show, learned):
+    return show(Sample, learned)
+
+
+@pytest.mark.parametrize("at_once", [100, 0])
+def test_sorting_puts_gaps_last_and_keeps_the_selected_thing(page, monkeypatch, at_once):
+    monkeypatch.setattr(table_module, "SORTED_AT_ONCE", at_once)
+    click_row(page.table, "y")
+    click_heading(page.table, "Size")
+    assert cells(page.table, "Size") == ["-3", "2", "10", ""]
+    click_heading(page.table, "Size")
+    page.invalidate()
+    settle()
+    assert cells(page.table, "Size") == ["10", "2", "-3", ""]
+    assert page.table.selected_keys.tolist() == ["y"]
+    assert page.session.selection.rules == ("y",)
+    click_heading(page.table, "Size")
+    assert page.table.shown_keys.tolist() == list("wxyz")
+
+
+def test_showing_a_selection_emits_nothing(page, qtbot):
+    with qtbot.assertNotEmitted(page.table.chosen):
+        page.session.select(rules=("w", "z", "gone"))
+        settle()
+    assert page.table.selected_keys.tolist() == ["w", "z"]
+    with qtbot.assertNotEmitted(page.session.selected):
+        page.session.select(rules=("w", "z", "gone"))
+
+
+def test_copied_text_is_no_formula(page):
+    click_row(page.table, "x")
+    click_row(page.table, "y", modifier=Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClick(page.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    lines = QApplication.clipboard().text().replace('"', "").splitlines()
+    assert lines == ["Name\tSize", "'=1+1\t", "C\t-3"]
+
+
+def test_a_plot_reports_clicks_in_its_own_units(page, qtbot):
+    with qtbot.waitSignal(page.plot.clicked, timeout=100) as seen:
+        click_plot(page.plot, 1, 2)
+    assert seen.args == pytest.approx([1, 2], abs=0.02)
+
+
+def test_a_plot_is_saved_with_its_text_as_typed(page, answers, tmp_path):
+    for name in ("plot.png", "plot.svg"):
+        answers.append(tmp_path / name)
+        click(page.plot.save_button)
+    image, bar = QImage(str(tmp_path / "plot.png")), page.plot.pixel(1, 1) + page.plot.canvas.pos()
+    assert image.pixelColor(bar * 2) == colour(0)
+    assert QSvgRenderer(str(tmp_path / "plot.svg")).isValid()
+    drawing = (tmp_path / "plot.svg").read_text(encoding="utf-8")
+    assert "&lt;b&gt;bytes&lt;/b&gt;" in drawing
+    assert "one &amp; two" in drawing
+
+
+def test_old_results_stay_under_a_banner_and_are_not_saved(page, answers, tmp_path):
+    page.session.change("Change", retracted=(0,))
+    settle()
+    assert page.banner.isVisible() and page.table.isVisible()
+    answers.append(tmp_path / "plot.png")
+    click(page.plot.save_button)
+    assert "out of date" in page.messages[-1]
+    assert not (tmp_path / "plot.png").exists()
+    page.session.undo()
+    settle()
+    assert not page.banner.isVisible()
+
+
+def test_an_empty_page_says_what_to_do(show, flows):
+    assert show(Sample, Workspace()).empty.button.text() == "Open a table"
+    page = show(Sample, flows)
+    press(page, "Learn rules")
+    assert page.table.isVisible()
+
+
+def test_a_hidden_page_catches_up_once(page):
+    page.hide()
+    before = page.refreshes
+    for rows in (1, 2, 3):
+        page.session.change("Change", rows=rows)
+        settle()
+    assert page.refreshes == before
+    page.show()
+    settle()
+    assert page.refreshes == before + 1
