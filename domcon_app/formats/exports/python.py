@@ -15,7 +15,7 @@ USAGE = (
 
 def write(theory: Theory, target: Target) -> tuple[str, ...]:
     provenance, notices = theory.provenance, switched_off(theory)
-    reading = {
+    reading: dict[str, object] = {
         "SEPARATOR": provenance.reading.separator or ",",
         "HEADERLESS": provenance.columns if provenance.reading.header_row == 0 else (),
     }
