@@ -12,15 +12,24 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import listing
 from domcon_app.adversary.driver import decoded
-from domcon_app.adversary.imperceptibility import Yardstick, summarise
+from domcon_app.adversary.imperceptibility import FIGURES, Yardstick, summarise
 from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.threat import Threat
+from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.reach import changed
 from domcon_app.theory.theory import Theory
 
-BUDGETS = (0.25, 0.5, 1.0, 2.0, 4.0)
+Budget = float | None
+"""Multiplies the threat's largest changes. None is the setting of He (2023): no limit on distance
+or on the number of changes, and no class bounds. What is fixed or one-way stays so."""
+
+BUDGETS: tuple[Budget, ...] = (0.25, 0.5, 1.0, 2.0, 4.0, None)
+
+
+def budget_title(budget: Budget) -> str:
+    return "No limit" if budget is None else f"{budget:g} × the threat"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +38,11 @@ class Trial:
 
     model: str
     attack: str
-    budget: float | None
-    """Multiplies the threat's largest changes; None lifts them."""
+    budget: Budget
     records: np.ndarray
+    """[row, feature]: what the attack made of each row, whether or not it fools the model."""
+    measures: np.ndarray
+    """[row, figure], in the order of `FIGURES`."""
     predictions: dict[str, np.ndarray]
     """By model, [row]: what it takes each record for."""
     fools: dict[str, np.ndarray]
@@ -48,6 +59,11 @@ class Trial:
     @property
     def fooled(self) -> np.ndarray:
         return self.fools[self.model]
+
+    @property
+    def by_row(self) -> dict[str, np.ndarray]:
+        """Each imperceptibility figure of each record."""
+        return {figure.name: self.measures[:, at] for at, figure in enumerate(FIGURES)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +83,33 @@ class Transfer:
 class Comparison:
     models: tuple[str, ...]
     attacks: tuple[str, ...]
-    budgets: tuple[float | None, ...]
+    budgets: tuple[Budget, ...]
+    rows: np.ndarray
+    """The attacked rows as they were. Every [row] in a comparison is a position among these."""
+    labels: np.ndarray
+    source_rows: np.ndarray
     correct: dict[str, np.ndarray]
     """By model, [row]: it is right before any attack."""
     trials: tuple[Trial, ...]
     skipped: tuple[tuple[str, str], ...]
     """Each model and attack where the attack needs gradients that the model lacks."""
 
-    def trial(self, model: str, attack: str, budget: float | None) -> Trial | None:
+    def trial(self, model: str, attack: str, budget: Budget) -> Trial | None:
         key = (model, attack, budget)
         return next((t for t in self.trials if (t.model, t.attack, t.budget) == key), None)
 
-    def transfer(self, attack: str, budget: float | None) -> dict[tuple[str, str], Transfer]:
+    def sweep(self, model: str, attack: str) -> tuple[Trial, ...]:
+        """One attack on one model, budget by budget; empty if it was skipped."""
+        return tuple(one for one in self.trials if (one.model, one.attack) == (model, attack))
+
+    def examples(self, trial: Trial, feature: int | None = None) -> np.ndarray:
+        """The positions of a trial's successes, or of those that change this feature."""
+        if feature is None:
+            return np.flatnonzero(trial.fooled)
+        moved = changed(self.rows[:, feature], trial.records[:, feature])
+        return np.flatnonzero(trial.fooled & moved)
+
+    def transfer(self, attack: str, budget: Budget) -> dict[tuple[str, str], Transfer]:
         """By the model that the records were made for, and the model that they are sent to."""
         return {
             (trial.model, other): Transfer(
@@ -111,49 +142,65 @@ def compare(
     threat: Threat,
     train: Dataset,
     attacked: Dataset,
-    budgets: Sequence[float | None] = BUDGETS,
+    budgets: Sequence[Budget] = BUDGETS,
     progress: Progress = quiet,
     seed: int = 0,
 ) -> Comparison:
     pairs = list(product(models, attacks))
     skipped = tuple((name, one) for name, one in pairs if not listing(one).suits(models[name]))
-    pairs = [pair for pair in pairs if pair not in skipped]
+    if not (pairs := [pair for pair in pairs if pair not in skipped]) or not budgets:
+        raise DomconError(
+            "There is nothing to compare. Choose a budget, a model and an attack that suits it: "
+            'all but "aware" need a model with gradients.'
+        )
     progress(0.0, "Comparing attacks")
+    if (labels := attacked.labels) is None:
+        raise DomconError("Comparing attacks needs a label column.")
     yardstick = Yardstick(train, theory)
-    correct = {name: one.predict(attacked.rows) == attacked.labels for name, one in models.items()}
+    correct = {name: one.predict(attacked.rows) == labels for name, one in models.items()}
     trials: list[Trial] = []
     total = len(pairs) * len(budgets)
-    for budget in budgets if pairs else ():
+    for budget in budgets:
+        progress(len(trials) / total, "Comparing attacks")
         arena = Arena.of(models[pairs[0][0]], theory, _at(threat, budget), train, attacked, seed)
         for name, attack in pairs:
             within = part(progress, len(trials) / total, (len(trials) + 1) / total)
             records = decoded(attack, replace(arena, model=models[name]), progress=within)
             predictions = {other: one.predict(records) for other, one in models.items()}
             fools = {other: correct[other] & arena.fooled(predictions[other]) for other in models}
-            won = fools[name]
+            won, by_row = fools[name], yardstick.measure(attacked, records)
             trial = Trial(
                 name,
                 attack,
                 budget,
                 records,
+                np.column_stack([by_row[figure.name] for figure in FIGURES]),
                 predictions,
                 fools,
                 success=_share(won, correct[name]),
                 success_of_all=float(arena.fooled(predictions[name]).mean()),
-                figures=summarise(yardstick.measure(attacked, records), won),
+                figures=summarise(by_row, won),
                 changes=changed(attacked.rows, records)[won].sum(axis=0) / max(won.sum(), 1),
             )
             trials.append(trial)
     return Comparison(
-        tuple(models), tuple(attacks), tuple(budgets), correct, tuple(trials), skipped
+        tuple(models),
+        tuple(attacks),
+        tuple(budgets),
+        attacked.rows,
+        labels,
+        attacked.source_rows,
+        correct,
+        tuple(trials),
+        skipped,
     )
 
 
-def _at(threat: Threat, budget: float | None) -> Threat:
+def _at(threat: Threat, budget: Budget) -> Threat:
     if budget is not None:
         return replace(threat, scale=threat.scale * budget)
-    unbounded = (replace(limit, change=None) for limit in threat.limits)
-    return replace(threat, share=None).with_limits(*unbounded)
+    free = replace(threat, share=None, max_features=None, max_categories=None, class_bounds=False)
+    return free.with_limits(*(replace(limit, change=None) for limit in threat.limits))
 
 
 def _share(some: np.ndarray, among: np.ndarray) -> float | None:

@@ -1,23 +1,26 @@
-"""Runs an attack and judges what it proposes. Every figure about an attack comes from here."""
+"""Runs an attack and has its proposals judged. Every figure about an attack comes from here."""
 
 import math
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+from operator import attrgetter
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS, listing, name_of
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.projector import project
+from domcon_app.adversary.judge import Judge
 from domcon_app.adversary.results import AttackResult, AttackSettings, CurvePoint, Outcome
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.projection.result import Projection, Status
-from domcon_app.theory.reach import Reach, changed
 
 # The bytes that one attack's outcomes may take before they are thinned.
 MEMORY_LIMIT = 160_000_000
+# Rows are attacked and judged in batches of about this many cells, so that Cancel is soon heard.
+BATCH_CELLS = 400_000
 
 
 def run_attack(
@@ -29,12 +32,14 @@ def run_attack(
 ) -> AttackResult:
     """Iteration 0 is the rows as they are. `on_point` hears of each iteration once it is judged."""
     run = _Run(attack, arena, settings, progress)
-    finds, curve, stride = _Finds(arena), [], 1
+    judges = [Judge(batch, settings, run.projecting) for batch in run.batches]
+    streams = [
+        map(judge.judge, chain([judge.arena.rows], run.proposals(number)))
+        for number, judge in enumerate(judges)
+    ]
+    curve, stride = [], 1
     kept: list[Outcome] = []
-    for proposals in chain([arena.rows], run.proposals):
-        outcome = _judge(arena, settings, proposals, kept[-1] if kept else None, run.projecting)
-        won = outcome.projection.valid & arena.fooled(outcome.projected_prediction)
-        finds.offer(outcome.projection.records, won)
+    for outcome in _in_step(streams):
         kept = [*(one for one in kept if one.iteration % stride == 0), outcome]
         if sum(map(_size, kept)) > MEMORY_LIMIT:
             stride *= 2
@@ -42,7 +47,8 @@ def run_attack(
         curve.append(_point(arena, outcome))
         if on_point is not None:
             on_point(curve[-1])
-    return AttackResult(run.name, tuple(curve), tuple(kept), finds.broken, finds.records)
+    broken, found = _joined(judges, "broken"), _joined(judges, "found")
+    return AttackResult(run.name, tuple(curve), tuple(kept), broken, found)
 
 
 def decoded(
@@ -52,71 +58,59 @@ def decoded(
     progress: Progress = quiet,
 ) -> np.ndarray:
     """Each row's last record that fooled the model, valid or not; or else its very last."""
-    records, won = arena.rows.copy(), np.zeros(len(arena), dtype=bool)
-    for proposals in _Run(attack, arena, settings, progress).proposals:
-        latest = arena.reach.snap(proposals)
-        fooled = arena.fooled(arena.model.predict(latest))
-        np.copyto(records, latest, where=(fooled | ~won)[:, None])
-        won |= fooled
-    return records
+    run, results = _Run(attack, arena, settings, progress), []
+    for number, batch in enumerate(run.batches):
+        records, won = batch.rows, np.zeros(len(batch), dtype=bool)
+        for proposals in run.proposals(number):
+            latest = batch.reach.snap(proposals)
+            fooled = batch.fooled(batch.model.predict(latest))
+            records, won = np.where((fooled | ~won)[:, None], latest, records), won | fooled
+        results.append(records)
+    return np.concatenate(results)
 
 
 class _Run:
-    """An attack under way, with its progress worded for the user."""
+    """An attack under way on batches of rows, with its progress worded for the user."""
 
     def __init__(
         self, attack: str | Attack, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> None:
         self.name = attack if isinstance(attack, str) else name_of(attack)
-        self.title = ATTACKS[self.name].title if self.name in ATTACKS else self.name
-        self.progress, self.done = progress, 0.0
-        _check(self.name, arena, settings)
-        self.attacking(0.0, "")
-        attack = listing(attack).load() if isinstance(attack, str) else attack
-        self.proposals = attack.propose(arena, settings, self.attacking)
+        listed = listing(attack) if isinstance(attack, str) else ATTACKS.get(self.name)
+        if listed and not listed.suits(arena.model):
+            raise DomconError(
+                f"{listed.title} needs gradients, and this model ({arena.model.name}) has none. "
+                'Use the rule-aware attack, "aware", which works with any model.'
+            )
+        _check(arena, settings)
+        self.title = listed.title if listed else self.name
+        self.settings, self.progress = settings, progress
+        # An attack that knows the rules shares its effort out among all the rows by itself.
+        whole = listed is not None and listed.knows_rules
+        count = 1 if whole else min(math.ceil(arena.rows.size / BATCH_CELLS), len(arena))
+        cuts = np.array_split(np.arange(len(arena)), count)
+        self.batches = [arena] if count == 1 else [arena.take(index) for index in cuts]
+        self.done = [0.0] * count
+        self._attacking(0, 0.0, "")
+        self.attack = listing(attack).load() if isinstance(attack, str) else attack
 
-    def attacking(self, share: float, message: str) -> None:
-        self.done = max(self.done, share)
-        self.progress(self.done, f"Attacking with {self.title}")
+    def proposals(self, batch: int) -> Iterator[np.ndarray]:
+        report = partial(self._attacking, batch)
+        report(0.0, "")
+        return self.attack.propose(self.batches[batch], self.settings, report)
 
     def projecting(self, share: float, message: str) -> None:
-        self.progress(self.done, f"Projecting the examples of {self.title}")
+        self._report(f"Projecting the examples of {self.title}")
+
+    def _attacking(self, batch: int, share: float, message: str) -> None:
+        self.done[batch] = max(self.done[batch], share)
+        self._report(f"Attacking with {self.title}")
+
+    def _report(self, message: str) -> None:
+        self.progress(sum(self.done) / len(self.done), message)
 
 
-class _Finds:
-    """For each row that the model gets right, the least changed valid record that fools it."""
-
-    def __init__(self, arena: Arena) -> None:
-        self.arena = arena
-        self.right = arena.model.predict(arena.rows) == arena.labels
-        self.records = arena.rows.copy()
-        self.broken = np.zeros(len(arena), dtype=bool)
-        self._effort = np.full(len(arena), np.inf)
-
-    def offer(self, records: np.ndarray, likely: np.ndarray) -> None:
-        """Of the `likely` successes, keep the real ones that are less changed than those held."""
-        effort = _effort(self.arena.reach, records)
-        better = np.flatnonzero(likely & self.right & (effort < self._effort))
-        if better.size:
-            better = better[self.arena.take(better).succeeds(records[better])]
-            self.records[better], self._effort[better] = records[better], effort[better]
-            self.broken[better] = True
-
-
-def _effort(reach: Reach, records: np.ndarray) -> np.ndarray:
-    """[row]: orders records by the number of features changed, and then by scaled distance."""
-    moved = changed(reach.origin, records)
-    size = np.abs(records - reach.origin) / reach.schema.spans
-    distance = np.where(moved, np.where(reach.schema.categorical, 1.0, size), 0.0).sum(axis=1)
-    return moved.sum(axis=1) + distance / (1 + distance)
-
-
-def _check(name: str, arena: Arena, settings: AttackSettings) -> None:
-    if name in ATTACKS and not ATTACKS[name].suits(arena.model):
-        raise DomconError(
-            f"{ATTACKS[name].title} needs gradients, and this model ({arena.model.name}) has "
-            'none. Use the rule-aware attack, "aware", which works with any model.'
-        )
+def _check(arena: Arena, settings: AttackSettings) -> None:
     if not len(arena):
         raise DomconError("There are no rows to attack. Choose a table or a class that has some.")
     if settings.steps is not None and settings.steps < 1:
@@ -125,46 +119,26 @@ def _check(name: str, arena: Arena, settings: AttackSettings) -> None:
         raise DomconError("An attack's step size must be a number above 0.")
 
 
-def _judge(
-    arena: Arena,
-    settings: AttackSettings,
-    proposals: np.ndarray,
-    last: Outcome | None,
-    progress: Progress,
-) -> Outcome:
-    """Rows whose record is the same as `last` time keep their verdicts."""
-    records = arena.reach.snap(proposals)
-    if last is None:
-        fresh = np.arange(len(arena))
-        prediction, after = np.zeros((2, len(arena)), dtype=np.int16)
-        status = np.zeros(len(arena), dtype=np.int8)
-        projected, freed = records.copy(), np.zeros(records.shape, dtype=bool)
-    else:
-        fresh = np.flatnonzero(changed(last.records, records).any(axis=1))
-        prediction, after = last.prediction.copy(), last.projected_prediction.copy()
-        status, freed = last.projection.status.copy(), last.projection.freed.copy()
-        projected = last.projection.records.copy()
+def _in_step(streams: Sequence[Iterator[Outcome]]) -> Iterator[Outcome]:
+    """Each iteration's outcome for all the rows. A batch that ends early keeps its last."""
+    parts: Sequence[Outcome] = ()
+    for iteration, latest in enumerate(zip_longest(*streams)):
+        parts = [new or parts[number] for number, new in enumerate(latest)]
+        join = partial(_joined, parts)
+        records, status = join("records"), join("projection.status")
+        projected = join("projection.records") if (status == Status.PROJECTED).any() else records
+        yield Outcome(
+            iteration,
+            join("raw_prediction"),
+            records,
+            join("prediction"),
+            Projection(projected, status, join("projection.freed")),
+            join("projected_prediction"),
+        )
 
-    def predict(into: np.ndarray, rows: np.ndarray, index: np.ndarray) -> None:
-        if index.size:
-            into[index] = arena.model.predict(rows[index])
 
-    predict(prediction, records, fresh)
-    raw = prediction.copy()
-    predict(raw, proposals, np.flatnonzero(changed(records, proposals).any(axis=1)))
-    projected[fresh], after[fresh] = records[fresh], prediction[fresh]
-    status[fresh], freed[fresh] = Status.VALID, False
-    invalid = fresh[~arena.grid.valid(records[fresh])]
-    if invalid.size:
-        result = project(arena.take(invalid), settings, records[invalid], progress)
-        projected[invalid], status[invalid] = result.records, result.status
-        freed[invalid] = result.freed
-        predict(after, projected, invalid[result.valid])
-    projection = Projection(
-        projected if (status == Status.PROJECTED).any() else records, status, freed
-    )
-    iteration = 0 if last is None else last.iteration + 1
-    return Outcome(iteration, raw, records, prediction, projection, after)
+def _joined(parts: Sequence[object], name: str) -> np.ndarray:
+    return np.concatenate(list(map(attrgetter(name), parts)))
 
 
 def _point(arena: Arena, outcome: Outcome) -> CurvePoint:

@@ -1,20 +1,47 @@
-"""The projection that an attack's settings ask for. Only that one's solver is imported."""
+"""The projection that an attack's settings ask for."""
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
-from domcon_app.theory.projection.result import Projection
+from domcon_app.theory.projection.dpll import project_dpll
+from domcon_app.theory.projection.nearest import repair
+from domcon_app.theory.projection.result import Projection, Status
+from domcon_app.theory.reach import changed
+
+# The search nodes that a repair may spend on a row. An attack repairs every row at every step.
+EFFORT = 30
 
 
 def project(
     arena: Arena, settings: AttackSettings, records: np.ndarray, progress: Progress
 ) -> Projection:
     if settings.projector == "dpll":
-        from domcon_app.theory.projection.dpll import project_dpll
-
         return project_dpll(arena.theory, arena.grid, records, arena.reach, settings.phi, progress)
-    from domcon_app.theory.projection.nearest import repair
+    return repair(arena.grid, records, arena.reach, progress, EFFORT)
 
-    return repair(arena.grid, records, arena.reach, progress)
+
+def project_again(
+    arena: Arena,
+    settings: AttackSettings,
+    records: np.ndarray,
+    before: np.ndarray,
+    mended: np.ndarray,
+    progress: Progress,
+) -> Projection:
+    """Project invalid records that were `before` a step ago, and were then projected to `mended`.
+
+    A record that still breaks every rule that it broke then needs about as many changes, so the
+    same repair stands if it is still valid. DPLL chooses its features afresh, as published.
+    """
+    if settings.projector == "dpll":
+        return project(arena, settings, records, progress)
+    grid, result = arena.grid, np.where(changed(before, mended), mended, records)
+    stands = grid.valid(result) & arena.reach.contains(result)
+    stands[stands] = (grid.broken(records[stands]) >= grid.broken(before[stands])).all(axis=1)
+    status = np.full(len(records), Status.PROJECTED, dtype=np.int8)
+    if (rest := np.flatnonzero(~stands)).size:
+        afresh = project(arena.take(rest), settings, records[rest], progress)
+        result[rest], status[rest] = afresh.records, afresh.status
+    return Projection(result, status, changed(records, result))
