@@ -8,6 +8,7 @@ from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
+from domcon_app.theory.theory import Entry, Theory
 
 SCHEMA = Schema(
     (
@@ -96,3 +97,7 @@ def costs(proposal, records):
     length = np.abs(records - np.nan_to_num(proposal)) / SCHEMA.spans
     length = np.where(SCHEMA.categorical | np.isnan(records), 1.0, length)
     return moved.sum(axis=-1), (length * moved).sum(axis=-1)
+
+
+def theory_of(rules, schema=SCHEMA):
+    return Theory(schema, tuple(map(Entry, rules)))

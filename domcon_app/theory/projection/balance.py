@@ -50,7 +50,7 @@ class Balance:
 
     def forced(self, node: Node, row: list[Options]) -> Iterator[Move]:
         """The domains that interval arithmetic narrows."""
-        if self._gap(node, row) is not None:
+        if self.gap(node, row) is not None:
             return
         hulls = {feature: row[feature].hull(node[feature]) for feature in self.features}
         spans = []
@@ -84,7 +84,7 @@ class Balance:
         excess = self.excess(node)
         helpers = list(self._helpers(node, row, excess))
         change = CHANGE * all(node[feature].cost == 0 for feature, _ in helpers)
-        if not self.linear or not helpers or self._gap(node, row) is not None:
+        if not self.linear or not helpers or self.gap(node, row) is not None:
             return 0
         length = math.inf
         for feature, shift in helpers:
@@ -97,7 +97,7 @@ class Balance:
     def branches(self, node: Node, row: list[Options]) -> list[Move]:
         """Split one feature's domain, the likeliest part first: into missing or not, then into
         kept or changed, and once that is settled for all, by how far it moves."""
-        feature = self._gap(node, row)
+        feature = self.gap(node, row)
         if feature is not None:
             return split(feature, node, row, ~row[feature].sides.missing)
         helpers = sorted(
@@ -130,7 +130,7 @@ class Balance:
                 parts.append((feature, _between(options, domain, *ends)))
         return parts
 
-    def _gap(self, node: Node, row: list[Options]) -> int | None:
+    def gap(self, node: Node, row: list[Options]) -> int | None:
         """A feature that may yet be missing, which would excuse the row."""
         for feature in self.features:
             if node[feature].options & row[feature].sides.missing:

@@ -68,7 +68,7 @@ class _Descent:
         return faults + self.fractions[own.position]
 
     def best_move(self, own: _Feature, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[row] twice: the nearest of the values that leave the feature fewest faults, and those."""
+        """[row] twice: the nearest value that leaves the feature fewest faults, and how many."""
         position, axis, feature = own.position, own.axis, own.feature
         proposal, origin = self.proposals[position, rows], self.origin[position, rows]
         # The boxes that only this feature can keep the row out of.

@@ -14,6 +14,7 @@ from domcon_app.theory.grid import Grid
 from domcon_app.theory.projection.balance import Balance, Move, Node, split
 from domcon_app.theory.projection.domains import CHANGE, Column, Options, Sides, members
 from domcon_app.theory.reach import Reach
+from domcon_app.theory.rule import Rule
 
 UNBOUNDED = CHANGE << 32
 # Costs this close are equal but for rounding.
@@ -42,6 +43,9 @@ class Rules:
             for feature in self.features[number]:
                 self.relations_on[feature] |= 1 << number
 
+    def listed(self, rules: int) -> tuple[Rule, ...]:
+        return tuple(self.grid.rules[number] for number in members(rules))
+
     def rows(self, proposals: np.ndarray, reach: Reach) -> Iterator[list[Options]]:
         columns = [Column(own, proposals, reach, at) for at, own in enumerate(self.sides)]
         for row in range(len(proposals)):
@@ -56,6 +60,10 @@ class Found:
     """Nothing better exists."""
     used: int
     """If nothing exists at all, these rules are enough to show it."""
+
+    @property
+    def impossible(self) -> bool:
+        return self.finished and self.record is None
 
 
 class Search:
@@ -121,6 +129,11 @@ class Search:
                     child[feature] = domain
                     stack.append((child, relations | self.rules.relations_on[feature]))
         return Found(None if record is None else np.array(record) + 0.0, not stack, self.used)
+
+    def narrowed(self, given: dict[int, int]) -> Node | None:
+        """What is left of each feature before any branching; None if that is nothing."""
+        node = self._root(given)
+        return node if node and self._propagate(node, self.active & ~self.boxes) else None
 
     def _root(self, given: dict[int, int]) -> Node | None:
         """Each feature's options under the rules that speak of it alone."""

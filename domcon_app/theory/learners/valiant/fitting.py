@@ -63,7 +63,7 @@ def require_room(probe: Dataset, cells: list[int], settings: LearnSettings) -> N
 
 
 def fitted(probe: Dataset, cells: list[int], k: int) -> list[int]:
-    """The positions of the features, most informative first, that still fit when their turn comes."""
+    """Positions of features, the most informative first, skipping any that no longer fits."""
     chosen, space = [], 1
     for position in np.argsort(-_information(probe), kind="stable").tolist():
         grown = space * literal_count(cells[position], k)
