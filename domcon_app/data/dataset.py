@@ -50,6 +50,10 @@ class Dataset:
     rows_set_aside: int = 0
     options: ReadOptions = ReadOptions()
     """How the file was read, with what was worked out filled in."""
+    unread: pd.DataFrame | None = None
+    """What stands in the cells that count as missing but are not empty: Infinity, a stray word."""
+    copies: tuple[tuple[str, str], ...] = ()
+    """Each ignored column that repeats a feature, with that feature. They change together."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -75,6 +79,7 @@ class Dataset:
             labels=None if self.labels is None else self.labels[index],
             is_test=None if self.is_test is None else self.is_test[index],
             ignored=None if self.ignored is None else self.ignored.iloc[index],
+            unread=None if self.unread is None else self.unread.iloc[index],
         )
 
     def split(self, seed: int, share: float = TEST_SHARE) -> "Dataset":

@@ -6,48 +6,76 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from domcon_app.data.dataset import Column, Dataset
-from domcon_app.data.schema import Feature, Schema, number_text
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.reading import limits
+from domcon_app.data.reading.build import build
+from domcon_app.data.reading.coding import tidy_numbers, with_values
+from domcon_app.data.reading.conform import conform
+from domcon_app.data.reading.table import Table, table_of
+from domcon_app.data.reading.typed import open_frame
+from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions
 
 
 def from_frame(
     frame: pd.DataFrame, options: ReadOptions = ReadOptions(), name: str = "table"
 ) -> Dataset:
-    names = [str(one) for one in frame.columns]
-    label = None if options.no_label else options.label or names[-1]
-    if label and label not in names:
-        label = names[int(label) - 1]
-    kinds, roles = dict(options.kinds), dict(options.roles)
-    features, coded, columns = {}, {}, []
-    for own, (_, cells) in zip(names, frame.items(), strict=True):
-        numeric = pd.api.types.is_numeric_dtype(cells)
-        guess = "real" if numeric and set(cells.dropna().unique()) != {0, 1} else "categorical"
-        if own == label or kinds.get(own, guess) == "categorical":
-            codes, values = pd.factorize(cells.astype(float if numeric else object), sort=True)
-            coded[own] = np.where(codes < 0, np.nan, codes)
-            texts = tuple(map(number_text if numeric else str, values))
-            features[own] = Feature(own, "categorical", texts).seen_in(coded[own])
-        else:
-            coded[own] = cells.to_numpy(float, na_value=np.nan)
-            features[own] = Feature.of_numbers(own, coded[own])
-        wanted = roles.get(own) != "ignored" and own in (options.features or names)
-        role = "label" if own == label else "feature" if wanted else "ignored"
-        columns.append(Column(own, features[own].kind, role))
-    kept = options.features or [column.name for column in columns if column.role == "feature"]
-    rest = [column.role == "ignored" for column in columns]
+    table = cells_of(frame, options, name)
+    limits.check_columns(name, len(table.columns))
+    limits.check_rows(name, len(table), len(table.columns))
+    if not len(table):
+        raise DomconError(f"{name} is empty: it has no rows.")
+    return build(table, options, lambda: None)
+
+
+def frame_like(frame: pd.DataFrame, schema: Schema) -> Dataset:
+    """A DataFrame coded like a known table. See `load.load_like`."""
+    return conform(cells_of(frame, ReadOptions(), "table"), schema, ReadOptions(), lambda: None)
+
+
+def cells_of(frame: pd.DataFrame, options: ReadOptions, name: str) -> Table:
+    part = open_frame(frame, name, options)
+    return table_of(part, part.chunks(), lambda: None)
+
+
+def concat(first: Dataset, second: Dataset) -> Dataset:
+    """The rows of both, which have the same features. Labels stay only if both have them."""
+    rows = np.empty((len(first) + len(second), len(first.schema)), order="F")
+    features = []
+    for position, feature in enumerate(first.schema.features):
+        at = second.schema.index(feature.name)
+        columns = first.rows[:, position], second.rows[:, at]
+        feature, rows[:, position] = _joined(feature, second.schema.features[at], *columns)
+        features.append(feature)
+    schema, labels = replace(first.schema, features=tuple(features)), None
+    if first.labels is not None and second.labels is not None:
+        own, other = (Feature("", "categorical", one.schema.classes) for one in (first, second))
+        classes, codes = _joined(own, other, first.labels, second.labels)
+        schema, labels = replace(schema, classes=classes.values), codes.astype(np.intp)
+    numbers = np.concatenate([first.source_rows, second.source_rows])
     return Dataset(
-        name,
-        Schema(
-            tuple(features[own] for own in kept), label, features[label].values if label else ()
-        ),
-        np.array([coded[own] for own in kept]).T,
-        np.arange(1, len(frame) + 1),
-        coded[label].astype(np.intp) if label else None,
-        columns=tuple(columns),
-        ignored=frame.loc[:, rest] if any(rest) else None,
-        options=options,
+        first.name, schema, rows, numbers, labels, columns=first.columns, options=first.options
     )
+
+
+def _joined(
+    one: Feature, other: Feature, column: np.ndarray, more: np.ndarray
+) -> tuple[Feature, np.ndarray]:
+    if not one.categorical:
+        joined = np.concatenate([column, more])
+        return one.widened(Feature.of_numbers(one.name, joined)), joined
+    both = with_values(one, other.values)
+    positions = {value: position for position, value in enumerate(both.values)}
+    joined = np.concatenate(
+        [
+            np.array([*map(positions.get, own.values), np.nan])[
+                np.nan_to_num(codes, nan=-1).astype(np.intp)
+            ]
+            for own, codes in ((one, column), (other, more))
+        ]
+    )
+    return both.seen_in(joined), joined
 
 
 def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
@@ -56,10 +84,19 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
     cells = {}
     for feature, column in zip(data.schema.features, rows.T, strict=True):
         cells |= _file_columns(feature, column)
+    for name, held in () if data.unread is None else data.unread.items():
+        if (
+            name in data.schema
+            and (
+                is_held := np.isnan(rows[:, data.schema.index(name)]) & held.notna().to_numpy()
+            ).any()
+        ):
+            cells[name] = _with_unread(cells[name], held, is_held)
     if data.schema.label is not None and data.labels is not None:
         cells[data.schema.label] = _categories(data.schema.classes, data.labels)
     if data.ignored is not None:
         cells |= {name: column.array for name, column in data.ignored.items()}
+    cells |= {name: cells[first] for name, first in data.copies if first in data.schema}
     order = [column.name for column in data.columns if column.name in cells]
     return pd.DataFrame({name: cells[name] for name in dict.fromkeys([*order, *cells])})
 
@@ -84,20 +121,19 @@ def select(data: Dataset, names: Sequence[str]) -> Dataset:
 def _file_columns(feature: Feature, column: np.ndarray) -> dict[str, object]:
     if feature.one_hot:
         return {
-            name: _numbers(np.where(np.isnan(column), np.nan, column == code))
+            name: tidy_numbers(np.where(np.isnan(column), np.nan, column == code))
             for code, name in enumerate(feature.one_hot)
         }
     if feature.categorical:
         return {feature.name: _categories(feature.values, np.nan_to_num(column, nan=-1))}
-    return {feature.name: _numbers(column) if feature.kind == "integer" else column}
+    return {feature.name: tidy_numbers(column) if feature.kind == "integer" else column}
 
 
-def _numbers(column: np.ndarray) -> object:
-    present = column[~np.isnan(column)]
-    whole = (present == np.floor(present)).all() and (np.abs(present) < 2.0**63).all()
-    if not whole:
-        return column
-    return pd.arrays.IntegerArray(np.nan_to_num(column).astype(np.int64), np.isnan(column))
+def _with_unread(column: object, held: pd.Series, is_held: np.ndarray) -> np.ndarray:
+    cells = np.where(
+        is_held, held.to_numpy(object), pd.Series(column).to_numpy(object, na_value=np.nan)
+    )
+    return cells if any(isinstance(cell, str) for cell in cells[is_held]) else cells.astype(float)
 
 
 def _categories(values: tuple[str, ...], codes: np.ndarray) -> object:

@@ -5,6 +5,8 @@ position in `Feature.values`, and NaN for a missing cell.
 """
 
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -17,6 +19,8 @@ Kind = Literal["categorical", "integer", "real"]
 
 # A column of unrounded floats is taken to be recorded to this many digits of its largest value.
 SIGNIFICANT_DIGITS = 10
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 class Edge(NamedTuple):
@@ -38,6 +42,20 @@ TOP = Edge(math.inf, True)
 def number_text(value: float) -> str:
     """The shortest text that reads back as exactly this number."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def number_in(text: str) -> float:
+    """The number that a category spells, or NaN."""
+    return float(text) if _NUMBER.fullmatch(text) else math.nan
+
+
+def in_order(values: Iterable[str]) -> tuple[str, ...]:
+    """Categories as a feature lists them: numbers by size, and then the words."""
+
+    def place(value: str) -> tuple[float, str]:
+        return (math.inf if math.isnan(number := number_in(value)) else number), value
+
+    return tuple(sorted(set(values), key=place))
 
 
 def decimals_of(numbers: np.ndarray) -> int:
@@ -81,6 +99,17 @@ class Feature:
         if self.categorical or not present.size:
             return feature
         return replace(feature, low=float(present.min()), high=float(present.max()))
+
+    def widened(self, other: "Feature") -> "Feature":
+        """This feature with room for the range, decimals and gaps of `other` too."""
+        return replace(
+            self,
+            kind="real" if other.kind == "real" else self.kind,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            decimals=max(self.decimals, other.decimals),
+            has_missing=self.has_missing or other.has_missing,
+        )
 
     @property
     def categorical(self) -> bool:

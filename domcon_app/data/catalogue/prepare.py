@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import quiet
 from domcon_app.data.flows import generate_flows
+from domcon_app.data.reading.coding import as_they_are
+from domcon_app.data.reading.files import Files
+from domcon_app.data.reading.part import Expected
+from domcon_app.data.source import ReadOptions
 
 KDD_COLUMNS = """duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent
 hot num_failed_logins logged_in num_compromised root_shell su_attempted num_root num_file_creations
@@ -95,23 +100,13 @@ GERMAN_CODEBOOK = {
 
 def read_frame(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
     """A file's cells. `names` takes the place of its header, if it has one."""
-    import gzip, io
-
-    text = (gzip.open if path.suffix == ".gz" else open)(path, "rt").read()
-    header = None if names and "diabetes" not in path.name else 0
-    if "@data" in text:
-        head, text = text.split("@data")
-        names = names or [l.split()[1] for l in head.splitlines() if l.startswith("@attribute")]
-        header = None
-    return pd.read_csv(
-        io.StringIO(text.removeprefix("|1x3 Cross validator")),
-        names=names or None,
-        header=header,
-        sep=" " if "german" in path.name else ",",
-        skipinitialspace=True,
-        na_values=["?"],
-        float_precision="round_trip",
-    )
+    table = Files.open([str(path)], ReadOptions(), Expected()).read(quiet)
+    if names and len(names) != len(table.columns):
+        raise DomconError(
+            f"{path} has {len(table.columns)} columns, not the {len(names)} expected."
+        )
+    columns = map(as_they_are, table.columns.values())
+    return pd.DataFrame(dict(zip(names or table.columns, columns, strict=True)))
 
 
 def flows() -> pd.DataFrame:
@@ -153,11 +148,11 @@ def compas(path: Path) -> pd.DataFrame:
     frame, names = read_frame(path), COMPAS_COLUMNS.split()
     if absent := [name for name in names if name not in frame]:
         raise DomconError(f'{path} is not the COMPAS table: it has no column "{absent[0]}".')
-    entered, left = (pd.to_datetime(frame[name].astype(object)) for name in names[-3:-1])
+    entered, left = (pd.to_datetime(frame[name]) for name in names[-3:-1])
     return frame[names[:-3]].assign(
         days_b_screening_arrest=frame["days_b_screening_arrest"].abs(),
         length_of_stay=(left - entered).dt.days.abs(),
-        score=np.where(frame["decile_score"] >= 7, "high", "medium or low"),
+        score=np.where(frame["decile_score"].to_numpy(float) >= 7, "high", "medium or low"),
     )
 
 

@@ -1,9 +1,9 @@
 """A text file as blocks of whole lines in UTF-8."""
 
-import codecs
 from collections.abc import Generator, Iterator
 from typing import IO
 
+import charset_normalizer
 import numpy as np
 
 from domcon_app.common.errors import DomconError
@@ -11,11 +11,14 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.packing import Stored
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FIRST_BYTES = 1 << 20
 BLOCK_BYTES = 4 << 20
 # The end of a file is a block of its own, to be read with care: totals and notes stand there.
 TAIL_BYTES = 4 << 10
 MOST_LINES_IN_A_CELL = 200
+# Once so much is unpacked, it tells how large the whole will be.
+TELLING_BYTES = 128 << 20
 
 
 def blocks(stored: Stored) -> Generator[tuple[bytes, float, bool], None, None]:
@@ -39,11 +42,11 @@ def count_lines(stored: Stored, enough: int, progress: Progress) -> int:
     """The lines of a file, counted no further than `enough`: far quicker than reading them."""
     lines = size = 0
     allowed = max(limits.MOST_UNPACKED_BYTES, limits.MOST_PACKING * stored.path.stat().st_size)
-    with stored.open() as (stream, _):
-        while lines <= enough and (piece := stream.read(FIRST_BYTES)):
+    with stored.open() as (stream, done):
+        while (lines <= enough or size < TELLING_BYTES) and (piece := stream.read(FIRST_BYTES)):
             progress(0.0, f"Measuring {stored.name}")
             lines, size = lines + line_count(piece), size + len(piece)
-            if size > allowed:
+            if size >= TELLING_BYTES and size > allowed * done():
                 raise limits.unpacks_too_large(stored.name)
     return lines
 
@@ -53,9 +56,9 @@ def _pieces(stream: IO[bytes], file: str) -> Iterator[bytes]:
     held, size = b"", FIRST_BYTES
     while piece := stream.read(size):
         held, whole, size = held + piece, len(piece) == size, BLOCK_BYTES
-        end = (held.rfind(b"\n") + 1 or held.rfind(b"\r") + 1) if whole else len(held)
-        if end % 2 and held[end : end + 1] == b"\0":
-            end += 1  # The second byte of a line end in UTF-16.
+        end = (held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -2) + 1) if whole else len(held)
+        if end % 2 and b"\0" in held[:TAIL_BYTES]:
+            end += 1  # UTF-16 has two bytes to a character.
         if len(held) - end > limits.MOST_LINE_BYTES:
             raise _long_line(file)
         yield held[:end]
@@ -64,22 +67,15 @@ def _pieces(stream: IO[bytes], file: str) -> Iterator[bytes]:
 
 
 def _as_utf8(pieces: Iterator[bytes], file: str) -> Iterator[bytes]:
-    """The first piece that is more than ASCII settles the encoding."""
-    decoder = None
-    for piece in pieces:
-        if decoder is None and not piece.isascii():
-            import charset_normalizer
-
-            encodings = ["utf_8", "utf_16", "cp1252"]
-            best = charset_normalizer.from_bytes(piece, cp_isolation=encodings).best()
-            if best is None:
-                raise not_text(file)
-            decoder = codecs.getincrementaldecoder(best.encoding)()
-        try:
-            text = piece if decoder is None else decoder.decode(piece).replace("\ufeff", "").encode()
-        except UnicodeError as error:
-            raise DomconError(f"{file} mixes text encodings. Save it again as UTF-8.") from error
-        yield text.replace(b"\0", b"") if b"\0" in text else text
+    """Each piece is read as a file of its own, so it gets the byte order mark of the first."""
+    mark = b""
+    for piece in filter(None, pieces):
+        raw = mark + piece
+        best = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS).best()
+        if best is None:
+            raise not_text(file)
+        mark = raw[:2] if best.encoding == "utf_16" else b""
+        yield str(best).encode()
 
 
 def _end_of_a_row(text: bytes, before: int) -> int:

@@ -4,16 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.reading import formulas, limits
 from domcon_app.data.reading.blocks import not_text
-from domcon_app.data.reading.cells import Cells
+from domcon_app.data.reading.cells import TEXT
 from domcon_app.data.reading.layout import HEAD_ROWS, Record, find_layout, is_number, usual_width
 from domcon_app.data.reading.lines import Syntax, text_part
 from domcon_app.data.reading.packing import Stored
@@ -24,7 +23,7 @@ SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space":
 SNIFFED_ROWS = 100
 
 _OTHER_FORMAT = re.compile(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)|%PDF', re.I)
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
 
@@ -39,11 +38,14 @@ def open_delimited(
     separator = _chosen(options.separator or (told and told[1])) or _likely(text, expected)
     records = partial(_records, stored.name, separator)
     head = list(islice(records(text, 1), HEAD_ROWS + max(options.header_row or 0, 0)))
-    head = [Record(line, list(map(formulas.unescape, cells))) for line, cells in head]
-    layout = find_layout(stored.name, head, options.header_row, expected)
+    layout = find_layout(
+        stored.name, [_unescaped(row) for row in head], options.header_row, expected
+    )
     # pyarrow takes a quote that follows padding for part of the cell.
     padded = f'{separator} "'.encode()
-    syntax = Syntax(separator, records, lambda block: b'"' in block and padded in block, _unescape)
+    syntax = Syntax(
+        separator, records, lambda block: b'"' in block and padded in block, formulas.unescape
+    )
     return text_part(stored, first, syntax, layout, options.decimal, expected)
 
 
@@ -103,7 +105,7 @@ def _swallowed_rows(cells: list[str], separator: str) -> bool:
     return len(counts) > 1 and counts[0] >= 2 and 2 * counts[1:].count(counts[0]) >= len(counts)
 
 
-def _unescape(cells: Cells) -> Cells:
-    if not len(cells.texts) or not pc.starts_with(cells.texts, "'").true_count:
-        return cells
-    return replace(cells, texts=pc.replace_substring_regex(cells.texts, formulas.ESCAPED, r"\1"))
+def _unescaped(record: Record) -> Record:
+    if "'" not in "".join(record.cells):
+        return record
+    return Record(record.line, formulas.unescape(pa.array(record.cells, TEXT)).to_pylist())

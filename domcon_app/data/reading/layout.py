@@ -17,7 +17,9 @@ from domcon_app.data.reading.part import Expected
 HEAD_ROWS = 300
 MOST_TITLE_ROWS = 60
 
-_NUMBER = re.compile(r"[-+−($€£ ]*([.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)?|inf|infinity)[ %)$€£]*", re.I)
+_NUMBER = re.compile(
+    r"[-+−($€£ ]*([.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)?|inf|infinity)[ %)$€£]*", re.I
+)
 
 
 class Record(NamedTuple):
@@ -55,8 +57,12 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
     return max(counts, key=lambda width: (counts[width] * min(width, 3), width))
 
 
-def find_layout(file: str, head: list[Record], header_row: int | None, expected: Expected) -> Layout:
-    head = [Record(line, [c.strip(PADDING) for c in cells]) for line, cells in head if trimmed(cells)]
+def find_layout(
+    file: str, head: list[Record], header_row: int | None, expected: Expected
+) -> Layout:
+    head = [
+        Record(line, [c.strip(PADDING) for c in cells]) for line, cells in head if trimmed(cells)
+    ]
     if not head:
         raise DomconError(f"{file} is empty.")
     body = _Body([record.cells for record in head if record.line > (header_row or 0)] or [[]])
@@ -196,9 +202,13 @@ def _without_header(
     start = next((at for at, record in enumerate(head) if not is_title(record.cells)), 0)
     notices = _skipped("title", "above the data", head[:start])
     header = [""] * body.width
-    used = max(len(trimmed(record.cells)) for record in head[start:] if len(record.cells) == body.width)
+    used = max(
+        len(trimmed(record.cells)) for record in head[start:] if len(record.cells) == body.width
+    )
     unlabelled = [name for name in expected.columns if name != expected.label]
-    fitting = [names for names in (expected.columns, unlabelled) if used <= len(names) <= body.width]
+    fitting = [
+        names for names in (expected.columns, unlabelled) if used <= len(names) <= body.width
+    ]
     if fitting:
         header[: len(fitting[0])] = fitting[0]
         text = f"{file} has no header, so its columns are matched by position."

@@ -29,7 +29,9 @@ def check_columns(file: str, columns: int) -> None:
 
 def check_rows(file: str, rows: int, columns: int) -> None:
     if rows > most_rows(columns):
-        limit = f"{MOST_ROWS:,} rows" if most_rows(columns) == MOST_ROWS else f"{MOST_CELLS:,} cells"
+        limit = (
+            f"{MOST_ROWS:,} rows" if most_rows(columns) == MOST_ROWS else f"{MOST_CELLS:,} cells"
+        )
         raise DomconError(f"{file} is past the limit of {limit} that load whole. {STREAMING}")
 
 
@@ -37,4 +39,11 @@ def unpacks_too_large(file: str) -> DomconError:
     return DomconError(
         f"{file} unpacks too large: past the limit of {MOST_UNPACKED_BYTES >> 30} GB. "
         "If it is a real table, save it as a plain CSV or Parquet file and open that."
+    )
+
+
+def too_many_categories(column: str, count: int) -> DomconError:
+    return DomconError(
+        f'"{column}" has {count:,} different values, and the limit is {MOST_CATEGORIES:,} '
+        "categories a column. Leave the column out, or group its values."
     )

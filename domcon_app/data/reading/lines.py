@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from domcon_app.common.progress import Progress
-from domcon_app.data.reading import limits, spelling
+from domcon_app.data.reading import spelling
 from domcon_app.data.reading.blocks import blocks, count_lines, line_count
 from domcon_app.data.reading.cells import EXACT, GAP_WORDS, TEXT, Cells, among
 from domcon_app.data.reading.layout import Layout, Record
@@ -35,7 +35,7 @@ class Syntax:
     """Splits a text that starts on the given line."""
     needs_care: Callable[[bytes], bool]
     """Whether a block holds something that pyarrow would read otherwise than `records`."""
-    unescape: Callable[[Cells], Cells] = lambda cells: cells
+    unescape: Callable[[pa.Array], pa.Array] = lambda texts: texts
 
 
 def text_part(
@@ -67,20 +67,17 @@ def text_part(
         sieve, rows = Sieve(stored.name, layout), 0
         for chunk in _Parser(syntax, layout, numeric, mark, sieve).chunks(stored):
             rows += len(chunk)
-            yield replace(chunk, columns=[syntax.unescape(cells) for cells in chunk.columns])
+            plain = [replace(cells, texts=syntax.unescape(cells.texts)) for cells in chunk.columns]
+            yield replace(chunk, columns=plain)
         notices[len(layout.notices) :] = sieve.notices(rows)
 
     block, share = first
     spread = layout.body[-1].line - layout.body[0].line if layout.body else 0
     rows_a_line = (len(layout.body) - 1) / spread if spread else 1.0
-    estimate = int(line_count(block) * rows_a_line / share)
+    estimate = int(line_count(block) * rows_a_line / max(share, 1e-9))
 
     def count(enough: int, progress: Progress) -> int:
-        if 2 * estimate < enough and 2 * len(block) / share < limits.MOST_UNPACKED_BYTES:
-            return 0
-        # Titles and notes are lines too; the exact count comes with the reading.
-        slack = 100 + enough // 100
-        return int(count_lines(stored, int((enough + slack) / rows_a_line), progress) * rows_a_line) - slack + 1
+        return int(count_lines(stored, int(enough / rows_a_line), progress) * rows_a_line)
 
     options = ReadOptions(separator=syntax.separator, header_row=layout.header_row, decimal=decimal)
     return Part(stored.name, layout.header, chunks, estimate, options, notices, count=count)
@@ -145,7 +142,7 @@ class _Parser:
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=len(block) + 1, use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(self.syntax.separator, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(delimiter=self.syntax.separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict(zip(names, types, strict=True)),

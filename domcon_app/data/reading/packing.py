@@ -79,7 +79,13 @@ class Stored:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        except (
+            EOFError,
+            zlib.error,
+            lzma.LZMAError,
+            gzip.BadGzipFile,
+            zipfile.BadZipFile,
+        ) as error:
             raise DomconError(f"{self.name} is damaged or cut short. Copy it again.") from error
         except NotImplementedError as error:
             raise DomconError(f"Cannot unpack {self.name}. Unpack it and open that.") from error

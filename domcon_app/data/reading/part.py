@@ -12,6 +12,9 @@ from domcon_app.data.reading.cells import Cells
 from domcon_app.data.reading.names import distinct
 from domcon_app.data.source import ReadOptions
 
+Tick = Callable[[], None]
+"""Called between steps, so that the job can be cancelled."""
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -53,9 +56,12 @@ class Part:
     """More are added as the chunks are read."""
     categorical: tuple[int, ...] = ()
     """The positions of the columns that the file itself declares to be categories."""
-    sheets: tuple[str, ...] = ()
     count: Callable[[int, Progress], int] | None = None
-    """Where `rows` is an estimate: at least how many there are, counted no further than asked."""
+    """Where `rows` is an estimate: a close one from the lines, counted no further than asked."""
+    told_decimal: bool = False
+    """The user chose the decimal mark, so that no column may have another."""
+    usual_decimal: str | None = None
+    """The mark of an earlier file of the same make, for when this one leaves it open."""
 
     @cached_property
     def names(self) -> list[str]:

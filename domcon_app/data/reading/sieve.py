@@ -51,7 +51,11 @@ class Sieve:
         """The last records of a file, less the totals, notes or cut-off line that end it."""
         records = [record for record in records if trimmed(record.cells)]
         for _ in range(MOST_FOOTER_ROWS):
-            if not records or not self._layout.body or records[-1].line <= self._layout.body[0].line:
+            if (
+                not records
+                or not self._layout.body
+                or records[-1].line <= self._layout.body[0].line
+            ):
                 break
             line, cells = records[-1]
             shown = quoted([", ".join(filter(None, trimmed(cells)))])

@@ -8,8 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import TEXT, Cells, among, matches
 from domcon_app.data.reading.names import PADDING
+from domcon_app.data.reading.part import Part, Tick
 
 ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
 CURRENCIES = "$€£¥₹"
@@ -19,7 +22,9 @@ SAMPLE = 2_000
 # Texts are worked on in slices, so that a job can be cancelled in between.
 SLICE = 100_000
 
-_TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－％−–’\u00a0\u202f\u2009", "0123456789.,+-%--'   ")
+_TO_ASCII = str.maketrans(
+    "０１２３４５６７８９．，＋－％−–’\u00a0\u202f\u2009", "0123456789.,+-%--'   "
+)
 _LIKE_A_NUMBER = rf"(?i)^[-+−–(.,'’%)e\d０-９．，＋－％\pZ{CURRENCIES}]+$|^[-+−]?(inf|infinity|∞)$"
 
 
@@ -32,7 +37,7 @@ NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """What a number looks like, by its decimal mark."""
 
 
-def tidied(cells: Cells, tick: Callable[[], None]) -> Cells:
+def tidied(cells: Cells, tick: Tick) -> Cells:
     """Without padding, and with accents stored in one way."""
     pieces = []
     for start in range(0, len(cells.texts), SLICE):
@@ -45,7 +50,7 @@ def tidied(cells: Cells, tick: Callable[[], None]) -> Cells:
 def evidence(texts: pa.Array) -> dict[str, int]:
     """For each decimal mark, how many of a column's texts are numbers only with that mark."""
     candidates = _candidates(texts)
-    if 2 * candidates.sum() < len(texts):
+    if 2 * candidates.sum() <= len(texts):
         return {".": 0, ",": 0}
     bare = _bare(texts.filter(candidates))
     point, comma = (matches(bare, NUMBER[mark]) for mark in ".,")
@@ -58,13 +63,55 @@ def decimal_mark(votes: Iterable[dict[str, int]]) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def with_values(cells: Cells, mark: str, tick: Callable[[], None]) -> Cells:
+def with_numbers(
+    part: Part, columns: dict[str, Cells], tick: Tick
+) -> tuple[dict[str, Cells], str | None, list[Notice]]:
+    """The columns with their texts read as numbers, and the file's decimal mark if it shows."""
+    votes = {}
+    for name, cells in columns.items():
+        tick()
+        votes[name] = evidence(cells.texts[:: 1 + len(cells.texts) // SLICE])
+    mark = part.options.decimal or decimal_mark(votes.values()) or part.usual_decimal
+    read, notices = {}, []
+    for name, cells in columns.items():
+        own = mark if part.told_decimal else decimal_mark([votes[name]]) or mark
+        if own is None:
+            notices += _doubts(part, name, cells.texts[:SLICE])
+        elif own != mark and mark is not None:
+            text = f'"{name}" is read with the decimal mark "{own}", the rest with "{mark}".'
+            notices.append(Notice("decimal", text, name))
+        read[name] = _with_values(cells, own or ".", tick)
+    return read, mark, notices
+
+
+def _doubts(part: Part, name: str, texts: pa.Array) -> list[Notice]:
+    """Nothing in the file tells whether its 1,234 is a thousand or a little over one."""
+    candidates = _candidates(texts)
+    if 2 * candidates.sum() <= len(texts):
+        return []
+    separator, bare = part.options.separator, _bare(texts.filter(candidates))
+    unsure = ".," if separator == ";" else ","
+    if not len(found := bare.filter(matches(bare, rf"^[+-]?[1-9]\d?\d?[{unsure}]\d{{3}}$"))):
+        return []
+    cell = found[0].as_py()
+    if separator in (",", None):
+        text = f'{cell} in "{name}" is read as {cell.replace(",", "")}. If not, set --decimal ",".'
+        return [Notice("decimal", text, name)]
+    raise DomconError(
+        f'In "{name}" of {part.file}, {cell} may have a decimal mark or a mark between thousands, '
+        'and no other number tells which. Set the decimal mark: --decimal "." or --decimal ",".'
+    )
+
+
+def _with_values(cells: Cells, mark: str, tick: Tick) -> Cells:
     values = np.full(len(cells.texts), np.nan)
     for start in range(0, len(values), SLICE):
         tick()
         texts = cells.texts[start : start + SLICE]
         if (candidates := _candidates(texts)).any():
-            values[start : start + SLICE][candidates] = _parse(_bare(texts.filter(candidates)), mark)
+            values[start : start + SLICE][candidates] = _parse(
+                _bare(texts.filter(candidates)), mark
+            )
     return replace(cells, values=values)
 
 

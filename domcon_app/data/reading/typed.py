@@ -52,7 +52,15 @@ def open_frame(frame: pd.DataFrame, name: str, options: ReadOptions = ReadOption
     header = [tidy(str(column)) for column in frame.columns]
     coded = tuple(at for at, one in enumerate(frame.dtypes) if isinstance(one, pd.CategoricalDtype))
     resolved = ReadOptions(decimal=options.decimal)
-    return Part(name, header, chunks, len(frame), resolved, categorical=coded)
+    return Part(
+        name,
+        header,
+        chunks,
+        len(frame),
+        resolved,
+        categorical=coded,
+        told_decimal=bool(options.decimal),
+    )
 
 
 @contextmanager
@@ -60,7 +68,9 @@ def _parquet(stored: Stored) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(stored.seekable(), pre_buffer=False, buffer_size=1 << 16) as file:
+        with pyarrow.parquet.ParquetFile(
+            stored.seekable(), pre_buffer=False, buffer_size=1 << 16
+        ) as file:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise DomconError(

@@ -2,7 +2,9 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -25,19 +27,33 @@ from domcon_app.data.source import ReadOptions
 CHUNK_CELLS = 50_000
 
 
-def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> Part:
+@contextmanager
+def _book(stored: Stored) -> Iterator[Any]:
     try:
         _check_size(stored)
         with CalamineWorkbook.from_object(stored.seekable()) as book:
-            listed = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
-            sheets = tuple(one.name for one in listed)
-            visible = [one.name for one in listed if one.visible == SheetVisibleEnum.Visible]
-            sheet = _choose(stored.name, book, sheets, visible, options, expected)
-    except (CalamineError, zipfile.BadZipFile) as error:
+            yield book
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DomconError(
             f"{stored.name} cannot be read as a workbook: it is damaged or has a password. "
             "Save it again from the spreadsheet program."
         ) from error
+
+
+def _worksheets(book: Any) -> list[Any]:
+    return [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+
+
+def sheet_names(stored: Stored) -> tuple[str, ...]:
+    with _book(stored) as book:
+        return tuple(one.name for one in _worksheets(book))
+
+
+def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> Part:
+    with _book(stored) as book:
+        sheets = tuple(one.name for one in _worksheets(book))
+        visible = [one.name for one in _worksheets(book) if one.visible == SheetVisibleEnum.Visible]
+        sheet = _choose(stored.name, book, sheets, visible, options, expected)
     file = stored.name if len(sheets) == 1 else f'The sheet "{sheet.name}" of {stored.name}'
     if not sheet.height:
         raise DomconError(f"{file} is empty.")
@@ -66,7 +82,7 @@ def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> P
         notices[opening:] = sieve.notices(read)
 
     resolved = ReadOptions(header_row=layout.header_row, decimal=options.decimal, sheet=sheet.name)
-    return Part(file, layout.header, chunks, sheet.height, resolved, notices, sheets=sheets)
+    return Part(file, layout.header, chunks, sheet.height, resolved, notices)
 
 
 def _check_size(stored: Stored) -> None:

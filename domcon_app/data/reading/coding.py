@@ -1,0 +1,243 @@
+"""From a column's cells to its numbers or its category codes."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Notice
+from domcon_app.data.reading import limits
+from domcon_app.data.reading.cells import EXACT, GAP_WORDS, GAPS, TEXT, Cells, among
+from domcon_app.data.reading.names import counted, listed, numbered, quoted
+from domcon_app.data.schema import Feature, in_order, number_in, number_text
+
+# Among a few numbers these are answers, as in "None, 1, 2", and not gaps.
+ANSWERS = ("none", "nil", "unknown", "missing")
+
+Stem = Callable[[str], str]
+"""What two spellings of one category have in common."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    feature: Feature
+    column: np.ndarray
+    notices: tuple[Notice, ...] = ()
+    unread: pd.Categorical | None = None
+    """What stands in the missing cells that are not empty."""
+
+
+def as_numbers(name: str, cells: Cells, rows: np.ndarray, known: Feature | None = None) -> Coded:
+    """`rows` are the rows' numbers, for messages."""
+    column, notices, unread = cells.floats, [], None
+    words = cells.by_row(cells.is_word, False) if cells.is_word.any() else None
+    infinite = np.isinf(column)
+    if infinite.any():
+        where = numbered("row", rows[infinite])
+        text = f'"{name}" is infinite in {where}. Such a cell counts as missing; the row is kept.'
+        notices.append(Notice("non-finite", text, name))
+    if words is not None:
+        shown = quoted(pc.unique(cells.texts.filter(cells.is_word))[:100].to_pylist(), 3)
+        text = f'"{name}" should hold numbers, but has {shown} in {numbered("row", rows[words])}.'
+        if words.sum() > np.count_nonzero(~np.isnan(column)):
+            raise DomconError(f"{text} Check the column, its kind and the decimal mark.")
+        notices.append(Notice("stray-text", f"{text} Such a cell counts as missing.", name))
+    if notices:
+        unread = _unread(cells, infinite, words)
+        column = np.where(infinite, np.nan, column)
+    if cells.is_huge.any():
+        where = numbered("row", rows[cells.by_row(cells.is_huge, False)])
+        text = f'"{name}" has more digits than can be kept in {where}; they are rounded.'
+        notices.append(Notice("rounded", text, name))
+    feature = Feature.of_numbers(name, column) if known is None else known
+    return Coded(feature, column, tuple(notices), unread)
+
+
+def _unread(cells: Cells, infinite: np.ndarray, words: np.ndarray | None) -> pd.Categorical:
+    codes, strays = np.where(infinite, cells.floats > 0, -1).astype(np.int32), []
+    if words is not None:
+        listing = pc.unique(cells.texts.filter(cells.is_word))
+        positions = pc.index_in(cells.texts, listing).fill_null(0).to_numpy()
+        codes[words], strays = cells.by_row(positions, 0)[words] + 2, listing.to_pylist()
+    return pd.Categorical.from_codes(codes, pd.Index([-math.inf, math.inf, *strays]))
+
+
+def count_values(cells: Cells) -> int:
+    """How many different cells there are, not counting gaps."""
+    texts = pc.unique(cells.texts)
+    numbers = np.empty(0) if cells.numbers is None else pd.unique(cells.numbers)
+    return int((~among(texts, GAPS)).sum() + (~np.isnan(numbers)).sum())
+
+
+def is_textual(cells: Cells) -> bool:
+    """Whether the cells would lose something on becoming numbers."""
+    return bool(cells.is_word.any() or cells.is_padded.any() or cells.is_huge.any())
+
+
+def has_answers(cells: Cells) -> bool:
+    return bool(among(pc.utf8_lower(cells.texts), ANSWERS).any())
+
+
+def as_categories(name: str, cells: Cells, stem: Stem = str.casefold) -> Coded:
+    texts, numbers, codes = _spellings(cells)
+    if cells.has_numbers and not is_textual(cells) and not has_answers(cells):
+        values = [number_text(number) if math.isfinite(number) else None for number in numbers]
+    else:
+        values = [None if text in GAPS else text for text in texts]
+    same = _same_values(values, codes, stem)
+    values = [value and same.get(value, value) for value in values]
+    feature = Feature(name, "categorical", in_order(filter(None, values)))
+    return _coded(feature, values, codes, _respelt(name, same))
+
+
+def as_known_categories(
+    known: Feature, cells: Cells, rows: np.ndarray, stem: Stem = str.casefold
+) -> Coded:
+    """Categories that `known` does not have are added to it."""
+    if count_values(cells) > len(known.values) + limits.MOST_CATEGORIES:
+        raise limits.too_many_categories(known.name, count_values(cells))
+    texts, numbers, codes = _spellings(cells)
+    own = set(known.values)
+    sizes = {value: number_in(value) for value in own}
+    by_size = _unambiguous([(size, value) for value, size in sizes.items() if abs(size) < EXACT])
+    by_stem = _unambiguous([(stem(value), value) for value in own])
+    if _case_matters(known.values):
+        by_stem = {}
+    all_numbers = not any(map(math.isnan, sizes.values()))
+
+    def value_of(text: str, number: float) -> str | None:
+        if text in own:
+            return text
+        if text in GAPS or (all_numbers and (text.lower() in GAP_WORDS or math.isinf(number))):
+            return None
+        plain = number_text(number) if all_numbers and abs(number) < EXACT else text
+        return by_size.get(number) or by_stem.get(stem(plain)) or plain
+
+    values = list(map(value_of, texts, numbers))
+    pairs = zip(texts, numbers, values, strict=True)
+    same = {text: value for text, n, value in pairs if value and value != text and math.isnan(n)}
+    notices = _respelt(known.name, same)
+    if unseen := in_order(value for value in values if value and value not in own):
+        is_new = np.array([value is not None and value not in own for value in values] + [False])
+        where = numbered("row", rows[is_new[codes]])
+        text = f'"{known.name}" has {quoted(unseen)} in {where}, which was never seen before.'
+        notices += (Notice("unseen", text, known.name),)
+    return _coded(with_values(known, unseen), values, codes, notices)
+
+
+def with_values(feature: Feature, values: Sequence[str]) -> Feature:
+    """With more categories. Those of a one-hot feature come last, as they have no column."""
+    more = in_order(set(values) - set(feature.values))
+    if not more:
+        return feature
+    every = (*feature.values, *more)
+    return replace(feature, values=every if feature.one_hot else in_order(every))
+
+
+def _coded(
+    feature: Feature, values: list[str | None], codes: np.ndarray, notices: tuple[Notice, ...]
+) -> Coded:
+    positions: dict[str | None, int] = {value: at for at, value in enumerate(feature.values)}
+    column = np.array([*(positions.get(value, np.nan) for value in values), np.nan])[codes]
+    return Coded(feature.seen_in(column), column, notices)
+
+
+def _spellings(cells: Cells) -> tuple[list[str], list[float], np.ndarray]:
+    """The different cells as texts and as numbers, and each row's position among them or -1."""
+    texts, numbers, codes = [], [], None
+    if cells.codes is not None:
+        coded = cells.texts.dictionary_encode()
+        positions = coded.indices.to_numpy()
+        texts = coded.dictionary.to_pylist()
+        numbers = cells.values[np.unique(positions, return_index=True)[1]].tolist()
+        codes = cells.by_row(positions, -1)
+    if cells.numbers is not None:
+        positions, typed = pd.factorize(cells.numbers)
+        codes = (
+            positions if codes is None else np.where(positions < 0, codes, positions + len(texts))
+        )
+        texts, numbers = [*texts, *map(number_text, typed)], [*numbers, *typed.tolist()]
+    return texts, numbers, np.asarray(codes)
+
+
+def class_stem(value: str) -> str:
+    """Some files end each line, and so each class, with a full stop."""
+    return value.casefold().removesuffix(".")
+
+
+def _case_matters(values: Sequence[str]) -> bool:
+    """Whether the values are flags or letters, such as ShR and SHR, and not words retyped."""
+    alike: dict[str, set[str]] = {}
+    for value in values:
+        alike.setdefault(value.casefold(), set()).add(value)
+    return any(
+        (len(stem) == 1 and len(alike) > 4)
+        or not all(f in (stem, stem.upper(), stem.title(), stem.capitalize()) for f in forms)
+        for stem, forms in alike.items()
+        if len(forms) > 1
+    )
+
+
+def _same_values(values: list[str | None], codes: np.ndarray, stem: Stem) -> dict[str, str]:
+    """For each value that is another one retyped, that other one: the most used, with no dot."""
+    present = list(filter(None, values))
+    alike: dict[str, set[str]] = {}
+    for value in present:
+        alike.setdefault(stem(value), set()).add(value)
+    groups = [forms for forms in alike.values() if len(forms) > 1]
+    if not groups or _case_matters(present):
+        return {}
+    uses = dict(zip(values, np.bincount(codes + 1)[1:].tolist(), strict=False))
+    same = {}
+    for forms in groups:
+        best = min(forms, key=lambda form: (form.endswith("."), -uses.get(form, 0), form))
+        same |= dict.fromkeys(sorted(forms - {best}), best)
+    return same
+
+
+def _unambiguous(pairs: list[tuple[object, str]]) -> dict[object, str]:
+    uses = Counter(key for key, _ in pairs)
+    return {key: value for key, value in pairs if uses[key] == 1}
+
+
+def _respelt(name: str, same: dict[str, str]) -> tuple[Notice, ...]:
+    if not same:
+        return ()
+    pairs = [f"{quoted([text])} as {quoted([value])}" for text, value in sorted(same.items())]
+    return (Notice("respelt", f'In "{name}", read {listed(pairs, 8)}.', name),)
+
+
+def gap_notice(features: Sequence[Coded]) -> list[Notice]:
+    gappy = [one for one in features if one.feature.has_missing]
+    if not gappy:
+        return []
+    counts = [f'"{one.feature.name}" ({np.isnan(one.column).sum():,})' for one in gappy]
+    text = f"Cells are missing in {counted(len(gappy), 'column')}: {listed(counts, 12)}."
+    return [Notice("gaps", f"{text} Their rows are kept.")]
+
+
+def as_they_are(cells: Cells) -> object:
+    """The cells as a DataFrame's column: numbers if they all are, else texts."""
+    if cells.has_numbers and not is_textual(cells):
+        return tidy_numbers(cells.floats)
+    texts = pa.nulls(len(cells), TEXT)
+    if cells.codes is not None:
+        texts = cells.texts.take(pa.array(cells.codes, mask=cells.codes < 0))
+    if cells.numbers is not None:
+        texts = pc.coalesce(texts, pa.array(cells.numbers, from_pandas=True).cast(TEXT))
+    return pd.arrays.ArrowStringArray(pc.if_else(pc.equal(texts, ""), None, texts))
+
+
+def tidy_numbers(column: np.ndarray) -> object:
+    """As integers if they are all whole, so that 3 is not written 3.0."""
+    missing = np.isnan(column)
+    filled = np.where(missing, 0, column)
+    if not ((filled == np.floor(filled)) & (np.abs(filled) < 2.0**63)).all():
+        return column
+    return pd.arrays.IntegerArray(filled.astype(np.int64), missing)

@@ -1,0 +1,133 @@
+"""Finding the label column, reading its classes, and finding what gives it away."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Notice
+from domcon_app.data.reading import limits
+from domcon_app.data.reading.cells import Cells
+from domcon_app.data.reading.coding import Coded, count_values
+from domcon_app.data.reading.kinds import TELLING_ROWS, few_values, why_no_feature
+from domcon_app.data.reading.names import LABEL_NAMES, counted, find, key, listed, quoted, words
+from domcon_app.data.reading.spelling import SAMPLE
+from domcon_app.data.reading.table import Table
+
+# Usual for a label, but for a feature too.
+OUTCOME_NAMES = ("outcome", "diagnosis", "default", "survived", "churn", "fraud", "isfraud")
+LABEL_WORDS = {"label", "labels", "class", "target", "attack", "verdict", "outcome"}
+RARE_ROWS = 5
+# With fewer rows, or rows to a value, a column may go with the label by chance.
+LEAK_ROWS, LEAK_ROWS_A_VALUE = 50, 5
+
+
+def named_label(wanted: str, names: list[str]) -> str:
+    """A column by its name, or by its position from 1."""
+    if wanted.strip().isdecimal() and wanted not in names:
+        if not 1 <= int(wanted) <= len(names):
+            columns = counted(len(names), "column")
+            raise DomconError(f"There is no column {wanted} for the label: there are {columns}.")
+        return names[int(wanted) - 1]
+    return find(wanted, names, "for the label")
+
+
+def likely_label(table: Table, taken: Collection[str]) -> tuple[str | None, list[Notice]]:
+    """A column with a usual name, or else the last. Those that are `taken` have other roles."""
+    names = [name for name, cells in table.columns.items() if not cells.blank]
+    free = [name for name in names if name not in taken]
+    for usual in LABEL_NAMES:
+        for name in free:
+            if key(name) == usual and (usual != "y" or _holds_classes(table, name)):
+                return name, []
+    if len(names) < 2 or not free:
+        return None, []
+    last = free[-1]
+    fits = _holds_classes(table, last)
+    outcomes = [name for name in free if key(name) in OUTCOME_NAMES]
+    if last in outcomes and fits:
+        return last, []
+    for name in outcomes:
+        if (name in free[:2] or not fits) and _holds_classes(table, name):
+            return name, [_guessed(name, "by its name")]
+    if fits:
+        return last, [_guessed(last, "as the last column")]
+    text = (
+        f'No column is the label: none has a usual name, and the last, "{last}", does not hold '
+        f"classes (the limit is {limits.MOST_CLASSES}). Rules need no label. To train and attack "
+        "a model, set --label."
+    )
+    return None, [Notice("no-label", text)]
+
+
+def _guessed(name: str, how: str) -> Notice:
+    text = f'"{name}" is taken to be the label, {how}. If it is not, set --label or --no-label.'
+    return Notice("label", text, name)
+
+
+def _holds_classes(table: Table, name: str) -> bool:
+    cells = table.columns[name]
+    if why_no_feature(name, table.header[name], cells, table.numbers):
+        return False
+    if cells.is_word.any() or not cells.has_numbers:
+        return count_values(cells) <= limits.MOST_CLASSES
+    counts = few_values(cells.floats, limits.MOST_CLASSES)
+    if counts is None or (len(counts) > 2 and (counts.index != np.floor(counts.index)).any()):
+        return False
+    return len(counts) <= max(TELLING_ROWS // 2, len(cells) / 5)
+
+
+def check_classes(name: str, cells: Cells) -> None:
+    if cells.blank:
+        raise DomconError(f'The label "{name}" is empty in every row. Set --label or --no-label.')
+    if (count := count_values(cells)) > limits.MOST_CLASSES:
+        raise DomconError(
+            f'The label "{name}" has {count:,} different values, and the limit is '
+            f"{limits.MOST_CLASSES} classes. Set --label to a column of classes, or --no-label."
+        )
+
+
+def class_notices(name: str, classes: tuple[str, ...], labels: np.ndarray) -> list[Notice]:
+    if len(classes) == 1:
+        text = (
+            f'The label "{name}" is {quoted(classes)} in every row. Rules can be learned, but a '
+            "model needs two classes."
+        )
+        return [Notice("one-class", text, name)]
+    counts = zip(classes, np.bincount(labels).tolist(), strict=True)
+    rare = [f"{quoted([own])} ({counted(n, 'row')})" for own, n in counts if n < RARE_ROWS]
+    text = f"Too rare for a model to learn, or to be tested on: the class {listed(rare, 12)}."
+    return [Notice("rare-class", text, name)] if rare else []
+
+
+def leak(coded: Coded, labels: np.ndarray, classes: int) -> str | None:
+    """ "copy" if the column is the label under another name; "telling" if it settles it."""
+    if classes < 2 or len(labels) < LEAK_ROWS or coded.feature.constant:
+        return None
+    step = 1 + len(labels) // SAMPLE
+    some = coded.column[::step], labels[::step]
+    if _values_if_pure(*some, classes) and (
+        count := _values_if_pure(coded.column, labels, classes)
+    ):
+        named = not LABEL_WORDS.isdisjoint(words(coded.feature.name))
+        return "copy" if named or count == classes else "telling"
+    if coded.feature.categorical or not _lie_apart(*some, classes):
+        return None
+    return "telling" if _lie_apart(coded.column, labels, classes) else None
+
+
+def _values_if_pure(column: np.ndarray, labels: np.ndarray, classes: int) -> int:
+    """How many values there are, if each goes with one class only; else 0."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    pure = len(pd.unique(codes * classes + labels)) == len(values)
+    return len(values) if pure and 1 < len(values) <= len(labels) / LEAK_ROWS_A_VALUE else 0
+
+
+def _lie_apart(column: np.ndarray, labels: np.ndarray, classes: int) -> bool:
+    """Whether each class has a stretch of the numbers to itself."""
+    low, high = np.full(classes, np.inf), np.full(classes, -np.inf)
+    np.fmin.at(low, labels, column)
+    np.fmax.at(high, labels, column)
+    order = np.argsort(low)[: np.isfinite(low).sum()]
+    return len(order) > 1 and bool((high[order][:-1] < low[order][1:]).all())

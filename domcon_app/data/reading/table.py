@@ -1,0 +1,113 @@
+"""A file's chunks joined into columns, and several files joined by their columns' names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Notice
+from domcon_app.data.reading import spelling
+from domcon_app.data.reading.cells import Cells
+from domcon_app.data.reading.names import match, quoted
+from domcon_app.data.reading.part import Chunk, Part, Tick
+from domcon_app.data.source import ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells with their numbers read, before any column has a kind or a role."""
+
+    name: str
+    columns: dict[str, Cells]
+    numbers: np.ndarray
+    """Each row's number among the data rows, from 1."""
+    header: Mapping[str, str]
+    """Each column's name as the file gives it: maybe empty, or the same as another's."""
+    options: ReadOptions
+    declared: frozenset[str] = frozenset()
+    """The columns that the file itself calls categories."""
+    notices: tuple[Notice, ...] = ()
+    set_aside: int = 0
+    is_test: np.ndarray | None = None
+    absent: Mapping[str, str] = field(default_factory=dict)
+    """For a column that one of several files lacks: that file."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def without(self, dropped: np.ndarray) -> "Table":
+        kept = np.flatnonzero(~dropped)
+        return replace(
+            self,
+            columns={name: cells.take(kept) for name, cells in self.columns.items()},
+            numbers=self.numbers[kept],
+            is_test=None if self.is_test is None else self.is_test[kept],
+            set_aside=self.set_aside + len(self) - len(kept),
+        )
+
+    def require(self, names: Iterable[str]) -> None:
+        if lacking := [name for name in names if name in self.absent]:
+            file = self.absent[lacking[0]]
+            shown = quoted(name for name in lacking if self.absent[name] == file)
+            raise DomconError(
+                f"{file} has no column {shown}. Files that are read together need the same "
+                "columns. Of a zip archive, choose one file with --sheet."
+            )
+
+
+def table_of(part: Part, chunks: Iterable[Chunk], tick: Tick, before: int = 0) -> Table:
+    """`before` data rows came before these."""
+    pieces: list[list[Cells]] = [[] for _ in part.header]
+    broken = [np.empty(0, dtype=bool)]
+    for chunk in filter(len, chunks):
+        for column, cells in zip(pieces, chunk.columns, strict=True):
+            column.append(cells)
+        broken.append(np.zeros(len(chunk), bool) if chunk.broken is None else chunk.broken)
+    columns = {}
+    for name in part.names:
+        tick()
+        # Taken off the list, so that a column is never held twice for long.
+        columns[name] = spelling.tidied(Cells.join(pieces.pop(0) or [Cells.empty(0)]), tick)
+    columns, mark, notices = spelling.with_numbers(part, columns, tick)
+    dropped = np.concatenate(broken)
+    table = Table(
+        part.file,
+        columns,
+        np.arange(before + 1, before + len(dropped) + 1),
+        dict(zip(part.names, part.header, strict=True)),
+        replace(part.options, decimal=mark),
+        frozenset(part.names[position] for position in part.categorical),
+        tuple(notices),
+    )
+    return table.without(dropped) if dropped.any() else table
+
+
+def joined(tables: Sequence[Table], test: Table | None = None) -> Table:
+    """One table with the columns of the first."""
+    first, every = tables[0], [*tables, *([] if test is None else [test])]
+    if len(every) == 1:
+        return first
+    pieces: dict[str, list[Cells]] = {name: [] for name in first.columns}
+    absent, notices = dict(first.absent), []
+    for table in every:
+        found = match(first.columns, table.columns)
+        for name, column in pieces.items():
+            column.append(table.columns[found[name]] if name in found else Cells.empty(len(table)))
+            if name not in found:
+                absent.setdefault(name, table.name)
+        notices += table.notices
+        unused = [name for name in table.columns if name not in found.values()]
+        if extra := [name for name in unused if not table.columns[name].blank]:
+            text = f"Left out {quoted(extra)} of {table.name}: {first.name} has no such column."
+            notices.append(Notice("extra-columns", text))
+    numbers = np.concatenate([table.numbers for table in every])
+    return replace(
+        first,
+        columns={name: Cells.join(column) for name, column in pieces.items()},
+        numbers=numbers,
+        notices=tuple(dict.fromkeys(notices)),
+        set_aside=sum(table.set_aside for table in every),
+        is_test=None if test is None else np.arange(len(numbers)) >= len(numbers) - len(test),
+        absent=absent,
+    )
