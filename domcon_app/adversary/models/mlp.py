@@ -66,7 +66,9 @@ def fit(
     _check(settings)
     rng = np.random.default_rng(settings.seed)
     start = start or _glorot([encoding.width, *settings.hidden, len(encoding.schema.classes)], rng)
-    batch = settings.batch or int(np.clip(len(rows) // 32, 32, 256))
+    # A recipe's few epochs must each have enough steps to train the network.
+    steps_an_epoch = 32 if settings.epochs is None else 256
+    batch = settings.batch or int(np.clip(len(rows) // steps_an_epoch, 32, 256))
     steps = (settings.epochs or EPOCHS) * math.ceil(len(rows) / batch)
     rates, penalty = np.full(steps, settings.learning_rate), 0.0
     if settings.epochs is None:

@@ -5,6 +5,7 @@ function's greatest value over the reach, with its limits on the number of chang
 used, which can only loosen a bound.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from domcon_app.theory.reach import Reach
 # Room left for a solver's tolerances, as a share of how far a margin can move.
 SOLVER_ROOM = 1e-6
 LEAST_ROOM = 1e-9
+BLOCK_CELLS = 1 << 19
 
 Range = tuple[np.ndarray, np.ndarray]
 
@@ -30,9 +32,26 @@ class Bounds:
     room: np.ndarray
     """[row, class]: a lead is ruled out only when it is below minus this."""
 
-    def take(self, row: int) -> "Bounds":
-        hidden = tuple((low[row], high[row]) for low, high in self.hidden)
-        return Bounds(hidden, self.lead[row], self.room[row])
+    @classmethod
+    def joined(cls, blocks: Sequence["Bounds"]) -> "Bounds":
+        layers = zip(*(block.hidden for block in blocks), strict=True)
+        hidden = tuple((low, high) for low, high in (np.hstack(ends) for ends in layers))
+        leads, rooms = [block.lead for block in blocks], [block.room for block in blocks]
+        return cls(hidden, np.concatenate(leads), np.concatenate(rooms))
+
+    @property
+    def possible(self) -> np.ndarray:
+        """[row, class]: the class is not ruled out. A bound that overflowed rules out nothing."""
+        return ~(self.lead < -self.room)
+
+    def take(self, rows: np.ndarray) -> "Bounds":
+        hidden = tuple((low[rows], high[rows]) for low, high in self.hidden)
+        return Bounds(hidden, self.lead[rows], self.room[rows])
+
+    def hull(self) -> "Bounds":
+        """Bounds that hold for all the rows, without the axis of rows."""
+        hidden = tuple((low.min(axis=0), high.max(axis=0)) for low, high in self.hidden)
+        return Bounds(hidden, self.lead.max(axis=0), self.room.max(axis=0))
 
 
 class Region:
@@ -73,6 +92,13 @@ class Region:
 
 def _largest(gains: np.ndarray, count: int | None) -> np.ndarray:
     return gains if count is None else np.sort(gains, axis=2)[:, :, ::-1][:, :, :count]
+
+
+def row_blocks(model: Model, rows: np.ndarray) -> list[np.ndarray]:
+    """`rows` in blocks that are small enough to bound at once."""
+    outputs, inputs = np.max([weights.shape for weights, _ in model.layers or ()], axis=0)
+    size = max(1, BLOCK_CELLS // (outputs * max(inputs, outputs)))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def bound(model: Model, reach: Reach, labels: np.ndarray) -> Bounds:

@@ -1,4 +1,4 @@
-"""One row settled exactly: the network joins the rules and the reach in a mixed-integer programme."""
+"""One row settled exactly: network, rules and reach in one mixed-integer programme."""
 
 import time
 
@@ -15,7 +15,11 @@ from domcon_app.theory.projection.stretches import recorded
 FEW_STEPS = 16
 # Solutions that the judge turns down, as on a tie or a relaxed product, are cut off one by one.
 MOST_CUTS = 60
-OPTIONS = {}
+# Room for the rounding in a unit's bounds.
+BOUND_ROOM = 1e-9
+# Attacks have found the easy records, so the solver's own guessing mostly costs time.
+HEURISTICS = ("feasibility_jump", "rens", "rins", "root_reduced_cost")
+OPTIONS = {f"mip_heuristic_run_{name}": False for name in HEURISTICS}
 
 
 class Attempt(RowProgram):
@@ -74,11 +78,15 @@ class Attempt(RowProgram):
         outputs = np.zeros((len(low), len(unsure)))
         for number, (unit, above) in enumerate(zip(unsure, aboves, strict=True)):
             (below,), (on,) = self.add_variables(0.0, 1.0), self.add_binaries(1)
-            row, rest = [*terms[unit], -high[unit], -low[unit]], -constants[unit]
+            outputs[unit, number] = top = high[unit] + BOUND_ROOM
+            row, rest = [*terms[unit], -top, BOUND_ROOM - low[unit]], -constants[unit]
             self.add_row([*variables, above, below], row, rest, rest)
             self.add_row([above, on], [1.0, -1.0], high=0.0)
             self.add_row([below, on], 1.0, high=1.0)
-            outputs[unit, number] = high[unit]
+        # The bounds hold only where the rival might win, so the rest of the reach is shut out.
+        for unit in np.flatnonzero((low >= 0) | (high <= 0)):
+            sign = 1.0 if low[unit] >= 0 else -1.0
+            self.add_row(variables, sign * terms[unit], low=-sign * constants[unit] - BOUND_ROOM)
         linear = low >= 0
         terms = np.hstack([terms * linear[:, None], outputs])
         return np.append(variables, aboves), terms, constants * linear

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import Bounds, bound
+from domcon_app.adversary.proof.bounds import bound, row_blocks
 from domcon_app.adversary.proof.exact import settle
+from domcon_app.adversary.proof.parts import Parts
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.common.progress import Progress, quiet
 
-BLOCK_CELLS = 1 << 19
 MOST_THREADS = 8
 # With less, a row's turn would be over before the solver had begun.
 SHORTEST_TURN = 0.5
@@ -26,8 +26,9 @@ class Case:
     """A row that is still open, and the classes that might yet win on it, likeliest first."""
 
     row: int
-    bounds: Bounds
     rivals: list[int]
+    gap: float
+    """How far the bounds fall short of a proof."""
     doubted: bool = False
     """Some class could be neither ruled out nor made to win, however long it took."""
 
@@ -79,10 +80,8 @@ class Search:
     def screen(self) -> list[Case]:
         """Prove rows by bounds alone, and give the rest, those nearest to a proof first."""
         arena, cases = self.arena, []
-        sizes = [size for weights, _ in arena.model.layers or () for size in weights.shape]
-        step = max(1, BLOCK_CELLS // (max(sizes) * max(sizes[::2])))
         rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
-        for block in (rows[at : at + step] for at in range(0, len(rows), step)):
+        for block in row_blocks(arena.model, rows):
             self.report()
             labels = arena.labels[block]
             bounds = bound(arena.model, arena.reach.take(block), labels)
@@ -90,14 +89,14 @@ class Search:
             wanted = (classes != labels[:, None]) & (
                 arena.target is None or classes == arena.target
             )
-            possible = wanted & ~(bounds.lead < -bounds.room)
+            possible = wanted & bounds.possible
             self.status[block[~possible.any(axis=1)]] = ProofStatus.PROVEN
             for at in np.flatnonzero(possible.any(axis=1)):
                 rivals = [int(one) for one in np.argsort(-bounds.lead[at]) if possible[at, one]]
-                cases.append(Case(block[at], bounds.take(at), rivals))
+                cases.append(Case(block[at], rivals, bounds.lead[at, rivals].sum()))
             if time.monotonic() >= self.deadline:
                 break
-        return sorted(cases, key=lambda case: case.bounds.lead[case.rivals].sum())
+        return sorted(cases, key=lambda case: case.gap)
 
     def solve(self, cases: list[Case]) -> None:
         """Rounds in which each open row gets an equal turn, longer than its last."""
@@ -124,9 +123,16 @@ class Search:
 
     def _take_turn(self, case: Case, seconds: float, heed: Progress) -> None:
         deadline = min(self.deadline, time.monotonic() + seconds)
-        while case.rivals and time.monotonic() < deadline:
-            arena = self.arena.take(np.array([case.row]))
-            status, record = settle(arena, case.bounds, case.rivals[0], deadline, heed)
+        if time.monotonic() >= deadline:
+            return
+        parts = Parts.of(self.arena.take(np.array([case.row])), heed)
+        while case.rivals:
+            left = parts.left_for(case.rivals[0])
+            status, record = (
+                settle(*left, case.rivals[0], deadline, heed)
+                if left
+                else (ProofStatus.PROVEN, None)
+            )
             if status is None:
                 return
             if status == ProofStatus.BROKEN:
@@ -134,5 +140,5 @@ class Search:
                 return
             case.doubted |= status == ProofStatus.UNDECIDED
             case.rivals.pop(0)
-        if not case.rivals and not case.doubted:
+        if not case.doubted:
             self.status[case.row] = ProofStatus.PROVEN

@@ -1,0 +1,62 @@
+"""How many rows the proof decides in its time, and how near the rule-aware attack comes to it."""
+
+from collections.abc import Iterator
+
+from benchmarks.measure import Figure
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.driver import run_attack
+from domcon_app.adversary.proof import prove
+from domcon_app.adversary.results import ProofStatus
+from domcon_app.adversary.threat import Limit
+from domcon_app.data.source import Source
+from domcon_app.study.opening import open_table
+from domcon_app.study.presets import paper_preset
+from domcon_app.study.settings import Study
+from domcon_app.study.workspace import Workspace
+
+ROWS, SECONDS = 1000, 60
+
+
+def run() -> Iterator[Figure]:
+    study, source = paper_preset(Study(), Source(("phishing",)))
+    assert source is not None
+    work = _prepared(study, source)
+    yield from _figures("Phishing, paper model", work.contest()[0], least=0.99)
+    features = work.result("table").schema.features
+    locks = (Limit(feature.name, "fixed") for feature in features if feature.categorical)
+    work = work.changed(threat=study.threat.with_limits(*locks))
+    yield from _figures("Phishing, paper model, categories fixed", work.contest()[0], least=0.99)
+    for name in ("phishing", "nsl-kdd", "adult", "url"):
+        yield from _figures(
+            f"{name}, all features", _prepared(Study(), Source((name,))).contest()[0]
+        )
+
+
+def _prepared(study: Study, source: Source) -> Workspace:
+    work = open_table(Workspace().of(study).changed(rows=ROWS), source)
+    work.run("learned", "model")
+    return work
+
+
+def _figures(name: str, arena: Arena, least: float | None = None) -> Iterator[Figure]:
+    """A proof that has a target to meet gets no help from the attack, and so can be checked by it."""
+    attack = run_attack("aware", arena)
+    proof = prove(arena, (attack.broken, attack.found) if least is None else None, SECONDS)
+    broken, proven, undecided = map(proof.count, ProofStatus)
+    yield Figure(
+        f"{name}: share of rows decided",
+        1 - undecided / len(arena),
+        at_least=least,
+        detail=f"{broken} broken, {proven} proven, {undecided} undecided in {proof.seconds:.1f} s",
+    )
+    right = arena.model.predict(arena.rows) == arena.labels
+    missed = right & (proof.status == ProofStatus.BROKEN) & ~attack.broken
+    yield Figure(
+        f"{name}: points by which aware falls short of the proof",
+        100 * float(missed.mean()),
+        at_most=1,
+        detail=f"{missed.sum()} of {len(arena)} rows, {undecided} undecided",
+    )
+    if least is not None:
+        clashes = attack.broken & (proof.status == ProofStatus.PROVEN)
+        yield Figure(f"{name}: proven rows that aware breaks", int(clashes.sum()), at_most=0)
