@@ -22,6 +22,7 @@ from domcon_app.data.source import ReadOptions
 from domcon_app.data.write import write_table
 from domcon_app.formats.theory_file import save_theory
 from domcon_app.study import opening, tables
+from domcon_app.study.carried import rulings_in
 from domcon_app.study.presets import with_preset
 from domcon_app.study.project import PROJECT_SUFFIX, open_project
 from domcon_app.study.stages import Watcher
@@ -61,6 +62,12 @@ class AuditResult:
             del paths["model.onnx"]
         if any(paths["theory.json"].resolve() == one.resolve() for one in self.inputs):
             del paths["theory.json"]  # the given theory is in its place already
+        elif said := rulings_in(paths["theory.json"]):
+            if not {one.rule.id for one in said} <= {one.rule.id for one in work.study.rulings}:
+                raise DomconError(
+                    f"{paths['theory.json']} holds verdicts or notes that this audit would"
+                    " overwrite. Give it as the audit's theory, or choose another folder."
+                )
         for path in paths.values():
             refuse_overwrite(path, (*work.inputs, *self.inputs))
         return paths

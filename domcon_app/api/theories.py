@@ -20,7 +20,7 @@ from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.diff import diff as compare_theories
 from domcon_app.theory.language import parse, sentence, tag
 from domcon_app.theory.sources import read_to_check
-from domcon_app.theory.theory import LearnSettings, Theory
+from domcon_app.theory.theory import LearnSettings, Theory, Verdict
 from domcon_app.theory.verdicts import Ruling, apply_rulings
 
 TheoryOrFile = Theory | Path | str
@@ -54,11 +54,12 @@ def with_rules(
     """The theory with rules accepted or rejected. Each is an id, or a sentence, old or new."""
     theory = theory_of(theory)
     rulings = []
-    for verdict, texts in (("accepted", accept), ("rejected", reject)):
+    said: dict[Verdict, Sequence[str]] = {"accepted": accept, "rejected": reject}
+    for verdict, texts in said.items():
         for text in names_of(texts):
             rule = theory.by_id[text].rule if text in theory.by_id else parse(text, theory.schema)
             known = theory.by_id.get(rule.id)
-            rulings.append(Ruling(rule, verdict, known.note if known else "", not known))  # type: ignore[arg-type]
+            rulings.append(Ruling(rule, verdict, known.note if known else "", not known))
     return apply_rulings(theory, rulings)
 
 

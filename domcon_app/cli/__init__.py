@@ -2,6 +2,8 @@
 
 import sys
 import traceback
+from difflib import get_close_matches
+from pathlib import Path
 
 import typer
 
@@ -36,12 +38,18 @@ for _name, _command in COMMANDS.items():
     app.command(_name)(_command)
 
 
+def _is_command(word: str) -> bool:
+    """A command, an option or a slip for a command, as against something to open."""
+    slip = get_close_matches(word, COMMANDS, cutoff=0.75) and not Path(word).is_file()
+    return word in COMMANDS or word.startswith("-") or bool(slip)
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
         print(f"domcon {__version__}")
         return
-    if len(arguments) < 2 and not any(one in COMMANDS or one[:1] == "-" for one in arguments):
+    if len(arguments) < 2 and not any(map(_is_command, arguments)):
         arguments = ["open", *arguments]
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")

@@ -58,11 +58,21 @@ class Audit:
 
     @cached_property
     def finds(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """By attack: which rows it broke validly, and with what. The proof adds what all missed."""
+        """By attack: which rows it broke validly, and with what.
+
+        The sweep, which is more runs of the rule-aware attack, and the proof add what all missed.
+        """
         finds = {name: (result.broken, result.found) for name, result in self.results.items()}
+
+        def missed() -> np.ndarray:
+            return self.correct & ~np.any([broken for broken, _ in finds.values()], axis=0)
+
+        if self.sweep is not None and "aware" in finds:
+            (broken, found), (swept, records) = finds["aware"], self.sweep.finds
+            more = missed() & swept
+            finds["aware"] = (broken | more, np.where(more[:, None], records, found))
         if self.proof is not None:
-            missed = ~np.any([broken for broken, _ in finds.values()], axis=0)
-            broken = self.correct & missed & (self.proof.status == ProofStatus.BROKEN)
+            broken = missed() & (self.proof.status == ProofStatus.BROKEN)
             finds["proof"] = (broken, self.proof.found)
         return finds
 
@@ -173,13 +183,21 @@ class Audit:
                 name: {
                     "curve": [asdict(point) for point in result.curve],
                     "constrained_accuracy": result.curve[-1].constrained_accuracy,
-                    "broken": int(result.broken.sum()),
+                    "broken": int(self.finds[name][0].sum()),
                     "imperceptibility": self.imperceptibility(name),
                 }
                 for name, result in self.results.items()
             },
             "notices": list(self.notices),
         }
+        if self.sweep is not None:
+            sweep = self.sweep
+            summary["budget"] = [
+                {"scale": scale, "robust_accuracy": ruled, "without_rules": free}
+                for scale, ruled, free in np.column_stack(
+                    [sweep.scales, sweep.accuracy, sweep.accuracy_without]
+                ).tolist()
+            ]
         if self.proof is not None:
             summary["proof"] = {one.name.lower(): self.proof.count(one) for one in ProofStatus}
         return summary

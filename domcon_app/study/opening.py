@@ -94,6 +94,8 @@ def retract(work: Workspace, positions: np.ndarray) -> Workspace:
 def _on_same_bins(work: Workspace) -> Workspace:
     if work.table is None:
         raise DomconError("A theory holds no rows. Open the table it was learned from first.")
+    if work.study.absorbed or work.study.retracted:
+        return work.changed(given_theory=None)  # the bins were pinned by the first such step
     theory = work.enforced
     edges = tuple((f.name, f.edges) for f in theory.schema.features if not f.categorical)
     given = work.study.given_theory is not None

@@ -96,6 +96,7 @@ def review_queue(theory: Theory, impact: Impact) -> list[Entry]:
 
 def _fooling_records(audit: Audit) -> np.ndarray:
     last = [result.at() for result in audit.results.values()]
-    return np.concatenate(
-        [one.records[audit.correct & audit.arena.fooled(one.prediction)] for one in last]
-    )
+    found = [(audit.correct & audit.arena.fooled(one.prediction), one.records) for one in last]
+    # For a model with no gradients these are the only attacks that ignore the rules.
+    found += [audit.sweep.finds_without] if audit.sweep is not None else []
+    return np.concatenate([records[fooled] for fooled, records in found])

@@ -122,7 +122,7 @@ class Workspace:
         """Make what is missing of these stages and of those they need.
 
         Besides the names in `STAGES` there are "attacks", and "audit", which is the attacks with
-        the sweep and the proof if the study asks for them.
+        the proof and the rule-aware attack's sweep if the study asks for them.
         """
         done = 0.0
         # The plan is made anew after each stage, since the model decides which attacks can run.
@@ -180,7 +180,8 @@ class Workspace:
         plan: list[str] = []
         for stage in stages:
             if stage == "audit":
-                asked = {"attacks": True, "sweep": self.study.sweep, "proof": self.study.prove}
+                sweep = self.study.sweep and "attack:aware" in self.attack_stages
+                asked = {"attacks": True, "sweep": sweep, "proof": self.study.prove}
                 plan += self._plan(name for name, wanted in asked.items() if wanted)
             elif stage == "attacks":
                 plan += self._plan(self.attack_stages)

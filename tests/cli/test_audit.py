@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+import domcon_app
+from domcon_app.data.flows import generate_flows
+
+QUICK = "--rows", 30
+
+
+@pytest.fixture
+def data(tmp_path):
+    generate_flows(900).to_csv(tmp_path / "flows.csv", index=False)
+    return tmp_path / "flows.csv"
+
+
+def onnx_labels(path, frame):
+    session = onnxruntime.InferenceSession(path)
+    kinds = {"tensor(string)": object, "tensor(double)": np.float64, "tensor(float)": np.float32}
+    feed = {one.name: frame[[one.name]].to_numpy(kinds[one.type]) for one in session.get_inputs()}
+    return session.run(["label"], feed)[0].ravel()
+
+
+@pytest.mark.parametrize("model", ["mlp", "forest"])
+def test_every_example_on_disk_is_valid_within_the_threat_and_fools_the_model(domcon, data, model):
+    threat = "--fixed", "ttl,service", "--max-features", 4
+    results = domcon("audit", data, "-o", "out", "--model", model, *threat, *QUICK, "--json").json
+    assert results == json.loads(Path("out/results.json").read_text(encoding="utf-8"))
+    domcon("check", "out/theory.json", "out/adversarial.csv")
+
+    table, found = pd.read_csv(data), pd.read_csv("out/adversarial.csv")
+    original = table.iloc[found["source_row"] - 1].reset_index(drop=True)
+    assert list(found.columns) == [*table.columns, "source_row", "attack"]
+    assert (found[table.columns].dtypes == table.dtypes).all()
+    changed = found[table.columns] != original
+    assert not changed[["ttl", "service", "label"]].any(axis=None)
+    assert changed.sum(axis=1).between(1, 4).all()
+    categories = table.select_dtypes(exclude="number").columns
+    assert (changed[categories].sum(axis=1) <= 1).all()
+    assert all(set(found[name]) <= set(table[name]) for name in categories)
+    assert (onnx_labels("out/model.onnx", original) == original["label"]).all()
+    assert (onnx_labels("out/model.onnx", found) != original["label"]).all()
+
+    broken = found["source_row"].nunique()
+    assert broken > 0
+    assert results["clean_accuracy"] - results["robust_accuracy"] == pytest.approx(broken / 30)
+
+
+def test_results_hold_the_promised_keys_and_a_falling_ladder(domcon, data):
+    results = domcon("audit", data, "-o", "out", "--model", "lr", "--prove", *QUICK, "--json").json
+    assert list(results["attacks"]) == ["pgd", "csp", "aware"]
+    for attack in results["attacks"].values():
+        assert set(attack["curve"][0]) == {
+            "iteration",
+            "invalid",
+            "accuracy",
+            "constrained_accuracy",
+        }
+        assert attack["curve"][0]["accuracy"] == results["clean_accuracy"]
+        assert set(attack["imperceptibility"]) >= {
+            *("sparsity", "l2", "deviation", "sensitivity"),
+            *("immutability", "feasibility", "interdependency"),
+        }
+    proof, ladder = results["proof"], results["ladder"]
+    assert (proof["broken"] + proof["proven"], proof["undecided"]) == (30, 0)
+    assert ladder["proven"] == results["robust_accuracy"] == proof["proven"] / 30
+    assert ladder["clean"] >= ladder["filtered"] >= ladder["projected"] >= ladder["aware"]
+
+
+def test_an_exported_model_and_theory_give_the_same_audit_again(domcon, data):
+    options = "--attack", "pgd", *QUICK, "--json"
+    first = domcon("audit", data, "-o", "a", "--model", "lr", *options).json
+    own = "--model", "a/model.onnx", "--theory", "a/theory.json"
+    second = domcon("audit", data, "-o", "b", *own, *options).json
+    assert second["ladder"] == first["ladder"]
+    assert set(pd.read_csv("b/adversarial.csv")["attack"]) == {"pgd"}
+    assert "malignant" not in domcon("audit", "breast-cancer", "-o", "c", *own, status=2).out
+
+
+def test_the_papers_preset_runs_on_any_table(domcon, data):
+    ran = domcon(
+        "audit", data, "-o", "out", "--preset", "paper", "--attack", "csp", *QUICK, "--json"
+    )
+    assert len(ran.json["attacks"]["csp"]["curve"]) == 36
+    assert domcon_app.load_theory("out/theory.json").clauses.count > 0
+
+
+def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
+    theory = domcon_app.with_rules(domcon_app.learn(data), accept=["ttl <= 200"])
+    domcon_app.save_theory(theory, "out/theory.json")
+    assert "holds verdicts" in domcon("audit", data, "-o", "out", status=2).err
+    domcon("audit", data, "-o", "out", "--theory", "out/theory.json", "--attack", "fgsm", *QUICK)
+    assert domcon_app.load_theory("out/theory.json") == theory
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--attack", "pgd,magic"), "magic"),
+        (("--fixed", "colour"), "colour"),
+        (("--model", "oracle"), "forest"),
+        (("--preset", "book"), "paper"),
+        (("--rows", 0), "at least 1"),
+        (("--to-class", "benign"), "benign"),
+        (("--change", -1), "from 0 up"),
+        (("--no-label",), "label"),
+        (("--model", "forest", "--attack", "pgd"), "gradients"),
+        (("--model", "forest", "--prove"), "linear"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(domcon, data, options, cause):
+    assert cause in domcon("audit", data, "-o", "out", *options, status=2).err
+    assert not Path("out").exists()

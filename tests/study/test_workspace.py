@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from domcon_app.adversary.threat import Threat
+from domcon_app.common.errors import Cancelled
+from domcon_app.data.frames import concat
+from domcon_app.study import opening, tables
+from domcon_app.study.stages import Watcher
+from domcon_app.study.stakes import Stakes, review_queue
+from domcon_app.theory.language import parse
+from domcon_app.theory.learners import learn
+
+
+def stages_run(work, *stages):
+    finished = []
+    work.run(*stages, watcher=Watcher(finished=finished.append))
+    return finished
+
+
+def test_only_what_hangs_on_a_change_is_made_again(audited):
+    assert stages_run(audited, "audit") == []
+    wider = audited.changed(threat=Threat(share=0.2), attacks=("pgd",))
+    assert wider.audit is None
+    assert stages_run(wider, "audit") == ["attack:pgd"]
+
+
+def test_a_verdict_outdates_the_audit_a_note_does_not_and_undo_brings_it_back(audited):
+    audited.remember()
+    entry = audited.theory.entries[0]
+    noted = audited.of(audited.study.ruled([entry], note="as in RFC 793"))
+    assert noted.audit is audited.audit
+    rejected = audited.of(noted.study.ruled([entry], "rejected"))
+    assert rejected.audit is None
+    assert rejected.latest("audit").audit is audited.audit
+    assert rejected.of(audited.study).audit is audited.audit
+
+
+def test_a_cancelled_run_keeps_its_finished_stages(work):
+    def stop(done, message):
+        if message.startswith("Attacking"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        work.run("audit", watcher=Watcher(stop))
+    assert work.theory is not None
+    assert work.model is not None
+    assert work.audit is None
+
+
+def test_progress_never_goes_back(work):
+    work = work.changed(rows=5)
+    shares = []
+    work.run("audit", watcher=Watcher(lambda done, message: shares.append(done)))
+    assert np.diff(shares).min() > -1e-9
+    assert 0.8 < shares[-1] <= 1
+
+
+def test_verdicts_survive_learning_on_other_bins(work):
+    work.run("learned")
+    entry = next(entry for entry in work.theory.entries if len(entry.rule.features) > 1)
+    written = parse("if flag = REJ then ttl <= 300", work.theory.schema)
+    study = work.study.ruled([entry], "rejected", "a quirk").with_rule(written)
+    again = work.of(replace(study, learning=replace(study.learning, method="valiant")))
+    again.run("learned")
+    assert again.theory.by_id[entry.rule.id].note == "a quirk"
+    assert entry.rule not in again.theory.enforced
+    assert written in again.theory.enforced
+
+
+@pytest.mark.parametrize("method", ["rules", "valiant"])
+def test_absorbing_and_retracting_equal_learning_afresh_on_the_same_bins(work, method):
+    work = work.changed(learning=replace(work.study.learning, method=method))
+    work.run("learned")
+    table, before = work.table, work.theory
+    old = np.flatnonzero(~table.is_test)[:200]
+    moved = opening.retract(opening.absorb(work, table.test), old)
+    moved.run("learned")
+
+    edges = tuple((f.name, f.edges) for f in before.schema.features if not f.categorical)
+    settings = replace(before.provenance.settings, edges=edges)
+    afresh = learn(concat(table.train.take(np.arange(200, len(table.train))), table.test), settings)
+    assert set(moved.theory.enforced) == set(afresh.enforced) != set(before.enforced)
+    assert moved.theory.check(table.test).valid.all()
+
+
+def test_the_attacked_sample_keeps_each_class_in_proportion(work):
+    table = work.table
+    sample = tables.attack_sample(table, Threat(), 100, seed=0)
+    assert table.is_test[sample].all()
+    wanted = np.bincount(table.test.labels) * 100 / len(table.test)
+    assert np.abs(np.bincount(table.labels[sample]) - wanted).max() <= 1
+    floods = tables.attack_sample(table, Threat(source_class="flood"), None, seed=0)
+    assert {table.schema.classes[label] for label in table.labels[floods]} == {"flood"}
+
+
+def test_a_rule_alone_blocks_what_rejecting_it_lets_in(audited):
+    stakes = Stakes(audited.theory, audited.table, audited.audit)
+    before = stakes.impact(audited.theory)
+    first = next(entry for entry in review_queue(audited.theory, before) if entry.enforced)
+    theory = audited.of(audited.study.ruled([first], "rejected")).theory
+    after = stakes.impact(theory)
+    assert before.attacks_blocked - after.attacks_blocked == before.attacks_alone[first.rule.id] > 0
+    valid = theory.grid(stakes.attacks.schema).valid(stakes.attacks.rows)
+    assert after.attacks_blocked == (~valid).sum()
+    assert after.rows_rejected == len(theory.check(audited.table).rejected)
+
+
+def test_class_ladders_add_up_to_the_whole(audited):
+    audit = audited.audit
+    parts = [audit.class_ladder(name) for name in audit.attacked.schema.classes]
+    for whole, *rungs in zip(audit.ladder, *parts, strict=True):
+        assert whole.holds.sum() == sum(rung.holds.sum() for rung in rungs)
+        assert whole.interval[0] <= whole.share <= whole.interval[1]
+
+
+def test_the_sweep_passes_through_the_headline(audited):
+    audit = audited.audit
+    (at_one,) = audit.sweep.accuracy[audit.sweep.scales == 1]
+    assert at_one == audit.robust.mean()
+
+
+def test_an_attack_that_moved_nothing_says_so(work):
+    work = work.changed(threat=Threat(max_features=0), attacks=("pgd",))
+    work.run("audit")
+    assert "The attack pgd moved no row." in work.audit.notices
