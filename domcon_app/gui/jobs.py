@@ -86,6 +86,7 @@ class Job:
 class Jobs(QObject):
     """The jobs that the status bar shows. They run one at a time, in the order asked."""
 
+    added = Signal()
     changed = Signal()
     progressed = Signal(float, str)
 
@@ -105,6 +106,7 @@ class Jobs(QObject):
 
     def add(self, job: Job) -> None:
         self._waiting.append(job)
+        self.added.emit()
         self._next()
 
     def cancel(self) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from domcon_app.adversary.results import CurvePoint
-from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.common.errors import Cancelled
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress
 from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
 from domcon_app.study.settings import Study
 from domcon_app.study.stages import Watcher
+from domcon_app.study.tables import DataChanged
 from domcon_app.study.views.columns import Tone
 from domcon_app.study.views.history import History, merged
 from domcon_app.study.views.selection import Selection
@@ -39,7 +40,8 @@ class Session(QObject):
     curves_grew = Signal()
     told = Signal(str, str)
     """A message for the user, and its tone."""
-    failed = Signal(object)
+    data_changed = Signal(str)
+    """The study's file has moved, or no longer holds its table."""
     asked = Signal(str)
     """For a page or a command of the window, by name."""
 
@@ -68,6 +70,10 @@ class Session(QObject):
     @property
     def inputs(self) -> tuple[Path, ...]:
         return (*self.work.inputs, *self.other_inputs)
+
+    @property
+    def can_run(self) -> bool:
+        return self.study.source is not None and not self.jobs.busy
 
     def latest(self, stage: str) -> Workspace | None:
         """The workspace with a stage's newest result: `work` itself unless that is out of date."""
@@ -106,6 +112,9 @@ class Session(QObject):
     def select(self, **parts: Any) -> None:
         """Change these parts of the selection, and keep the others."""
         self._select(replace(self.selection, **parts))
+
+    def clear_selection(self) -> None:
+        self._select(Selection())
 
     def ask(self, name: str) -> None:
         self.asked.emit(name)
@@ -175,10 +184,10 @@ class Session(QObject):
     def report(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.tell("Stopped. Whatever was finished is kept.", "muted")
+        elif isinstance(error, DataChanged):
+            self.data_changed.emit(str(error))
         else:
             self.tell(plain_message(error), "bad")
-            if isinstance(error, DomconError):
-                self.failed.emit(error)
 
     def _add(self, title: str, prepare: Callable[[], Work], done: Callable[[Any], object]) -> None:
         def ending(then: Callable[[Any], object]) -> Callable[[Any], None]:

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
@@ -84,7 +83,7 @@ class Theme(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.mode = "system"
+        self.mode = ""
         self.colours = LIGHT
         self.inks: dict[str, QColor] = {}
         """Icons keep these very objects, so changing them in place recolours every icon."""
@@ -150,6 +149,8 @@ def tint(name: str | int, strength: float = 0.13) -> QColor:
 @cache
 def icon(name: str, tone: str = "muted") -> QIcon:
     """A Material Design icon, such as "play". It follows the theme."""
+    import qtawesome  # It takes long enough to hold up the first sight of the window.
+
     inks = theme().inks
     return qtawesome.icon(f"mdi6.{name}", color=inks[tone], color_disabled=inks["faint"])
 

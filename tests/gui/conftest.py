@@ -6,10 +6,12 @@ from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 
 from domcon_app.data.source import Source
+from domcon_app.gui.frame import Frame
 from domcon_app.gui.jobs import Worker, stop_workers
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import theme
+from domcon_app.gui.window import MainWindow
 from domcon_app.study.opening import open_table
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import SCREEN, audited_flows, copy_of, settle
@@ -22,6 +24,7 @@ def tidy(qtbot, tmp_path, caplog):
     QApplication.setOrganizationName("domcon")
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "user"))
+    QSettings().setValue("theme", "light")
     if theme().mode != "light":
         theme().apply("light")
     hook = sys.excepthook
@@ -90,6 +93,30 @@ def show(qtbot):
 
     shown = []
     return show
+
+
+@pytest.fixture
+def open_window(qtbot):
+    """Opens the whole window, on a workspace if given one. `window.page(name)` is a page."""
+    windows = []
+
+    def open_window(work=None):
+        window = MainWindow(Frame())
+        windows.append(window)
+        window.frame.resize(*SCREEN)
+        window.frame.show()
+        window.frame.activateWindow()
+        if work is not None:
+            window.documents.begin(work)
+        settle()
+        return window
+
+    yield open_window
+    for window in windows:
+        window.frame.may_close = lambda: True
+        if window.frame.isVisible():
+            window.frame.close()
+        window.frame.deleteLater()
 
 
 @pytest.fixture

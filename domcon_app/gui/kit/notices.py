@@ -39,9 +39,9 @@ class Notice(QFrame):
         super().__init__()
         self._glyph, self._label = Glyph("information-outline"), Label(wrap=True)
         self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = row(self._glyph, (self._label, 1), *buttons)
-        layout.setContentsMargins(10, 6, 8, 6)
-        self.setLayout(layout)
+        self.row = row(self._glyph, (self._label, 1), *buttons)
+        self.row.setContentsMargins(10, 6, 8, 6)
+        self.setLayout(self.row)
         self.say(text, tone)
 
     @property

@@ -94,6 +94,11 @@ class Page(QWidget):
         if session.jobs.current is not None:
             text = "This page fills in as soon as its results are ready."
             return Advice(f"{session.jobs.current.title}…", text, icon="timer-sand")
+        if session.work.table is None and session.study.source is not None:
+            text = "This page needs the project's rows."
+            return Advice(
+                "The table is not read", text, "Read it", lambda: session.ask("read"), "table"
+            )
         if session.work.table is None:
             text = "Open a table of your own, or pick an example on the start page."
             return Advice(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from domcon_app.data.dataset import Dataset
+from domcon_app.study.views.columns import counted
 
 
 def row_keys(data: Dataset) -> np.ndarray:
@@ -56,3 +57,15 @@ class Selection:
     """None is the last."""
     model: str | None = None
     """One of the comparison's models; None is the audited one."""
+
+    def summary(self) -> str:
+        parts = (
+            self.rules and counted(len(self.rules), "rule"),
+            self.rows and f"{counted(len(self.rows), 'row')} {self.rows.about}".strip(),
+            self.example is not None and f"example {self.example // 2}",
+            self.feature,
+            self.attack,
+            self.iteration is not None and f"iteration {self.iteration}",
+            self.model,
+        )
+        return " · ".join(str(part) for part in parts if part)

@@ -1,0 +1,55 @@
+"""The commands of the Audit menu."""
+
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from domcon_app.common.progress import Progress
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import form
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.session import Session
+from domcon_app.study.opening import open_table
+from domcon_app.study.presets import paper_preset
+from domcon_app.study.workspace import Workspace
+
+
+class Auditing:
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        self.session, self._parent = session, parent
+
+    @property
+    def attackable(self) -> bool:
+        table = self.session.work.table
+        return table is None or table.labels is not None
+
+    def run(self) -> None:
+        if self.attackable:
+            self.session.run("audit", then=self._audited)
+        else:
+            text = "The rules are learned. To attack a model too, choose a label on the Data page."
+            self.session.run("learned", then=lambda: self.session.tell(text, "accent"))
+
+    def _audited(self) -> None:
+        if (audit := self.session.work.audit) is None:
+            self.session.tell("The audit has finished, but misses what you changed meanwhile.")
+        else:
+            self.session.tell(
+                f"The audit is up to date. Robust accuracy: {audit.robust.mean():.1%}."
+            )
+
+    def use_paper_settings(self) -> None:
+        def step(work: Workspace, progress: Progress) -> Workspace:
+            study, source = paper_preset(work.study, work.study.source)
+            if source is None or source == work.study.source:
+                return work.of(study)
+            return open_table(work.of(study), source, progress)
+
+        told = "The paper's learner, threat and attacks are set. Run the audit to use them."
+        self.session.apply("Use the paper's settings", step, lambda: self.session.tell(told))
+
+    def ask_for_seed(self) -> None:
+        seed = QSpinBox(maximum=2**31 - 1, value=self.session.study.seed)
+        about = "It decides the test rows and every other random choice."
+        parts = Label(about, tone="muted"), form(("Seed", seed))
+        dialog = Dialog(self._parent, "Random seed", "Set", *parts)
+        dialog.accepted.connect(lambda: self.session.change("Change the seed", seed=seed.value()))
+        dialog.open()

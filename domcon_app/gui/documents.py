@@ -1,0 +1,270 @@
+"""Opening and saving, and asking before unsaved work is lost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.progress import Progress
+from domcon_app.data.catalogue import listed
+from domcon_app.data.source import Source
+from domcon_app.formats.theory_file import load_theory
+from domcon_app.gui.importing import ImportDialog
+from domcon_app.gui.jobs import Background, Work
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.session import Session
+from domcon_app.study import opening
+from domcon_app.study.project import PROJECT_SUFFIX, Project, open_project, save_project
+from domcon_app.study.views.documents import data_stem, kind_of, source_title, worth_saving
+from domcon_app.study.workspace import Workspace
+
+PROJECTS, THEORIES = f"Projects (*{PROJECT_SUFFIX})", "Theories (*.json)"
+MOST_RECENT = 10
+
+
+class Documents(QObject):
+    changed = Signal()
+    """The project's name, whether it is saved, or the recent files."""
+
+    def __init__(self, session: Session, frame: QWidget) -> None:
+        super().__init__(frame)
+        self.session, self.frame = session, frame
+        self.path: Path | None = None
+        self.waiting: Project | None = None
+        """An opened project whose results wait for its table."""
+        self._saved = worth_saving(session.work)
+        self._given_up: object = None
+        self._saving = Background(self)
+        self._saving.failed.connect(lambda message: session.tell(message, "bad"))
+        session.changed.connect(self.changed)
+        self.changed.connect(self._show_title)
+
+    @property
+    def unsaved(self) -> bool:
+        return worth_saving(self.session.work) != self._saved
+
+    @property
+    def title(self) -> str:
+        study = self.session.study
+        if self.path is not None:
+            return self.path.stem
+        return source_title(study.source) if study.source else "Rules" if study.given_theory else ""
+
+    def recent(self) -> list[Path]:
+        names = QSettings().value("recent", [], list)
+        return [path for path in map(Path, names) if path.is_file()]  # type: ignore[call-overload]
+
+    def ask_for_table(self) -> None:
+        if paths := dialogs.files_to_open(self.frame, "Open a table", dialogs.TABLES):
+            self.open(paths)
+
+    def ask_for_saved(
+        self, kinds: str = f"Projects and theories (*{PROJECT_SUFFIX} *.json)"
+    ) -> None:
+        if path := dialogs.file_to_open(self.frame, "Open", kinds):
+            self.open([path])
+
+    def ask_for_test_file(self) -> None:
+        source = self.session.study.source
+        if source and (path := dialogs.file_to_open(self.frame, "Test rows", dialogs.TABLES)):
+            self.read("Use a test file", replace(source, test_file=str(path)))
+
+    def ask_for_model(self) -> None:
+        if path := dialogs.file_to_open(self.frame, "Open a model", "ONNX models (*.onnx)"):
+            self._open_model(path)
+
+    def open(self, names: Sequence[str | Path], preview: bool = True) -> None:
+        """A project, a theory, a model, an example, or files that make one table."""
+        kinds, first = {kind_of(name) for name in names}, Path(names[0])
+        if kinds == {"table"}:
+            source = Source(tuple(map(str, names)))
+            if preview:
+                ImportDialog(self.frame, source, self._open_table).open()
+            else:
+                self._open_table(source)
+        elif len(names) > 1:
+            self.session.tell("Only tables can be opened several at a time.", "bad")
+        elif kinds == {"project"}:
+            self.open_project(first.absolute())
+        elif kinds == {"theory"}:
+            self._open_theory(first.absolute())
+        else:
+            self._open_model(first)
+
+    def reread(self) -> None:
+        if (source := self.session.study.source) is not None:
+            name = "Change how the table is read"
+            ImportDialog(self.frame, source, lambda new: self.read(name, new), "Read again").open()
+
+    def read(self, name: str, source: Source) -> None:
+        """Read a table into this project. Its verdicts stay."""
+        self.session.apply(
+            name, lambda work, progress: opening.open_table(work, source, progress), self.restore
+        )
+
+    def open_project(self, path: Path, recovered: Callable[[], object] | None = None) -> None:
+        def opened(project: Project) -> None:
+            self.begin(project.workspace, None if recovered else path)
+            self.waiting = project
+            if recovered:
+                self._saved = ()
+                self.changed.emit()
+                recovered()
+            self.restore()
+
+        self._replace("Opening the project", lambda _: open_project(path), opened)
+
+    def restore(self) -> None:
+        """Bring back the results of the opened project."""
+        project, work = self.waiting, self.session.work
+        if project is None:
+            return
+
+        def restored(_: None) -> None:
+            self.waiting = None
+            if self._saved[:1] == (work.study,):
+                self._saved = worth_saving(work)
+
+        title = "Opening the project"
+        self.session.start(title, lambda progress: project.restore(work, progress), restored)
+
+    def close_project(self) -> None:
+        self._leave(lambda: self.begin(Workspace()))
+
+    def save(self, then: Callable[[], object] | None = None) -> None:
+        # Results that still wait for their table would be missing from the new file.
+        if self.path is None or self.waiting is not None:
+            self.save_as(then)
+        else:
+            self._write(self.path, then)
+
+    def save_as(self, then: Callable[[], object] | None = None) -> None:
+        stem = self.path.stem if self.path else data_stem(self.session.work)
+        name = stem + ("-without-results" if self.waiting and self.path else "") + PROJECT_SUFFIX
+        kinds = {PROJECT_SUFFIX: "domcon project"}
+        if path := dialogs.file_to_save(self.frame, "Save the project", name, kinds):
+            known = kind_of(path) == "project"
+            self._write(path if known else path.with_name(path.name + PROJECT_SUFFIX), then)
+
+    def may_close(self) -> bool:
+        """False while the work is being saved, after which the window closes by itself."""
+        return self._may_leave(self.frame.close)
+
+    def _may_leave(self, after_saving: Callable[[], object]) -> bool:
+        state = worth_saving(self.session.work)
+        if state in (self._saved, self._given_up):
+            return True
+        question = f"Save your work on {self.title}?"
+        detail = "A project file keeps your settings, verdicts, notes and results."
+        answer = dialogs.choose(self.frame, question, detail, "Save", "Don't save")
+        if answer == "Save":
+            self.save(after_saving)
+        elif answer is not None:
+            self._given_up = state
+        return answer == "Don't save"
+
+    def _leave(self, then: Callable[[], object]) -> None:
+        if self._may_leave(then):
+            then()
+
+    def _replace(self, title: str, work: Work, opened: Callable[..., object]) -> None:
+        """Open something in this project's place, which stays if that fails."""
+
+        def start() -> None:
+            self.session.jobs.cancel()
+            # The second question comes only if the user went on working while it was opened.
+            self.session.start(title, attempt, lambda value: self._leave(lambda: opened(value)))
+
+        def attempt(progress: Progress) -> object:
+            try:
+                return work(progress)
+            except Exception:
+                self._given_up = None
+                raise
+
+        self._leave(start)
+
+    def begin(self, work: Workspace, path: Path | None = None) -> None:
+        self.path, self.waiting = path, None
+        self._saved, self._given_up = worth_saving(work), None
+        self.session.begin(work)
+        if path is not None:
+            self._note(path)
+
+    def _open_table(self, source: Source) -> None:
+        session = self.session
+        if session.study.source is None and session.study.given_theory is not None:
+            self.read("Open a table", source)
+            return
+
+        def opened(work: Workspace) -> None:
+            self.begin(work)
+            if len(source.files) == 1 and not listed(source.files):
+                self._note(Path(source.files[0]).absolute())
+
+        self._replace(
+            f"Opening {source_title(source)}",
+            lambda progress: opening.open_table(Workspace(), source, progress),
+            opened,
+        )
+
+    def _open_theory(self, path: Path) -> None:
+        session = self.session
+
+        def add(work: Workspace, _: Progress) -> Workspace:
+            return opening.with_theory(work, load_theory(path))
+
+        def added() -> None:
+            session.other_inputs.add(path)
+            self._note(path)
+            session.ask("rules")
+
+        def opened(work: Workspace) -> None:
+            self.begin(work)
+            added()
+
+        if session.study.source is None:
+            self._replace("Opening the theory", lambda progress: add(Workspace(), progress), opened)
+        else:
+            session.apply("Open a theory", add, added)
+
+    def _open_model(self, path: Path) -> None:
+        self.session.apply(
+            "Open a model",
+            lambda work, progress: opening.with_model_file(work, path, progress),
+            lambda: self.session.ask("robustness"),
+        )
+
+    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
+        """On a lane of its own, so that saving neither waits for an audit nor stops with it."""
+        session, work = self.session, self.session.work
+        state = worth_saving(work)
+        try:
+            refuse_overwrite(path, session.inputs)
+        except DomconError as error:
+            session.report(error)
+            return
+
+        def saved(_: None) -> None:
+            if session.work.cache is work.cache:
+                self.path, self._saved = path, state
+            self._note(path)
+            session.tell(f"Saved {path}.")
+            if then is not None:
+                then()
+
+        session.tell("Saving the project…", "muted")
+        self._saving.run(lambda progress: save_project(work, path, progress), saved)
+
+    def _note(self, path: Path) -> None:
+        recent = dict.fromkeys([path, *self.recent()])
+        QSettings().setValue("recent", [str(one) for one in recent][:MOST_RECENT])
+        self.changed.emit()
+
+    def _show_title(self) -> None:
+        self.frame.setWindowTitle(f"{self.title}[*] – domcon" if self.title else "domcon[*]")
+        self.frame.setWindowModified(self.unsaved)

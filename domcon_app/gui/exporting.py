@@ -1,0 +1,95 @@
+"""The Export menu. Only current results leave the window."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from domcon_app.common.progress import Progress
+from domcon_app.formats.exports import DIALECTS, EXPORTS, export
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Choice
+from domcon_app.gui.kit.layout import form
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.session import Session
+from domcon_app.study.views.documents import data_stem
+from domcon_app.study.views.outputs import OUTPUTS, Output
+from domcon_app.study.workspace import Workspace
+
+Writer = Callable[[Workspace, Path, Progress], Iterable[str] | None]
+
+LACKING = {
+    "learned": "The rules are out of date, or not learned yet. Learn them, then export.",
+    "model": "The model is out of date, or not trained yet. Run the audit, then export.",
+    "audit": "The results are out of date, or not made yet. Run the audit, then export.",
+}
+
+
+def _pdf(work: Workspace, path: Path, progress: Progress) -> None:
+    from domcon_app.gui.pdf import write_pdf
+
+    write_pdf(work, path)
+
+
+ALL_OUTPUTS = (Output("Report as PDF", "audit", "report", {".pdf": "PDF"}, _pdf), *OUTPUTS)
+
+
+class RulesDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, table: str) -> None:
+        self.format = Choice({name: listing.title for name, listing in EXPORTS.items()})
+        self.dialect = Choice(DIALECTS)
+        self.table = QLineEdit(table)
+        self._form = form(
+            ("Format", self.format), ("Database", self.dialect), ("Table", self.table)
+        )
+        about = Label("Take the rules to another tool, to check rows there.", tone="muted")
+        super().__init__(parent, "Export the rules", "Export…", about, self._form)
+        self.setMinimumWidth(460)
+        self.format.set_value("sql")
+        self.format.chosen.connect(self._update)
+        self.table.textChanged.connect(self._update)
+
+    def _update(self) -> None:
+        sql = self.format.value == "sql"
+        for field in (self.dialect, self.table):
+            self._form.setRowVisible(field, sql)
+        self.ok.setEnabled(not sql or bool(self.table.text().strip()))
+
+
+class Exporting:
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        self.session, self._parent = session, parent
+
+    def save(self, output: Output) -> None:
+        self._save(output.needs, output.name, output.kinds, output.write)
+
+    def ask_for_rules(self) -> None:
+        if not self._current("learned"):
+            return
+        dialog = RulesDialog(self._parent, data_stem(self.session.work).replace("-", "_"))
+
+        def chosen() -> None:
+            name, dialect, table = dialog.format.value, dialog.dialect.value, dialog.table.text()
+            self._save(
+                "learned",
+                "rules",
+                {EXPORTS[name].suffix: EXPORTS[name].title},
+                lambda work, path, _: export(work.enforced, name, path, dialect, table.strip()),
+            )
+
+        dialog.accepted.connect(chosen)
+        dialog.open()
+
+    def _current(self, stage: str) -> bool:
+        if self.session.work.get(stage) is None:
+            self.session.tell(LACKING[stage], "warning")
+        return self.session.work.get(stage) is not None
+
+    def _save(self, needs: str, name: str, kinds: Mapping[str, str], write: Writer) -> None:
+        if not self._current(needs):
+            return
+        work = self.session.work
+        # With underscores, so that an exported Python guard can be imported.
+        suggested = f"{data_stem(work)}_{name}".replace("-", "_")
+        if path := dialogs.file_to_save(self._parent, "Export", suggested, kinds):
+            self.session.export(path, lambda progress: write(work, path, progress))

@@ -1,0 +1,189 @@
+"""The import preview: how a file was read, and the user's say in it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
+
+from domcon_app.data import load
+from domcon_app.data.source import ReadOptions, Source
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Choice, Segments, button
+from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row, scrolled
+from domcon_app.gui.kit.notices import Notice, Notices
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label, Line, literal, tooltip
+from domcon_app.study.views import importing
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.documents import source_title
+
+if TYPE_CHECKING:
+    from domcon_app.data.load import Preview
+
+MOST_NOTICES = 20
+
+
+class ImportDialog(dialogs.Dialog):
+    def __init__(
+        self, parent: QWidget, source: Source, read: Callable[[Source], object], ok: str = "Open"
+    ) -> None:
+        super().__init__(parent, source_title(source), ok)
+        self.source = source
+        self._preview: Preview | None = None
+        self._lane = Background(self)
+        self._make_fields()
+
+        self.columns = Table("Columns", "Reading…")
+        self.kind = Choice(importing.KINDS, "Kind")
+        self.role = Choice(importing.ROLES, "Role")
+        self.kind.setAccessibleName("Kind")
+        self.role.setAccessibleName("Role")
+        setters = row(Label("Selected:", tone="muted"), (self.kind, 1), (self.role, 1))
+        self.rows, self.lines = Table("First rows", "Reading…"), QPlainTextEdit(readOnly=True)
+        self.lines.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.lines.setTabChangesFocus(True)
+        self.view, self._views = Segments({0: "As read", 1: "As in the file"}), QStackedWidget()
+        self._views.addWidget(self.rows)
+        self._views.addWidget(self.lines)
+        self.notices, self.problem = Notices(), Notice("", "bad")
+        self._notices = scrolled(column(self.notices, None))
+        self._notices.hide()
+        first = Card("First rows", (self._views, 1), self._notices)
+        add(first.tools, self.view)
+        cards = row((Card("Columns", (self.columns, 1), setters), 2), (first, 3), gap=GAP)
+        self.summary = Line(tone="muted")
+        add(self.body, row(*self._fields.values(), None, gap=GAP), self.problem, (cards, 1))
+        self.buttons.insertWidget(0, self.summary, 100)
+        self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.86)
+
+        self.view.chosen.connect(self._views.setCurrentIndex)
+        self.columns.chosen.connect(self._show_selected)
+        self.kind.chosen.connect(self._set_kind)
+        self.role.chosen.connect(self._set_role)
+        self._lane.failed.connect(self.problem.say)
+        self.finished.connect(self._lane.cancel)
+        self.accepted.connect(lambda: read(self.source))
+        self._show_selected()
+        self._look(source)
+
+    def _make_fields(self) -> None:
+        self.sheet, self.separator = Choice(), Choice(importing.SEPARATORS)
+        self.decimal, self.label = Choice(importing.DECIMALS), Choice(tip="Label")
+        self.header = QSpinBox(maximum=9999, specialValueText="None", keyboardTracking=False)
+        self.header.setToolTip(tooltip("The line of the file that holds the column names"))
+        self.header.setMinimumWidth(90)
+        self.test_file = button("", self._toggle_test_file, tip="Test rows")
+        self.test_file.setProperty("bare", False)
+        self.test_file.setMaximumWidth(240)
+        titles: dict[QWidget, str] = {
+            self.label: "Label, the column to predict",
+            self.sheet: "Sheet",
+            self.separator: "Separator",
+            self.header: "Header row",
+            self.decimal: "Decimal mark",
+            self.test_file: "Separate test file",
+        }
+        self._fields = {}
+        for field, title in titles.items():
+            field.setAccessibleName(title)
+            self._fields[field] = panel(column(Label(title, "small", "muted"), field, gap=3))
+        self._fields[self.sheet].hide()
+        self.sheet.chosen.connect(lambda sheet: self._lay_out(sheet=sheet, header_row=None))
+        self.separator.chosen.connect(lambda separator: self._lay_out(separator=separator))
+        self.header.valueChanged.connect(lambda line: self._lay_out(header_row=line))
+        self.decimal.chosen.connect(lambda mark: self._read(replace(self._options, decimal=mark)))
+        self.label.chosen.connect(
+            lambda name: self._read(importing.with_label(self._options, name))
+        )
+
+    @property
+    def _options(self) -> ReadOptions:
+        return self.source.options
+
+    def _lay_out(self, **layout: Any) -> None:
+        self._read(importing.with_layout(self._options, **layout))
+
+    def _read(self, options: ReadOptions) -> None:
+        self._look(replace(self.source, options=options))
+
+    def _look(self, source: Source) -> None:
+        self.source = source
+        name = source.test_file and Path(source.test_file).name
+        self.test_file.setText(literal(f"Remove {name}") if name else "Choose…")
+        self.ok.setEnabled(False)
+        self._lane.run(lambda progress: load.preview(source, progress), self._show)
+
+    def _show(self, preview: "Preview") -> None:
+        first, self._preview = self._preview is None, preview
+        self._show_options(preview)
+        self.problem.say(preview.error or "")
+        self.ok.setEnabled(not preview.error)
+        self.lines.setPlainText("\n".join(preview.lines))
+        self.view.setVisible(bool(preview.lines))
+        self.view.set_value(int(preview.frame is None and bool(preview.lines)))
+        self._views.setCurrentIndex(self.view.value)
+        self.columns.empty_text = self.rows.empty_text = "Nothing could be read."
+        frame, columns = preview.frame, preview.columns
+        self.rows.fill([] if frame is None else importing.frame_columns(frame, columns))
+        if columns:
+            self.columns.fill(importing.overview_columns(columns), [one.name for one in columns])
+        texts = [notice.text for notice in preview.notices[:MOST_NOTICES]]
+        self.notices.say(texts)
+        self._notices.setVisible(bool(texts))
+        self._notices.setFixedHeight(min(3, len(texts)) * 46)
+        features = counted(sum(one.role == "feature" for one in columns), "feature")
+        rows = counted(preview.rows, "row")
+        self.summary.setText("" if preview.error else f"About {rows}, with {features}")
+        self._show_selected()
+        if first:
+            self.ok.setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def _show_options(self, preview: "Preview") -> None:
+        options = preview.options
+        self._fields[self.sheet].setVisible(len(preview.sheets) > 1)
+        for field in (self.separator, self.decimal):
+            self._fields[field].setVisible(bool(preview.lines))
+        self._fields[self.header].setVisible(bool(preview.lines or preview.sheets))
+        self.sheet.offer({name: name for name in preview.sheets})
+        self.sheet.set_value(options.sheet)
+        found = {options.separator: options.separator} if options.separator else {}
+        self.separator.offer(importing.SEPARATORS | found | importing.SEPARATORS)
+        self.separator.set_value(options.separator)
+        self.decimal.set_value(options.decimal)
+        self.header.blockSignals(True)
+        self.header.setValue(options.header_row or 0)
+        self.header.blockSignals(False)
+        if preview.columns:
+            self.label.offer({None: "No label"} | {one.name: one.name for one in preview.columns})
+            self.label.set_value(importing.label_of(preview.columns))
+
+    def _selected(self) -> list[str]:
+        return self.columns.selected_keys.tolist()
+
+    def _show_selected(self) -> None:
+        names = self._selected()
+        for choice in (self.kind, self.role):
+            choice.setEnabled(bool(names))
+        for one in self._preview.columns if self._preview else ():
+            if [one.name] == names[:1]:
+                self.kind.set_value(one.kind)
+                self.role.set_value(one.role)
+
+    def _set_kind(self) -> None:
+        self._read(importing.with_kind(self._options, self._selected(), self.kind.value))
+
+    def _set_role(self) -> None:
+        names, role = self._selected(), self.role.value
+        self._read(importing.with_role(self._options, names, role, self.label.value))
+
+    def _toggle_test_file(self) -> None:
+        if self.source.test_file:
+            self._look(replace(self.source, test_file=None))
+        elif path := dialogs.file_to_open(self, "Test rows", dialogs.TABLES):
+            self._look(replace(self.source, test_file=str(path)))

@@ -1,0 +1,188 @@
+"""The menu bar. Each command says when it can be used."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSettings, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from domcon_app.gui.documents import PROJECTS, THEORIES
+from domcon_app.gui.exporting import ALL_OUTPUTS
+from domcon_app.gui.help import TOPICS, HelpDialog
+from domcon_app.gui.kit.controls import SearchBox
+from domcon_app.gui.kit.text import literal
+from domcon_app.gui.rail import PLACES
+from domcon_app.gui.theme import MODES, theme
+
+if TYPE_CHECKING:
+    from domcon_app.gui.window import MainWindow
+
+Condition = Callable[[], object]
+
+
+class Menus(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._session = window, window.session
+        self._conditions: dict[QAction, Condition] = {}
+        bar = window.frame.menuBar()
+        self._file(bar.addMenu("&File"))
+        self._edit(bar.addMenu("&Edit"))
+        self._view(bar.addMenu("&View"))
+        self._audit(bar.addMenu("&Audit"))
+        self._help(bar.addMenu("&Help"))
+        window.session.changed.connect(self._update)
+        window.session.jobs.changed.connect(self._update)
+        self._update()
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        command: Callable[[], object],
+        *keys: str,
+        when: Condition | None = None,
+    ) -> QAction:
+        action = menu.addAction(text)
+        action.setShortcuts([QKeySequence(one) for one in keys])
+        action.triggered.connect(lambda: command())
+        if when is not None:
+            self._conditions[action] = when
+        return action
+
+    def _has_source(self) -> bool:
+        return self._session.study.source is not None
+
+    def _has_work(self) -> bool:
+        return self._has_source() or self._session.study.given_theory is not None
+
+    def _is_current(self, stage: str) -> bool:
+        return self._session.work.get(stage) is not None
+
+    def _file(self, menu: QMenu) -> None:
+        add, documents = partial(self._add, menu), self._window.documents
+        add("&Open a table…", documents.ask_for_table, "Ctrl+O")
+        add("Open a &project…", partial(documents.ask_for_saved, PROJECTS), "Ctrl+Shift+O")
+        add("Open a &theory…", partial(documents.ask_for_saved, THEORIES))
+        add("Open a &model…", documents.ask_for_model, when=self._has_source)
+        self._recent = menu.addMenu("Open &recent")
+        menu.aboutToShow.connect(self._list_recent)
+        menu.addSeparator()
+        add("Use a separate test &file…", documents.ask_for_test_file, when=self._has_source)
+        add("Change &how the table is read…", documents.reread, when=self._has_source)
+        menu.addSeparator()
+        add("&Save", documents.save, "Ctrl+S", when=self._has_work)
+        add("Save &as…", documents.save_as, "Ctrl+Shift+S", when=self._has_work)
+        self._export(menu.addMenu("&Export"))
+        menu.addSeparator()
+        add("&Close the project", documents.close_project, "Ctrl+W", when=self._has_work)
+        add("&Quit", self._window.frame.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _export(self, menu: QMenu) -> None:
+        add, exporting = partial(self._add, menu), self._window.exporting
+        has_rules = partial(self._is_current, "learned")
+        add("Rules as SQL, Python and more…", exporting.ask_for_rules, "Ctrl+E", when=has_rules)
+        for output in ALL_OUTPUTS:
+            current = partial(self._is_current, output.needs)
+            add(f"{output.title}…", partial(exporting.save, output), when=current)
+        menu.addSeparator()
+        self._why = add(
+            "Run the audit first to export the rest",
+            partial(self._session.ask, "audit"),
+            when=lambda: self._session.can_run,
+        )
+
+    def _list_recent(self) -> None:
+        documents = self._window.documents
+        self._recent.clear()
+        for path in documents.recent():
+            self._add(self._recent, literal(str(path)), partial(documents.open, [path]))
+        self._recent.setEnabled(not self._recent.isEmpty())
+
+    def _edit(self, menu: QMenu) -> None:
+        add, session = partial(self._add, menu), self._session
+        self._undo = add("&Undo", session.undo, "Ctrl+Z", when=lambda: session.history.past)
+        self._redo = add(
+            "&Redo", session.redo, "Ctrl+Shift+Z", "Ctrl+Y", when=lambda: session.history.future
+        )
+        menu.addSeparator()
+        # These keys belong to the widget with the focus; the menu only shows them.
+        add("&Copy\tCtrl+C", partial(_tell_focused, "copy"))
+        add("Select &all\tCtrl+A", partial(_tell_focused, "selectAll"))
+        add("Select &nothing\tEsc", session.clear_selection)
+        add("&Find", self._find, "Ctrl+F")
+
+    def _view(self, menu: QMenu) -> None:
+        for number, (name, place) in enumerate(PLACES.items()):
+            self._add(menu, place.title, partial(self._window.go, name), f"Ctrl+{number}")
+        self._add(menu, "&Switch between rail and page", self._switch_focus, "F6")
+        menu.addSeparator()
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for mode in MODES:
+            action = self._add(themes, f"&{mode.title()}", partial(_use_theme, mode))
+            action.setCheckable(True)
+            action.setChecked(mode == theme().mode)
+            group.addAction(action)
+
+    def _audit(self, menu: QMenu) -> None:
+        add, session, auditing = partial(self._add, menu), self._session, self._window.auditing
+        run, learn = partial(session.ask, "audit"), partial(session.run, "learned")
+        add("&Run audit", run, "Ctrl+R", "F5", when=lambda: session.can_run)
+        add("&Learn rules only", learn, when=lambda: session.can_run)
+        add("&Cancel", session.jobs.cancel, "Ctrl+.", when=lambda: session.jobs.busy)
+        menu.addSeparator()
+        add("Use the &paper's settings", auditing.use_paper_settings, when=self._has_source)
+        add("Random &seed…", auditing.ask_for_seed, when=self._has_source)
+
+    def _help(self, menu: QMenu) -> None:
+        for number, topic in enumerate(TOPICS):
+            keys = () if number else ("F1",)
+            self._add(menu, topic, partial(self._show_help, topic), *keys)
+
+    def _show_help(self, topic: str) -> None:
+        HelpDialog(self._window.frame, topic).show()
+
+    def _update(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))
+        history = self._session.history
+        for action, word, steps in (
+            (self._undo, "&Undo", history.past),
+            (self._redo, "&Redo", history.future),
+        ):
+            action.setText(f"{word}: {literal(steps[-1].name)}" if steps else word)
+        self._why.setVisible(not self._is_current("audit"))
+
+    def _page(self) -> QWidget:
+        return self._window.page(self._window.current)
+
+    def _find(self) -> None:
+        for box in self._page().findChildren(SearchBox):
+            if box.isVisible():
+                box.setFocus()
+                box.selectAll()
+                return
+
+    def _switch_focus(self) -> None:
+        page, reason = self._page(), Qt.FocusReason.TabFocusReason
+        if page.isAncestorOf(QApplication.focusWidget() or self._window.rail):
+            self._window.rail.buttons[self._window.current].setFocus(reason)
+        elif stops := [one for one in page.findChildren(QWidget) if _takes_tab(one)]:
+            stops[0].setFocus(reason)
+
+
+def _takes_tab(widget: QWidget) -> bool:
+    tab = widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+    return bool(tab) and widget.isVisible() and widget.isEnabled()
+
+
+def _tell_focused(method: str) -> None:
+    if command := getattr(QApplication.focusWidget(), method, None):
+        command()
+
+
+def _use_theme(mode: str) -> None:
+    QSettings().setValue("theme", mode)
+    theme().apply(mode)

@@ -1,0 +1,1 @@
+"""The table: its features, their bins, and its rows."""

@@ -1,0 +1,189 @@
+"""A feature's histogram by class with its bin edges, and its reachability curve."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+
+from domcon_app.data.schema import Edge
+from domcon_app.gui.kit.plot import Plot, pen
+from domcon_app.gui.theme import colour
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.distribution import Distribution
+from domcon_app.study.views.edges import Edges, edge_between, edge_place, edges_text
+
+LANE_HEIGHT = 0.84
+# A bar with any rows at all stays visible.
+LEAST_HEIGHT = 0.035
+SNAP_PIXELS = 4
+NO_PEN = pg.mkPen(None)
+
+
+class Histogram(Plot):
+    """One lane a class, from the top down, each scaled to its own highest bar."""
+
+    edges_changed = Signal(object)
+    bar_clicked = Signal(int, int)
+
+    def __init__(self) -> None:
+        super().__init__("Histogram")
+        self.shown: Distribution | None = None
+        self._edges: Edges = ()
+        self._editable = False
+        self.describe = self._describe
+        self.clicked.connect(self._bar_clicked)
+        self.canvas.scene().sigMouseClicked.connect(self._toggle_edge)
+
+    def say(self, name: str, message: str) -> None:
+        self.shown = None
+        self.heading.setText(name)
+        self.clear(message)
+
+    def draw(self, found: Distribution, edges: Edges, editable: bool) -> None:
+        feature, lanes = found.feature, len(found.lanes)
+        if not found.counts.any():
+            self.say(feature.name, "No training row has a value here.")
+            return
+        self.say(feature.name, "")
+        self.shown, self._edges, self._editable = found, edges, editable and bool(found.curve)
+        walls = found.scale.place(found.walls)
+        for lane in range(lanes):
+            self._draw_lane(found, lane, walls)
+        for edge in edges:
+            self._draw_edge(edge)
+        legend = [("Training rows", colour("muted"))]
+        legend += [("Class bounds", colour("muted", 0.2))] if lanes > 1 else []
+        self.legend.set(legend + ([("Bin edges", colour("text"))] if edges else []))
+        self.ticks("left", self._fitted(found.lanes, lanes - 1 + LANE_HEIGHT / 2, -1, 130))
+        self.box.setRange(xRange=walls[[0, -1]], yRange=(0, lanes), padding=0.015)
+        self._label_axis(found)
+
+    def _label_axis(self, found: Distribution) -> None:
+        feature, remarks = found.feature, []
+        if feature.categorical:
+            names = tuple(feature.values[code] for code in found.codes)
+            room = (self.canvas.width() - 100) // len(names) - 4
+            self.ticks("bottom", self._fitted(names, 0, 1, room) if room > 24 else [])
+            remarks += ["point at a bar for its category"] if room <= 24 else []
+            if len(names) < len(feature.values):
+                remarks.append(f"the {len(names)} commonest of {len(feature.values):,} categories")
+        else:
+            self.ticks("bottom", found.scale.ticks(feature.low, feature.high))
+        remarks += [f"missing in {counted(found.missing, 'row')}"] if found.missing else []
+        self.label(feature.name + (f" ({'; '.join(remarks)})" if remarks else ""))
+
+    def _fitted(self, names: tuple[str, ...], start: float, step: int, room: int) -> list[Any]:
+        elided = (
+            self.fontMetrics().elidedText(n, Qt.TextElideMode.ElideRight, room) for n in names
+        )
+        return [(start + step * number, name) for number, name in enumerate(elided)]
+
+    def _draw_lane(self, found: Distribution, lane: int, walls: np.ndarray) -> None:
+        counts, floor = found.counts[lane], len(found.lanes) - 1 - lane
+        bars = np.flatnonzero(counts)
+        if not bars.size:
+            return
+        left, right = walls[bars], walls[bars + 1]
+        if len(found.lanes) > 1:
+            ends = (left, right) if found.feature.categorical else (left[:1], right[-1:])
+            self._bars(*ends, floor, LANE_HEIGHT + 0.06, colour(lane, 0.13))
+        gap = (right - left) * (0.12 if found.feature.categorical else 0.06)
+        heights = np.maximum(LANE_HEIGHT * counts[bars] / counts.max(), LEAST_HEIGHT)
+        self._bars(left + gap, right - gap, floor, heights, colour(lane))
+
+    def _bars(self, left: Any, right: Any, floor: float, height: Any, brush: Any) -> None:
+        self.add(
+            pg.BarGraphItem(x0=left, x1=right, y0=floor, height=height, brush=brush, pen=NO_PEN)
+        )
+
+    def _place(self, edge: Edge) -> float:
+        assert self.shown is not None
+        walls = self.shown.walls
+        value = np.clip(edge_place(self.shown.feature, edge), walls[0], walls[-1])
+        return float(self.shown.scale.place(value))
+
+    def _draw_edge(self, edge: Edge) -> None:
+        line = pg.InfiniteLine(
+            self._place(edge),
+            pen=pen("text", alpha=0.55, dashed=True),
+            hoverPen=pen("accent", 3),
+            movable=self._editable,
+        )
+        if self._editable:
+            line.addMarker("v", 0.985, 9)
+            line.setCursor(Qt.CursorShape.SplitHCursor)
+            line.sigPositionChangeFinished.connect(lambda _: self._moved(edge, line.value()))
+        self.add(line, bounds=False)
+
+    def _edge_near(self, place: float) -> Edge | None:
+        near = min(self._edges, key=lambda edge: abs(self._place(edge) - place), default=None)
+        return near if near and abs(self._place(near) - place) <= self._snap() else None
+
+    def _snap(self) -> float:
+        return SNAP_PIXELS * float(self.box.viewPixelSize()[0])
+
+    def _moved(self, old: Edge | None, place: float | None) -> None:
+        assert self.shown is not None
+        edges = set(self._edges) - {old}
+        if place is not None:
+            stretch = self.shown.scale.value(np.array([place - self._snap(), place + self._snap()]))
+            edges.add(edge_between(self.shown.feature, *stretch))
+        if edges != set(self._edges):
+            self.edges_changed.emit(tuple(edges))
+        else:
+            for line in self.item.items:
+                if isinstance(line, pg.InfiniteLine) and old and line.value() == place:
+                    line.setValue(self._place(old))
+
+    def _toggle_edge(self, event: Any) -> None:
+        if event.double() and self._editable and (place := self.place(event.scenePos())):
+            near = self._edge_near(place[0])
+            self._moved(near, None if near else place[0])
+
+    def _bar_at(self, x: float, y: float) -> tuple[int, int] | None:
+        if self.shown is None or not 0 <= y < len(self.shown.lanes):
+            return None
+        bar = self.shown.bar_at(x)
+        return None if bar is None else (len(self.shown.lanes) - 1 - int(y), bar)
+
+    def _bar_clicked(self, x: float, y: float) -> None:
+        if at := self._bar_at(x, y):
+            self.bar_clicked.emit(*at)
+
+    def _describe(self, x: float, y: float) -> str:
+        if self.shown is None:
+            return ""
+        if edge := self._edge_near(x):
+            how = "\nDrag to move it, or double-click to remove it." if self._editable else ""
+            return f"Bin edge at {edges_text((edge,))}{how}"
+        at = self._bar_at(x, y)
+        return self.shown.describe(*at) if at else ""
+
+
+class Reachability(Plot):
+    def __init__(self) -> None:
+        super().__init__("Gaps between values (OPTICS reachability)", tip="Reachability")
+
+    def draw(self, found: Distribution, edges: Edges) -> None:
+        self.clear()
+        if (curve := found.curve) is None:
+            return
+        heights = curve.scale.place(curve.heights)
+        self.add(
+            pg.PlotCurveItem(
+                curve.walls,
+                heights,
+                stepMode="center",
+                fillLevel=0,
+                brush=colour("accent", 0.18),
+                pen=pen("accent"),
+            )
+        )
+        for rank in np.searchsorted(curve.values, [edge.threshold for edge in edges]).tolist():
+            self.add(pg.InfiniteLine(rank, pen=pen("text", alpha=0.4, dashed=True)), bounds=False)
+        self.ticks("bottom", curve.ticks())
+        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=3))
+        self.label("Training rows, from the least value to the greatest", "Gap")
+        top = 1.05 * heights.max() or 1
+        self.box.setRange(xRange=(0, len(curve.values)), yRange=(0, top), padding=0.015)

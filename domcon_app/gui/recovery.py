@@ -1,0 +1,127 @@
+"""Unsaved work is copied aside as it is done, and offered back after a crash.
+
+Each window locks its own copy, so a copy without a living lock was left by a crash.
+"""
+
+import uuid
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QSettings, QTimer
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress
+from domcon_app.gui.documents import Documents
+from domcon_app.gui.jobs import Background, stop_workers
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.session import Session
+from domcon_app.study.project import PROJECT_SUFFIX, save_project
+
+DELAY_MILLISECONDS = 1000
+
+
+class Copy:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = QLockFile(str(path.with_suffix(".lock")))
+        self.lock.setStaleLockTime(0)
+        self.key = f"recovery/{path.stem}"
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+        QSettings().remove(self.key)
+        self.lock.unlock()
+
+
+class Recovery(Notice):
+    def __init__(self, session: Session, documents: Documents) -> None:
+        super().__init__("", "accent")
+        self._session, self._documents = session, documents
+        self._folder = Path(QSettings().fileName()).parent / "recovery"
+        self._own = self._new_copy()
+        self._left: Copy | None = None
+        self._copied: object = None
+        self._lane = Background(self)
+        self._lane.failed.connect(self._failed)
+        self._timer = QTimer(self, singleShot=True, interval=DELAY_MILLISECONDS)
+        self._timer.timeout.connect(self.autosave)
+        add(self.row, button("Restore", self._restore, look="primary"))
+        add(self.row, button("Discard", self._discard))
+        documents.changed.connect(self._changed)
+
+    def look(self) -> None:
+        """Offer the newest copy that no window owns."""
+        paths = self._folder.glob(f"[!.]*{PROJECT_SUFFIX}")
+        copies = map(Copy, sorted(paths, key=lambda path: -path.stat().st_mtime))
+        self._left = next((copy for copy in copies if copy.lock.tryLock(0)), None)
+        if self._left is None:
+            self.say("")
+            return
+        title = QSettings().value(self._left.key, "a table")
+        when = datetime.fromtimestamp(self._left.path.stat().st_mtime)
+        self.say(
+            f"domcon did not close properly, but your work on {title} was kept"
+            f" ({when:%d %b, %H:%M})."
+        )
+
+    def autosave(self) -> None:
+        work, own = self._session.work, self._own
+        if self._lane.busy:
+            self._timer.start()
+        elif not self._documents.unsaved:
+            self._copied = None
+            own.remove()
+        elif self._copied != (state := (work.study, work.get("learned") is None)):
+            self._copied = state
+            QSettings().setValue(own.key, self._documents.title)
+            QSettings().sync()
+
+            def write(progress: Progress) -> None:
+                try:
+                    self._folder.mkdir(parents=True, exist_ok=True)
+                except OSError as error:
+                    raise DomconError(f"Cannot make {self._folder}: {error.strerror}.") from error
+                own.lock.tryLock(0)
+                save_project(work, own.path, progress, results=False)
+
+            self._lane.run(write, lambda _: None)
+
+    def finish(self) -> None:
+        """The window closes in good order."""
+        self._timer.stop()
+        self._documents.changed.disconnect(self._changed)
+        self._lane.cancel()
+        stop_workers()
+        self._own.remove()
+        if self._left is not None:
+            self._left.lock.unlock()
+
+    def _new_copy(self) -> Copy:
+        return Copy(self._folder / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}")
+
+    def _changed(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _failed(self, message: str) -> None:
+        self._session.tell(f"No copy of your unsaved work is being kept. {message}", "warning")
+
+    def _restore(self) -> None:
+        left = self._left
+        assert left is not None
+
+        def adopt() -> None:
+            self._own.remove()
+            self._own = left
+            self.look()
+
+        self._documents.open_project(left.path, recovered=adopt)
+
+    def _discard(self) -> None:
+        question, detail = "Discard the unsaved work?", "It cannot be brought back."
+        if self._left is not None and dialogs.choose(self, question, detail, "Discard"):
+            self._left.remove()
+            self.look()

@@ -1,0 +1,110 @@
+"""What fills the frame: the rail, the pages, the messages and the status bar."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from domcon_app.gui import pages
+from domcon_app.gui.auditing import Auditing
+from domcon_app.gui.documents import Documents
+from domcon_app.gui.exporting import Exporting
+from domcon_app.gui.frame import Frame
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import column, panel, row
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.menus import Menus
+from domcon_app.gui.rail import START, Rail
+from domcon_app.gui.recovery import Recovery
+from domcon_app.gui.relinking import Relinking
+from domcon_app.gui.session import Session
+from domcon_app.gui.start import StartPage
+from domcon_app.gui.status import Status
+
+
+class MainWindow(QObject):
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self.frame = frame
+        self.session = session = Session(parent=self)
+        self.documents = Documents(session, frame)
+        self.exporting = Exporting(session, frame)
+        self.auditing = Auditing(session, frame)
+        self.relinking = Relinking(session, self.documents)
+        self.recovery = Recovery(session, self.documents)
+        self.rail, self.status = Rail(session), Status(session)
+        dismiss = button("", self._dismiss, icon="close", look="flat", tip="Dismiss")
+        self.message = Notice("", "bad", dismiss)
+        self.current = START
+        self._stack = QStackedWidget()
+        self._pages: dict[str, QWidget] = {START: StartPage(self.documents)}
+        self._stack.addWidget(self._pages[START])
+        self.menus = Menus(self)
+        for name, one in self.rail.buttons.items():  # TEMPORARY
+            if name != START and not find_spec(f"{pages.__name__}.{name}"):
+                one.hide()
+
+        notices = column(self.recovery, self.relinking, self.message, gap=4)
+        notices.setContentsMargins(16, 4, 16, 0)
+        content = column(notices, (self._stack, 1), gap=0)
+        frame.setCentralWidget(panel(row(self.rail, (content, 1), gap=0)))
+        frame.setStatusBar(self.status)
+        frame.may_close = self.documents.may_close
+        frame.closed.connect(self._closed)
+        frame.escaped.connect(session.clear_selection)
+        # Queued, so that the program a file came from is not held up by our questions.
+        frame.dropped.connect(self.documents.open, Qt.ConnectionType.QueuedConnection)
+        session.asked.connect(self._asked)
+        session.told.connect(self._told)
+        session.replaced.connect(self._replaced)
+        session.jobs.added.connect(self._dismiss)
+        self.recovery.look()
+        self.go(START)
+
+    def page(self, name: str) -> QWidget:
+        if name not in self._pages:
+            module = import_module(f"{pages.__name__}.{name}.page")
+            self._pages[name] = getattr(module, f"{name.title()}Page")(self.session)
+            self._stack.addWidget(self._pages[name])
+        return self._pages[name]
+
+    def go(self, name: str) -> None:
+        self._stack.setCurrentWidget(self.page(name))
+        self.current = name
+        self.rail.mark(name)
+
+    def _asked(self, name: str) -> None:
+        if name == "audit":
+            if self.current in (START, "data"):
+                self.go("robustness" if self.auditing.attackable else "rules")
+            self.auditing.run()
+        elif name == "open":
+            self.documents.ask_for_table()
+        elif name == "read":
+            self.session.run("table", then=self.documents.restore)
+        elif name == "reread":
+            self.documents.reread()
+        elif name == "export":
+            self.exporting.ask_for_rules()
+        else:
+            self.go(name)
+
+    def _told(self, text: str, tone: str) -> None:
+        brief = tone in ("good", "muted")
+        self.message.say("" if brief else text, tone)
+        self.status.say(text if brief else "")
+
+    def _dismiss(self) -> None:
+        self.message.say("")
+
+    def _replaced(self) -> None:
+        study = self.session.study
+        self._told("", "muted")
+        self.go("data" if study.source else "rules" if study.given_theory else START)
+
+    def _closed(self) -> None:
+        self.session.jobs.cancel()
+        # A job may take a moment to stop, and the window should not look frozen meanwhile.
+        self.frame.setWindowOpacity(0)
+        self.recovery.finish()

@@ -1,0 +1,44 @@
+"""Where a number goes on an axis. A logarithmic one also has room for zero and below."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+TICKS = 7
+
+
+def short_number(value: float) -> str:
+    for size, mark in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M")):
+        if abs(value) >= size:
+            return f"{value / size:.3g}{mark}" if mark else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
+
+
+@dataclass(frozen=True)
+class Scale:
+    unit: float | None = None
+    """The size above which it is logarithmic; None for a linear scale."""
+
+    def place(self, value: Any) -> Any:
+        if self.unit is None:
+            return value
+        return np.sign(value) * np.log10(1 + np.abs(value) / self.unit)
+
+    def value(self, place: Any) -> Any:
+        if self.unit is None:
+            return place
+        return np.sign(place) * (10 ** np.abs(place) - 1) * self.unit
+
+    def ticks(self, low: float, high: float, most: int = TICKS) -> list[tuple[float, str]] | None:
+        """Round values from `low` to `high`; None leaves them to the plot."""
+        if self.unit is None:
+            return None
+        top = max(abs(low), abs(high), self.unit)
+        powers = range(math.ceil(math.log10(self.unit)), math.floor(math.log10(top)) + 1)
+        sizes = [10.0**power * step for power in powers for step in (1, 2, 5)]
+        if len(powers) > 2:
+            sizes = sizes[:: 3 * math.ceil(len(powers) / most)]
+        values = [*(-size for size in reversed(sizes)), 0.0, *sizes]
+        return [(float(self.place(v)), short_number(v)) for v in values if low <= v <= high]
