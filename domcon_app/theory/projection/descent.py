@@ -6,7 +6,7 @@ from domcon_app.common.progress import Progress
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.projection.stretches import anchor, barred, distance, recorded, stretches
 from domcon_app.theory.reach import Reach, changed
-from domcon_app.theory.rule import Relation
+from domcon_app.theory.rule import SLACK, Relation
 
 POLISHES = 2
 
@@ -14,15 +14,11 @@ POLISHES = 2
 class _Feature:
     """A feature that some rule names: its rules, and each row's stretches within reach."""
 
-    def __init__(self, grid: Grid, reach: Reach, position: int) -> None:
+    def __init__(self, grid: Grid, reach: Reach, position: int, relations: list[int]) -> None:
         self.position, self.axis = position, grid.axes[position]
         self.feature = recorded(self.axis)
         self.boxes = np.flatnonzero(self.axis.mentioned)
-        self.relations = [
-            (number, relation)
-            for number, relation in enumerate(grid.relations)
-            if self.feature.name in relation.features
-        ]
+        self.relations = [(number, grid.relations[number]) for number in relations]
         inside = self.axis.inside[:, self.boxes]
         self.weights = inside.astype(np.float32)
         self.outside = np.ascontiguousarray(~inside.T).view(np.uint8)
@@ -39,8 +35,15 @@ class _Descent:
         self.grid, self.reach = grid, reach
         self.proposals, self.origin = proposals.T.copy(), reach.origin.T.copy()
         self.records = self.proposals.copy()
-        named = {grid.schema.index(name) for rule in grid.rules for name in rule.features}
-        self.features = [_Feature(grid, reach, position) for position in sorted(named)]
+        relations: list[list[int]] = [[] for _ in grid.axes]
+        for number, relation in enumerate(grid.relations):
+            for name in relation.features:
+                relations[grid.schema.index(name)].append(number)
+        self.features = [
+            _Feature(grid, reach, position, own)
+            for position, own in enumerate(relations)
+            if own or grid.axes[position].mentioned.any()
+        ]
         self.cells = np.zeros(self.records.shape, dtype=np.intp)
         self.exits = np.zeros((len(grid.boxes), len(proposals)), dtype=np.uint8)
         """[box, row]: how many features are outside the box."""
@@ -108,9 +111,9 @@ class _Descent:
         self.records[position, rows], self.cells[position, rows] = values, cells
         self.fractions[position, rows] = barred(own.axis, values)
         self.away[position, rows] = changed(self.origin[position, rows], values)
-        records = self.records[:, rows].T if own.relations else self.records
         for number, relation in own.relations:
-            self.failing[number, rows] = relation.broken(self.grid.schema, records)
+            # All rows of a few features are quicker to read than a few rows of all features.
+            self.failing[number] = relation.broken(self.grid.schema, self.records.T)
 
     def _held(self, position: int, rows: np.ndarray) -> np.ndarray:
         """[row]: a limit on the number of changes keeps the feature at its origin."""
@@ -137,9 +140,11 @@ class _Descent:
             for other in others:
                 product = product * self.records[index(other), rows]
             total += product
-        floor = -relation.limit if relation.op == "=" else -np.inf
+        # On the very limit, a rounding would decide; columns of nine decimals do get there.
+        ceiling = relation.limit - SLACK / 2
+        floor = -ceiling if relation.op == "=" else -np.inf
         with np.errstate(divide="ignore", invalid="ignore"):
-            ends = (floor - rest) / slope, (relation.limit - rest) / slope
+            ends = (floor - rest) / slope, (ceiling - rest) / slope
         low, high = np.minimum(*ends), np.maximum(*ends)
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
 
@@ -188,7 +193,7 @@ def _change_one(state: _Descent) -> np.ndarray:
 
 def _sweep(state: _Descent, wanted: np.ndarray) -> np.ndarray:
     """Make each move that mends `wanted` faults. Gives the gain to aim at next; 0 when done."""
-    moved = np.zeros(len(wanted), dtype=bool)
+    faults = state.faults
     for own in state.features:
         before = state.faults_on(own)
         rows = np.flatnonzero(before >= wanted)
@@ -196,8 +201,8 @@ def _sweep(state: _Descent, wanted: np.ndarray) -> np.ndarray:
             value, after = state.best_move(own, rows)
             good = before[rows] - after >= wanted[rows]
             state.move(own, rows[good], value[good])
-            moved[rows[good]] = True
-    return np.where(np.isfinite(wanted) & (state.faults > 0) & (moved | (wanted > 1)), wanted, 0)
+    left = state.faults
+    return np.where(np.isfinite(wanted) & (left > 0) & ((left < faults) | (wanted > 1)), wanted, 0)
 
 
 def _retreat(state: _Descent) -> None:

@@ -15,6 +15,8 @@ FINAL_EFFORT = 30
 """An effort that suits the records an attack ends with."""
 # At full effort, a row that needs more nodes than this goes to the solver.
 SEARCH_NODES = 3000
+# A node takes time for every feature, so a table wider than this gets fewer.
+USUAL_WIDTH = 50
 
 
 def repair(
@@ -31,39 +33,28 @@ def repair(
     """
     records = np.array(proposals, dtype=float)
     status = np.full(len(records), Status.VALID, dtype=np.int8)
-    invalid = np.flatnonzero(~grid.valid(records))
-    rules = Rules(grid) if invalid.size and effort != 0 else None
-    for rows, report in blocks(grid, invalid, progress):
+    for rows, report in blocks(grid, np.flatnonzero(~grid.valid(records)), progress):
         records[rows], status[rows] = _repair_block(
-            grid, rules, records[rows], reach.take(rows), effort, report
+            grid, records[rows], reach.take(rows), effort, report
         )
     return Projection(records, status, changed(proposals, records))
 
 
 def _repair_block(
-    grid: Grid,
-    rules: Rules | None,
-    proposals: np.ndarray,
-    reach: Reach,
-    effort: int | None,
-    progress: Progress,
+    grid: Grid, proposals: np.ndarray, reach: Reach, effort: int | None, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
-    share = 1.0 if rules is None else 0.1
+    share = 1.0 if effort == 0 else 0.1
     records = descend(grid, proposals, reach, part(progress, 0.0, share))
     valid = grid.valid(records) & reach.contains(records)
     impossible = np.zeros(len(records), dtype=bool)
-    if rules is not None:
-        # One change is the least there can be, and the quick pass has tried them all.
-        exact = valid & (changed(proposals, records).sum(axis=1) == 1) & _tries_all(grid)
-        rows = np.flatnonzero(~exact)
-        costs = _costs(grid, proposals[rows], records[rows])
+    nodes = _nodes(grid, changed(proposals, records).sum(axis=1), valid, effort)
+    if (rows := np.flatnonzero(nodes >= 0)).size:
+        rules, costs = Rules(grid), _costs(grid, proposals[rows], records[rows])
         for at, options in enumerate(rules.rows(proposals[rows], reach.take(rows))):
-            done, row = share + (1 - share) * at / len(rows), rows[at]
-            report = _steady(progress, done)
+            row, report = rows[at], _steady(progress, share + (1 - share) * at / len(rows))
             report(0.0, "")
             cost = costs[at] if valid[row] else UNBOUNDED
-            nodes = SEARCH_NODES if effort is None else effort
-            found = Search(rules, options, reach).run(nodes, cost, progress=report)
+            found = Search(rules, options, reach).run(nodes[row], cost, progress=report)
             if found.record is not None:
                 records[row], valid[row] = found.record, True
             if effort is None and not found.finished:
@@ -75,6 +66,19 @@ def _repair_block(
         valid &= grid.valid(records) & reach.contains(records)
     status = np.select([valid, impossible], [Status.PROJECTED, Status.IMPOSSIBLE], Status.GAVE_UP)
     return np.where(valid[:, None], records, proposals), status
+
+
+def _nodes(grid: Grid, changes: np.ndarray, valid: np.ndarray, effort: int | None) -> np.ndarray:
+    """[row]: the nodes that its search may take after the quick pass; -1 for no search."""
+    most = SEARCH_NODES if effort is None else effort
+    scaled = most * USUAL_WIDTH // max(USUAL_WIDTH, len(grid.axes))
+    # One change is the least there can be, and the quick pass has tried them all.
+    settled = valid & (changes == 1) & _tries_all(grid)
+    if effort is None:
+        return np.where(settled, -1, scaled)
+    # A search takes about two nodes a change to reach its first record.
+    settled |= valid & (2 * changes > scaled)
+    return np.where(settled | (effort == 0), -1, np.where(valid, scaled, most))
 
 
 def _steady(progress: Progress, done: float) -> Progress:

@@ -23,6 +23,7 @@ def solve_nearest(
     if fewest.values is None:
         return None, fewest.finished
     program.add_row(keeps, low=np.round(fewest.values[keeps]).sum())
+    related = {name for relation in grid.relations for name in relation.features}
     variables, costs, starts = [], [], {}
     for position, (feature, own) in enumerate(
         zip(grid.schema.features, program.pieces, strict=True)
@@ -30,7 +31,7 @@ def solve_nearest(
         # A piece costs its nearest point, and a number that a relation moves further, the rest.
         start = anchor(feature, proposal[position])
         lengths = distance(feature, proposal[position], np.clip(start, own.first, own.last))
-        if any(feature.name in relation.features for relation in grid.relations):
+        if feature.name in related:
             number = program.numbers[position]
             (length,) = program.add_variables(0.0, np.inf)
             program.add_row([length, *own.picks], [1.0, *-lengths], low=0.0)

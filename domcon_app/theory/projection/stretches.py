@@ -12,7 +12,7 @@ from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import is_fraction
 
 # Rows are projected in blocks of about this many (row, cell) and (row, rule) pairs.
-BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 8_000_000
 
 
 def blocks(
