@@ -65,7 +65,9 @@ def _encoded(build: Builder, encoding: Encoding, position: int) -> list[str]:
 
     def number(name: str, fill: float) -> str:
         cell = build.input(name, TensorProto.DOUBLE, 1)
-        return build.add("Where", build.add("IsNaN", cell), np.array(fill), cell)
+        # An infinite cell is read as a missing one, and less itself it is NaN too.
+        gap = build.add("IsNaN", build.add("Sub", cell, cell))
+        return build.add("Where", gap, np.array(fill), cell)
 
     if feature.one_hot:
         return [number(name, 0.0) for name in feature.one_hot]

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ from domcon_app.common.progress import Progress, quiet
 MOST_THREADS = 8
 # With less, a row's turn would be over before the solver had begun.
 SHORTEST_TURN = 0.5
+GRACE_SECONDS = 0.5
 
 
 @dataclass(eq=False)
@@ -57,7 +58,8 @@ def prove(
         status[replayed], found[replayed] = ProofStatus.BROKEN, known[1][replayed]
     search = Search(arena, status, found, start, start + seconds, progress)
     search.solve(search.screen())
-    return Proof(status, found, time.monotonic() - start)
+    # Copies, since a solver that was left to end may still write.
+    return Proof(status.copy(), found.copy(), time.monotonic() - start)
 
 
 @dataclass(eq=False)
@@ -101,25 +103,30 @@ class Search:
     def solve(self, cases: list[Case]) -> None:
         """Rounds in which each open row gets an equal turn, longer than its last."""
         threads, stop = min(MOST_THREADS, os.cpu_count() or 1), threading.Event()
-        turn = 0.0
+        pool, turn = ThreadPoolExecutor(threads, "proof"), 0.0
+        turns: list[Future[None]] = []
 
         def heed(done: float, message: str) -> None:
             if stop.is_set():
                 raise Cancelled
 
-        with ThreadPoolExecutor(threads, "proof") as pool:
-            try:
-                while cases and (left := self.deadline - time.monotonic()) > 0:
-                    turn = max(SHORTEST_TURN, 3 * turn, left * threads / len(cases))
-                    turns = [pool.submit(self._take_turn, case, turn, heed) for case in cases]
-                    while wait(turns, timeout=0.1).not_done:
+        try:
+            while cases and (left := self.deadline - time.monotonic()) > 0:
+                turn = max(SHORTEST_TURN, 3 * turn, left * threads / len(cases))
+                turns = [pool.submit(self._take_turn, case, turn, heed) for case in cases]
+                for one in turns:
+                    while wait([one], timeout=0.1).not_done:
                         self.report()
-                    for one in turns:
-                        one.result()
-                    cases = [case for case in cases if case.rivals]
-            finally:
-                stop.set()
-                pool.shutdown(cancel_futures=True)
+                        if time.monotonic() >= self.deadline:
+                            return
+                    one.result()
+                    self.report()
+                cases = [case for case in cases if case.rivals]
+        finally:
+            stop.set()
+            running = [one for one in turns if not one.cancel()]
+            # On a large network a solver can be deaf for seconds. It is then left to end alone.
+            pool.shutdown(wait=not wait(running, timeout=GRACE_SECONDS).not_done)
 
     def _take_turn(self, case: Case, seconds: float, heed: Progress) -> None:
         deadline = min(self.deadline, time.monotonic() + seconds)
@@ -136,7 +143,7 @@ class Search:
             if status is None:
                 return
             if status == ProofStatus.BROKEN:
-                self.status[case.row], self.found[case.row], case.rivals = status, record, []
+                self.found[case.row], self.status[case.row], case.rivals = record, status, []
                 return
             case.doubted |= status == ProofStatus.UNDECIDED
             case.rivals.pop(0)

@@ -45,6 +45,7 @@ def test_onnxruntime_predicts_as_the_model_even_on_the_boundary(kind, tmp_path):
     labels, scores = run(path, frame)
     assert labels.tolist() == [data.schema.classes[at] for at in model.predict(rows)]
     np.testing.assert_allclose(scores, model.scores(rows), atol=1e-10)
+    assert np.array_equal(run(path, frame.fillna(np.inf))[1], scores)
     metadata = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
     assert json.loads(metadata["classes"]) == ["bad", "good", "top"]
 

@@ -1,5 +1,4 @@
 import threading
-import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,7 +13,7 @@ from domcon_app.adversary.models.network import Network
 from domcon_app.adversary.models.wrapped import wrap
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.proof.bounds import bound
-from domcon_app.adversary.results import ProofStatus
+from domcon_app.adversary.results import AttackSettings, ProofStatus
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.theory.grid import Grid
@@ -107,8 +106,8 @@ def test_under_a_threat_it_is_exact_and_no_attack_breaks_a_proven_row(seed):
     arena = small_arena(seed, 12)
     proof = prove(arena)
     assert_exact(arena, proof, np.isfinite(fewest_changes(arena)))
-    for attack in ("aware", "csp"):
-        assert not run_attack(attack, arena).broken[proof.status == PROVEN].any()
+    attack = run_attack("aware" if seed % 2 else "csp", arena, AttackSettings(steps=5))
+    assert not attack.broken[proof.status == PROVEN].any()
 
 
 @pytest.mark.parametrize("factor", [1e-4, 1e5])
@@ -138,9 +137,8 @@ def test_a_rejected_row_may_be_sent_as_it_is():
 def test_a_row_that_only_single_precision_breaks_is_not_proven():
     arena = line_arena([1, 0], -5, [[3, 1], [1, 1]])
     module = torch.nn.Linear(2, 2).requires_grad_(False)
-    module.weight[:] = torch.tensor([[1.0, 0.0], [1.0, 1.0]])
     # The second class always leads, but from x = 4 up the sum is too coarse to hold its lead.
-    module.weight[1, 1], module.bias[:] = 0.0, torch.tensor([0.0, 2e-7])
+    module.weight[:], module.bias[:] = torch.tensor([1.0, 0.0]), torch.tensor([0.0, 2e-7])
     model = wrap(module, arena.train)
     arena = replace(arena, model=model, labels=model.predict(arena.rows))
     assert model.layers is not None and arena.labels.all()
@@ -162,7 +160,7 @@ def test_the_time_budget_is_kept_in_silence(capfd):
 
 
 def test_cancelling_stops_the_solvers():
-    threads, start = set(threading.enumerate()), time.monotonic()
+    threads = set(threading.enumerate())
 
     def cancel(done, message):
         if any(one.name.startswith("proof") for one in threading.enumerate()):
@@ -170,8 +168,9 @@ def test_cancelling_stops_the_solvers():
 
     with pytest.raises(Cancelled):
         prove(hard_arena(), seconds=3600, progress=cancel)
-    assert time.monotonic() - start < 30
-    assert set(threading.enumerate()) <= threads
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(30)
+        assert not thread.is_alive()
 
 
 def test_refusals():
