@@ -1,0 +1,91 @@
+"""A few records that fooled the model, and how noticeable the attacks' changes are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from domcon_app.adversary.imperceptibility import FIGURES, Figure
+from domcon_app.study.audit import Audit
+from domcon_app.study.report.blocks import Block, Cell, Column, Heading, Table, Text, words
+from domcon_app.study.report.wording import attack_title, clipped, counted, percent
+from domcon_app.theory.reach import changed
+
+MOST_EXAMPLES, MOST_CELLS = 5, 8
+ATTACKS_A_TABLE = 5
+
+
+def examples(audit: Audit) -> Iterator[Block]:
+    chosen = telling(audit)
+    if chosen:
+        yield Text(
+            "Real test records, and the changes that made the model answer wrongly. Each changed"
+            " record breaks no rule. These are among the smallest changes found, and only the"
+            " changed cells are shown."
+        )
+    for row in chosen:
+        yield from _example(audit, row)
+
+
+def telling(audit: Audit) -> list[int]:
+    """The smallest changes, with as many different classes and features among them as can be."""
+    (broken, records), schema = audit.best, audit.attacked.schema
+    moved = changed(audit.attacked.rows, records)
+    sizes = np.nan_to_num(np.abs(records - audit.attacked.rows) / schema.spans)
+    distance = np.where(schema.categorical, moved, sizes).sum(axis=1)
+    order = np.lexsort((distance, moved.sum(axis=1)))
+    by_class: dict[int, int] = {}
+    by_features: dict[bytes, int] = {}
+    for row in order[(broken & moved.any(axis=1))[order]].tolist():
+        by_class.setdefault(audit.arena.labels[row], row)
+        by_features.setdefault(moved[row].tobytes(), row)
+    return list(dict.fromkeys([*by_class.values(), *by_features.values()]))[:MOST_EXAMPLES]
+
+
+def _example(audit: Audit, row: int) -> Iterator[Block]:
+    schema, model = audit.attacked.schema, audit.arena.model
+    pair = np.stack([audit.attacked.rows[row], audit.best[1][row]])
+    was, now = (clipped(schema.classes[one]) for one in model.predict(pair))
+    yield Heading(f"Row {audit.attacked.source_rows[row]}: “{was}” is taken for “{now}”")
+    moved, rows = np.flatnonzero(changed(pair[:1], pair[1:])[0]), []
+    for position in moved[:MOST_CELLS]:
+        feature, (old, new) = schema.features[position], pair[:, position]
+        change = "" if feature.categorical else f"{round(new - old, feature.decimals):+.10g}"
+        rows.append(
+            (
+                Cell(clipped(feature.name), "protected" * feature.protected),
+                clipped(feature.text(old)),
+                Cell(clipped(feature.text(new)), tone="bad"),
+                change,
+            )
+        )
+    yield Table(
+        (words("Feature", 1.6), Column("Real"), Column("Sent"), Column("Change", 0.7)), rows
+    )
+    if len(moved) > MOST_CELLS:
+        yield Text(f"And {counted(len(moved) - MOST_CELLS, 'more changed cell')}.", small=True)
+
+
+def figure_text(figure: Figure, value: float | None) -> str:
+    if value is None:
+        return "–"
+    return percent(value) if figure.flag else f"{value:,.{2 if value < 100 else 0}f}"
+
+
+def imperceptibility(audit: Audit) -> Iterator[Block]:
+    yield Text(
+        "Means over each attack’s last records that fooled the model, before any repair. Lower is"
+        " harder to notice. A dash means that the attack had no such record."
+    )
+    names = list(audit.results)
+    for start in range(0, len(names), ATTACKS_A_TABLE):
+        means = {name: audit.imperceptibility(name) for name in names[start:][:ATTACKS_A_TABLE]}
+        yield Table(
+            (words("Figure", 4.5), *(Column(attack_title(name)) for name in means)),
+            [
+                (
+                    Cell(figure.title, "" if start else figure.explanation),
+                    *(figure_text(figure, own[figure.name]) for own in means.values()),
+                )
+                for figure in FIGURES
+            ],
+        )
