@@ -111,6 +111,15 @@ def cell_count(feature: Feature) -> int:
     return bin_count(feature) + feature.has_missing
 
 
+def single_valued(feature: Feature) -> np.ndarray:
+    """[category or bin]: it holds one value, of those that the feature's range can record."""
+    if feature.categorical:
+        return np.ones(len(feature.values), dtype=bool)
+    cuts = np.array([edge.threshold for edge in feature.edges])
+    firsts = np.append(feature.low, feature.round_up(cuts))
+    return np.append(feature.round_down(np.nextafter(cuts, -np.inf)), feature.high) <= firsts
+
+
 def bin_cells(feature: Feature, column: np.ndarray) -> np.ndarray:
     """Each value's category or bin; `bin_count` for a missing one."""
     if feature.categorical:
@@ -143,6 +152,12 @@ def roundest(low: float, high: float) -> float:
             if low <= number <= high and number == round(number, digits + 1):
                 return number
     return low
+
+
+def edge_between(below: float, above: float) -> Edge:
+    """The roundest cut that parts two numbers."""
+    value = roundest(below, above)
+    return Edge(value, value < above)
 
 
 def _ordered(column: np.ndarray) -> np.ndarray:

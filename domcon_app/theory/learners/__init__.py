@@ -1,14 +1,17 @@
-"""Learners turn rows into a theory. Each is one module with a `learn`, and one line here."""
+"""Learners turn rows into a theory.
+
+Each is one module with a `learn` and a `learn_sample`, and one line here.
+"""
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
+from types import ModuleType
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.theory.learners.rules import learn_sample
 from domcon_app.theory.learners.short.batches import Batches, sample_of
 from domcon_app.theory.theory import LearnSettings, Theory
 
@@ -23,26 +26,22 @@ def learn(
     data: Dataset, settings: LearnSettings = LearnSettings(), progress: Progress = quiet
 ) -> Theory:
     """A theory that accepts every row of `data`."""
-    if settings.method not in LEARNERS:
-        known = " or ".join(LEARNERS)
-        raise DomconError(f'There is no learning method "{settings.method}". Choose {known}.')
+    learner = _learner(settings)
     if not len(data) or not len(data.schema):
         lacking = "features" if len(data) else "rows"
         raise DomconError(f"{data.name} has no {lacking} to learn from.")
-    theory = import_module(f"{__name__}.{settings.method}").learn(data, settings, progress)
+    theory = learner.learn(data, settings, progress)
     return _signed(theory, data, len(data), data.fingerprint, settings)
 
 
 def learn_batches(
     batches: Batches, settings: LearnSettings = LearnSettings(), progress: Progress = quiet
 ) -> Theory:
-    """Short rules from rows that do not fit in memory, in at most three passes over them.
+    """The same from rows that do not fit in memory, in at most three passes over them.
 
     Every batch has the same features; later ones may bring new categories and more decimals.
     """
-    if settings.method != "rules":
-        raise DomconError("Only short rules can be learned a batch at a time.")
-    digest = hashlib.sha256()
+    learner, digest = _learner(settings), hashlib.sha256()
 
     def hashed() -> Iterator[Dataset]:
         for batch in batches(part(progress, 0, 0.3)):
@@ -50,8 +49,23 @@ def learn_batches(
             yield batch
 
     sample, rows = sample_of(hashed(), settings.seed)
-    theory = learn_sample(sample, rows, batches, settings, part(progress, 0.3, 1))
+    theory = learner.learn_sample(sample, rows, batches, settings, part(progress, 0.3, 1))
     return _signed(theory, sample, rows, digest.hexdigest(), settings)
+
+
+def _learner(settings: LearnSettings) -> ModuleType:
+    """The module that `settings` ask for, if they are sound."""
+    if settings.method not in LEARNERS:
+        known = " or ".join(LEARNERS)
+        raise DomconError(f'There is no learning method "{settings.method}". Choose {known}.')
+    if not 0 <= settings.budget <= 1:
+        raise DomconError(
+            "The share of rows that rules may reject must be from 0 to 1, "
+            f"not {settings.budget:g}. For 1%, give 0.01."
+        )
+    if min(settings.near_rules, settings.seed) < 0:
+        raise DomconError("The number of near-rules and the seed cannot be negative.")
+    return import_module(f"{__name__}.{settings.method}")
 
 
 def _signed(

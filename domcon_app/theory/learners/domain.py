@@ -12,7 +12,7 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.bins import only_categories, roundest
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
-from domcon_app.theory.rule import Box, Categories, Interval, Numbers
+from domcon_app.theory.rule import Box, Categories, Interval, Numbers, is_fraction
 from domcon_app.theory.theory import Entry, Evidence
 
 # Fewer numbers than this say nothing about a sign or a scale.
@@ -51,7 +51,7 @@ def _feature_entries(feature: Feature, column: np.ndarray, budget: float) -> Ite
         return
     values, counts = np.unique(present, return_counts=True)
     outside = tuple(_outside(values, counts)) if len(present) >= LEAST_ROWS else ()
-    whole = feature.kind == "integer" and len(present) > 0
+    whole = feature.kind == "integer" and len(values) > 0 and not is_fraction(values).any()
     if outside or complete or whole:
         yield Entry(Box((Numbers(feature.name, outside, complete, whole),)), evidence)
     if gaps := dict(_gaps(feature, values, counts)):

@@ -1,9 +1,8 @@
 """The default learner: short boxes, relations and near-rules, within a budget of rejected rows."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
-from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.bins import binned, rule_edges
 from domcon_app.data.dataset import Dataset
@@ -18,15 +17,12 @@ from domcon_app.theory.learners.short.batches import (
     trimmed,
 )
 from domcon_app.theory.learners.short.candidate import NEAR_RATIO, most_exceptions
-from domcon_app.theory.learners.short.choose import Choice
+from domcon_app.theory.learners.short.choose import STRONG, Choice
+from domcon_app.theory.learners.short.ranking import merged, ranked, without_covered
 from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.premise import tidy
 from domcon_app.theory.rule import Box, Rule
-from domcon_app.theory.theory import Entry, LearnSettings, Provenance, Theory
-
-# Each earlier rule on one of its features takes a rule's place in the ranking down by this factor.
-REPEAT = 0.7
-VARIED_RULES = 100
+from domcon_app.theory.theory import Entry, Evidence, LearnSettings, Provenance, Theory
 
 
 def learn(data: Dataset, settings: LearnSettings, progress: Progress = quiet) -> Theory:
@@ -40,43 +36,55 @@ def learn_sample(
     sample: Dataset, rows: int, batches: Batches, settings: LearnSettings, progress: Progress
 ) -> Theory:
     """Search the result of `sample_of`, then hold each rule to all the rows of `batches`."""
-    if not 0 <= settings.budget <= 1 or settings.near_rules < 0:
-        raise DomconError(
-            "The share of rows that rules may reject must be from 0 to 1 (0.01 is 1%), and the "
-            "number of near-rules cannot be negative."
-        )
-    searched = 0.95 if len(sample) == rows else 0.6
+    searched, fitted = (0.95, 0.95) if len(sample) == rows else (0.4, 0.7)
     sample = binned(sample, rule_edges, settings.edges, part(progress, 0, 0.02))
     domain = domain_entries(sample, part(progress, 0.02, 0.04), settings.budget)
-    chosen, rejected = search(sample, settings, part(progress, 0.04, searched))
-    gaps = [entry for entry in domain if entry.evidence.expected]
-    domain = [entry for entry in domain if not entry.evidence.expected]
+    schema, chosen, rejected = search(sample, settings, part(progress, 0.04, searched))
+    sample = replace(sample, schema=schema)
+    gaps = {entry.rule: entry.evidence.expected for entry in domain if entry.evidence.expected}
     if len(sample) < rows:
-        exact = [c.rule for c in chosen if not c.near] + [entry.rule for entry in gaps]
-        boxes = [rule for rule in exact if isinstance(rule, Box)]
-        fitted: dict[Rule, Rule] = {**trimmed(boxes, sample, batches(part(progress, searched, 0.8)))}
-        chosen = [choice._replace(rule=fitted.get(choice.rule, choice.rule)) for choice in chosen]
-        gaps = [replace(entry, rule=fitted[entry.rule]) for entry in gaps if entry.rule in fitted]
+        exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
+        smaller = trimmed(exact, sample, batches(part(progress, searched, fitted)))
+        chosen = [fit for choice in chosen for fit in _fitted(choice, smaller.get(choice.rule))]
+        gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
     else:
         batches = in_batches(sample)
-    counting = part(progress, max(searched, 0.8), 1)
-    entries = _entries(chosen, sample.schema, rows, batches, settings.near_rules, counting)
-    for entry in gaps + domain:
-        expected = round(entry.evidence.expected * rows / len(sample), 2)
-        entries.append(replace(entry, evidence=replace(entry.evidence, support=rows, expected=expected)))
+    entries = _entries(chosen, schema, rows, batches, settings, part(progress, fitted, 1))
+    entries += [
+        Entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
+        for rule, expected in gaps.items()
+    ]
+    entries += [
+        replace(entry, evidence=Evidence(rows)) for entry in domain if not entry.evidence.expected
+    ]
     notices = _notices(domain, rejected, settings.budget)
-    provenance = Provenance(expected_rejected=rejected, notices=notices)
-    return Theory(sample.schema, tuple(entries), provenance)
+    return Theory(schema, tuple(entries), Provenance(expected_rejected=rejected, notices=notices))
+
+
+def _fitted(choice: Choice, smaller: Rule | None) -> Iterator[Choice]:
+    """What is left of a choice once trimmed, and the whole of it if that may be a near-rule."""
+    if smaller:
+        yield choice._replace(rule=smaller)
+    if not smaller or (smaller != choice.rule and choice.strength >= STRONG):
+        yield choice._replace(near=True)
 
 
 def _entries(
-    chosen: list[Choice], schema: Schema, rows: int, batches: Batches, near_rules: int, progress: Progress
+    chosen: list[Choice],
+    schema: Schema,
+    rows: int,
+    batches: Batches,
+    settings: LearnSettings,
+    progress: Progress,
 ) -> list[Entry]:
     """The rules with their evidence, best first. Only one that no row breaks is enforced."""
-    choices = {tidy(c.rule, schema) if isinstance(c.rule, Box) else c.rule: c for c in chosen}
+    choices: dict[Rule, Choice] = {
+        tidy(choice.rule, schema) if isinstance(choice.rule, Box) else choice.rule: choice
+        for choice in merged(chosen)
+    }
     tally = Tally(list(choices), schema)
     for batch in batches(progress):
-        tally.add(batch)
+        tally.add(batch, part(progress, 1, 1) if len(batch) == rows else quiet)
     evidence = dict(zip(choices, tally.evidence(), strict=True))
     exact = [rule for rule, found in evidence.items() if not found.exceptions]
     near = [
@@ -84,25 +92,11 @@ def _entries(
         for rule, found in evidence.items()
         if 0 < found.exceptions <= min(most_exceptions(rows), found.expected / NEAR_RATIO)
     ]
-    near.sort(key=lambda rule: -choices[rule].strength)
+    appeal = {rule: choice.appeal for rule, choice in choices.items()}
     return [
-        Entry(rule, evidence[rule], "near" if evidence[rule].exceptions else "learned")
-        for rules in (exact, near[:near_rules])
-        for rule in _ranked({rule: choices[rule].appeal for rule in rules})
+        *ranked([Entry(rule, evidence[rule]) for rule in without_covered(exact)], appeal),
+        *ranked([Entry(r, evidence[r], "near") for r in near], appeal)[: settings.near_rules],
     ]
-
-
-def _ranked(appeal: dict[Rule, float]) -> list[Rule]:
-    """The most appealing first, but so that the first screens speak of many features."""
-    queue = sorted(((rule, own, rule.features) for rule, own in appeal.items()), key=lambda q: -q[1])
-    said: Counter[str] = Counter()
-    ranked = []
-    while queue and len(ranked) < VARIED_RULES:
-        scores = [own * REPEAT ** sum(said[name] for name in names) for _, own, names in queue]
-        rule, _, names = queue.pop(scores.index(max(scores)))
-        ranked.append(rule)
-        said.update(names)
-    return ranked + [rule for rule, _, _ in queue]
 
 
 def _notices(domain: list[Entry], rejected: float | None, budget: float) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from domcon_app.data.bins import bin_cells
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature
 from domcon_app.theory.evidence import rows_inside, side_bits
-from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers
+from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers, Rule, is_fraction
 
 Batches = Callable[[Progress], Iterable[Dataset]]
 """Starts a new pass over the same rows, and reports how far it is."""
@@ -42,8 +42,8 @@ def in_batches(data: Dataset) -> Batches:
 def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     """A random sample, in the rows' order, and the number of all rows.
 
-    It also holds each feature's extremes, a missing cell and each category, so that bounds and
-    known values learned from it are true of every row.
+    It also holds each feature's extremes, a missing cell, a fraction and each category, so that
+    bounds and known values learned from it are true of every row.
     """
     rng = np.random.default_rng(seed)
     sample, keys, bar, rows = None, np.empty(0), 1.0, 0
@@ -63,11 +63,11 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     return sample, rows
 
 
-def trimmed(boxes: list[Box], sample: Dataset, batches: Iterable[Dataset]) -> dict[Box, Box]:
+def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> dict[Rule, Rule]:
     """Each box, cut back along the sample's bins until no row is inside. One that would lose too
     much is left out."""
     weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // WEIGHED_ROWS))
-    current = {box: box for box in boxes}
+    current = {box: box for box in rules if isinstance(box, Box)}
     for batch in batches:
         bits = side_bits(list({s: 0 for box in current.values() for s in box.literals}), batch)
         for first, box in list(current.items()):
@@ -75,7 +75,7 @@ def trimmed(boxes: list[Box], sample: Dataset, batches: Iterable[Dataset]) -> di
                 del current[first]
                 if smaller := _avoiding(box, first, batch.take(inside), weighed):
                     current[first] = smaller
-    return current
+    return {**current}
 
 
 def _witnesses(data: Dataset) -> np.ndarray:
@@ -88,7 +88,12 @@ def _witnesses(data: Dataset) -> np.ndarray:
             chosen[first[first < len(column)]] = True
         else:
             ends = np.fmin.reduce(column), np.fmax.reduce(column)
-            for flags in (column == ends[0], column == ends[1], np.isnan(column)):
+            for flags in (
+                column == ends[0],
+                column == ends[1],
+                np.isnan(column),
+                is_fraction(column),
+            ):
                 chosen[flags.argmax()] = True
     return chosen
 
@@ -118,7 +123,9 @@ def _avoiding(box: Box, first: Box, rows: Dataset, weighed: Dataset) -> Box | No
         column = weighed.rows[:, weighed.schema.index(side.feature)]
         smaller = _side_avoiding(side, feature, rows, column)
         held = smaller.values if isinstance(smaller, Categories) else smaller.intervals
-        share = (1 + smaller.matches(feature, column).sum()) / (1 + whole.matches(feature, column).sum())
+        share = (1 + smaller.matches(feature, column).sum()) / (
+            1 + whole.matches(feature, column).sum()
+        )
         if (held or smaller.missing) and share >= 1 - MOST_TRIMMED:
             options.append((share, number, smaller))
     if not options:

@@ -6,9 +6,11 @@ from domcon_app.theory.learners.short.counts import Sides
 from domcon_app.theory.rule import Relation
 
 # The rules of each form that a table of independent columns is expected to yield, at most.
-FALSE_RULES = 0.1
+FALSE_RULES = 0.05
 # A near-rule is broken at least this many times less often than chance would have it.
 NEAR_RATIO = 20
+# A rare cell joins a side only if this many of its own rows were expected in the box.
+OWN_EVIDENCE = 3.0
 
 
 class Candidate(NamedTuple):
@@ -16,9 +18,16 @@ class Candidate(NamedTuple):
     """For a box: its "if", then the side that its "then" forbids."""
     exceptions: int
     risk: float
-    """The unseen rows expected to break it, among as many as it was learned from."""
+    """The unseen rows expected to cross its borders, among as many as it was learned from."""
+    margin: float
+    """By how much it passes the test of significance, as the log of a ratio of chances."""
+
+    @property
+    def sides(self) -> Sides:
+        assert not isinstance(self.form, Relation)
+        return self.form
 
 
 def most_exceptions(rows: int) -> int:
     """The exceptions that a near-rule may have: few enough for an expert to read."""
-    return max(10, rows // 10_000)
+    return max(10, min(50, rows // 200), rows // 10_000)

@@ -5,29 +5,40 @@ it puts at risk and the words it takes. One that repeats others gains nothing an
 """
 
 import heapq
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.common.progress import Progress, part
-from domcon_app.data.bins import bin_count
 from domcon_app.data.schema import Schema
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
+from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
-from domcon_app.theory.learners.short.counts import Counts, Side, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
+from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.rule import Box, Relation, Rule
 
-# Even a rule with solid walls is sometimes wrong.
-BASE_RISK = 0.2
-# A near-rule with more risk than this is the thin end of a tail, and no rule with exceptions.
-NEAR_RISK = 0.2
+# The rows that a rule risks beyond its borders' share: always, and if it is barely significant.
+BASE_RISK, DOUBT = 0.03, 0.5
+# The margin of significance that halves the doubt.
+HALF_DOUBT = 5.0
+# A rule with more risk than this at its borders is the thin end of a tail.
+SOLID = 0.2
 # The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
-LEAST_GAIN = 0.005
-TRIPLE_LENGTH = 1.5
-WORD_LENGTH = 0.05
+LEAST_GAIN = 0.003
+# It must catch this much more for each share of the real rows that it risks.
+PRICE = 15
+LEAST_CORE_GAIN = 0.1
+# A rule this strong catches a whole feature's corruptions for each real row that it risks.
+STRONG = 1.0
+# How much longer a sentence counts: for a third feature, a further value, and an arbitrary cut.
+TRIPLE_LENGTH, WORD_LENGTH, CUT_LENGTH = 1.5, 0.05, 0.1
+NAMED = 1.5
+PLAIN_LENGTH = 1 + 1.5 * WORD_LENGTH
 
 
 class Choice(NamedTuple):
@@ -35,74 +46,95 @@ class Choice(NamedTuple):
     near: bool
     strength: float
     appeal: float
-    """Its strength had it been chosen first, with shortness counting for more."""
+    """How early a reader should meet it."""
 
 
 def choose(
-    schema: Schema,
-    rows: np.ndarray,
-    features: int,
-    with_near: bool,
-    rng: np.random.Generator,
-    progress: Progress,
+    schema: Schema, rows: np.ndarray, features: int, with_near: bool, seed: int, progress: Progress
 ) -> list[Choice]:
     """The rules over one group of features. `features` counts those of the whole table."""
-    search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.15)), features)
-    relations = find_relations(schema, rows, features, part(progress, 0.15, 0.25))
-    cover = _Cover(schema, search, Corruptions(schema, rows, rng))
+    search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.1)), features)
+    relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
+    cover = _Cover(search, Corruptions(schema, rows, seed, part(progress, 0.25, 0.3)))
     # The general before the particular: a relation says what would take a staircase of boxes.
-    exact = [relation for relation in relations if not relation.exceptions]
-    cover.take(exact, part(progress, 0.25, 0.25))
+    cover.take([one for one in relations if not one.exceptions], part(progress, 0.3, 0.3))
     cover.drop_implied()
-    cover.take(search.pairs(part(progress, 0.25, 0.3)), part(progress, 0.3, 0.4))
-    triples = search.triples(part(progress, 0.4, 0.7))
+    cover.take_whole(mappings(search))
+    pairs = search.pairs(part(progress, 0.3, 0.35))
+    cover.take(pairs, part(progress, 0.35, 0.45))
+    cover.take_plain(pairs, part(progress, 0.45, 0.5))
     after_pairs = cover.uncaught.copy()
-    cover.take(triples, part(progress, 0.7, 0.9))
+    cover.take(search.triples(part(progress, 0.5, 0.75)), part(progress, 0.75, 0.9))
+    near = search.near_pairs(part(progress, 0.9, 0.95))
+    cover.take_cores(search.cores(near))
     if with_near:
         cover.uncaught = after_pairs
-        near = [relation for relation in relations if relation.exceptions]
-        cover.take(near, part(progress, 0.9, 0.9))
-        cover.take(search.near_pairs(part(progress, 0.9, 0.95)), part(progress, 0.95, 1))
-    return [choice for choice, _ in cover.taken]
+        cover.take([one for one in relations if one.exceptions], part(progress, 0.95, 0.95))
+        cover.take(near, part(progress, 0.95, 1))
+    return [choice for choice, _, _ in cover.taken]
 
 
 class _Cover:
-    """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a candidate
-    that still leads once its gain is brought up to date is the best."""
-
-    def __init__(self, schema: Schema, search: BoxSearch, corruptions: Corruptions) -> None:
-        self._schema, self._search, self._corruptions = schema, search, corruptions
-        self._words: dict[Side, int] = {}
-        self._all = Uncaught(len(schema))
+    def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
+        self._search, self._corruptions = search, corruptions
+        self._side_lengths: dict[Side, float] = {}
+        self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
-        self.taken: list[tuple[Choice, Caught]] = []
+        self.taken: list[tuple[Choice, Sides | Relation, Caught]] = []
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
-        heap = [(-np.inf, number, False) for number in range(len(candidates))]
+        """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
+        candidate that still leads once its gain is brought up to date is the best."""
+        candidates = [one for one in candidates if not one.exceptions or one.risk <= SOLID]
+        heap = [(-math.inf, number, False) for number in range(len(candidates))]
         turns = 0
         while heap:
             if not (turns := turns + 1) % 200:
                 progress(1 - len(heap) / len(candidates), "Choosing rules")
             _, number, finished = heapq.heappop(heap)
             candidate = candidates[number]
-            if candidate.exceptions and candidate.risk > NEAR_RISK:
+            gain = self.uncaught.gain(self._corruptions.caught_by(candidate.form))
+            least = LEAST_GAIN + PRICE * candidate.risk / self._search.counts.rows
+            if gain < least or gain < least * (length := self._length(candidate)) ** 2:
                 continue
-            caught = self._corruptions.caught_by(candidate.form)
-            gain, length = self.uncaught.gain(caught), self._length(candidate)
-            cost = (BASE_RISK + candidate.risk) * length
-            if gain < LEAST_GAIN * length**2:
-                continue
-            if heap and gain / cost < -heap[0][0]:
-                heapq.heappush(heap, (-gain / cost, number, finished))
+            strength = gain / _risk(candidate) / length
+            if heap and strength < -heap[0][0]:
+                heapq.heappush(heap, (-strength, number, finished))
             elif not finished and not isinstance(candidate.form, Relation):
                 # Finishing is dear, so it waits until the candidate could win.
-                candidates[number] = self._search.finished(candidate.form, candidate.exceptions)
-                heapq.heappush(heap, (-np.inf, number, True))
-            else:
-                self.uncaught.remove(caught)
-                appeal = self._all.gain(caught) / cost / length**2
-                near = candidate.exceptions > 0
-                self.taken.append((Choice(self._rule(candidate), near, gain / cost, appeal), caught))
+                candidates[number] = self._finished(candidate)
+                heapq.heappush(heap, (-math.inf, number, True))
+            elif not candidate.exceptions or candidate.risk <= SOLID:
+                self._add(candidate, strength)
+
+    def take_whole(self, candidates: list[Candidate]) -> None:
+        """Take, however little they catch, all that do not follow from the others."""
+        chains = self._chains()
+        for candidate in sorted(candidates, key=lambda one: -one.margin):
+            if chains.news(candidate.sides, math.inf):
+                chains.add(candidate.form)
+                self._add(candidate, STRONG / _risk(candidate) * 2 * BASE_RISK)
+
+    def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
+        """Take plain and solid rules that do not follow from those chosen, though these catch the
+        same corruptions: a forger can change two features. At most one for each feature."""
+        chains, room, least = self._chains(), len(self._search.shapes), self._search.needed(2)
+        plain = [one for one in pairs if one.risk <= SOLID and self._length(one) <= PLAIN_LENGTH]
+        for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
+            progress(number / len(plain), "Choosing rules")
+            if room and (news := chains.news(candidate.sides, least)) >= least:
+                wider = self._finished(candidate)
+                if wider.risk <= SOLID:
+                    candidate = wider if self._length(wider) <= PLAIN_LENGTH else candidate
+                    chains.add(candidate.form)
+                    self._add(candidate, news / self._search.counts.rows / _risk(candidate))
+                    room -= 1
+
+    def take_cores(self, cores: list[Candidate]) -> None:
+        for candidate in sorted(cores, key=lambda one: (one.risk, -one.margin)):
+            gain = self.uncaught.gain(self._corruptions.caught_by(candidate.form))
+            if gain >= LEAST_CORE_GAIN:
+                self._add(candidate, gain / _risk(candidate) / self._length(candidate), 0)
 
     def drop_implied(self) -> None:
         """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
@@ -110,31 +142,50 @@ class _Cover:
             rest = self._all.copy()
             for other in self.taken:
                 if other is not one:
-                    rest.remove(other[1])
-            if not rest.gain(one[1]):
+                    rest.remove(other[2])
+            if not rest.gain(one[2]):
                 self.taken.remove(one)
 
-    def _rule(self, candidate: Candidate) -> Rule:
-        if isinstance(candidate.form, Relation):
-            return candidate.form
-        features = self._schema.features
-        return Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in candidate.form))
+    def _add(self, candidate: Candidate, strength: float, liking: float = 1) -> None:
+        form, features = candidate.form, self._search.counts.schema.features
+        caught = self._corruptions.caught_by(form)
+        self.uncaught.remove(caught)
+        rule: Rule = (
+            form
+            if isinstance(form, Relation)
+            else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
+        )
+        # Names tell a reader more than numbers do, and a relation more than a box.
+        named = [features[position].categorical for position, _ in caught]
+        liking *= NAMED ** (2 if isinstance(form, Relation) else sum(named))
+        plainness = 1 / (SOLID + _risk(candidate)) / self._length(candidate) ** 3
+        appeal = liking * plainness * math.sqrt(self._all.gain(caught))
+        self.taken.append((Choice(rule, candidate.exceptions > 0, strength, appeal), form, caught))
+
+    def _chains(self) -> Chains:
+        chains = Chains(self._search.counts)
+        for _, form, _ in self.taken:
+            chains.add(form)
+        return chains
+
+    def _finished(self, candidate: Candidate) -> Candidate:
+        sides, risk = self._search.finished(candidate.sides, candidate.exceptions)
+        return candidate._replace(form=sides, risk=risk)
 
     def _length(self, candidate: Candidate) -> float:
         """1 for the shortest sentence there is, and more for a longer one."""
         form = candidate.form
         if isinstance(form, Relation):
-            return TRIPLE_LENGTH if form.op == "<=" and len(form.terms) > 2 else 1.0
-        extra = sum(self._extra_words(side) for side in form)
-        return (1 + WORD_LENGTH * extra) * (TRIPLE_LENGTH if len(form) > 2 else 1)
+            return 1 + 2 * WORD_LENGTH * (form.op == "<=" and len(form.terms) > 2)
+        length = 1.0
+        for side in form:
+            if side not in self._side_lengths:
+                words, cuts = self._search.shapes[side[0]].words(flags_of(side))
+                self._side_lengths[side] = WORD_LENGTH * words + CUT_LENGTH * cuts
+            length += self._side_lengths[side]
+        return length * (TRIPLE_LENGTH if len(form) > 2 else 1)
 
-    def _extra_words(self, side: Side) -> int:
-        if side not in self._words:
-            feature, flags = self._schema.features[side[0]], flags_of(side)
-            bins = bin_count(feature)
-            inside = int(flags[:bins].sum())
-            named = min(inside, bins - inside)
-            if named > 1 and not feature.categorical:
-                named = int(np.diff(flags[:bins]).sum())
-            self._words[side] = max(0, named + int(flags[bins:].sum()) - 1)
-        return self._words[side]
+
+def _risk(candidate: Candidate) -> float:
+    doubt = DOUBT * HALF_DOUBT / (HALF_DOUBT + candidate.margin)
+    return BASE_RISK + doubt + candidate.risk

@@ -5,6 +5,7 @@ from operator import or_
 
 import numpy as np
 
+from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.learners.short.counts import Side, Sides, flags_of
@@ -19,13 +20,15 @@ Caught = list[tuple[int, int]]
 class Corruptions:
     """Real rows, and for each of their cells another real value that could be put in its place."""
 
-    def __init__(self, schema: Schema, rows: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, schema: Schema, rows: np.ndarray, seed: int, progress: Progress) -> None:
+        """`rows` are in random order."""
         self._schema = schema
-        self._real = np.asfortranarray(rows[np.resize(rng.permutation(len(rows)), ROWS)])
+        self._real = np.asfortranarray(rows[np.arange(ROWS) % len(rows)])
         self._swapped = np.empty_like(self._real)
         self._cells = []
         for position, feature in enumerate(schema.features):
-            real = self._real[:, position]
+            progress(position / len(schema), "Making up rows to test rules on")
+            real, rng = self._real[:, position], np.random.default_rng([seed, position])
             self._swapped[:, position] = _other_values(feature, rows[:, position], real, rng)
             both = bin_cells(feature, real), bin_cells(feature, self._swapped[:, position])
             cells = range(cell_count(feature))
@@ -81,7 +84,10 @@ class Uncaught:
 
     def gain(self, caught: Caught) -> float:
         """How many of them a rule would catch, where 1 is all corruptions of one feature."""
-        return sum((self._left[position] & bits).bit_count() for position, bits in caught) / ROWS
+        count = 0
+        for position, bits in caught:
+            count += (self._left[position] & bits).bit_count()
+        return count / ROWS
 
     def remove(self, caught: Caught) -> None:
         for position, bits in caught:
@@ -95,10 +101,10 @@ def _other_values(
     cell alike, since a forger is not bound to common values."""
     ordered = np.sort(column)
     start, stop = (np.searchsorted(ordered, real, side) for side in ("left", "right"))
-    ranks = rng.integers(np.maximum(1, len(ordered) - (stop - start)))
+    ranks = (rng.random(ROWS) * (len(ordered) - (stop - start))).astype(np.intp)
     ranks = np.where(ranks < start, ranks, ranks + stop - start) % len(ordered)
     plain = np.arange(ROWS) % 4 == 1
-    ranks[plain] = rng.integers(len(ordered), size=plain.sum())
+    ranks[plain] = rng.random(ROWS // 4) * len(ordered)
     sizes = np.bincount(bin_cells(feature, ordered))
     cells = rng.choice(np.flatnonzero(sizes), ROWS // 4)
     ranks[::4] = np.cumsum(sizes)[cells] - 1 - rng.integers(sizes[cells])

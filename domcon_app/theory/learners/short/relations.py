@@ -13,14 +13,21 @@ import numpy as np
 from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import roundest
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.learners.short.candidate import FALSE_RULES, NEAR_RATIO, Candidate, most_exceptions
+from domcon_app.theory.learners.short.candidate import (
+    FALSE_RULES,
+    NEAR_RATIO,
+    Candidate,
+    most_exceptions,
+)
 from domcon_app.theory.rule import Relation, Term
 
 # Screening uses this many rows, then this many; a relation may be broken by one in each so many.
 FIRST_ROWS, SECOND_ROWS = 16, 1024
 SCREEN_EXCEPTIONS = 3
 # The least share of rows that shuffling must break.
-LEAST_SHUFFLED = 0.005
+LEAST_SHUFFLED = 0.003
+# The least share of those whose right side is above its least value.
+LEAST_ABOVE = 0.4
 # The rows nearest to a limit, which show whether it is a wall or the end of a tail.
 TAIL = 10
 # Numbers that passed through single precision are this exact.
@@ -31,7 +38,7 @@ SUMS_A_FEATURE = 8
 def find_relations(
     schema: Schema, rows: np.ndarray, features: int, progress: Progress
 ) -> list[Candidate]:
-    """Those with no or few exceptions. `rows` are in random order; `features` counts the table's."""
+    """Those with no or few exceptions. `rows` are in random order; `features` is the table's."""
     # A box says all there is to say about a column of two values.
     numeric = [
         position
@@ -145,7 +152,9 @@ def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
     return constant if greater <= constant <= min(4 * lesser, greater + lesser / 2) else None
 
 
-def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int) -> Candidate | None:
+def _tested(
+    relation: Relation, schema: Schema, rows: np.ndarray, features: int
+) -> Candidate | None:
     own = Schema(tuple(schema[name] for name in relation.features))
     rows = rows.T[[schema.index(name) for name in own.names]].T
     residual = relation.residual(own, rows)
@@ -156,12 +165,19 @@ def _tested(relation: Relation, schema: Schema, rows: np.ndarray, features: int)
     )
     if exceptions > most_exceptions(len(rows)):
         return None
-    shuffled = min(_shuffled_share(relation, own, rows, position) for position in range(len(own)))
+    # Rows that lie on the limit, and not merely at the columns' least values, show a real one.
+    tight = (
+        np.count_nonzero(
+            np.abs(residual[(rows > [f.low for f in own.features]).all(axis=1)]) <= relation.limit
+        )
+        >= TAIL
+    )
+    shuffled = min(_shuffled_share(relation, own, rows, at, tight) for at in range(len(own)))
     expected = shuffled * len(rows)
     tried = math.log(features ** len(own) / FALSE_RULES)
     if shuffled < LEAST_SHUFFLED or expected < tried + NEAR_RATIO * exceptions:
         return None
-    return Candidate(relation, int(exceptions), _risk(relation, residual))
+    return Candidate(relation, int(exceptions), _risk(relation, residual), expected - tried)
 
 
 def _tolerances(relation: Relation, schema: Schema) -> set[float]:
@@ -178,7 +194,9 @@ def _tolerances(relation: Relation, schema: Schema) -> set[float]:
     return {0.0} | {roundest(noise, 2 * noise) for noise in (min(noises), sum(noises))}
 
 
-def _shuffled_share(relation: Relation, schema: Schema, rows: np.ndarray, position: int) -> float:
+def _shuffled_share(
+    relation: Relation, schema: Schema, rows: np.ndarray, position: int, tight: bool
+) -> float:
     """The share of rows that break the relation once one column has moved to other rows."""
     rows = np.array(rows[: 8 * SECOND_ROWS])
     rows[:, position] = np.roll(rows[:, position], 1)
@@ -187,7 +205,9 @@ def _shuffled_share(relation: Relation, schema: Schema, rows: np.ndarray, positi
         if term.coefficient < 0 and relation.op == "<=":
             # If only a right side at its least is ever broken, the units differ: that is a box.
             feature = schema[term.features[0]]
-            broken &= rows[:, schema.index(feature.name)] > feature.low
+            above = rows[broken, schema.index(feature.name)] > feature.low
+            if not above.any() or (above.mean() < LEAST_ABOVE and not tight):
+                return 0.0
     return float(broken.mean())
 
 

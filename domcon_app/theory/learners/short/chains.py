@@ -1,0 +1,61 @@
+"""What follows from the rules chosen so far, directly or through other features."""
+
+from itertools import combinations
+
+import numpy as np
+
+from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
+from domcon_app.theory.rule import Relation
+
+STEPS = 2
+
+
+class Chains:
+    def __init__(self, counts: Counts) -> None:
+        self._counts = counts
+        self._starts = [span.start for span in counts.spans]
+        self._allowed = np.ones(counts.pairs.shape, dtype=bool)
+        """[cell, cell]: no rule keeps them apart."""
+        for span in counts.spans:
+            self._allowed[span, span] = np.eye(span.stop - span.start)
+
+    def add(self, form: Sides | Relation) -> None:
+        counts = self._counts
+        if isinstance(form, Relation):
+            # Cells of related numbers that never meet are taken to be kept apart by the relation.
+            spans = [counts.spans[counts.schema.index(name)] for name in form.features]
+            for one, other in combinations(spans, 2):
+                self._allowed[one, other] = counts.pairs[one, other] > 0
+                self._allowed[other, one] = self._allowed[one, other].T
+        elif len(form) == 2:
+            first, second = self._cells(form)
+            self._allowed[np.ix_(first, second)] = self._allowed[np.ix_(second, first)] = False
+
+    def news(self, sides: Sides, least: float) -> float:
+        """The rows that chance would put in the part of a pair's box that is still allowed.
+
+        Longer chains are followed only if one step leaves at least `least` of them.
+        """
+        first, second = sorted(self._cells(sides), key=len)
+        totals = self._counts.totals
+        expected = np.outer(totals[first], totals[second] / self._counts.rows)
+        expected *= self._allowed[np.ix_(first, second)]
+        for beside in (self._allowed.__getitem__, self._beside):
+            for at in np.flatnonzero(expected.any(axis=1)):
+                shared = self._allowed[second] & beside(first[at])
+                expected[at] *= np.logical_or.reduceat(shared, self._starts, axis=1).all(axis=1)
+            if expected.sum() < least:
+                break
+        return float(expected.sum())
+
+    def _beside(self, cell: int) -> np.ndarray:
+        """[cell]: still possible in a row with this one, once each feature narrows the others."""
+        possible = self._allowed[cell].copy()
+        for _ in range(STEPS):
+            for position in np.flatnonzero(~np.logical_and.reduceat(possible, self._starts)):
+                span = self._counts.spans[position]
+                possible &= self._allowed[span][possible[span]].any(axis=0)
+        return possible
+
+    def _cells(self, sides: Sides) -> list[np.ndarray]:
+        return [self._starts[side[0]] + np.flatnonzero(flags_of(side)) for side in sides]

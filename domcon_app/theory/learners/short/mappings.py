@@ -1,0 +1,56 @@
+"""Features that fix another: a town its county, an age its age group, most services a protocol.
+
+Said value by value, this reads better than as the overlapping boxes of a greedy choice, and it
+also holds for values too rare to make a rule by themselves.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from domcon_app.data.bins import single_valued
+from domcon_app.theory.learners.short.boxes import BoxSearch
+from domcon_app.theory.learners.short.candidate import OWN_EVIDENCE, Candidate
+
+# The least share of rows whose value must fix the other feature.
+LEAST_SHARE = 0.5
+# A mapping to more values than this is a look-up table. Its commonest entries come as other boxes.
+MOST_VALUES = 100
+
+
+def mappings(search: BoxSearch) -> list[Candidate]:
+    """For each value that a feature is fixed to, one box: the cells that fix it, and the others."""
+    counts, found = search.counts, []
+    starts = [span.start for span in counts.spans]
+    reached = np.add.reduceat(counts.pairs > 0, starts, axis=1, dtype=np.int32)
+    fixing = np.add.reduceat((reached == 1) * counts.totals[:, None], starts)
+    for source, target in np.argwhere(fixing >= LEAST_SHARE * counts.rows).tolist():
+        feature = search.shapes[target].feature
+        if 2 < search.shapes[target].bins <= MOST_VALUES and single_valued(feature).all():
+            found += _mapping(search, source, target)
+    return found
+
+
+def _mapping(search: BoxSearch, source: int, target: int) -> Iterator[Candidate]:
+    counts, fixer, fixed = search.counts, search.shapes[source], search.shapes[target]
+    table = counts.pairs[counts.spans[source], counts.spans[target]][: fixer.bins, : fixed.bins]
+    sizes, values = table.sum(axis=1), table.argmax(axis=1)
+    fixing = np.count_nonzero(table, axis=1) == 1
+    # A cell's first row shows its value. Each further one that agrees is evidence.
+    surprise = (sizes - 1) * np.log(counts.rows / np.maximum(fixed.totals[values], 1))
+    whole = bool(fixing[sizes > 0].all())
+    if not whole:
+        fixing &= surprise >= OWN_EVIDENCE + np.log(fixer.bins)
+    margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - search.needed(2)
+    if whole:
+        margins[:] = surprise[fixing].sum() - search.needed(2)
+    groups = [value for value in np.unique(values[fixing]) if margins[value] > 0]
+    if len(groups) < 2 or sizes[fixing].sum() < LEAST_SHARE * counts.rows:
+        return
+    for value in groups:
+        premise, others = np.zeros_like(fixer.totals, bool), np.zeros_like(fixed.totals, bool)
+        premise[: fixer.bins] = fixing & (values == value)
+        others[: fixed.bins] = np.arange(fixed.bins) != value
+        if fixer.feature.categorical or (whole and fixer.words(premise)[0] < 2):
+            sides = (source, premise.tobytes()), (target, others.tobytes())
+            yield Candidate(sides, 0, 0.0, float(margins[value]))

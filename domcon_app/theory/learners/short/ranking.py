@@ -1,0 +1,92 @@
+"""For the reader: rules that say the same thing become one, and the best come first."""
+
+import math
+from collections import Counter, defaultdict
+
+from domcon_app.theory.learners.short.choose import Choice
+from domcon_app.theory.rule import Box, Numbers, Rule
+from domcon_app.theory.sides import intersection, union
+from domcon_app.theory.theory import Entry
+
+# Each earlier family on one of its features takes a family's place down by this factor.
+REPEAT = 0.6
+# At its place a family shows so many rules, with this share of its best one's score. The rest
+# follow after all families.
+LEADING, LEADING_SHARE = 3, 0.3
+VARIED_FAMILIES = 100
+
+
+def merged(choices: list[Choice]) -> list[Choice]:
+    """Exact boxes that differ in one side become one, if that side stays short."""
+    done: list[Choice] = []
+    families: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for choice in choices:
+        family = [] if choice.near else families[choice.rule.features]
+        for at in family:
+            if both := _joined(done[at].rule, choice.rule):
+                done[at] = done[at]._replace(rule=both, appeal=max(done[at].appeal, choice.appeal))
+                break
+        else:
+            family.append(len(done))
+            done.append(choice)
+    return done
+
+
+def _joined(one: Rule, other: Rule) -> Box | None:
+    if not isinstance(one, Box) or not isinstance(other, Box):
+        return None
+    shared = set(one.literals) & set(other.literals)
+    differing = [side for side in (*one.literals, *other.literals) if side not in shared]
+    if len(differing) != 2 or any(side.missing for side in differing):
+        return None
+    side = union(*differing)
+    return None if isinstance(side, Numbers) and len(side.intervals) > 2 else Box((*shared, side))
+
+
+def without_covered(rules: list[Rule]) -> list[Rule]:
+    """The rules but for each box that lies inside another."""
+    families: dict[tuple[str, ...], list[Box]] = defaultdict(list)
+    for rule in rules:
+        if isinstance(rule, Box):
+            families[rule.features].append(rule)
+    covered = {
+        box
+        for family in families.values()
+        for box in family
+        if any(other != box and _inside(box, other) for other in family)
+    }
+    return [rule for rule in rules if rule not in covered]
+
+
+def _inside(box: Box, other: Box) -> bool:
+    sides = zip(box.literals, other.literals, strict=True)
+    return all(intersection(own, wider) == own for own, wider in sides)
+
+
+def ranked(entries: list[Entry], appeal: dict[Rule, float]) -> list[Entry]:
+    """Families of rules on the same features, the best first, but so that the first screens speak
+    of many features."""
+
+    def score(entry: Entry) -> float:
+        return appeal[entry.rule] * math.log1p(
+            entry.evidence.expected / (1 + entry.evidence.exceptions)
+        )
+
+    families: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: -score(entry)):
+        families[entry.rule.features].append(entry)
+    queue = {names: score(family[0]) for names, family in families.items()}
+    said: Counter[str] = Counter()
+    order: list[tuple[str, ...]] = []
+    while queue and len(order) < VARIED_FAMILIES:
+        best = max(queue, key=lambda names: queue[names] * REPEAT ** sum(said[n] for n in names))
+        del queue[best]
+        order.append(best)
+        said.update(best)
+    order += queue
+    leading, rest = [], []
+    for family in map(families.__getitem__, order):
+        count = sum(score(entry) >= LEADING_SHARE * score(family[0]) for entry in family[:LEADING])
+        leading += family[:count]
+        rest += family[count:]
+    return leading + rest

@@ -1,0 +1,131 @@
+"""Cuts that only another feature shows: the age at which "minor" stops, the sum that needs a pin.
+
+Among the rows of one cell, a number may stop dead where the table's rows go on. A tail thins out
+first; a wall does not.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.bins import bin_cells, cell_count, edge_between, single_valued
+from domcon_app.data.schema import Edge, Feature
+
+# A cell has this many rows, and this many more would be expected past the wall.
+LEAST_ROWS, LEAST_EXPECTED = 20, 15
+# The cell's rows are at least this dense at the wall, against their mean density.
+LEAST_DENSITY = 0.5
+# The true wall may lie this many of the cell's spacings past its last row.
+LEEWAY = 3
+MOST_TRIED, MOST_WALLS = 24, 8
+# An ordinary cut gives way to a wall when less than this share of the rows lies between them.
+THIN_BIN = 0.01
+
+
+def with_walls(
+    features: list[Feature], columns: np.ndarray, fixed: set[str], progress: Progress
+) -> list[Feature]:
+    """The binned features with their walls as further edges, but for those named in `fixed`."""
+    numeric = [
+        position
+        for position, feature in enumerate(features)
+        if feature.name not in fixed and not single_valued(feature).all()
+    ]
+    if not numeric:
+        return features
+    ordered, ranks = [], np.empty((columns.shape[1], len(numeric)), dtype=np.int32)
+    for number, position in enumerate(numeric):
+        progress(0.3 * number / len(numeric), "Looking for thresholds")
+        order = np.argsort(columns[position], kind="stable")
+        ordered.append(columns[position][order[: np.count_nonzero(~np.isnan(columns[position]))]])
+        ranks[order, number] = np.arange(len(order))
+    present = np.array([len(values) for values in ordered])
+    ranks[ranks >= present] = -1
+    tried: list[list[tuple[float, np.ndarray]]] = [[] for _ in numeric]
+    for position, feature in enumerate(features):
+        progress(0.3 + 0.5 * position / len(features), "Looking for thresholds")
+        for number, score, members in _suspects(feature, columns[position], ranks, present):
+            if numeric[number] != position:
+                tried[number].append((score, members))
+    walled = list(features)
+    for number, position in enumerate(numeric):
+        progress(0.8 + 0.2 * number / len(numeric), "Looking for thresholds")
+        best = sorted(tried[number], key=lambda suspect: -suspect[0])[:MOST_TRIED]
+        cells = (np.sort(ranks[members, number]) for _, members in best)
+        windows = [one for own in cells for one in _windows(ordered[number], own[own >= 0])]
+        walled[position] = _cut(features[position], ordered[number], windows)
+    return walled
+
+
+def _suspects(
+    feature: Feature, column: np.ndarray, ranks: np.ndarray, present: np.ndarray
+) -> Iterator[tuple[int, float, np.ndarray]]:
+    """Numbers that stop short in a cell of this feature: each with a score and the cell's rows."""
+    cells = bin_cells(feature, column).astype(np.min_scalar_type(cell_count(feature)))
+    sizes = np.bincount(cells, minlength=cell_count(feature))
+    members = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
+    large = np.flatnonzero(sizes >= LEAST_ROWS)
+    past = np.empty((len(large), 2, len(present)))
+    """[cell, end, number]: the rows below the cell's least number, and above its greatest."""
+    for at, cell in enumerate(large):
+        own = ranks[members[cell]]
+        # Unsigned, a missing number's rank of -1 is the greatest, and so never the least.
+        past[at] = np.minimum(own.view(np.uint32).min(axis=0), present), present - 1 - own.max(0)
+    density = sizes[large, None, None] / np.maximum(1, present - past.sum(axis=1, keepdims=True))
+    scores = np.minimum(past * density, sizes[large, None, None])
+    # Any two numbers that rise together stop short in each other's bins. A wall runs on.
+    shared = np.abs(np.diff(past, axis=0)) <= LEEWAY / density[1:]
+    trusted = np.broadcast_to(
+        np.append(single_valued(feature), True)[large, None, None], past.shape
+    )
+    trusted = trusted.copy()
+    trusted[1:] |= shared
+    trusted[:-1] |= shared
+    scores = (scores * trusted).max(axis=1)
+    for at, number in np.argwhere(scores >= LEAST_EXPECTED).tolist():
+        yield number, float(scores[at, number]), members[large[at]]
+
+
+def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, float]]:
+    """For each end of a cell's rows that is a wall: two numbers that the wall lies between."""
+    if len(ranks) < LEAST_ROWS:
+        return
+    for sign in (1, -1):
+        # The upper end is the lower end of the negated numbers.
+        values = ordered if sign > 0 else -ordered[::-1]
+        own = sign * ordered[ranks[::sign]]
+        near = own[min(max(LEAST_ROWS // 2, len(own) // 10), 100)]
+        start, (middle, stop) = (
+            values.searchsorted(own[0]),
+            values.searchsorted([near, own[-1]], "right"),
+        )
+        density = own.searchsorted(near, "right") / (middle - start)
+        if density * start >= LEAST_EXPECTED and density * (stop - start) >= LEAST_DENSITY * len(
+            own
+        ):
+            low, high = sorted(
+                sign * np.array([values[start - math.ceil(LEEWAY / density)], own[0]])
+            )
+            yield float(low), float(high)
+
+
+def _cut(feature: Feature, ordered: np.ndarray, windows: list[tuple[float, float]]) -> Feature:
+    edges, walls = set(feature.edges), set[Edge]()
+    for low, high in windows:
+        inside = {edge for edge in edges if low < edge.threshold <= high}
+        if not inside and len(walls) < MOST_WALLS:
+            inside = {edge_between(low, high)}
+            thin = THIN_BIN * len(ordered)
+            edges -= {e for e in edges - walls if _rows_between(ordered, e, *inside) < thin}
+            edges |= inside
+        walls |= inside
+    return replace(feature, edges=tuple(sorted(edges)))
+
+
+def _rows_between(ordered: np.ndarray, edge: Edge, wall: Edge) -> int:
+    """Those at the edge's own value count too, so that a point mass keeps its cuts."""
+    low, high = sorted((edge.value, wall.value))
+    return int(ordered.searchsorted(high, "right") - ordered.searchsorted(low))
