@@ -14,8 +14,8 @@ from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, Segments, button
-from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row, scrolled
-from domcon_app.gui.kit.notices import Notice, Notices
+from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row
+from domcon_app.gui.kit.notices import Notice, NoticeList
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label, Line, literal, tooltip
 from domcon_app.study.views import importing
@@ -24,8 +24,6 @@ from domcon_app.study.views.documents import source_title
 
 if TYPE_CHECKING:
     from domcon_app.data.load import Preview
-
-MOST_NOTICES = 20
 
 
 class ImportDialog(dialogs.Dialog):
@@ -51,10 +49,8 @@ class ImportDialog(dialogs.Dialog):
         self.view, self._views = Segments({0: "As read", 1: "As in the file"}), QStackedWidget()
         self._views.addWidget(self.rows)
         self._views.addWidget(self.lines)
-        self.notices, self.problem = Notices(), Notice("", "bad")
-        self._notices = scrolled(column(self.notices, None))
-        self._notices.hide()
-        first = Card("First rows", (self._views, 1), self._notices)
+        self.notices, self.problem = NoticeList(), Notice("", "bad")
+        first = Card("First rows", (self._views, 1), self.notices)
         add(first.tools, self.view)
         cards = row((Card("Columns", (self.columns, 1), setters), 2), (first, 3), gap=GAP)
         self.summary = Line(tone="muted")
@@ -133,10 +129,7 @@ class ImportDialog(dialogs.Dialog):
         self.rows.fill([] if frame is None else importing.frame_columns(frame, columns))
         if columns:
             self.columns.fill(importing.overview_columns(columns), [one.name for one in columns])
-        texts = [notice.text for notice in preview.notices[:MOST_NOTICES]]
-        self.notices.say(texts)
-        self._notices.setVisible(bool(texts))
-        self._notices.setFixedHeight(min(3, len(texts)) * 46)
+        self.notices.say([notice.text for notice in preview.notices])
         features = counted(sum(one.role == "feature" for one in columns), "feature")
         rows = counted(preview.rows, "row")
         self.summary.setText("" if preview.error else f"About {rows}, with {features}")

@@ -86,8 +86,7 @@ class StartPage(QWidget):
         tag = Label(where, "small", "good" if listing.built_in else "muted")
         about = Label(listing.description, tone="muted", wrap=True)
         about.setAlignment(Qt.AlignmentFlag.AlignTop)
-        about.setMinimumHeight(3 * about.fontMetrics().lineSpacing())
-        layout = column(row((Line(listing.title, "strong"), 1), tag), (about, 1), gap=4, margin=GAP)
+        layout = column(row((Line(listing.title, "strong"), 1), tag), (about, 1), gap=6, margin=16)
         tip = listing.credit + ("" if listing.built_in else "\nDownloaded when first opened.")
         return Tile(listing.title, tip, layout, partial(self._documents.open, [name], False))
 

@@ -22,6 +22,8 @@ from domcon_app.gui.session import Session
 from domcon_app.gui.start import StartPage
 from domcon_app.gui.status import Status
 
+NEXT_STEP = "Look over the columns, then press Run audit."
+
 
 class MainWindow(QObject):
     def __init__(self, frame: Frame) -> None:
@@ -100,7 +102,7 @@ class MainWindow(QObject):
 
     def _replaced(self) -> None:
         study = self.session.study
-        self._told("", "muted")
+        self._told(NEXT_STEP if study.source and not self.documents.path else "", "muted")
         self.go("data" if study.source else "rules" if study.given_theory else START)
 
     def _closed(self) -> None:

@@ -120,6 +120,20 @@ def open_window(qtbot):
 
 
 @pytest.fixture
+def loans(tmp_path):
+    """A small CSV file whose column names look like markup."""
+    lines = ["age,<i>job</i>,debt & fees,risk"]
+    for number in range(120):
+        age = 18 + number * 7 % 60
+        job = "retired" if age > 65 else ("clerk", "cook")[number % 2]
+        lines.append(f"{age},{job},{number * 37 % 50}.5,{'bad' if number % 3 else 'good'}")
+    path = tmp_path / "data" / "loans.csv"
+    path.parent.mkdir()
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+@pytest.fixture
 def answers(monkeypatch):
     """What the user will say to the next file dialogs and questions: a path, a list of paths,
     a button's text, or None for Cancel."""

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu
 
 from domcon_app.gui.jobs import Worker
 from domcon_app.gui.theme import theme
@@ -115,6 +116,40 @@ def drag_plot(plot, start, end):
         time.sleep(0.012)
         QTest.mouseMove(viewport, place)
     QTest.mouseRelease(viewport, LEFT, PLAIN, last)
+    settle()
+
+
+def menu_action(window, text):
+    """The menu bar's one command that starts with this text."""
+    actions = (one for menu in window.frame.menuBar().findChildren(QMenu) for one in menu.actions())
+    (found,) = (one for one in actions if one.text().replace("&", "").startswith(text))
+    return found
+
+
+def command(window, text):
+    assert menu_action(window, text).isEnabled()
+    menu_action(window, text).trigger()
+    settle()
+
+
+def keys(window, sequence):
+    window.frame.activateWindow()
+    QApplication.processEvents()
+    QTest.keySequence(QApplication.focusWidget() or window.frame, QKeySequence(sequence))
+    settle()
+
+
+def dialog_of(window):
+    (found,) = (one for one in window.frame.findChildren(QDialog) if one.isVisible())
+    return found
+
+
+def type_into(field, text):
+    """In the place of what it holds, and then Enter."""
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, text)
+    QTest.keyClick(field, Qt.Key.Key_Return)
     settle()
 
 

@@ -79,9 +79,9 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
-def scrolled(layout: QLayout) -> QScrollArea:
+def scrolled(layout: QLayout, area: QScrollArea | None = None) -> QScrollArea:
     """Scrolls up and down when the window is too small for it."""
-    area = QScrollArea()
+    area = area or QScrollArea()
     area.setWidgetResizable(True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)

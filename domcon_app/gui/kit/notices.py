@@ -1,14 +1,14 @@
 """Things said in place: notices, headline figures, and what to do on an empty page."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import clear, column, row
+from domcon_app.gui.kit.layout import clear, column, row, scrolled
 from domcon_app.gui.kit.text import Label, Line, literal, restyle, tooltip
 from domcon_app.gui.theme import icon
 
@@ -75,6 +75,30 @@ class Notices(QWidget):
             for text in texts:
                 self._layout.addWidget(Notice(text, tone))
             self.setVisible(bool(texts))
+
+
+class NoticeList(QScrollArea):
+    """Any number of notices, in no more than a few lines of room."""
+
+    MOST, TALLEST = 40, 150
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notices = Notices()
+        scrolled(column(self.notices), self)
+        self.hide()
+
+    def say(self, texts: Sequence[str]) -> None:
+        more = [f"And {len(texts) - self.MOST:,} more."] if len(texts) > self.MOST else []
+        self.notices.say([*texts[: self.MOST], *more])
+        self.setVisible(bool(texts))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self.setFixedHeight(
+                max(0, min(self.TALLEST, self.notices.heightForWidth(self.width())))
+            )
+        return super().event(event)
 
 
 class Stat(QFrame):

@@ -139,7 +139,7 @@ class Plot(QWidget):
         self.canvas.setAccessibleName(title)
         self.canvas.setMinimumSize(160, 90)
         self.item.hideButtons()
-        self.item.layout.setContentsMargins(0, 6, 10, 0)
+        self.item.layout.setContentsMargins(4, 6, 16, 5)
         self.box.setMouseEnabled(False, False)
         self.canvas.scene().sigMouseClicked.connect(self._clicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

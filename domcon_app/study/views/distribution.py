@@ -18,6 +18,9 @@ BARS = 64
 # Bins and the reachability curve are worked out on this many evenly spaced ranks at most.
 SAMPLE = 100_000
 CURVE_POINTS = 400
+LONGEST_RUN = 0.03
+# Past this ratio between the two highest bars, heights are drawn by their square roots.
+TOWERING = 6
 
 
 class Lanes:
@@ -66,6 +69,19 @@ class Distribution:
     sample: np.ndarray
     """Sorted numbers."""
 
+    @property
+    def towering(self) -> bool:
+        totals = np.sort(self.counts.sum(axis=0))
+        return (
+            not self.feature.categorical and len(totals) > 2 and totals[-1] > TOWERING * totals[-2]
+        )
+
+    def heights(self, lane: int) -> np.ndarray:
+        """[bar]: from 0 to 1."""
+        return (self.counts[lane] / max(1, self.counts[lane].max())) ** (
+            0.5 if self.towering else 1
+        )
+
     def bar_at(self, place: float) -> int | None:
         bar = int(np.searchsorted(self.walls, self.scale.value(place))) - 1
         return bar if 0 <= bar < self.counts.shape[1] else None
@@ -104,6 +120,9 @@ class Distribution:
             return None
         values, reach = reachability_curve(self.sample)
         reach[0] = reach[1]
+        # A value that most rows share would leave no room for the others.
+        kept = np.arange(len(values)) - np.searchsorted(values, values) <= len(values) * LONGEST_RUN
+        values, reach = values[kept], reach[kept]
         # Each point is the highest of its stretch, so that no peak is lost.
         starts = np.unique(np.linspace(0, len(values), CURVE_POINTS, endpoint=False).astype(int))
         heights = np.maximum.reduceat(reach, starts)
@@ -174,7 +193,7 @@ def _long_tailed(feature: Feature, sample: np.ndarray) -> bool:
     if not sample.size or feature.span < BARS * feature.step:
         return False
     low, high = np.quantile(sample, [0.1, 0.9])
-    return bool(high - low < feature.span / 10 and abs(low) < feature.span / 10)
+    return bool(high - low < feature.span / 4 and abs(low) < feature.span / 10)
 
 
 def _unit(feature: Feature, values: np.ndarray) -> float:

@@ -6,14 +6,16 @@ from domcon_app.data.dataset import Column as FileColumn
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.settings import Study
 from domcon_app.study.views.columns import Column, counted
+from domcon_app.study.views.documents import source_title
 from domcon_app.study.views.importing import overview_columns
 from domcon_app.study.views.scales import short_number
 
 
-def table_summary(table: Dataset) -> str:
+def table_summary(table: Dataset, study: Study) -> str:
     schema, tests = table.schema, 0 if table.is_test is None else int(table.is_test.sum())
     classes = counted(len(schema.classes), "class", "classes") if schema.label else "no label"
-    parts = [f"{counted(len(table), 'row')}, {tests:,} of them for testing"]
+    parts = [source_title(study.source) if study.source else table.name]
+    parts += [f"{counted(len(table), 'row')} ({tests:,} for testing)"]
     parts += [f"{table.rows_set_aside:,} set aside"] if table.rows_set_aside else []
     return "  ·  ".join([*parts, counted(len(schema), "feature"), classes])
 

@@ -36,9 +36,13 @@ class Scale:
         if self.unit is None:
             return None
         top = max(abs(low), abs(high), self.unit)
-        powers = range(math.ceil(math.log10(self.unit)), math.floor(math.log10(top)) + 1)
+        powers = range(math.floor(math.log10(2 * self.unit)), math.floor(math.log10(top)) + 1)
         sizes = [10.0**power * step for power in powers for step in (1, 2, 5)]
-        if len(powers) > 2:
+        if len(sizes) > most + 2:
             sizes = sizes[:: 3 * math.ceil(len(powers) / most)]
         values = [*(-size for size in reversed(sizes)), 0.0, *sizes]
-        return [(float(self.place(v)), short_number(v)) for v in values if low <= v <= high]
+        return [
+            (float(self.place(v)), short_number(v))
+            for v in values
+            if low <= v <= high and not 0 < abs(v) < self.unit / 2
+        ]

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
 from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.controls import SearchBox, Segments, button
-from domcon_app.gui.kit.layout import Card, Split, add, column, row, scrolled
-from domcon_app.gui.kit.notices import Notices
+from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.notices import NoticeList
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Line
@@ -16,8 +16,6 @@ from domcon_app.study.views import features
 from domcon_app.study.views.columns import counted, data_columns
 from domcon_app.study.views.selection import Rows, Selection, row_keys
 from domcon_app.study.workspace import Workspace
-
-MOST_NOTICES = 40
 
 
 class DataPage(Page):
@@ -41,10 +39,9 @@ class DataPage(Page):
 
         self.search = SearchBox("Search columns")
         self.features = Table("Columns", "No column matches.", single=True)
-        self.notices = Notices()
-        self._notices = scrolled(column(self.notices, None))
+        self.notices = NoticeList()
         self.card = FeatureCard(session, self.background(), self.background())
-        listing = Card("", self.search, (self.features, 1), self._notices)
+        listing = Card("", self.search, (self.features, 1), self.notices)
 
         self.rows = Table("Rows", "No rows.")
         self.only, self._about = QCheckBox("Only the selected rows"), Line(tone="muted")
@@ -63,19 +60,13 @@ class DataPage(Page):
     def refresh(self, work: Workspace) -> None:
         table, wanted = work.result("table"), self.search.text().strip().casefold()
         self._names = [one.name for one in features.listed_columns(table)]
-        self.subtitle.setText(features.table_summary(table))
+        self.subtitle.setText(features.table_summary(table, work.study))
         self.features.fill(
             features.feature_columns(table, features.protected_names(table, work.study)),
             keys=self._names,
             rows=[row for row, name in enumerate(self._names) if wanted in name.casefold()],
         )
-        texts = [notice.text for notice in table.notices]
-        if len(texts) > MOST_NOTICES:
-            more = counted(len(texts) - MOST_NOTICES, "more notice")
-            texts[MOST_NOTICES:] = [f"There are {more}. Select a column to read its own."]
-        self.notices.say(texts)
-        self._notices.setVisible(bool(texts))
-        self._notices.setFixedHeight(min(3, len(texts)) * 54)
+        self.notices.say([notice.text for notice in table.notices])
         self.card.outdate()
 
     def reselect(self, selection: Selection) -> None:

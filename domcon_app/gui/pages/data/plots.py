@@ -52,9 +52,17 @@ class Histogram(Plot):
             self._draw_lane(found, lane, walls)
         for edge in edges:
             self._draw_edge(edge)
-        legend = [("Training rows", colour("muted"))]
-        legend += [("Class bounds", colour("muted", 0.2))] if lanes > 1 else []
-        self.legend.set(legend + ([("Bin edges", colour("text"))] if edges else []))
+        rows = "Training rows" + (" (square-root heights)" if found.towering else "")
+        legend = [(rows, colour(0))]
+        legend += [("Class bounds", colour(0, 0.2))] if lanes > 1 else []
+        self.legend.set(
+            legend
+            + (
+                [("Bin edges, to drag" if editable else "Bin edges", colour("muted"))]
+                if edges
+                else []
+            )
+        )
         self.ticks("left", self._fitted(found.lanes, lanes - 1 + LANE_HEIGHT / 2, -1, 130))
         self.box.setRange(xRange=walls[[0, -1]], yRange=(0, lanes), padding=0.015)
         self._label_axis(found)
@@ -89,7 +97,7 @@ class Histogram(Plot):
             ends = (left, right) if found.feature.categorical else (left[:1], right[-1:])
             self._bars(*ends, floor, LANE_HEIGHT + 0.06, colour(lane, 0.13))
         gap = (right - left) * (0.12 if found.feature.categorical else 0.06)
-        heights = np.maximum(LANE_HEIGHT * counts[bars] / counts.max(), LEAST_HEIGHT)
+        heights = np.maximum(LANE_HEIGHT * found.heights(lane)[bars], LEAST_HEIGHT)
         self._bars(left + gap, right - gap, floor, heights, colour(lane))
 
     def _bars(self, left: Any, right: Any, floor: float, height: Any, brush: Any) -> None:
@@ -106,7 +114,7 @@ class Histogram(Plot):
     def _draw_edge(self, edge: Edge) -> None:
         line = pg.InfiniteLine(
             self._place(edge),
-            pen=pen("text", alpha=0.55, dashed=True),
+            pen=pen("muted", alpha=0.7),
             hoverPen=pen("accent", 3),
             movable=self._editable,
         )
@@ -181,9 +189,9 @@ class Reachability(Plot):
             )
         )
         for rank in np.searchsorted(curve.values, [edge.threshold for edge in edges]).tolist():
-            self.add(pg.InfiniteLine(rank, pen=pen("text", alpha=0.4, dashed=True)), bounds=False)
+            self.add(pg.InfiniteLine(rank, pen=pen("muted", alpha=0.5)), bounds=False)
         self.ticks("bottom", curve.ticks())
-        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=3))
-        self.label("Training rows, from the least value to the greatest", "Gap")
+        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=2))
+        self.label("Values in order, with long runs of one value shortened", "Gap")
         top = 1.05 * heights.max() or 1
         self.box.setRange(xRange=(0, len(curve.values)), yRange=(0, top), padding=0.015)
