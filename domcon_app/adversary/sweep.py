@@ -1,6 +1,5 @@
 """Robust accuracy against the attacker's budget, with the theory and without it."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,9 +12,13 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
+from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.theory import Theory
 
 SCALES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
+# Each point builds on the last, so it needs only a share of the work of a whole attack.
+EFFORT = 0.12
+MESSAGE = "Attacking with smaller and larger budgets"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,16 @@ class Sweep:
     found: np.ndarray
     """The record that broke each row at a scale of at most 1; the row itself where none did."""
     found_without: np.ndarray
+    """Likewise, by the attacker who is blind to the rules. These keep the threat only."""
+
+    @property
+    def finds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows were broken validly within the threat itself, and their records."""
+        return self.broken[self.scales <= 1].any(axis=0), self.found
+
+    @property
+    def finds_without(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.broken_without[self.scales <= 1].any(axis=0), self.found_without
 
     @property
     def accuracy(self) -> np.ndarray:
@@ -56,38 +69,38 @@ def budget_sweep(
     known: tuple[np.ndarray, np.ndarray] | None = None,
     seed: int = 0,
 ) -> Sweep:
-    """`known` is the headline's broken rows and their records. The curve passes through it at
-    scale 1, and below that only those rows are attacked. `on_point` gets the sweep so far."""
+    """`known` is which rows the attacks have broken, and their records: at scale 1 the sweep has
+    those and perhaps a few more. `on_point` gets the sweep so far."""
     ordered = np.unique(np.asarray(scales, dtype=float))
     if not ordered.size or not len(attacked):
         raise DomconError("A sweep over the budget needs at least one budget and one row.")
     threats = [replace(threat, scale=threat.scale * scale) for scale in ordered]
+    arena = Arena.of(model, theory, threat, train, attacked, seed)
+    lawless = replace(theory, entries=())
+    unruled = replace(arena, theory=lawless, grid=lawless.grid(arena.schema))
     rows = attacked.rows
     correct = model.predict(rows) == attacked.labels
-    kept, free = _Finds(rows, correct), _Finds(rows, correct)
+    fallen, fell_to = (np.zeros_like(correct), rows) if known is None else known
+    ruled, blind = _Attacker(arena, correct), _Attacker(unruled, correct)
     broken, without = np.zeros((2, len(ordered), len(rows)), dtype=bool)
-    found, last = (rows, rows), None
+    found = rows, rows
     for point, (scale, own) in enumerate(zip(ordered, threats, strict=True)):
-        progress(point / len(ordered), _MESSAGE)
-        arena = Arena.of(model, theory, own, train, attacked, seed)
-        lawless = replace(theory, entries=())
-        unruled = replace(arena, theory=lawless, grid=lawless.grid(arena.schema))
-        if known is not None:
-            kept.offer(arena, known[1])
-        free.offer(unruled, kept.records)
-        reach = np.stack([arena.reach.low, arena.reach.high])
-        if last is None or not np.array_equal(reach, last, equal_nan=True):
-            step = part(progress, point / len(ordered), (point + 1) / len(ordered))
-            free.attack(unruled, correct, part(step, 0, 0.5))
-            # What cannot be broken with no rules in the way is not tried with them.
-            hopeful = free.broken
-            if known is not None and scale <= 1:
-                hopeful = hopeful & known[0]
-            kept.offer(arena, free.records, hopeful)
-            kept.attack(arena, hopeful, part(step, 0.5, 1))
-        broken[point], without[point], last = kept.broken, free.broken, reach
-        if scale <= 1:
-            found = kept.records.copy(), free.records.copy()
+        step = part(progress, point / len(ordered), (point + 1) / len(ordered))
+        step(0.0, MESSAGE)
+        reach, within = own.reach(train, attacked), bool(scale <= 1)
+        # With no distance limit, or no number that may move, every budget is the same.
+        if not point or changed(_ends(reach), _ends(ruled.arena.reach)).any():
+            ruled.arena, blind.arena = replace(arena, reach=reach), replace(unruled, reach=reach)
+            blind.attack(correct, [], within, part(step, 0, 0.4))
+            ruled.offer(fell_to)
+            # What stood with no rules in the way, or with a larger budget, is not tried again.
+            hopeful = (blind.broken | ruled.broken) & (fallen | (known is None or scale >= 1))
+            hints = [fell_to, blind.records]
+            ruled.attack(hopeful, hints, within & ~fallen, part(step, 0.4, 1))
+            blind.offer(ruled.records)
+        broken[point], without[point] = ruled.broken, blind.broken
+        if within:
+            found = ruled.finds(), blind.finds()
         done = slice(point + 1)
         sweep = Sweep(ordered[done], correct, broken[done], without[done], *found)
         if on_point is not None:
@@ -95,29 +108,41 @@ def budget_sweep(
     return sweep
 
 
-_MESSAGE = "Attacking with smaller and larger budgets"
+def _ends(reach: Reach) -> np.ndarray:
+    return np.stack([reach.low, reach.high])
 
 
-class _Finds:
+class _Attacker:
     """The rows that one attacker has broken so far, as the judge confirms them."""
 
-    def __init__(self, rows: np.ndarray, correct: np.ndarray) -> None:
-        self.records, self.correct = rows.copy(), correct
-        self.broken = np.zeros(len(rows), dtype=bool)
+    def __init__(self, arena: Arena, correct: np.ndarray) -> None:
+        self.arena, self.correct = arena, correct
+        self.broken = np.zeros(len(arena), dtype=bool)
+        self.records = arena.rows.copy()
+        """The record that broke each row, or else the best try."""
 
-    def offer(self, arena: Arena, records: np.ndarray, among: np.ndarray | bool = True) -> None:
-        won = among & self.correct & ~self.broken & arena.succeeds(records)
+    def finds(self) -> np.ndarray:
+        return np.where(self.broken[:, None], self.records, self.arena.rows)
+
+    def offer(self, records: np.ndarray) -> None:
+        won = self.correct & ~self.broken & self.arena.succeeds(records)
         self.records[won], self.broken[won] = records[won], True
 
-    def attack(self, arena: Arena, among: np.ndarray, progress: Progress) -> None:
+    def attack(
+        self,
+        among: np.ndarray,
+        hints: list[np.ndarray],
+        sparing: np.ndarray | bool,
+        progress: Progress,
+    ) -> None:
+        """Rows that are broken already take part, as examples for the others."""
         # Imported here, so that a saved sweep can be shown without torch.
-        from domcon_app.adversary.attacks.aware import Aware
+        from domcon_app.adversary.attacks.aware.search import Search
 
-        standing = np.flatnonzero(among & ~self.broken)
-        if standing.size:
-            proposals = Aware(take_back=False).propose(
-                arena.take(standing), AttackSettings(), lambda done, _: progress(done, _MESSAGE)
-            )
-            records = self.records.copy()
-            records[standing] = deque(proposals, maxlen=1).pop()
-            self.offer(arena, records)
+        standing = among & ~self.broken
+        if standing.any():
+            search = Search(self.arena.take(among), lambda done, _: progress(done, MESSAGE), EFFORT)
+            for _ in search.rounds([hint[among] for hint in (self.records, *hints)]):
+                pass
+            self.records[standing] = search.records((standing & sparing)[among])[standing[among]]
+            self.offer(self.records)

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 
 from domcon_app.adversary.attacks.aware.ledger import Ledger
-from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
-from domcon_app.adversary.models.model import Model
+from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, top
 
 # Cells in the records that are put to the model at once.
-BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 18
+# Without gradients, this many features of a walker are measured at a time.
+PROBED_FEATURES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +27,24 @@ class Slopes:
 
     @classmethod
     def at(
-        cls, terrain: Terrain, model: Model, records: np.ndarray, up: np.ndarray, down: np.ndarray
+        cls,
+        terrain: Terrain,
+        ledger: Ledger,
+        walkers: Walkers,
+        scores: np.ndarray,
+        rivals: np.ndarray | int,
     ) -> "Slopes":
-        assert model.net is not None
-        encoding = model.encoding
+        net, encoding = ledger.arena.model.net, ledger.arena.model.encoding
+        assert net is not None
+        terrain.meter.count(len(walkers) * (1 + encoding.width / 25))
+        up, down = ledger.contest(walkers.rows, scores, rivals)
+        classes = np.arange(scores.shape[1])
+        signs = (classes == up[:, None]).astype(float) - (classes == down[:, None])
         with torch.enable_grad():
-            inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
-            scores, every = model.net(inputs), np.arange(len(records))
-            (slopes,) = torch.autograd.grad((scores[every, up] - scores[every, down]).sum(), inputs)
+            inputs = torch.from_numpy(encoding.encode(walkers.records)).requires_grad_()
+            (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = np.repeat(encoding.scale, np.diff(encoding.starts))
-        return cls(terrain, encoding.starts, np.nan_to_num(slopes.numpy()) / scale)
+        return cls(terrain, encoding.starts, np.nan_to_num(ledger.in_units(slopes.numpy())) / scale)
 
     def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         category = self.terrain.categorical[features]
@@ -58,7 +67,8 @@ class Slopes:
             own = terrain.open[rows, terrain.starts[position] : terrain.starts[position + 1] - 1]
             own[every, now] = False
             drawn = np.where(own, worths * rng.random(worths.shape), -np.inf).argmax(axis=1)
-            wishes[:, position], gains[:, position] = drawn, worths[every, drawn]
+            wishes[:, position] = np.where(own[every, drawn], drawn, records[:, position])
+            gains[:, position] = worths[every, drawn]
         return wishes, gains
 
 
@@ -73,14 +83,32 @@ class Probes:
     @classmethod
     def at(
         cls,
+        terrain: Terrain,
         ledger: Ledger,
         walkers: Walkers,
+        scores: np.ndarray,
         rivals: np.ndarray,
-        margins: np.ndarray,
-        values: np.ndarray,
+        sway: np.ndarray,
+        rng: np.random.Generator,
     ) -> "Probes":
+        """At the ends of the reach, at a value seen in the rival class, and at a random one."""
+        rows = walkers.rows
+        aims, margins = ledger.contest(rows, scores, rivals)[0], ledger.margin(rows, scores, rivals)
+        low, high = terrain.low[rows], terrain.high[rows]
+        anywhere = low + rng.random((2, *low.shape)) * (high - low)
+        draws = [
+            np.where(terrain.categorical, ledger.examples(aims, rng), low),
+            np.where(terrain.categorical, anywhere[0], high),
+            ledger.examples(aims, rng),
+            anywhere[1],
+        ]
+        every = np.arange(low.shape[1])
+        values = np.stack([terrain.nearest(rows[:, None], every, one) for one in draws], axis=2)
+        odds = np.sqrt(sway + 0.1 * sway.mean() + np.finfo(float).tiny) * terrain.movable[rows]
+        probed = top(odds * rng.random(low.shape), PROBED_FEATURES)
+        terrain.meter.count(values.size / 8)
         now = walkers.records[:, :, None]
-        values = np.sort(np.concatenate([now, values], axis=2), axis=2)
+        values = np.sort(np.dstack([now, np.where(probed[:, :, None], values, now)]), axis=2)
         fresh = np.diff(values, axis=2, prepend=-np.inf) > 0
         who, features, slots = np.nonzero(fresh & (values != now))
         gains = np.zeros(values.shape)

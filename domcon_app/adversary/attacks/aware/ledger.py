@@ -1,10 +1,9 @@
 """How near each row has come to being broken."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.aware.meter import Meter
 from domcon_app.adversary.attacks.aware.terrain import best_of
 
 ANY = -1
@@ -14,19 +13,35 @@ ANY = -1
 class Ledger:
     """Asks the model, and keeps the best legal record of each row."""
 
-    def __init__(self, arena: Arena, home: np.ndarray, tick: Callable[[], None]) -> None:
-        self.arena, self.tick = arena, tick
+    def __init__(self, arena: Arena, home: np.ndarray, able: np.ndarray, meter: Meter) -> None:
+        """Only the rows that are `able` can be broken, and their `home` records are legal."""
+        self.arena, self.meter = arena, meter
         self.records = home.copy()
         self.margins = np.full(len(home), -np.inf)
         self.broken = np.zeros(len(home), dtype=bool)
-        every = np.arange(len(home))
-        self.enter(every, home, self.margin(every, self.scores(home)))
+        self.fell = np.zeros(len(home))
+        """[row]: the work that had been done when its record was found."""
+        model, labels = arena.model, arena.train.labels
+        assert labels is not None  # there is no arena without them
+        self._price = model.encoding.width / 100 + (8.0 if model.net is None else 0.3)
+        self._by_class = np.argsort(labels, kind="stable")
+        self._counts = np.bincount(labels, minlength=len(arena.schema.classes))
+        rows = np.flatnonzero(able)
+        scores = self.scores(home[rows])
+        self._unit = float(np.ptp(scores, axis=1).max(initial=0)) or 1.0
+        self.enter(rows, home[rows], self.margin(rows, scores))
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        self.tick()
+        self.meter.count(self._price * len(records))
         if not len(records):
             return np.empty((0, len(self.arena.schema.classes)))
         return self.arena.model.scores(records)
+
+    def examples(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A training row of each of these classes; of some other for a class that has none."""
+        first = np.cumsum(self._counts) - self._counts
+        places = first[classes] + (rng.random(len(classes)) * self._counts[classes]).astype(int)
+        return np.ascontiguousarray(self.arena.train.rows[self._by_class.take(places, mode="clip")])
 
     def contest(
         self, rows: np.ndarray, scores: np.ndarray, rivals: np.ndarray | int = ANY
@@ -45,7 +60,11 @@ class Ledger:
         """Positive once the attacker has won."""
         up, down = self.contest(rows, scores, rivals)
         every = np.arange(len(rows))
-        return scores[every, up] - scores[every, down]
+        return self.in_units(scores[every, up] - scores[every, down])
+
+    def in_units(self, amounts: np.ndarray) -> np.ndarray:
+        """Free of the scores' scale and of their last bits, so that neither steers the search."""
+        return (amounts / self._unit).astype(np.float32).astype(float)
 
     def fools(self, rows: np.ndarray, records: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """The model has the last word, since it may settle ties or set a threshold its own way."""
@@ -64,4 +83,5 @@ class Ledger:
         best = best[margins[best] > self.margins[rows[best]]]
         rows = rows[best]
         self.records[rows], self.margins[rows] = records[best], margins[best]
+        self.fell[rows] = self.meter.spent
         self.broken[rows] = self.fools(rows, records[best], margins[best])

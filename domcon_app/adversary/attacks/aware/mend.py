@@ -86,6 +86,7 @@ def _dive(
     while faults.who.size:
         turn += 1
         who, features, values, left = _ways(terrain, trial, faults)
+        terrain.meter.count(500 + len(faults.who) * (2 + len(terrain.members) / 150) + len(who) / 3)
         now = trial.records[who, features]
         after = gain[who] + worth(who, features, values) - worth(who, features, now)
 
@@ -125,7 +126,7 @@ def _ways(terrain: Terrain, trial: Walkers, faults: Faults) -> Ways:
     fault, features = np.divmod(np.flatnonzero(free), free.shape[1])
     who, rule = faults.who[fault], faults.rule[fault]
     rows, now = trial.rows[who], trial.records[who, features]
-    home, origin = terrain.home[rows, features], terrain.reach.origin[rows, features]
+    home, origin = terrain.rest[rows, features], terrain.reach.origin[rows, features]
     limit = rule >= len(terrain.members) - 2
     room = _room(terrain, trial, who, features, faults.residuals[fault], rule - terrain.boxes)
     ends = terrain.low[rows, features], terrain.high[rows, features]

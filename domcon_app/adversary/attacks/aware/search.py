@@ -1,198 +1,102 @@
-"""Climbing the margin through legal records, from many starts."""
+"""The course of the search: which rows get how many tries, and when to stop."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.guides import Probes, Slopes, Towards, margins_with
-from domcon_app.adversary.attacks.aware.ledger import ANY, Ledger
-from domcon_app.adversary.attacks.aware.mend import attempt
-from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, best_of, top
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.aware.climb import climb, P
+from domcon_app.adversary.attacks.aware.ledger import Ledger
+from domcon_app.adversary.attacks.aware.meter import Meter
+from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
+from domcon_app.adversary.attacks.aware.survey import survey
+from domcon_app.adversary.attacks.aware.terrain import Terrain
+from domcon_app.adversary.attacks.aware.thin import thin
+from domcon_app.adversary.attacks.gradients import may_win
+from domcon_app.common.progress import Progress
+from domcon_app.theory.projection.nearest import repair
 
-P = dict(steps=24, probes=100, refresh=6, bulk=3, part=0.25, cat=0.4)
+# In the meter's units: what the search may spend on each row, and at least on all of them.
+WORK_A_ROW, LEAST_WORK = 12_000, 3_000_000
+# A round has this many walkers, but no more than so many for each row that still stands.
+WALKERS, WALKERS_A_ROW = 1500, 16
+# The search ends once so many rounds together have broken no more than this share of the rows.
+PATIENCE, NEGLIGIBLE = 3, 0.001
+REPAIR_NODES = 1000
 
 
 class Search:
-    def __init__(self, terrain: Terrain, ledger: Ledger, rng: np.random.Generator) -> None:
-        self.terrain, self.ledger, self.rng = terrain, ledger, rng
-        self.arena = ledger.arena
-        self.features = np.arange(len(self.arena.schema))
-        self.sway = np.zeros(len(self.features))
-        """[feature]: how much it has been seen to move the margin."""
-        self.lure = np.zeros(terrain.open.shape, dtype=np.float32)
-        """[row, cell]: what changing to this category alone gains."""
-
-    def single_changes(self, rows: np.ndarray) -> None:
-        """Try every category, the ends of every number's reach, and the cells between them."""
-        terrain, ledger = self.terrain, self.ledger
-        walkers = terrain.walkers(rows, terrain.home[rows])
-        who, cells = np.nonzero(terrain.open[rows])
-        features, own = terrain.feature_of[cells], rows[who]
-        low = np.maximum(terrain.first[cells], terrain.low[own, features])
-        high = np.minimum(terrain.last[cells], terrain.high[own, features])
-        now, ends = terrain.home[own, features], np.stack([low, high], axis=1)
-        wanted = np.stack([low < now, high > now], axis=1)
-        pick, side = np.nonzero(wanted)
-        who, cells, features, values = who[pick], cells[pick], features[pick], ends[pick, side]
-        margins = margins_with(ledger, walkers, who, features, values, np.full(len(rows), ANY))
-        gains = margins - ledger.margin(rows, ledger.scores(walkers.records))[who]
-        self.lure[rows[who], cells] = gains
-        self.sway += np.bincount(features, np.abs(gains), len(self.features))
-        wins = np.flatnonzero(margins >= 0)
-        size = np.abs(values - now[pick]) / self.arena.schema.spans[features]
-        size[terrain.categorical[features]] = 1.0
-        # The smallest winning change of each row that the rules let stand alone.
-        while wins.size:
-            place = best_of(who[wins], -size[wins])
-            best, wins = wins[place], np.delete(wins, place)
-            trial = walkers.take(who[best])
-            terrain.move(trial, np.arange(len(best)), features[best], values[best])
-            legal = terrain.legal(trial)
-            ledger.enter(trial.rows[legal], trial.records[legal], margins[best[legal]])
-            wins = wins[~ledger.broken[rows[who[wins]]]]
-
-    def start(self, rows: np.ndarray, kinds: np.ndarray) -> tuple[Walkers, np.ndarray]:
-        """kinds: 0 best, 1 category, 2 donor, 3 random corner, 4 kicked best"""
-        terrain, rng, n = self.terrain, self.rng, len(rows)
-        from_best = (kinds == 0) | (kinds == 4)
-        records = np.where(from_best[:, None], self.ledger.records[rows], terrain.home[rows])
-        walkers = terrain.walkers(rows, records)
-        rivals = self._rivals(walkers)
-        donors = self._donors(rows, rivals)
-        corner = np.where(rng.random(records.shape) < 0.5, terrain.low[rows], terrain.high[rows])
-        goals = np.where((kinds == 2)[:, None] | terrain.categorical, donors, corner)
-        goals = terrain.nearest(rows[:, None], self.features, goals)
-        priority = rng.random(records.shape) * terrain.movable[rows] * (goals != records)
-        weights = rng.lognormal(0, 1, records.shape)
-        sizes = np.choose(kinds, [0, 1, len(self.features), len(self.features), 3])
-        lured = np.flatnonzero(kinds == 1)
-        priority[lured] = 0
-        own = np.flatnonzero(terrain.categorical[terrain.feature_of])
-        if own.size and lured.size:
-            lure = self.lure[rows[lured][:, None], own]
-            can = terrain.open[rows[lured][:, None], own]
-            can &= walkers.cells[lured][:, terrain.feature_of[own]] != own
-            spread = np.abs(lure).max(axis=1, keepdims=True) + 1e-30
-            drawn = np.where(can, lure / spread + 0.3 * rng.gumbel(size=lure.shape), -np.inf)
-            cells = own[drawn.argmax(axis=1)]
-            features = terrain.feature_of[cells]
-            goals[lured, features] = terrain.first[cells]
-            priority[lured, features] = can.any(axis=1)
-        widths = np.where(terrain.categorical, 1.0, terrain.high[rows] - terrain.low[rows])
-        widths = np.maximum(np.nan_to_num(widths), 1e-300)
-        guide = Towards(goals, weights, widths)
-        chosen = self._choose(priority, sizes)
-        rivals[kinds == 0] = ANY
-        return attempt(terrain, walkers, goals, chosen, guide.worth, rng), rivals
-
-    def _rivals(self, walkers: Walkers) -> np.ndarray:
-        scores = self.ledger.scores(walkers.records)
-        if self.arena.target is not None:
-            return np.full(len(walkers), self.arena.target)
-        scores[np.arange(len(walkers)), self.arena.labels[walkers.rows]] = -np.inf
-        rank = np.minimum(self.rng.geometric(0.5, len(walkers)), scores.shape[1] - 1) - 1
-        return np.argsort(-scores, axis=1)[np.arange(len(walkers)), rank]
-
-    def _donors(self, rows: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        train = self.arena.train
-        order = np.argsort(train.labels, kind="stable")
-        counts = np.bincount(train.labels, minlength=len(self.arena.schema.classes))
-        starts = np.cumsum(counts) - counts
-        place = starts[rivals] + (self.rng.random(len(rows)) * counts[rivals]).astype(int)
-        return train.rows[order[np.minimum(place, len(order) - 1)]]
-
-    def _choose(self, priority: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """[walker, feature]: so many of the features of highest positive priority."""
-        reach, categorical = self.terrain.reach, self.terrain.categorical
-        if reach.max_categories is not None and reach.max_categories < categorical.sum():
-            own = priority[:, categorical]
-            priority[:, categorical] = own * top(own, np.full(len(own), reach.max_categories))
-        if reach.max_features is not None:
-            sizes = np.minimum(sizes, reach.max_features)
-        return top(priority, sizes)
-
-    def _probes(self, walkers: Walkers, rivals: np.ndarray, margins: np.ndarray) -> Probes:
-        terrain, rows, rng = self.terrain, walkers.rows, self.rng
-        aims, _ = self.ledger.contest(rows, self.ledger.scores(walkers.records), rivals)
-        low, high = terrain.low[rows], terrain.high[rows]
-        between = low + rng.random(low.shape) * (high - low)
-        draws = [
-            np.where(terrain.categorical, self._donors(rows, aims), low),
-            np.where(terrain.categorical, low + rng.random(low.shape) * (high - low), high),
-            self._donors(rows, aims),
-            between,
-        ]
-        values = np.stack([terrain.nearest(rows[:, None], self.features, d) for d in draws], axis=2)
-        sway = np.sqrt(self.sway + self.sway.mean() * 0.1 + 1e-300)
-        probed = top(
-            sway * rng.random(low.shape) * terrain.movable[rows],
-            np.full(len(rows), P["probes"] // 3),
+    def __init__(self, arena: Arena, progress: Progress, effort: float = 1.0) -> None:
+        """`effort` multiplies the work that may be done, and the patience."""
+        self.arena, self.effort, self.rng = arena, effort, np.random.default_rng(arena.seed)
+        wide = max(1.0, len(arena.schema) / 100)
+        self.meter = Meter(effort * wide * max(WORK_A_ROW * len(arena), LEAST_WORK), progress)
+        able = (arena.model.predict(arena.rows) == arena.labels) & may_win(arena)
+        # A row that the theory rejects sets out from its nearest repair, if it has one.
+        home, own = arena.rows.copy(), np.flatnonzero(able)
+        repaired = repair(
+            arena.grid,
+            home[own],
+            arena.reach.take(own),
+            lambda *_: self.meter.count(0),
+            round(effort * REPAIR_NODES),
         )
-        values = np.where(probed[:, :, None], values, walkers.records[:, :, None])
-        return Probes.at(self.ledger, walkers, rivals, margins, values)
+        home[own], able[own] = repaired.records, repaired.valid
+        self.terrain = Terrain(arena.grid, arena.reach, home, self.meter)
+        self.ledger = Ledger(arena, home, able, self.meter)
+        self._able = able & self.terrain.movable.any(axis=1)
+        self._thinned = np.zeros(len(arena), dtype=bool)
 
-    def climb(self, walkers: Walkers, rivals: np.ndarray, steps: int) -> None:
-        terrain, ledger, rng, model = self.terrain, self.ledger, self.rng, self.arena.model
-        scores = ledger.scores(walkers.records)
-        ledger.enter(walkers.rows, walkers.records, ledger.margin(walkers.rows, scores))
-        margins = ledger.margin(walkers.rows, scores, rivals)
-        fatigue = np.zeros(walkers.records.shape)
-        sizes = np.full(len(walkers), float(len(self.features)))
-        guide = None
-        for step in range(steps):
-            on = np.flatnonzero(~ledger.broken[walkers.rows])
-            if not on.size:
-                return
-            if len(on) < len(walkers):
-                walkers = walkers.take(on)
-                rivals, scores, margins, fatigue, sizes = (
-                    one[on] for one in (rivals, scores, margins, fatigue, sizes)
-                )
-                if isinstance(guide, Probes):
-                    guide = guide.take(on)
-            rows, n = walkers.rows, len(walkers)
-            if model.net is not None:
-                guide = Slopes.at(
-                    terrain, model, walkers.records, *ledger.contest(rows, scores, rivals)
-                )
-            elif step % P["refresh"] == 0:
-                guide = self._probes(walkers, rivals, margins)
-                fatigue *= 0.5
-            wishes, gains = guide.wishes(walkers, rng)
-            can = terrain.movable[rows] & (wishes != walkers.records)
-            can[:, terrain.categorical] &= terrain.open[
-                rows[:, None],
-                terrain.starts[:-1][terrain.categorical]
-                + np.nan_to_num(wishes[:, terrain.categorical]).astype(int),
-            ]
-            gains = np.where(can, gains, 0.0)
-            gains /= np.abs(gains).max(axis=1, keepdims=True) + 1e-300
-            single = sizes < 2
-            priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
-            priority *= (0.3 + rng.random(priority.shape)) / (1 + fatigue) ** 2
-            full = terrain.excess(rows, walkers.records)[:, 0] >= 0
-            hold = full & ~single
-            priority[np.ix_(hold, terrain.categorical)] = 0
-            chosen = self._choose(priority, sizes.astype(int))
-            who, features = np.nonzero(
-                chosen & ~terrain.categorical & (fatigue > 0) & (rng.random(n) < P["part"])[:, None]
-            )
-            now = walkers.records[who, features]
-            part = now + rng.random(len(who)) * (wishes[who, features] - now)
-            wishes[who, features] = terrain.nearest(rows[who], features, part)
-            trial = attempt(terrain, walkers, wishes, chosen, guide.worth, rng)
-            differs = (
-                terrain.moved(rows, trial.records)
-                if False
-                else (trial.records != walkers.records) & terrain.movable[rows]
-            )
-            fresh = np.flatnonzero(differs.any(axis=1))
-            new_scores = ledger.scores(trial.records[fresh])
-            ledger.enter(rows[fresh], trial.records[fresh], ledger.margin(rows[fresh], new_scores))
-            new = ledger.margin(rows[fresh], new_scores, rivals[fresh])
-            better = np.zeros(n, dtype=bool)
-            better[fresh] = new > margins[fresh]
-            kept = new >= margins[fresh]
-            walkers.put(fresh[kept], trial.take(fresh[kept]))
-            scores[fresh[kept]], margins[fresh[kept]] = new_scores[kept], new[kept]
-            count = chosen.sum(axis=1)
-            fatigue += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
-            sizes = np.maximum(np.where(better, np.minimum(sizes * 2, count * 2 + 1), count / 3), 1)
+    def rounds(self, hints: Sequence[np.ndarray] = ()) -> Iterator[None]:
+        """Pauses after each round. A hint holds a record for each row that is worth heading for,
+        whether or not it is valid or within reach."""
+        terrain, ledger, rng = self.terrain, self.ledger, self.rng
+        for hint in hints:
+            for rows in terrain.blocks(self._standing()):
+                home = terrain.walkers(rows, terrain.home[rows])
+                records = head_for(terrain, home, hint[rows], hint.shape[1], rng).records
+                ledger.enter(rows, records, ledger.margin(rows, ledger.scores(records)))
+        seen = survey(terrain, ledger, self._standing(), rng)
+        yield
+        starts = Starts(terrain, ledger, seen, rng)
+        for rows in terrain.blocks(self._standing()):
+            climb(terrain, ledger, seen, *starts.draw(rows, np.full(len(rows), Start.BEST)), rng)
+        yield
+        tries, wins = np.zeros((2, len(Start)))
+        left = [len(self._standing())]
+        while left[-1] and self.meter.spent < self.meter.allowance and not self._stalled(left):
+            for rows in terrain.blocks(self._promising()):
+                # The kinds of start that have paid on this table are drawn more often.
+                odds = (wins + 2) / (tries + 100)
+                kinds = rng.choice(len(Start), len(rows), p=odds / odds.sum())
+                winners = climb(terrain, ledger, seen, *starts.draw(rows, kinds), rng)
+                tries += np.bincount(kinds, minlength=len(Start))
+                wins += np.bincount(kinds[winners], minlength=len(Start))
+            left.append(len(self._standing()))
+            P["log"] = (self.meter.spent, tries, wins)
+            yield
+
+    def records(self, sparing: np.ndarray | bool = True) -> np.ndarray:
+        """Each row's best so far. Winners among `sparing` keep only the changes that they need."""
+        wanted = self.ledger.broken & sparing & ~self._thinned
+        for rows in self.terrain.blocks(np.flatnonzero(wanted)):
+            thin(self.terrain, self.ledger, rows, self.rng)
+        self._thinned |= wanted
+        return self.ledger.records.copy()
+
+    def _standing(self) -> np.ndarray:
+        return np.flatnonzero(self._able & ~self.ledger.broken)
+
+    def _promising(self) -> np.ndarray:
+        """A row for each walker of a round. Those that have come nearest to falling get most."""
+        rows = self._standing()
+        rows = rows[np.argsort(-self.ledger.margins[rows], kind="stable")]
+        odds = 1 / (np.arange(len(rows)) / len(rows) + P["c"]) ** P["pw"]
+        count = min(P["W"] * min(self.effort, 1), WALKERS_A_ROW * len(rows))
+        return np.sort(self.rng.choice(rows, int(count), p=odds / odds.sum()))
+
+    def _stalled(self, left: list[int]) -> bool:
+        patience = max(1, round(PATIENCE * self.effort))
+        return len(left) > patience and left[-patience - 1] - left[-1] < NEGLIGIBLE * len(
+            self.arena
+        )

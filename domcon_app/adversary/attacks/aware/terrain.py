@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.adversary.attacks.aware.meter import Meter
 from domcon_app.adversary.attacks.relations import Relations
 from domcon_app.theory.grid import Grid, pack
 from domcon_app.theory.reach import Reach, changed
+from domcon_app.theory.rule import is_fraction
+
+# Walkers go in blocks with about this many (walker, rule or cell) pairs.
+BLOCK_CELLS = 3_000_000
 
 
 @dataclass(eq=False)
@@ -35,11 +40,14 @@ class Terrain:
     walker can move a different feature. The limits on the number of changes count as two more
     rules, after the boxes and the relations."""
 
-    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray) -> None:
+    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray, meter: Meter) -> None:
         schema, axes = grid.schema, grid.axes
-        self.reach, self.categorical = reach, schema.categorical
+        self.reach, self.categorical, self.meter = reach, schema.categorical, meter
         self.home = home
         """[row, feature]: the row itself or, if the theory rejects it, its nearest repair."""
+        whole = np.array([axis.whole.any() for axis in axes], dtype=bool)
+        self.rest = np.where(whole & is_fraction(reach.origin), home, reach.origin)
+        """[row, feature]: where a change that is taken back returns to."""
         self.boxes, self.relations = len(grid.boxes), Relations(grid)
         self.members = np.zeros((len(grid.rules) + 2, len(schema)), dtype=bool)
         """[rule, feature]"""
@@ -57,9 +65,7 @@ class Terrain:
         ]
         self._keys = _pairs(self.feature_of, np.concatenate([[*one, np.inf] for one in floors]))
 
-        self._tens = np.array(
-            [1.0 if axis.whole.any() else 10.0**axis.feature.decimals for axis in axes]
-        )
+        self._tens = np.where(whole, 1.0, [10.0**feature.decimals for feature in schema.features])
         extents = [axis.extent() for axis in axes]
         first = np.concatenate([[*first, np.inf] for first, _ in extents])
         last = np.concatenate([[*last, -np.inf] for _, last in extents])
@@ -81,6 +87,11 @@ class Terrain:
             most = np.minimum(self.last[own], self.high[:, [position]])
             self.open[:, own] = (least <= most) & reach.allowed.get(position, True)
             self.open[:, own] &= self.movable[:, [position]]
+
+    def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
+        cells = len(self.members) + len(self.feature_of) + 8 * len(self.categorical)
+        size = max(64, BLOCK_CELLS // cells)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def round(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.rint(values * self._tens[features]) / self._tens[features] + 0.0
@@ -141,6 +152,16 @@ class Terrain:
             excess[:, 1] = self.moved(rows, records).sum(axis=1) - self.reach.max_features
         return excess
 
+    def choose(self, priority: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
+        """[walker, feature]: so many of the highest positive priorities, as the limits allow."""
+        most = self.reach.max_categories
+        if most is not None and most < self.categorical.sum():
+            own = priority * self.categorical
+            priority = priority - own * ~top(own, most)
+        if self.reach.max_features is not None:
+            sizes = np.minimum(sizes, self.reach.max_features)
+        return top(priority, sizes)
+
     def legal(self, walkers: Walkers) -> np.ndarray:
         relations = self.relations.broken(self.relations.residuals(walkers.records))
         within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
@@ -170,7 +191,7 @@ def best_of(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return best[np.append(True, groups[best[1:]] != groups[best[:-1]])]
 
 
-def top(priority: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def top(priority: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
     """[row, column]: among the row's `sizes` highest, and positive. Priorities do not tie."""
     falling = np.pad(np.sort(priority, axis=1)[:, ::-1], ((0, 0), (0, 1)))
     floor = falling[np.arange(len(priority)), np.minimum(sizes, priority.shape[1])]

@@ -23,7 +23,7 @@ def thin(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Gene
 
 def _pass(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Generator) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
-    walkers, home = terrain.walkers(rows, ledger.records[rows]), terrain.home[rows]
+    walkers, home = terrain.walkers(rows, ledger.records[rows]), terrain.rest[rows]
     who, features = np.nonzero((walkers.records != home) & terrain.movable[rows])
     without = np.full(home.shape, -np.inf)
     without[who, features] = margins_with(

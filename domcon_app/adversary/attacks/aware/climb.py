@@ -1,0 +1,129 @@
+"""Climbing the margin through legal records, with bold moves first and single ones last."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from domcon_app.adversary.attacks.aware.guides import Probes, Slopes
+from domcon_app.adversary.attacks.aware.ledger import Ledger
+from domcon_app.adversary.attacks.aware.mend import attempt
+from domcon_app.adversary.attacks.aware.survey import Survey
+from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
+
+P = dict(steps=24, refresh=6, part=0.25, pat=6, c=0.1, pw=1, W=1500, pace=3.0, grace=3)
+
+
+@dataclass(eq=False)
+class Climbers:
+    """What is kept about each walker that is still under way."""
+
+    number: np.ndarray
+    rivals: np.ndarray
+    scores: np.ndarray
+    margins: np.ndarray
+    sizes: np.ndarray
+    """How many features its next move changes."""
+    pace: np.ndarray
+    """What it has lately gained a step."""
+    fatigue: np.ndarray
+    """[walker, feature]: how often moving it has been in vain."""
+
+    def take(self, index: np.ndarray) -> "Climbers":
+        return Climbers(*(getattr(self, field.name)[index] for field in fields(self)))
+
+
+def climb(
+    terrain: Terrain,
+    ledger: Ledger,
+    seen: Survey,
+    walkers: Walkers,
+    rivals: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """[walker]: it broke its row."""
+    count, width = walkers.records.shape
+    scores = ledger.scores(walkers.records)
+    margins = ledger.margin(walkers.rows, scores, rivals)
+    ledger.enter(walkers.rows, walkers.records, ledger.margin(walkers.rows, scores))
+    sizes, pace, fatigue = np.full(count, float(width)), np.zeros(count), np.zeros((count, width))
+    state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, fatigue)
+    won, guide = np.zeros(count, dtype=bool), None
+    for step in range(P["steps"] + 1):
+        won[state.number] = state.margins > 0
+        hopeful = (step < P["grace"]) | (
+            state.margins + P["pace"] * state.pace >= ledger.margins[walkers.rows]
+        ) & (state.pace > -state.margins * P.get("slow", 0.002))
+        on = np.flatnonzero(~ledger.broken[walkers.rows] & hopeful)
+        if not on.size or step == P["steps"]:
+            break
+        walkers, state = walkers.take(on), state.take(on)
+        terrain.meter.count(1000 + walkers.records.size / 5)
+        if ledger.arena.model.net is not None:
+            guide = Slopes.at(terrain, ledger, walkers, state.scores, state.rivals)
+        elif isinstance(guide, Probes) and step % P["refresh"]:
+            guide = guide.take(on)
+        else:
+            guide = Probes.at(terrain, ledger, walkers, state.scores, state.rivals, seen.sway, rng)
+            state.fatigue /= 2
+        wishes, chosen = _move(terrain, walkers, state, guide, rng)
+        trial = attempt(terrain, walkers, wishes, chosen, guide.worth, rng)
+        _settle(terrain, ledger, walkers, state, trial, chosen)
+    return won
+
+
+def _move(
+    terrain: Terrain,
+    walkers: Walkers,
+    state: Climbers,
+    guide: Slopes | Probes,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """[walker, feature]: the values to try, and the features to try them on."""
+    rows, categorical = walkers.rows, terrain.categorical
+    wishes, gains = guide.wishes(walkers, rng)
+    can = terrain.movable[rows] & (wishes != walkers.records)
+    gains = np.where(can, gains, 0.0)
+    gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(float).tiny
+    # Once bold moves have failed, even a feature that promises nothing gets a turn.
+    single = state.sizes < 2
+    priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
+    priority *= (0.3 + rng.random(priority.shape)) / (1 + state.fatigue) ** 2
+    # A category that the start has chosen is given a fair chance before it is swapped.
+    full = terrain.excess(rows, walkers.records)[:, 0] >= 0
+    priority[np.ix_(full & ~single, categorical)] = 0
+    chosen = terrain.choose(priority, state.sizes.astype(int))
+    # The best value may lie short of an end that has disappointed.
+    short = (rng.random(len(rows)) < P["part"])[:, None] & (state.fatigue > 0) & ~categorical
+    who, features = np.nonzero(chosen & short)
+    now = walkers.records[who, features]
+    between = now + rng.random(len(who)) * (wishes[who, features] - now)
+    wishes[who, features] = terrain.nearest(rows[who], features, between)
+    return wishes, chosen
+
+
+def _settle(
+    terrain: Terrain,
+    ledger: Ledger,
+    walkers: Walkers,
+    state: Climbers,
+    trial: Walkers,
+    chosen: np.ndarray,
+) -> None:
+    """Ask the model, keep the moves that lose nothing, and size the next by how they went."""
+    differs = (trial.records != walkers.records) & terrain.movable[walkers.rows]
+    fresh = np.flatnonzero(differs.any(axis=1))
+    rows, records = walkers.rows[fresh], trial.records[fresh]
+    scores = ledger.scores(records)
+    ledger.enter(rows, records, ledger.margin(rows, scores))
+    margins = ledger.margin(rows, scores, state.rivals[fresh])
+    gain = np.zeros(len(walkers))
+    gain[fresh] = margins - state.margins[fresh]
+    kept = gain[fresh] >= 0
+    walkers.put(fresh[kept], trial.take(fresh[kept]))
+    state.scores[fresh[kept]], state.margins[fresh[kept]] = scores[kept], margins[kept]
+    state.pace = P.get("decay", 0.6) * state.pace + np.maximum(gain, 0)
+    better, count = gain > 0, chosen.sum(axis=1)
+    state.fatigue += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
+    state.sizes = np.maximum(
+        np.where(better, np.minimum(state.sizes, count + 0.5) * 2, count / 3), 1
+    )

@@ -1,0 +1,18 @@
+"""Work, counted rather than timed, so that a search is the same on any machine."""
+
+from dataclasses import dataclass
+
+from domcon_app.common.progress import Progress
+
+
+@dataclass(eq=False)
+class Meter:
+    """The unit is about a microsecond of one core. Each count is also a chance to cancel."""
+
+    allowance: float
+    progress: Progress
+    spent: float = 0.0
+
+    def count(self, work: float) -> None:
+        self.spent += work
+        self.progress(min(self.spent / self.allowance, 1.0), "")
