@@ -54,6 +54,8 @@ class Dataset:
     """What stands in the cells that count as missing but are not empty: Infinity, a stray word."""
     copies: tuple[tuple[str, str], ...] = ()
     """Each ignored column that repeats a feature, with that feature. They change together."""
+    truth_columns: frozenset[str] = frozenset()
+    """The one-hot columns that say True and False in place of 1 and 0."""
 
     def __len__(self) -> int:
         return len(self.rows)

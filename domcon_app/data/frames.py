@@ -14,7 +14,7 @@ from domcon_app.data.reading.coding import tidy_numbers, with_values
 from domcon_app.data.reading.conform import conform
 from domcon_app.data.reading.table import Table, table_of
 from domcon_app.data.reading.typed import open_frame
-from domcon_app.data.schema import Feature, Schema
+from domcon_app.data.schema import Feature, Schema, number_in, number_text
 from domcon_app.data.source import ReadOptions
 
 
@@ -83,7 +83,7 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
     rows = data.rows if records is None else records
     cells = {}
     for feature, column in zip(data.schema.features, rows.T, strict=True):
-        cells |= _file_columns(feature, column)
+        cells |= _file_columns(data, feature, column)
     for name, held in () if data.unread is None else data.unread.items():
         if (
             name in data.schema
@@ -106,7 +106,7 @@ def select(data: Dataset, names: Sequence[str]) -> Dataset:
     kept = [data.schema.index(name) for name in dict.fromkeys(names)]
     left = {}
     for position in sorted(set(range(len(data.schema))) - set(kept)):
-        left |= _file_columns(data.schema.features[position], data.rows[:, position])
+        left |= _file_columns(data, data.schema.features[position], data.rows[:, position])
     before = pd.DataFrame() if data.ignored is None else data.ignored
     ignored = {name: column.array for name, column in before.items()} | left
     return replace(
@@ -118,10 +118,13 @@ def select(data: Dataset, names: Sequence[str]) -> Dataset:
     )
 
 
-def _file_columns(feature: Feature, column: np.ndarray) -> dict[str, object]:
+def _file_columns(data: Dataset, feature: Feature, column: np.ndarray) -> dict[str, object]:
     if feature.one_hot:
+        missing = np.isnan(column)
         return {
-            name: tidy_numbers(np.where(np.isnan(column), np.nan, column == code))
+            name: pd.arrays.BooleanArray(column == code, missing).astype(
+                "boolean" if name in data.truth_columns else "Int64"
+            )
             for code, name in enumerate(feature.one_hot)
         }
     if feature.categorical:
@@ -137,4 +140,12 @@ def _with_unread(column: object, held: pd.Series, is_held: np.ndarray) -> np.nda
 
 
 def _categories(values: tuple[str, ...], codes: np.ndarray) -> object:
-    return pd.array(values, dtype="string").take(codes.astype(np.intp), allow_fill=True)
+    """As numbers, or as True and False, if that is what the categories all are."""
+    numbers = np.array([number_in(value) for value in values])
+    if values and set(values) <= {"False", "True"}:
+        typed = pd.array([value == "True" for value in values], dtype="boolean")
+    elif values and np.isfinite(numbers).all() and tuple(map(number_text, numbers)) == values:
+        typed = tidy_numbers(numbers)
+    else:
+        typed = pd.array(values, dtype="string")
+    return pd.api.extensions.take(typed, codes.astype(np.intp), allow_fill=True)

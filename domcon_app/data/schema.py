@@ -60,14 +60,19 @@ def in_order(values: Iterable[str]) -> tuple[str, ...]:
 
 def decimals_of(numbers: np.ndarray) -> int:
     """How many decimals these finite numbers are recorded to."""
-    largest = float(np.abs(numbers).max(initial=0))
+    largest = float(max(numbers.max(initial=0), -numbers.min(initial=0)))
     most = max(1, SIGNIFICANT_DIGITS - math.ceil(math.log10(largest))) if largest else 0
     decimals = 0
-    # The first rows settle most of it, so that all rows are rounded about once.
-    for rest in (numbers[:1000], numbers):
+    # A slice at a time stays in the cache, and all but the first are rounded about once.
+    for rest in np.array_split(numbers, 1 + len(numbers) // 20_000):
         while decimals < most and (rest := rest[np.round(rest, decimals) != rest]).size:
             decimals += 1
     return decimals
+
+
+def _present(column: np.ndarray) -> np.ndarray:
+    missing = np.isnan(column)
+    return column[~missing] if missing.any() else column
 
 
 @dataclass(frozen=True)
@@ -89,12 +94,12 @@ class Feature:
 
     @classmethod
     def of_numbers(cls, name: str, column: np.ndarray) -> "Feature":
-        decimals = decimals_of(column[~np.isnan(column)])
+        decimals = decimals_of(_present(column))
         return cls(name, "real" if decimals else "integer", decimals=decimals).seen_in(column)
 
     def seen_in(self, column: np.ndarray) -> "Feature":
         """This feature with the range and gaps of `column`. Category codes stay as they are."""
-        present = column[~np.isnan(column)]
+        present = _present(column)
         feature = replace(self, has_missing=present.size < column.size)
         if self.categorical or not present.size:
             return feature

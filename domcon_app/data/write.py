@@ -1,5 +1,6 @@
 """Saving a table, so that it reads back the same and no text of it becomes a formula."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def write_table(frame: pd.DataFrame, path: str | Path, progress: Progress = quie
         else:
             separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
             with pa.output_stream(scratch, "gzip" if name.endswith(".gz") else None) as file:
+                # Without a byte order mark, spreadsheets take UTF-8 for their own code page.
+                file.write(b"" if _is_ascii(frame) else codecs.BOM_UTF8)
                 for lines in _lines(frame, separator, progress):
                     file.write(lines.encode("utf-8"))
 
@@ -38,6 +41,12 @@ def write_table(frame: pd.DataFrame, path: str | Path, progress: Progress = quie
 def table_text(frame: pd.DataFrame, separator: str = "\t") -> str:
     """With its header. Tabs are what a spreadsheet expects on the clipboard."""
     return "".join(_lines(frame, separator, quiet))
+
+
+def _is_ascii(frame: pd.DataFrame) -> bool:
+    texts = (_array(column) for _, column in frame.select_dtypes(exclude="number").items())
+    header = "".join(map(str, frame.columns))
+    return header.isascii() and not any(pc.string_is_ascii(one).false_count for one in texts)
 
 
 def _slices(frame: pd.DataFrame, cells: int, progress: Progress) -> Iterator[list[pa.Array]]:

@@ -49,6 +49,7 @@ def assemble(
             columns[name] = Column(name, _kind(name, cells), "ignored")
     originals = {name: original_of(table, name) for name in ignored}
     unread = {one.feature.name: one.unread for one in features if one.unread is not None}
+    flags = [name for feature in schema.features for name in feature.one_hot]
     own = [notice for coded in features for notice in coded.notices]
     return Dataset(
         table.name,
@@ -64,6 +65,9 @@ def assemble(
         options,
         pd.DataFrame(unread) if unread else None,
         tuple((name, first) for name, first in originals.items() if first and first in schema),
+        frozenset(
+            name for name in flags if name in table.columns and table.columns[name].is_word.any()
+        ),
     )
 
 

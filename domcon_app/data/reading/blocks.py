@@ -74,7 +74,7 @@ def _as_utf8(pieces: Iterator[bytes], file: str) -> Iterator[bytes]:
         best = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS).best()
         if best is None:
             raise not_text(file)
-        mark = raw[:2] if best.encoding == "utf_16" else b""
+        mark = raw[: 2 if best.encoding == "utf_16" else 3] if best.bom else b""
         yield str(best).encode()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
@@ -81,6 +82,11 @@ class _Choices:
     @classmethod
     def of(cls, options: ReadOptions, names: list[str], label_name: str | None) -> "_Choices":
         features = tuple(find(name, names, "for a feature") for name in options.features)
+        for chosen, known, what in ((options.kinds, Kind, "kind"), (options.roles, Role, "role")):
+            if wrong := [one for _, one in chosen if one not in get_args(known)]:
+                raise DomconError(
+                    f'"{wrong[0]}" is no {what}. There are {quoted(get_args(known))}.'
+                )
         if label_name in features:
             raise DomconError(f'"{label_name}" cannot be both the label and a feature.')
         return cls(

@@ -24,6 +24,15 @@ Stem = Callable[[str], str]
 """What two spellings of one category have in common."""
 
 
+def plain_stem(value: str) -> str:
+    return " ".join(value.casefold().split())
+
+
+def class_stem(value: str) -> str:
+    """Some files end each line, and so each class, with a full stop."""
+    return plain_stem(value).removesuffix(".")
+
+
 @dataclass(frozen=True, eq=False)
 class Coded:
     feature: Feature
@@ -84,7 +93,7 @@ def has_answers(cells: Cells) -> bool:
     return bool(among(pc.utf8_lower(cells.texts), ANSWERS).any())
 
 
-def as_categories(name: str, cells: Cells, stem: Stem = str.casefold) -> Coded:
+def as_categories(name: str, cells: Cells, stem: Stem = plain_stem) -> Coded:
     texts, numbers, codes = _spellings(cells)
     if cells.has_numbers and not is_textual(cells) and not has_answers(cells):
         values = [number_text(number) if math.isfinite(number) else None for number in numbers]
@@ -97,7 +106,7 @@ def as_categories(name: str, cells: Cells, stem: Stem = str.casefold) -> Coded:
 
 
 def as_known_categories(
-    known: Feature, cells: Cells, rows: np.ndarray, stem: Stem = str.casefold
+    known: Feature, cells: Cells, rows: np.ndarray, stem: Stem = plain_stem
 ) -> Coded:
     """Categories that `known` does not have are added to it."""
     if count_values(cells) > len(known.values) + limits.MOST_CATEGORIES:
@@ -164,11 +173,6 @@ def _spellings(cells: Cells) -> tuple[list[str], list[float], np.ndarray]:
         )
         texts, numbers = [*texts, *map(number_text, typed)], [*numbers, *typed.tolist()]
     return texts, numbers, np.asarray(codes)
-
-
-def class_stem(value: str) -> str:
-    """Some files end each line, and so each class, with a full stop."""
-    return value.casefold().removesuffix(".")
 
 
 def _case_matters(values: Sequence[str]) -> bool:

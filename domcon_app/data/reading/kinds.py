@@ -23,14 +23,15 @@ KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "rowid"}
 SERIAL_WORDS = KEY_WORDS | {"no", "nr", "num", "number", "row", "seq", "serial", "unnamed"}
 TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "stime", "ltime"}
 
-_MONTH = r"\pL{3,9}\.?"
+_WORD = "[a-zà-ÿ]{3,9}"
+_MONTH = rf"{_WORD}\.?"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](\d\d){1,2}"
     r"|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
     rf"|\d\d?\.?[- /]{_MONTH}[- /,]+(\d{{4}}|\d\d)|{_MONTH} +\d\d?,? \d{{4}}"
 )
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?(\d\d)?)?"
-TIME = rf"(?i)^(\pL{{3,9}},? )?(({_DATE})([ t,:]+{_CLOCK})?|{_CLOCK})$"
+TIME = rf"(?i)^({_WORD},? )?(({_DATE})([ t,:]+{_CLOCK})?|{_CLOCK})$"
 
 
 def is_categorical(name: str, cells: Cells, only_flags: bool = False) -> bool:
@@ -121,7 +122,8 @@ def _why_not_texts(name: str, cells: Cells) -> tuple[str, str] | None:
     many = count > (1 if "ip" in words(name) else FEW_VALUES)
     if len(some) and many and matches(some, ADDRESS).mean() >= 0.8:
         return "identifier", "it holds network addresses"
-    filled = len(cells) - cells.by_row(among(cells.texts, GAPS), False).sum()
+    gaps = among(cells.texts, GAPS)
+    filled = len(cells) - (cells.by_row(gaps, False).sum() if gaps.any() else 0)
     keyed = words(name)[-1] in KEY_WORDS and count > min(MOST_CODES, filled / 2)
     if count > 2 and (keyed or (count >= TELLING_ROWS and 2 * count > filled)):
         return "identifier", f"it has {count:,} different texts, like an identifier"
@@ -152,14 +154,11 @@ def _why_not_numbers(
     distinct = len(pd.unique(some))
     if own[-1] in KEY_WORDS - {"index"} and distinct > min(MOST_CODES, len(some) / 2):
         return "identifier", "its name and its many values are those of an identifier"
-    if serial and distinct == len(some) >= TELLING_ROWS and _is_serial(header, some, len(column)):
+    # A column with no name may be an amount, unless it comes first and never repeats in many rows.
+    enough = TELLING_ROWS if header else 5 * TELLING_ROWS if name == "column_1" else np.inf
+    if serial and distinct == len(some) >= enough:
         return "identifier", "it differs in every row, like an identifier"
     return None
-
-
-def _is_serial(header: str, some: np.ndarray, rows: int) -> bool:
-    """A column with no name may be an amount; it is a row's number if it rises or is dense."""
-    return bool(header) or bool((np.diff(some) > 0).all()) or np.ptp(some) < 2 * rows
 
 
 def _is_time(own: list[str], numbers: np.ndarray) -> bool:

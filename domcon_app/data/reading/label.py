@@ -41,6 +41,8 @@ def likely_label(table: Table, taken: Collection[str]) -> tuple[str | None, list
         for name in free:
             if key(name) == usual and (usual != "y" or _holds_classes(table, name)):
                 return name, []
+    if empty := [name for name in table.columns.keys() - names if key(name) in LABEL_NAMES]:
+        return None, [Notice("no-label", f'No row has a label: "{min(empty)}" is empty.')]
     if len(names) < 2 or not free:
         return None, []
     last = free[-1]

@@ -178,6 +178,8 @@ def _likely_header(head: list[Record], body: _Body, needs_evidence: bool) -> int
 
 def _names(file: str, header: Record, rows: list[list[str]]) -> list[str]:
     names = [tidy(cell) for cell in trimmed(header.cells)]
+    # NumPy and others write the header as a comment.
+    names[0] = re.sub(r"^# +(?!of )", "", names[0])
     fitting = sum(len(row) == len(header.cells) for row in rows)
     width = len(header.cells) if 2 * fitting >= len(rows) else usual_width(rows)
     rows = [row for row in rows if len(row) == width]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,8 @@ from domcon_app.data.reading.part import Chunk, Expected, Part
 from domcon_app.data.reading.sieve import Sieve
 from domcon_app.data.source import ReadOptions
 
+THREADS = 2
+BLOCKS_AT_ONCE = 4
 CAREFUL_CELLS = 100_000
 NULLS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")
 CODED = pa.dictionary(pa.int32(), pa.string())
@@ -91,6 +95,23 @@ def _is_plain(column: set[str], mark: str | None) -> bool:
     return bool(cells) and all(map(plain.fullmatch, cells))
 
 
+class _Block(NamedTuple):
+    text: bytes
+    line: int
+    """The number of its first line."""
+    lines: int
+    done: float
+    last: bool
+
+
+def _numbered(texts: Iterator[tuple[bytes, float, bool]]) -> Iterator[_Block]:
+    line = 1
+    for text, done, last in texts:
+        block = _Block(text, line, line_count(text), done, last)
+        line += block.lines
+        yield block
+
+
 @dataclass(frozen=True)
 class _Parser:
     syntax: Syntax
@@ -100,20 +121,23 @@ class _Parser:
     sieve: Sieve
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
-        line, above = 1, self.layout.above[-1].line if self.layout.above else 0
-        for block, done, last in blocks(stored):
-            lines = line_count(block)
-            if last or self.syntax.needs_care(block):
-                columns = None
-            elif line <= above:
-                columns = self._under_header(block, line, lines)
-            else:
-                columns = self._quickly(block, lines)
-            if columns is None:
-                yield from self._carefully(block, line, done, last)
-            elif len(columns[0]):
-                yield Chunk(columns, done)
-            line += lines
+        numbered = _numbered(blocks(stored))
+        while some := list(islice(numbered, BLOCKS_AT_ONCE)):
+            # The threads end before anything is yielded, so that none outlives a cancelled job.
+            with ThreadPoolExecutor(THREADS) as pool:
+                parsed = list(pool.map(self._if_regular, some))
+            for block, columns in zip(some, parsed, strict=True):
+                if columns is None:
+                    yield from self._carefully(block)
+                else:
+                    yield Chunk(columns, block.done)
+
+    def _if_regular(self, block: _Block) -> list[Cells] | None:
+        if block.last or self.syntax.needs_care(block.text):
+            return None
+        if self.layout.above and block.line <= self.layout.above[-1].line:
+            return self._under_header(block.text, block.line, block.lines)
+        return self._quickly(block.text, block.lines)
 
     def _under_header(self, block: bytes, line: int, lines: int) -> list[Cells] | None:
         skipped = self.layout.body[0].line - line if self.layout.body else lines
@@ -169,10 +193,10 @@ class _Parser:
                 return False
         return True
 
-    def _carefully(self, block: bytes, line: int, done: float, last: bool) -> Iterator[Chunk]:
-        records = self.syntax.records(block.decode(), line)
-        if last:
-            in_mid_line = not block.endswith((b"\n", b"\r"))
+    def _carefully(self, block: _Block) -> Iterator[Chunk]:
+        records = self.syntax.records(block.text.decode(), block.line)
+        if block.last:
+            in_mid_line = not block.text.endswith((b"\n", b"\r"))
             records = iter(self.sieve.without_footer(list(records), in_mid_line))
         blank = [""] * len(self.numeric)
         while some := list(islice(records, 1 + CAREFUL_CELLS // len(blank))):
@@ -180,7 +204,7 @@ class _Parser:
             texts = list(zip(*(cells or blank for cells in rows), strict=True)) or [()] * len(blank)
             arrays = (pa.array(column, pa.string()) for column in texts)
             broken = np.array([not cells for cells in rows], dtype=bool)
-            yield Chunk(list(map(self._typed, arrays, self.numeric)), done, broken)
+            yield Chunk(list(map(self._typed, arrays, self.numeric)), block.done, broken)
 
     def _typed(self, texts: pa.Array, numeric: bool) -> Cells:
         if numeric and self.mark == ".":

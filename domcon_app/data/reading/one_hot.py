@@ -1,7 +1,5 @@
 """A category that the file spreads over columns of 0 and 1."""
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -34,8 +32,8 @@ def find_groups(columns: Mapping[str, Cells], taken: Sequence[str]) -> list[Code
     flags = {name: flag for name, cells in columns.items() if (flag := _flags(cells)) is not None}
     stems: dict[str, list[str]] = {}
     for name in flags:
-        for join in re.finditer(f"(?<=.)[{re.escape(JOINS)}](?=.)", name):
-            stems.setdefault(name[: join.end()], []).append(name)
+        for stem in _stems(name):
+            stems.setdefault(stem, []).append(name)
     groups: list[Coded] = []
 
     def add(names: list[str]) -> None:
@@ -50,7 +48,8 @@ def find_groups(columns: Mapping[str, Cells], taken: Sequence[str]) -> list[Code
     for start, name in enumerate(order):
         if name in flags and flags[name].max() == 1:
             names = order[start : start + _run([flags.get(one) for one in order[start:]])]
-            if len(names) > (1 if _stem(names) else 2) and len(flags[name]) >= UNNAMED_ROWS:
+            telling = len(names) > 2 or (len(names) == 2 and _stem(names))
+            if telling and len(flags[name]) >= UNNAMED_ROWS:
                 add(names)
     return groups
 
@@ -84,8 +83,12 @@ def _run(flags: Sequence[np.ndarray | None]) -> int:
 
 def _stem(names: Sequence[str]) -> str:
     """What the names start with, up to the last joining character."""
-    common = os.path.commonprefix([name[:-1] for name in names])
-    return common[: max(map(common.rfind, JOINS)) + 1]
+    shared = (stem for stem in _stems(names[0]) if all(stem in _stems(name) for name in names))
+    return max(shared, key=len, default="")
+
+
+def _stems(name: str) -> list[str]:
+    return [name[: at + 1] for at in range(1, len(name) - 1) if name[at] in JOINS]
 
 
 def _group(names: list[str], flags: list[np.ndarray], used: list[str]) -> Coded:

@@ -81,8 +81,9 @@ def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> P
                 yield Chunk([_cells(column) for column in zip(*kept, strict=True)], read / end)
         notices[opening:] = sieve.notices(read)
 
+    rows_below = sheet.end[0] + 2 - layout.body[0].line if layout.body else 0
     resolved = ReadOptions(header_row=layout.header_row, decimal=options.decimal, sheet=sheet.name)
-    return Part(file, layout.header, chunks, sheet.height, resolved, notices)
+    return Part(file, layout.header, chunks, rows_below, resolved, notices)
 
 
 def _check_size(stored: Stored) -> None:
@@ -100,7 +101,7 @@ def _check_size(stored: Stored) -> None:
                 if corner:
                     letters = enumerate(reversed(corner[1]))
                     columns = sum((letter - ord("A") + 1) * 26**at for at, letter in letters)
-                    limits.check_rows(stored.name, int(corner[2]), columns)
+                    limits.check_rows(stored.name, int(corner[2]) - HEAD_ROWS, columns)
 
 
 def _choose(
