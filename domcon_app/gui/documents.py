@@ -16,6 +16,7 @@ from domcon_app.formats.theory_file import load_theory
 from domcon_app.gui.importing import ImportDialog
 from domcon_app.gui.jobs import Background, Work
 from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import finish_typing
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
 from domcon_app.study.project import PROJECT_SUFFIX, Project, open_project, save_project
@@ -37,7 +38,6 @@ class Documents(QObject):
         self.waiting: Project | None = None
         """An opened project whose results wait for its table."""
         self._saved = worth_saving(session.work)
-        self._given_up: object = None
         self._saving = Background(self)
         self._saving.failed.connect(lambda message: session.tell(message, "bad"))
         session.changed.connect(self.changed)
@@ -152,45 +152,37 @@ class Documents(QObject):
 
     def may_close(self) -> bool:
         """False while the work is being saved, after which the window closes by itself."""
+        finish_typing()
         return self._may_leave(self.frame.close)
 
-    def _may_leave(self, after_saving: Callable[[], object]) -> bool:
-        state = worth_saving(self.session.work)
-        if state in (self._saved, self._given_up):
+    def _may_leave(self, after_saving: Callable[[], object], given_up: object = None) -> bool:
+        if worth_saving(self.session.work) in (self._saved, given_up):
             return True
         question = f"Save your work on {self.title}?"
         detail = "A project file keeps your settings, verdicts, notes and results."
         answer = dialogs.choose(self.frame, question, detail, "Save", "Don't save")
         if answer == "Save":
             self.save(after_saving)
-        elif answer is not None:
-            self._given_up = state
         return answer == "Don't save"
 
-    def _leave(self, then: Callable[[], object]) -> None:
-        if self._may_leave(then):
+    def _leave(self, then: Callable[[], object], given_up: object = None) -> None:
+        if self._may_leave(lambda: self._leave(then), given_up):
             then()
 
     def _replace(self, title: str, work: Work, opened: Callable[..., object]) -> None:
         """Open something in this project's place, which stays if that fails."""
 
         def start() -> None:
-            self.session.jobs.cancel()
+            session, state = self.session, worth_saving(self.session.work)
+            session.jobs.cancel()
             # The second question comes only if the user went on working while it was opened.
-            self.session.start(title, attempt, lambda value: self._leave(lambda: opened(value)))
-
-        def attempt(progress: Progress) -> object:
-            try:
-                return work(progress)
-            except Exception:
-                self._given_up = None
-                raise
+            session.start(title, work, lambda value: self._leave(lambda: opened(value), state))
 
         self._leave(start)
 
     def begin(self, work: Workspace, path: Path | None = None) -> None:
         self.path, self.waiting = path, None
-        self._saved, self._given_up = worth_saving(work), None
+        self._saved = worth_saving(work)
         self.session.begin(work)
         if path is not None:
             self._note(path)

@@ -6,7 +6,6 @@ from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
-from domcon_app.gui.jobs import stop_workers
 from domcon_app.gui.theme import app_icon, theme
 
 FIRST_SIZE = (1440, 880)
@@ -47,7 +46,6 @@ class Frame(QMainWindow):
             return
         QSettings().setValue("geometry", self.saveGeometry())
         self.closed.emit()
-        stop_workers()
 
 
 def _files(event: QDropEvent) -> list[str]:

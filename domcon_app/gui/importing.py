@@ -135,6 +135,8 @@ class ImportDialog(dialogs.Dialog):
         self.summary.setText("" if preview.error else f"About {rows}, with {features}")
         self._show_selected()
         if first:
+            self.columns.select([one.name for one in columns[:1]])
+            self._show_selected()
             self.ok.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def _show_options(self, preview: "Preview") -> None:

@@ -162,6 +162,11 @@ class Background(QObject):
         if self._worker is not None:
             self._worker.cancelled = True
 
+    def stop(self) -> None:
+        self.cancel()
+        if self._worker is not None:
+            self._worker.wait()
+
     def _next(self) -> None:
         if self._worker is None and self._waiting is not None:
             (work, self._done), self._waiting = self._waiting, None

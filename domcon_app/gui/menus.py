@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 from domcon_app.gui.documents import PROJECTS, THEORIES
 from domcon_app.gui.exporting import ALL_OUTPUTS
 from domcon_app.gui.help import TOPICS, HelpDialog
-from domcon_app.gui.kit.controls import SearchBox
+from domcon_app.gui.kit.controls import SearchBox, finish_typing
 from domcon_app.gui.kit.text import literal
 from domcon_app.gui.rail import PLACES
 from domcon_app.gui.theme import MODES, theme
@@ -47,6 +47,7 @@ class Menus(QObject):
     ) -> QAction:
         action = menu.addAction(text)
         action.setShortcuts([QKeySequence(one) for one in keys])
+        action.triggered.connect(finish_typing)
         action.triggered.connect(lambda: command())
         if when is not None:
             self._conditions[action] = when

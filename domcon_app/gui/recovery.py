@@ -12,7 +12,7 @@ from PySide6.QtCore import QLockFile, QSettings, QTimer
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.gui.documents import Documents
-from domcon_app.gui.jobs import Background, stop_workers
+from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add
@@ -93,8 +93,7 @@ class Recovery(Notice):
         """The window closes in good order."""
         self._timer.stop()
         self._documents.changed.disconnect(self._changed)
-        self._lane.cancel()
-        stop_workers()
+        self._lane.stop()
         self._own.remove()
         if self._left is not None:
             self._left.lock.unlock()

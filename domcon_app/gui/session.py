@@ -210,7 +210,8 @@ class Session(QObject):
         if study.fingerprint != before.study.fingerprint:
             self._select(Selection(rules=self.selection.rules))
         self._results_changed(self.work)
-        if study.source is not None and self.work.table is None:
+        other_table = self.work.key("table") != before.key("table")
+        if other_table and study.source is not None and self.work.table is None:
             # Only the newest tables are kept, so undo may have to read one again.
             self.run("table")
 

@@ -1,11 +1,23 @@
 """Light and dark: the colours, the style sheet and the icons."""
 
+import json
 from dataclasses import asdict, dataclass
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from string import Template
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import QObject, QRect, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QIcon,
+    QIconEngine,
+    QPainter,
+    QPalette,
+    QPixmap,
+)
 from PySide6.QtWidgets import QApplication
 
 from domcon_app.common.files import resource
@@ -85,8 +97,6 @@ class Theme(QObject):
         super().__init__()
         self.mode = ""
         self.colours = LIGHT
-        self.inks: dict[str, QColor] = {}
-        """Icons keep these very objects, so changing them in place recolours every icon."""
         QApplication.setStyle("Fusion")
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
@@ -95,8 +105,6 @@ class Theme(QObject):
         self.mode = mode
         self.colours = DARK if mode == "dark" or (mode != "light" and system_dark) else LIGHT
         named = {name: value for name, value in asdict(self.colours).items() if name != "series"}
-        for name, value in named.items():
-            self.inks.setdefault(name, QColor()).setRgba(QColor(value).rgba())
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.setPalette(self._palette())
@@ -147,12 +155,48 @@ def tint(name: str | int, strength: float = 0.13) -> QColor:
 
 
 @cache
+def _icon_font() -> tuple[str, dict[str, str]]:
+    """QtAwesome's copy of the font. Importing it would load twelve, and install them on Windows."""
+    package = find_spec("qtawesome")
+    assert package is not None and package.origin is not None
+    fonts = Path(package.origin).with_name("fonts")
+    font, codes = (next(fonts.glob(f"materialdesignicons6*.{kind}")) for kind in ("ttf", "json"))
+    families = QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(font)))
+    return families[0], json.loads(codes.read_bytes())
+
+
+class _Letter(QIconEngine):
+    """A letter of the icon font, coloured as it is painted."""
+
+    def __init__(self, letter: str, tone: str) -> None:
+        super().__init__()
+        self._letter, self._tone = letter, tone
+
+    def clone(self) -> QIconEngine:
+        return _Letter(self._letter, self._tone)
+
+    def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
+        font = QFont(_icon_font()[0])
+        font.setPixelSize(max(1, round(0.9 * rect.height())))
+        font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+        painter.save()
+        painter.setFont(font)
+        painter.setPen(colour("faint" if mode == QIcon.Mode.Disabled else self._tone))
+        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, self._letter)
+        painter.restore()
+
+    def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
+        pixmap = QPixmap(size)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            self.paint(painter, pixmap.rect(), mode, state)
+        return pixmap
+
+
+@cache
 def icon(name: str, tone: str = "muted") -> QIcon:
     """A Material Design icon, such as "play". It follows the theme."""
-    import qtawesome  # It takes long enough to hold up the first sight of the window.
-
-    inks = theme().inks
-    return qtawesome.icon(f"mdi6.{name}", color=inks[tone], color_disabled=inks["faint"])
+    return QIcon(_Letter(chr(int(_icon_font()[1][name], 16)), tone))
 
 
 def app_icon() -> QIcon:

@@ -107,6 +107,4 @@ class MainWindow(QObject):
 
     def _closed(self) -> None:
         self.session.jobs.cancel()
-        # A job may take a moment to stop, and the window should not look frozen meanwhile.
-        self.frame.setWindowOpacity(0)
         self.recovery.finish()

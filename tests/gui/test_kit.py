@@ -12,7 +12,7 @@ from domcon_app.gui.kit.layout import Card, Split, add
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.plot import Plot
 from domcon_app.gui.kit.table import Table
-from domcon_app.gui.theme import colour
+from domcon_app.gui.theme import colour, tint
 from domcon_app.study.views.columns import Column
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import cells, click, click_heading, click_plot, click_row, press, settle
@@ -59,6 +59,11 @@ def test_sorting_puts_gaps_last_and_keeps_the_selected_thing(page, monkeypatch, 
     assert page.session.selection.rules == ("y",)
     click_heading(page.table, "Size")
     assert page.table.shown_keys.tolist() == list("wxyz")
+
+
+def test_a_marked_cell_is_tinted(page):
+    page.table.fill([Column("Name", ["a"], mark=lambda row: "bad")])
+    assert page.table.viewport().grab().toImage().pixelColor(100, 10) == tint("bad", 0.2)
 
 
 def test_showing_a_selection_emits_nothing(page, qtbot):

@@ -92,7 +92,7 @@ def test_closing_in_mid_job_stops_it(open_window, flows):
     window = open_window(flows)
     window.session.start("Waiting", endless, print)
     assert window.frame.close()
-    assert all(worker.isFinished() for worker in Worker.running)
+    assert all(worker.wait(5000) for worker in Worker.running)
 
 
 def test_theme_and_size_are_remembered(open_window):
@@ -190,12 +190,17 @@ def test_missing_system_libraries_are_named_with_their_packages(monkeypatch):
 
 LAUNCH = """
 import sys
+from PySide6.QtCore import QTimer
 from domcon_app.gui import app
 
 def start(path, start=app.start):
+    def close_in_mid_job():
+        window.session.run("learned")
+        window.frame.close()
+
     application, window = start(path)
     window.session.replaced.connect(lambda: print(len(window.session.work.table), flush=True))
-    window.session.jobs.changed.connect(window.frame.close)
+    window.session.replaced.connect(lambda: QTimer.singleShot(0, close_in_mid_job))
     return application, window
 
 app.start = start
@@ -204,7 +209,7 @@ print(status, sorted({"torch", "sklearn", "scipy"} & set(sys.modules)))
 """
 
 
-def test_the_program_opens_an_example_without_the_heavy_libraries(tmp_path):
+def test_the_program_opens_an_example_lightly_and_closes_in_mid_job(tmp_path):
     homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "APPDATA"), str(tmp_path))
     done = subprocess.run(
         [sys.executable, "-c", LAUNCH], env=os.environ | homes, capture_output=True, timeout=120

@@ -5,11 +5,30 @@ from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QFrame, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QButtonGroup,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
 
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.text import literal, tooltip
 from domcon_app.gui.theme import icon as themed_icon
+
+
+def finish_typing() -> None:
+    """Let the field with the focus hand over what was typed, as it does when it is left."""
+    field = QApplication.focusWidget()
+    if isinstance(field, QLineEdit | QAbstractSpinBox | QPlainTextEdit):
+        field.clearFocus()
+        if field.isVisible():
+            field.setFocus()
 
 
 def button(
@@ -29,6 +48,7 @@ def button(
     made.setAutoDefault(False)
     # The focus ring is for the keyboard; a click leaves the focus where the user was working.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.pressed.connect(finish_typing)
     if icon:
         made.setIcon(themed_icon(icon, "on_accent" if look == "primary" else "muted"))
         made.setIconSize(QSize(18, 18))

@@ -120,5 +120,6 @@ class Card(QFrame):
         self.tools = row()
         self.body = column(margin=GAP)
         if title:
+            self.heading.setMinimumHeight(26)
             add(self.body, row((self.heading, 1), self.tools))
         self.setLayout(add(self.body, *items))

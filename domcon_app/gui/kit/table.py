@@ -200,7 +200,7 @@ class Table(QTableView):
         measure = self.fontMetrics().horizontalAdvance
         sample = self._rows[:: len(self._rows) // 20 + 1].tolist()
         cells = max((measure(column.cell(row)) for row in sample), default=0)
-        return min(WIDEST, max(measure(column.title) + 8, cells + 22 * bool(column.icon)) + 22)
+        return min(WIDEST, max(measure(column.title) + 8, cells + 22 * bool(column.icon)) + 24)
 
     def _show(self, columns: Sequence[Column], order: np.ndarray) -> None:
         bars = self.horizontalScrollBar(), self.verticalScrollBar()

@@ -45,7 +45,7 @@ def feature_columns(table: Dataset, protected: tuple[str, ...]) -> list[Column]:
         replace(name, icon=icon, cell_tip=tip),
         kind,
         role,
-        Column("Range", ranges, tone=name.tone, width=128),
+        Column("Range", ranges, tone=name.tone, width=118),
     ]
 
 

@@ -69,7 +69,7 @@ def overview_columns(columns: Sequence[FileColumn]) -> list[Column]:
     return [
         Column("Column", [column.name for column in columns], tone=tone, stretch=True),
         Column("Kind", [KINDS[c.kind] for c in columns], tip="Kind", tone=tone, width=112),
-        Column("Role", [ROLES[c.role] for c in columns], tip="Role", tone=tone, width=72),
+        Column("Role", [ROLES[c.role] for c in columns], tip="Role", tone=tone, width=68),
     ]
 
 

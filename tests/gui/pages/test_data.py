@@ -51,6 +51,14 @@ def test_typed_edges_reach_the_learner(page):
     assert own_edges(page) is None and not page.session.stale("learned")
 
 
+def test_a_button_takes_what_was_typed_but_not_entered(page):
+    page.card.edges.setFocus()
+    page.card.edges.selectAll()
+    QTest.keyClicks(page.card.edges, "77")
+    press(page, "Rows")
+    assert own_edges(page) == (Edge(77, True),)
+
+
 def test_a_mistyped_edge_changes_nothing(page):
     type_into(page.card.edges, "60, 1,500")
     assert '"1,500"' in page.card.problem.text and own_edges(page) is None

@@ -66,6 +66,7 @@ class FeatureCard(Card):
     def show_column(self, name: str) -> None:
         if name != self._name:
             self._name, self._log = name, None
+            self.edges.setModified(False)
         elif self._current:
             return
         self._current = True
@@ -100,8 +101,9 @@ class FeatureCard(Card):
         self.histogram.draw(found, edges, editable=study.given_theory is None)
         self.reachability.draw(found, edges)
         self.scale.set_value(found.scale.unit is not None)
-        self.edges.setText(edges_text(edges))
-        self.edges.setCursorPosition(0)
+        if not (self.edges.isModified() and self.edges.hasFocus()):
+            self.edges.setText(edges_text(edges))
+            self.edges.setCursorPosition(0)
         self.edges.setEnabled(study.given_theory is None)
         self.reset.setEnabled(own)
         if own and self.session.stale("learned"):

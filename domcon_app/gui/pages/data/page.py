@@ -46,7 +46,7 @@ class DataPage(Page):
         self.rows = Table("Rows", "No rows.")
         self.only, self._about = QCheckBox("Only the selected rows"), Line(tone="muted")
         self._views = QStackedWidget()
-        self._views.addWidget(Split("data", (listing, 43), (self.card, 57)))
+        self._views.addWidget(Split("data", (listing, 45), (self.card, 55)))
         self._views.addWidget(Card("", row((self._about, 1), self.only), (self.rows, 1)))
         add(self.body, self._views)
 

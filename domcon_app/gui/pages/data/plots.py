@@ -45,6 +45,7 @@ class Histogram(Plot):
         if not found.counts.any():
             self.say(feature.name, "No training row has a value here.")
             return
+        before = self.shown
         self.say(feature.name, "")
         self.shown, self._edges, self._editable = found, edges, editable and bool(found.curve)
         walls = found.scale.place(found.walls)
@@ -58,28 +59,51 @@ class Histogram(Plot):
         self.legend.set(
             legend
             + (
-                [("Bin edges, to drag" if editable else "Bin edges", colour("muted"))]
+                [
+                    (
+                        "Bin edges: drag them, scroll to zoom" if editable else "Bin edges",
+                        colour("muted"),
+                    )
+                ]
                 if edges
                 else []
             )
         )
         self.ticks("left", self._fitted(found.lanes, lanes - 1 + LANE_HEIGHT / 2, -1, 130))
-        self.box.setRange(xRange=walls[[0, -1]], yRange=(0, lanes), padding=0.015)
+        self.box.setYRange(0, lanes, padding=0.015)
+        if before is None or (before.feature, before.scale) != (feature, found.scale):
+            self._zoom_out(walls[0], walls[-1], zoomable=not feature.categorical)
         self._label_axis(found)
+
+    def _zoom_out(self, low: float, high: float, zoomable: bool) -> None:
+        margin = 0.015 * (high - low)
+        self.box.setLimits(xMin=low - margin, xMax=high + margin, minXRange=margin)
+        self.box.setXRange(low - margin, high + margin, padding=0)
+        self.box.setMouseEnabled(x=zoomable, y=False)
 
     def _label_axis(self, found: Distribution) -> None:
         feature, remarks = found.feature, []
         if feature.categorical:
             names = tuple(feature.values[code] for code in found.codes)
             room = (self.canvas.width() - 100) // len(names) - 4
-            self.ticks("bottom", self._fitted(names, 0, 1, room) if room > 24 else [])
-            remarks += ["point at a bar for its category"] if room <= 24 else []
+            ticks = self._fitted(names, 0, 1, room)
+            if all(text == name for (_, text), name in zip(ticks, names, strict=True)):
+                self.ticks("bottom", ticks)
+            else:
+                self._slant(names, len(found.lanes))
             if len(names) < len(feature.values):
                 remarks.append(f"the {len(names)} commonest of {len(feature.values):,} categories")
         else:
             self.ticks("bottom", found.scale.ticks(feature.low, feature.high))
         remarks += [f"missing in {counted(found.missing, 'row')}"] if found.missing else []
         self.label(feature.name + (f" ({'; '.join(remarks)})" if remarks else ""))
+
+    def _slant(self, names: tuple[str, ...], lanes: int) -> None:
+        """Names that do not fit side by side go under the lanes, at an angle."""
+        self.ticks("bottom", [])
+        for x, name in self._fitted(names, 0, 1, 90):
+            self.write(name, x, -0.01 * lanes, "muted", anchor=(1, 0.5)).setAngle(60)
+        self.box.setYRange(-0.24 * lanes, lanes, padding=0.015)
 
     def _fitted(self, names: tuple[str, ...], start: float, step: int, room: int) -> list[Any]:
         elided = (
@@ -191,7 +215,7 @@ class Reachability(Plot):
         for rank in np.searchsorted(curve.values, [edge.threshold for edge in edges]).tolist():
             self.add(pg.InfiniteLine(rank, pen=pen("muted", alpha=0.5)), bounds=False)
         self.ticks("bottom", curve.ticks())
-        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=2))
+        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=3))
         self.label("Values in order, with long runs of one value shortened", "Gap")
         top = 1.05 * heights.max() or 1
         self.box.setRange(xRange=(0, len(curve.values)), yRange=(0, top), padding=0.015)
