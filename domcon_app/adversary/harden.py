@@ -67,7 +67,7 @@ def harden(
             learning_rate=settings.learning_rate * min(1.0, 2 * (1 - number / ROUNDS)),
             seed=int(rng.integers(2**32)),
         )
-        lesson = np.concatenate(rows), np.concatenate(labels)
+        lesson = np.concatenate(rows), np.concatenate(labels), mlp.penalty_for(train)
         layers = mlp.fit(own, model.encoding, *lesson, part(within, 0.5, 1), model.layers)
         model = Network("Hardened MLP", model.encoding, layers)
     return model

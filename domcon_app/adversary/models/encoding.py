@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 
@@ -19,10 +20,11 @@ class Encoding:
     fill: np.ndarray
 
     @classmethod
-    def fit(cls, data: Dataset) -> "Encoding":
+    def fit(cls, data: Dataset, progress: Progress = quiet) -> "Encoding":
         offset, fill = np.zeros((2, len(data.schema)))
         scale = np.ones(len(data.schema))
         for position in np.flatnonzero(~data.schema.categorical):
+            progress(0.0, "Scaling the features")
             column = data.rows[:, position]
             seen = column[~np.isnan(column)]
             if seen.size:

@@ -44,7 +44,7 @@ def make_model(
             "needs two classes to tell apart. Choose another label column, or add rows."
         )
     module = import_module(f"{__package__}.{_KINDS[settings.kind][1]}")
-    return module.train(settings, train, encoding or Encoding.fit(train), progress)
+    return module.train(settings, train, encoding or Encoding.fit(train, progress), progress)
 
 
 def labels_of(train: Dataset) -> np.ndarray:

@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.models.fitting import fit, sample
 from domcon_app.adversary.models.kinds import MODEL_KINDS
-from domcon_app.adversary.models.model import ModelSettings, in_blocks
+from domcon_app.adversary.models.model import ModelSettings, encoded
 from domcon_app.adversary.models.network import Network, placed
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
@@ -22,7 +22,8 @@ def train(
     data, notices = sample(data, most, settings.seed)
     seed = settings.seed % 2**32
     estimator = LogisticRegression() if settings.kind == "lr" else LinearSVC(random_state=seed)
-    inputs = in_blocks(encoding.encode, data.rows, encoding.width)
-    fit(estimator, inputs, data, progress, f"Training: {name}")
+    text = f"Training: {name}"
+    inputs = encoded(encoding, data.rows, float, lambda: progress(0.0, text))
+    fit(estimator, inputs, data, progress, text)
     layers = placed(((estimator.coef_, estimator.intercept_),), estimator.classes_, classes)
     return Network(name, encoding, layers, notices)

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.model import Layers, ModelSettings, in_blocks
+from domcon_app.adversary.models.model import Layers, ModelSettings, encoded
 from domcon_app.adversary.models.network import Network
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
@@ -18,9 +18,9 @@ from domcon_app.data.dataset import Dataset
 # With no epochs given, training takes this many, but keeps between these numbers of steps.
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 30, 800, 3000
 # The L2 penalty against the summed loss: it matters on small tables and fades on large ones.
-PENALTY = 1.0
+PENALTY, FEWEST_ROWS = 1.0, 200
 # Larger tables are encoded a batch at a time.
-CACHED_CELLS = 40_000_000
+CACHED_CELLS = 100_000_000
 
 
 def _forward(
@@ -50,7 +50,13 @@ def train(
     settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
 ) -> Network:
     assert data.labels is not None
-    return Network("MLP", encoding, fit(settings, encoding, data.rows, data.labels, progress))
+    penalty = penalty_for(data) if settings.epochs is None else 0.0
+    layers = fit(settings, encoding, data.rows, data.labels, penalty, progress)
+    return Network("MLP", encoding, layers)
+
+
+def penalty_for(data: Dataset) -> float:
+    return PENALTY / max(len(data), FEWEST_ROWS)
 
 
 def fit(
@@ -58,11 +64,12 @@ def fit(
     encoding: Encoding,
     rows: np.ndarray,
     labels: np.ndarray,
+    penalty: float,
     progress: Progress,
     start: Layers | None = None,
 ) -> Layers:
     """Given epochs, this is plain Adam, as published recipes mean it. Without them the steps are
-    bounded, the rate falls to zero and the weights are penalised, which suits any table."""
+    bounded and the rate falls to zero, which suits any table."""
     _check(settings)
     rng = np.random.default_rng(settings.seed)
     start = start or _glorot([encoding.width, *settings.hidden, len(encoding.schema.classes)], rng)
@@ -70,11 +77,10 @@ def fit(
     steps_an_epoch = 32 if settings.epochs is None else 256
     batch = settings.batch or int(np.clip(len(rows) // steps_an_epoch, 32, 256))
     steps = (settings.epochs or EPOCHS) * math.ceil(len(rows) / batch)
-    rates, penalty = np.full(steps, settings.learning_rate), 0.0
+    rates = np.full(steps, settings.learning_rate)
     if settings.epochs is None:
         steps = int(np.clip(steps, FEWEST_STEPS, MOST_STEPS))
         rates = settings.learning_rate * np.minimum(1.0, np.linspace(2, 0, steps, endpoint=False))
-        penalty = PENALTY / max(len(rows), 200)
 
     # All parameters are one vector, so that a step of Adam is a handful of calls.
     arrays = [array for layer in start for array in layer]
@@ -131,11 +137,8 @@ def _inputs(
     encoding: Encoding, rows: np.ndarray, progress: Progress
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A function from positions of rows to their encoded inputs."""
-
-    def encode(block: np.ndarray) -> np.ndarray:
-        return encoding.encode(block).astype(np.float32)
-
     if len(rows) * encoding.width > CACHED_CELLS:
-        return lambda index: encode(rows[index])
-    progress(0.0, "Training the MLP")
-    return in_blocks(encode, rows, encoding.width).__getitem__
+        return lambda index: encoding.encode(rows[index]).astype(np.float32)
+    return encoded(
+        encoding, rows, np.float32, lambda: progress(0.0, "Training the MLP")
+    ).__getitem__

@@ -26,6 +26,18 @@ def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width:
     return np.concatenate([work(rows[start : start + size]) for start in starts])
 
 
+def encoded(
+    encoding: Encoding, rows: np.ndarray, dtype: type, heed: Callable[[], None]
+) -> np.ndarray:
+    """A whole table's inputs for training, with no second copy. `heed` is called between blocks."""
+    inputs: np.ndarray = np.empty((len(rows), encoding.width), dtype)
+    size = max(256, BLOCK_CELLS // encoding.width)
+    for start in range(0, len(rows), size):
+        heed()
+        inputs[start : start + size] = encoding.encode(rows[start : start + size])
+    return inputs
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.models.fitting import fit, sample
 from domcon_app.adversary.models.kinds import MODEL_KINDS
-from domcon_app.adversary.models.model import Model, ModelSettings, in_blocks
+from domcon_app.adversary.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.adversary.models.network import ABSENT_SCORE
 from domcon_app.adversary.models.runtime import ML, Builder, session
 from domcon_app.common.progress import Progress
@@ -65,7 +65,8 @@ def train(settings: ModelSettings, data: Dataset, encoding: Encoding, progress: 
     data, notices = sample(data, min(MOST_ROWS, MOST_CELLS // encoding.width), settings.seed)
     # Forests take inputs within 1e-7 as equal, which on 0..1 would blur a long-tailed column.
     encoding = replace(encoding, scale=encoding.scale * 2.0**-30)
-    inputs = in_blocks(lambda rows: encoding.encode(rows).astype("f4"), data.rows, encoding.width)
+    text = f"Training: {name}"
+    inputs = encoded(encoding, data.rows, np.float32, lambda: progress(0.0, text))
     forest, seed = settings.kind == "forest", settings.seed % 2**32
     if forest:
         estimator = RandomForestClassifier(
@@ -85,7 +86,7 @@ def train(settings: ModelSettings, data: Dataset, encoding: Encoding, progress: 
             early_stopping=False,
             random_state=seed,
         )
-    fit(estimator, inputs, data, progress, f"Training: {name}")
+    fit(estimator, inputs, data, progress, text)
     return Trees(name, encoding, graph_of(estimator, classes, progress), notices)
 
 

@@ -90,7 +90,7 @@ def test_the_mlp_takes_the_steps_of_torchs_adam():
         (one.weight.detach().numpy().copy(), one.bias.detach().numpy().copy()) for one in net[::2]
     )
     settings = ModelSettings(epochs=25, batch=40, learning_rate=0.01)
-    layers = mlp.fit(settings, encoding, data.rows, data.labels, lambda *_: None, start)
+    layers = mlp.fit(settings, encoding, data.rows, data.labels, 0.0, lambda *_: None, start)
     from torch.optim.adam import adam
 
     parameters = list(net.parameters())
