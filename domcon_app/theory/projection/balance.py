@@ -167,5 +167,8 @@ def _between(options: Options, domain: Domain, low: float, high: float) -> Domai
 
 
 def _times(left: tuple[float, float], right: tuple[float, float]) -> tuple[float, float]:
+    for (factor, same), (low, high) in ((left, right), (right, left)):
+        if factor == same != 0 and abs(factor) < math.inf:
+            return (factor * low, factor * high) if factor > 0 else (factor * high, factor * low)
     corners = [a * b if a and b else 0.0 for a in left for b in right]
     return min(corners), max(corners)

@@ -69,6 +69,7 @@ class Sides:
         self.within = dict(zip(own.tolist(), within, strict=True))
         """By box: the options inside its side."""
         self._boxes: dict[int, tuple[int, int]] = {}
+        self._outside: dict[int, int] = {}
 
     def boxes(self, options: int) -> tuple[int, int]:
         """`Domain.open` and `Domain.closed` of these options."""
@@ -82,10 +83,12 @@ class Sides:
 
     def outside(self, boxes: int) -> int:
         """The options that are outside all these boxes."""
-        inside = 0
-        for box in members(boxes):
-            inside |= self.within[box]
-        return ~inside
+        if boxes not in self._outside:
+            inside = 0
+            for box in members(boxes):
+                inside |= self.within[box]
+            self._outside[boxes] = ~inside
+        return self._outside[boxes]
 
     def up(self, number: float) -> float:
         """The least recordable number from `number` on."""
@@ -121,13 +124,14 @@ class Column:
 class Options:
     """One feature's options in one row."""
 
-    __slots__ = ("_known", "_stretches", "column", "every", "home", "keep", "row", "sides")
+    __slots__ = ("_kept", "_known", "_stretches", "column", "every", "home", "keep", "row", "sides")
 
     def __init__(self, column: Column, row: int) -> None:
         self.column, self.row, self.sides = column, row, column.sides
         self.keep, self.home = 1 << column.keep[row], 1 << column.home[row]
         self.every = column.moves[row] | self.keep | self.home
         self._known: dict[tuple[int, float, float], Domain | None] = {}
+        self._kept: Domain | None = None
         self._stretches: tuple[list[float], list[float]] | None = None
 
     @property
@@ -136,14 +140,26 @@ class Options:
         proposal, origin = self.column.barred[self.row]
         return self.keep * proposal | self.home * origin
 
+    def kept(self) -> Domain:
+        """The domain of the proposal alone."""
+        if self._kept is None:
+            value = self.column.proposal[self.row]
+            inside = self.sides.inside[self.column.keep[self.row]]
+            bounds, choice = (-math.inf, math.inf), (self.keep, value, 0)
+            boxes = inside, self.sides.mentioned & ~inside, inside
+            self._kept = Domain(self.keep, *bounds, *choice, *boxes, hull=(value, value))
+        return self._kept
+
     def narrowed(self, domain: Domain, options: int) -> Domain | None:
         return self.domain(domain.options & options, domain.low, domain.high)
 
     def domain(self, options: int, low: float = -math.inf, high: float = math.inf) -> Domain | None:
         """These options, as far as they lie in low..high. None if nothing is left."""
+        if not options:
+            return None
         key = options, low, high
         if key not in self._known:
-            self._known[key] = self._domain(options, low, high) if options else None
+            self._known[key] = self._domain(options, low, high)
         return self._known[key]
 
     def _domain(self, options: int, low: float, high: float) -> Domain | None:

@@ -31,6 +31,7 @@ class Rules:
         self.grid = grid
         self.sides = [Sides(axis) for axis in grid.axes]
         self.features = [tuple(map(grid.schema.index, rule.features)) for rule in grid.rules]
+        self.categorical = np.flatnonzero(grid.schema.categorical).tolist()
         self.every = (1 << len(grid.rules)) - 1
         self.boxes = (1 << len(grid.boxes)) - 1
         self.single = sum(1 << box for box in members(self.boxes) if len(self.features[box]) == 1)
@@ -81,8 +82,7 @@ class Search:
         self.active = rules.every if active is None else active
         self.boxes = self.active & rules.boxes
         self.balances = rules.balances | balances if balances else rules.balances
-        categorical = np.flatnonzero(reach.schema.categorical).tolist()
-        limits = (reach.max_features, range(len(row))), (reach.max_categories, categorical)
+        limits = (reach.max_features, range(len(row))), (reach.max_categories, rules.categorical)
         self.limits = [(n, among) for n, among in limits if n is not None and n < len(among)]
         self.used = 0
 
@@ -284,7 +284,7 @@ class Search:
             if not domain.cost and domain.options != domain.choice and feature not in taken:
                 named = domain.open | self.rules.relations_on[feature]
                 bears = bears or bool(broken & named or self.limits)
-                node[feature] = self.row[feature].domain(domain.choice) or domain
+                node[feature] = self.row[feature].kept()
         return bears
 
     def _branches(self, node: Node, broken: int, relations: int) -> list[Move] | None:
