@@ -60,13 +60,30 @@ def decoded(
     """Each row's last record that fooled the model, valid or not; or else its very last."""
     run, results = _Run(attack, arena, settings, progress), []
     for number, batch in enumerate(run.batches):
-        records, won = batch.rows, np.zeros(len(batch), dtype=bool)
-        for proposals in run.proposals(number):
-            latest = batch.reach.snap(proposals)
-            fooled = batch.fooled(batch.model.predict(latest))
-            records, won = np.where((fooled | ~won)[:, None], latest, records), won | fooled
+        *earlier, last = (proposals.copy(order="K") for proposals in run.proposals(number))
+        records = batch.reach.snap(last)
+        if earlier:
+            _look_back(batch, records, earlier, partial(run.attacking, number))
         results.append(records)
     return np.concatenate(results)
+
+
+def _look_back(
+    arena: Arena, records: np.ndarray, earlier: list[np.ndarray], progress: Progress
+) -> None:
+    """Where `records` do not fool the model, put in the latest of the earlier ones that does."""
+    failed = np.flatnonzero(~arena.fooled(arena.model.predict(records)))
+    # As many iterations at a time as make one batch.
+    at_once = len(arena) // max(len(failed), 1)
+    for start in range(0, len(earlier) if failed.size else 0, at_once):
+        progress(1.0, "")
+        proposals = [one[failed] for one in earlier[start : start + at_once]]
+        index = np.tile(failed, len(proposals))
+        again = arena.take(index)
+        tried = again.reach.snap(np.concatenate(proposals))
+        fooled = again.fooled(arena.model.predict(tried))
+        # Of the values that NumPy is given for one place, it keeps the last.
+        records[index[fooled]] = tried[fooled]
 
 
 class _Run:
@@ -91,18 +108,18 @@ class _Run:
         cuts = np.array_split(np.arange(len(arena)), count)
         self.batches = [arena] if count == 1 else [arena.take(index) for index in cuts]
         self.done = [0.0] * count
-        self._attacking(0, 0.0, "")
+        self.attacking(0, 0.0, "")
         self.attack = listing(attack).load() if isinstance(attack, str) else attack
 
     def proposals(self, batch: int) -> Iterator[np.ndarray]:
-        report = partial(self._attacking, batch)
+        report = partial(self.attacking, batch)
         report(0.0, "")
         return self.attack.propose(self.batches[batch], self.settings, report)
 
     def projecting(self, share: float, message: str) -> None:
         self._report(f"Projecting the examples of {self.title}")
 
-    def _attacking(self, batch: int, share: float, message: str) -> None:
+    def attacking(self, batch: int, share: float, message: str) -> None:
         self.done[batch] = max(self.done[batch], share)
         self._report(f"Attacking with {self.title}")
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.numeric import NumbersNet
 from domcon_app.adversary.models.model import BLOCK_CELLS
 
 Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -20,6 +21,8 @@ def margin(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
 def cross_entropy(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     """The log-odds against the class. Its gradient points exactly as cross-entropy's does, but
     where that vanishes, on a confident model, this one becomes the margin's."""
+    if scores.shape[1] == 2:
+        return _of(scores, 1 - own) - _of(scores, own)
     return _others(scores, own).logsumexp(dim=1) - _of(scores, own)
 
 
@@ -61,45 +64,92 @@ def blocks(arena: Arena, count: int) -> list[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    """Each is [row, feature]."""
+    """The gradient at `rows`, read feature by feature. Each array is [row, feature]."""
 
+    arena: Arena
+    rows: np.ndarray
+    slope: np.ndarray
+    """The gain for each scaled unit that a number rises, or for a category's move to `end`."""
     end: np.ndarray
     """The end of the reach that the gradient points to, or the best category within reach."""
-    rate: np.ndarray
-    """The gain for each scaled unit towards `end`; 0 when the feature is there already."""
-    worth: np.ndarray
-    """The gain of `end` over the row's original value, to first order."""
+    gained: np.ndarray
+    """For a category: the gain of its present value over its original one."""
+
+    @property
+    def rate(self) -> np.ndarray:
+        """The gain for each scaled unit towards `end`; 0 when the feature is there already."""
+        return np.abs(self.slope) * (self.end != self.rows)
+
+    @property
+    def worth(self) -> np.ndarray:
+        """The gain of `end` over the row's original value, to first order."""
+        way = np.nan_to_num(self.end - self.arena.rows) / self.arena.model.encoding.scale
+        return np.where(self.arena.schema.categorical, self.slope + self.gained, self.slope * way)
+
+
+class Compass:
+    """Finds the slopes of an objective, again and again, at rows that stand in for the arena's."""
+
+    def __init__(self, arena: Arena, objective: Objective) -> None:
+        self.arena, self.objective = arena, objective
+        self.labels = torch.tensor(arena.labels, dtype=torch.int64)
+        reach, categorical = arena.reach, arena.schema.categorical
+        self.free = reach.movable & may_win(arena)[:, None]
+        self.numbers = np.flatnonzero(~categorical)
+        movable = categorical & self.free.any(axis=0) & (reach.max_categories != 0)
+        self.categories = np.flatnonzero(movable)
+        held = categorical.any() and not movable.any() and arena.model.layers is not None
+        self.held = NumbersNet.of(arena.model, arena.rows) if held else None
+        self.stuck, self.origin, self.low, self.high = (
+            one[:, self.numbers] for one in (~self.free, reach.origin, reach.low, reach.high)
+        )
+
+    def at(self, rows: np.ndarray) -> Slopes:
+        encoding, net, numbers = self.arena.model.encoding, self.arena.model.net, self.numbers
+        assert net is not None  # the driver has refused other models
+        found = Slopes(self.arena, rows, np.zeros_like(rows), np.copy(rows), np.zeros_like(rows))
+        now = rows[:, numbers]
+        slope = np.empty_like(now)
+        for block in blocks(self.arena, len(rows)):
+            if self.held is None:
+                gradient = self._gradient(net, encoding.encode(rows[block]), block)
+                slope[block] = gradient[:, encoding.starts[numbers]]
+                self._read_categories(gradient, block, found)
+            else:
+                change = (now[block] - self.origin[block]) / encoding.scale[numbers]
+                change[np.isnan(change)] = 0.0
+                slope[block] = self._gradient(self.held.take(block).scores, change, block)
+        slope[self.stuck | np.isnan(slope)] = 0.0
+        found.slope[:, numbers] = slope
+        found.end[:, numbers] = np.where(slope == 0, now, np.where(slope > 0, self.high, self.low))
+        return found
+
+    def _read_categories(self, gradient: np.ndarray, block: slice, into: Slopes) -> None:
+        reach, each = self.arena.reach, np.arange(len(gradient))
+        for position in self.categories:
+            own, cells = gradient[:, self.arena.model.encoding.block(position)], (block, position)
+            best = np.where(reach.allowed[position][block], own, -np.inf).argmax(axis=1)
+            # A missing category cannot move, so any code will do for it.
+            now, first = (
+                own[each, np.fmax(rows[cells], 0).astype(np.intp)]
+                for rows in (into.rows, reach.origin)
+            )
+            moves = self.free[cells] & (own[each, best] > now)
+            into.slope[cells] = np.where(moves, own[each, best] - now, 0.0)
+            into.end[cells] = np.where(moves, best, into.rows[cells])
+            into.gained[cells] = now - first
+
+    def _gradient(
+        self, net: Callable[[torch.Tensor], torch.Tensor], inputs: np.ndarray, block: slice
+    ) -> np.ndarray:
+        point = torch.from_numpy(inputs).requires_grad_()
+        with torch.enable_grad():
+            total = gain(self.objective, net(point), self.labels[block], self.arena.target).sum()
+        return torch.autograd.grad(total, point)[0].numpy()
 
 
 def slopes(arena: Arena, rows: np.ndarray, objective: Objective) -> Slopes:
-    """The gradient at `rows`, which stand in for the arena's, read feature by feature."""
-    encoding, reach, net = arena.model.encoding, arena.reach, arena.model.net
-    assert net is not None  # the driver has refused other models
-    labels = torch.tensor(arena.labels, dtype=torch.int64)
-    slope, end, worth = np.empty((3, *rows.shape))
-    categories = np.flatnonzero(arena.schema.categorical)
-    for block in blocks(arena, len(rows)):
-        inputs = torch.from_numpy(encoding.encode(rows[block])).requires_grad_()
-        with torch.enable_grad():
-            total = gain(objective, net(inputs), labels[block], arena.target).sum()
-        gradient = torch.autograd.grad(total, inputs)[0].numpy()
-        # A category with no values has no input, and may be the last feature.
-        slope[block] = gradient.take(encoding.starts[:-1], axis=1, mode="clip")
-        end[block] = np.where(slope[block] > 0, reach.high[block], reach.low[block])
-        worth[block] = slope[block] * (end[block] - reach.origin[block]) / encoding.scale
-        for position in categories[reach.movable[block][:, categories].any(axis=0)]:
-            own, each = gradient[:, encoding.block(position)], np.arange(len(gradient))
-            best = np.where(reach.allowed[position][block], own, -np.inf).argmax(axis=1)
-            # A missing category cannot move, so any code will do for it.
-            now, first = (np.fmax(r[block, position], 0).astype(int) for r in (rows, reach.origin))
-            top = own[each, best]
-            end[block, position] = best
-            slope[block, position] = top - own[each, now]
-            worth[block, position] = top - own[each, first]
-    rate = np.abs(slope)
-    free = reach.movable & may_win(arena)[:, None]
-    moves = free & (rate > 0) & (end != rows)
-    return Slopes(np.where(moves, end, rows), np.where(moves, rate, 0), np.where(free, worth, 0))
+    return Compass(arena, objective).at(rows)
 
 
 def may_win(arena: Arena) -> np.ndarray:

@@ -8,7 +8,7 @@ a change of category, categories are changed whole and the search starts again f
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -16,7 +16,8 @@ from torch import Tensor
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import blocks, gain, margin, may_win, slopes
+from domcon_app.adversary.attacks.gradients import blocks, gain, gains, margin, may_win, slopes
+from domcon_app.adversary.attacks.numeric import NumbersNet
 from domcon_app.adversary.attacks.steps import may_change, top
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
@@ -35,13 +36,11 @@ class Space:
     """The numbers of a block of rows. A change to them is in the attack's units of distance."""
 
     arena: Arena
-    columns: Tensor
-    """The model's inputs that are numbers."""
     unit: Tensor
-    """One unit of distance in each of those inputs."""
+    """One unit of distance in each number, in scaled units."""
     tick: Tensor
     """The least change that each can record."""
-    inputs: Tensor
+    net: NumbersNet
     """This and the rest are by row."""
     labels: Tensor
     low: Tensor
@@ -56,19 +55,16 @@ class Space:
             torch.tensor(np.where(free, (end - start) * per_real, 0.0)[:, numeric])
             for end in (arena.reach.low, arena.reach.high)
         )
-        columns, unit, tick = (
-            torch.tensor(one[numeric]) for one in (encoding.starts[:-1], 1 / weights, ticks)
-        )
+        unit, tick = (torch.tensor(one[numeric]) for one in (1 / weights, ticks))
         labels = torch.tensor(arena.labels, dtype=torch.int64)
-        inputs = torch.from_numpy(encoding.encode(start))
-        return cls(arena, columns.long(), unit, tick, inputs, labels, low, high)
+        return cls(arena, unit, tick, NumbersNet.of(arena.model, start), labels, low, high)
 
     def take(self, index: Tensor) -> "Space":
-        return replace(self, **{f.name: getattr(self, f.name)[index] for f in fields(self)[4:]})
+        labels, low, high = self.labels[index], self.low[index], self.high[index]
+        return replace(self, net=self.net.take(index), labels=labels, low=low, high=high)
 
     def scores(self, change: Tensor) -> Tensor:
-        assert self.arena.model.net is not None
-        return self.arena.model.net(self.inputs.index_add(1, self.columns, change * self.unit))
+        return self.net.scores(change * self.unit)
 
     def margin(self, change: Tensor) -> Tensor:
         """[row]: above 0 where the model is fooled."""
@@ -127,8 +123,8 @@ class MinimalAttack(Attack):
         self, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> Iterator[np.ndarray]:
         """The first iteration moves numbers only; each later one changes more categories."""
-        weights, start, best = self.weights(arena), arena.rows.copy(), arena.rows.copy()
-        least = np.full(len(arena), np.inf)
+        weights, least = self.weights(arena), np.full(len(arena), np.inf)
+        start, tried, best = (arena.rows.copy() for _ in range(3))
         pending = np.flatnonzero(may_win(arena) & ~arena.fooled(arena.model.predict(start)))
         turn = 0
         while True:
@@ -138,6 +134,7 @@ class MinimalAttack(Attack):
                 share = (block.start / len(pending), min(block.stop / len(pending), 1.0))
                 some = arena.take(index)
                 records = self._numbers(some, start[index], weights, part(within, *share))
+                tried[index] = records
                 fooled = some.fooled(arena.model.predict(records))
                 cost = np.where(fooled, self._cost(some, records, weights), np.inf)
                 better = cost <= least[index]
@@ -145,7 +142,8 @@ class MinimalAttack(Attack):
             yield best.copy()
             # Wide tables of categories would take a turn each, so later turns change several.
             rest, before = arena.take(pending), start[pending]
-            start[pending] = after = _more_categories(rest, before, weights, 2 ** max(turn - 2, 0))
+            count = 2 ** max(turn - 2, 0)
+            start[pending] = after = _more_categories(rest, before, tried[pending], weights, count)
             cheaper = self._cost(rest, after, weights) < least[pending]
             if not (pending := pending[changed(before, after).any(axis=1) & cheaper]).size:
                 return
@@ -174,15 +172,27 @@ class MinimalAttack(Attack):
         return self.cost(torch.from_numpy(change * weights)).numpy()
 
 
-def _more_categories(arena: Arena, rows: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """The rows with up to `count` more categories changed: those that gain most for their cost."""
-    rows, each = rows.copy(), np.arange(len(rows))
+def _more_categories(
+    arena: Arena, start: np.ndarray, tried: np.ndarray, weights: np.ndarray, count: int
+) -> np.ndarray:
+    """`start` with up to `count` more categories changed, as judged at the records last `tried`.
+
+    Of those that would close the gap, the one that gains most for its cost is taken. If none
+    would, cost is weighed only where the threat leaves room for any number of changes.
+    """
+    reach, start, tried = arena.reach, start.copy(), tried.copy()
+    limited = reach.max_categories is not None or reach.max_features is not None
     for _ in range(count):
-        free = may_change(arena.reach, rows) & arena.schema.categorical & (rows == arena.rows)
+        free = may_change(reach, start) & arena.schema.categorical & (start == arena.rows)
         if not free.any():
             break
-        slope = slopes(arena, rows, margin)
-        merit = np.where(free, slope.rate / weights, 0.0)
-        cell = (each[merit.max(axis=1) > 0], merit.argmax(axis=1)[merit.max(axis=1) > 0])
-        rows[cell] = slope.end[cell]
-    return rows
+        slope = slopes(arena, tried, margin)
+        rate = np.where(free, slope.rate, 0.0)
+        enough = rate * (rate > -gains(arena, tried, margin)[:, None])
+        merit = np.where(
+            enough.any(axis=1, keepdims=True), enough / weights, rate if limited else rate / weights
+        )
+        able = np.flatnonzero(merit.any(axis=1))
+        cell = (able, merit[able].argmax(axis=1))
+        start[cell] = tried[cell] = slope.end[cell]
+    return start

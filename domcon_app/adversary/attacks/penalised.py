@@ -73,19 +73,24 @@ class CwSparse(Cw):
         return change.norm(dim=1) + self.sparsity * (change != 0).sum(dim=1)
 
     def search(self, space: Space, progress: Progress) -> Tensor:
-        best, width = torch.zeros_like(space.low), space.low.shape[1]
-        least, count = torch.full_like(best[:, 0], torch.inf), width
-        while count:
-            done = 1 - count / width
-            change = super().search(space, part(progress, done, done + count / width / 3))
+        change = super().search(space, part(progress, 0.0, 0.3))
+        best, active = change.clone(), torch.arange(len(change))
+        least, done = torch.full_like(change[:, 0], torch.inf), 0.3
+        while True:
             record = space.settle(change)
-            cost = torch.where(space.margin(record) > 0, self.cost(record), torch.inf)
-            better = (cost < least) | (count == width)
-            best, least = torch.where(better[:, None], record, best), cost.fmin(least)
-            count = 2 * count // 3
-            free = torch.from_numpy(top(change.abs().numpy(), count))
+            fools = space.margin(record) > 0
+            cost = torch.where(fools, self.cost(record), torch.inf)
+            better = cost < least[active]
+            best[active[better]], least[active[better]] = record[better], cost[better]
+            # Fewer features only lengthen the change, so a row that is too far already is done.
+            count = 2 * (record != 0).sum(dim=1) // 3
+            going = fools & (count > 0) & (record.norm(dim=1) + self.sparsity < least[active])
+            if not len(active := active[going]):
+                return best
+            free = torch.from_numpy(top(record[going].abs().numpy(), count[going].numpy()))
+            space = space.take(going)
             space = replace(space, low=space.low * free, high=space.high * free)
-        return best
+            change = super().search(space, part(progress, done, done := (1 + 3 * done) / 4))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import cross_entropy, gains, slopes
+from domcon_app.adversary.attacks.gradients import Compass, Slopes, cross_entropy, gains, slopes
 from domcon_app.adversary.attacks.steps import enforced, most_useful, step_lengths, towards
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
@@ -19,7 +19,7 @@ class Pgd(Attack):
     """Projected gradient descent (Madry et al., 2018), from the row itself."""
 
     steps: int = 10
-    travel: float = 2.0
+    travel: float = 2.5
     """With no step size given, all the steps together are this many times a feature's reach."""
 
     def propose(
@@ -27,12 +27,13 @@ class Pgd(Attack):
     ) -> Iterator[np.ndarray]:
         steps, rows = settings.steps or self.steps, arena.rows
         lengths = step_lengths(arena, settings.step_size, self.travel / steps)
+        compass = Compass(arena, cross_entropy)
         for step in range(steps):
             progress(step / steps, "")
-            slope = slopes(arena, rows, cross_entropy)
-            moved = towards(rows, slope.end, lengths)
-            moved = np.where(most_useful(arena.reach, slope.worth), moved, arena.rows)
-            moved = _unless_worse(arena, rows, moved)
+            slope = compass.at(rows)
+            moved = _within_limits(slope, towards(rows, slope.end, lengths))
+            if compass.categories.size:
+                moved = _unless_worse(arena, rows, moved)
             if settings.enforce:
                 within = part(progress, step / steps, (step + 1) / steps)
                 moved = enforced(arena, settings, rows, moved, within)
@@ -48,7 +49,15 @@ class Fgsm(Attack):
     ) -> Iterator[np.ndarray]:
         progress(0.0, "")
         slope = slopes(arena, arena.rows, cross_entropy)
-        yield np.where(most_useful(arena.reach, slope.worth), slope.end, arena.rows)
+        yield _within_limits(slope, slope.end)
+
+
+def _within_limits(slope: Slopes, moved: np.ndarray) -> np.ndarray:
+    """Where only so many features may change, those of least worth go back."""
+    reach = slope.arena.reach
+    if reach.max_features is None and not reach.max_categories:
+        return moved
+    return np.where(most_useful(reach, slope.worth), moved, reach.origin)
 
 
 def _unless_worse(arena: Arena, before: np.ndarray, after: np.ndarray) -> np.ndarray:
