@@ -81,7 +81,7 @@ def _joined(
 def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
     """The file's own columns, in its order. `records` stands in for `data.rows`."""
     rows = data.rows if records is None else records
-    cells = {}
+    cells: dict[str, object] = {}
     for feature, column in zip(data.schema.features, rows.T, strict=True):
         cells |= _file_columns(data, feature, column)
     for name, held in () if data.unread is None else data.unread.items():
@@ -104,7 +104,7 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
 def select(data: Dataset, names: Sequence[str]) -> Dataset:
     """Only the features `names`, in that order. The others join the ignored columns."""
     kept = [data.schema.index(name) for name in dict.fromkeys(names)]
-    left = {}
+    left: dict[str, object] = {}
     for position in sorted(set(range(len(data.schema))) - set(kept)):
         left |= _file_columns(data, data.schema.features[position], data.rows[:, position])
     before = pd.DataFrame() if data.ignored is None else data.ignored

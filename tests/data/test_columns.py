@@ -68,6 +68,7 @@ def test_a_column_is_a_feature_of_its_kind(name, values, kind, first, tmp_path):
         ("seen", ["2024-01-31T10:00:00Z", "2024-01-31T10:00:01.5+01:00"], "dates"),
         ("start_time", 1_700_000_000.5 + SHUFFLED, "dates"),
         ("date", 20240101 + SHUFFLED % 28, "dates"),
+        ("delay", [f"{at} ms" for at in range(120)], '"0 ms" in place of numbers'),
         ("nothing", [""], "empty"),
         ("code", FRAME["label"].map({"normal": 0, "flood": 1, "scan": 2}), "gives the label"),
         ("attack_name", FRAME["label"] + FRAME["logged_in"], "gives the label"),

@@ -57,6 +57,10 @@ SAME = {
     "total and note": CLEAN + "Total,,,,1.5,2,3,4.5,\n\nSource: the lab\n",
     "joined with marks": "\ufeff" + lines([HEADER, *LINES[:7], "\ufeff" + HEADER, *LINES[7:]]),
     "shouted now and then": lines([HEADER, *LINES[:-5], *(line.upper() for line in LINES[-5:])]),
+    "header repeated in capitals": lines([HEADER, *LINES[:60], HEADER.upper(), *LINES[60:]]),
+    "zeek log": lines(
+        ["#path,conn", f"#fields,{HEADER}", "#types" + ",string" * 9, *LINES, "#close,noon"]
+    ).replace(",", "\t"),
     "end of file mark": CLEAN + "\x1a",
     "row names from R": lines([HEADER, *(f"{at},{line}" for at, line in enumerate(LINES, 1))]),
     "index from pandas": pd.read_csv(TABLES / "clean.csv").to_csv(),
@@ -146,6 +150,8 @@ def test_a_mark_that_could_be_either_is_asked_about(tmp_path):
         ((TABLES / "title_row.xlsx").read_bytes()[:-500], "cut short"),
         (lines([HEADER, *LINES[:4], '"' + LINES[4], *LINES[5:]]), "Line 6 .* quote"),
         (lines(["a,b", *LINES]), "names 2 columns|no header"),
+        (lines([HEADER, *LINES, ",".join(ROWS[0][::-1]), *LINES]), "Line 122 .* another order"),
+        (CLEAN.replace(",", ":"), "set --separator"),
         ("@relation r\n@attribute a numeric\n", "@data"),
     ],
     ids=lambda one: one if isinstance(one, str) and len(one) < 30 else "",

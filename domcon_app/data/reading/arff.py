@@ -27,7 +27,8 @@ def is_arff(text: str) -> bool:
 
 
 def open_arff(stored: Stored, first: tuple[bytes, float], text: str, expected: Expected) -> Part:
-    names, zeros, nominal = [], [], []
+    names: list[str] = []
+    zeros, nominal = [], []
     for line, content in enumerate(_lines(text), 1):
         if content.strip().lower().startswith("@data") and names:
             break

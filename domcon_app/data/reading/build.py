@@ -56,8 +56,10 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
         _drop_leaks(features, classes, choices, notices, tick)
     if not features:
         causes = " ".join(notice.text for notice in notices[:5])
+        causes += " If it has several columns, set --separator." * (len(table.columns) == 1)
         raise DomconError(f"{table.name} has no column that can be a feature. {causes}".strip())
-    if constant := [own for own, coded in features.items() if coded.feature.constant]:
+    whole = [coded.feature for coded in features.values() if not coded.feature.has_missing]
+    if constant := [feature.name for feature in whole if feature.constant]:
         text = f"The same in every row, so never changed by an attack: {quoted(constant, 20)}."
         notices.append(Notice("constant", text))
     resolved = replace(
@@ -164,6 +166,7 @@ def _is_feature(table: Table, name: str, exported: Collection[str], notices: lis
     header, cells = table.header[name], table.columns[name]
     if not header and cells.blank:
         return False
+    cause: tuple[str, str] | None
     if name in exported:
         cause = ("exported", "domcon added it to an export")
     elif first := original_of(table, name):
@@ -190,7 +193,8 @@ def _coded(table: Table, name: str, kind: Kind | None, curated: bool) -> Coded:
             raise limits.too_many_categories(name, count)
         coded = as_categories(name, cells)
         values = coded.feature.values
-        if guessed and cells.has_numbers and values != ("0", "1") and name not in table.declared:
+        numerical = cells.has_numbers or kinds.measure_among(cells)
+        if guessed and numerical and values != ("0", "1") and name not in table.declared:
             text = f'"{name}" is read as categories, not as amounts: {quoted(values, 5)}.'
             return replace(coded, notices=(*coded.notices, Notice("codes", text, name)))
         return coded

@@ -198,7 +198,7 @@ def _same_values(values: list[str | None], codes: np.ndarray, stem: Stem) -> dic
     if not groups or _case_matters(present):
         return {}
     uses = dict(zip(values, np.bincount(codes + 1)[1:].tolist(), strict=False))
-    same = {}
+    same: dict[str, str] = {}
     for forms in groups:
         best = min(forms, key=lambda form: (form.endswith("."), -uses.get(form, 0), form))
         same |= dict.fromkeys(sorted(forms - {best}), best)

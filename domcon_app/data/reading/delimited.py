@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 
@@ -80,7 +81,7 @@ def _likely(text: str, expected: Expected) -> str:
     return max(candidates, key=lambda one: score(one) if one in text else 0.0)
 
 
-def _reader(text: str, separator: str) -> "csv._reader":
+def _reader(text: str, separator: str) -> Any:
     lines: Iterator[str] = io.StringIO(text, newline="")
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -96,7 +97,8 @@ def _records(file: str, separator: str, text: str, first_line: int) -> Iterator[
                 f'Line {line} of {file} opens a quote (") that is not closed, so that the rows '
                 "after it would be read as one cell. Close the quote or take it out."
             )
-        yield Record(line, cells)
+        # A Zeek log has a tag in front of its names and of their types.
+        yield Record(line, cells[1:] if cells[:1] in (["#fields"], ["#types"]) else cells)
 
 
 def _swallowed_rows(cells: list[str], separator: str) -> bool:

@@ -6,7 +6,7 @@ import pandas as pd
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.cells import GAPS, Cells, among, matches
 from domcon_app.data.reading.coding import count_values, has_answers
-from domcon_app.data.reading.names import words
+from domcon_app.data.reading.names import quoted, words
 from domcon_app.data.reading.spelling import ADDRESS, SAMPLE
 
 FEW_VALUES = 12
@@ -23,6 +23,7 @@ KEY_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "rowid"}
 SERIAL_WORDS = KEY_WORDS | {"no", "nr", "num", "number", "row", "seq", "serial", "unnamed"}
 TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "stime", "ltime"}
 
+_MEASURE = r"^[^\w]{0,3}\d[\d.,]* ?[^\d]{0,10}$"
 _WORD = "[a-zà-ÿ]{3,9}"
 _MONTH = rf"{_WORD}\.?"
 _DATE = (
@@ -66,11 +67,11 @@ def _is_even(counts: pd.Series) -> bool:
 
 def few_values(column: np.ndarray, most: int) -> pd.Series | None:
     """How often each finite number occurs, in order of size; None if there are over `most`."""
-    for some in (column[:: 1 + len(column) // SAMPLE], column):
-        counts = pd.Series(some, copy=False).value_counts(sort=False)
-        if len(counts := counts[np.isfinite(counts.index)]) > most:
-            return None
-    return counts.sort_index()
+    if np.isfinite(np.unique(column[:: 1 + len(column) // SAMPLE])).sum() > most:
+        return None
+    counts = pd.Series(column, copy=False).value_counts(sort=False)
+    counts = counts[np.isfinite(counts.index)]
+    return counts.sort_index() if len(counts) <= most else None
 
 
 def _has_strays(cells: Cells) -> bool:
@@ -89,7 +90,8 @@ def _are_tags(name: str, cells: Cells) -> bool:
         return True
     if not cells.is_padded.any():
         return False
-    return words(name)[-1] in CODE_WORDS | SERIAL_WORDS or matches(cells.texts, r"^0\d{4}").any()
+    long = bool(matches(cells.texts, r"^0\d{4}").any())
+    return words(name)[-1] in CODE_WORDS | SERIAL_WORDS or long
 
 
 def why_no_feature(
@@ -126,11 +128,23 @@ def _why_not_texts(name: str, cells: Cells) -> tuple[str, str] | None:
     filled = len(cells) - (cells.by_row(gaps, False).sum() if gaps.any() else 0)
     keyed = words(name)[-1] in KEY_WORDS and count > min(MOST_CODES, filled / 2)
     if count > 2 and (keyed or (count >= TELLING_ROWS and 2 * count > filled)):
+        if measure := measure_among(cells):
+            return "not-numbers", f"it has texts such as {quoted([measure])} in place of numbers"
         return "identifier", f"it has {count:,} different texts, like an identifier"
     if count > limits.MOST_CATEGORIES:
         limit = f"the limit of {limits.MOST_CATEGORIES:,} categories"
         return "too-many-categories", f"its {count:,} different texts are past {limit}"
     return None
+
+
+def measure_among(cells: Cells) -> str | None:
+    """A text such as "12 ms", if the column is one of many amounts that do not read as numbers."""
+    step = 1 + len(cells.texts) // SAMPLE
+    some, is_word = cells.texts[::step], cells.is_word[::step]
+    if len(some) <= FEW_VALUES or not is_word.any():
+        return None
+    amounts = matches(some, _MEASURE) | ~is_word
+    return some.filter(is_word)[0].as_py() if amounts.mean() > 0.5 else None
 
 
 def _why_not_numbers(

@@ -15,6 +15,7 @@ from domcon_app.data.reading.names import LABEL_NAMES, PADDING, key, numbered, q
 from domcon_app.data.reading.part import Expected
 
 HEAD_ROWS = 300
+HEAD_CELLS = 10_000
 MOST_TITLE_ROWS = 60
 
 _NUMBER = re.compile(
@@ -60,9 +61,8 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 def find_layout(
     file: str, head: list[Record], header_row: int | None, expected: Expected
 ) -> Layout:
-    head = [
-        Record(line, [c.strip(PADDING) for c in cells]) for line, cells in head if trimmed(cells)
-    ]
+    head = [Record(line, [cell.strip(PADDING) for cell in cells]) for line, cells in head]
+    head = [record for record in head if any(record.cells)]
     if not head:
         raise DomconError(f"{file} is empty.")
     body = _Body([record.cells for record in head if record.line > (header_row or 0)] or [[]])
@@ -90,6 +90,7 @@ class _Body:
     def __init__(self, rows: list[list[str]]) -> None:
         self.width = usual_width(rows)
         rows = [row for row in rows if len(row) == self.width]
+        rows = rows[: MOST_TITLE_ROWS + HEAD_CELLS // max(self.width, 1)]
         self.rows = Counter(map(tuple, rows))
         self.columns = [Counter(column) for column in zip(*rows, strict=True)]
         self.numeric, self.repeating = [], []
@@ -187,7 +188,7 @@ def _names(file: str, header: Record, rows: list[list[str]]) -> list[str]:
     if one_more and len({row[0] for row in rows}) == len(rows) > 2:
         # R writes no name over its row names.
         names = ["", *names]
-    elif width < len(names) or any(len(trimmed(row)) > len(header.cells) for row in rows):
+    elif width < len(names) or any(any(row[len(header.cells) :]) for row in rows):
         raise DomconError(
             f"Line {header.line} of {file} names {len(names)} columns, but the rows under it have "
             f"{width} cells. Mend the file, or set --separator or --header-row."

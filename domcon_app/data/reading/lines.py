@@ -182,14 +182,13 @@ class _Parser:
         """Whether a cell spans lines, or a row may be empty or a repeat of the header."""
         if len(columns[0]) != lines and b'"' in block:
             return True
-        header = next((r.cells for r in self.layout.above if r.line == self.layout.header_row), [])
-        empty, repeat = np.ones((2, len(columns[0])), dtype=bool)
-        for cells, name in zip(columns, [*header, *[""] * len(columns)], strict=False):
+        # A row of nothing but names and empty cells may be either.
+        odd = np.ones(len(columns[0]), dtype=bool)
+        for cells in columns:
             texts = pc.utf8_trim(cells.texts, PADDING)
             blank = False if cells.numbers is None else np.isnan(cells.numbers)
-            empty &= blank | cells.by_row(among(texts, [""]), False)
-            repeat &= cells.by_row(among(texts, [name]), False) | (blank & (not name))
-            if not empty.any() and not repeat.any():
+            odd &= blank | cells.by_row(among(texts, [""]) | self.sieve.may_be_names(texts), False)
+            if not odd.any():
                 return False
         return True
 

@@ -69,14 +69,16 @@ def _is_binary(column: np.ndarray) -> bool:
 
 def _run(flags: Sequence[np.ndarray | None]) -> int:
     """How many of the first columns, at most, set exactly one in each row that has no gap."""
-    gaps, total, length = None, np.int8(0), 0
+    if flags[0] is None:
+        return 0
+    gaps = flags[0] < 0
+    covered, used, length = gaps.copy(), 0, 0
     for count, flag in enumerate(flags, 1):
-        if flag is None or not np.array_equal(gaps := flag < 0 if gaps is None else gaps, flag < 0):
+        if flag is None or ((flag < 0) != gaps).any() or (covered & (flag > 0)).any():
             break
-        total = total + (flag > 0)
-        if total.max() > 1:
-            break
-        if (total + gaps).all() and sum(bool(one.max() > 0) for one in flags[:count]) > 1:
+        covered |= flag > 0
+        used += int(flag.max() > 0)
+        if covered.all() and used > 1:
             length = count
     return length
 

@@ -3,8 +3,13 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Notice
+from domcon_app.data.reading.cells import among
 from domcon_app.data.reading.layout import Layout, Record, is_number, trimmed
 from domcon_app.data.reading.names import counted, numbered, quoted
 
@@ -19,6 +24,8 @@ class Sieve:
         self._file, self._layout, self._width = file, layout, len(layout.header)
         self._named = len(trimmed(layout.header)) or self._width
         self._above = {trimmed(record.cells) for record in layout.above}
+        names = (trimmed(cells) for line, cells in layout.above if line == layout.header_row)
+        self._names = [name.lower() for name in next(names, ())]
         self._headers: list[int] = []
         self._comments: list[int] = []
         self._broken: list[int] = []
@@ -31,7 +38,7 @@ class Sieve:
         for line, cells in records:
             if not (filled := trimmed(cells)) or line <= self._last_above:
                 continue
-            if filled in self._above:
+            if filled in self._above or self._is_header(line, filled):
                 self._headers.append(line)
             elif len(filled) <= self._width and len(cells) >= self._named:
                 rows.append(Record(line, (cells + [""] * self._width)[: self._width]))
@@ -42,6 +49,21 @@ class Sieve:
                 self._broken.append(line)
                 rows.append(Record(line, []))
         return rows
+
+    def may_be_names(self, texts: pa.Array) -> np.ndarray:
+        """[text]: it is a name of the header, in any letter case."""
+        return among(pc.utf8_lower(texts), self._names)
+
+    def _is_header(self, line: int, cells: tuple[str, ...]) -> bool:
+        if cells[0].lower() not in self._names or is_number(cells[-1]):
+            return False
+        names = [cell.lower() for cell in cells]
+        if names != self._names and sorted(names) == sorted(self._names):
+            raise DomconError(
+                f"Line {line} of {self._file} repeats the header with the columns in another "
+                "order. Open the parts as separate files: those are matched by name."
+            )
+        return names == self._names
 
     @property
     def _last_above(self) -> int:

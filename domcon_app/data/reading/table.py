@@ -89,7 +89,8 @@ def joined(tables: Sequence[Table], test: Table | None = None) -> Table:
     if len(every) == 1:
         return first
     pieces: dict[str, list[Cells]] = {name: [] for name in first.columns}
-    absent, notices = dict(first.absent), []
+    absent = dict(first.absent)
+    notices: list[Notice] = []
     for table in every:
         found = match(first.columns, table.columns)
         for name, column in pieces.items():
