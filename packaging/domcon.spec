@@ -1,0 +1,35 @@
+# The one-folder build: pyinstaller --noconfirm packaging/domcon.spec
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PySide6.QtGui import QImage
+
+root = Path(SPECPATH).parent
+sys.path.insert(0, str(root))
+svg = root / "resources/icons/domcon.svg"
+
+# Windows wants its icon in a format of its own; Linux takes the SVG from the desktop entry.
+icon = None
+if sys.platform == "win32":
+    icon = str(Path(workpath) / "domcon.ico")
+    QImage(str(svg)).save(icon)
+
+analysis = Analysis(
+    [str(root / "domcon_app/__main__.py")],
+    pathex=[str(root)],
+    # Attacks, learners, exports, pages and SQL dialects are imported by name.
+    hiddenimports=[*collect_submodules("domcon_app"), *collect_submodules("sqlglot"), "qtawesome"],
+    datas=[
+        (str(root / "resources"), "domcon_app/_resources"),
+        *collect_data_files("qtawesome", includes=["fonts/materialdesignicons6*"]),
+        *collect_data_files("sklearn", includes=["datasets/*/breast_cancer*"]),
+    ],
+    # Optional imports of our libraries, which a development environment happens to hold.
+    excludes=["tkinter", "matplotlib", "pytest", "hypothesis", "mypy", "z3", "duckdb", "PIL"],
+)
+program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="domcon", icon=icon)
+beside = [root / "LICENSE", root / "packaging/domcon.desktop", svg]
+folder = COLLECT(program, analysis.binaries, analysis.datas, name="domcon")
+for file in beside:
+    Path(folder.name, file.name).write_bytes(file.read_bytes())

@@ -1,0 +1,77 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from sklearn.datasets import load_wine
+from sklearn.ensemble import ExtraTreesClassifier
+
+import domcon_app
+from domcon_app.data.flows import generate_flows
+
+
+@pytest.fixture(scope="module")
+def flows():
+    return generate_flows(1200)
+
+
+@pytest.fixture(scope="module")
+def theory(flows):
+    return domcon_app.learn(flows)
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    script = "import sys, domcon_app; print(*{'torch', 'PySide6', 'pandas'} & set(sys.modules))"
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_every_listed_name_exists():
+    assert all(hasattr(domcon_app, name) for name in domcon_app.__all__)
+
+
+def test_check_and_project_keep_the_frames_index_and_leave_it_alone(flows, theory):
+    later = flows.head(6).set_axis(list("fedcba"))[flows.columns[::-1]]
+    later.loc["d", ["service", "protocol"]] = "ssh", "udp"
+    before = later.copy()
+    checked, projected = domcon_app.check(theory, later), domcon_app.project(theory, later)
+    assert list(checked.index[~checked["valid"]]) == ["d"]
+    assert any("protocol" in reason for reason in checked.loc["d", "reasons"])
+    assert list(projected.index[projected["status"] == "projected"]) == ["d"]
+    assert domcon_app.check(theory, projected)["valid"].all()
+    pd.testing.assert_frame_equal(later, before)
+
+
+def test_a_written_rule_is_enforced_and_a_rejected_one_is_not(flows, theory):
+    strict = domcon_app.with_rules(theory, accept=["ttl <= 64"])
+    assert (domcon_app.check(strict, flows)["valid"] == (flows["ttl"] <= 64)).all()
+    assert domcon_app.check(domcon_app.with_rules(strict, reject="ttl <= 64"), flows)["valid"].all()
+
+
+def test_a_missing_column_is_named(flows, theory):
+    with pytest.raises(domcon_app.DomconError, match="ttl"):
+        domcon_app.check(theory, flows.drop(columns="ttl"))
+
+
+def test_any_object_with_predict_proba_can_be_audited(tmp_path):
+    wine = load_wine(as_frame=True).frame
+    features = wine.drop(columns="target")
+    model = ExtraTreesClassifier(5, max_depth=3, random_state=0).fit(features, wine["target"])
+    found = domcon_app.audit(wine, model=model, rows=6, threat=domcon_app.Threat(share=0.4))
+    examples = found.adversarial
+    assert len(examples)
+    assert (model.predict(examples[features.columns]) != examples["target"]).all()
+    found.save(tmp_path)
+    assert not (tmp_path / "model.onnx").exists()
+
+
+def test_a_torch_module_can_be_audited():
+    numbers = torch.rand(300, 2, generator=torch.Generator().manual_seed(0)).round(decimals=2)
+    frame = pd.DataFrame(numbers.double().numpy().round(2), columns=["a", "b"])
+    frame["label"] = (frame["a"] > frame["b"]).astype(int)
+    model = torch.nn.Linear(2, 2, bias=False)
+    model.weight.data = torch.tensor([[-1.0, 1.0], [1.0, -1.0]])
+    found = domcon_app.audit(frame, model=model, attacks=["pgd"], fixed=["b"])
+    examples = found.adversarial
+    assert len(examples)
+    assert ((examples["a"] > examples["b"]) != examples["label"]).all()
