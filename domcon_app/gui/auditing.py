@@ -28,6 +28,12 @@ class Auditing:
             text = "The rules are learned. To attack a model too, choose a label on the Data page."
             self.session.run("learned", then=lambda: self.session.tell(text, "accent"))
 
+    def learn(self) -> None:
+        """From the table, also where an opened theory has stood in for that. Verdicts stay."""
+        self.session.change("Learn rules in place of the opened theory", given_theory=None)
+        self.session.run("learned")
+        self.session.ask("rules")
+
     def _audited(self) -> None:
         if (audit := self.session.work.audit) is None:
             self.session.tell("The audit has finished, but misses what you changed meanwhile.")

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
 
-from domcon_app.data import load
+from domcon_app.data.load import Preview, preview
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
@@ -21,9 +21,6 @@ from domcon_app.gui.kit.text import Label, Line, literal, tooltip
 from domcon_app.study.views import importing
 from domcon_app.study.views.columns import counted
 from domcon_app.study.views.documents import source_title
-
-if TYPE_CHECKING:
-    from domcon_app.data.load import Preview
 
 
 class ImportDialog(dialogs.Dialog):
@@ -71,7 +68,9 @@ class ImportDialog(dialogs.Dialog):
     def _make_fields(self) -> None:
         self.sheet, self.separator = Choice(), Choice(importing.SEPARATORS)
         self.decimal, self.label = Choice(importing.DECIMALS), Choice(tip="Label")
-        self.header = QSpinBox(maximum=9999, specialValueText="None", keyboardTracking=False)
+        self.header = QSpinBox(maximum=9999)
+        self.header.setSpecialValueText("None")
+        self.header.setKeyboardTracking(False)
         self.header.setToolTip(tooltip("The line of the file that holds the column names"))
         self.header.setMinimumWidth(90)
         self.test_file = button("", self._toggle_test_file, tip="Test rows")
@@ -113,50 +112,50 @@ class ImportDialog(dialogs.Dialog):
         name = source.test_file and Path(source.test_file).name
         self.test_file.setText(literal(f"Remove {name}") if name else "Choose…")
         self.ok.setEnabled(False)
-        self._lane.run(lambda progress: load.preview(source, progress), self._show)
+        self._lane.run(lambda progress: preview(source, progress), self._show)
 
-    def _show(self, preview: "Preview") -> None:
-        first, self._preview = self._preview is None, preview
-        self._show_options(preview)
-        self.problem.say(preview.error or "")
-        self.ok.setEnabled(not preview.error)
-        self.lines.setPlainText("\n".join(preview.lines))
-        self.view.setVisible(bool(preview.lines))
-        self.view.set_value(int(preview.frame is None and bool(preview.lines)))
+    def _show(self, found: Preview) -> None:
+        first, self._preview = self._preview is None, found
+        self._show_options(found)
+        self.problem.say(found.error or "")
+        self.ok.setEnabled(not found.error)
+        self.lines.setPlainText("\n".join(found.lines))
+        self.view.setVisible(bool(found.lines))
+        self.view.set_value(int(found.frame is None and bool(found.lines)))
         self._views.setCurrentIndex(self.view.value)
         self.columns.empty_text = self.rows.empty_text = "Nothing could be read."
-        frame, columns = preview.frame, preview.columns
+        frame, columns = found.frame, found.columns
         self.rows.fill([] if frame is None else importing.frame_columns(frame, columns))
         if columns:
             self.columns.fill(importing.overview_columns(columns), [one.name for one in columns])
-        self.notices.say([notice.text for notice in preview.notices])
+        self.notices.say([notice.text for notice in found.notices])
         features = counted(sum(one.role == "feature" for one in columns), "feature")
-        rows = counted(preview.rows, "row")
-        self.summary.setText("" if preview.error else f"About {rows}, with {features}")
+        rows = counted(found.rows, "row")
+        self.summary.setText("" if found.error else f"About {rows}, with {features}")
         self._show_selected()
         if first:
             self.columns.select([one.name for one in columns[:1]])
             self._show_selected()
             self.ok.setFocus(Qt.FocusReason.OtherFocusReason)
 
-    def _show_options(self, preview: "Preview") -> None:
-        options = preview.options
-        self._fields[self.sheet].setVisible(len(preview.sheets) > 1)
+    def _show_options(self, found: Preview) -> None:
+        options = found.options
+        self._fields[self.sheet].setVisible(len(found.sheets) > 1)
         for field in (self.separator, self.decimal):
-            self._fields[field].setVisible(bool(preview.lines))
-        self._fields[self.header].setVisible(bool(preview.lines or preview.sheets))
-        self.sheet.offer({name: name for name in preview.sheets})
+            self._fields[field].setVisible(bool(found.lines))
+        self._fields[self.header].setVisible(bool(found.lines or found.sheets))
+        self.sheet.offer({name: name for name in found.sheets})
         self.sheet.set_value(options.sheet)
-        found = {options.separator: options.separator} if options.separator else {}
-        self.separator.offer(importing.SEPARATORS | found | importing.SEPARATORS)
+        own = {options.separator: options.separator} if options.separator else {}
+        self.separator.offer(importing.SEPARATORS | own | importing.SEPARATORS)
         self.separator.set_value(options.separator)
         self.decimal.set_value(options.decimal)
         self.header.blockSignals(True)
         self.header.setValue(options.header_row or 0)
         self.header.blockSignals(False)
-        if preview.columns:
-            self.label.offer({None: "No label"} | {one.name: one.name for one in preview.columns})
-            self.label.set_value(importing.label_of(preview.columns))
+        if found.columns:
+            self.label.offer({None: "No label"} | {one.name: one.name for one in found.columns})
+            self.label.set_value(importing.label_of(found.columns))
 
     def _selected(self) -> list[str]:
         return self.columns.selected_keys.tolist()

@@ -41,7 +41,7 @@ class Worker(QThread):
         self._work, self._reported = work, 0.0
         self.cancelled = False
         self.value: Any = None
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
         self.setStackSize(STACK_BYTES)
         self.finished.connect(ended)
         self.finished.connect(self._leave)
@@ -50,7 +50,7 @@ class Worker(QThread):
     def run(self) -> None:
         try:
             self.value = self._work(self._progress)
-        except Exception as error:
+        except BaseException as error:  # A panic in a Rust library is no Exception.
             self.error = error
 
     def _progress(self, done: float, message: str) -> None:
@@ -79,7 +79,7 @@ class Job:
     prepare: Callable[[], Work]
     """Called on the GUI thread when the job's turn comes, to capture its inputs."""
     done: Callable[[Any], object]
-    failed: Callable[[Exception], object]
+    failed: Callable[[BaseException], object]
     """Also told of `Cancelled`."""
 
 
@@ -128,8 +128,8 @@ class Jobs(QObject):
         assert job is not None and worker is not None
         self.current = self._worker = None
         try:
-            if worker.error is not None or worker.cancelled:
-                job.failed(Cancelled() if worker.cancelled else worker.error or Cancelled())
+            if (error := Cancelled() if worker.cancelled else worker.error) is not None:
+                job.failed(error)
             else:
                 job.done(worker.value)
         finally:
@@ -144,8 +144,8 @@ class Background(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._worker: Worker | None = None
-        self._done: Callable[[Any], object] = print
-        self._waiting: tuple[Work, Callable[[Any], object]] | None = None
+        self._waiting: Work | None = None
+        self._done: Callable[[Any], object] | None = None
 
     @property
     def busy(self) -> bool:
@@ -154,7 +154,7 @@ class Background(QObject):
     def run(self, work: Work, done: Callable[[Any], object]) -> None:
         """`work` must touch no widget. `done` gets its value on the GUI thread."""
         self.cancel()
-        self._waiting = (work, done)
+        self._waiting, self._done = work, done
         self._next()
 
     def cancel(self) -> None:
@@ -169,13 +169,12 @@ class Background(QObject):
 
     def _next(self) -> None:
         if self._worker is None and self._waiting is not None:
-            (work, self._done), self._waiting = self._waiting, None
-            self._worker = Worker(work, self._ended)
+            self._worker, self._waiting = Worker(self._waiting, self._ended), None
             self._worker.start()
 
     def _ended(self) -> None:
         worker, done, self._worker = self._worker, self._done, None
-        assert worker is not None
+        assert worker is not None and done is not None
         self._next()
         if worker.cancelled:
             return

@@ -129,9 +129,9 @@ class Menus(QObject):
 
     def _audit(self, menu: QMenu) -> None:
         add, session, auditing = partial(self._add, menu), self._session, self._window.auditing
-        run, learn = partial(session.ask, "audit"), partial(session.run, "learned")
+        run = partial(session.ask, "audit")
         add("&Run audit", run, "Ctrl+R", "F5", when=lambda: session.can_run)
-        add("&Learn rules only", learn, when=lambda: session.can_run)
+        add("&Learn rules from the table", auditing.learn, when=lambda: session.can_run)
         add("&Cancel", session.jobs.cancel, "Ctrl+.", when=lambda: session.jobs.busy)
         menu.addSeparator()
         add("Use the &paper's settings", auditing.use_paper_settings, when=self._has_source)

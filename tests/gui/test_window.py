@@ -8,9 +8,9 @@ from contextlib import closing
 import onnx
 import pandas as pd
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QSpinBox
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.frames import to_frame
@@ -30,6 +30,7 @@ from tests.gui.driving import (
     press,
     settle,
     small,
+    type_into,
 )
 from tests.gui.test_session import endless
 
@@ -111,11 +112,35 @@ def test_a_dropped_file_is_previewed(open_window, loans):
     window, mime = open_window(), QMimeData()
     mime.setUrls([QUrl.fromLocalFile(loans)])
     for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPoint(400, 300), Qt.DropAction.CopyAction, mime, LEFT, PLAIN)
+        event = kind(QPointF(400, 300), Qt.DropAction.CopyAction, mime, LEFT, PLAIN)
         QApplication.sendEvent(window.frame, event)
     settle()
     press(dialog_of(window), "Open")
     assert len(window.session.work.table) == 120
+
+
+def test_the_papers_settings_and_the_seed_are_steps_to_undo(open_window, flows):
+    window = open_window(flows)
+    command(window, "Use the paper's settings")
+    command(window, "Random seed")
+    type_into(dialog_of(window).findChild(QSpinBox), "7")
+    study = window.session.study
+    assert (study.learning.method, study.seed) == ("valiant", 7)
+    assert (window.session.work.table.is_test != flows.table.is_test).any()
+    command(window, "Undo")
+    command(window, "Undo")
+    assert window.session.study == flows.study
+
+
+def test_an_example_can_be_read_another_way(open_window, flows):
+    window = open_window(flows)
+    command(window, "Change how the table is read")
+    dialog = dialog_of(window)
+    pick(dialog.label, "protocol")
+    press(dialog, "Read again")
+    assert window.session.work.table.schema.label == "protocol"
+    command(window, "Undo")
+    assert window.session.work.table is flows.table
 
 
 def test_the_glossary_is_searched(open_window):
@@ -146,7 +171,7 @@ def test_results_are_exported(open_window, audited, answers, tmp_path):
     assert results["robust_accuracy"] == audited.audit.robust.mean()
     found = len(audited.audit.adversarial())
     assert len(pd.read_csv(tmp_path / "found.csv")) == found
-    assert len(pd.read_excel(tmp_path / "found.xlsx")) == found
+    assert len(pd.read_excel(tmp_path / "found.xlsx", engine="openpyxl")) == found
     onnx.checker.check_model(tmp_path / "model.onnx")
     assert b"<html" in (tmp_path / "report.html").read_bytes()
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")

@@ -103,15 +103,14 @@ class Canvas(pg.PlotWidget):
         return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        with_message = self._plot.message
-        if not with_message:
+        if not (message := self._plot.message):
             super().paintEvent(event)
             return
         with QPainter(self.viewport()) as painter:
             painter.fillRect(self.rect(), colour("card"))
             painter.setPen(colour("muted"))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.rect().adjusted(16, 0, -16, 0), flags, with_message)
+            painter.drawText(self.rect().adjusted(16, 0, -16, 0), flags, message)
 
 
 class Plot(QWidget):
