@@ -25,6 +25,8 @@ from domcon_app.study.workspace import Workspace
 # In hundredths of an inch, on A4, so that a chart's own width fills the page between the margins.
 UNITS_AN_INCH, LEFT, TOP, HEIGHT = 100, 53, 50, 1055
 BODY, SMALL, PAD = 13, 11, 6
+FONT = "Arial"
+# A table of up to this many rows is kept on one page.
 SHORT_TABLE = 12
 
 
@@ -41,7 +43,7 @@ class Words:
         bold: bool = False,
         right: bool = False,
     ) -> None:
-        font = QFont("Arial")
+        font = QFont(FONT)
         font.setPixelSize(size)
         font.setBold(bold)
         font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
@@ -95,7 +97,7 @@ class Strip:
             painter.fillRect(area, QColor(fill))
         if self.chart is not None:
             area = QRectF(0, 0, self.chart.width, self.chart.height)
-            QSvgRenderer(self.chart.svg().encode()).render(painter, area)
+            QSvgRenderer(self.chart.svg(FONT).encode()).render(painter, area)
         for x, y, words in self.words:
             painter.setPen(QColor(colour(words.tone)))
             words.layout.draw(painter, QPointF(x, y))

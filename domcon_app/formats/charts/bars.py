@@ -58,12 +58,12 @@ def bar_chart(
 
 
 def ladder_chart(steps: Sequence[Step]) -> Chart:
-    pitch, left, span = 33, 400, WIDTH - 464
+    pitch, left, span = 38, 400, WIDTH - 464
     chart = Chart(WIDTH, pitch * len(steps))
     for row, step in enumerate(steps):
         y, plain = (row + 0.5) * pitch, step.tone == "faint"
-        chart.text(0, y - 7, step.title, size=12, bold=True, tone="text" if plain else step.tone)
-        chart.text(0, y + 7, step.explanation, tone="muted", size=10)
+        chart.text(0, y - 8, step.title, size=13, bold=True, tone="text" if plain else step.tone)
+        chart.text(0, y + 8, step.explanation, tone="muted")
         chart.box(left, y - 9, span, 18, colour("wash"))
         chart.box(left, y - 9, step.share * span, 18, colour(step.tone, 0.8))
         _whisker(chart, left + step.interval[0] * span, left + step.interval[1] * span, y, 4)

@@ -114,11 +114,12 @@ class Chart:
     def place(self, other: "Chart", x: float, y: float) -> None:
         self.add("g", transform=f"translate({x:g} {y:g})").append(other.group)
 
-    def svg(self) -> str:
+    def svg(self, fonts: str = "Arial, sans-serif") -> str:
+        """Qt reads `fonts` as the name of one font."""
         width, height = f"{self.width:g}", f"{self.height:g}"
         root = Element(
             "svg",
-            {"xmlns": "http://www.w3.org/2000/svg", "font-family": "Arial, sans-serif"},
+            {"xmlns": "http://www.w3.org/2000/svg", "font-family": fonts},
             width=width,
             height=height,
             viewBox=f"0 0 {width} {height}",
@@ -145,6 +146,13 @@ def stacked(*charts: Chart) -> Chart:
     for chart in charts:
         whole.place(chart, 0, whole.height + GAP)
         whole.height += GAP + chart.height
+    return whole
+
+
+def framed(chart: Chart) -> Chart:
+    """With a margin, for a chart that is a file of its own."""
+    whole = Chart(chart.width + 2 * GAP, chart.height + 2 * GAP)
+    whole.place(chart, GAP, GAP)
     return whole
 
 

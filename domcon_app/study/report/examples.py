@@ -6,24 +6,26 @@ import numpy as np
 
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.blocks import Block, Cell, Column, Heading, Table, Text, words
-from domcon_app.study.report.wording import attack_title, clipped, counted, percent
+from domcon_app.study.report.blocks import Block, Cell, Column, Table, Text, words
+from domcon_app.study.report.wording import attack_title, clipped, percent
 from domcon_app.theory.reach import changed
 
-MOST_EXAMPLES, MOST_CELLS = 5, 8
+MOST_EXAMPLES, MOST_CELLS = 8, 6
 ATTACKS_A_TABLE = 5
 
 
 def examples(audit: Audit) -> Iterator[Block]:
-    chosen = telling(audit)
-    if chosen:
+    if chosen := telling(audit):
         yield Text(
             "Real test records, and the changes that made the model answer wrongly. Each changed"
             " record breaks no rule. These are among the smallest changes found, and only the"
             " changed cells are shown."
         )
-    for row in chosen:
-        yield from _example(audit, row)
+        columns = (words("Row", 0.55), words("The model’s answer", 1.9), words("Feature", 1.7))
+        yield Table(
+            (*columns, Column("Real"), Column("Sent"), Column("Change", 0.7)),
+            [line for row in chosen for line in _example(audit, row)],
+        )
 
 
 def telling(audit: Audit) -> list[int]:
@@ -41,28 +43,24 @@ def telling(audit: Audit) -> list[int]:
     return list(dict.fromkeys([*by_class.values(), *by_features.values()]))[:MOST_EXAMPLES]
 
 
-def _example(audit: Audit, row: int) -> Iterator[Block]:
-    schema, model = audit.attacked.schema, audit.arena.model
-    pair = np.stack([audit.attacked.rows[row], audit.best[1][row]])
-    was, now = (clipped(schema.classes[one]) for one in model.predict(pair))
-    yield Heading(f"Row {audit.attacked.source_rows[row]}: “{was}” is taken for “{now}”")
-    moved, rows = np.flatnonzero(changed(pair[:1], pair[1:])[0]), []
+def _example(audit: Audit, row: int) -> Iterator[tuple[str | Cell, ...]]:
+    """A line for each changed cell. The first also says what became of the row."""
+    schema, pair = audit.attacked.schema, np.stack([audit.attacked.rows[row], audit.best[1][row]])
+    was, now = (clipped(schema.classes[one]) for one in audit.arena.model.predict(pair))
+    start = str(audit.attacked.source_rows[row]), f"{was} → {now}"
+    moved = np.flatnonzero(changed(pair[:1], pair[1:])[0])
     for position in moved[:MOST_CELLS]:
         feature, (old, new) = schema.features[position], pair[:, position]
-        change = "" if feature.categorical else f"{round(new - old, feature.decimals):+.10g}"
-        rows.append(
-            (
-                Cell(clipped(feature.name), "protected" * feature.protected),
-                clipped(feature.text(old)),
-                Cell(clipped(feature.text(new)), tone="bad"),
-                change,
-            )
+        yield (
+            *start,
+            Cell(clipped(feature.name), "protected" * feature.protected),
+            clipped(feature.text(old)),
+            Cell(clipped(feature.text(new)), tone="bad"),
+            "" if feature.categorical else f"{round(new - old, feature.decimals):+.10g}",
         )
-    yield Table(
-        (words("Feature", 1.6), Column("Real"), Column("Sent"), Column("Change", 0.7)), rows
-    )
+        start = "", ""
     if len(moved) > MOST_CELLS:
-        yield Text(f"And {counted(len(moved) - MOST_CELLS, 'more changed cell')}.", small=True)
+        yield *start, Cell(f"and {len(moved) - MOST_CELLS:,} more", tone="muted"), "", "", ""
 
 
 def figure_text(figure: Figure, value: float | None) -> str:

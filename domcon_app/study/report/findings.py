@@ -89,7 +89,7 @@ def what_matters(audit: Audit, stakes: Stakes) -> Iterator[Block]:
     if leading:
         yield Heading("The rules that stop most attacks")
         yield Text(
-            f"Of {counted(impact.attacks, 'record')} that fooled the model before any repair, the"
+            f"The attacks made {counted(impact.attacks, 'record')} that fool the model, and the"
             f" rules turn away {impact.attacks_blocked:,}"
             f" ({percent(impact.attacks_blocked / impact.attacks)}). A rule that stops many on its"
             " own deserves review first: if it is wrong, they get through."

@@ -42,8 +42,8 @@ def rule_sections(theory: Theory, stakes: Stakes) -> tuple[Section, Section]:
     if theory.entries:
         key = (
             "Applies to: the rows learned from that meet the rule’s “if”. By chance: how many would"
-            " break it if its features were unrelated. Exceptions: the rows learned from, and the"
-            " test rows, that do break it. Attacks: the records that fooled the model and break it."
+            " break it if its features were unrelated. Exceptions: how many do."
+            " Attacks: the records that fooled the model and break it."
         )
         blocks.append(Text(key, small=True))
     appendix = _listing(rest, MOST_IN_APPENDIX, theory, stakes) if rest else []
@@ -95,15 +95,15 @@ def _listing(entries: Sequence[Entry], most: int, theory: Theory, stakes: Stakes
 
 def _row(entry: Entry, theory: Theory, attacks: int) -> tuple[str | Cell, ...]:
     evidence = entry.evidence
-    origin = {"learned": "", "written": "written in", "near": "near-rule"}[entry.origin]
+    origin = {"learned": "", "written": "own rule", "near": "near-rule"}[entry.origin]
     verdict = "off" if entry.verdict == "open" and not entry.enforced else entry.verdict
-    held_out = "" if evidence.held_out is None else f" + {evidence.held_out:,}"
+    held_out = f"{evidence.held_out:,} in test" if evidence.held_out else ""
     note = f"Note: {clipped(entry.note, LONGEST_NOTE)}" if entry.note else ""
     return (
         Cell(rule_text(entry, theory), note),
         Cell(verdict.capitalize(), origin, VERDICT_TONES[entry.verdict]),
         f"{evidence.support:,}",
         f"{evidence.expected:,.0f}" if evidence.expected else "–",
-        f"{evidence.exceptions:,}{held_out}",
+        Cell(f"{evidence.exceptions:,}", held_out),
         f"{attacks:,}",
     )

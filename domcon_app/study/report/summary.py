@@ -6,13 +6,14 @@ from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat_text import describe, listed
 from domcon_app.formats.charts import Step, ladder_chart
 from domcon_app.study.audit import Audit
+from domcon_app.study.ladder import interval
 from domcon_app.study.report.blocks import Block, Heading, Picture, Points, Text, Tiles, Verdict
 from domcon_app.study.report.wording import clipped, counted, percent
 from domcon_app.theory.theory import Theory
 
 RUNG_TONES = {"aware": "accent", "proven": "good"}
 # A threat of more sentences than this runs on as a paragraph, to stay on the page.
-MOST_POINTS = 5
+MOST_POINTS = 7
 
 
 def summary(audit: Audit, theory: Theory, before: Audit | None) -> list[Block]:
@@ -59,13 +60,15 @@ def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
     if audit.proof is not None and low == high:
         text += f" By proof, accuracy under attack on these records is exactly {percent(high)}."
     elif audit.proof is not None:
-        text += f" By proof, accuracy under attack is between {percent(low)} and {percent(high)}."
+        text += f" Accuracy under attack is provably between {percent(low)} and {percent(high)}."
     if before is not None:
         text += (
             f" Hardening took accuracy under attack from {percent(before.bracket[1])} to"
             f" {percent(high)}, and with no attack from {percent(before.ladder[0].share)} to"
             f" {percent(right / rows)}."
         )
+        if interval(high, rows)[0] <= interval(before.bracket[1], rows)[1]:
+            text += " On this many records, that is no clear gain."
     headline, tone = _headline(audit, right, fooled)
     return Verdict(headline, text, tone)
 
@@ -91,13 +94,14 @@ def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:
 def _tiles(audit: Audit, before: Audit | None) -> Iterator[tuple[str, str]]:
     low, high = audit.bracket
     yield percent(audit.ladder[0].share), "right with no attack"
-    if before is not None:
-        yield percent(before.bracket[1]), "right under attack, unhardened"
     exact = audit.proof is not None and low == high
     yield percent(high), "right under attack" + ("" if exact else ", at most")
+    if before is not None:
+        yield percent(before.bracket[1]), "the same, before hardening"
     if audit.proof is not None:
         yield percent(low), "proven safe"
-    yield f"{len(audit.arena.theory.enforced):,}", "rules enforced"
+    if before is None or audit.proof is None:
+        yield f"{len(audit.arena.theory.enforced):,}", "rules enforced"
 
 
 def _risks(audit: Audit, theory: Theory) -> Iterator[str]:
@@ -120,8 +124,8 @@ def _risks(audit: Audit, theory: Theory) -> Iterator[str]:
         "The figures hold only for this threat, on records like these, and only if records that"
         " break a rule really are impossible or turned away."
         + (
-            f" Nobody has confirmed {unread:,} of the {counted(len(theory.enforced), 'rule')}; a"
-            " wrong rule makes the model look safer than it is."
+            " A wrong rule makes the model look safer than it is, and the review of"
+            f" {unread:,} of the {counted(len(theory.enforced), 'rule')} is still open."
             if unread
             else ""
         )
