@@ -23,7 +23,7 @@ from domcon_app.theory.implication import (
     with_categories,
 )
 from domcon_app.theory.projection.conflict import NODES
-from domcon_app.theory.projection.nearest import FINAL_EFFORT, repair
+from domcon_app.theory.projection.nearest import repair
 from domcon_app.theory.projection.search import Rules
 from domcon_app.theory.projection.stretches import distance
 from domcon_app.theory.reach import Reach
@@ -81,7 +81,7 @@ def can_exist(
     _fill(start, schema, given)
     free = np.array([[name not in given for name in schema.names]])
     reach = replace(Reach.anywhere(schema, start[None]), movable=free)
-    repaired = repair(grid, start[None], reach, progress, 10 * FINAL_EFFORT)
+    repaired = repair(grid, start[None], reach, progress, NODES)
     if repaired.valid[0]:
         return Answer(True, _example(schema, repaired.records[0]), near_row=near_row)
     rules = Rules(grid)

@@ -229,4 +229,4 @@ def _polish(state: _Descent, among: np.ndarray) -> np.ndarray:
             # A range for a relation is worked out in floats, and is only a tangent for a square.
             wrong = state.faults_on(own)[rows] > 0
             state.move(own, rows[wrong], old[wrong])
-    return changed(before, state.records).any(axis=0)
+    return np.count_nonzero(changed(before, state.records), axis=0) > 0

@@ -86,9 +86,9 @@ def _freed(theory: Theory, grid: Grid, records: np.ndarray, reach: Reach, phi: f
     else:
         counts = _clauses_satisfied(theory.clauses, schema, records)
         in_clauses = {side.feature for side, _ in theory.clauses.satisfied}
-        blamed = (blamed > 0) | [name in in_clauses for name in schema.names]
+        blamed = np.maximum(np.sign(blamed), [name in in_clauses for name in schema.names])
     named = np.broadcast_to(names.any(axis=0), records.shape)
-    order = np.lexsort((counts, ~named, -1.0 * blamed, ~misplaced, ~reach.movable), axis=1)
+    order = np.lexsort((counts, ~named, -blamed, ~misplaced, ~reach.movable), axis=1)
     varying = sum(not feature.constant or feature.has_missing for feature in schema.features)
     freed = np.zeros(records.shape, dtype=bool)
     # The margin keeps 0.29 of 100 features from being rounded down to 28.

@@ -11,8 +11,6 @@ from domcon_app.theory.projection.search import UNBOUNDED, Found, Rules, Search
 from domcon_app.theory.projection.stretches import blocks, distance
 from domcon_app.theory.reach import Reach, changed
 
-FINAL_EFFORT = 30
-"""An effort that suits the records an attack ends with."""
 # At full effort, a row that needs more nodes than this goes to the solver.
 SEARCH_NODES = 3000
 # A node takes time for every feature, so a table wider than this gets fewer.

@@ -12,7 +12,7 @@ from domcon_app.theory.language import parse
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.projection import stretches
 from domcon_app.theory.projection.dpll import project_dpll
-from domcon_app.theory.projection.nearest import FINAL_EFFORT, repair
+from domcon_app.theory.projection.nearest import repair
 from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import Reach, changed
 from tests.build import table
@@ -26,7 +26,7 @@ def dpll(grid, proposals, reach, progress=quiet):
 PROJECTORS = {
     "dpll": dpll,
     "quick": partial(repair, effort=0),
-    "final": partial(repair, effort=FINAL_EFFORT),
+    "capped": partial(repair, effort=30),
     "exact": repair,
 }
 pytestmark = pytest.mark.parametrize("project", PROJECTORS.values(), ids=PROJECTORS)

@@ -76,7 +76,7 @@ def _learn(
     # A sample shows every bound and category, but a gap in it may hold one of the other rows.
     gaps = [entry for entry in domain if entry.evidence.expected and len(sample) < rows]
     counts, filled = _counted(features, gaps, batches(part(progress, 0.3, 0.6)))
-    entries, clauses = [], Clauses(0, 0, ())
+    entries, clauses = list[Entry](), Clauses(0, 0, ())
     if features:
         entries, clauses = _clauses(features, counts, sample.schema, settings.k, progress)
     for entry in domain:

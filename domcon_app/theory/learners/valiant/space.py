@@ -105,7 +105,7 @@ class Survivors:
         for axis in reversed(range(len(index))):
             literals = self.literals[axis]
             if not literals.single:
-                line = self._stages[axis][(*index[:axis], slice(None), *index[axis + 1 :])]
+                line = np.moveaxis(self._stages[axis], axis, -1)[*index[:axis], *index[axis + 1 :]]
                 index[axis] = int((line & literals.missing(index[axis])).argmax())
         return [own.picks(literal) for own, literal in zip(self.literals, index, strict=True)]
 
