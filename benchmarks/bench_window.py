@@ -149,6 +149,7 @@ def with_many_rows() -> Iterator[tuple[str, float, float | None]]:
     yield "2.5M rows: longest stall in a sort (ms)", max(stall for _, stall in sorts), 100
     scrolls = [timed(bar.setValue, int(line))[1] for line in rng.integers(ROWS, size=10)]
     yield "2.5M rows: longest stall in scrolling (ms)", max(scrolls), 100
+    yield "2.5M rows: selecting them all (ms)", timed(page.rows.selectAll)[1], None
     cancels = []
     for stage in ("learned", "model"):
         for delay in (0.1, 0.6, 1.5, 3):

@@ -54,7 +54,7 @@ class HelpDialog(Dialog):
         super().__init__(parent, topic, "", self.search, (self.text, 1))
         self.search.setVisible(topic == "Glossary")
         self.text.document().setDocumentMargin(12)
-        self.resize(600, 540)
+        self.resize(600, 460)
         self.search.textChanged.connect(self._list)
         self._list("")
 

@@ -90,7 +90,7 @@ class Menus(QObject):
             add(f"{output.title}…", partial(exporting.save, output), when=current)
         menu.addSeparator()
         self._why = add(
-            "Run the audit first to export the rest",
+            "Run the audit to make these available",
             partial(self._session.ask, "audit"),
             when=lambda: self._session.can_run,
         )

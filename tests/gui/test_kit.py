@@ -1,12 +1,13 @@
 import numpy as np
 import pyqtgraph as pg
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit import table as table_module
 from domcon_app.gui.kit.layout import Card, Split, add
 from domcon_app.gui.kit.page import Page
@@ -15,7 +16,16 @@ from domcon_app.gui.kit.table import Table
 from domcon_app.gui.theme import colour, tint
 from domcon_app.study.views.columns import Column
 from domcon_app.study.workspace import Workspace
-from tests.gui.driving import cells, click, click_heading, click_plot, click_row, press, settle
+from tests.gui.driving import (
+    cells,
+    click,
+    click_heading,
+    click_plot,
+    click_row,
+    find_button,
+    press,
+    settle,
+)
 
 
 class Sample(Page):
@@ -119,6 +129,13 @@ def test_an_empty_page_says_what_to_do(show, flows):
     page = show(Sample, flows)
     press(page, "Learn rules")
     assert page.table.isVisible()
+
+
+@pytest.mark.parametrize("answer", ["Save", "Don't save", "Cancel"])
+def test_a_question_returns_the_button_pressed(page, answer):
+    QTimer.singleShot(0, lambda: find_button(QApplication.activeModalWidget(), answer).click())
+    given = dialogs.choose(page, "Save?", "Why.", "Save", "Don't save")
+    assert given == (None if answer == "Cancel" else answer)
 
 
 def test_a_hidden_page_catches_up_once(page):

@@ -1,13 +1,15 @@
 """Questions that must be answered before going on."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Item, column, row
+from domcon_app.gui.kit.text import Label
 
 TABLES = (
     "Tables (*.csv *.tsv *.txt *.data *.test *.arff *.xlsx *.xls *.ods *.parquet *.gz *.zip)"
@@ -51,16 +53,13 @@ def _chosen(dialog: QFileDialog) -> list[Path]:
 
 def choose(parent: QWidget, question: str, detail: str, *answers: str) -> str | None:
     """One of the answers, of which the first is the default; None for Cancel."""
-    box = QMessageBox(QMessageBox.Icon.NoIcon, "domcon", "", parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"{question}\n\n{detail}")
-    buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
-    buttons[0].setProperty("look", "primary")
-    box.setDefaultButton(buttons[0])
-    box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
-    box.exec()
-    box.deleteLater()
-    return dict(zip(buttons, answers, strict=True)).get(box.clickedButton())  # type: ignore[call-overload]
+    words = Label(question, "heading", wrap=True), Label(detail, tone="muted", wrap=True)
+    dialog = Dialog(parent, "domcon", answers[0], *words)
+    for code, answer in enumerate(answers[1:], 2):
+        dialog.buttons.insertWidget(0, button(answer, partial(dialog.done, code)))
+    dialog.setMinimumWidth(460)
+    dialog.ok.setFocus()
+    return (None, *answers)[dialog.exec()]
 
 
 class Dialog(QDialog):

@@ -14,7 +14,7 @@ from domcon_app.study.views.selection import Rows
 
 MOST_LANES = 8
 MOST_CATEGORIES = 30
-BARS = 64
+BARS = 80
 # Bins and the reachability curve are worked out on this many evenly spaced ranks at most.
 SAMPLE = 100_000
 CURVE_POINTS = 400

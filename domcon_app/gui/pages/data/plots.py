@@ -103,7 +103,7 @@ class Histogram(Plot):
         self.ticks("bottom", [])
         for x, name in self._fitted(names, 0, 1, 90):
             self.write(name, x, -0.01 * lanes, "muted", anchor=(1, 0.5)).setAngle(60)
-        self.box.setYRange(-0.24 * lanes, lanes, padding=0.015)
+        self.box.setYRange(-0.2 * lanes, lanes, padding=0.015)
 
     def _fitted(self, names: tuple[str, ...], start: float, step: int, room: int) -> list[Any]:
         elided = (
