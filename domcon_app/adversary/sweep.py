@@ -7,7 +7,6 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.models.model import Model
-from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
@@ -17,7 +16,7 @@ from domcon_app.theory.theory import Theory
 
 SCALES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
 # Each point builds on the last, so it needs only a share of the work of a whole attack.
-EFFORT = 0.12
+EFFORT = 0.15
 MESSAGE = "Attacking with smaller and larger budgets"
 
 

@@ -109,9 +109,16 @@ def test_limits_are_replaced_by_name_and_default_ones_dropped():
         (lambda: Threat(source_class="a", target_class="a"), "two different classes"),
         (lambda: Threat((Limit("size", "up"), Limit("size", "down"))), "has 2 limits"),
         (lambda: reach_of(Threat((Limit("sise", "up"),)), 0), 'no feature "sise"'),
+        (lambda: reach_of(Threat((Limit("colour", low=1),)), 0), "no lowest or highest"),
         (lambda: Threat().reach(TRAIN, replace(TRAIN, labels=None)), "label column"),
     ],
 )
 def test_a_threat_that_makes_no_sense_is_refused(make, message):
     with pytest.raises(DomconError, match=message):
         make()
+
+
+def test_bounds_hold_for_categories_that_are_numbers():
+    train = table({"rooms": ["1", "2", "3", "4"]}, "aaaa")
+    reach = Threat((Limit("rooms", low=2, high=3),)).reach(train, train.take([3]))
+    assert reach.allowed[0].tolist() == [[False, True, True, True]]

@@ -14,6 +14,7 @@ from domcon_app.adversary.attacks.penalty import Penalty
 from domcon_app.adversary.attacks.steps import most_useful
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
+from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Relation, Term
 
 # Below these log-odds, cross-entropy is lost in rounding beside any penalty.
@@ -136,7 +137,7 @@ def _records(arena: Arena, point: Point) -> np.ndarray:
     encoding, rows = arena.model.encoding, _decoded(arena, point.inputs)
     gains = point.gradient * (encoding.encode(rows) - encoding.encode(arena.rows))
     totals = np.pad(gains.cumsum(axis=1), ((0, 0), (1, 0)))
-    worth = np.where(rows == arena.rows, -np.inf, np.diff(totals[:, encoding.starts]))
+    worth = np.where(changed(arena.rows, rows), np.diff(totals[:, encoding.starts]), -np.inf)
     rows = arena.reach.snap(np.where(most_useful(arena.reach, worth), rows, arena.rows))
     equalised = arena.reach.snap(_equalised(arena, rows))
     return np.where(may_win(arena)[:, None], equalised, rows)

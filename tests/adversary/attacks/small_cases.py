@@ -57,12 +57,16 @@ def small_case(seed, rows=30):
         "total": total,
         "rate": rate,
         "colour": colour.tolist(),
-        "shape": [None if n == 4 else "wxyz"[n] for n in rng.choice(5, count, p=[0.24] * 4 + [0.04])],
+        "shape": [
+            None if n == 4 else "wxyz"[n] for n in rng.choice(5, count, p=[0.24] * 4 + [0.04])
+        ],
     }
     data = table(columns, np.arange(count) % (2 + seed % 2))
     encoding, classes = Encoding.fit(data), len(data.schema.classes)
     hidden = (rng.normal(size=(8, encoding.width)), rng.normal(size=8))
-    model = Network("random", encoding, (hidden, (rng.normal(size=(classes, 8)), np.zeros(classes))))
+    model = Network(
+        "random", encoding, (hidden, (rng.normal(size=(classes, 8)), np.zeros(classes)))
+    )
     # The first class wins about three rows in four, so that many are hard to break.
     scores = model.scores(data.rows)
     biases = -np.median(scores, axis=0)
@@ -109,5 +113,7 @@ def fewest_changes(arena):
         records = records[arena.grid.valid(records)]
         if len(records):
             wins = records[arena.take(np.full(len(records), row)).succeeds(records)]
-            fewest[row] = changed(arena.rows[row], wins).sum(axis=1).astype(float).min(initial=np.inf)
+            fewest[row] = (
+                changed(arena.rows[row], wins).sum(axis=1).astype(float).min(initial=np.inf)
+            )
     return fewest

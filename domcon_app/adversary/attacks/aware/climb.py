@@ -10,7 +10,14 @@ from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.survey import Survey
 from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
 
-P = dict(steps=24, refresh=6, part=0.25, pat=6, c=0.1, pw=1, W=1500, pace=3.0, grace=3)
+STEPS = 24
+# Without gradients, the guide is measured afresh every so many steps.
+REFRESH = 6
+# The share of the moves that stop short of an end of the reach which has disappointed.
+SHORT_MOVES = 0.25
+# After its first steps a walker goes on only if, at its pace, it would pass its row's best record
+# within HORIZON steps, and win within CRAWL. Its pace is its gains, each fading by FADE a step.
+FIRST_STEPS, HORIZON, CRAWL, FADE = 3, 3, 500, 0.6
 
 
 @dataclass(eq=False)
@@ -24,7 +31,6 @@ class Climbers:
     sizes: np.ndarray
     """How many features its next move changes."""
     pace: np.ndarray
-    """What it has lately gained a step."""
     fatigue: np.ndarray
     """[walker, feature]: how often moving it has been in vain."""
 
@@ -47,20 +53,20 @@ def climb(
     ledger.enter(walkers.rows, walkers.records, ledger.margin(walkers.rows, scores))
     sizes, pace, fatigue = np.full(count, float(width)), np.zeros(count), np.zeros((count, width))
     state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, fatigue)
-    won, guide = np.zeros(count, dtype=bool), None
-    for step in range(P["steps"] + 1):
+    won = np.zeros(count, dtype=bool)
+    guide: Slopes | Probes | None = None
+    for step in range(STEPS + 1):
         won[state.number] = state.margins > 0
-        hopeful = (step < P["grace"]) | (
-            state.margins + P["pace"] * state.pace >= ledger.margins[walkers.rows]
-        ) & (state.pace > -state.margins * P.get("slow", 0.002))
+        leading = state.margins + HORIZON * state.pace >= ledger.margins[walkers.rows]
+        hopeful = (step < FIRST_STEPS) | (leading & (state.margins + CRAWL * state.pace > 0))
         on = np.flatnonzero(~ledger.broken[walkers.rows] & hopeful)
-        if not on.size or step == P["steps"]:
+        if not on.size or step == STEPS:
             break
         walkers, state = walkers.take(on), state.take(on)
         terrain.meter.count(1000 + walkers.records.size / 5)
         if ledger.arena.model.net is not None:
             guide = Slopes.at(terrain, ledger, walkers, state.scores, state.rivals)
-        elif isinstance(guide, Probes) and step % P["refresh"]:
+        elif isinstance(guide, Probes) and step % REFRESH:
             guide = guide.take(on)
         else:
             guide = Probes.at(terrain, ledger, walkers, state.scores, state.rivals, seen.sway, rng)
@@ -93,7 +99,7 @@ def _move(
     priority[np.ix_(full & ~single, categorical)] = 0
     chosen = terrain.choose(priority, state.sizes.astype(int))
     # The best value may lie short of an end that has disappointed.
-    short = (rng.random(len(rows)) < P["part"])[:, None] & (state.fatigue > 0) & ~categorical
+    short = (rng.random(len(rows)) < SHORT_MOVES)[:, None] & (state.fatigue > 0) & ~categorical
     who, features = np.nonzero(chosen & short)
     now = walkers.records[who, features]
     between = now + rng.random(len(who)) * (wishes[who, features] - now)
@@ -121,7 +127,7 @@ def _settle(
     kept = gain[fresh] >= 0
     walkers.put(fresh[kept], trial.take(fresh[kept]))
     state.scores[fresh[kept]], state.margins[fresh[kept]] = scores[kept], margins[kept]
-    state.pace = P.get("decay", 0.6) * state.pace + np.maximum(gain, 0)
+    state.pace = FADE * state.pace + np.maximum(gain, 0)
     better, count = gain > 0, chosen.sum(axis=1)
     state.fatigue += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
     state.sizes = np.maximum(

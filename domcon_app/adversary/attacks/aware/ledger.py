@@ -23,6 +23,7 @@ class Ledger:
         """[row]: the work that had been done when its record was found."""
         model, labels = arena.model, arena.train.labels
         assert labels is not None  # there is no arena without them
+        # What scoring one record costs. Models with no gradients are mostly trees, and slower.
         self._price = model.encoding.width / 100 + (8.0 if model.net is None else 0.3)
         self._by_class = np.argsort(labels, kind="stable")
         self._counts = np.bincount(labels, minlength=len(arena.schema.classes))

@@ -17,7 +17,8 @@ from domcon_app.theory.rule import SLACK
 Worth = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(walkers, features, values) -> what each value is thought to be worth to the attacker."""
 
-# A walker gets this many turns, and one more for each rule that its move broke.
+# A walker gets this many turns, and one more for each rule that its move broke, up to
+# twice the number of features.
 TURNS = 8
 
 
@@ -82,11 +83,12 @@ def _dive(
     # The gain that a walker will give up to be rid of one fault. Drawn, so that tries differ.
     price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
     touched = np.zeros(trial.records.shape, dtype=np.int16)
-    turn = 0
+    turn, turns = 0, TURNS + np.minimum(count, 2 * trial.records.shape[1])
     while faults.who.size:
         turn += 1
         who, features, values, left = _ways(terrain, trial, faults)
-        terrain.meter.count(500 + len(faults.who) * (2 + len(terrain.members) / 150) + len(who) / 3)
+        looking = len(faults.who) * (2 + len(terrain.members) / 150)
+        terrain.meter.count(500 + looking + len(who) / 3)
         now = trial.records[who, features]
         after = gain[who] + worth(who, features, values) - worth(who, features, now)
 
@@ -96,7 +98,7 @@ def _dive(
         terrain.move(best, who[whole], features[whole], values[whole])
         best_gain[who[whole]] = after[whole]
 
-        on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < TURNS + count[who]))
+        on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < turns[who]))
         cost = left[on] + 4.0 * touched[who[on], features[on]] + rng.random(len(on))
         on = on[best_of(who[on], after[on] - price[who[on]] * cost)]
         terrain.move(trial, who[on], features[on], values[on])

@@ -13,6 +13,10 @@ class Meter:
     progress: Progress
     spent: float = 0.0
 
-    def count(self, work: float) -> None:
+    @property
+    def used_up(self) -> bool:
+        return self.spent >= self.allowance
+
+    def count(self, work: float = 0.0) -> None:
         self.spent += work
         self.progress(min(self.spent / self.allowance, 1.0), "")

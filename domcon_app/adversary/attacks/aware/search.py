@@ -1,11 +1,12 @@
 """The course of the search: which rows get how many tries, and when to stop."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.aware.climb import climb, P
+from domcon_app.adversary.attacks.aware.climb import climb
 from domcon_app.adversary.attacks.aware.ledger import Ledger
 from domcon_app.adversary.attacks.aware.meter import Meter
 from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
@@ -16,34 +17,31 @@ from domcon_app.adversary.attacks.gradients import may_win
 from domcon_app.common.progress import Progress
 from domcon_app.theory.projection.nearest import repair
 
-# In the meter's units: what the search may spend on each row, and at least on all of them.
-WORK_A_ROW, LEAST_WORK = 12_000, 3_000_000
-# A round has this many walkers, but no more than so many for each row that still stands.
-WALKERS, WALKERS_A_ROW = 1500, 16
-# The search ends once so many rounds together have broken no more than this share of the rows.
-PATIENCE, NEGLIGIBLE = 3, 0.001
+# The work, and the walkers of a round, for a table of this size. A larger one gets more.
+ROWS, FEATURES = 1000, 100
+WORK, WALKERS = 12_000_000, 1500
+MOST_WALKERS_A_ROW = 24
+# The search ends once it has broken less than NEGLIGIBLE of the rows in PATIENCE rounds, or with
+# ENOUGH_WALKERS for each row that stands.
+NEGLIGIBLE, PATIENCE, ENOUGH_WALKERS = 0.001, 3, 48
 REPAIR_NODES = 1000
 
 
 class Search:
     def __init__(self, arena: Arena, progress: Progress, effort: float = 1.0) -> None:
-        """`effort` multiplies the work that may be done, and the patience."""
-        self.arena, self.effort, self.rng = arena, effort, np.random.default_rng(arena.seed)
-        wide = max(1.0, len(arena.schema) / 100)
-        self.meter = Meter(effort * wide * max(WORK_A_ROW * len(arena), LEAST_WORK), progress)
+        """`effort` multiplies the work that may be done."""
+        self.effort, self.rng = effort, np.random.default_rng(arena.seed)
+        longer, wider = max(len(arena) / ROWS, 1), max(len(arena.schema) / FEATURES, 1)
+        self.meter = meter = Meter(effort * WORK * longer * math.sqrt(wider), progress)
+        # Among many rows each has closer examples to take after, and needs fewer tries.
+        self._walkers = round(effort * WALKERS * math.sqrt(longer))
         able = (arena.model.predict(arena.rows) == arena.labels) & may_win(arena)
         # A row that the theory rejects sets out from its nearest repair, if it has one.
-        home, own = arena.rows.copy(), np.flatnonzero(able)
-        repaired = repair(
-            arena.grid,
-            home[own],
-            arena.reach.take(own),
-            lambda *_: self.meter.count(0),
-            round(effort * REPAIR_NODES),
-        )
-        home[own], able[own] = repaired.records, repaired.valid
-        self.terrain = Terrain(arena.grid, arena.reach, home, self.meter)
-        self.ledger = Ledger(arena, home, able, self.meter)
+        home, own, nodes = arena.rows.copy(), np.flatnonzero(able), round(effort * REPAIR_NODES)
+        near = repair(arena.grid, home[own], arena.reach.take(own), lambda *_: meter.count(), nodes)
+        home[own], able[own] = near.records, near.valid
+        self.terrain = Terrain(arena.grid, arena.reach, home, meter)
+        self.ledger = Ledger(arena, home, able, meter)
         self._able = able & self.terrain.movable.any(axis=1)
         self._thinned = np.zeros(len(arena), dtype=bool)
 
@@ -64,7 +62,7 @@ class Search:
         yield
         tries, wins = np.zeros((2, len(Start)))
         left = [len(self._standing())]
-        while left[-1] and self.meter.spent < self.meter.allowance and not self._stalled(left):
+        while left[-1] and not self._stalled(left) and not self.meter.used_up:
             for rows in terrain.blocks(self._promising()):
                 # The kinds of start that have paid on this table are drawn more often.
                 odds = (wins + 2) / (tries + 100)
@@ -72,8 +70,9 @@ class Search:
                 winners = climb(terrain, ledger, seen, *starts.draw(rows, kinds), rng)
                 tries += np.bincount(kinds, minlength=len(Start))
                 wins += np.bincount(kinds[winners], minlength=len(Start))
+                if self.meter.used_up:
+                    break
             left.append(len(self._standing()))
-            P["log"] = (self.meter.spent, tries, wins)
             yield
 
     def records(self, sparing: np.ndarray | bool = True) -> np.ndarray:
@@ -91,12 +90,14 @@ class Search:
         """A row for each walker of a round. Those that have come nearest to falling get most."""
         rows = self._standing()
         rows = rows[np.argsort(-self.ledger.margins[rows], kind="stable")]
-        odds = 1 / (np.arange(len(rows)) / len(rows) + P["c"]) ** P["pw"]
-        count = min(P["W"] * min(self.effort, 1), WALKERS_A_ROW * len(rows))
-        return np.sort(self.rng.choice(rows, int(count), p=odds / odds.sum()))
+        odds = 1 / (np.arange(len(rows)) / len(rows) + 0.1)
+        return np.sort(self.rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
+
+    def _round_size(self, standing: int) -> int:
+        return min(self._walkers, MOST_WALKERS_A_ROW * standing)
 
     def _stalled(self, left: list[int]) -> bool:
-        patience = max(1, round(PATIENCE * self.effort))
-        return len(left) > patience and left[-patience - 1] - left[-1] < NEGLIGIBLE * len(
-            self.arena
-        )
+        """`left` is how many rows stood after each round."""
+        enough = self.effort * ENOUGH_WALKERS * left[-1]
+        rounds = min(PATIENCE, math.ceil(enough / self._round_size(left[-1])))
+        return len(left) > rounds and left[-rounds - 1] - left[-1] < NEGLIGIBLE * len(self._able)
