@@ -39,7 +39,7 @@ def _prepared(study: Study, source: Source) -> Workspace:
 
 
 def _figures(name: str, arena: Arena, least: float | None = None) -> Iterator[Figure]:
-    """A proof that has a target to meet gets no help from the attack, and so can be checked by it."""
+    """A proof with a target to meet gets no help from the attack, which can then check it."""
     attack = run_attack("aware", arena)
     proof = prove(arena, (attack.broken, attack.found) if least is None else None, SECONDS)
     broken, proven, undecided = map(proof.count, ProofStatus)

@@ -5,12 +5,13 @@ import pytest
 
 from domcon_app.adversary import harden as hardening
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.harden import harden, worst_records
+from domcon_app.adversary.harden import harden
 from domcon_app.adversary.models.kinds import make_model
 from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.theory.reach import changed
 from tests.adversary.attacks.small_cases import Opaque, small_arena
@@ -51,9 +52,13 @@ def test_hardening_raises_the_proven_accuracy(case):
 
 def test_only_the_attackers_class_is_attacked(case):
     model, theory, data = case
-    hardened = harden(model, theory, replace(THREAT, source_class="1"), data.train, SETTINGS)
-    # Nobody forges a high claim, so one still speaks for class 1 against a doubtful check.
-    assert hardened.predict(np.array([[99.0, 0.0], [0.0, 4.0]])).tolist() == [1, 1]
+    high_claim = np.array([[99.0, 1.0]])
+    one_way, both_ways = (
+        harden(model, theory, threat, data.train, SETTINGS).probabilities(high_claim)[0, 1]
+        for threat in (replace(THREAT, source_class="1"), THREAT)
+    )
+    # Where nobody forges a high claim, one still speaks for class 1 against a doubtful check.
+    assert one_way > 0.5 > both_ways
 
 
 def test_the_seed_decides_the_result(case):

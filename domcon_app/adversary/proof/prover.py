@@ -13,10 +13,11 @@ from domcon_app.adversary.proof.bounds import bound, row_blocks
 from domcon_app.adversary.proof.exact import settle
 from domcon_app.adversary.proof.parts import Parts
 from domcon_app.adversary.results import Proof, ProofStatus
+from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.common.progress import Progress, quiet
 
-MOST_THREADS = 8
+MOST_THREADS, GUESSED_ROWS = 8, 1000
 # With less, a row's turn would be over before the solver had begun.
 SHORTEST_TURN = 0.5
 GRACE_SECONDS = 0.5
@@ -57,6 +58,7 @@ def prove(
         replayed = known[0] & arena.succeeds(known[1])
         status[replayed], found[replayed] = ProofStatus.BROKEN, known[1][replayed]
     search = Search(arena, status, found, start, start + seconds, progress)
+    search.guess()
     search.solve(search.screen())
     # Copies, since a solver that was left to end may still write.
     return Proof(status.copy(), found.copy(), time.monotonic() - start)
@@ -78,6 +80,18 @@ class Search:
         spent = (time.monotonic() - self.start) / max(self.deadline - self.start, 1e-9)
         done = min(1.0, max(spent, (decided / max(len(self.status), 1)) ** 4))
         self.progress(done, f"Proving: {decided:,} of {len(self.status):,} rows decided")
+
+    def guess(self) -> None:
+        """Break the rows that a few steps of the gradient can, which a solver is slow to."""
+        rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
+        for start in range(0, len(rows), GUESSED_ROWS):
+            block = rows[start : start + GUESSED_ROWS]
+            arena = self.arena.take(block)
+            records = worst_records(arena, lambda *_: self.report())
+            won = arena.succeeds(records)
+            self.status[block[won]], self.found[block[won]] = ProofStatus.BROKEN, records[won]
+            if time.monotonic() >= self.deadline:
+                break
 
     def screen(self) -> list[Case]:
         """Prove rows by bounds alone, and give the rest, those nearest to a proof first."""

@@ -13,6 +13,7 @@ from domcon_app.adversary.models.network import Network
 from domcon_app.adversary.models.wrapped import wrap
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.proof.bounds import bound
+from domcon_app.adversary.proof.prover import Search
 from domcon_app.adversary.results import AttackSettings, ProofStatus
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled, DomconError
@@ -82,7 +83,9 @@ def hard_arena():
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_proof_equals_brute_force(seed):
+def test_the_proof_equals_brute_force(seed, monkeypatch):
+    # Without its first guess, every breakable row is a chance for a false proof.
+    monkeypatch.setattr(Search, "guess", lambda self: None)
     arena = puzzle_arena(seed)
     assert_exact(arena, prove(arena), breakable(arena))
 

@@ -1,0 +1,46 @@
+"""A quick climb to valid records of high loss, for hardening and as a proof's first guess."""
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.gradients import cross_entropy, gains, slopes
+from domcon_app.adversary.attacks.steps import most_useful, step_lengths, towards
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.theory.reach import changed
+
+# The length of each step of the attack, as a share of a feature's reach.
+STRIDES = (1.0, 1.0, 0.5, 0.25)
+
+
+def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
+    """For each row, a valid record within reach with a high loss, or else the row itself."""
+    records, best = np.array(arena.rows), gains(arena, arena.rows, cross_entropy)
+    worst = records.copy()
+    for number, stride in enumerate(STRIDES):
+        progress(number / len(STRIDES), "")
+        slope = slopes(arena, records, cross_entropy)
+        moved = towards(records, slope.end, step_lengths(arena, None, stride))
+        moved = arena.reach.snap(np.where(most_useful(arena.reach, slope.worth), moved, arena.rows))
+        records = _taken_back(arena, moved, slope.worth)
+        loss = gains(arena, records, cross_entropy)
+        better = loss > best
+        worst[better], best[better] = records[better], loss[better]
+    return worst
+
+
+def _taken_back(arena: Arena, records: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """Undo changes until no rule is broken: in each broken rule, the one of least worth."""
+    grid, open_ = arena.grid, np.arange(len(records))
+    mentions = np.zeros((len(grid.rules), len(arena.schema)), dtype=bool)
+    for number, rule in enumerate(grid.rules):
+        mentions[number, list(map(arena.schema.index, rule.features))] = True
+    while (open_ := open_[~grid.valid(records[open_])]).size:
+        rows, rules = np.nonzero(grid.broken(records[open_]))
+        costs = np.where(changed(arena.rows[open_], records[open_]), worth[open_], np.inf)
+        costs = np.where(mentions[rules], costs[rows], np.inf)
+        rows, features = open_[rows], costs.argmin(axis=1)
+        records[rows, features] = arena.rows[rows, features]
+        # A rule that no change broke rejects the row itself, which is then sent as it is.
+        stuck = rows[np.isinf(costs.min(axis=1))]
+        records[stuck], open_ = arena.rows[stuck], np.setdiff1d(open_, stuck)
+    return records
