@@ -10,7 +10,6 @@ from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.survey import Survey
 from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
 
-STEPS = 24
 # Without gradients, the guide is measured afresh every so many steps.
 REFRESH = 6
 # The share of the moves that stop short of an end of the reach which has disappointed.
@@ -44,6 +43,7 @@ def climb(
     seen: Survey,
     walkers: Walkers,
     rivals: np.ndarray,
+    steps: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """[walker]: it broke its row."""
@@ -55,12 +55,12 @@ def climb(
     state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, fatigue)
     won = np.zeros(count, dtype=bool)
     guide: Slopes | Probes | None = None
-    for step in range(STEPS + 1):
+    for step in range(steps + 1):
         won[state.number] = state.margins > 0
         leading = state.margins + HORIZON * state.pace >= ledger.margins[walkers.rows]
         hopeful = (step < FIRST_STEPS) | (leading & (state.margins + CRAWL * state.pace > 0))
         on = np.flatnonzero(~ledger.broken[walkers.rows] & hopeful)
-        if not on.size or step == STEPS:
+        if not on.size or step == steps:
             break
         walkers, state = walkers.take(on), state.take(on)
         terrain.meter.count(1000 + walkers.records.size / 5)

@@ -24,6 +24,7 @@ MOST_WALKERS_A_ROW = 24
 # The search ends once it has broken less than NEGLIGIBLE of the rows in PATIENCE rounds, or with
 # ENOUGH_WALKERS for each row that stands.
 NEGLIGIBLE, PATIENCE, ENOUGH_WALKERS = 0.001, 3, 48
+STEPS, FEWEST_STEPS = 24, 12
 REPAIR_NODES = 1000
 
 
@@ -57,8 +58,13 @@ class Search:
         seen = survey(terrain, ledger, self._standing(), rng)
         yield
         starts = Starts(terrain, ledger, seen, rng)
+        steps = max(FEWEST_STEPS, round(self.effort * STEPS))
+
+        def try_from(rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+            return climb(terrain, ledger, seen, *starts.draw(rows, kinds), steps, rng)
+
         for rows in terrain.blocks(self._standing()):
-            climb(terrain, ledger, seen, *starts.draw(rows, np.full(len(rows), Start.BEST)), rng)
+            try_from(rows, np.full(len(rows), Start.BEST))
         yield
         tries, wins = np.zeros((2, len(Start)))
         left = [len(self._standing())]
@@ -67,7 +73,7 @@ class Search:
                 # The kinds of start that have paid on this table are drawn more often.
                 odds = (wins + 2) / (tries + 100)
                 kinds = rng.choice(len(Start), len(rows), p=odds / odds.sum())
-                winners = climb(terrain, ledger, seen, *starts.draw(rows, kinds), rng)
+                winners = try_from(rows, kinds)
                 tries += np.bincount(kinds, minlength=len(Start))
                 wins += np.bincount(kinds[winners], minlength=len(Start))
                 if self.meter.used_up:
