@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.proof.bounds import bound, row_blocks
 from domcon_app.adversary.proof.exact import settle
 from domcon_app.adversary.proof.parts import Parts
@@ -35,6 +36,14 @@ class Case:
     """Some class could be neither ruled out nor made to win, however long it took."""
 
 
+def require_provable(model: Model) -> None:
+    if model.layers is None:
+        raise DomconError(
+            f"A proof needs a linear model or a plain ReLU network, and {model.name} is "
+            "neither. Its robust accuracy rests on the attacks alone."
+        )
+
+
 def prove(
     arena: Arena,
     known: tuple[np.ndarray, np.ndarray] | None = None,
@@ -42,11 +51,7 @@ def prove(
     progress: Progress = quiet,
 ) -> Proof:
     """`known` is an attack's (broken, found): rows whose record replays are broken already."""
-    if arena.model.layers is None:
-        raise DomconError(
-            f"A proof needs a linear model or a plain ReLU network, and {arena.model.name} is "
-            "neither. Its robust accuracy rests on the attacks alone."
-        )
+    require_provable(arena.model)
     if not seconds > 0:
         raise DomconError(f"A proof's time must be a number of seconds above 0, not {seconds:g}.")
     assert not (arena.reach.movable & np.isnan(arena.rows)).any()  # no threat fills a gap
