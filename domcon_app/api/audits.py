@@ -58,16 +58,16 @@ class AuditResult:
         if folder.exists() and not folder.is_dir():
             raise DomconError(f"{folder} is a file. Name a folder for the results.")
         paths = {name: folder / name for name in OUTPUTS}
+        ruled = {ruling.rule.id for ruling in work.study.rulings}
         if work.study.model_fingerprint and not work.study.hardened:
             del paths["model.onnx"]
         if any(paths["theory.json"].resolve() == one.resolve() for one in self.inputs):
             del paths["theory.json"]  # the given theory is in its place already
-        elif said := rulings_in(paths["theory.json"]):
-            if not {one.rule.id for one in said} <= {one.rule.id for one in work.study.rulings}:
-                raise DomconError(
-                    f"{paths['theory.json']} holds verdicts or notes that this audit would"
-                    " overwrite. Give it as the audit's theory, or choose another folder."
-                )
+        elif any(one.rule.id not in ruled for one in rulings_in(paths["theory.json"])):
+            raise DomconError(
+                f"{paths['theory.json']} holds verdicts or notes that this audit would"
+                " overwrite. Give it as the audit's theory, or choose another folder."
+            )
         for path in paths.values():
             refuse_overwrite(path, (*work.inputs, *self.inputs))
         return paths
@@ -115,7 +115,7 @@ def audit(
     work = with_model(work, model, opened)
     work = work.changed(threat=threat or work.study.threat)
     work = with_attacks(work, names_of(attacks), names_of(fixed), rows, prove, harden)
-    work.run("audit", watcher=Watcher(part(progress, 0.05, 1)))
+    carry_out(work, part(progress, 0.05, 1))
     return AuditResult(work, (Path(theory),) if isinstance(theory, str | Path) else ())
 
 
@@ -192,3 +192,17 @@ def with_attacks(
         prove=prove or study.prove,
         hardened=harden or study.hardened,
     )
+
+
+def carry_out(work: Workspace, progress: Progress) -> None:
+    """Run the audit, and that of the model before hardening for the report to set beside it."""
+    watcher = Watcher(progress)
+    work.run("model", watcher=watcher.part(0, 0.15))
+    if work.study.prove:
+        from domcon_app.adversary.proof import require_provable
+
+        require_provable(work.result("model"))
+    middle = 0.55 if work.study.hardened else 0.15
+    if work.study.hardened:
+        work.changed(hardened=False).run("audit", watcher=watcher.part(0.15, middle))
+    work.run("audit", watcher=watcher.part(middle, 1))

@@ -55,7 +55,6 @@ def audit(
     """Learn rules, train or take a model, attack it, and write a report. Default DATA: flows."""
     from domcon_app.api import audits
     from domcon_app.data.source import Source
-    from domcon_app.study.stages import Watcher
 
     source = Source(tuple(data or ["flows"]), test, reading)
     asked = {
@@ -88,7 +87,7 @@ def audit(
         work = audits.with_attacks(work, names(attack), names(fixed), rows, prove, harden)
         result = audits.AuditResult(work, tuple(one for one in (theory, metadata) if one))
         result.outputs(output)
-        work.run("audit", watcher=Watcher(part(progress, 0.05, 0.95)))
+        audits.carry_out(work, part(progress, 0.05, 0.95))
         result.save(output, part(progress, 0.95, 1))
     found = work.result("audit")
     notify([*result.theory.provenance.notices, *found.notices])

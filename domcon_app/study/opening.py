@@ -92,12 +92,17 @@ def retract(work: Workspace, positions: np.ndarray) -> Workspace:
 
 
 def _on_same_bins(work: Workspace) -> Workspace:
-    if work.table is None:
-        raise DomconError("A theory holds no rows. Open the table it was learned from first.")
-    if work.study.absorbed or work.study.retracted:
-        return work.changed(given_theory=None)  # the bins were pinned by the first such step
-    theory = work.enforced
+    study, table = work.study, work.table
+    if study.given_theory is None and (study.absorbed or study.retracted):
+        return work  # the first such step has pinned the bins
+    theory, settings = work.enforced, study.learning
+    if study.given_theory is not None:
+        origin = theory.provenance
+        if table is None or origin.fingerprint not in (table.fingerprint, table.train.fingerprint):
+            raise DomconError(
+                "A theory file holds no rows, so its rules cannot be learned again from it alone."
+                f" Open the table that it was learned from ({origin.data}), or its project."
+            )
+        settings = origin.settings
     edges = tuple((f.name, f.edges) for f in theory.schema.features if not f.categorical)
-    given = work.study.given_theory is not None
-    settings = theory.provenance.settings if given else work.study.learning
     return work.changed(learning=replace(settings, edges=edges), given_theory=None)

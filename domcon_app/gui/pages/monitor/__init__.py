@@ -1,0 +1,1 @@
+"""Another table checked against the rules, and two theories compared."""

@@ -1,0 +1,35 @@
+"""How the rules differ from those of another theory."""
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.gui.kit.layout import Card, column
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.session import Session
+from domcon_app.study.views.monitoring import change_columns
+from domcon_app.theory.diff import Change, TheoryDiff
+
+
+class ChangesView(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._changes: tuple[Change, ...] = ()
+        self.summary = Label(tone="muted", wrap=True)
+        self.table = Table("Changes", "Nothing differs.")
+        self._card = Card("Changes", self.summary, (self.table, 1))
+        self.setLayout(column(self._card))
+        self.table.chosen.connect(self._chosen)
+        self.table.opened.connect(lambda _: session.ask("rules"))
+
+    def fill(self, earlier: str, found: TheoryDiff) -> None:
+        self._changes = found.changes
+        self._card.heading.setText(f"From {earlier} to the rules as they are now")
+        self.summary.setText(found.summary)
+        self.table.fill(change_columns(found))
+
+    def _chosen(self, rows: np.ndarray) -> None:
+        changes = (self._changes[row] for row in rows.tolist())
+        rules = (one.rule_id for one in changes if one.rule_id and one.kind != "removed")
+        self.session.select(rules=tuple(rules))

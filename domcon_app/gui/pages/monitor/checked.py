@@ -1,0 +1,122 @@
+"""A checked table: the verdict, the rules it breaks, and its rejected rows."""
+
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.data.write import write_table
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, column
+from domcon_app.gui.kit.notices import Notice, NoticeList
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.pages.monitor.share import SharePlot
+from domcon_app.gui.session import Session
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.monitoring import Watched
+
+
+class CheckedView(QWidget):
+    absorbing = Signal(object)
+    """The rows that the user wants the rules to accept, as a dataset."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.watched: Watched | None = None
+        self._window: int | None = None
+
+        self.verdict, self.notices, self.plot = Notice(), NoticeList(), SharePlot()
+        self.rules = Table("Broken rules", "No rule is broken.")
+        self.rows = Table("Rejected rows", "No row is rejected.")
+        self.reasons = Label(wrap=True)
+        self._all = button("Show all", self._show_all, look="flat")
+        self._absorb = button(
+            "Absorb",
+            self._ask_to_absorb,
+            icon="table-row-plus-after",
+            tip="Take the selected rows, or all that are listed, to be genuine, and learn the"
+            " rules again with them.",
+        )
+        self._save = button("Save…", self._ask_to_save, icon="tray-arrow-down", tip="Save the list")
+        broken = Card("Broken rules", (self.rules, 1))
+        add(broken.tools, button("Review in Rules", lambda: session.ask("rules"), look="flat"))
+        self._listing = Card("Rejected rows", (self.rows, 1), self.reasons)
+        add(self._listing.tools, self._all, self._absorb, self._save)
+        top = Split("monitor", (Card("", self.plot), 1), (broken, 1))
+        panes = Split("monitor rows", (top, 9), (self._listing, 11), vertical=True)
+        self.setLayout(column(self.verdict, self.notices, (panes, 1), gap=GAP))
+
+        self.plot.chosen.connect(self._window_chosen)
+        self.rules.chosen.connect(lambda ids: session.select(rules=tuple(ids.tolist())))
+        self.rules.opened.connect(lambda _: session.ask("rules"))
+        self.rows.chosen.connect(self._explain)
+
+    def fill(self, watched: Watched, stale: bool) -> None:
+        if self.watched is None or watched.source != self.watched.source:
+            self.rows.select([])
+        if self.watched is None or len(watched.data) != len(self.watched.data):
+            self._window = None
+        self.watched, drift = watched, watched.drift
+        self._save.setVisible(not stale)
+        self.verdict.say(drift.verdict, "warning" if drift.drifted else "good")
+        self.notices.say([one.text for one in watched.data.notices] if watched.source else [])
+        self.rules.fill(watched.rule_columns(), keys=list(watched.sentences))
+        self.reselect()
+
+    def reselect(self) -> None:
+        if (watched := self.watched) is None:
+            return
+        rules = tuple(one for one in self.session.selection.rules if one in watched.sentences)
+        shown = watched.rejected(rules, self._window)
+        self.rules.select(rules)
+        self.plot.draw(watched, self._window)
+        self.rows.fill(watched.row_columns(), rows=shown)
+        words = [counted(len(shown), "rejected row")]
+        if rules:
+            words.append(f"breaking the selected {'rules' if rules[1:] else 'rule'}")
+        if self._window is not None:
+            words.append(f"among {watched.window_text(self._window)}")
+        self._listing.heading.setText(" ".join(words))
+        self._all.setVisible(len(words) > 1)
+        self._save.setEnabled(bool(len(shown)))
+        self._explain()
+
+    @property
+    def _chosen(self) -> np.ndarray:
+        selected = self.rows.selected_keys
+        return np.sort(selected if selected.size else self.rows.shown_keys)
+
+    def _explain(self) -> None:
+        selected, count = self.rows.selected_keys, len(self._chosen)
+        one = (
+            self.watched.explanation(int(selected[0]), 3) if self.watched and selected.size else ""
+        )
+        self.reasons.setText(one)
+        self.reasons.setVisible(selected.size == 1)
+        self._absorb.setText(f"Absorb {counted(count, 'row')}" if count else "Absorb")
+        self._absorb.setEnabled(bool(count))
+
+    def _window_chosen(self, window: int | None) -> None:
+        self._window = window
+        self.reselect()
+
+    def _show_all(self) -> None:
+        self.session.select(rules=())
+        self._window_chosen(None)
+
+    def _ask_to_absorb(self) -> None:
+        if self.watched is not None:
+            self.absorbing.emit(self.watched.data.take(self._chosen))
+
+    def _ask_to_save(self) -> None:
+        watched, rows = self.watched, self.rows.shown_keys
+        kinds = {".csv": "CSV table", ".xlsx": "Excel workbook"}
+        path: Path | None = dialogs.file_to_save(self, "Save the rejected rows", "rejected", kinds)
+        if watched is not None and path is not None:
+            self.session.export(
+                path, lambda progress: write_table(watched.frame(rows), path, progress)
+            )

@@ -1,0 +1,172 @@
+"""The Monitor page."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.source import Source
+from domcon_app.formats.theory_file import load_theory
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Segments, button
+from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.notices import Advice, EmptyState
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.pages.monitor.changes import ChangesView
+from domcon_app.gui.pages.monitor.checked import CheckedView
+from domcon_app.gui.pages.monitor.retracting import RetractDialog
+from domcon_app.gui.session import Session
+from domcon_app.study import opening
+from domcon_app.study.stages import Watcher
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.monitoring import Watched, basis, watch
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.diff import diff
+from domcon_app.theory.theory import Theory
+
+NO_TABLE = (
+    "Does a later table still obey the rules?",
+    "See which of its rows break which rules, and whether the data has drifted. It needs the same"
+    " columns, but no label.",
+)
+NO_THEORY = (
+    "What has changed in the rules?",
+    "Compare them with a theory file that was saved earlier. After you absorb or retract rows,"
+    " their effect shows here too.",
+)
+
+
+class MonitorPage(Page):
+    title = "Monitor"
+    needs = "learned"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._watched: Watched | None = None
+        self._earlier: tuple[str, Theory] | None = None
+        self._checking, self._comparing = self.background(), self.background()
+        self._checking.failed.connect(self._forget_table)
+
+        self.view = Segments({"table": "Later table", "theory": "Changes"})
+        self._tests = button(
+            "Check the test rows", lambda: self._check(None), look="flat", tip="Test rows"
+        )
+        self._retract = button(
+            "Retract old rows…",
+            self._ask_to_retract,
+            look="flat",
+            tip="Learn the rules again without rows that are no longer typical.",
+        )
+        self._open_table = button("Check a table…", self._ask_for_table, icon="table-search")
+        self._open_theory = button("Compare with…", self._ask_for_theory, icon="compare")
+        add(self.tools, self._retract, self._tests, self._open_table, self._open_theory, self.view)
+
+        self.checked, self.changes = CheckedView(session), ChangesView(session)
+        self._no_table = EmptyState(Advice(*NO_TABLE, "Open a table", self._ask_for_table, "pulse"))
+        self._no_theory = EmptyState(
+            Advice(*NO_THEORY, "Open a theory", self._ask_for_theory, "compare")
+        )
+        self._views = QStackedWidget()
+        for view in (self._no_table, self.checked, self._no_theory, self.changes):
+            self._views.addWidget(view)
+        add(self.body, self._views)
+
+        self.view.chosen.connect(self.invalidate)
+        self.checked.absorbing.connect(self._absorb)
+        session.replaced.connect(self._forget)
+
+    def refresh(self, work: Workspace) -> None:
+        watched, earlier, theory = self._watched, self._earlier, work.enforced
+        on_table = self.view.value == "table"
+        self._retract.setVisible(work.table is not None)
+        self._tests.setVisible(on_table and work.table is not None)
+        self._open_table.setVisible(on_table)
+        self._open_theory.setVisible(not on_table)
+        about = (watched.title if watched and on_table else "", basis(work))
+        self.subtitle.setText(" · ".join(filter(None, about)))
+        if not on_table:
+            self._views.setCurrentWidget(self.changes if earlier else self._no_theory)
+            if earlier is not None:
+                name, old = earlier
+                self._comparing.run(lambda _: diff(old, theory), partial(self.changes.fill, name))
+            return
+        self._views.setCurrentWidget(self.checked if watched else self._no_table)
+        if watched is not None:
+            current = watched.theory is theory
+            self.checked.setEnabled(current)
+            if current:
+                self.checked.fill(watched, self.stale)
+            else:
+                self._checking.run(partial(watch, work, watched.source, watched), self._show)
+
+    def reselect(self, selection: Selection) -> None:
+        self.checked.reselect()
+
+    def _ask_for_table(self) -> None:
+        if paths := dialogs.files_to_open(self, "Check a table", dialogs.TABLES):
+            self.session.other_inputs.update(paths)
+            self._check(Source(tuple(map(str, paths))))
+
+    def _check(self, source: Source | None) -> None:
+        self.session.start(
+            "Checking the table", partial(watch, self.work, source, None), self._show
+        )
+
+    def _show(self, watched: Watched) -> None:
+        self._checking.cancel()
+        self._watched = watched
+        self.invalidate()
+
+    def _ask_for_theory(self) -> None:
+        if path := dialogs.file_to_open(self, "Compare with a theory", "Theory files (*.json)"):
+            self.session.start(
+                "Reading the theory", lambda _: load_theory(path), partial(self._compare, path.name)
+            )
+
+    def _compare(self, name: str, theory: Theory) -> None:
+        self._earlier = (name, theory)
+        self.invalidate()
+
+    def _absorb(self, rows: Dataset) -> None:
+        self._relearn(
+            f"Absorb {counted(len(rows), 'row')}", lambda work: opening.absorb(work, rows)
+        )
+
+    def _ask_to_retract(self) -> None:
+        dialog = RetractDialog(self, self.work.result("table"))
+
+        def retract() -> None:
+            rows = dialog.positions
+            name = f"Retract {counted(len(rows), 'row')}"
+            self._relearn(name, lambda work: opening.retract(work, rows))
+
+        dialog.accepted.connect(retract)
+        dialog.open()
+
+    def _relearn(self, name: str, change: Callable[[Workspace], Workspace]) -> None:
+        before = self.work.enforced
+
+        def step(work: Workspace, progress: Progress) -> Workspace:
+            work = change(work)
+            work.run("learned", watcher=Watcher(progress))
+            return work
+
+        def done() -> None:
+            self._compare(f"before “{name}”", before)
+            self.session.tell("The rules were learned again. Changes lists what differs.")
+
+        self.session.apply(name, step, done)
+
+    def _forget_table(self) -> None:
+        self._checking.cancel()
+        self._watched = self.checked.watched = None
+        self.invalidate()
+
+    def _forget(self) -> None:
+        self._comparing.cancel()
+        self._earlier = None
+        self.view.set_value("table")
+        self._forget_table()

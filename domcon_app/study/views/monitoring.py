@@ -1,0 +1,163 @@
+"""What the Monitor page shows of a checked table, and of two theories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, part
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import to_frame
+from domcon_app.data.source import Source
+from domcon_app.formats.columns import with_columns
+from domcon_app.study.views.columns import Column, Tone, count_column, counted, data_columns
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.diff import TheoryDiff
+from domcon_app.theory.drift import Drift, monitor, why
+from domcon_app.theory.language import sentence
+from domcon_app.theory.sources import read_to_check
+from domcon_app.theory.theory import Theory
+
+CHANGE_TONES: dict[str, Tone] = {"added": "good", "removed": "bad", "adjusted": "warning"}
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """A table checked against a theory. Rows are known by their position in it."""
+
+    source: Source | None
+    """None for the test rows of the study's own table."""
+    data: Dataset
+    theory: Theory
+    drift: Drift
+
+    @property
+    def title(self) -> str:
+        return self.data.name if self.source else f"the test rows of {self.data.name}"
+
+    @cached_property
+    def sentences(self) -> dict[str, str]:
+        return {one.rule.id: sentence(one.rule, self.theory.schema) for one in self.drift.rules}
+
+    def rule_columns(self) -> list[Column]:
+        rules = self.drift.rules
+        return [
+            Column(
+                "Rule",
+                list(self.sentences.values()),
+                icon=lambda row: "trending-up" if rules[row].drifted else "minus",
+                stretch=True,
+            ),
+            count_column(
+                "Rows",
+                [one.count for one in rules],
+                tip="The rows that break it. In orange: more than chance explains.",
+                tone=lambda row: "warning" if rules[row].drifted else None,
+            ),
+            Column(
+                "Expected",
+                [one.expected for one in rules],
+                lambda row: f"{rules[row].expected:,.1f}",
+                tip="The rows that would break it, had nothing changed.",
+            ),
+        ]
+
+    def row_columns(self) -> list[Column]:
+        check = self.drift.check
+        counts = np.bincount(check.row_index, minlength=len(self.data))
+        number, *rest = data_columns(self.data)
+
+        def reason(row: int) -> str:
+            return "; ".join(why(rule, self.data, row) for rule in check.rules_of(row)[:3])
+
+        return [
+            number,
+            count_column("Rules broken", counts),
+            Column("Why", counts, reason, cell_tip=self.explanation, left=True, width=380),
+            *rest,
+        ]
+
+    def explanation(self, row: int, most: int | None = 8) -> str:
+        """A line for each rule that the row breaks."""
+        rules = self.drift.check.rules_of(row)
+        lines = [
+            f"Breaks “{self.sentences[rule.id]}”: {why(rule, self.data, row)}."
+            for rule in rules[:most]
+        ]
+        more = len(rules) - len(lines)
+        return "\n".join([*lines, *([f"And {counted(more, 'more rule')}."] if more else [])])
+
+    def rejected(self, rules: tuple[str, ...] = (), window: int | None = None) -> np.ndarray:
+        """The rejected rows: all, or those that break one of `rules` and lie in `window`."""
+        check = self.drift.check
+        numbers = [number for number, rule in enumerate(check.rules) if rule.id in rules]
+        rows = check.rejected
+        if numbers:
+            rows = np.unique(check.row_index[np.isin(check.rule_index, numbers)])
+        if window is not None:
+            start, end = self.drift.edges[window : window + 2]
+            rows = rows[(start <= rows) & (rows < end)]
+        return rows
+
+    def window_at(self, row: float) -> int | None:
+        window = int(np.searchsorted(self.drift.edges, row, side="right")) - 1
+        return window if 0 <= window < len(self.drift.shares) else None
+
+    def window_text(self, window: int) -> str:
+        start, end = self.drift.edges[window : window + 2]
+        first, last = self.data.source_rows[[start, end - 1]]
+        return f"rows {first:,} to {last:,}"
+
+    def frame(self, rows: np.ndarray) -> pd.DataFrame:
+        """These rows with their numbers and reasons, to save."""
+        chosen = self.data.take(rows)
+        reasons = [self.explanation(row, None).replace("\n", " ") for row in rows.tolist()]
+        return with_columns(to_frame(chosen), source_row=chosen.source_rows, reasons=reasons)
+
+
+def watch(
+    work: Workspace, source: Source | None, earlier: Watched | None, progress: Progress
+) -> Watched:
+    """Check a table. One that was read `earlier` is read again only for other features."""
+    theory = work.enforced
+    if source is None:
+        data = work.result("table").test
+        if not len(data):
+            raise DomconError("This table has no test rows.")
+    elif earlier and earlier.source == source and _features(earlier.theory) == _features(theory):
+        data = earlier.data
+    else:
+        data = read_to_check(theory, source, part(progress, 0, 0.7))
+    return Watched(source, data, theory, monitor(theory, data, part(progress, 0.7, 1)))
+
+
+def _features(theory: Theory) -> list[tuple[str, bool]]:
+    return [(feature.name, feature.categorical) for feature in theory.schema.features]
+
+
+def training_rows_between(table: Dataset, first: int, last: int) -> np.ndarray:
+    """The positions of the training rows with these numbers in their file."""
+    inside = (first <= table.source_rows) & (table.source_rows <= last)
+    return np.flatnonzero(inside if table.is_test is None else inside & ~table.is_test)
+
+
+def basis(work: Workspace) -> str:
+    """Which rows the rules are learned from, where that is not just the training rows."""
+    absorbed = sum(len(more.cells) for more in work.study.absorbed)
+    counts = {"absorbed": absorbed, "retracted": len(work.study.retracted)}
+    return ", ".join(f"{counted(count, 'row')} {what}" for what, count in counts.items() if count)
+
+
+def change_columns(found: TheoryDiff) -> list[Column]:
+    changes = found.changes
+    return [
+        Column(
+            "Change",
+            [one.kind.capitalize() for one in changes],
+            tone=lambda row: CHANGE_TONES.get(changes[row].kind),
+        ),
+        Column("Rule", [one.text for one in changes], stretch=True),
+        Column("Before", [one.before for one in changes], stretch=True),
+    ]

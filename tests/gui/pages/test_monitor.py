@@ -1,0 +1,104 @@
+import pandas as pd
+import pytest
+
+from domcon_app.data.flows import generate_flows
+from domcon_app.formats.theory_file import save_theory
+from domcon_app.gui.pages.monitor.page import MonitorPage
+from domcon_app.gui.pages.monitor.retracting import RetractDialog
+from domcon_app.study.opening import with_theory
+from domcon_app.study.workspace import Workspace
+from tests.gui.driving import cells, click, click_plot, click_row, press, settle
+
+
+@pytest.fixture
+def later(flows, tmp_path):
+    """Rows that the rules were learned from, but for ssh over udp in the last hundred."""
+    rows = generate_flows().iloc[flows.table.train.source_rows[:1000] - 1].reset_index(drop=True)
+    rows.loc[900::2, ["service", "protocol"]] = "ssh", "udp"
+    rows.drop(columns="label").to_csv(tmp_path / "later.csv", index=False)
+    return tmp_path / "later.csv"
+
+
+@pytest.fixture
+def page(show, learned, later, answers):
+    page = show(MonitorPage, learned)
+    answers.append(later)
+    press(page, "Open a table")
+    return page
+
+
+def test_a_later_table_shows_its_drift_with_rows_and_reasons(page):
+    view = page.checked
+    assert "has drifted" in view.verdict.text
+    assert cells(view.rows, "Row") == [str(row) for row in range(901, 1000, 2)]
+    click_row(view.rows, 900)
+    assert "service is ssh" in view.reasons.text()
+
+
+def test_a_rule_and_a_stretch_of_the_file_each_narrow_the_rows(page):
+    view = page.checked
+    click_plot(view.plot, 975, 0.1)
+    assert cells(view.rows, "Row") == [str(row) for row in range(951, 1000, 2)]
+    press(page, "Show all")
+    rarest = view.rules.shown_keys[-1]
+    click_row(view.rules, rarest)
+    assert page.session.selection.rules == (rarest,)
+    assert len(view.rows.shown_keys) == int(cells(view.rules, "Rows")[-1]) < 50
+
+
+def test_a_verdict_checks_the_table_again(page):
+    session, broken = page.session, page.checked.rules.shown_keys
+    entries = [session.work.theory.by_id[one] for one in broken]
+    session.edit("Reject", session.study.ruled(entries, "rejected"))
+    settle()
+    assert not len(page.checked.rows.shown_keys)
+
+
+def test_absorbed_rows_are_accepted_until_that_is_undone(page):
+    press(page, "Absorb 50 rows")
+    assert not len(page.checked.rows.shown_keys)
+    press(page, "Changes")
+    assert "Removed" in cells(page.changes.table, "Change")
+    press(page, "Later table")
+    page.session.undo()
+    settle()
+    assert len(page.checked.rows.shown_keys) == 50
+
+
+def test_retracted_rows_are_no_longer_learned_from(page):
+    before = page.session.work.theory.provenance.rows
+    press(page, "Retract old rows…")
+    dialog = page.findChild(RetractDialog)
+    count = len(dialog.positions)
+    click(dialog.ok)
+    assert page.session.work.theory.provenance.rows == before - count < before
+
+
+def test_rejected_rows_are_saved_with_reasons_but_not_over_their_table(page, later, answers):
+    answers += [later, later.with_name("rejected.csv")]
+    press(page, "Save…")
+    assert "input files" in page.messages[-1]
+    press(page, "Save…")
+    saved = pd.read_csv(later.with_name("rejected.csv"))
+    assert len(saved) == 50
+    assert saved["reasons"].str.contains("protocol").all()
+
+
+def test_a_table_with_other_columns_is_refused_and_the_last_one_stays(page, loans, answers):
+    answers.append(loans)
+    press(page, "Check a table…")
+    assert "protocol" in page.messages[-1]
+    assert len(page.checked.rows.shown_keys) == 50
+
+
+def test_a_theory_alone_checks_and_compares_but_cannot_absorb(show, learned, later, answers):
+    first = learned.theory.entries[:1]
+    save_theory(learned.of(learned.study.ruled(first, "rejected")).theory, later.parent / "t.json")
+    page = show(MonitorPage, with_theory(Workspace(), learned.theory))
+    answers += [later, later.parent / "t.json"]
+    press(page, "Open a table")
+    press(page, "Absorb 50 rows")
+    assert "holds no rows" in page.messages[-1]
+    press(page, "Changes")
+    press(page, "Open a theory")
+    assert cells(page.changes.table, "Change") == ["Verdict"]
