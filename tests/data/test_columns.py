@@ -85,6 +85,12 @@ def test_a_column_is_set_aside_but_written_back(name, values, cause, tmp_path):
     assert name in read(path, roles=((name, "feature"),)).schema
 
 
+def test_categories_that_look_alike_are_named(tmp_path):
+    data = read(saved(tmp_path, with_column("x", ["Inc", "Inc.", "Ltd"])))
+    assert data.schema["x"].values == ("Inc", "Inc.", "Ltd")
+    assert '"Inc" and "Inc." look alike' in said(data)
+
+
 def test_the_users_choices_win():
     data = read(
         TABLES / "clean.csv",

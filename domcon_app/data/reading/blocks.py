@@ -27,7 +27,9 @@ def blocks(stored: Stored) -> Generator[tuple[bytes, float, bool], None, None]:
         held = b""
         for piece in _as_utf8(_pieces(stream, stored.name), stored.name):
             held += piece
-            if end := _end_of_a_row(held, len(held.rstrip(b"\r\n")) - TAIL_BYTES):
+            ending = held[-TAIL_BYTES:]
+            blank = len(ending) - len(ending.rstrip(b"\r\n"))
+            if end := _end_of_a_row(held, len(held) - blank - TAIL_BYTES):
                 yield held[:end], done(), False
                 held = held[end:]
         yield held, 1.0, True

@@ -64,7 +64,8 @@ class Cells:
             for piece, end in zip(pieces, ends, strict=True):
                 if piece.codes is not None:
                     own = codes[end - len(piece) : end]
-                    np.add(piece.codes, offset, out=own, where=piece.codes >= 0)
+                    np.add(piece.codes, offset, out=own)
+                    own[piece.codes < 0] = -1
                     offset += len(piece.texts)
         texts = pa.concat_arrays([piece.texts for piece in pieces])
         return cls(numbers, codes, texts, np.concatenate([piece.values for piece in pieces]))
@@ -88,7 +89,7 @@ class Cells:
         """[row]: what `per_text` says of the cell's text."""
         if self.codes is None:
             return np.full(len(self), otherwise, per_text.dtype)
-        return np.append(per_text, np.array(otherwise, per_text.dtype))[self.codes]
+        return np.append(per_text, np.array(otherwise, per_text.dtype)).take(self.codes)
 
     @cached_property
     def floats(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From a column's cells to its numbers or its category codes."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -102,7 +103,7 @@ def as_categories(name: str, cells: Cells, stem: Stem = plain_stem) -> Coded:
     same = _same_values(values, codes, stem)
     values = [value and same.get(value, value) for value in values]
     feature = Feature(name, "categorical", in_order(filter(None, values)))
-    return _coded(feature, values, codes, _respelt(name, same))
+    return _coded(feature, values, codes, (*_respelt(name, same), *_look_alike(feature)))
 
 
 def as_known_categories(
@@ -153,7 +154,7 @@ def _coded(
     feature: Feature, values: list[str | None], codes: np.ndarray, notices: tuple[Notice, ...]
 ) -> Coded:
     positions: dict[str | None, int] = {value: at for at, value in enumerate(feature.values)}
-    column = np.array([*(positions.get(value, np.nan) for value in values), np.nan])[codes]
+    column = np.array([*(positions.get(value, np.nan) for value in values), np.nan]).take(codes)
     return Coded(feature.seen_in(column), column, notices)
 
 
@@ -215,6 +216,15 @@ def _respelt(name: str, same: dict[str, str]) -> tuple[Notice, ...]:
         return ()
     pairs = [f"{quoted([text])} as {quoted([value])}" for text, value in sorted(same.items())]
     return (Notice("respelt", f'In "{name}", read {listed(pairs, 8)}.', name),)
+
+
+def _look_alike(feature: Feature) -> tuple[Notice, ...]:
+    """Categories that differ only in a last full stop, or in the width of their letters."""
+    shapes = [unicodedata.normalize("NFKC", value).removesuffix(".") for value in feature.values]
+    uses = Counter(shapes)
+    alike = [value for value, shape in zip(feature.values, shapes, strict=True) if uses[shape] > 1]
+    text = f'In "{feature.name}", {quoted(alike)} look alike, but are kept as different categories.'
+    return (Notice("look-alike", text, feature.name),) if alike else ()
 
 
 def gap_notice(features: Sequence[Coded]) -> list[Notice]:

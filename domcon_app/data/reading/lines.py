@@ -24,7 +24,7 @@ from domcon_app.data.reading.sieve import Sieve
 from domcon_app.data.source import ReadOptions
 
 THREADS = 2
-BLOCKS_AT_ONCE = 4
+BLOCKS_AT_ONCE = 6
 CAREFUL_CELLS = 100_000
 NULLS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")
 CODED = pa.dictionary(pa.int32(), pa.string())
@@ -122,15 +122,18 @@ class _Parser:
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
         numbered = _numbered(blocks(stored))
-        while some := list(islice(numbered, BLOCKS_AT_ONCE)):
-            # The threads end before anything is yielded, so that none outlives a cancelled job.
-            with ThreadPoolExecutor(THREADS) as pool:
-                parsed = list(pool.map(self._if_regular, some))
-            for block, columns in zip(some, parsed, strict=True):
+        while parsed := self._parsed(islice(numbered, BLOCKS_AT_ONCE)):
+            for block, columns in parsed:
                 if columns is None:
                     yield from self._carefully(block)
                 else:
                     yield Chunk(columns, block.done)
+
+    def _parsed(self, some: Iterator[_Block]) -> list[tuple[_Block, list[Cells] | None]]:
+        """The threads end before anything is yielded, so that none outlives a cancelled job."""
+        with ThreadPoolExecutor(THREADS) as pool:
+            jobs = [(block, pool.submit(self._if_regular, block)) for block in some]
+        return [(block, job.result()) for block, job in jobs]
 
     def _if_regular(self, block: _Block) -> list[Cells] | None:
         if block.last or self.syntax.needs_care(block.text):
