@@ -184,7 +184,7 @@ def _strips(block: blocks.Block) -> Iterator[Strip]:
             yield Strip(above=14, sticky=True).write(0, 0, Words(text, size=14, bold=True))
         case blocks.Text(text, small):
             words = Words(text, size=SMALL, tone="muted") if small else Words(text)
-            yield Strip(above=6).write(0, 0, words)
+            yield Strip(above=6, sticky=not small).write(0, 0, words)
         case blocks.Points(items):
             for item in items:
                 yield Strip(above=3).write(4, 0, Words("•")).write(16, 0, Words(item, WIDTH - 16))

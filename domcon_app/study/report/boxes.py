@@ -82,7 +82,7 @@ def _categories(side: Categories, feature: Feature, codes: np.ndarray) -> _Axis:
 
 
 def _numbers(side: Numbers, feature: Feature, values: np.ndarray) -> _Axis:
-    quantiles = np.quantile(values, QUANTILES) if values.size else []
+    quantiles = np.quantile(values, QUANTILES) if values.size else values
     cuts = {Edge(round(float(f"{one:.2g}"), feature.decimals), True) for one in quantiles}
     edges = sorted({BOTTOM, TOP, *cuts, *(edge for ends in side.intervals for edge in ends)})
     starts = np.array([edge.threshold for edge in edges[:-1]])

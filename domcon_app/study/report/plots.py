@@ -16,7 +16,8 @@ MOST_BARS = 12
 
 def curves(audit: Audit, prefix: str = "") -> Chart:
     """The share of invalid records, and the accuracy, by iteration."""
-    invalid, accuracy = [], []
+    invalid: list[Line] = []
+    accuracy: list[Line] = []
     for tone, (name, result) in enumerate(audit.results.items()):
         kept = np.unique(np.linspace(0, len(result.curve) - 1, MOST_POINTS).round().astype(int))
         points, title, rows = (
@@ -76,7 +77,9 @@ def clause_bars(audit: Audit, title: str = "") -> Chart:
 def feature_use(audit: Audit) -> Chart:
     use = audit.feature_use
     shown = [one for one in _leading(use) if use[one]]
-    scale = Scale.up_to("Share of the successful attacks that change it", use.max(), form="{:.0%}")
+    scale = Scale.up_to(
+        "Share of the successful attacks that change it", max(use.max(), 0.05), form="{:.0%}"
+    )
     names = [audit.attacked.schema.names[one] for one in shown]
     return bar_chart("", names, [Bars("", use[shown].tolist(), "accent")], scale)
 

@@ -18,10 +18,9 @@ from domcon_app.study.stakes import Stakes
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Entry, Theory
 
-MOST_REVIEWED, LEADING, MOST_IN_APPENDIX = 300, 12, 400
+FIRST_REVIEWED, FIRST_OTHERS, MOST_IN_APPENDIX = 25, 12, 400
 LONGEST_RULE, LONGEST_NOTE = 400, 1200
 VERDICT_TONES = {"accepted": "good", "rejected": "bad", "open": "muted"}
-_REST = "The theory file holds every rule and note in full."
 
 
 def rule_text(entry: Entry, theory: Theory) -> str:
@@ -32,13 +31,13 @@ def rule_sections(theory: Theory, stakes: Stakes) -> tuple[Section, Section]:
     """The rules that are worth reading first, and an appendix of the others."""
     reviewed = sorted(filter(_reviewed, theory.entries), key=_routine)
     others = [entry for entry in theory.entries if not _reviewed(entry)]
-    leading, rest = others[:LEADING], others[LEADING:]
     blocks: list[Block] = [Text(_overview(theory))]
-    if reviewed:
-        blocks += Heading("Reviewed"), *_listing(reviewed, MOST_REVIEWED, theory, stakes)
-    if leading:
-        title = "Not yet reviewed" + (f": the first {LEADING} of {len(others):,}" if rest else "")
-        blocks += Heading(title), *_listing(leading, LEADING, theory, stakes)
+    rest = []
+    groups = (("Reviewed", reviewed, FIRST_REVIEWED), ("Not yet reviewed", others, FIRST_OTHERS))
+    for title, entries, first in groups:
+        cut = f": the first {first} of {len(entries):,}" if len(entries) > first else ""
+        blocks += (Heading(title + cut), _table(entries[:first], theory, stakes)) if entries else ()
+        rest += entries[first:]
     if theory.entries:
         key = (
             "Applies to: the rows learned from that meet the rule’s “if”. By chance: how many would"
@@ -46,7 +45,9 @@ def rule_sections(theory: Theory, stakes: Stakes) -> tuple[Section, Section]:
             " Attacks: the records that fooled the model and break it."
         )
         blocks.append(Text(key, small=True))
-    appendix = _listing(rest, MOST_IN_APPENDIX, theory, stakes) if rest else []
+    appendix: list[Block] = [_table(rest[:MOST_IN_APPENDIX], theory, stakes)] if rest else []
+    if (more := len(rest) - MOST_IN_APPENDIX) > 0:
+        appendix.append(Text(f"And {more:,} more, which the theory file holds.", small=True))
     return Section("Rules", blocks), Section("Appendix: the other rules", appendix, appendix=True)
 
 
@@ -77,7 +78,7 @@ def _overview(theory: Theory) -> str:
     return text
 
 
-def _listing(entries: Sequence[Entry], most: int, theory: Theory, stakes: Stakes) -> list[Block]:
+def _table(entries: Sequence[Entry], theory: Theory, stakes: Stakes) -> Table:
     columns = (
         words("Rule", 5.2),
         words("Verdict", 1.2),
@@ -86,11 +87,7 @@ def _listing(entries: Sequence[Entry], most: int, theory: Theory, stakes: Stakes
         Column("Exceptions", 1.15),
         Column("Attacks", 0.85),
     )
-    rows = [_row(entry, theory, len(stakes.attacks.of(entry.rule))) for entry in entries[:most]]
-    blocks: list[Block] = [Table(columns, rows)]
-    if len(entries) > most:
-        blocks.append(Text(f"{len(entries) - most:,} more are not listed. {_REST}", small=True))
-    return blocks
+    return Table(columns, [_row(one, theory, len(stakes.attacks.of(one.rule))) for one in entries])
 
 
 def _row(entry: Entry, theory: Theory, attacks: int) -> tuple[str | Cell, ...]:

@@ -18,7 +18,7 @@ MOST_POINTS = 7
 
 def summary(audit: Audit, theory: Theory, before: Audit | None) -> list[Block]:
     """`before` is the audit of the same model before it was hardened."""
-    threat = [clipped(one, 500) for one in describe(audit.threat, audit.attacked.schema)]
+    threat = describe(audit.threat, audit.attacked.schema)
     steps = [
         Step(
             rung.title,
@@ -53,10 +53,14 @@ def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
     if fooled:
         text += (
             f" An attacker can turn {fooled:,} of those ({percent(fooled / right)}) into a wrong"
-            " answer, by changes that stay within the threat below and break no rule."
+            " answer, with changes that stay within the threat below and keep the record valid: it"
+            " still obeys the rules that real records obey."
         )
     elif right:
-        text += " No attack turned any of them into a wrong answer with a valid record."
+        text += (
+            " No attack turned any of them into a wrong answer with a valid record: one that"
+            " obeys the rules that real records obey."
+        )
     if audit.proof is not None and low == high:
         text += f" By proof, accuracy under attack on these records is exactly {percent(high)}."
     elif audit.proof is not None:
@@ -143,7 +147,7 @@ def _certainty(audit: Audit) -> Iterator[str]:
     if audit.proof is None:
         yield (
             "An attack can show that a model is weak, never that it is safe: a better attack may"
-            " fool more records. The true accuracy under attack is this figure or lower."
+            " fool more records. The true accuracy under attack is the figure above, or lower."
         )
     elif undecided := int((audit.robust & (audit.proof.status != ProofStatus.PROVEN)).sum()):
         yield f"The proof left {counted(undecided, 'record')} undecided, which may yet be broken."

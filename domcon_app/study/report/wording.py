@@ -7,7 +7,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.study.report.blocks import Cell
 from domcon_app.study.workspace import Workspace
 
-NAME = 60
+NAME = 80
 """The most characters of a name, so that none can push the layout apart."""
 
 

@@ -22,8 +22,23 @@ from domcon_app.theory.projection.result import Status
 from domcon_app.theory.theory import Theory
 
 TITLES = {"nsl-kdd": "NSL-KDD", "phishing": "Phishing"}
-EARLY = 10
-"""The step at which the paper compares the attacks' invalid shares."""
+TABLE_3 = {"NSL-KDD": ("5,874", "401", "1.7%"), "Phishing": ("2,143", "14", "0.45%")}
+_SAID_OF_BOTH = {
+    "PGD invalid after 10 steps": "about 60% or more",
+    "CSP invalid after 10 steps": "at most 10%",
+    "PGD invalid, at the worst step": "up to 82%",
+    "CSP invalid examples projected": "nearly 100%",
+}
+SECTION_5 = {
+    "NSL-KDD": {**_SAID_OF_BOTH, "Clauses": "5,330", "Clean accuracy": "70%"},
+    "Phishing": {
+        **_SAID_OF_BOTH,
+        "Clauses": "1,995",
+        "Clean accuracy": "above 94%",
+        "PGD examples left invalid": "about 40%",
+        "Accuracy restored": "34%",
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -89,12 +104,11 @@ def reproduction(
 
 
 def _table_3(runs: Sequence[Experiment]) -> Table:
-    published = {"NSL-KDD": ("5,874", "401", "1.7%"), "Phishing": ("2,143", "14", "0.45%")}
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for run in runs:
         share, wide = (count / run.audit.accuracy.rows for count in (run.rejected, run.by_clauses))
         ours = _clauses(run.trained), f"{run.rejected:,}", f"{share:.2%}", f"{wide:.2%}"
-        rows += (run.title, "ours", *ours), (run.title, "paper", *published[run.title], "-")
+        rows += (run.title, "ours", *ours), (run.title, "paper", *TABLE_3[run.title], "-")
     return Table(
         "Table 3: test rows that break the theory",
         ("Data", "Whose", "Clauses", "Violations", "Share", "Without one-feature rules"),
@@ -107,31 +121,26 @@ def _section_5(run: Experiment) -> Table:
     audit, (pgd, csp) = run.audit, (run.audit.results[name] for name in ("pgd", "csp"))
     worst, last = max(point.invalid for point in pgd.curve), pgd.curve[-1]
     restored = [point.constrained_accuracy - point.accuracy for point in pgd.curve]
-    # Each is a figure, ours, and the paper's words on NSL-KDD and on Phishing.
-    rows = (
-        ("Clauses", _clauses(audit.arena.theory), "5,330", "1,995"),
-        ("Rules after folding", f"{len(audit.arena.theory.entries):,}", "-", "-"),
-        ("Clean accuracy", audit.accuracy.model, "70%", "above 94%"),
-        (f"PGD invalid after {EARLY} steps", run.invalid("pgd", EARLY), *["about 60% or more"] * 2),
-        (f"CSP invalid after {EARLY} steps", run.invalid("csp", EARLY), *["at most 10%"] * 2),
-        ("PGD invalid, at the worst step", worst, *["up to 82%"] * 2),
-        ("PGD examples left invalid", _left_invalid(pgd), "-", "about 40%"),
-        ("CSP examples left invalid", _left_invalid(csp), *["nearly none"] * 2),
-        ("PGD invalid examples projected", _projected(pgd), "-", "-"),
-        ("CSP invalid examples projected", _projected(csp), *["nearly 100%"] * 2),
-        ("Accuracy under PGD", last.accuracy, "-", "-"),
-        ("Accuracy under constrained PGD", last.constrained_accuracy, "-", "-"),
-        ("Accuracy restored", restored[-1], "-", "34%"),
-        ("Accuracy restored, at the best step", max(restored), "-", "-"),
-    )
-    which = list(TITLES.values()).index(run.title)
+    ours = {
+        "Clauses": _clauses(audit.arena.theory),
+        "Rules after folding": f"{len(audit.arena.theory.entries):,}",
+        "Clean accuracy": f"{audit.accuracy.model:.1%}",
+        "PGD invalid after 10 steps": f"{run.invalid('pgd', 10):.1%}",
+        "CSP invalid after 10 steps": f"{run.invalid('csp', 10):.1%}",
+        "PGD invalid, at the worst step": f"{worst:.1%}",
+        "PGD invalid examples projected": _projected(pgd),
+        "CSP invalid examples projected": _projected(csp),
+        "PGD examples left invalid": f"{(~pgd.at().projection.valid).mean():.1%}",
+        "CSP examples left invalid": f"{(~csp.at().projection.valid).mean():.1%}",
+        "Accuracy under PGD": f"{last.accuracy:.1%}",
+        "Accuracy under constrained PGD": f"{last.constrained_accuracy:.1%}",
+        "Accuracy restored": f"{restored[-1]:.1%}",
+        "Accuracy restored, at the best step": f"{max(restored):.1%}",
+    }
     return Table(
         f"Section 5 on {run.title}",
         ("Figure", "Ours", "Paper"),
-        tuple(
-            (figure, ours if isinstance(ours, str) else f"{ours:.1%}", paper[which])
-            for figure, ours, *paper in rows
-        ),
+        tuple((name, own, SECTION_5[run.title].get(name, "-")) for name, own in ours.items()),
         f"{len(audit.attacked):,} test rows, and the theory learned from all rows. Projection and"
         f" accuracy are after {PAPER_STEPS} steps. A dash: the paper's text gives no figure.",
     )
@@ -141,11 +150,7 @@ def _clauses(theory: Theory) -> str:
     return f"{theory.clauses.count:,}" if theory.clauses else "-"
 
 
-def _left_invalid(result: AttackResult) -> float:
-    return float((~result.at().projection.valid).mean())
-
-
-def _projected(result: AttackResult) -> float | str:
+def _projected(result: AttackResult) -> str:
     status = result.at().projection.status
     invalid = status[status != Status.VALID]
-    return float((invalid == Status.PROJECTED).mean()) if invalid.size else "none invalid"
+    return f"{(invalid == Status.PROJECTED).mean():.1%}" if invalid.size else "none invalid"
