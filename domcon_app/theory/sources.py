@@ -1,8 +1,9 @@
 """Learning from and checking files of any size. Those too large for memory go by in batches."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Learned:
 
 
 def learn_from(source: Source, settings: LearnSettings, progress: Progress = quiet) -> Learned:
-    streamed, reading = stream.too_large(source), part(progress, 0, 0.2)
+    streamed, reading = stream.too_large(source, part(progress, 0, 0.02)), part(progress, 0.02, 0.2)
     table = (
         stream.sample(source, SAMPLE_ROWS, settings.seed, reading)
         if streamed
@@ -55,36 +56,57 @@ def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) ->
 
 
 @dataclass(frozen=True, eq=False)
+class _Rejections:
+    """Those of one batch, in a few bytes each: a file may have millions."""
+
+    rules: tuple[Rule, ...]
+    numbers: np.ndarray
+    counts: np.ndarray
+    """[rejected row]: the rules it breaks."""
+    broken: np.ndarray
+    """Positions in `rules`, row after row."""
+
+    @classmethod
+    def of(cls, check: Check, batch: Dataset) -> "_Rejections":
+        small = np.min_scalar_type(len(check.rules))
+        counts = np.bincount(check.row_index)[check.rejected].astype(small)
+        numbers = batch.source_rows[check.rejected]
+        return cls(check.rules, numbers, counts, check.rule_index.astype(small))
+
+
+@dataclass(frozen=True, eq=False)
 class Checked:
     """What is kept of a checked file: not its rows, which may not fit in memory."""
 
     theory: Theory
     rows: int
     notices: tuple[str, ...]
-    parts: tuple[tuple[np.ndarray, Check], ...]
-    """For each batch: the rejected rows' numbers, and its check."""
+    parts: tuple[_Rejections, ...]
 
     @property
     def rejected(self) -> int:
-        return sum(len(numbers) for numbers, _ in self.parts)
+        return sum(len(own.numbers) for own in self.parts)
 
     def rejections(self) -> Iterator[tuple[int, tuple[Rule, ...]]]:
-        for numbers, check in self.parts:
-            for number, row in zip(numbers.tolist(), check.rejected, strict=True):
-                yield number, check.rules_of(row)
+        """Each rejected row's number, and the rules it breaks."""
+        for own in self.parts:
+            broken = map(own.rules.__getitem__, own.broken.tolist())
+            for number, count in zip(own.numbers.tolist(), own.counts.tolist(), strict=True):
+                yield number, tuple(islice(broken, count))
 
 
 def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> Checked:
-    origin = theory.provenance
-    batches = (
-        stream.batches(source, theory.schema, origin.reading, origin.columns, progress)
-        if stream.too_large(source)
-        else [read_to_check(theory, source, progress)]
-    )
+    origin, reading = theory.provenance, part(progress, 0.02, 1)
+    batches: Iterable[Dataset]
+    if stream.too_large(source, part(progress, 0, 0.02)):
+        batches = stream.batches(source, theory.schema, origin.reading, origin.columns, reading)
+        checking = quiet
+    else:
+        batches = [read_to_check(theory, source, part(reading, 0, 0.7))]
+        checking = part(reading, 0.7, 1)
     rows, notices, parts = 0, [], []
     for batch in batches:
-        check = theory.check(batch)
         rows += len(batch)
         notices += [notice.text for notice in batch.notices]
-        parts.append((batch.source_rows[check.rejected], check))
+        parts.append(_Rejections.of(theory.check(batch, checking), batch))
     return Checked(theory, rows, tuple(notices), tuple(parts))

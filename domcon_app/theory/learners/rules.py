@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.bins import binned, rule_edges
 from domcon_app.data.dataset import Dataset
@@ -32,6 +34,8 @@ def learn(data: Dataset, settings: LearnSettings, progress: Progress = quiet) ->
     return learn_sample(sample, rows, in_batches(data), settings, part(progress, 0.1, 1))
 
 
+# Tables mark gaps with numbers like 1e308. A sum that overflows is infinite, and compares rightly.
+@np.errstate(over="ignore", invalid="ignore")
 def learn_sample(
     sample: Dataset, rows: int, batches: Batches, settings: LearnSettings, progress: Progress
 ) -> Theory:

@@ -36,7 +36,9 @@ def _broken(rule, schema):
         return z3.And([_inside(side, schema[side.feature]) for side in rule.literals])
     total = -_number(rule.constant)
     for term in rule.terms:
-        total += math.prod((_cell(schema[n]) for n in term.features), start=_number(term.coefficient))
+        total += math.prod(
+            (_cell(schema[n]) for n in term.features), start=_number(term.coefficient)
+        )
     off = z3.Abs(total) if rule.op == "=" else total
     return z3.And(off > _number(rule.limit), *(z3.Not(_missing(n)) for n in rule.features))
 
@@ -47,7 +49,9 @@ def _inside(side, feature):
         listed = z3.Or([cell == feature.values.index(value) for value in side.values])
         inside = z3.Not(listed) if side.negated else listed
     else:
-        inside = z3.Or([z3.And(_above(cell, a), z3.Not(_above(cell, b))) for a, b in side.intervals])
+        inside = z3.Or(
+            [z3.And(_above(cell, a), z3.Not(_above(cell, b))) for a, b in side.intervals]
+        )
     return z3.If(_missing(feature.name), bool(side.missing), inside)
 
 

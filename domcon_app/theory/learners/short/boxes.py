@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.common.progress import Progress, part
+from domcon_app.theory.grid import pack
 from domcon_app.theory.learners.short.candidate import (
     FALSE_RULES,
     NEAR_RATIO,
@@ -24,8 +25,6 @@ from domcon_app.theory.learners.short.shapes import Shapes
 # The "if"s of two sides that are tried: so many a feature, and so many in all.
 PREMISES_A_FEATURE = 100
 MOST_PREMISES = 2500
-# The margin of significance for each exception, past which the exceptions look like mistakes.
-OVERWHELMING = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,8 @@ class _Premises:
     """[premise, cell]: the rows that meet it."""
     choices: np.ndarray
     """[premise]: the log of how many like it could have been picked on its features."""
+    families: np.ndarray
+    """[premise]: a number that it shares with those it may grow into."""
 
 
 class BoxSearch:
@@ -71,31 +72,22 @@ class BoxSearch:
             within[number] = self.counts.within(premise)
         features, choices = singles.features[chosen, 0], singles.choices[chosen].sum(axis=1)
         sizes = within[:, self.counts.spans[0]].sum(axis=1)
-        premises = _Premises(sides, features, sizes, within, choices)
+        families = singles.families[chosen] @ [singles.families.max() + 1, 1]
+        premises = _Premises(sides, features, sizes, within, choices, families)
         return list(self._boxes(premises, part(progress, 0.8, 1), parents=chosen))
 
-    def cores(self, near: list[Candidate]) -> list[Candidate]:
-        """Of each overwhelming near-rule, the largest part that a third side parts from its
-        exceptions. One mistyped row should not leave a plain law wholly unguarded."""
-        counts, singles, found = self.counts, self._singles, []
-        for candidate in near:
-            if candidate.margin < OVERWHELMING * candidate.exceptions:
-                continue
-            sides = candidate.sides
-            exceptions = counts.within(sides)
-            clear = np.concatenate(
-                [
-                    own @ exceptions[span] == 0
-                    for own, span in zip(self._plain, counts.spans, strict=True)
-                ]
-            )
-            clear &= ~np.isin(singles.features[:, 0], [side[0] for side in sides])
-            kept = [singles.within[:, counts.spans[side[0]]] @ flags_of(side) for side in sides]
-            worth = clear * kept[0] * kept[1]
-            if worth.any():
-                form = sides[0], *singles.sides[worth.argmax()], sides[1]
-                found.append(Candidate(form, 0, candidate.exceptions, candidate.margin))
-        return found
+    def core(self, near: Candidate) -> Candidate | None:
+        """The largest part of a nearly empty pair that a third side parts from its exceptions."""
+        singles, spans, sides = self._singles, self.counts.spans, near.sides
+        exceptions = self.counts.within(sides)
+        clear = [own @ exceptions[span] == 0 for own, span in zip(self._plain, spans, strict=True)]
+        kept = [singles.within[:, spans[side[0]]] @ flags_of(side) for side in sides]
+        # A side on one of the pair's own features keeps none of that feature's rows.
+        worth = np.concatenate(clear) * kept[0] * kept[1]
+        if not worth.any():
+            return None
+        form = sides[0], *singles.sides[worth.argmax()], sides[1]
+        return Candidate(form, 0, near.exceptions, near.margin)
 
     def finished(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
         """The box with its "if" as wide as the rows allow and no idle category, and its risk."""
@@ -129,14 +121,15 @@ class BoxSearch:
 
     def _single_premises(self) -> _Premises:
         sides: list[Sides] = []
-        sizes, within, choices = [], [], []
+        sizes, within, choices, families = [], [], [], []
         for position, (shapes, flags) in enumerate(zip(self.shapes, self._plain, strict=True)):
+            families.append(len(sides) + shapes.families(flags))
             sides += [((position, own.tobytes()),) for own in flags]
             sizes.append(flags @ shapes.totals)
             within.append(flags.astype(np.float32) @ self.counts.pairs[self.counts.spans[position]])
             choices.append(shapes.choices(flags))
         features = np.array([side[0] for (side,) in sides], dtype=int)[:, None]
-        return _Premises(sides, features, *map(np.concatenate, (sizes, within, choices)))
+        return _Premises(sides, features, *map(np.concatenate, (sizes, within, choices, families)))
 
     def _promising_pairs(self, progress: Progress) -> np.ndarray:
         """[pair, 2] of single premises that meet far less often than chance would have it.
@@ -195,7 +188,21 @@ class BoxSearch:
                 margins = surprise - needed[asked] - shapes.choices(flags)
                 fits = (inside > 0) & (inside <= most_exceptions(counts.rows)) if near else True
                 kept = np.flatnonzero((margins >= 0) & (size < counts.rows) & fits)
+                if not kept.size:
+                    continue
+                kept = kept[_widest(premises, asked[kept], flags[kept], inside[kept])]
                 risks = shapes.risk(flags[kept], within[kept], inside[kept])
                 for at, risk in zip(kept.tolist(), risks.tolist(), strict=True):
                     sides = *premises.sides[asked[at]], (target, flags[at].tobytes())
                     yield Candidate(sides, int(inside[at]), risk, float(margins[at]))
+
+
+def _widest(
+    premises: _Premises, asked: np.ndarray, flags: np.ndarray, exceptions: np.ndarray
+) -> np.ndarray:
+    """Of boxes that differ only in how far their "if" reaches, the position of the widest."""
+    keys = np.column_stack(
+        [premises.families[asked], exceptions.astype(int), pack(flags).view(int)]
+    )
+    order = np.lexsort([-premises.sizes[asked], *keys.T])
+    return np.sort(order[np.append(True, np.diff(keys[order], axis=0).any(axis=1))])

@@ -37,9 +37,7 @@ class Chains:
         Longer chains are followed only if one step leaves at least `least` of them.
         """
         first, second = sorted(self._cells(sides), key=len)
-        totals = self._counts.totals
-        expected = np.outer(totals[first], totals[second] / self._counts.rows)
-        expected *= self._allowed[np.ix_(first, second)]
+        expected = self._expected(first, second) * self._allowed[np.ix_(first, second)]
         for beside in (self._allowed.__getitem__, self._beside):
             for at in np.flatnonzero(expected.any(axis=1)):
                 shared = self._allowed[second] & beside(first[at])
@@ -47,6 +45,17 @@ class Chains:
             if expected.sum() < least:
                 break
         return float(expected.sum())
+
+    def rides_on_others(self, sides: Sides, least: float) -> bool:
+        """A pair's box owes its significance to a part that other rules on the pair forbid."""
+        first, second = self._cells(sides)
+        expected = self._expected(first, second)
+        own = expected[self._allowed[np.ix_(first, second)]].sum()
+        return bool(own < min(least, expected.sum() / 2))
+
+    def _expected(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        totals = self._counts.totals
+        return np.outer(totals[first], totals[second] / self._counts.rows)
 
     def _beside(self, cell: int) -> np.ndarray:
         """[cell]: still possible in a row with this one, once each feature narrows the others."""

@@ -17,26 +17,32 @@ from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
-from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Side, flags_of
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.rule import Box, Relation, Rule
 
 # The rows that a rule risks beyond its borders' share: always, and if it is barely significant.
-BASE_RISK, DOUBT = 0.03, 0.5
-# The margin of significance that halves the doubt.
+BASE_RISK, DOUBT = 0.02, 0.5
+# Each such margin of significance halves the doubt.
 HALF_DOUBT = 5.0
 # A rule with more risk than this at its borders is the thin end of a tail.
 SOLID = 0.2
 # The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
 LEAST_GAIN = 0.003
 # It must catch this much more for each share of the real rows that it risks.
-PRICE = 15
+PRICE = 10
+# The margin of significance for each exception, past which exceptions look like mistakes.
+OVERWHELMING = 1000
+# The exact part of a near-rule is an awkward sentence, so it must catch this much.
 LEAST_CORE_GAIN = 0.1
+# Each rule of a mapping counts as catching this much, so that a mapping is kept or dropped whole.
+WHOLE_GAIN = 0.1
 # A rule this strong catches a whole feature's corruptions for each real row that it risks.
 STRONG = 1.0
 # How much longer a sentence counts: for a third feature, a further value, and an arbitrary cut.
 TRIPLE_LENGTH, WORD_LENGTH, CUT_LENGTH = 1.5, 0.05, 0.1
+# A rule appeals this many times more for each of its features that is categorical.
 NAMED = 1.5
 PLAIN_LENGTH = 1 + 1.5 * WORD_LENGTH
 
@@ -66,75 +72,80 @@ def choose(
     after_pairs = cover.uncaught.copy()
     cover.take(search.triples(part(progress, 0.5, 0.75)), part(progress, 0.75, 0.9))
     near = search.near_pairs(part(progress, 0.9, 0.95))
-    cover.take_cores(search.cores(near))
+    cover.take_cores(near)
     if with_near:
         cover.uncaught = after_pairs
         cover.take([one for one in relations if one.exceptions], part(progress, 0.95, 0.95))
         cover.take(near, part(progress, 0.95, 1))
-    return [choice for choice, _, _ in cover.taken]
+    return [choice for choice, _ in cover.taken]
 
 
 class _Cover:
     def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
         self._search, self._corruptions = search, corruptions
         self._side_lengths: dict[Side, float] = {}
+        self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
-        self.taken: list[tuple[Choice, Sides | Relation, Caught]] = []
+        self.taken: list[tuple[Choice, Caught]] = []
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
         candidate that still leads once its gain is brought up to date is the best."""
         candidates = [one for one in candidates if not one.exceptions or one.risk <= SOLID]
-        heap = [(-math.inf, number, False) for number in range(len(candidates))]
-        turns = 0
+        heap = []
+        for number, candidate in enumerate(candidates):
+            if not number % 200:
+                progress(number / len(candidates) / 2, "Choosing rules")
+            if strength := self._strength(candidate):
+                heap.append((-strength, number, False))
+        heapq.heapify(heap)
+        turns, most = 0, len(heap)
         while heap:
-            if not (turns := turns + 1) % 200:
-                progress(1 - len(heap) / len(candidates), "Choosing rules")
+            if not (turns := turns + 1) % 100:
+                progress(1 - len(heap) / most / 2, "Choosing rules")
             _, number, finished = heapq.heappop(heap)
             candidate = candidates[number]
-            gain = self.uncaught.gain(self._corruptions.caught_by(candidate.form))
-            least = LEAST_GAIN + PRICE * candidate.risk / self._search.counts.rows
-            if gain < least or gain < least * (length := self._length(candidate)) ** 2:
+            if not (strength := self._strength(candidate)):
                 continue
-            strength = gain / _risk(candidate) / length
             if heap and strength < -heap[0][0]:
                 heapq.heappush(heap, (-strength, number, finished))
             elif not finished and not isinstance(candidate.form, Relation):
                 # Finishing is dear, so it waits until the candidate could win.
                 candidates[number] = self._finished(candidate)
                 heapq.heappush(heap, (-math.inf, number, True))
-            elif not candidate.exceptions or candidate.risk <= SOLID:
+            elif self._stands(candidate):
                 self._add(candidate, strength)
 
     def take_whole(self, candidates: list[Candidate]) -> None:
         """Take, however little they catch, all that do not follow from the others."""
-        chains = self._chains()
         for candidate in sorted(candidates, key=lambda one: -one.margin):
-            if chains.news(candidate.sides, math.inf):
-                chains.add(candidate.form)
-                self._add(candidate, STRONG / _risk(candidate) * 2 * BASE_RISK)
+            if self._chains.news(candidate.sides, math.inf):
+                self._add(candidate, WHOLE_GAIN / _risk(candidate))
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
         """Take plain and solid rules that do not follow from those chosen, though these catch the
         same corruptions: a forger can change two features. At most one for each feature."""
-        chains, room, least = self._chains(), len(self._search.shapes), self._search.needed(2)
+        room, least = len(self._search.shapes), self._search.needed(2)
         plain = [one for one in pairs if one.risk <= SOLID and self._length(one) <= PLAIN_LENGTH]
         for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
             progress(number / len(plain), "Choosing rules")
-            if room and (news := chains.news(candidate.sides, least)) >= least:
+            if room and (news := self._chains.news(candidate.sides, least)) >= least:
                 wider = self._finished(candidate)
                 if wider.risk <= SOLID:
                     candidate = wider if self._length(wider) <= PLAIN_LENGTH else candidate
-                    chains.add(candidate.form)
                     self._add(candidate, news / self._search.counts.rows / _risk(candidate))
                     room -= 1
 
-    def take_cores(self, cores: list[Candidate]) -> None:
-        for candidate in sorted(cores, key=lambda one: (one.risk, -one.margin)):
-            gain = self.uncaught.gain(self._corruptions.caught_by(candidate.form))
-            if gain >= LEAST_CORE_GAIN:
-                self._add(candidate, gain / _risk(candidate) / self._length(candidate), 0)
+    def take_cores(self, near: list[Candidate]) -> None:
+        """Take the exact part of each overwhelming near-rule: one mistyped row should not leave a
+        plain law wholly unguarded."""
+        near = [one for one in near if one.margin >= OVERWHELMING * one.exceptions]
+        for candidate in sorted(near, key=lambda one: -one.margin / one.exceptions):
+            if candidate.risk <= SOLID and self._gain(candidate) >= LEAST_CORE_GAIN:
+                core = self._search.core(candidate)
+                if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
+                    self._add(core, gain / _risk(core) / self._length(core), liking=0)
 
     def drop_implied(self) -> None:
         """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
@@ -142,14 +153,16 @@ class _Cover:
             rest = self._all.copy()
             for other in self.taken:
                 if other is not one:
-                    rest.remove(other[2])
-            if not rest.gain(one[2]):
+                    rest.remove(other[1])
+            if not rest.gain(one[1]):
                 self.taken.remove(one)
 
     def _add(self, candidate: Candidate, strength: float, liking: float = 1) -> None:
         form, features = candidate.form, self._search.counts.schema.features
         caught = self._corruptions.caught_by(form)
         self.uncaught.remove(caught)
+        if not candidate.exceptions:
+            self._chains.add(form)
         rule: Rule = (
             form
             if isinstance(form, Relation)
@@ -160,13 +173,26 @@ class _Cover:
         liking *= NAMED ** (2 if isinstance(form, Relation) else sum(named))
         plainness = 1 / (SOLID + _risk(candidate)) / self._length(candidate) ** 3
         appeal = liking * plainness * math.sqrt(self._all.gain(caught))
-        self.taken.append((Choice(rule, candidate.exceptions > 0, strength, appeal), form, caught))
+        self.taken.append((Choice(rule, candidate.exceptions > 0, strength, appeal), caught))
 
-    def _chains(self) -> Chains:
-        chains = Chains(self._search.counts)
-        for _, form, _ in self.taken:
-            chains.add(form)
-        return chains
+    def _strength(self, candidate: Candidate) -> float:
+        """0 if it now catches too little to be worth its words and its risk."""
+        gain = self._gain(candidate)
+        least = LEAST_GAIN + PRICE * candidate.risk / self._search.counts.rows
+        if gain < least or gain < least * (length := self._length(candidate)) ** 2:
+            return 0.0
+        return gain / _risk(candidate) / length
+
+    def _gain(self, candidate: Candidate) -> float:
+        return self.uncaught.gain(self._corruptions.caught_by(candidate.form))
+
+    def _stands(self, candidate: Candidate) -> bool:
+        form = candidate.form
+        if candidate.exceptions:
+            return candidate.risk <= SOLID
+        if isinstance(form, Relation) or len(form) > 2:
+            return True
+        return not self._chains.rides_on_others(form, self._search.needed(2))
 
     def _finished(self, candidate: Candidate) -> Candidate:
         sides, risk = self._search.finished(candidate.sides, candidate.exceptions)
@@ -187,5 +213,5 @@ class _Cover:
 
 
 def _risk(candidate: Candidate) -> float:
-    doubt = DOUBT * HALF_DOUBT / (HALF_DOUBT + candidate.margin)
+    doubt = DOUBT * 0.5 ** (candidate.margin / HALF_DOUBT)
     return BASE_RISK + doubt + candidate.risk

@@ -45,14 +45,15 @@ class Corruptions:
 
     def _by_box(self, sides: Sides) -> Caught:
         bits = [self._sides.get(side) or self._inside(side) for side in sides]
-        caught = []
-        for side, own in zip(sides, bits, strict=True):
-            inside = own[1]
-            for other in bits:
-                if other is not own:
-                    inside &= other[0]
-            caught.append((side[0], inside))
-        return caught
+        if len(sides) == 2:
+            (real_a, swapped_a), (real_b, swapped_b) = bits
+            return [(sides[0][0], swapped_a & real_b), (sides[1][0], real_a & swapped_b)]
+        (real_a, swapped_a), (real_b, swapped_b), (real_c, swapped_c) = bits
+        return [
+            (sides[0][0], swapped_a & real_b & real_c),
+            (sides[1][0], real_a & swapped_b & real_c),
+            (sides[2][0], real_a & real_b & swapped_c),
+        ]
 
     def _by_relation(self, relation: Relation) -> Caught:
         positions = [self._schema.index(name) for name in relation.features]

@@ -15,14 +15,15 @@ from domcon_app.theory.learners.short.candidate import OWN_EVIDENCE, Candidate
 # The least share of rows whose value must fix the other feature.
 LEAST_SHARE = 0.5
 # A mapping to more values than this is a look-up table. Its commonest entries come as other boxes.
-MOST_VALUES = 100
+MOST_VALUES = 250
 
 
 def mappings(search: BoxSearch) -> list[Candidate]:
     """For each value that a feature is fixed to, one box: the cells that fix it, and the others."""
     counts, found = search.counts, []
     starts = [span.start for span in counts.spans]
-    reached = np.add.reduceat(counts.pairs > 0, starts, axis=1, dtype=np.int32)
+    present = np.concatenate([np.arange(len(own.totals)) < own.bins for own in search.shapes])
+    reached = np.add.reduceat((counts.pairs > 0) & present, starts, axis=1, dtype=np.int32)
     fixing = np.add.reduceat((reached == 1) * counts.totals[:, None], starts)
     for source, target in np.argwhere(fixing >= LEAST_SHARE * counts.rows).tolist():
         feature = search.shapes[target].feature

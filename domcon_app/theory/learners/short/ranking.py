@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from domcon_app.theory.learners.short.choose import Choice
 from domcon_app.theory.rule import Box, Numbers, Rule
-from domcon_app.theory.sides import intersection, union
+from domcon_app.theory.sides import intersection, outside, union
 from domcon_app.theory.theory import Entry
 
 # Each earlier family on one of its features takes a family's place down by this factor.
@@ -17,7 +17,7 @@ VARIED_FAMILIES = 100
 
 
 def merged(choices: list[Choice]) -> list[Choice]:
-    """Exact boxes that differ in one side become one, if that side stays short."""
+    """Exact boxes that differ in one side become one, if that side reads as one list or range."""
     done: list[Choice] = []
     families: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for choice in choices:
@@ -40,7 +40,9 @@ def _joined(one: Rule, other: Rule) -> Box | None:
     if len(differing) != 2 or any(side.missing for side in differing):
         return None
     side = union(*differing)
-    return None if isinstance(side, Numbers) and len(side.intervals) > 2 else Box((*shared, side))
+    if isinstance(side, Numbers) and min(len(side.intervals), len(outside(side.intervals))) > 1:
+        return None
+    return Box((*shared, side))
 
 
 def without_covered(rules: list[Rule]) -> list[Rule]:

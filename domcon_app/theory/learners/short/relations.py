@@ -33,6 +33,8 @@ TAIL = 10
 # Numbers that passed through single precision are this exact.
 SINGLE_PRECISION = 2e-7
 SUMS_A_FEATURE = 8
+# Products of larger numbers overflow.
+LARGEST = 1e150
 
 
 def find_relations(
@@ -43,7 +45,7 @@ def find_relations(
     numeric = [
         position
         for position, feature in enumerate(schema.features)
-        if not feature.categorical and len(feature.edges) > 1
+        if len(feature.edges) > 1 and max(-feature.low, feature.high) < LARGEST
     ]
     schema = Schema(tuple(schema.features[position] for position in numeric))
     rows = rows.T[numeric].T
@@ -166,12 +168,8 @@ def _tested(
     if exceptions > most_exceptions(len(rows)):
         return None
     # Rows that lie on the limit, and not merely at the columns' least values, show a real one.
-    tight = (
-        np.count_nonzero(
-            np.abs(residual[(rows > [f.low for f in own.features]).all(axis=1)]) <= relation.limit
-        )
-        >= TAIL
-    )
+    above = (rows > [feature.low for feature in own.features]).all(axis=1)
+    tight = np.count_nonzero(np.abs(residual[above]) <= relation.limit) >= TAIL
     shuffled = min(_shuffled_share(relation, own, rows, at, tight) for at in range(len(own)))
     expected = shuffled * len(rows)
     tried = math.log(features ** len(own) / FALSE_RULES)

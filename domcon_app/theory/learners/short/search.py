@@ -21,7 +21,9 @@ FOLDS = 5
 # Folds are run until this many rows were held out, which measures a share of 1% to a seventh.
 ENOUGH_HELD_OUT = 5_000
 # The budget is a ceiling, and both this measure and a new file's share are uncertain.
-AIM = 0.5
+AIM = 0.6
+# In a small table, one odd row is already past 1%.
+ODD_ROWS = 2
 MOST_RULES = 1_000
 # No rule over several features can be significant in fewer rows.
 LEAST_ROWS = 10
@@ -106,10 +108,11 @@ def _cut(strongest: np.ndarray, budget: float) -> float:
     """The strength that a rule must pass.
 
     Weak rules stay only while the rejected rows are well under the budget. Strong ones go only if
-    they alone are clearly over it: in a small table, one odd row is already past 1%.
+    they alone are over it.
     """
     allowed = budget * len(strongest)
     avoidable = np.append(np.sort(strongest[np.isfinite(strongest)])[::-1], 0.0)
-    safe = int(AIM * allowed) - np.count_nonzero(np.isinf(strongest))
-    tolerated = min(math.ceil(allowed + math.sqrt(allowed)), len(avoidable) - 1)
+    unavoidable = np.count_nonzero(np.isinf(strongest))
+    safe = int(AIM * allowed) - unavoidable
+    tolerated = min(max(ODD_ROWS, int(allowed) - unavoidable), len(avoidable) - 1)
     return float(min(avoidable[max(0, safe)], max(STRONG, avoidable[tolerated])))

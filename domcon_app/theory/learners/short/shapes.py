@@ -46,6 +46,17 @@ class Shapes:
         distinct = {own.tobytes(): number for number, own in enumerate(useful)}
         return useful[list(distinct.values())]
 
+    def families(self, flags: np.ndarray) -> np.ndarray:
+        """[side]: the first of those with an arbitrary cut that reach the same end, or itself."""
+        families = np.arange(len(flags))
+        if not self.feature.categorical:
+            free = (self._cuts(flags) & ~self._natural).any(axis=1)
+            ends = flags[:, 0] + 2 * flags[:, self.bins - 1]
+            for end in np.unique(ends[free]):
+                members = free & (ends == end)
+                families[members] = members.argmax()
+        return families
+
     def forbidden(self, empty: np.ndarray, expected: np.ndarray) -> Iterator[np.ndarray]:
         """The ways to make a side of each premise's empty cells, each as [premise, cell]."""
         present = np.arange(len(self.totals)) < self.bins
@@ -93,7 +104,7 @@ class Shapes:
         return (thinness * (borders & (within > 0))).sum(axis=1)
 
     def grown(self, flags: np.ndarray, within: np.ndarray) -> np.ndarray:
-        """A numeric side with its runs stretched over empty neighbours, up to any natural cut."""
+        """A numeric side with its arbitrary cuts moved out over the empty bins beside them."""
         flags = flags.copy()
         for cut in np.flatnonzero(self._cuts(flags) & ~self._natural).tolist():
             cell, step = (cut + 1, 1) if flags[cut] else (cut, -1)

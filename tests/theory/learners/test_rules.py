@@ -1,0 +1,139 @@
+"""The short-rule learner on tables whose rules are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from domcon_app.data import flows
+from domcon_app.data.load import load
+from domcon_app.data.source import Source
+from domcon_app.theory.language import parse, sentence
+from domcon_app.theory.learners import learn
+from domcon_app.theory.learners.short import batches, groups
+from domcon_app.theory.theory import LearnSettings
+from tests.build import table
+from tests.theory.learners import planted
+from tests.theory.learners.implication import implied
+
+
+@pytest.fixture(scope="module")
+def loans():
+    return learn(planted.loans())
+
+
+def missed(theory, texts):
+    schema = theory.schema
+    return [text for text in texts if not implied(theory.enforced, parse(text, schema), schema)]
+
+
+def joint(theory, enforced=True):
+    return [
+        sentence(entry.rule, theory.schema)
+        for entry in theory.entries
+        if len(entry.rule.features) > 1 and entry.enforced == enforced
+    ]
+
+
+def test_every_planted_rule_of_flows_is_found():
+    assert missed(learn(load(Source(("flows",)))), flows.PLANTED) == []
+
+
+def test_every_kind_of_planted_rule_is_found_with_its_exact_threshold(loans):
+    assert missed(loans, planted.PLANTED) == []
+    assert missed(loans, ["if age < 22 then married = no"]) != []
+
+
+def test_little_else_is_found_and_new_rows_pass(loans):
+    assert len(joint(loans)) <= 20
+    assert loans.check(planted.loans(seed=1)).valid.mean() >= 0.998
+
+
+def test_a_near_rule_is_listed_switched_off_with_its_exceptions(loans):
+    rule, data = parse(planted.NEAR, loans.schema), planted.loans()
+    (entry,) = (entry for entry in loans.entries if not entry.enforced)
+    assert entry.rule.id == rule.id
+    rows = data.source_rows[rule.broken(data.schema, data.rows)]
+    assert entry.evidence.exception_rows == tuple(rows) and len(rows) == planted.NEAR_ROWS
+
+
+def test_the_first_rules_are_laws_and_one_feature_rules_come_last(loans):
+    assert set(joint(loans)[:2]) == {
+        "debt = card_debt + other_debt",
+        "amount = instalment * months",
+    }
+    single = [len(entry.rule.features) == 1 for entry in loans.entries]
+    assert single == sorted(single)
+
+
+def test_shuffled_columns_give_no_rule_over_several_features():
+    data = planted.loans(2000)
+    theory = learn(replace(data, rows=np.random.default_rng(0).permuted(data.rows, axis=0)))
+    assert joint(theory) + joint(theory, enforced=False) == []
+
+
+def test_a_small_table_says_that_ssh_needs_tcp():
+    rng = np.random.default_rng(0)
+    needs = {"http": "tcp", "ssh": "tcp", "ntp": "udp", "echo": "icmp"}
+    service = rng.choice([*needs, "dns"], 100)
+    protocol = [needs.get(one) or rng.choice(["tcp", "udp"]) for one in service]
+    theory = learn(table({"protocol": protocol, "service": service, "rate": rng.random(100)}))
+    assert "if service in {http, ssh} then protocol = tcp" in joint(theory)
+
+
+def test_a_mapping_is_said_value_by_value_with_rare_values_and_gaps():
+    grades = np.random.default_rng(0).choice(5, 1000, p=[0.5, 0.3, 0.15, 0.045, 0.005])
+    points = [None if row % 10 == 0 else 1 + grade for row, grade in enumerate(grades)]
+    theory = learn(table({"grade": ["abcde"[grade] for grade in grades], "points": points}))
+    said = {f"if grade = {grade} then points = {1 + at}" for at, grade in enumerate("abcde")}
+    assert set(joint(theory)) == said
+
+
+def test_one_mistyped_row_leaves_most_of_a_law_enforced():
+    rng = np.random.default_rng(0)
+    role, job = rng.choice(["husband", "other"], 9000), rng.choice(list("abcdef"), 9000)
+    sex = np.where(role == "husband", "m", rng.choice(["f", "m"], 9000, p=[0.8, 0.2]))
+    role[0], sex[0], job[0] = "husband", "f", "a"
+    theory = learn(table({"role": role, "job": job, "sex": sex}))
+    assert joint(theory, enforced=False) == ["if role = husband then sex = m"]
+    assert joint(theory) == ["if role = husband and job != a then sex = m"]
+
+
+def test_the_budget_steers_how_many_new_rows_are_rejected():
+    def related(seed):
+        rng = np.random.default_rng(seed)
+        common = rng.normal(size=1000)
+        return table({f"x{n}": 10**n * (common + rng.normal(0, 0.3, 1000) + 9) for n in range(5)})
+
+    strict, loose = (learn(related(0), LearnSettings(budget=share)) for share in (0.01, 0.2))
+    rejected = [1 - theory.check(related(1)).valid.mean() for theory in (strict, loose)]
+    assert rejected[0] <= 0.015 < rejected[1] <= 0.2
+    assert len(joint(strict)) < len(joint(loose))
+    assert loose.provenance.expected_rejected == pytest.approx(rejected[1], abs=0.03)
+
+
+def test_known_values_are_not_enforced_where_new_ones_keep_coming():
+    theory = learn(table({"name": [f"n{n}" for n in range(100)] + ["common"] * 100}))
+    assert theory.enforced == ()
+    assert '"name" has so many rare categories' in theory.provenance.notices[0]
+
+
+def test_a_wide_table_is_searched_in_groups_that_keep_related_features_together(monkeypatch):
+    monkeypatch.setattr(groups, "MOST_FEATURES", 4)
+    rng = np.random.default_rng(0)
+    wholes = rng.integers(0, 100, (5, 600))
+    columns = {f"whole{n}": own for n, own in enumerate(wholes)}
+    columns |= {f"part{n}": rng.integers(0, own + 1) for n, own in enumerate(wholes)}
+    assert set(joint(learn(table(columns)))) == {f"part{n} <= whole{n}" for n in range(5)}
+
+
+def test_a_rule_broken_only_outside_the_sample_becomes_a_near_rule(monkeypatch):
+    monkeypatch.setattr(batches, "SAMPLE_ROWS", 500)
+    rng = np.random.default_rng(0)
+    whole = rng.integers(0, 100, 20_000)
+    part = rng.integers(0, whole + 1)
+    whole[12_345], part[12_345] = 10, 20
+    theory = learn(table({"part": part, "whole": whole}))
+    (entry,) = (entry for entry in theory.entries if not entry.enforced)
+    assert sentence(entry.rule, theory.schema) == "part <= whole"
+    assert (entry.evidence.support, entry.evidence.exception_rows) == (20_000, (12_346,))
