@@ -24,7 +24,9 @@ class Csp(Attack):
         self, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> Iterator[np.ndarray]:
         steps, everyone = settings.steps or self.steps, np.arange(len(arena))
-        walk = _Walk(arena, settings.step_size, saliency)
+        lengths = step_lengths(arena, settings.step_size, share=1.0)
+        # Steps that suit each feature's reach differ in length, so slope alone would mislead.
+        walk = _Walk(arena, saliency, lengths, by_slope=settings.step_size is not None)
         for step in range(steps):
             progress(step / steps, "")
             before = walk.rows.copy()
@@ -48,8 +50,9 @@ class Jsma(Attack):
     def propose(
         self, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> Iterator[np.ndarray]:
-        walk = _Walk(arena, self.step_size, margin)
-        walk.lengths = np.maximum(walk.lengths, [one.step for one in arena.schema.features])
+        lengths = step_lengths(arena, self.step_size, share=1.0)
+        lengths = np.maximum(lengths, [feature.step for feature in arena.schema.features])
+        walk = _Walk(arena, margin, lengths, by_slope=True)
         active = np.flatnonzero(may_win(arena) & ~arena.fooled(arena.model.predict(arena.rows)))
         for step in range(self.steps):
             progress(step / self.steps, "")
@@ -61,30 +64,34 @@ class Jsma(Attack):
 
 
 class _Walk:
-    """Where each row has got to, and how far each of its features goes in a step."""
+    """Where each row has got to, and how far each of its features goes in a step. The feature
+    that moves is the one of greatest slope, or else the one whose step gains most."""
 
-    def __init__(self, arena: Arena, step_size: float | None, objective: Objective) -> None:
-        self.arena, self.objective, self.even = arena, objective, step_size is not None
-        self.rows = arena.rows.copy()
-        self.lengths = step_lengths(arena, step_size, share=1.0)
+    def __init__(
+        self, arena: Arena, objective: Objective, lengths: np.ndarray, by_slope: bool
+    ) -> None:
+        self.arena, self.objective, self.by_slope = arena, objective, by_slope
+        self.rows, self.lengths = arena.rows.copy(), lengths
         self.heading = np.zeros(self.rows.shape, dtype=np.int8)
+        self.pace = np.ones(self.rows.shape)
+        """The share of its length that a feature's step still has."""
 
     def step(self, index: np.ndarray) -> np.ndarray:
         """Move these rows; return those of them that could."""
-        arena, rows, lengths = self.arena.take(index), self.rows[index], self.lengths[index]
+        arena, rows, pace = self.arena.take(index), self.rows[index], self.pace[index]
         slope, categorical = slopes(arena, rows, self.objective), arena.schema.categorical
         heading = np.sign(slope.end - rows)
         # Turning back halves the step, or a row would swing across one ridge for ever.
-        lengths = np.where(heading * self.heading[index] < 0, lengths / 2, lengths)
-        moved = towards(rows, slope.end, lengths)
+        pace = np.where(heading * self.heading[index] < 0, pace / 2, pace)
+        moved = towards(rows, slope.end, pace * self.lengths[index])
         size = np.where(categorical, 1.0, np.abs(moved - rows) / arena.model.encoding.scale)
-        # Steps that suit each feature's reach differ in length, so slope alone would mislead.
-        merit = slope.rate if self.even else slope.rate * size
+        merit = slope.rate * (pace if self.by_slope else size)
         merit = np.where(may_change(arena.reach, rows) & changed(rows, moved), merit, 0.0)
         able = np.flatnonzero(merit.max(axis=1) > 0)
         feature = merit[able].argmax(axis=1)
         local, cell = (able, feature), (index[able], feature)
         self.rows[cell], self.heading[cell] = moved[local], heading[local]
+        self.pace[cell] = pace[local]
         # A category has no half step, so it moves once.
-        self.lengths[cell] = np.where(categorical[feature], 0.0, lengths[local])
+        self.lengths[cell] = np.where(categorical[feature], 0.0, self.lengths[cell])
         return index[able]

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from domcon_app.adversary.attacks import ATTACKS
-from domcon_app.adversary.compare import Comparison, Trial, compare
+from domcon_app.adversary.compare import Budget, Comparison, compare
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.progress import Progress, part, quiet
-from domcon_app.study.reproduce.slides_conclusions import Case, conclusions
+from domcon_app.study.reproduce.slides_conclusions import NUMBERS_ONLY, Case, conclusions
 from domcon_app.study.reproduce.slides_data import MODELS, RECIPES, Prepared, prepare
 from domcon_app.study.reproduce.tables import Reproduction, Table
 from domcon_app.theory.learners import learn
@@ -40,17 +40,10 @@ def reproduce_slides(progress: Progress = quiet, rows: int = 1000) -> Reproducti
         pairs = zip(prepared.accuracy, recipe.accuracy, strict=True)
         accuracy.append((name, *(f"{share:.4f}" for pair in pairs for share in pair)))
         bounded, minimal, sweep = _attack(prepared, rows, part(within, 0.3, 1.0))
-        trials = (*bounded.trials, *minimal.trials)
-        comparisons.append(_comparison(name, trials))
+        own = [_case(model, bounded, minimal, sweep, prepared.accuracy) for model in MODELS]
+        comparisons.append(_comparison(name, own, len(bounded.rows)))
         transfers.append((name, *_transfer(bounded), *_transfer(minimal)))
-        cases += [
-            Case(
-                {trial.attack: trial for trial in trials if trial.model == model},
-                tuple(trial for trial in sweep.trials if trial.model == model),
-                prepared.accuracy,
-            )
-            for model in MODELS
-        ]
+        cases += own
     headings = (f"{model}, {whose}" for model in MODELS for whose in ("ours", "slides"))
     transfer = Table(
         "Transfer between the three models",
@@ -66,7 +59,7 @@ def _attack(prepared: Prepared, rows: int, progress: Progress) -> list[Compariso
     """The bounded attacks at the slides' budget, the minimal ones with none, and a sweep."""
     theory = learn(prepared.train, progress=part(progress, 0.0, 0.25))
     attacked = prepared.test.take(np.arange(min(rows, len(prepared.test))))
-    runs: tuple[tuple[tuple[str, ...], Threat, tuple[float | None, ...], Progress], ...] = (
+    runs: tuple[tuple[tuple[str, ...], Threat, tuple[Budget, ...], Progress], ...] = (
         (BOUNDED, THREAT, (1.0,), part(progress, 0.25, 0.3)),
         (MINIMAL, THREAT, (None,), part(progress, 0.3, 0.9)),
         # Free categories would fool the models at any budget, and leave nothing to sweep.
@@ -78,7 +71,22 @@ def _attack(prepared: Prepared, rows: int, progress: Progress) -> list[Compariso
     ]
 
 
-def _comparison(name: str, trials: tuple[Trial, ...]) -> Table:
+def _case(
+    model: str,
+    bounded: Comparison,
+    minimal: Comparison,
+    sweep: Comparison,
+    accuracies: tuple[float, ...],
+) -> Case:
+    first, rest = (
+        {trial.attack: trial for trial in one.trials if trial.model == model}
+        for one in (bounded, minimal)
+    )
+    growing = sweep.sweep(model, "pgd")
+    return Case(first | {NUMBERS_ONLY: growing[-1]} | rest, growing, accuracies)
+
+
+def _comparison(name: str, cases: list[Case], rows: int) -> Table:
     headings = (heading for heading, _ in SHOWN.values())
     return Table(
         f"Attacks on {name}",
@@ -86,14 +94,15 @@ def _comparison(name: str, trials: tuple[Trial, ...]) -> Table:
         tuple(
             (
                 trial.model,
-                ATTACKS[trial.attack].title,
+                "PGD, numbers only" if attack == NUMBERS_ONLY else ATTACKS[attack].title,
                 _text(trial.success, ".0%"),
                 _text(trial.success_of_all, ".0%"),
                 *(_text(trial.figures[figure], form) for figure, (_, form) in SHOWN.items()),
             )
-            for trial in sorted(trials, key=lambda trial: list(MODELS).index(trial.model))
+            for case in cases
+            for attack, trial in case.trials.items()
         ),
-        f"{len(trials[0].records):,} test rows. Figures are means over the successes.",
+        f"{rows:,} test rows. Figures are means over the successes.",
     )
 
 

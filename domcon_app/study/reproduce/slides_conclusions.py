@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.compare import Trial
@@ -14,8 +13,11 @@ from domcon_app.study.reproduce.tables import Table
 
 # Success rates this close count as equal, and accuracies this close as similar.
 SAME_SUCCESS, SIMILAR_ACCURACY = 0.02, 0.05
+# Figures within this share of each other count as equal.
+SAME_FIGURE = 0.01
 # A conclusion holds when it passes in this share of the cases, and fails when it fails in as many.
 MOST = 0.8
+NUMBERS_ONLY = "pgd on numbers"
 PROPERTIES = (
     "sparsity",
     "l2",
@@ -32,6 +34,7 @@ class Case:
     """One model on one table."""
 
     trials: dict[str, Trial]
+    """By attack, and under `NUMBERS_ONLY` PGD with the categories held."""
     sweep: tuple[Trial, ...]
     """One attack at growing budgets."""
     accuracies: tuple[float, ...]
@@ -40,18 +43,22 @@ class Case:
     @property
     def published(self) -> list[Trial]:
         """Sparse C&W is what the slides call for, so it is no rival in what they found."""
-        return [trial for name, trial in self.trials.items() if name != "cw_sparse"]
+        ours = ("cw_sparse", NUMBERS_ONLY)
+        return [trial for name, trial in self.trials.items() if name not in ours]
 
-    def leader(self, figures: Sequence[str]) -> str:
-        """Among the most successful attacks, the one of best mean rank in these figures."""
+    def leaders(self, figures: Sequence[str]) -> list[str]:
+        """Among the most successful attacks, those of best mean rank in these figures."""
         most = max(map(_success, self.published))
         rivals = [one for one in self.published if _success(one) >= most - SAME_SUCCESS]
-        ranks = rankdata([[_figure(one, name) for name in figures] for one in rivals], axis=0)
-        return rivals[int(ranks.sum(axis=1).argmin())].attack
+        ranks = [
+            sum(_less(other, one, name) for other in rivals for name in figures) for one in rivals
+        ]
+        return [one.attack for one, rank in zip(rivals, ranks, strict=True) if rank == min(ranks)]
 
 
 Finding = tuple[list[bool], str]
 """Whether each case passes, and the figures behind that."""
+Test = Callable[[Sequence[Case]], Finding]
 
 
 def _similar_models(cases: Sequence[Case]) -> Finding:
@@ -78,10 +85,10 @@ def _trade_off_between_attacks(cases: Sequence[Case]) -> Finding:
     )
 
 
-def _beats(ours: str, rivals: Sequence[str], figures: Sequence[str]) -> Callable[..., Finding]:
+def _beats(ours: str, rivals: Sequence[str], figures: Sequence[str]) -> Test:
     def test(cases: Sequence[Case]) -> Finding:
         def wins(one: Trial, other: Trial) -> bool:
-            less = all(_figure(one, name) < _figure(other, name) for name in figures)
+            less = all(_less(one, other, name) for name in figures)
             return less and _success(one) >= _success(other) - SAME_SUCCESS
 
         own = [case.trials[ours] for case in cases]
@@ -94,11 +101,12 @@ def _beats(ours: str, rivals: Sequence[str], figures: Sequence[str]) -> Callable
     return test
 
 
-def _cw_leads(figures: Sequence[str]) -> Callable[..., Finding]:
+def _cw_leads(figures: Sequence[str]) -> Test:
     def test(cases: Sequence[Case]) -> Finding:
-        leaders = [case.leader(figures) for case in cases]
-        counts = (f"{ATTACKS[name].title} {n}" for name, n in Counter(leaders).most_common())
-        return [name == "cw" for name in leaders], "leaders: " + ", ".join(counts)
+        leaders = [case.leaders(figures) for case in cases]
+        titles = Counter(" = ".join(ATTACKS[name].title for name in some) for some in leaders)
+        counts = (f"{title} in {count}" for title, count in titles.most_common())
+        return ["cw" in some for some in leaders], "leaders: " + ", ".join(counts)
 
     return test
 
@@ -117,17 +125,17 @@ TESTS = (
     ),
     (
         "Optimisation-based attacks are to be preferred",
-        "C&W is as successful as FGSM and PGD, with less L2, deviation and sensitivity",
-        _beats("cw", ("fgsm", "pgd"), ("l2", "deviation", "sensitivity")),
+        "C&W is as successful as each bounded attack, with less L2, deviation and sensitivity",
+        _beats("cw", ("fgsm", "pgd", NUMBERS_ONLY), ("l2", "deviation", "sensitivity")),
     ),
     (
         "C&W L2 balances best, by distance",
-        "Of the most successful attacks it has the least L2",
+        "Of the most successful attacks none has less L2",
         _cw_leads(("l2",)),
     ),
     (
         "C&W L2 balances best, by all seven properties",
-        "Of the most successful attacks it has the best mean rank",
+        "Of the most successful attacks none has a better mean rank",
         _cw_leads(PROPERTIES),
     ),
     (
@@ -150,7 +158,8 @@ def conclusions(cases: Sequence[Case]) -> Table:
         ("Conclusion", "Holds", "Test", "Passes", "Measured"),
         tuple(rows),
         f"A case is one model on one table. Yes or no needs {MOST:.0%} of the cases. Success rates "
-        f"within {SAME_SUCCESS * 100:.0f} points count as equal.",
+        f"within {SAME_SUCCESS * 100:.0f} points count as equal, as do figures within "
+        f"{SAME_FIGURE:.0%} of each other.",
     )
 
 
@@ -162,6 +171,10 @@ def _figure(trial: Trial, name: str) -> float:
     """An attack that never succeeds comes last in everything."""
     value = trial.figures[name]
     return math.inf if value is None else value
+
+
+def _less(one: Trial, other: Trial, figure: str) -> bool:
+    return _figure(one, figure) < (1 - SAME_FIGURE) * _figure(other, figure)
 
 
 def _mean(trials: Iterable[Trial], figure: str | None = None) -> float:
