@@ -51,7 +51,7 @@ class Encoding:
         numbers = rows[:, numeric]
         numbers = np.where(np.isnan(numbers), self.fill[numeric], numbers)
         inputs[:, self.starts[numeric]] = (numbers - self.offset[numeric]) / self.scale[numeric]
-        for position in np.flatnonzero(self.schema.categorical):
+        for position in np.flatnonzero(self.schema.categorical).tolist():
             present = np.flatnonzero(~np.isnan(rows[:, position]))
             inputs[present, self.starts[position] + rows[present, position].astype(np.intp)] = 1.0
         return inputs
@@ -62,6 +62,6 @@ class Encoding:
         numeric = np.flatnonzero(~self.schema.categorical)
         scaled = inputs[:, self.starts[numeric]]
         rows[:, numeric] = scaled * self.scale[numeric] + self.offset[numeric]
-        for position in np.flatnonzero(self.schema.categorical):
+        for position in np.flatnonzero(self.schema.categorical).tolist():
             rows[:, position] = inputs[:, self.block(position)].argmax(axis=1)
         return rows

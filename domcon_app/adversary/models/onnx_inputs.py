@@ -138,7 +138,8 @@ def _typed(one: Input, wire: Wire, graph: onnx.GraphProto, schema: Schema, notic
 
 def _vocabulary(graph: onnx.GraphProto, name: str) -> list[str]:
     """The texts that the graph compares an input with."""
-    reached, words = {name}, []
+    reached = {name}
+    words: list[str] = []
     for node in graph.node:
         if reached.intersection(node.input):
             found = attributes(node)

@@ -7,6 +7,7 @@ and starts a new basis. Tensors are kept flat, as [basis row, cell].
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,13 @@ from domcon_app.adversary.models.model import Layers
 from domcon_app.adversary.models.runtime import attributes
 
 _RESHAPES = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout"}
-_ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
+_ARITHMETIC = {
+    "Add": np.add,
+    "Sum": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Div": np.divide,
+}
 
 
 class NotPlain(Exception):
@@ -122,11 +129,11 @@ class _Tracer:
         if op == "LinearClassifier":
             _need(name == node.output[0])
             return replace(flow, cells=_linear(op, given, cells), stage="chosen")
-        if op in _ARITHMETIC or op == "Sum":
+        if op in _ARITHMETIC:
             _need(op in ("Add", "Sub", "Sum") or len(flows) == 1)
             _need(op != "Div" or inputs[0] is flow)
             flat = [one.cells if isinstance(one, Flow) else one.ravel() for one in inputs]
-            return replace(flow, cells=sum(flat) if op == "Sum" else _ARITHMETIC[op](*flat))
+            return replace(flow, cells=reduce(_ARITHMETIC[op], flat))
         if op in ("Where", "Equal", "And", "Or", "Not", "IsNaN", "Cast", "Imputer") or (
             op.endswith("Encoder")
         ):

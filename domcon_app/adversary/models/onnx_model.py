@@ -113,7 +113,8 @@ def _ease(graph: onnx.GraphProto) -> tuple[str, ...]:
 
 
 def _without_maps(proto: onnx.ModelProto) -> onnx.ModelProto:
-    lean, maps = copy.deepcopy(proto), set()
+    lean = copy.deepcopy(proto)
+    maps: set[str] = set()
     for node in list(lean.graph.node):
         if node.op_type == "ZipMap" or maps.intersection(node.input):
             maps.update(node.output)

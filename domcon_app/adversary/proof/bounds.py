@@ -73,7 +73,7 @@ class Region:
         own = slopes[:, :, numeric]
         gains = np.maximum(own * self.down[:, None, numeric], own * self.up[:, None, numeric])
         swaps = [np.zeros((*gains.shape[:2], 1))]
-        for position in np.flatnonzero(categorical & reach.movable.any(axis=0)):
+        for position in np.flatnonzero(categorical & reach.movable.any(axis=0)).tolist():
             block = self.encoding.block(position)
             own, allowed = (
                 slopes[:, :, block],

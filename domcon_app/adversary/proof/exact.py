@@ -51,7 +51,7 @@ class Attempt(RowProgram):
         encoding, origin = self.arena.model.encoding, self.arena.rows[0]
         constants = encoding.encode(self.arena.rows)[0]
         terms = np.zeros((encoding.width, len(self.low)))
-        for position in np.flatnonzero(~np.isnan(origin)):
+        for position in np.flatnonzero(~np.isnan(origin)).tolist():
             start, pieces = encoding.starts[position], self.pieces[position]
             if position in self.numbers:
                 number, scale = self.numbers[position], encoding.scale[position]

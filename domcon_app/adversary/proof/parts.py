@@ -55,7 +55,7 @@ def _swaps(reach: Reach) -> np.ndarray:
     swaps = [(-1, -1)]
     if reach.max_categories != 0:
         for position, allowed in reach.allowed.items():
-            codes = np.flatnonzero(allowed[0] & reach.movable[0, position])
+            codes = np.flatnonzero(allowed[0] & reach.movable[0, position]).tolist()
             swaps += [(position, code) for code in codes if code != reach.origin[0, position]]
     return np.array(swaps)
 
