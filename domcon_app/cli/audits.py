@@ -50,12 +50,16 @@ def audit(
     proof_seconds: Annotated[float | None, option("The proof's time. Default: 60.", "S")] = None,
     harden: Annotated[bool, flag("Retrain on valid attacks first.", "--harden")] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.", metavar="N")] = None,
+    project: Annotated[Path | None, option("Also save a project for the window.", "FILE")] = None,
     as_json: Json = False,
 ) -> None:
     """Learn rules, train or take a model, attack it, and write a report. Default DATA: flows."""
     from domcon_app.api import audits
     from domcon_app.data.source import Source
+    from domcon_app.study.project import PROJECT_SUFFIX, save_project
 
+    if project is not None and (project.exists() or project.suffix != PROJECT_SUFFIX):
+        raise DomconError(f"--project needs the name of a new file that ends in {PROJECT_SUFFIX}.")
     source = Source(tuple(data or ["flows"]), test, reading)
     asked = {
         "share": change,
@@ -89,6 +93,8 @@ def audit(
         result.outputs(output)
         audits.carry_out(work, part(progress, 0.05, 0.95))
         result.save(output, part(progress, 0.95, 1))
+        if project is not None:
+            save_project(work, project)
     found = work.result("audit")
     notify([*result.theory.provenance.notices, *found.notices])
     if as_json:

@@ -89,6 +89,13 @@ def test_the_papers_preset_runs_on_any_table(domcon, data):
     assert domcon_app.load_theory("out/theory.json").clauses.count > 0
 
 
+def test_a_saved_project_gives_the_same_audit_and_is_not_overwritten(domcon, data):
+    options = "--model", "lr", "--attack", "pgd", "--fixed", "ttl", "--project", "a.domcon", *QUICK
+    first = domcon("audit", data, "-o", "a", *options, "--json").json
+    assert domcon("audit", "a.domcon", "-o", "b", "--json").json == first
+    assert "new file" in domcon("audit", data, "-o", "c", *options, status=2).err
+
+
 def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
     theory = domcon_app.with_rules(domcon_app.learn(data), accept=["ttl <= 200"])
     domcon_app.save_theory(theory, "out/theory.json")

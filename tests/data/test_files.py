@@ -87,6 +87,14 @@ def test_a_variant_is_the_same_table(variant, tmp_path):
 
 
 @pytest.mark.usefixtures("any_blocks")
+@pytest.mark.parametrize(
+    ("sign", "encoding"), [("€", "utf-8"), ("≥", "utf-8"), ("−", "utf-8"), ("£", "cp1252")]
+)
+def test_signs_beside_digits_do_not_mislead_the_decoding(sign, encoding, tmp_path):
+    text = lines(["band,label", *(f"{sign}{at % 3}k,{'ab'[at % 2]}" for at in range(60))])
+    assert cells(read(saved(tmp_path, text.encode(encoding))), "band")[1] == f"{sign}1k"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_an_accent_late_in_the_file(encoding, tmp_path):
     text = lines([HEADER, *LINES, LINES[0].replace("dns", "café – bar"), *LINES[:20]])

@@ -1,7 +1,7 @@
 """A text file as blocks of whole lines in UTF-8."""
 
 from collections.abc import Generator, Iterator
-from typing import IO
+from typing import IO, Any
 
 import charset_normalizer
 import numpy as np
@@ -11,7 +11,15 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.packing import Stored
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The first encoding that fits every byte. The library's test of how much the result looks like
+# prose is turned down: it fails tables, taking "−1.5" in UTF-8 for Windows-1252 and "£5" for noise.
+DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 100,
+    "preemptive_behaviour": False,
+}
 FIRST_BYTES = 1 << 20
 BLOCK_BYTES = 4 << 20
 # The end of a file is a block of its own, to be read with care: totals and notes stand there.
@@ -73,7 +81,7 @@ def _as_utf8(pieces: Iterator[bytes], file: str) -> Iterator[bytes]:
     mark = b""
     for piece in filter(None, pieces):
         raw = mark + piece
-        best = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS).best()
+        best = charset_normalizer.from_bytes(raw, **DECODING).best()
         if best is None:
             raise not_text(file)
         mark = raw[: 2 if best.encoding == "utf_16" else 3] if best.bom else b""

@@ -61,7 +61,8 @@ def record(work: Workspace) -> Iterator[Block]:
     if PROJECT in arguments:
         text = (
             "This audit has verdicts or settings that the command’s options cannot express. To get"
-            f" the same figures, save it as a project, and run this with its name for {PROJECT}:"
+            f" the same figures, save it as a project (File, Save, or --project), and run this with"
+            f" its name for {PROJECT}:"
         )
     else:
         files = " in a folder that holds the files named" if work.inputs else ""

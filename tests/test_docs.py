@@ -1,0 +1,66 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from domcon_app.cli import COMMANDS, main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def first_block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", text_of(page), re.S)[1]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https:)(.*?)\)", text_of(page)):
+        file, _, anchor = link.partition("#")
+        target = page.parent / (file or page.name)
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of("README.md")
+    ] == []
+
+
+def test_every_command_is_described():
+    described = text_of("docs/commands.md")
+    assert [name for name in COMMANDS if not re.search(f"`(domcon )?{name} ", described)] == [
+        "open"
+    ]
+
+
+def test_the_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in first_block("docs/commands.md", "sh").splitlines():
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line)[1:])
+        assert stop.value.code == 0, line
+    assert (tmp_path / "audit/report.html").exists()
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(first_block("docs/api.md", "python"), {})
+    exec(first_block("docs/threat.md", "python"), {})
+    monkeypatch.chdir("audit")
+    scored = {}
+    exec(first_block("docs/models.md", "python"), scored)
+    assert (scored["labels"] != scored["rows"]["label"]).all()
