@@ -86,7 +86,7 @@ def test_evidence_equals_that_counted_for_each_rule_alone(settings):
     assert joint
     for entry in joint:
         alone = evidence(entry.rule, data)
-        assert (entry.evidence.support, entry.evidence.exceptions) == (alone.support, 0)
+        assert replace(entry.evidence, expected=alone.expected) == alone
         assert entry.evidence.expected == pytest.approx(alone.expected, abs=0.011)
 
 

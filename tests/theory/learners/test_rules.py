@@ -1,6 +1,8 @@
 """The short-rule learner on tables whose rules are known."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ from domcon_app.theory.theory import LearnSettings
 from tests.build import table
 from tests.theory.learners import planted
 from tests.theory.learners.implication import implied
+
+TABLES = Path(__file__).parents[2] / "tables"
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +83,16 @@ def test_a_small_table_says_that_ssh_needs_tcp():
     protocol = [needs.get(one) or rng.choice(["tcp", "udp"]) for one in service]
     theory = learn(table({"protocol": protocol, "service": service, "rate": rng.random(100)}))
     assert "if service in {http, ssh} then protocol = tcp" in joint(theory)
+
+
+def test_the_clean_table_keeps_apart_all_that_never_meets():
+    checks = json.loads((TABLES / "checks.json").read_text(encoding="utf-8"))["clean.csv"]
+    never = [
+        "if {} = {} then {} != {}".format(*first, *second)
+        for first, second in map(dict.items, checks["never_together"])
+    ]
+    numeric = ["if flag != SF then bytes = 0", "if bytes = 0 then flag != SF"]
+    assert missed(learn(load(Source((str(TABLES / "clean.csv"),)))), never + numeric) == []
 
 
 def test_a_mapping_is_said_value_by_value_with_rare_values_and_gaps():

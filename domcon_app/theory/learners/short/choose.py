@@ -17,7 +17,7 @@ from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
-from domcon_app.theory.learners.short.counts import Counts, Side, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.rule import Box, Relation, Rule
@@ -29,17 +29,20 @@ HALF_DOUBT = 5.0
 # A rule with more risk than this at its borders is the thin end of a tail.
 SOLID = 0.2
 # The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
-LEAST_GAIN = 0.003
-# It must catch this much more for each share of the real rows that it risks.
-PRICE = 10
+LEAST_GAIN = 0.0025
+# It must catch this much more for each share of the real rows that its thin borders risk.
+PRICE = 20
 # The margin of significance for each exception, past which exceptions look like mistakes.
-OVERWHELMING = 1000
+OVERWHELMING = 500
 # The exact part of a near-rule is an awkward sentence, so it must catch this much.
-LEAST_CORE_GAIN = 0.1
+LEAST_CORE_GAIN = 0.05
 # Each rule of a mapping counts as catching this much, so that a mapping is kept or dropped whole.
 WHOLE_GAIN = 0.1
 # A rule this strong catches a whole feature's corruptions for each real row that it risks.
 STRONG = 1.0
+# A relation, or a pair with no arbitrary cut, is this many times stronger if its borders are firm.
+# So the budget goes after rules that were fitted to the rows before it touches these.
+LAWLIKE = 4
 # How much longer a sentence counts: for a third feature, a further value, and an arbitrary cut.
 TRIPLE_LENGTH, WORD_LENGTH, CUT_LENGTH = 1.5, 0.05, 0.1
 # A rule appeals this many times more for each of its features that is categorical.
@@ -83,7 +86,7 @@ def choose(
 class _Cover:
     def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
         self._search, self._corruptions = search, corruptions
-        self._side_lengths: dict[Side, float] = {}
+        self._side_words: dict[Side, tuple[int, int]] = {}
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
@@ -121,7 +124,7 @@ class _Cover:
         """Take, however little they catch, all that do not follow from the others."""
         for candidate in sorted(candidates, key=lambda one: -one.margin):
             if self._chains.news(candidate.sides, math.inf):
-                self._add(candidate, WHOLE_GAIN / _risk(candidate))
+                self._add(candidate, WHOLE_GAIN / self._cost(candidate))
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
         """Take plain and solid rules that do not follow from those chosen, though these catch the
@@ -134,7 +137,7 @@ class _Cover:
                 wider = self._finished(candidate)
                 if wider.risk <= SOLID:
                     candidate = wider if self._length(wider) <= PLAIN_LENGTH else candidate
-                    self._add(candidate, news / self._search.counts.rows / _risk(candidate))
+                    self._add(candidate, news / self._search.counts.rows / self._cost(candidate))
                     room -= 1
 
     def take_cores(self, near: list[Candidate]) -> None:
@@ -145,7 +148,7 @@ class _Cover:
             if candidate.risk <= SOLID and self._gain(candidate) >= LEAST_CORE_GAIN:
                 core = self._search.core(candidate)
                 if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
-                    self._add(core, gain / _risk(core) / self._length(core), liking=0)
+                    self._add(core, gain / self._cost(core), liking=0)
 
     def drop_implied(self) -> None:
         """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
@@ -178,10 +181,17 @@ class _Cover:
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""
         gain = self._gain(candidate)
-        least = LEAST_GAIN + PRICE * candidate.risk / self._search.counts.rows
-        if gain < least or gain < least * (length := self._length(candidate)) ** 2:
+        least = LEAST_GAIN + PRICE * max(0, candidate.risk - SOLID) / self._search.counts.rows
+        if gain < least or gain < least * self._length(candidate) ** 2:
             return 0.0
-        return gain / _risk(candidate) / length
+        return gain / self._cost(candidate)
+
+    def _cost(self, candidate: Candidate) -> float:
+        form = candidate.form
+        lawlike = candidate.risk <= 2 * SOLID and (
+            isinstance(form, Relation) or (len(form) == 2 and not self._words(form)[1])
+        )
+        return _risk(candidate) * self._length(candidate) / (LAWLIKE if lawlike else 1)
 
     def _gain(self, candidate: Candidate) -> float:
         return self.uncaught.gain(self._corruptions.caught_by(candidate.form))
@@ -190,7 +200,7 @@ class _Cover:
         form = candidate.form
         if candidate.exceptions:
             return candidate.risk <= SOLID
-        if isinstance(form, Relation) or len(form) > 2:
+        if isinstance(form, Relation) or len(form) > 2 or self._length(candidate) <= PLAIN_LENGTH:
             return True
         return not self._chains.rides_on_others(form, self._search.needed(2))
 
@@ -203,13 +213,18 @@ class _Cover:
         form = candidate.form
         if isinstance(form, Relation):
             return 1 + 2 * WORD_LENGTH * (form.op == "<=" and len(form.terms) > 2)
-        length = 1.0
-        for side in form:
-            if side not in self._side_lengths:
-                words, cuts = self._search.shapes[side[0]].words(flags_of(side))
-                self._side_lengths[side] = WORD_LENGTH * words + CUT_LENGTH * cuts
-            length += self._side_lengths[side]
+        words, cuts = self._words(form)
+        length = 1 + WORD_LENGTH * words + CUT_LENGTH * cuts
         return length * (TRIPLE_LENGTH if len(form) > 2 else 1)
+
+    def _words(self, sides: Sides) -> tuple[int, int]:
+        """The sums of `Shapes.words`."""
+        words = cuts = 0
+        for side in sides:
+            if not (own := self._side_words.get(side)):
+                own = self._side_words[side] = self._search.shapes[side[0]].words(flags_of(side))
+            words, cuts = words + own[0], cuts + own[1]
+        return words, cuts
 
 
 def _risk(candidate: Candidate) -> float:
