@@ -151,3 +151,11 @@ def test_a_rule_broken_only_outside_the_sample_becomes_a_near_rule(monkeypatch):
     (entry,) = (entry for entry in theory.entries if not entry.enforced)
     assert sentence(entry.rule, theory.schema) == "part <= whole"
     assert (entry.evidence.support, entry.evidence.exception_rows) == (20_000, (12_346,))
+
+
+def test_an_equation_does_not_hide_an_inequality_between_its_parts():
+    rng = np.random.default_rng(0)
+    sent = rng.integers(0, 100, 1000)
+    received = rng.integers(0, sent + 1)
+    theory = learn(table({"sent": sent, "received": received, "total": sent + received}))
+    assert joint(theory) == ["total = received + sent", "received <= sent"]

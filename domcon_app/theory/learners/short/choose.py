@@ -17,17 +17,13 @@ from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
-from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
+from domcon_app.theory.learners.short.counts import Counts, flags_of
+from domcon_app.theory.learners.short.equations import hidden_gain
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
+from domcon_app.theory.learners.short.worth import SOLID, Worth
 from domcon_app.theory.rule import Box, Relation, Rule
 
-# The rows that a rule risks beyond its borders' share: always, and if it is barely significant.
-BASE_RISK, DOUBT = 0.02, 0.5
-# Each such margin of significance halves the doubt.
-HALF_DOUBT = 5.0
-# A rule with more risk than this at its borders is the thin end of a tail.
-SOLID = 0.2
 # The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
 LEAST_GAIN = 0.0025
 # It must catch this much more for each share of the real rows that its thin borders risk.
@@ -36,18 +32,11 @@ PRICE = 20
 OVERWHELMING = 500
 # The exact part of a near-rule is an awkward sentence, so it must catch this much.
 LEAST_CORE_GAIN = 0.05
+LEAST_HIDDEN_GAIN = 0.02
 # Each rule of a mapping counts as catching this much, so that a mapping is kept or dropped whole.
 WHOLE_GAIN = 0.1
 # A rule this strong catches a whole feature's corruptions for each real row that it risks.
 STRONG = 1.0
-# A relation, or a pair with no arbitrary cut, is this many times stronger if its borders are firm.
-# So the budget goes after rules that were fitted to the rows before it touches these.
-LAWLIKE = 4
-# How much longer a sentence counts: for a third feature, a further value, and an arbitrary cut.
-TRIPLE_LENGTH, WORD_LENGTH, CUT_LENGTH = 1.5, 0.05, 0.1
-# A rule appeals this many times more for each of its features that is categorical.
-NAMED = 1.5
-PLAIN_LENGTH = 1 + 1.5 * WORD_LENGTH
 
 
 class Choice(NamedTuple):
@@ -66,8 +55,10 @@ def choose(
     relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
     cover = _Cover(search, Corruptions(schema, rows, seed, part(progress, 0.25, 0.3)))
     # The general before the particular: a relation says what would take a staircase of boxes.
-    cover.take([one for one in relations if not one.exceptions], part(progress, 0.3, 0.3))
+    exact = [one for one in relations if not one.exceptions]
+    cover.take(exact, part(progress, 0.3, 0.3))
     cover.drop_implied()
+    cover.take_hidden(exact, rows, part(progress, 0.3, 0.3))
     cover.take_whole(mappings(search))
     pairs = search.pairs(part(progress, 0.3, 0.35))
     cover.take(pairs, part(progress, 0.35, 0.45))
@@ -86,7 +77,7 @@ def choose(
 class _Cover:
     def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
         self._search, self._corruptions = search, corruptions
-        self._side_words: dict[Side, tuple[int, int]] = {}
+        self._worth = Worth(search.shapes)
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
@@ -120,24 +111,39 @@ class _Cover:
             elif self._stands(candidate):
                 self._add(candidate, strength)
 
+    def take_hidden(self, relations: list[Candidate], rows: np.ndarray, progress: Progress) -> None:
+        """Take each `a <= b` that seemed idle only because equations guard both its features."""
+        schema = self._search.counts.schema
+        taken = [choice.rule for choice, _ in self.taken if isinstance(choice.rule, Relation)]
+        for candidate in sorted(relations, key=lambda one: -one.margin):
+            progress(0, "Choosing rules")
+            form = candidate.form
+            if isinstance(form, Relation) and len(form.features) == 2 and candidate.risk <= SOLID:
+                gain = hidden_gain(form, taken, schema, rows)
+                if gain >= LEAST_HIDDEN_GAIN:
+                    taken.append(form)
+                    self._add(candidate, gain / self._worth.cost(candidate))
+
     def take_whole(self, candidates: list[Candidate]) -> None:
         """Take, however little they catch, all that do not follow from the others."""
         for candidate in sorted(candidates, key=lambda one: -one.margin):
             if self._chains.news(candidate.sides, math.inf):
-                self._add(candidate, WHOLE_GAIN / self._cost(candidate))
+                self._add(candidate, WHOLE_GAIN / self._worth.cost(candidate))
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
         """Take plain and solid rules that do not follow from those chosen, though these catch the
         same corruptions: a forger can change two features. At most one for each feature."""
         room, least = len(self._search.shapes), self._search.needed(2)
-        plain = [one for one in pairs if one.risk <= SOLID and self._length(one) <= PLAIN_LENGTH]
+        plain = [one for one in pairs if one.risk <= SOLID and self._worth.plain(one)]
         for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
             progress(number / len(plain), "Choosing rules")
             if room and (news := self._chains.news(candidate.sides, least)) >= least:
                 wider = self._finished(candidate)
                 if wider.risk <= SOLID:
-                    candidate = wider if self._length(wider) <= PLAIN_LENGTH else candidate
-                    self._add(candidate, news / self._search.counts.rows / self._cost(candidate))
+                    candidate = wider if self._worth.plain(wider) else candidate
+                    self._add(
+                        candidate, news / self._search.counts.rows / self._worth.cost(candidate)
+                    )
                     room -= 1
 
     def take_cores(self, near: list[Candidate]) -> None:
@@ -148,7 +154,7 @@ class _Cover:
             if candidate.risk <= SOLID and self._gain(candidate) >= LEAST_CORE_GAIN:
                 core = self._search.core(candidate)
                 if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
-                    self._add(core, gain / self._cost(core), liking=0)
+                    self._add(core, gain / self._worth.cost(core), awkward=True)
 
     def drop_implied(self) -> None:
         """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
@@ -160,7 +166,7 @@ class _Cover:
             if not rest.gain(one[1]):
                 self.taken.remove(one)
 
-    def _add(self, candidate: Candidate, strength: float, liking: float = 1) -> None:
+    def _add(self, candidate: Candidate, strength: float, awkward: bool = False) -> None:
         form, features = candidate.form, self._search.counts.schema.features
         caught = self._corruptions.caught_by(form)
         self.uncaught.remove(caught)
@@ -171,27 +177,16 @@ class _Cover:
             if isinstance(form, Relation)
             else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
         )
-        # Names tell a reader more than numbers do, and a relation more than a box.
-        named = [features[position].categorical for position, _ in caught]
-        liking *= NAMED ** (2 if isinstance(form, Relation) else sum(named))
-        plainness = 1 / (SOLID + _risk(candidate)) / self._length(candidate) ** 3
-        appeal = liking * plainness * math.sqrt(self._all.gain(caught))
+        appeal = 0.0 if awkward else self._worth.appeal(candidate, self._all.gain(caught))
         self.taken.append((Choice(rule, candidate.exceptions > 0, strength, appeal), caught))
 
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""
         gain = self._gain(candidate)
         least = LEAST_GAIN + PRICE * max(0, candidate.risk - SOLID) / self._search.counts.rows
-        if gain < least or gain < least * self._length(candidate) ** 2:
+        if gain < least or gain < least * self._worth.length(candidate) ** 2:
             return 0.0
-        return gain / self._cost(candidate)
-
-    def _cost(self, candidate: Candidate) -> float:
-        form = candidate.form
-        lawlike = candidate.risk <= 2 * SOLID and (
-            isinstance(form, Relation) or (len(form) == 2 and not self._words(form)[1])
-        )
-        return _risk(candidate) * self._length(candidate) / (LAWLIKE if lawlike else 1)
+        return gain / self._worth.cost(candidate)
 
     def _gain(self, candidate: Candidate) -> float:
         return self.uncaught.gain(self._corruptions.caught_by(candidate.form))
@@ -200,33 +195,10 @@ class _Cover:
         form = candidate.form
         if candidate.exceptions:
             return candidate.risk <= SOLID
-        if isinstance(form, Relation) or len(form) > 2 or self._length(candidate) <= PLAIN_LENGTH:
+        if isinstance(form, Relation) or len(form) > 2 or self._worth.plain(candidate):
             return True
         return not self._chains.rides_on_others(form, self._search.needed(2))
 
     def _finished(self, candidate: Candidate) -> Candidate:
         sides, risk = self._search.finished(candidate.sides, candidate.exceptions)
         return candidate._replace(form=sides, risk=risk)
-
-    def _length(self, candidate: Candidate) -> float:
-        """1 for the shortest sentence there is, and more for a longer one."""
-        form = candidate.form
-        if isinstance(form, Relation):
-            return 1 + 2 * WORD_LENGTH * (form.op == "<=" and len(form.terms) > 2)
-        words, cuts = self._words(form)
-        length = 1 + WORD_LENGTH * words + CUT_LENGTH * cuts
-        return length * (TRIPLE_LENGTH if len(form) > 2 else 1)
-
-    def _words(self, sides: Sides) -> tuple[int, int]:
-        """The sums of `Shapes.words`."""
-        words = cuts = 0
-        for side in sides:
-            if not (own := self._side_words.get(side)):
-                own = self._side_words[side] = self._search.shapes[side[0]].words(flags_of(side))
-            words, cuts = words + own[0], cuts + own[1]
-        return words, cuts
-
-
-def _risk(candidate: Candidate) -> float:
-    doubt = DOUBT * 0.5 ** (candidate.margin / HALF_DOUBT)
-    return BASE_RISK + doubt + candidate.risk
