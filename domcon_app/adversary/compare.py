@@ -183,17 +183,9 @@ def compare(
                 changes=changed(attacked.rows, records)[won].sum(axis=0) / max(won.sum(), 1),
             )
             trials.append(trial)
-    return Comparison(
-        tuple(models),
-        tuple(attacks),
-        tuple(budgets),
-        attacked.rows,
-        labels,
-        attacked.source_rows,
-        correct,
-        tuple(trials),
-        skipped,
-    )
+    axes = tuple(models), tuple(attacks), tuple(budgets)
+    originals = attacked.rows, labels, attacked.source_rows
+    return Comparison(*axes, *originals, correct, tuple(trials), skipped)
 
 
 def _at(threat: Threat, budget: Budget) -> Threat:

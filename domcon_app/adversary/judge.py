@@ -29,9 +29,9 @@ class Judge:
         """A row whose record is the same as last time keeps its verdicts."""
         arena, last = self.arena, self._last
         records = arena.reach.snap(proposals)
-        fresh = changed(last.records, records).any(axis=1) | (last.iteration < 0)
+        fresh = _differ(last.records, records) | (last.iteration < 0)
         prediction = self._predicted(records, fresh, last.prediction)
-        raw = self._predicted(proposals, changed(records, proposals).any(axis=1), prediction)
+        raw = self._predicted(proposals, _differ(records, proposals), prediction)
         projection = self._projected(records, fresh)
         known = np.where(fresh, prediction, last.projected_prediction)
         after = self._predicted(
@@ -75,6 +75,10 @@ class Judge:
                 effort[better],
                 True,
             )
+
+
+def _differ(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    return np.asarray(changed(before, after).any(axis=1))
 
 
 def _effort(reach: Reach, records: np.ndarray) -> np.ndarray:

@@ -126,7 +126,7 @@ class Compass:
 
     def _read_categories(self, gradient: np.ndarray, block: slice, into: Slopes) -> None:
         reach, each = self.arena.reach, np.arange(len(gradient))
-        for position in self.categories:
+        for position in self.categories.tolist():
             own, cells = gradient[:, self.arena.model.encoding.block(position)], (block, position)
             best = np.where(reach.allowed[position][block], own, -np.inf).argmax(axis=1)
             # A missing category cannot move, so any code will do for it.

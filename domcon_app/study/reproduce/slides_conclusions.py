@@ -104,9 +104,9 @@ def _beats(ours: str, rivals: Sequence[str], figures: Sequence[str]) -> Test:
 def _cw_leads(figures: Sequence[str]) -> Test:
     def test(cases: Sequence[Case]) -> Finding:
         leaders = [case.leaders(figures) for case in cases]
-        titles = Counter(" = ".join(ATTACKS[name].title for name in some) for some in leaders)
-        counts = (f"{title} in {count}" for title, count in titles.most_common())
-        return ["cw" in some for some in leaders], "leaders: " + ", ".join(counts)
+        titles = Counter(ATTACKS[name].title for some in leaders for name in some)
+        counts = (f"{title} {count}" for title, count in titles.most_common())
+        return ["cw" in some for some in leaders], "first or joint first: " + ", ".join(counts)
 
     return test
 
@@ -147,20 +147,20 @@ TESTS = (
 
 
 def conclusions(cases: Sequence[Case]) -> Table:
-    rows = []
-    for claim, wording, test in TESTS:
+    rows, notes = [], []
+    for number, (claim, wording, test) in enumerate(TESTS, 1):
         passed, evidence = test(cases)
         count, needed = sum(passed), MOST * len(cases)
         verdict = "yes" if count >= needed else "no" if len(cases) - count >= needed else "partly"
-        rows.append((claim, verdict, wording, f"{count} of {len(cases)}", evidence))
-    return Table(
-        "The slides' conclusions, on real records",
-        ("Conclusion", "Holds", "Test", "Passes", "Measured"),
-        tuple(rows),
-        f"A case is one model on one table. Yes or no needs {MOST:.0%} of the cases. Success rates "
-        f"within {SAME_SUCCESS * 100:.0f} points count as equal, as do figures within "
-        f"{SAME_FIGURE:.0%} of each other.",
+        rows.append((f"{number}. {claim}", verdict, f"{count} of {len(cases)}"))
+        notes.append(f"{number}. Test: {wording}.\n   Measured: {evidence}.")
+    notes.append(
+        f"\nA case is one model on one table. Yes or no needs {MOST:.0%} of the cases.\n"
+        f"Success rates within {SAME_SUCCESS * 100:.0f} points, and figures within "
+        f"{SAME_FIGURE:.0%}, count as equal."
     )
+    title = "The slides' conclusions, on real records"
+    return Table(title, ("Conclusion", "Holds", "Cases"), tuple(rows), "\n".join(notes))
 
 
 def _success(trial: Trial) -> float:

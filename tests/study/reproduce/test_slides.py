@@ -32,7 +32,7 @@ def test_the_study_runs_on_the_built_in_table(monkeypatch):
     assert len(attacks.rows) == 3 * 8
     assert {row[2] for row in attacks.rows if row[1] in ("DeepFool", "C&W L2")} == {"100%"}
     assert all(cell.endswith("%") for cell in transfer.rows[0][1:])
-    assert verdicts.rows[-1][:2] == ("A sparsity term is important", "yes")
+    assert verdicts.rows[-1] == ("7. A sparsity term is important", "yes", "3 of 3")
     assert 0 <= min(shares) < 0.9 < max(shares) <= 1
 
 
