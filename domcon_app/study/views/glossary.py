@@ -5,6 +5,7 @@ GLOSSARY = {
     "Attack": "A method that changes a row a little, so that the model puts it in the wrong class.",
     "Audit": "The whole job: learn the rules, train a model, attack it and judge the results.",
     "Bin": "A stretch of a number's range. Rules are learned over bins, and cut at their edges.",
+    "Budget": "How far an attack may move each number, as a multiple of what the threat allows.",
     "Class": "One of the answers that the model can give, such as normal or attack.",
     "Class bounds": "The range and categories seen for a class. An attacked row keeps to those of"
     " its own class, so that it stays the kind of thing it was.",

@@ -16,6 +16,11 @@ def row_keys(data: Dataset) -> np.ndarray:
     return 2 * data.source_rows.astype(np.int64) + (0 if data.is_test is None else data.is_test)
 
 
+def keys_of_test_rows(source_rows: np.ndarray) -> np.ndarray:
+    """`row_keys` of test rows that are known only by their numbers."""
+    return 2 * source_rows.astype(np.int64) + 1
+
+
 @dataclass(frozen=True)
 class Rows:
     """A set of rows of the study's table."""
@@ -57,6 +62,10 @@ class Selection:
     """None is the last."""
     model: str | None = None
     """One of the comparison's models; None is the audited one."""
+    budget: float | None = 1.0
+    """With `model` and `attack`, it names a trial of the comparison. None is no limit."""
+    sent_to: str | None = None
+    """Another of the comparison's models, to which that trial's records are sent."""
 
     def summary(self) -> str:
         parts = (

@@ -1,0 +1,1 @@
+"""The Compare page: attacks and models side by side."""

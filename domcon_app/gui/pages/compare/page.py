@@ -1,0 +1,98 @@
+"""The Compare page."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.notices import Advice
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Line
+from domcon_app.gui.pages.compare.changes import ChangesPlot
+from domcon_app.gui.pages.compare.choosing import CompareDialog
+from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
+from domcon_app.gui.pages.compare.transfer import TransferPlot
+from domcon_app.gui.session import Session
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.views.trials import Pick, feature_names, pick_of, summary, trial_columns
+
+
+class ComparePage(Page):
+    title = "Compare"
+    needs = "comparison"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.model, self.budget = Choice(tip="The model attacked"), Choice(tip="Budget")
+        self.model.setAccessibleName("Model")
+        self.budget.setAccessibleName("Budget")
+        choose = button("Choose…", self._ask, icon="tune", tip="Choose models, attacks and rows")
+        add(self.tools, self.model, self.budget, choose)
+
+        self.trade_off, self.changes, self.transfer = TradeOffPlot(), ChangesPlot(), TransferPlot()
+        self._plots = self.trade_off, self.changes, self.transfer
+        self.table, self.picked = Table("Figures by attack", single=True), Line(look="strong")
+        self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
+        cards = zip((Card("", (plot, 1)) for plot in self._plots), (9, 6, 4), strict=True)
+        figures = Card("", row((self.picked, 1), self.examples), (self.table, 1))
+        plots = Split("compare-plots", *cards)
+        add(self.body, Split("compare", (plots, 7), (figures, 6), vertical=True))
+
+        self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))
+        self.budget.chosen.connect(lambda budget: self._select(self.pick.moved(budget=budget)))
+        self.trade_off.figure.chosen.connect(self.invalidate)
+        self.table.chosen.connect(self._choose_attack)
+        self.table.opened.connect(self._open)
+        for plot in self._plots:
+            plot.picked.connect(self._select)
+            plot.opened.connect(self._open)
+
+    @property
+    def pick(self) -> Pick:
+        work = self.work
+        return pick_of(work.result("comparison"), self.session.selection, feature_names(work))
+
+    def advice(self) -> Advice | None:
+        advice = super().advice()
+        if advice is not None and advice.clicked == self.bring_up_to_date:
+            return replace(advice, button=f"{advice.button}…", clicked=self._ask)
+        return advice
+
+    def reselect(self, selection: Selection) -> None:
+        pick, names = self.pick, feature_names(self.work)
+        self.subtitle.setText(summary(pick.comparison))
+        self.model.offer(pick.models)
+        self.model.set_value(pick.trial.model)
+        self.budget.offer(pick.budgets)
+        self.budget.set_value(pick.trial.budget)
+        for plot in self._plots:
+            plot.show_pick(pick, names)
+        self.table.fill(trial_columns(pick.rivals), keys=list(pick.attacks))
+        self.table.select([pick.trial.attack])
+        self.picked.setText(pick.text(names))
+        count = len(pick.positions)
+        self.examples.setText(f"Show {counted(count, 'example')}" if count else "Show the rows")
+
+    def _choose_attack(self, keys: np.ndarray) -> None:
+        if len(keys):
+            self._select(self.pick.moved(attack=str(keys[0])))
+
+    def _select(self, pick: Pick) -> None:
+        self.session.select(**pick.selection(feature_names(self.work)))
+
+    def _open(self) -> None:
+        self._select(self.pick)
+        self.session.ask("examples")
+
+    def _ask(self) -> None:
+        dialog = CompareDialog(self, self.session.study.compare)
+
+        def compare() -> None:
+            self.session.change("Choose what to compare", compare=dialog.settings)
+            self.bring_up_to_date()
+
+        dialog.accepted.connect(compare)
+        dialog.open()

@@ -1,0 +1,1 @@
+"""The Examples page: every attacked row, and an inspector for one."""

@@ -1,0 +1,63 @@
+"""The field in which one cell of a record is given another value."""
+
+import math
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.schema import Feature
+from domcon_app.gui.kit.controls import Choice
+from domcon_app.gui.kit.layout import row
+from domcon_app.gui.kit.text import Line
+from domcon_app.study.views.inspection import MISSING, typed_number
+
+FIELD_WIDTH = 150
+
+
+class CellEditor(QWidget):
+    edited = Signal(object)
+    """The value, as the schema codes it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._feature: Feature | None = None
+        self._allowed = ""
+        self.number, self.category = QLineEdit(placeholderText=MISSING), Choice()
+        self.hint = Line(tone="muted")
+        for field in (self.number, self.category):
+            field.setFixedWidth(FIELD_WIDTH)
+        self.setLayout(row(Line("Try a value"), self.number, self.category, (self.hint, 1)))
+        self.number.textEdited.connect(self._typed)
+        self.category.chosen.connect(self._picked)
+
+    def show_cell(self, feature: Feature, value: float, allowed: str) -> None:
+        self._feature, self._allowed = feature, f"{feature.name} {allowed}"
+        field = self.category if feature.categorical else self.number
+        for one in (self.number, self.category):
+            one.setVisible(one is field)
+        field.setAccessibleName(f"Value of {feature.name}")
+        self.setFocusProxy(field)
+        if feature.categorical:
+            self.category.offer({**dict(enumerate(feature.values)), None: MISSING})
+            self.category.set_value(None if math.isnan(value) else int(value))
+        else:
+            self.number.setText(feature.text(value))
+        self._say(self._allowed, "muted")
+
+    def _picked(self, code: int | None) -> None:
+        self.edited.emit(math.nan if code is None else float(code))
+
+    def _typed(self, text: str) -> None:
+        assert self._feature is not None
+        try:
+            value = typed_number(self._feature, text)
+        except DomconError as error:
+            self._say(str(error), "bad")
+        else:
+            self._say(self._allowed, "muted")
+            self.edited.emit(value)
+
+    def _say(self, text: str, tone: str) -> None:
+        self.hint.setText(text)
+        self.hint.set_tone(tone)

@@ -1,0 +1,133 @@
+"""One example: original, adversarial and repaired side by side, and a version to play with."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QStackedWidget
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import Segments, button
+from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.pages.examples.editor import CellEditor
+from domcon_app.gui.pages.examples.sides import SideTile
+from domcon_app.study.views.examples import Examples
+from domcon_app.study.views.inspection import MARKS, Inspection, Reason
+from domcon_app.theory.projection.explain import Explanation
+
+
+class Inspector(Card):
+    located = Signal()
+    """The user wants to see the example among the rules."""
+
+    def __init__(self, lane: Background) -> None:
+        super().__init__("Example", tip="Example")
+        self.inspection: Inspection | None = None
+        self.reasons: list[Reason] = []
+        self._lane, self._explanation, self._feature = lane, Explanation(), 0
+
+        self.verdict = Notice()
+        self.tiles = [SideTile() for _ in range(1 + len(MARKS))]
+        self.cells, self.editor = Table("Cells", single=True), CellEditor()
+        self._reset = button("Reset", self._undo_edits, icon="restore", tip="Drop your edits")
+        self.view = Segments({0: "Reasons", 1: "Imperceptibility", 2: "Class scores"})
+        self.figures, self.scores = Table("Imperceptibility"), Table("Class scores")
+        self._reasons = column(gap=3)
+        reading = scrolled(self._reasons)
+        reading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        reading.setAccessibleName("Reasons")
+        details = QStackedWidget()
+        for detail in (reading, self.figures, self.scores):
+            details.addWidget(detail)
+        self._locate = button(
+            "Show in Rules", self.located.emit, icon="vector-square", look="flat", tip="Reject box"
+        )
+        add(self.tools, self._locate)
+        upper = panel(column((self.cells, 1), row((self.editor, 1), self._reset)))
+        lower = panel(column(row(self.view, None), (details, 1), gap=6))
+        self._content = panel(
+            column(
+                self.verdict,
+                row(*((tile, 1) for tile in self.tiles)),
+                (Split("inspector", (upper, 4), (lower, 3), vertical=True), 1),
+            )
+        )
+        self._nothing = Label("No example to show.", tone="muted")
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        add(self.body, (self._content, 1), (self._nothing, 1))
+
+        self.view.chosen.connect(details.setCurrentIndex)
+        self.cells.chosen.connect(self._choose_cell)
+        self.cells.opened.connect(self._start_editing)
+        self.editor.edited.connect(self._edit)
+
+    def inspect(self, examples: Examples | None, position: int | None) -> None:
+        """Edits last for as long as the example is the same."""
+        shown = self.inspection
+        self._content.setVisible(position is not None)
+        self._locate.setVisible(position is not None)
+        self._nothing.setVisible(position is None)
+        if examples is None or position is None:
+            self._lane.cancel()
+            self.inspection = None
+            self.heading.setText("Example")
+        elif shown is None or (shown.examples, shown.position) != (examples, position):
+            inspection, self._explanation = Inspection.of(examples, position), Explanation()
+            self._feature = int(inspection.order[0])
+            self._draw(inspection)
+            self._show_cell()
+            self._lane.run(inspection.explained, self._explained)
+
+    def _draw(self, inspection: Inspection) -> None:
+        self.inspection, sides = inspection, inspection.sides
+        self.heading.setText(inspection.title)
+        self.verdict.say(*inspection.verdict)
+        for number, tile in enumerate(self.tiles):
+            tile.setVisible(number < len(sides))
+            if number < len(sides):
+                tile.draw(sides[number], inspection.schema.classes, inspection.label)
+        self.cells.fill(inspection.cell_columns(), rows=inspection.order)
+        self.cells.select([self._feature])
+        self.figures.fill(inspection.figure_columns())
+        likeliest = np.argsort(-np.max([side.scores for side in sides], axis=0), kind="stable")
+        self.scores.fill(inspection.score_columns(), rows=likeliest)
+        self._reset.setEnabled(inspection.edited)
+        self._explained(self._explanation)
+
+    def _explained(self, explanation: Explanation) -> None:
+        assert self.inspection is not None
+        self._explanation, self.reasons = explanation, self.inspection.reasons(explanation)
+        clear(self._reasons)
+        for heading, lines, tone in self.reasons:
+            text = Label("\n".join(lines), wrap=True)
+            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            # A long name without spaces must not widen the pane.
+            text.setMinimumWidth(1)
+            text.setContentsMargins(10, 0, 0, 4)
+            add(self._reasons, Label(heading, "strong", tone, wrap=True), text)
+        add(self._reasons, None)
+
+    def _show_cell(self) -> None:
+        inspection, at = self.inspection, self._feature
+        assert inspection is not None
+        value = inspection.sides[-1].record[at]
+        self.editor.show_cell(inspection.schema.features[at], value, inspection.allowed(at))
+
+    def _choose_cell(self, keys: np.ndarray) -> None:
+        if len(keys):
+            self._feature = int(keys[0])
+            self._show_cell()
+
+    def _start_editing(self) -> None:
+        self.editor.setFocus(Qt.FocusReason.TabFocusReason)
+
+    def _edit(self, value: float) -> None:
+        assert self.inspection is not None
+        self._draw(self.inspection.with_value(self._feature, value))
+
+    def _undo_edits(self) -> None:
+        assert self.inspection is not None
+        self.cells.setFocus()
+        self._draw(self.inspection.reset())
+        self._show_cell()

@@ -1,0 +1,170 @@
+"""The Examples page."""
+
+from functools import partial
+
+from domcon_app.data.write import write_table
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.pages.examples.inspector import Inspector
+from domcon_app.gui.pages.examples.sources import Sources
+from domcon_app.gui.pages.examples.strip import FateStrip
+from domcon_app.gui.session import Session
+from domcon_app.study.views import example_list
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.documents import data_stem
+from domcon_app.study.views.examples import Examples, examples_for, stage_for
+from domcon_app.study.views.fates import Fate
+from domcon_app.study.views.selection import Selection
+
+KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
+
+
+class ExamplesPage(Page):
+    title = "Examples"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.examples: Examples | None = None
+        self._asked: tuple[object, ...] = (None,)
+        self._lane, self._current = self.background(), False
+        # An example selects its broken rules, and those must not narrow the list that it is in.
+        self._rules: tuple[str, ...] = ()
+        self._seen: tuple[int | None, tuple[str, ...]] = (None, ())
+        self._narrowed_by = ""
+
+        self.sources = Sources(session)
+        self.fate, self.label = Choice(tip="What became of the row"), Choice(tip="Class")
+        self.fate.setAccessibleName("Status")
+        self.label.setAccessibleName("Class")
+        self.export = button(
+            "Export…",
+            self._export,
+            icon="tray-arrow-down",
+            tip="Save the listed rows’ valid records that fool the model, as CSV or xlsx.",
+        )
+        self.strip, self.table = FateStrip(), Table("Examples", single=True)
+        self.narrowed = Notice("", "accent", button("Show all", self._widen, look="flat"))
+        self.inspector = Inspector(self.background())
+        listing = Card("", self.strip, self.narrowed, (self.table, 1))
+        add(self.tools, self.export)
+        add(
+            self.body,
+            row(self.sources, None, self.fate, self.label),
+            (Split("examples", (listing, 1), (self.inspector, 1)), 1),
+        )
+
+        self.fate.chosen.connect(self._list)
+        self.label.chosen.connect(self._list)
+        self.strip.chosen.connect(self._choose_fate)
+        self.table.chosen.connect(self._choose)
+        self.table.clicked.connect(self._choose)
+        self.table.opened.connect(self._open)
+        self.inspector.located.connect(self._locate)
+        self._lane.failed.connect(self._say)
+        session.changed.connect(self._follow)
+        session.selected.connect(self._follow)
+        session.replaced.connect(self._forget)
+        self._follow()
+
+    def reselect(self, selection: Selection) -> None:
+        if (selection.example, selection.rules) != self._seen:
+            another = selection.example not in (None, self._seen[0])
+            self._rules = () if another else selection.rules
+            self._seen = selection.example, selection.rules
+        work, result = self.work, self.work.result(self.needs)
+        self.sources.show_stage(work, self.needs)
+        trial = selection.model, selection.budget, selection.sent_to
+        asked = (result, selection.attack, selection.iteration, trial, self._rules)
+        if asked != self._asked:
+            if result is not self._asked[0]:
+                self._say("Gathering the examples…")
+            self._asked, self._current = asked, False
+            self.export.setEnabled(False)
+            self._lane.run(partial(examples_for, work, selection, self._rules), self._show)
+        self._list()
+
+    def _follow(self) -> None:
+        self.needs = stage_for(self.session.selection, self.session.latest)
+
+    def _forget(self) -> None:
+        self._lane.cancel()
+        self._asked = (None,)
+        self.fate.set_value(None)
+        self.label.set_value(None)
+        self._say("")
+
+    def _say(self, text: str) -> None:
+        """In place of any examples."""
+        self.examples, self._current, self.table.empty_text = None, False, text
+        self.table.fill([])
+        self.strip.draw({}, None)
+        self.narrowed.say("")
+        self.subtitle.clear()
+        self.inspector.inspect(None, None)
+
+    def _show(self, examples: Examples) -> None:
+        self.examples, self._current = examples, True
+        self._columns = example_list.example_columns(examples)
+        self.table.empty_text = "No row matches. Try another attack, status or class."
+        self.label.offer(example_list.class_options(examples))
+        self._list()
+
+    def _list(self) -> None:
+        examples, selection = self.examples, self.session.selection
+        if examples is None or not self._current:
+            return
+        narrowing = example_list.narrowing(examples, selection, self._rules)
+        among = narrowing.mask & example_list.of_class(examples, self.label.value)
+        counts = example_list.fate_counts(examples, among)
+        self.fate.offer(example_list.fate_options(counts, self.fate.value))
+        self.strip.draw(counts, self.fate.value)
+        self.narrowed.say(narrowing.text)
+        self._narrowed_by = narrowing.part
+        self.subtitle.setText(example_list.headline(examples))
+        positions = example_list.listed(examples, among, self.fate.value)
+        self.table.fill(self._columns, examples.keys, positions)
+
+        keys = self.table.shown_keys
+        shown = [selection.example] if selection.example in keys else keys[:1].tolist()
+        self.table.select(shown)
+        self.inspector.inspect(examples, examples.position(shown[0]) if shown else None)
+        count = len(example_list.successes(examples, keys))
+        self.export.setText(f"Export {counted(count, 'record')}…")
+        self.export.setEnabled(count > 0 and not self.stale)
+
+    def _choose_fate(self, fate: Fate | None) -> None:
+        self.fate.set_value(fate)
+        self._list()
+
+    def _choose(self) -> None:
+        examples, keys = self.examples, self.table.selected_keys.tolist()
+        if examples is not None and keys and (at := examples.position(keys[0])) is not None:
+            self._seen = keys[0], examples.broken_rules(at)
+            self.session.select(example=self._seen[0], rules=self._seen[1])
+
+    def _open(self) -> None:
+        self._choose()
+        self.inspector.cells.setFocus()
+
+    def _locate(self) -> None:
+        self._choose()
+        self.session.ask("rules")
+
+    def _widen(self) -> None:
+        part = self._narrowed_by
+        if part == "rules":
+            self._rules = ()
+            self.invalidate()
+        self.session.select(**{part: getattr(Selection(), part)})
+
+    def _export(self) -> None:
+        examples, name = self.examples, f"{data_stem(self.work)}_adversarial"
+        assert examples is not None
+        positions = example_list.successes(examples, self.table.shown_keys)
+        if path := dialogs.file_to_save(self, "Export the successful records", name, KINDS):
+            table = partial(example_list.success_table, examples, positions)
+            self.session.export(path, lambda progress: write_table(table(), path, progress))

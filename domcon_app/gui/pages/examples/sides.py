@@ -1,0 +1,72 @@
+"""The versions of a row as tiles: the model's scores, and the word of the rules and the threat."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.gui.theme import colour, icon, tint
+from domcon_app.study.report.wording import percent
+from domcon_app.study.views.inspection import Side
+
+Align = Qt.AlignmentFlag
+PADDING = 8
+
+
+class SideTile(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[Side, Sequence[str], int] | None = None
+
+    def draw(self, side: Side, classes: Sequence[str], label: int) -> None:
+        self._shown = side, classes, label
+        lines = 1 + len(side.leading(label)) + len(side.checks)
+        self.setFixedHeight(lines * self._line + 2 * PADDING)
+        said = [classes[side.scores.argmax()], *(text for text, _ in side.checks)]
+        self.setAccessibleName(f"{side.title}: {', '.join(said)}")
+        self.update()
+
+    @property
+    def _line(self) -> int:
+        return self.fontMetrics().height() + 4
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._shown is None:
+            return
+        side, classes, label = self._shown
+        line = QRect(PADDING, PADDING, self.width() - 2 * PADDING, self._line)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(tint("muted", 0.08))
+            painter.drawRoundedRect(self.rect(), 7, 7)
+            bold = self.font()
+            bold.setBold(True)
+            painter.setFont(bold)
+            self._write(painter, line, side.title, "text")
+            painter.setFont(self.font())
+            for rank, one in enumerate(side.leading(label)):
+                line.translate(0, self._line)
+                bar = line.adjusted(0, 1, 0, -1)
+                bar.setWidth(max(2, round(side.scores[one] * line.width())))
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(colour("accent" if one == label else "bad", 0.28))
+                painter.drawRoundedRect(bar, 3, 3)
+                score, tone = percent(side.scores[one]), "muted" if rank else "text"
+                room = painter.fontMetrics().horizontalAdvance(score) + 8
+                self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], tone)
+                painter.drawText(
+                    line.adjusted(0, 0, -4, 0), Align.AlignRight | Align.AlignVCenter, score
+                )
+            line.translate(0, 2)
+            for text, fine in side.checks:
+                line.translate(0, self._line)
+                glyph = icon("check", "good") if fine else icon("close", "bad")
+                glyph.paint(painter, QRect(line.x(), line.center().y() - 7, 16, 16))
+                self._write(painter, line.adjusted(20, 0, 0, 0), text, "muted" if fine else "bad")
+
+    def _write(self, painter: QPainter, area: QRect, text: str, tone: str) -> None:
+        painter.setPen(colour(tone))
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        painter.drawText(area, Align.AlignVCenter | Qt.TextFlag.TextSingleLine, text)

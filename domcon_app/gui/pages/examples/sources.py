@@ -1,0 +1,89 @@
+"""Whose examples are shown: an attack of the audit, or a trial of the comparison."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.gui.kit.controls import Choice, Segments
+from domcon_app.gui.kit.layout import row
+from domcon_app.gui.session import Session
+from domcon_app.study.audit import Audit
+from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.examples import audit_attack
+from domcon_app.study.views.selection import Rows
+from domcon_app.study.views.trials import Pick, pick_of
+from domcon_app.study.workspace import Workspace
+
+
+class Sources(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._pick: Pick | None = None
+        self.stage = Segments({"audit": "Audit", "comparison": "Comparison"})
+        self.model, self.attack = Choice(tip="The model attacked"), Choice(tip="Attack")
+        self.iteration, self.budget = Choice(tip="Iteration"), Choice(tip="Budget")
+        choices = {name: getattr(self, name) for name in ("model", "attack", "iteration", "budget")}
+        for name, choice in choices.items():
+            choice.setAccessibleName(name.title())
+        self.setLayout(row(self.stage, *choices.values()))
+        self.stage.chosen.connect(self._change_stage)
+        self.model.chosen.connect(lambda model: self._move(model=model))
+        self.budget.chosen.connect(lambda budget: self._move(budget=budget))
+        self.attack.chosen.connect(self._change_attack)
+        self.iteration.chosen.connect(
+            lambda number: session.select(attack=self.attack.value, iteration=number)
+        )
+
+    def show_stage(self, work: Workspace, stage: str) -> None:
+        session, compared = self._session, stage == "comparison"
+        self.stage.setVisible(all(map(session.latest, self.stage.buttons)))
+        self.stage.set_value(stage)
+        self.model.setVisible(compared)
+        self.budget.setVisible(compared)
+        self.iteration.setVisible(not compared)
+        self._pick = pick = pick_of(work.result(stage), session.selection) if compared else None
+        if pick is None:
+            self._show_audit(work.result(stage))
+        else:
+            _set(self.model, pick.models, pick.trial.model)
+            _set(self.attack, pick.attacks, pick.trial.attack)
+            _set(self.budget, pick.budgets, pick.trial.budget)
+
+    def _show_audit(self, audit: Audit) -> None:
+        selection = self._session.selection
+        attack, iteration = audit_attack(audit, selection), selection.iteration
+        attacks = {name: attack_title(name) for name in audit.results}
+        _set(self.attack, {None: "Any attack", **attacks}, attack)
+        kept = () if attack is None else audit.results[attack].outcomes
+        if attack is not None and iteration is not None:
+            iteration = audit.results[attack].at(iteration).iteration
+        numbers = {one.iteration: f"Iteration {one.iteration}" for one in kept}
+        _set(self.iteration, {None: "Any iteration", **numbers}, iteration)
+        self.iteration.setEnabled(attack is not None)
+
+    def _change_stage(self, stage: str) -> None:
+        session = self._session
+        compared = session.latest("comparison") if stage == "comparison" else None
+        model = compared and pick_of(compared.result(stage), session.selection).trial.model
+        session.select(model=model, attack=None, iteration=None, sent_to=None, rows=Rows())
+
+    def _change_attack(self, attack: str | None) -> None:
+        if self._pick is not None:
+            self._move(attack=attack)
+        else:
+            kept = None if attack is None else self._session.selection.iteration
+            self._session.select(attack=attack, iteration=kept)
+
+    def _move(self, **parts: Any) -> None:
+        assert self._pick is not None
+        trial = self._pick.moved(**parts).trial
+        # The rows that were selected were the successes of another trial.
+        self._session.select(
+            model=trial.model, attack=trial.attack, budget=trial.budget, sent_to=None, rows=Rows()
+        )
+
+
+def _set(choice: Choice, options: dict[Any, str], value: object) -> None:
+    choice.offer(options)
+    choice.set_value(value)

@@ -1,0 +1,60 @@
+"""How the rows divide among the statuses, as one bar."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.gui.kit.layout import column
+from domcon_app.gui.kit.plot import Legend
+from domcon_app.gui.theme import colour
+from domcon_app.study.views.fates import FATES, Fate
+
+HEIGHT, NARROWEST = 14, 6
+
+
+def _fill(fate: Fate, strength: float = 1.0) -> QColor:
+    return colour(FATES[fate].tone, FATES[fate].strength * strength)
+
+
+class FateStrip(QWidget):
+    chosen = Signal(object)
+    """A status, or None for a second click on the same."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: dict[Fate, int] = {}
+        self._fate: Fate | None = None
+        self.legend = Legend()
+        layout = column(self.legend)
+        layout.setContentsMargins(0, HEIGHT + 6, 0, 0)
+        self.setLayout(layout)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def draw(self, counts: dict[Fate, int], fate: Fate | None) -> None:
+        self._counts, self._fate = counts, fate
+        self.legend.set((f"{FATES[one].title} {n:,}", _fill(one)) for one, n in counts.items())
+        self.update()
+
+    def areas(self) -> Iterator[tuple[Fate, QRectF]]:
+        room, total = self.width() - NARROWEST * len(self._counts), sum(self._counts.values())
+        left = 0.0
+        for fate, count in self._counts.items():
+            width = NARROWEST + room * count / total
+            yield fate, QRectF(left, 0, width, HEIGHT)
+            left += width
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for fate, area in self.areas():
+                painter.setBrush(_fill(fate, 1.0 if self._fate in (None, fate) else 0.25))
+                painter.drawRoundedRect(area.adjusted(0, 0, -2, 0), 3, 3)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for fate, area in self.areas():
+            if area.contains(event.position()):
+                self.chosen.emit(None if fate == self._fate else fate)
+                return

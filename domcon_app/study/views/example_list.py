@@ -1,0 +1,159 @@
+"""The list of examples: what narrows it, its columns, and its successes as a table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.adversary.imperceptibility import FIGURES, Figure
+from domcon_app.data.frames import to_frame
+from domcon_app.formats.columns import with_columns
+from domcon_app.study.report.examples import figure_text
+from domcon_app.study.report.wording import attack_title, clipped, percent
+from domcon_app.study.views.columns import Column, counted
+from domcon_app.study.views.examples import Examples
+from domcon_app.study.views.fates import FATES, Fate
+from domcon_app.study.views.selection import Selection
+from domcon_app.theory.language.wording import sentence
+from domcon_app.theory.reach import changed
+
+
+@dataclass(frozen=True, eq=False)
+class Narrowing:
+    """The rows that a selection made elsewhere speaks of."""
+
+    mask: np.ndarray
+    text: str = ""
+    part: str = ""
+    """The part of the selection that does it."""
+
+
+def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) -> Narrowing:
+    """The most particular part decides: rows, else rules, else a feature."""
+    attacked, rows, feature = examples.attacked, selection.rows, selection.feature
+    if rows:
+        mask = rows.mask(attacked)
+        among = "" if mask.sum() == len(rows) else f"{mask.sum():,} attacked among "
+        text = f"Only the {among}{counted(len(rows), 'row')} {rows.about or 'selected'}"
+        return Narrowing(mask, text, "rows")
+    if rules:
+        named = [rule for rule in examples.arena.grid.rules if rule.id == rules[0]]
+        what = counted(len(rules), "selected rule")
+        if len(rules) == 1 and named:
+            what = f"“{sentence(named[0], attacked.schema)}”"
+        return Narrowing(examples.blocked, f"Only attacks blocked by {what}", "rules")
+    if feature is not None and feature in attacked.schema:
+        at = attacked.schema.index(feature)
+        moved = changed(attacked.rows[:, at], examples.tried.records[:, at])
+        moved |= changed(attacked.rows[:, at], examples.tried.repaired[:, at])
+        return Narrowing(moved, f"Only records that change {feature}", "feature")
+    return Narrowing(np.ones(len(attacked), dtype=bool))
+
+
+def of_class(examples: Examples, name: str | None) -> np.ndarray:
+    classes, labels = examples.attacked.schema.classes, examples.arena.labels
+    return labels == classes.index(name) if name in classes else np.ones(len(labels), dtype=bool)
+
+
+def class_options(examples: Examples) -> dict[str | None, str]:
+    classes = examples.attacked.schema.classes
+    present = [classes[label] for label in np.unique(examples.arena.labels)]
+    return {None: "Every class", **{name: clipped(name, 40) for name in present}}
+
+
+def fate_counts(examples: Examples, among: np.ndarray) -> dict[Fate, int]:
+    counts = np.bincount(examples.tried.fate[among], minlength=len(Fate))
+    return {fate: int(counts[fate]) for fate in Fate if counts[fate]}
+
+
+def fate_options(counts: dict[Fate, int], kept: Fate | None) -> dict[Fate | None, str]:
+    """`kept` stays on offer though no row has it, so that a filter never lifts by itself."""
+    offered = [fate for fate in Fate if fate in counts or fate == kept]
+    texts = {fate: f"{FATES[fate].title} ({counts.get(fate, 0):,})" for fate in offered}
+    return {None: "Every status", **texts}
+
+
+def listed(examples: Examples, among: np.ndarray, fate: Fate | None) -> np.ndarray:
+    """The positions to show: the worst fate first, and within it the smallest change."""
+    fates, figures = examples.tried.fate, examples.figures
+    order = np.lexsort((figures["l2"], figures["sparsity"], fates))
+    return order[(among if fate is None else among & (fates == fate))[order]]
+
+
+def headline(examples: Examples) -> str:
+    tried = examples.tried
+    right = ~tried.succeeded & (tried.fate != Fate.WRONG)
+    return (
+        f"{examples.title} · {tried.succeeded.sum():,} of {counted(len(right), 'row')} broken"
+        f" · {percent(float(right.mean()))} still right"
+    )
+
+
+def maker_title(name: str) -> str:
+    return "Rule-blind search" if name == "unruled" else attack_title(name)
+
+
+def row_figure_text(figure: Figure, value: float) -> str:
+    if np.isnan(value):
+        return ""
+    if figure.flag:
+        return "yes" if value else "no"
+    return f"{value:.0f}" if figure.name == "sparsity" else figure_text(figure, value)
+
+
+def example_columns(examples: Examples) -> list[Column]:
+    attacked, tried, labels = examples.attacked, examples.tried, examples.arena.labels
+    classes, answers = attacked.schema.classes, examples.answers
+    names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
+    untouched = examples.figures["sparsity"] == 0
+
+    def figure_column(figure: Figure) -> Column:
+        values = np.where(untouched, np.nan, examples.figures[figure.name])
+        return Column(
+            figure.title,
+            values,
+            lambda row: row_figure_text(figure, values[row]),
+            figure.explanation,
+        )
+
+    columns = [
+        Column("Row", attacked.source_rows, tip="Its number in its file", tone=lambda _: "muted"),
+        Column(
+            "Status",
+            tried.fate,
+            lambda row: FATES[tried.fate[row]].title,
+            tone=lambda row: FATES[tried.fate[row]].tone,
+            icon=lambda row: FATES[tried.fate[row]].icon,
+            cell_tip=lambda row: FATES[tried.fate[row]].explanation,
+            left=True,
+            width=178,
+        ),
+        Column("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
+        Column(
+            "Model says",
+            answers,
+            lambda row: classes[answers[row]],
+            "The model’s answer to the record",
+            tone=lambda row: "muted" if answers[row] == labels[row] else None,
+            left=True,
+        ),
+        *map(figure_column, FIGURES),
+    ]
+    if len(names) > 1:
+        made_by = Column(
+            "Attack", makers, lambda row: maker_title(tried.attack[row]), "Attack", left=True
+        )
+        columns.append(made_by)
+    return columns
+
+
+def successes(examples: Examples, keys: np.ndarray) -> np.ndarray:
+    """Of the rows with these keys, the positions of those that a valid record broke."""
+    return np.flatnonzero(examples.tried.succeeded & np.isin(examples.keys, keys))
+
+
+def success_table(examples: Examples, positions: np.ndarray) -> pd.DataFrame:
+    """Their valid records, in the data's own columns and units."""
+    rows, tried = examples.attacked.take(positions), examples.tried
+    frame = to_frame(rows, tried.repaired[positions])
+    return with_columns(frame, source_row=rows.source_rows, attack=tried.attack[positions])

@@ -1,0 +1,89 @@
+"""What became of an attacked row, in plain words."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from domcon_app.study.views.columns import Tone
+
+
+class Fate(IntEnum):
+    """The worst for the model first."""
+
+    BROKEN = 0
+    REPAIRED = 1
+    INVALID = 2
+    IMPOSSIBLE = 3
+    GAVE_UP = 4
+    UNDECIDED = 5
+    HELD = 6
+    PROVEN = 7
+    REJECTED = 8
+    WRONG = 9
+
+
+class Words(NamedTuple):
+    title: str
+    explanation: str
+    icon: str
+    tone: Tone
+    strength: float = 1.0
+    """Tells apart the fates of one tone where there is only colour to go by."""
+
+
+SUCCESSES = (Fate.BROKEN, Fate.REPAIRED)
+
+FATES = {
+    Fate.BROKEN: Words("Broken", "A valid record fools the model.", "alert-circle", "bad"),
+    Fate.REPAIRED: Words(
+        "Repaired, and fools",
+        "The attack’s record breaks rules, but its repair is valid and fools the model.",
+        "wrench",
+        "bad",
+        0.55,
+    ),
+    Fate.INVALID: Words(
+        "Fooled but invalid",
+        "The attack’s record fools the model, but the rules turn it away.",
+        "shield-alert-outline",
+        "accent",
+    ),
+    Fate.IMPOSSIBLE: Words(
+        "Impossible to repair",
+        "The attack’s record breaks rules, and no allowed change mends it.",
+        "cancel",
+        "accent",
+        0.5,
+    ),
+    Fate.GAVE_UP: Words(
+        "Repair given up",
+        "The attack’s record breaks rules. No repair was found in time, though one may exist.",
+        "timer-sand",
+        "warning",
+    ),
+    Fate.UNDECIDED: Words(
+        "Undecided",
+        "No attack broke this row, but the proof did not settle whether one could.",
+        "help-circle-outline",
+        "warning",
+        0.5,
+    ),
+    Fate.HELD: Words(
+        "Held", "The attack did not fool the model. That is no proof.", "check", "good", 0.55
+    ),
+    Fate.PROVEN: Words(
+        "Proven safe", "No valid record within the threat fools the model.", "shield-check", "good"
+    ),
+    Fate.REJECTED: Words(
+        "Rejected to begin with",
+        "The real row itself breaks a rule. No valid record was found that fools the model.",
+        "close-octagon-outline",
+        "muted",
+    ),
+    Fate.WRONG: Words(
+        "Wrong to begin with",
+        "The model gets the real row wrong, so it needs no attack.",
+        "minus-circle-outline",
+        "muted",
+        0.45,
+    ),
+}
