@@ -52,7 +52,8 @@ class Capgd(Attack):
         """The first half of the rows start where they are, the second half anywhere in reach."""
         penalty = Penalty(arena.grid, arena.model.encoding)
         origin, low, high = _bounds(arena)
-        drawn = np.random.default_rng(arena.seed).uniform(low, high)
+        # One draw serves all rows, so that a row's start does not depend on its place among them.
+        drawn = low + np.random.default_rng(arena.seed).random(low.shape[1]) * (high - low)
         half = len(arena) // 2
         point = best = _point(arena, penalty, np.vstack([origin[:half], drawn[half:]]), progress, 0)
         length = 2 * np.maximum(high - origin, origin - low)

@@ -12,6 +12,8 @@ from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
 
 # Without gradients, the guide is measured afresh every so many steps.
 REFRESH = 6
+# Broken rules are mended one at a time, so on a wide table a move keeps to this many features.
+WIDEST_MOVE = 96
 # The share of the moves that stop short of an end of the reach which has disappointed.
 SHORT_MOVES = 0.25
 # After its first steps a walker goes on only if, at its pace, it would pass its row's best record
@@ -97,7 +99,9 @@ def _move(
     # A category that the start has chosen is given a fair chance before it is swapped.
     full = terrain.excess(rows, walkers.records)[:, 0] >= 0
     priority[np.ix_(full & ~single, categorical)] = 0
-    chosen = terrain.choose(priority, state.sizes.astype(int))
+    ruled = terrain.boxes or len(terrain.relations)
+    sizes = np.minimum(state.sizes, WIDEST_MOVE) if ruled else state.sizes
+    chosen = terrain.choose(priority, sizes.astype(int))
     # The best value may lie short of an end that has disappointed.
     short = (rng.random(len(rows)) < SHORT_MOVES)[:, None] & (state.fatigue > 0) & ~categorical
     who, features = np.nonzero(chosen & short)

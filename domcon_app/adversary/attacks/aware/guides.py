@@ -59,16 +59,19 @@ class Slopes:
         rise = np.where(slopes == 0, rng.random((len(rows), 1)) < 0.5, slopes > 0)
         wishes = np.where(rise, terrain.high[rows], terrain.low[rows])
         gains = slopes * (wishes - records)
-        every = np.arange(len(rows))
-        for position in np.flatnonzero(terrain.categorical & terrain.movable.any(axis=0)):
-            worths = self.slopes[:, self.starts[position] : self.starts[position + 1]]
-            now = np.nan_to_num(records[:, position]).astype(np.intp)
-            worths = worths - worths[every, now, None]
-            own = terrain.open[rows, terrain.starts[position] : terrain.starts[position + 1] - 1]
-            own[every, now] = False
-            drawn = np.where(own, worths * rng.random(worths.shape), -np.inf).argmax(axis=1)
-            wishes[:, position] = np.where(own[every, drawn], drawn, records[:, position])
-            gains[:, position] = worths[every, drawn]
+        # A category is drawn among those within reach, the more likely the more it gains.
+        cells = np.flatnonzero(terrain.categorical[terrain.feature_of] & (terrain.first < np.inf))
+        features, codes = terrain.feature_of[cells], terrain.first[cells]
+        wishes[:, terrain.categorical] = records[:, terrain.categorical]
+        if cells.size:
+            who, now = np.arange(len(rows))[:, None], np.nan_to_num(records[:, features])
+            worths = self.worth(who, features, codes) - self.worth(who, features, now)
+            can = terrain.open[np.ix_(rows, cells)] & (codes != now)
+            draws = np.where(can, worths * rng.random(worths.shape), -np.inf)
+            tops = np.maximum.reduceat(draws, np.flatnonzero(codes == 0), axis=1)
+            who, drawn = np.nonzero(can & (draws == tops[:, np.cumsum(codes == 0) - 1]))
+            wishes[who, features[drawn]] = codes[drawn]
+            gains[who, features[drawn]] = worths[who, drawn]
         return wishes, gains
 
 

@@ -87,7 +87,7 @@ def _dive(
     while faults.who.size:
         turn += 1
         who, features, values, left = _ways(terrain, trial, faults)
-        looking = len(faults.who) * (2 + len(terrain.members) / 150)
+        looking = len(faults.who) * (2 + len(terrain.members) / 150 + len(terrain.relations) / 12)
         terrain.meter.count(500 + looking + len(who) / 3)
         now = trial.records[who, features]
         after = gain[who] + worth(who, features, values) - worth(who, features, now)
@@ -125,11 +125,14 @@ def _faults(terrain: Terrain, trial: Walkers, who: np.ndarray, rng: np.random.Ge
 def _ways(terrain: Terrain, trial: Walkers, faults: Faults) -> Ways:
     # First the pairs of a faulty walker and a feature of its rule.
     free = terrain.members[faults.rule] & terrain.movable[trial.rows[faults.who]]
+    # Only a feature that has changed can ease a limit.
+    over = faults.rule >= len(terrain.members) - 2
+    free[over] &= trial.records[faults.who[over]] != terrain.rest[trial.rows[faults.who[over]]]
     fault, features = np.divmod(np.flatnonzero(free), free.shape[1])
     who, rule = faults.who[fault], faults.rule[fault]
     rows, now = trial.rows[who], trial.records[who, features]
     home, origin = terrain.rest[rows, features], terrain.reach.origin[rows, features]
-    limit = rule >= len(terrain.members) - 2
+    limit = over[fault]
     room = _room(terrain, trial, who, features, faults.residuals[fault], rule - terrain.boxes)
     ends = terrain.low[rows, features], terrain.high[rows, features]
     least, most = np.clip(room.rule_low, *ends), np.clip(room.rule_high, *ends)

@@ -94,7 +94,8 @@ class Search:
 
     def _promising(self) -> np.ndarray:
         """A row for each walker of a round. Those that have come nearest to falling get most."""
-        rows = self._standing()
+        # Shuffled, since a model that gives only labels leaves all rows tied.
+        rows = self.rng.permutation(self._standing())
         rows = rows[np.argsort(-self.ledger.margins[rows], kind="stable")]
         odds = 1 / (np.arange(len(rows)) / len(rows) + 0.1)
         return np.sort(self.rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
