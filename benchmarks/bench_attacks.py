@@ -37,7 +37,7 @@ Peer = Callable[[np.ndarray], np.ndarray]
 
 def run() -> Iterator[Figure]:
     yield from _beside_peers()
-    yield _paper()
+    yield from _paper()
     yield from (_audit(name) for name in ("nsl-kdd", "url"))
     yield _comparison("url")
 
@@ -135,15 +135,20 @@ def _peers(arena: Arena) -> dict[str, dict[str, Peer]]:
     }
 
 
-def _paper() -> Figure:
+def _paper() -> Iterator[Figure]:
     study, source = paper_preset(Study(), Source(("nsl-kdd",)))
     assert source is not None
     data = load(source)
     model, theory = make_model(study.model, data.train), learn(data, study.learning)
     arena = Arena.of(model, theory, study.threat, data.train, data.test)
-    time = seconds(lambda: [run_attack(name, arena, study.attack) for name in ("pgd", "csp")], 1)
+    curves = (run_attack(name, arena, study.attack).curve for name in ("pgd", "csp"))
+    invalid: list[float] = []
+    time = seconds(lambda: invalid.extend(curve[10].invalid for curve in curves), 1)
     name = "Paper preset: PGD and CSP with DPLL on NSL-KDD, seconds"
-    return Figure(name, time, at_most=25, detail=f"{len(arena):,} rows")
+    yield Figure(name, time, at_most=25, detail=f"{len(arena):,} rows")
+    pgd, csp = invalid
+    name = "Paper preset: PGD's examples invalid after 10 steps on NSL-KDD"
+    yield Figure(name, pgd, at_least=max(0.45, 2 * csp), detail=f"CSP {csp:.1%}")
 
 
 @cache

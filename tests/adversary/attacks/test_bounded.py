@@ -1,4 +1,4 @@
-"""FGSM, PGD and CSP against ART, the paper's saliency map, and the paper's findings."""
+"""FGSM, PGD and CSP against ART and the paper's saliency map."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -7,20 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import listing
 from domcon_app.adversary.attacks.gradients import cross_entropy, slopes
 from domcon_app.adversary.driver import decoded, run_attack
-from domcon_app.adversary.models.kinds import make_model
 from domcon_app.adversary.models.mlp import ReluNet
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.progress import quiet
-from domcon_app.data.load import load
-from domcon_app.data.source import Source
-from domcon_app.study.presets import paper_preset
-from domcon_app.study.settings import Study
-from domcon_app.theory.learners import learn
 from domcon_app.theory.reach import changed
 from tests.adversary.attacks.cases import arena_of, numeric_arena
 from tests.adversary.attacks.small_cases import Opaque, scaled
@@ -106,14 +99,3 @@ def test_known_layers_change_only_the_speed():
     plain, rows = replace(arena, model=OnlyGradients(arena.model)), decoded("fgsm", arena)
     np.testing.assert_allclose(*(slopes(one, rows, cross_entropy).slope for one in (arena, plain)))
     np.testing.assert_allclose(decoded("deepfool", arena), decoded("deepfool", plain))
-
-
-def test_on_nsl_kdd_pgd_breaks_the_rules_far_more_often_than_csp(real_data):
-    study, source = paper_preset(Study(), Source(("nsl-kdd",)))
-    data = load(source).split(study.seed)
-    train, attacked = data.train, data.test.take(np.arange(0, len(data.test), 10))
-    model, theory = make_model(study.model, train), learn(data, study.learning)
-    arena = Arena.of(model, theory, study.threat, train, attacked)
-    settings = replace(study.attack, steps=10)
-    pgd, csp = (run_attack(one, arena, settings).curve[10].invalid for one in ("pgd", "csp"))
-    assert pgd >= max(0.45, 2 * csp)
