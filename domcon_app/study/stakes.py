@@ -39,10 +39,11 @@ class Breaches:
 
     def alone(self, theory: Theory, counts: np.ndarray) -> dict[str, int]:
         """By rule id: the rows that only it keeps out, or would if it were enforced."""
-        return {
-            entry.rule.id: int((counts[self.of(entry.rule)] == entry.enforced).sum())
-            for entry in theory.entries
-        }
+        alone = dict.fromkeys(theory.by_id, 0)
+        for entry in theory.entries:
+            if (rows := self.of(entry.rule)).size:
+                alone[entry.rule.id] = int(np.count_nonzero(counts[rows] == entry.enforced))
+        return alone
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ class Stakes:
         )
         self.attacks = Breaches(schema, records, theory)
 
+    def kept_out(self, theory: Theory) -> tuple[int, int]:
+        """The real rows and the attacks that the enforced rules reject."""
+        real, attacks = (np.count_nonzero(one.counts(theory)) for one in (self.real, self.attacks))
+        return int(real), int(attacks)
+
     def impact(self, theory: Theory) -> Impact:
         real, attacks = self.real.counts(theory), self.attacks.counts(theory)
         return Impact(
@@ -81,14 +87,19 @@ class Stakes:
         )
 
 
-def review_queue(theory: Theory, impact: Impact) -> list[Entry]:
-    """The open rules, led by those that alone block many attacks on thin evidence."""
+def review_queue(theory: Theory, impact: Impact | None) -> list[Entry]:
+    """The open rules, led by those that alone block many attacks on thin evidence.
 
-    def urgency(entry: Entry) -> float:
+    Among those that block none, the thinnest evidence comes first. One-feature rules, which seldom
+    need thought, come last.
+    """
+
+    def urgency(entry: Entry) -> tuple[float, bool, float]:
         evidence = entry.evidence
         doubt = 1 + evidence.exceptions + (evidence.held_out or 0)
-        strength = evidence.expected if len(entry.rule.features) > 1 else evidence.support
-        return impact.attacks_alone[entry.rule.id] * doubt / (1 + strength) ** 0.5
+        several = len(entry.rule.features) > 1
+        thinness = doubt / (1 + (evidence.expected if several else evidence.support)) ** 0.5
+        return (impact.attacks_alone[entry.rule.id] if impact else 0) * thinness, several, thinness
 
     waiting = [entry for entry in theory.entries if entry.verdict == "open"]
     return sorted(waiting, key=urgency, reverse=True)

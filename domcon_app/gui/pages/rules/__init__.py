@@ -1,0 +1,1 @@
+"""The Rules page: read, judge, write and question the rules."""

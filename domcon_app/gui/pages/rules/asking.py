@@ -1,0 +1,128 @@
+"""Can a row with these values exist?"""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import add, column, row, scrolled
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label
+from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.rule_rows import answer_view
+from domcon_app.theory.query import Answer, Value, can_exist
+
+MISSING = "(missing)"
+ABOUT = "Give values for some features. The others may be anything that the enforced rules allow."
+
+
+class Given(QWidget):
+    """One feature and its value."""
+
+    changed = Signal()
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__()
+        self._schema = desk.theory.schema
+        self.feature = Choice({name: name for name in desk.names})
+        self.feature.setAccessibleName("Feature")
+        self.feature.set_value(name)
+        self.value = QComboBox(editable=True, accessibleName="Value")
+        self.value.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.value.setSizeAdjustPolicy(self.feature.sizeAdjustPolicy())
+        self.setLayout(row((self.feature, 1), Label("is", tone="muted"), (self.value, 1)))
+        self._offer()
+        self.feature.chosen.connect(self._offer)
+        self.value.editTextChanged.connect(self.changed)
+
+    def _offer(self) -> None:
+        self.value.clear()
+        self.value.addItems([*self._schema[self.feature.value].values, MISSING])
+        self.value.setCurrentIndex(-1)
+        if (field := self.value.lineEdit()) is not None:
+            field.setPlaceholderText("anything")
+
+
+class AskDialog(Dialog):
+    forbidden = Signal(object)
+    """The ids of the rules that the user wants to see in the list."""
+
+    def __init__(self, parent: QWidget, desk: Desk, names: tuple[str, ...]) -> None:
+        super().__init__(parent, "Can a row with these values exist?", "")
+        self._desk, self._lane, self._answer = desk, Background(self), Answer(None)
+        self.given: list[Given] = []
+        self._lines = column(gap=6)
+        self.verdict, self.table = Notice(), Table("Answer", "")
+        self._more = button("Another feature", self._add_next, icon="plus", look="flat")
+        self._review = button("Show these rules", self._show_rules)
+        self.buttons.insertWidget(0, self._review)
+        fields = scrolled(column(self._lines, row(self._more, None), None))
+        fields.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        add(
+            self.body,
+            Label(ABOUT, tone="muted", wrap=True),
+            (fields, 3),
+            self.verdict,
+            (self.table, 5),
+        )
+        self.resize(640, 560)
+        self.table.setWordWrap(True)
+        self._lane.failed.connect(self._refuse)
+        for name in names:
+            self._add(name)
+        self.given[0].value.setFocus()
+        self._ask()
+
+    def done(self, result: int) -> None:
+        self._lane.stop()
+        super().done(result)
+
+    def _add(self, name: str) -> None:
+        self.given.append(Given(self._desk, name))
+        self.given[-1].changed.connect(self._ask)
+        self._lines.addWidget(self.given[-1])
+        QWidget.setTabOrder(self._more.previousInFocusChain(), self.given[-1].feature)
+        QWidget.setTabOrder(self.given[-1].feature, self.given[-1].value)
+
+    def _add_next(self) -> None:
+        used, names = {one.feature.value for one in self.given}, self._desk.names
+        self._add(next((name for name in names if name not in used), names[0]))
+        self.given[-1].feature.setFocus()
+
+    def _ask(self) -> None:
+        values: dict[str, Value] = {}
+        for one in self.given:
+            name, text = one.feature.value, one.value.currentText().strip()
+            if text and name in values:
+                self._refuse(f"{name} is given twice, and a row has one value for it.")
+                return
+            if text:
+                values[name] = None if text == MISSING else text
+        theory, table = self._desk.theory, self._desk.table
+        self._lane.run(
+            lambda progress: can_exist(theory, values, table, progress=progress),
+            partial(self._show, values),
+        )
+
+    def _refuse(self, reason: str) -> None:
+        self._lane.cancel()
+        self.verdict.say(reason, "warning")
+        self.table.fill([])
+        self._review.hide()
+
+    def _show(self, values: dict[str, Value], answer: Answer) -> None:
+        self._answer = answer
+        text, tone, columns = answer_view(self._desk, answer, values)
+        self.verdict.say(text, tone)
+        self.table.fill(columns)
+        if answer.rules:
+            self.table.resizeRowsToContents()
+        self._review.setVisible(bool(answer.rules))
+
+    def _show_rules(self) -> None:
+        self.forbidden.emit(tuple(rule.id for rule in self._answer.rules))
+        self.accept()

@@ -1,0 +1,150 @@
+"""Painting the reject box."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath
+
+from domcon_app.gui.kit.plot import pen
+from domcon_app.gui.pages.rules import marks
+from domcon_app.gui.pages.rules.grid import GridPlot
+from domcon_app.gui.theme import colour, tint
+from domcon_app.study.views.reject_box import KS, Cell, Scene
+
+# Red, orange and yellow, as in the paper. Each is also paler than the last.
+K_COLOURS = {1: (4, 0.8), 2: (1, 0.65), 3: (1, 0.25)}
+LEAST_CELL = (30, 19)
+ROOM_FOR_NAMES = (130, 70)
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+DOT_ROOM = 60
+
+
+class BoxPlot(GridPlot):
+    draggable = True
+
+    def __init__(self) -> None:
+        super().__init__("Reject box", "Reject box")
+        self.scene: Scene | None = None
+        self._ids: tuple[str, ...] = ()
+        self._nested = self._dots = self._attacks = False
+
+    @property
+    def room(self) -> tuple[int, int]:
+        """How many cells can be read, across and upwards."""
+        sizes = self.canvas.width(), self.canvas.height()
+        across, up = np.clip(np.subtract(sizes, ROOM_FOR_NAMES) // LEAST_CELL, 6, 40).tolist()
+        return across, up
+
+    def draw(
+        self, scene: Scene, ids: tuple[str, ...], nested: bool, dots: bool, attacks: bool
+    ) -> None:
+        """The boxes of the rules with these ids stand out."""
+        self.scene, self._ids = scene, ids
+        self._nested, self._dots, self._attacks = nested, dots, attacks
+        self.label(scene.framing.x, scene.framing.y)
+        self.lay_out(scene.x.labels, scene.y.labels)
+        own = scene.forbidden(ids)
+        entries = [("Real rows", tint(0, 0.55))] * bool(scene.counts.any())
+        if nested:
+            entries += [(f"k = {k}", tint(*K_COLOURS[k])) for k in KS]
+        else:
+            name = "This rule" if self._enforced else "This rule (off)"
+            entries += [(name, tint("bad", 0.7 if self._enforced else 0.3))] * bool(own.any())
+            entries += [("Other rules", tint("bad", 0.14))] * bool((scene.forbidden() & ~own).any())
+        self.legend.set(
+            entries + marks.legend(attacks and bool(scene.attacks), bool(scene.example))
+        )
+
+    @property
+    def _enforced(self) -> bool:
+        assert self.scene is not None
+        return any(entry.enforced for entry in self.scene.desk.entries(self._ids))
+
+    def describe_cell(self, cell: Cell) -> str:
+        return self.scene.describe(cell) if self.scene else ""
+
+    def paint_cells(self, painter: QPainter) -> None:
+        scene = self.scene
+        assert scene is not None
+        own, occupied = scene.forbidden(self._ids), scene.counts > 0
+        self._fill(painter, np.ones_like(own), tint("muted", 0.05))
+        if self._nested:
+            for k in KS:
+                self._fill(painter, scene.least_k == k, tint(*K_COLOURS[k]))
+        else:
+            self._fill(painter, scene.forbidden(), tint("bad", 0.11))
+            self._fill(painter, own, tint("bad", 0.34 if self._enforced else 0.17))
+        weights = np.log1p(scene.counts) / np.log1p(max(1, scene.counts.max()))
+        for cell, area in self.areas(occupied):
+            if self._dots:
+                _scatter(painter, area, int(scene.counts[cell]), weights[cell])
+            else:
+                _count(painter, area, int(scene.counts[cell]), weights[cell], own[cell])
+        self._outline(painter, own)
+        if self._attacks:
+            self._paint_attacks(painter, scene)
+        places = [cell and self.area(cell).center() for cell in scene.example]
+        marks.example(painter, places, self.box.sceneBoundingRect().center().x())
+
+    def _fill(self, painter: QPainter, mask: np.ndarray, fill: QColor) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(fill)
+        for _, area in self.areas(mask):
+            painter.drawRoundedRect(area, 3, 3)
+
+    def _outline(self, painter: QPainter, mask: np.ndarray) -> None:
+        path = QPainterPath()
+        for across in _runs(mask.any(axis=1)):
+            for up in _runs(mask[across[0] : across[1] + 1].any(axis=0)):
+                if mask[across[0] : across[1] + 1, up[0] : up[1] + 1].all():
+                    corners = zip(across, up, strict=True)
+                    path.addRoundedRect(self.area(*corners).adjusted(1, 1, -1, -1), 4, 4)
+        painter.strokePath(
+            path, pen("text" if self._nested else "bad", 2, dashed=not self._enforced)
+        )
+
+    def _paint_attacks(self, painter: QPainter, scene: Scene) -> None:
+        def spot(cell: Cell) -> QPointF:
+            # Left of the middle, where a count stands.
+            area = self.area(cell)
+            return area.center() - QPointF(min(36.0, area.width() / 2 - 7), 0)
+
+        for (start, end), count in scene.attacks.items():
+            if end is not None:
+                marks.arrow(painter, spot(start), spot(end), width=1.2 + math.log10(count))
+        for start in {start for start, _ in scene.attacks}:
+            marks.cross(painter, spot(start))
+
+
+def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last position of each stretch of true flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [(start, end - 1) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _count(painter: QPainter, area: QRectF, count: int, weight: float, inside: bool) -> None:
+    """Rows inside the box are its exceptions, so they leave its colour on show."""
+    if not inside:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint(0, 0.12 + 0.38 * weight))
+        painter.drawRoundedRect(area, 3, 3)
+    brief = f"{count / 1e6:.1f}M" if count >= 999_500 else f"{max(1, round(count / 1e3))}k"
+    measure = painter.fontMetrics().horizontalAdvance
+    texts = [f"{count:,}", *[brief] * (count >= 1000)]
+    painter.setPen(colour("text"))
+    text = next((text for text in texts if measure(text) <= area.width()), "•")
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _scatter(painter: QPainter, area: QRectF, count: int, weight: float) -> None:
+    """A dot for each row, until the cell fills; then their number grows with the logarithm."""
+    room = min(120.0, area.width() * area.height() / DOT_ROOM)
+    dots = min(count, max(1, round(room * weight)))
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour(0, 0.85))
+    for dot in range(dots):
+        far, turn = math.sqrt(dot / max(room, 1)), dot * GOLDEN_ANGLE
+        across = (area.width() / 2 - 4) * far * math.cos(turn)
+        up = (area.height() / 2 - 4) * far * math.sin(turn)
+        painter.drawEllipse(area.center() + QPointF(across, up), 2.4, 2.4)

@@ -1,0 +1,65 @@
+"""The card with the real rows that concern the rule on show."""
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import Segments, button
+from domcon_app.gui.kit.layout import Card, add, row
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.session import Session
+from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.rule_rows import Listing, concerned
+from domcon_app.study.views.selection import Rows
+from domcon_app.theory.rule import Rule
+
+TABS = {
+    "breaking": ("Breaking it", "No real row breaks it."),
+    "nearest": ("Nearest", "Select one rule to see the rows that come closest to breaking it."),
+    "selected": ("Selected", "No real row is selected. Click a cell of the box."),
+}
+
+
+class RowsCard(Card):
+    def __init__(self, session: Session, lane: Background) -> None:
+        super().__init__()
+        self.session, self._lane = session, lane
+        self._listings: dict[str, Listing] = {}
+        self._about: object = None
+        self.tabs = Segments({name: title for name, (title, _) in TABS.items()})
+        self.rows = Table("Rows concerned", "")
+        self._open = button(
+            "", self._open_in_data, icon="table-arrow-right", look="flat", tip="Show in Data"
+        )
+        add(self.body, row(self.tabs, None, self._open), (self.rows, 1))
+        self.body.setSpacing(2)
+        self.tabs.chosen.connect(self._fill)
+        self.rows.opened.connect(self._open_in_data)
+
+    def show_rules(self, desk: Desk, rules: list[Rule], picking: bool) -> None:
+        """`picking` says that the selected rows are those of a cell."""
+        picked = self.session.selection.rows
+        self.setVisible(desk.table is not None)
+        if desk.table is not None and (about := (desk.table, rules, picked)) != self._about:
+            self._about = about
+            self._lane.run(
+                lambda _: concerned(desk, rules, picked), lambda found: self._show(found, picking)
+            )
+
+    def _show(self, listings: dict[str, Listing], picking: bool) -> None:
+        self._listings = listings
+        for name, found in listings.items():
+            count = "" if name == "nearest" else f" ({found.count:,})"
+            self.tabs.buttons[name].setText(TABS[name][0] + count)
+        filled = next((name for name, found in listings.items() if found.count), "breaking")
+        self.tabs.set_value("selected" if picking else filled)
+        self._fill()
+
+    def _fill(self) -> None:
+        if (found := self._listings.get(self.tabs.value)) is not None:
+            self.rows.empty_text = TABS[self.tabs.value][1]
+            self.rows.fill(found.columns if found.count else [], found.keys)
+            self._open.setEnabled(bool(found.count))
+
+    def _open_in_data(self) -> None:
+        keys = self.rows.selected_keys
+        if keys.size or (self.tabs.value != "selected" and self.rows.shown_keys.size):
+            self.session.select(rows=Rows.keyed(keys if keys.size else self.rows.shown_keys))
+        self.session.ask("data")

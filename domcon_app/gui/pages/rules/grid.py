@@ -1,0 +1,191 @@
+"""A plot of named cells, which mouse and keyboard can point at. Cell (i, j) is centred on i, j."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QPainter
+
+from domcon_app.gui.kit.plot import ARROWS, Plot, pen
+from domcon_app.gui.theme import colour
+from domcon_app.study.views.reject_box import Cell
+
+Align = Qt.AlignmentFlag
+WIDEST_NAME, LONGEST_SLANT, SLANT = 170, 110, 35
+
+
+class Names(pg.AxisItem):
+    """Names every cell. Where they would collide, those along the bottom slant."""
+
+    names: Sequence[str] = ()
+    slanted = False
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        if not self.names:
+            return
+        view, metrics = self.linkedView(), painter.fontMetrics()
+        line, upright = metrics.height(), self.orientation == "left"
+        painter.setPen(colour("muted"))
+        for at, name in enumerate(self.names):
+            place = self.mapFromScene(view.mapViewToScene(QPointF(at, at)))
+            painter.save()
+            if upright:
+                painter.translate(self.width() - 6, place.y())
+                room = self.width() - 10 - line * self.label.isVisible()
+            elif self.slanted:
+                painter.translate(place.x() + 3, 9)
+                painter.rotate(-SLANT)
+                room = min(LONGEST_SLANT, self.mapToScene(place).x() * 1.15)
+            else:
+                painter.translate(place.x() + metrics.horizontalAdvance(name) / 2, 4 + line / 2)
+                room = view.width()
+            text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(room))
+            painter.drawText(QRectF(-room, -line / 2, room, line), Align.AlignRight, text)
+            painter.restore()
+
+    def boundingRect(self) -> QRectF:
+        return self.mapRectFromParent(self.geometry()).adjusted(-LONGEST_SLANT, -10, 10, 10)
+
+
+class Sheet(pg.GraphicsObject):
+    """Covers the cells, and hands painting and dragging to its plot."""
+
+    def __init__(self, plot: "GridPlot") -> None:
+        super().__init__()
+        self._plot = plot
+        self._bounds = QRectF(-0.5, -0.5, *plot.shape)
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        # In pixels, so that text and marks keep their shape.
+        painter.setTransform(self.sceneTransform().inverted()[0], True)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._plot.paint_sheet(painter)
+
+    def mouseDragEvent(self, event: Any) -> None:
+        if self._plot.draggable and event.button() == Qt.MouseButton.LeftButton:
+            event.accept()
+            self._plot.drag(event.buttonDownPos(), event.pos(), event.isFinish())
+
+
+class GridPlot(Plot):
+    chosen = Signal(object)
+    """A cell."""
+    spanned = Signal(object, object)
+    """Two corners: dragged between, or marked with Shift and the arrows and then Enter."""
+    resized = Signal()
+    draggable = False
+
+    def __init__(self, title: str, tip: str) -> None:
+        super().__init__(title, tip)
+        self.shape = (0, 0)
+        self.cell: Cell | None = None
+        self._corner: Cell | None = None
+        self._names = {side: Names(side) for side in ("bottom", "left")}
+        self.item.setAxisItems(self._names)
+        self._restyle()
+        self._settled = QTimer(self, singleShot=True, interval=60)
+        self._settled.timeout.connect(self.resized)
+        self.canvas.installEventFilter(self)
+        self.clicked.connect(lambda x, y: self._choose(self._nearest(x, y)))
+        self.describe = lambda x, y: self.describe_cell(self._nearest(x, y))
+
+    def paint_cells(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def describe_cell(self, cell: Cell) -> str:
+        raise NotImplementedError
+
+    def lay_out(self, across: Sequence[str], up: Sequence[str]) -> None:
+        """Start afresh with these cells."""
+        bottom, left = self._names.values()
+        if (across, up) != (bottom.names, left.names):
+            self.cell = self._corner = None
+        bottom.names, left.names, self.shape = across, up, (len(across), len(up))
+        self.clear()
+        self.add(Sheet(self))
+        self.box.setRange(QRectF(-0.5, -0.5, *self.shape), padding=0.006)
+        self._fit_names()
+
+    def area(self, one: Cell, other: Cell | None = None) -> QRectF:
+        """The pixels of a cell, or of all cells between two."""
+        (left, right), (low, high) = map(sorted, zip(one, other or one, strict=True))
+        corners = QPointF(left - 0.5, high + 0.5), QPointF(right + 0.5, low - 0.5)
+        return QRectF(*map(self.box.mapViewToScene, corners)).normalized()
+
+    def areas(self, mask: np.ndarray) -> list[tuple[Cell, QRectF]]:
+        first = self.area((0, 0))
+        inner, step = first.adjusted(1, 1, -1, -1), self.area((1, 1)).center() - first.center()
+        return [
+            ((x, y), inner.translated(x * step.x(), y * step.y()))
+            for x, y in np.argwhere(mask).tolist()
+        ]
+
+    def paint_sheet(self, painter: QPainter) -> None:
+        self.paint_cells(painter)
+        if self.cell is not None:
+            spanning = self._corner is not None
+            painter.setPen(pen("text", 2, dashed=spanning))
+            painter.setBrush(colour("text", 0.1 * spanning))
+            painter.drawRoundedRect(self.area(self.cell, self._corner).adjusted(1, 1, -1, -1), 3, 3)
+
+    def drag(self, start: QPointF, now: QPointF, finished: bool) -> None:
+        self._corner, self.cell = (self._nearest(at.x(), at.y()) for at in (start, now))
+        self.canvas.viewport().update()
+        if finished:
+            self._span()
+
+    def point_at(self, cell: Cell | None) -> None:
+        self.cell, self._corner = cell, None
+        self.canvas.viewport().update()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._fit_names()
+            self._settled.start()
+        pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
+        return pressed and not self.message and self._key(event)
+
+    def _key(self, event: Any) -> bool:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.draggable:
+            self._span()
+            return True
+        if (step := ARROWS.get(event.key())) is None:
+            return False
+        cell = self._nearest(*np.add(self.cell, step)) if self.cell else (0, 0)
+        if self.draggable and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._corner, self.cell = self._corner or self.cell or cell, cell
+            self.canvas.viewport().update()
+        else:
+            self._choose(cell)
+        return True
+
+    def _choose(self, cell: Cell) -> None:
+        self.point_at(cell)
+        self.chosen.emit(cell)
+
+    def _span(self) -> None:
+        if (cell := self.cell) is not None:
+            corner = self._corner or cell
+            self.point_at(None)
+            self.spanned.emit(corner, cell)
+
+    def _nearest(self, x: float, y: float) -> Cell:
+        across, up = np.clip(np.round([x, y]), 0, np.subtract(self.shape, 1))
+        return int(across), int(up)
+
+    def _fit_names(self) -> None:
+        (bottom, left), metrics = self._names.values(), self.canvas.fontMetrics()
+        below, beside = (
+            max(map(metrics.horizontalAdvance, axis.names), default=0) for axis in (bottom, left)
+        )
+        title = metrics.height() * bottom.label.isVisible()
+        width = min(beside, WIDEST_NAME, self.canvas.width() // 3) + title + 14
+        bottom.slanted = (below + 8) * self.shape[0] > self.canvas.width() - width - 20
+        slant = bottom.slanted * min(below, LONGEST_SLANT) * np.sin(np.radians(SLANT))
+        left.setWidth(width)
+        bottom.setHeight(slant + metrics.height() + title + 6)

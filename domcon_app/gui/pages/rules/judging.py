@@ -1,0 +1,115 @@
+"""The card where verdicts and notes are given, by button or by a single key."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from domcon_app.gui.kit.controls import action, button
+from domcon_app.gui.kit.layout import Card, add, column, row, scrolled
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.pages.rules.listing import ListCard
+from domcon_app.gui.session import Session
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.desk import Desk, judged
+from domcon_app.study.views.rule_list import account
+from domcon_app.theory.theory import Entry, Verdict
+
+VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
+    "accepted": ("Accept", "A", "check", "Enforce it, and go to the next rule"),
+    "rejected": ("Reject", "R", "close", "Switch it off, and go to the next rule"),
+    "open": ("Reopen", "O", "restore", "Take the verdict back"),
+}
+PROMPT = "Select a rule, or several with Shift or Ctrl"
+KEYS = (
+    "In the list, A accepts and R rejects, and both go on to the next rule. O reopens, E edits and"
+    " N adds a note. The review queue puts first the rules that most need your word."
+)
+LINES = 4
+
+
+class JudgeCard(Card):
+    editing = Signal(object)
+    """The entry to write anew."""
+
+    def __init__(self, session: Session, listing: ListCard) -> None:
+        super().__init__()
+        self.session, self._listing = session, listing
+        self._entries: list[Entry] = []
+
+        self.sentence, self.account = (
+            Label(look="strong", wrap=True),
+            Label(tone="muted", wrap=True),
+        )
+        self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        words = scrolled(column(self.sentence, self.account, None, gap=2))
+        words.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 8)
+        words.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.note = QLineEdit(placeholderText="Note (N)", accessibleName="Note")
+        self._controls: list[QWidget] = []
+        for verdict, (title, key, icon, tip) in VERDICTS.items():
+            give = partial(self._give, verdict)
+            self._controls.append(button(title, give, icon=icon, tip=f"{tip} ({key})"))
+            action(listing.table, title, give, key)
+        self._edit = button("Edit", self._ask_to_edit, icon="pencil-outline", tip="Reword it (E)")
+        self._delete = button(
+            "", self._delete_written, icon="delete-outline", tip="Delete your own rule (Del)"
+        )
+        action(listing.table, "Edit…", self._ask_to_edit, "E")
+        action(listing.table, "Add a note", self.note.setFocus, "N")
+        action(listing.table, "Delete your own rule", self._delete_written, "Del")
+        add(self.body, words, row(*self._controls, self._edit, self._delete, (self.note, 1), gap=6))
+
+        self.note.editingFinished.connect(self._keep_note)
+        self.note.returnPressed.connect(listing.table.setFocus)
+        listing.table.opened.connect(self._ask_to_edit)
+
+    def show_rules(self, desk: Desk, entries: list[Entry]) -> None:
+        if [e.rule.id for e in entries] != [e.rule.id for e in self._entries]:
+            self._keep_note()
+        self._entries, count = entries, len(entries)
+        title = f"{count:,} rules selected" if count else PROMPT
+        self.sentence.setText(desk.wording.sentence(entries[0].rule) if count == 1 else title)
+        self.account.setText(account(desk, entries) if entries else KEYS)
+        if not self.note.isModified():
+            notes = {entry.note for entry in entries}
+            self.note.setText(notes.pop() if len(notes) == 1 else "")
+            self.note.setCursorPosition(0)
+        for control in (*self._controls, self.note):
+            control.setEnabled(bool(entries))
+        self._edit.setEnabled(count == 1)
+        self._delete.setVisible(any(entry.origin == "written" for entry in entries))
+
+    def _selected(self) -> list[Entry]:
+        """As they are now: keys may come faster than the page is drawn."""
+        return self._now(set(self._listing.table.selected_keys.tolist()))
+
+    def _now(self, ids: set[str]) -> list[Entry]:
+        latest = self.session.latest("learned")
+        entries = () if latest is None else judged(latest, self.session.study).enforced.entries
+        return [entry for entry in entries if entry.rule.id in ids]
+
+    def _give(self, verdict: Verdict) -> None:
+        if entries := self._selected():
+            name = f"{VERDICTS[verdict][0]} {counted(len(entries), 'rule')}"
+            self.session.edit(name, self.session.study.ruled(entries, verdict))
+            if verdict != "open" and len(entries) == 1:
+                self._listing.advance()
+
+    def _keep_note(self) -> None:
+        if self.note.isModified():
+            self.note.setModified(False)
+            entries = self._now({entry.rule.id for entry in self._entries})
+            noted = self.session.study.ruled(entries, note=self.note.text().strip())
+            self.session.edit(f"Note on {counted(len(entries), 'rule')}", noted)
+
+    def _ask_to_edit(self) -> None:
+        if len(entries := self._selected()) == 1:
+            self.editing.emit(entries[0])
+
+    def _delete_written(self) -> None:
+        if rules := [entry.rule for entry in self._selected() if entry.origin == "written"]:
+            name = f"Delete {counted(len(rules), 'rule')}"
+            self.session.edit(name, self.session.study.without(*rules))
+            self._listing.choose(())

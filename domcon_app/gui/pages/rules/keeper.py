@@ -1,0 +1,75 @@
+"""Keeps the desk up to date. What is slow is worked out in the background, and added when done."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from domcon_app.common.progress import Progress
+from domcon_app.gui.kit.page import Page
+from domcon_app.study.stages import Watcher
+from domcon_app.study.stakes import Impact, Stakes
+from domcon_app.study.views.desk import Desk, Wording, judged, rows_for
+from domcon_app.study.workspace import Workspace
+
+# The search for flags is plain Python, so it waits for a pause between verdicts.
+PAUSE_MS = 500
+
+
+class Keeper(QObject):
+    changed = Signal()
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        self.desk: Desk | None = None
+        self.before: Impact | None = None
+        """The stakes before the last change to what is enforced."""
+        self._page, self._work = page, Workspace()
+        self._counting, self._flagging = page.background(), page.background()
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause.timeout.connect(self._find_flags)
+
+    def take(self, work: Workspace) -> Desk:
+        session, old = self._page.session, self.desk
+        work = self._work = judged(work, session.study)
+        theory, (table, audit) = work.enforced, rows_for(work, session.latest("audit"))
+        same = old is not None and old.theory.schema is theory.schema
+        if old is None or not same or old.table is not table or old.audit is not audit:
+            wording = old.wording if old is not None and same else Wording(theory.schema)
+            desk, self.before = Desk(theory, wording, table, audit), None
+            self._counting.run(lambda progress: _count(desk, progress), self._counted)
+        else:
+            desk = replace(old, theory=theory)
+            if old.theory.enforced != theory.enforced:
+                self.before = old.impact
+        self._flagging.cancel()
+        if (found := work.get("flags")) is None:
+            self._pause.start()
+        else:
+            desk = replace(desk, flags={finding.rule.id: finding for finding in found})
+        self.desk = desk
+        return desk
+
+    def _counted(self, stakes: Stakes | None) -> None:
+        self._add(stakes=stakes)
+
+    def _find_flags(self) -> None:
+        work = self._work
+        can_run = work.table is not None or work.study.given_theory is not None
+        if can_run and self._page.isVisible():
+            self._flagging.run(
+                lambda progress: work.run("flags", watcher=Watcher(progress)),
+                lambda _: self._add(flags={one.rule.id: one for one in work.get("flags") or ()}),
+            )
+        elif can_run:
+            self._page.invalidate()
+
+    def _add(self, **parts: object) -> None:
+        if self.desk is not None:
+            self.desk = replace(self.desk, **parts)  # type: ignore[arg-type]
+            self.changed.emit()
+
+
+def _count(desk: Desk, progress: Progress) -> Stakes | None:
+    stakes = None if desk.table is None else Stakes(desk.theory, desk.table, desk.audit, progress)
+    desk.wording.prepare(desk.theory.entries, progress)
+    return stakes

@@ -1,0 +1,202 @@
+"""The Rules page."""
+
+from PySide6.QtWidgets import QStackedWidget
+
+from domcon_app.common.progress import Progress
+from domcon_app.gui.kit.controls import Segments, action, button
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label, Line, tooltip
+from domcon_app.gui.pages.rules.asking import AskDialog
+from domcon_app.gui.pages.rules.concerned import RowsCard
+from domcon_app.gui.pages.rules.judging import JudgeCard
+from domcon_app.gui.pages.rules.keeper import Keeper
+from domcon_app.gui.pages.rules.learning import LearnDialog
+from domcon_app.gui.pages.rules.listing import ListCard
+from domcon_app.gui.pages.rules.overview import Overview
+from domcon_app.gui.pages.rules.picture import PictureCard
+from domcon_app.gui.pages.rules.writing import WriteDialog
+from domcon_app.gui.session import Session
+from domcon_app.study.stages import Watcher
+from domcon_app.study.views import rule_list
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.reject_box import Framing
+from domcon_app.study.views.rule_rows import written
+from domcon_app.study.views.selection import Rows, Selection
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.theory import Entry, LearnSettings
+from domcon_app.theory.verdicts import left_out
+
+ROWS_TIP = "The table's rows, training and test, that break an enforced rule."
+ATTACKS_TIP = "Of the records that fooled the model in the latest audit, those that break a rule."
+LEFT_OUT = "They are kept in the project, and count again when their features are back."
+
+
+class Gauge(Card):
+    """A figure that each verdict moves."""
+
+    def __init__(self, title: str, tip: str) -> None:
+        super().__init__()
+        self.figure, self.remark = Label(look="heading"), Line(tone="muted")
+        self.setToolTip(tooltip(tip))
+        add(self.body, Line(title, "small", "muted"), row(self.figure, (self.remark, 1)))
+        self.body.setSpacing(0)
+        self.body.setContentsMargins(12, 6, 12, 6)
+
+    def set(self, score: rule_list.Score) -> None:
+        self.figure.setText(score.figure)
+        self.remark.setText(score.remark)
+        self.remark.set_tone(score.tone or "muted")
+
+
+class RulesPage(Page):
+    title = "Rules"
+    needs = "learned"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.keeper = Keeper(self)
+        self.view = Segments({"box": "Reject box", "overview": "Overview"})
+        self._learn = button("Learner…", self._ask_to_learn, look="flat", icon="tune-variant")
+        add(
+            self.tools,
+            button("Write a rule…", self._write, icon="plus", look="primary", tip="Or press W"),
+            button(
+                "Can it exist?",
+                self._ask,
+                look="flat",
+                icon="help-circle-outline",
+                tip="Ask whether a row with some values could be valid",
+            ),
+            self._learn,
+            button("Export…", lambda: session.ask("export"), look="flat", icon="export-variant"),
+            self.view,
+        )
+
+        self.left_out = Notice("", "warning", button("Show them…", self._show_left_out))
+        self.rejected = Gauge("Real rows rejected", ROWS_TIP)
+        self.blocked = Gauge("Attacks blocked", ATTACKS_TIP)
+        self.listing = ListCard(session)
+        self.judge = JudgeCard(session, self.listing)
+        self.picture = PictureCard(session, self.background())
+        self.concerned = RowsCard(session, self.background())
+        self.overview = Overview()
+        self._pictures = QStackedWidget()
+        self._pictures.addWidget(
+            Split("rules rows", (self.picture, 70), (self.concerned, 30), vertical=True)
+        )
+        self._pictures.addWidget(Card("", (self.overview, 1), self.overview.caption))
+        gauges = row((self.rejected, 1), (self.blocked, 1))
+        left = panel(column(gauges, (self.listing, 1), self.judge))
+        add(self.body, self.left_out, (Split("rules", (left, 55), (self._pictures, 45)), 1))
+        action(self.listing.table, "Write a rule…", self._write, "W")
+
+        for signal in (self.keeper.changed, self.listing.changed, self.view.chosen):
+            signal.connect(self._show)
+        self.overview.resized.connect(self._show)
+        self.overview.features_chosen.connect(self.listing.narrow)
+        self.judge.editing.connect(lambda entry: self._write(entry.rule, entry))
+        self.picture.drawn.connect(self._write)
+        session.replaced.connect(self._forget)
+
+    @property
+    def desk(self) -> Desk:
+        assert self.keeper.desk is not None
+        return self.keeper.desk
+
+    def refresh(self, work: Workspace) -> None:
+        theory = self.keeper.take(work).theory
+        self.subtitle.setText(rule_list.theory_summary(theory))
+        self._learn.setEnabled(self.session.work.table is not None)
+        count = len(left_out(theory, self.session.study.rulings))
+        text = f"Your word on {counted(count, 'rule')} does not fit this table, and is set aside."
+        self.left_out.say(text if count else "")
+
+    def reselect(self, selection: Selection) -> None:
+        desk, table = self.desk, self.listing.table
+        gauges = (self.rejected, self.blocked)
+        for gauge, score in zip(gauges, rule_list.scores(desk, self.keeper.before), strict=True):
+            gauge.set(score)
+            gauge.setVisible(desk.table is not None)
+        self.listing.show_rules(desk, selection)
+        entries = desk.entries(table.selected_keys.tolist())
+        self.judge.show_rules(desk, entries)
+        self._pictures.setCurrentIndex(int(self.view.value == "overview"))
+        if self.view.value == "overview":
+            self.overview.draw(desk.theory, selection.feature)
+            return
+        if not entries and not self.picture.picking:
+            entries = desk.entries(table.shown_keys[:1].tolist())
+        rules = [entry.rule for entry in entries]
+        self.picture.show_rules(desk, rules)
+        self.concerned.show_rules(desk, rules, self.picture.picking)
+
+    def _show(self) -> None:
+        if self.keeper.desk is not None:
+            self.reselect(self.session.selection)
+
+    def _write(self, rule: Rule | None = None, instead_of: Entry | None = None) -> None:
+        desk, session = self.desk, self.session
+        text = desk.wording.sentence(rule) if rule else ""
+        dialog = WriteDialog(
+            self, desk, text, instead_of.note if instead_of else "", bool(instead_of)
+        )
+
+        def keep() -> None:
+            assert dialog.rule is not None
+            study = written(self.desk, session.study, dialog.rule, dialog.note.text(), instead_of)
+            session.edit("Edit a rule" if instead_of else "Write a rule", study)
+            session.select(rules=(dialog.rule.id,), rows=Rows())
+
+        dialog.accepted.connect(keep)
+        dialog.open()
+
+    def _ask(self) -> None:
+        desk, table = self.desk, self.listing.table
+        entries = desk.entries([*table.selected_keys[:1], *table.shown_keys[:1]])
+        framing = Framing.of(desk, entries[0].rule if entries else None)
+        dialog = AskDialog(self, desk, tuple(dict.fromkeys((framing.y, framing.x))))
+        dialog.forbidden.connect(lambda ids: self.session.select(rules=ids))
+        dialog.open()
+
+    def _ask_to_learn(self) -> None:
+        dialog = LearnDialog(self, self.session.study.learning, self.desk.theory.provenance.notices)
+        dialog.accepted.connect(lambda: self._relearn(dialog.settings))
+        dialog.open()
+
+    def _relearn(self, settings: LearnSettings) -> None:
+        def step(work: Workspace, progress: Progress) -> Workspace:
+            work = work.changed(learning=settings, given_theory=None)
+            work.run("learned", watcher=Watcher(progress))
+            return work
+
+        def done() -> None:
+            if (theory := self.session.work.theory) is not None and theory.provenance.notices:
+                self.session.tell(" ".join(theory.provenance.notices), "accent")
+
+        self.session.apply("Learn rules", step, done)
+
+    def _show_left_out(self) -> None:
+        rulings = left_out(self.desk.theory, self.session.study.rulings)
+        table = Table("Verdicts set aside")
+        table.fill(rule_list.left_out_columns(rulings))
+        dialog = Dialog(self, "Verdicts set aside", "", Label(LEFT_OUT, tone="muted"), (table, 1))
+
+        def forget() -> None:
+            study = self.session.study.without(*(ruling.rule for ruling, _ in rulings))
+            self.session.edit(f"Forget {counted(len(rulings), 'verdict')}", study)
+            dialog.accept()
+
+        dialog.buttons.insertWidget(0, button("Forget them", forget))
+        dialog.resize(860, 360)
+        dialog.open()
+
+    def _forget(self) -> None:
+        self.keeper.desk = None
+        self.listing.widen()
+        self.view.set_value("box")

@@ -1,0 +1,149 @@
+"""The card with the picture of a rule, and the controls of that picture."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QStackedWidget
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import Card, add, panel, row
+from domcon_app.gui.kit.text import Line, tooltip
+from domcon_app.gui.pages.rules.box_plot import BoxPlot
+from domcon_app.gui.pages.rules.relation_plot import RelationPlot
+from domcon_app.gui.session import Session
+from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.reject_box import Cell, Framing, Scene, scene
+from domcon_app.study.views.relation_scene import relation_scene
+from domcon_app.study.views.selection import Rows
+from domcon_app.theory.rule import Relation, Rule
+
+NESTED = (
+    "What Valiant's learner would reject on this grid alone when a clause may name up to k values"
+    " of each feature. Each k rejects all that the one before does, and more."
+)
+HINT = "Click a cell for its rows and rules. Drag over cells to forbid them."
+
+
+class PictureCard(Card):
+    drawn = Signal(object)
+    """A rule that the user has marked out."""
+
+    def __init__(self, session: Session, lane: Background) -> None:
+        super().__init__()
+        self.session, self._lane = session, lane
+        self._desk: Desk | None = None
+        self._framing: Framing | None = None
+        self._about: object = None
+        self._ids: tuple[str, ...] = ()
+        self._picked: tuple[tuple[str, ...], Rows] | None = None
+
+        self.box, self.relation = BoxPlot(), RelationPlot()
+        self.nested = _check("k = 1, 2, 3", NESTED)
+        self.dots = _check("Dots", "Real rows as dots. Crowded cells show only some.")
+        self.attacks = _check(
+            "Attacks", "Attacked rows in the box, with arrows to their projections."
+        )
+        self.attacks.setChecked(True)
+        add(self.box.tools, self.nested, self.dots, self.attacks)
+        self.x, self.y = Choice(tip="The feature across"), Choice(tip="The feature upwards")
+        self.x.setAccessibleName("Across")
+        self.y.setAccessibleName("Upwards")
+        swap = button("", self._swap, icon="swap-horizontal", look="flat", tip="Swap the axes")
+        self._axes = panel(row((self.y, 1), swap, (self.x, 1), gap=4))
+        self.caption = Line(look="small", tone="muted")
+        self._plots = QStackedWidget()
+        self._plots.addWidget(self.box)
+        self._plots.addWidget(self.relation)
+        add(self.body, (self._plots, 1), self.caption, self._axes)
+        self.body.setSpacing(4)
+
+        for check in (self.nested, self.dots, self.attacks):
+            check.clicked.connect(self._repaint)
+        for choice in (self.x, self.y):
+            choice.chosen.connect(lambda: self._turn(self.x.value, self.y.value))
+        self.box.chosen.connect(self._cell_chosen)
+        self.box.spanned.connect(self._spanned)
+        self.box.resized.connect(self._redraw)
+
+    @property
+    def picking(self) -> bool:
+        """The selection is still that of the cell that was clicked."""
+        return self._picked == (self.session.selection.rules, self.session.selection.rows)
+
+    def show_rules(self, desk: Desk, rules: list[Rule]) -> None:
+        """The first rule decides the axes, unless the user has chosen them since."""
+        lead, feature = next(iter(rules), None), self.session.selection.feature
+        about = (desk.wording, lead or feature)
+        if not self.picking or self._desk is None or self._desk.wording is not desk.wording:
+            self._picked = None
+            self.box.point_at(None)
+            if about != self._about:
+                self._about, self._framing = (
+                    about,
+                    Framing.of(desk, lead, feature if feature in desk.names else None),
+                )
+        self._desk, self._ids = desk, tuple(rule.id for rule in rules)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        desk, framing, selection = self._desk, self._framing, self.session.selection
+        if desk is None or framing is None:
+            return
+        for choice, name in ((self.x, framing.x), (self.y, framing.y)):
+            choice.offer({name: name for name in desk.names})
+            choice.setMinimumContentsLength(6)
+            choice.set_value(name)
+        if isinstance(lead := framing.lead, Relation):
+            self._lane.run(
+                lambda _: relation_scene(desk, lead, selection),
+                partial(self.relation.draw, enforced=lead in desk.theory.enforced),
+            )
+        else:
+            room = self.box.room
+            self._lane.run(lambda _: scene(desk, framing, selection, room), self._draw)
+        self._plots.setCurrentWidget(self.relation if isinstance(lead, Relation) else self.box)
+        self._axes.setVisible(not isinstance(lead, Relation))
+        if isinstance(lead, Relation):
+            self.caption.setText(desk.wording.sentence(lead))
+            self.caption.set_tone("muted")
+
+    def _draw(self, found: Scene) -> None:
+        has_rows = found.desk.table is not None
+        self.nested.setVisible(has_rows)
+        self.dots.setVisible(has_rows)
+        self.attacks.setVisible(found.desk.audit is not None)
+        nested, dots = (has_rows and check.isChecked() for check in (self.nested, self.dots))
+        self.box.draw(found, self._ids, nested, dots, self.attacks.isChecked())
+        self.caption.setText(found.slice_text or HINT)
+        self.caption.set_tone("accent" if found.slice_text else "muted")
+
+    def _repaint(self) -> None:
+        if self.box.scene is not None:
+            self._draw(self.box.scene)
+
+    def _swap(self) -> None:
+        self._turn(self.y.value, self.x.value)
+
+    def _turn(self, x: str, y: str) -> None:
+        if (old := self._framing) is not None:
+            if x == y:
+                x, y = old.y, old.x
+            self._framing = old.turned(x, y)
+            self._redraw()
+
+    def _cell_chosen(self, cell: Cell) -> None:
+        if (shown := self.box.scene) is not None:
+            ids = tuple(entry.rule.id for entry in shown.rules_at(cell))
+            self._picked = (ids, shown.rows_at(cell))
+            self.session.select(rules=ids, rows=self._picked[1])
+
+    def _spanned(self, one: Cell, other: Cell) -> None:
+        if self.box.scene is not None and (rule := self.box.scene.rule_over(one, other)):
+            self.drawn.emit(rule)
+
+
+def _check(text: str, tip: str) -> QCheckBox:
+    check = QCheckBox(text)
+    check.setToolTip(tooltip(tip))
+    return check

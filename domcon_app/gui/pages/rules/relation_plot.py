@@ -1,0 +1,69 @@
+"""Painting a relation: real rows on one side of a line, and what is forbidden on the other."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
+
+from domcon_app.gui.kit.plot import Plot, pen
+from domcon_app.gui.pages.rules import marks
+from domcon_app.gui.theme import colour, tint
+from domcon_app.study.views.relation_scene import RelationScene
+
+MOST_ARROWS = 60
+
+
+class Attacks(pg.GraphicsObject):
+    def __init__(self, scene: RelationScene) -> None:
+        super().__init__()
+        self._scene = scene
+        self.bounds = QRectF(*(QPointF(*corner) for corner in scene.corners))
+
+    def boundingRect(self) -> QRectF:
+        return self.bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        scene, transform = self._scene, self.sceneTransform()
+        painter.setTransform(transform.inverted()[0], True)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+        def pixels(points: np.ndarray) -> list[QPointF | None]:
+            return [None if np.isnan(at).any() else transform.map(QPointF(*at)) for at in points]
+
+        step = len(scene.attacked) // MOST_ARROWS + 1
+        for start, end in zip(
+            pixels(scene.attacked[::step]), pixels(scene.projected[::step]), strict=True
+        ):
+            if start is not None:
+                marks.arrow(painter, start, start if end is None else end, width=1)
+                marks.cross(painter, start, size=2.5)
+        marks.example(painter, pixels(scene.example), transform.map(self.bounds.center()).x())
+
+
+class RelationPlot(Plot):
+    def __init__(self) -> None:
+        super().__init__("Reject area", "Reject box")
+
+    def draw(self, scene: RelationScene, enforced: bool) -> None:
+        self.clear()
+        (left, low), (right, high) = scene.corners
+        for side in scene.forbidden:
+            far = max(high, *scene.line[:, 1]) if side > 0 else min(low, *scene.line[:, 1])
+            shade = colour("bad", 0.2 if enforced else 0.1)
+            self.add(pg.PlotCurveItem(*scene.line.T, pen=None, fillLevel=far, brush=shade))
+        self.add(pg.PlotCurveItem(*scene.line.T, pen=pen("bad", 2, dashed=not enforced)))
+        for points, fill, size in (
+            (scene.kept, colour(0, 0.6), 5),
+            (scene.broken, colour("bad"), 7),
+        ):
+            self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
+        self.box.setRange(self.add(Attacks(scene)).bounds, padding=0)
+        self.label(*scene.titles)
+        for side, ends in (("bottom", (left, right)), ("left", (low, high))):
+            self.ticks(side, scene.scale.ticks(*map(scene.scale.value, ends)))
+        entries = [("Real rows", colour(0))] * bool(len(scene.kept))
+        entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))]
+        entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))
+        self.legend.set(entries + marks.legend(bool(len(scene.attacked)), bool(len(scene.example))))

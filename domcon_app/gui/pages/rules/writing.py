@@ -1,0 +1,145 @@
+"""Writing a rule as text, with completion, and a look at what it would do."""
+
+import html
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
+
+from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.theme import colour, tint
+from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.rule_rows import Trial, novelty, try_rule
+from domcon_app.theory.language import RuleSyntaxError, complete, parse
+from domcon_app.theory.query import implies
+from domcon_app.theory.rule import Rule
+
+FORMS = "Write “if a = x then b = 0”, “never a > 1 and b in {x, y}” or “a + b <= c”."
+HOW = "Tab completes a word. ↑ and ↓ choose among the suggestions."
+IMPLIED_SECONDS = 2.0
+CONTEXT = 60
+
+
+class WriteDialog(Dialog):
+    def __init__(self, parent: QWidget, desk: Desk, text: str, note: str, editing: bool) -> None:
+        title, ok = ("Edit a rule", "Replace") if editing else ("Write a rule", "Add the rule")
+        super().__init__(parent, title, ok)
+        self.rule: Rule | None = None
+        """Set once its violations are on show."""
+        self._desk, self._start = desk, 0
+        self._trying, self._comparing = Background(self), Background(self)
+
+        self.text = QLineEdit(text, placeholderText="if … then …", accessibleName="Rule")
+        self.offers = QListWidget(accessibleName="Suggestions", isWrapping=True, spacing=2)
+        self.offers.setFlow(QListWidget.Flow.LeftToRight)
+        self.offers.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.offers.setFixedHeight(4 * self.fontMetrics().height() + 24)
+        self.place, self.known = Label(wrap=True), Label(tone="muted", wrap=True)
+        self.verdict, self.rows = Notice(), Table("Rows that break it", "")
+        self.note = QLineEdit(note, placeholderText="Note", accessibleName="Note")
+        add(self.body, self.text, self.offers, Label(HOW, "small", "muted"), self.verdict)
+        add(self.body, self.place, self.known, (self.rows, 1), self.note)
+        self.body.setSpacing(8)
+        self.resize(760, 540)
+
+        self.text.installEventFilter(self)
+        self.text.textChanged.connect(self._read)
+        self.text.cursorPositionChanged.connect(self._suggest)
+        self.offers.itemClicked.connect(self._complete)
+        self._trying.failed.connect(partial(self.verdict.say, tone="bad"))
+        self._read()
+
+    def done(self, result: int) -> None:
+        self._trying.stop()
+        self._comparing.stop()
+        super().done(result)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+            return False
+        key, current, count = event.key(), self.offers.currentRow(), self.offers.count()
+        if key in (Qt.Key.Key_Down, Qt.Key.Key_Up) and count:
+            self.offers.setCurrentRow(
+                (current + 1 if key == Qt.Key.Key_Down else max(current, 0) - 1) % count
+            )
+            return True
+        if key == Qt.Key.Key_Tab and current >= 0:
+            self._complete()
+            return True
+        return False
+
+    def _suggest(self) -> None:
+        text, cursor = self.text.text(), self.text.cursorPosition()
+        self._start, offers = complete(text, cursor, self._desk.theory.schema)
+        self.offers.clear()
+        self.offers.addItems(offers)
+        # With nothing to complete, Tab must still lead out of the field.
+        if offers and text[self._start : cursor] not in ("", offers[0]):
+            self.offers.setCurrentRow(0)
+
+    def _complete(self) -> None:
+        word = self.offers.currentItem().text()
+        start, length = self._start, self.text.cursorPosition() - self._start
+        self.text.setSelection(start, length)
+        self.text.insert(word + " ")
+
+    def _read(self) -> None:
+        text, desk, self.rule = self.text.text(), self._desk, None
+        self._trying.cancel()
+        self._comparing.cancel()
+        self._suggest()
+        self.ok.setEnabled(False)
+        self.place.hide()
+        self.known.hide()
+        try:
+            rule = parse(text, desk.theory.schema)
+        except RuleSyntaxError as error:
+            self._refuse(text, error)
+            return
+        self._trying.run(lambda _: try_rule(desk, rule), self._show)
+        self._comparing.run(
+            lambda progress: novelty(
+                desk, rule, implies(desk.theory, rule, IMPLIED_SECONDS, progress)
+            ),
+            self._compared,
+        )
+
+    def _refuse(self, text: str, error: RuleSyntaxError) -> None:
+        self.rows.empty_text = "The rows that break your rule will be listed here."
+        self.rows.fill([])
+        # A sentence that is only unfinished is no mistake yet.
+        unfinished = not text[error.start :].strip() or (
+            error.end >= len(text) and self.offers.currentRow() >= 0
+        )
+        self.verdict.say(str(error) if text.strip() else FORMS, "accent" if unfinished else "bad")
+        if not unfinished:
+            before, wrong, after = map(
+                html.escape,
+                (
+                    text[: error.start][-CONTEXT:],
+                    text[error.start : error.end],
+                    text[error.end :][:CONTEXT],
+                ),
+            )
+            style = f"color: {colour('bad').name()}; background: {tint('bad', 0.2).name()}"
+            self.place.setTextFormat(Qt.TextFormat.RichText)
+            self.place.setText(f'{before}<b style="{style}"><u>{wrong}</u></b>{after}')
+            self.place.show()
+
+    def _show(self, trial: Trial) -> None:
+        self.rule, rows = trial.rule, trial.rows
+        self.verdict.say(trial.text, trial.tone)
+        self.rows.empty_text = "No real row breaks it." if rows else ""
+        self.rows.fill(rows.columns if rows and rows.count else [])
+        self.ok.setEnabled(True)
+
+    def _compared(self, text: str) -> None:
+        self.known.setText(text)
+        self.known.setVisible(bool(text))

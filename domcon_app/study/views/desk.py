@@ -1,0 +1,91 @@
+"""All that the views of the rules draw from: a theory, and whatever else is at hand."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema
+from domcon_app.study.audit import Audit
+from domcon_app.study.settings import Study
+from domcon_app.study.stakes import Impact, Stakes
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.language import clause, sentence, tag
+from domcon_app.theory.query import Finding
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.theory import Entry, Theory
+from domcon_app.theory.verdicts import misfit
+
+
+class Wording:
+    """Words each rule once, when it is first looked at."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.sentence = cache(partial(sentence, schema=schema))
+        self.clause = cache(partial(clause, schema=schema))
+        self.tag = cache(partial(tag, schema=schema))
+
+    def prepare(self, entries: Sequence[Entry], progress: Progress) -> None:
+        """Word them all, so that searching and sorting need not wait."""
+        for done, entry in enumerate(entries):
+            progress(done / len(entries), "Wording the rules")
+            self.sentence(entry.rule)
+            self.tag(entry.rule)
+
+
+@dataclass(frozen=True, eq=False)
+class Desk:
+    theory: Theory
+    wording: Wording
+    table: Dataset | None = None
+    audit: Audit | None = None
+    stakes: Stakes | None = None
+    flags: Mapping[str, Finding] = field(default_factory=dict)
+
+    @cached_property
+    def impact(self) -> Impact | None:
+        return None if self.stakes is None else self.stakes.impact(self.theory)
+
+    @property
+    def schema(self) -> Schema:
+        """What rows and records are coded by."""
+        return self.theory.schema if self.table is None else self.table.schema
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The features that can stand on an axis."""
+        return tuple(name for name in self.theory.schema.names if name in self.schema)
+
+    def entries(self, ids: Iterable[str]) -> list[Entry]:
+        return [self.theory.by_id[one] for one in ids if one in self.theory.by_id]
+
+    def flag(self, entry: Entry) -> Finding | None:
+        return self.flags.get(entry.rule.id) if entry.enforced else None
+
+    def breaking(self, rules: Sequence[Rule]) -> np.ndarray:
+        """Positions of the real rows that break any of the rules."""
+        if self.table is None or not rules:
+            return np.arange(0)
+        if self.stakes is not None:
+            return np.unique(np.concatenate([self.stakes.real.of(rule) for rule in rules]))
+        broken = np.zeros(len(self.table), dtype=bool)
+        for rule in rules:
+            broken |= rule.broken(self.schema, self.table.rows)
+        return np.flatnonzero(broken)
+
+
+def judged(work: Workspace, study: Study) -> Workspace:
+    """`work` with the study's verdicts, which count even while its rules are out of date."""
+    return work if work.study.rulings is study.rulings else work.changed(rulings=study.rulings)
+
+
+def rows_for(work: Workspace, audited: Workspace | None) -> tuple[Dataset | None, Audit | None]:
+    """The table, if every rule can be said of it, and the audit, if it was of that table."""
+    table = work.table
+    if table is None or any(misfit(e.rule, table.schema) for e in work.enforced.entries):
+        return None, None
+    same = audited is not None and audited.key("table") == work.key("table")
+    return table, audited.audit if audited is not None and same else None
