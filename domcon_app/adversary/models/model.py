@@ -76,6 +76,16 @@ class Model(ABC):
         """From encoded float64 inputs to scores, for models that have gradients."""
         return None
 
+    @property
+    def unprovable(self) -> str:
+        """Why no proof can be made for this model; empty if one can."""
+        if self.layers is not None:
+            return ""
+        return (
+            f"A proof needs a linear model or a plain ReLU network, and {self.name} is "
+            "neither. Its robust accuracy rests on the attacks alone."
+        )
+
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self.scores(rows).argmax(axis=1)
 

@@ -37,11 +37,8 @@ class Case:
 
 
 def require_provable(model: Model) -> None:
-    if model.layers is None:
-        raise DomconError(
-            f"A proof needs a linear model or a plain ReLU network, and {model.name} is "
-            "neither. Its robust accuracy rests on the attacks alone."
-        )
+    if model.unprovable:
+        raise DomconError(model.unprovable)
 
 
 def prove(

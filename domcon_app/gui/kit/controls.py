@@ -141,7 +141,11 @@ class Segments(QFrame):
         return next(value for value, one in self.buttons.items() if one.isChecked())
 
     def set_value(self, value: Any) -> None:
-        self.buttons[value].setChecked(True)
+        """With a value that is not on offer, none is checked."""
+        self._group.setExclusive(False)
+        for own, one in self.buttons.items():
+            one.setChecked(own == value)
+        self._group.setExclusive(True)
 
     def _clicked(self) -> None:
         self.chosen.emit(self.value)

@@ -59,6 +59,7 @@ def form(*fields: tuple[str, QWidget]) -> QFormLayout:
     for title, field in fields:
         label = Label(title, tone="muted")
         label.setToolTip(field.toolTip())
+        label.setMinimumHeight(min(field.sizeHint().height(), 30))
         field.setAccessibleName(title)
         layout.addRow(label, field)
     return layout

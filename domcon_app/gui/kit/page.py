@@ -105,9 +105,12 @@ class Page(QWidget):
                 "No table yet", text, "Open a table", lambda: session.ask("open"), "table"
             )
         if self.needs != "learned" and session.work.table.labels is None:
-            text = "A model needs a column to predict. Rules can be learned without one."
-            return Advice("No label", text, "Choose a label", lambda: session.ask("reread"), "tag")
+            return self.label_advice()
         return Advice(*NEXT_STEPS[self.needs], self.bring_up_to_date, "play-circle-outline")
+
+    def label_advice(self) -> Advice:
+        text = "A model needs a column to predict. Rules can be learned without one."
+        return Advice("No label", text, "Choose a label", lambda: self.session.ask("reread"), "tag")
 
     def bring_up_to_date(self) -> None:
         self.session.run(self.shows or self.needs)

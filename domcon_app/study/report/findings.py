@@ -12,7 +12,7 @@ from domcon_app.study.report.rules import rule_text
 from domcon_app.study.report.wording import clipped, counted, percent, shaded
 from domcon_app.study.stakes import Stakes
 from domcon_app.theory.rule import Box
-from domcon_app.theory.theory import Entry
+from domcon_app.theory.theory import Entry, Theory
 
 MOST_CLASSES, MOST_RULES, MOST_BOXES = 20, 8, 2
 
@@ -71,6 +71,17 @@ def _classes(audit: Audit) -> Iterator[Block]:
     )
 
 
+def stopping_rules(theory: Theory, stakes: Stakes) -> list[tuple[Entry, int, int]]:
+    """The rules that turn attacks away, the most needed first: how many, and how many alone."""
+    alone = stakes.impact(theory).attacks_alone
+    counts = (
+        (entry, len(stakes.attacks.of(entry.rule)), alone[entry.rule.id])
+        for entry in theory.entries
+        if entry.enforced
+    )
+    return sorted((one for one in counts if one[1]), key=lambda one: (-one[2], -one[1]))
+
+
 def what_matters(audit: Audit, stakes: Stakes) -> Iterator[Block]:
     if audit.feature_use.any():
         yield Heading("The features that attacks lean on")
@@ -79,13 +90,8 @@ def what_matters(audit: Audit, stakes: Stakes) -> Iterator[Block]:
             "From the least changed valid record that fooled the model, for each row. These are the"
             " features to verify, or to make harder to alter.",
         )
-    theory, breaches = audit.arena.theory, stakes.attacks
-    stopped = {rule.id: len(breaches.of(rule)) for rule in theory.enforced}
-    impact = stakes.impact(theory)
-    leading = sorted(
-        (entry for entry in theory.entries if stopped.get(entry.rule.id)),
-        key=lambda entry: (-impact.attacks_alone[entry.rule.id], -stopped[entry.rule.id]),
-    )
+    theory = audit.arena.theory
+    impact, leading = stakes.impact(theory), stopping_rules(theory, stakes)
     if leading:
         yield Heading("The rules that stop most attacks")
         yield Text(
@@ -97,15 +103,11 @@ def what_matters(audit: Audit, stakes: Stakes) -> Iterator[Block]:
         yield Table(
             (words("Rule", 7), Column("Stops"), Column("On its own", 1.2)),
             [
-                (
-                    rule_text(entry, theory),
-                    f"{stopped[entry.rule.id]:,}",
-                    f"{impact.attacks_alone[entry.rule.id]:,}",
-                )
-                for entry in leading[:MOST_RULES]
+                (rule_text(entry, theory), f"{stops:,}", f"{alone:,}")
+                for entry, stops, alone in leading[:MOST_RULES]
             ],
         )
-    yield from _boxes(audit, stakes, leading)
+    yield from _boxes(audit, stakes, [entry for entry, _, _ in leading])
     if theory.enforced:
         yield Heading("How far each feature’s value satisfies the rules")
         yield Picture(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from domcon_app.data.dataset import Column as FileColumn
 from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature
 from domcon_app.study.settings import Study
 from domcon_app.study.views.columns import Column, counted
 from domcon_app.study.views.documents import source_title
@@ -54,7 +55,10 @@ def _range_text(table: Dataset, column: FileColumn) -> str:
         return counted(len(table.schema.classes), "class", "classes")
     if column.role == "ignored":
         return ""
-    feature = table.schema[column.name]
+    return range_text(table.schema[column.name])
+
+
+def range_text(feature: Feature) -> str:
     if feature.categorical:
         return counted(len(feature.values), "value")
     return f"{short_number(feature.low)} to {short_number(feature.high)}"

@@ -1,0 +1,69 @@
+"""The card on which the model is chosen, and its accuracy shown before any attack."""
+
+from domcon_app.adversary.models.kinds import MODEL_KINDS
+from domcon_app.gui.exporting import Exporting
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import Card, add, row
+from domcon_app.gui.kit.notices import Notices, Stat
+from domcon_app.gui.session import Session
+from domcon_app.study.audit import Accuracy
+from domcon_app.study.opening import with_model_file, with_model_kind
+from domcon_app.study.report.wording import percent
+from domcon_app.study.views.attacking import model_options
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.outputs import OUTPUTS
+from domcon_app.study.workspace import Workspace
+
+
+class ModelCard(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__("Model")
+        self.session = session
+        self.kind = Choice(MODEL_KINDS, "The kind of model to train on this table")
+        self.kind.setAccessibleName("Model")
+        own = button(
+            "Open your own (ONNX)…",
+            self._open,
+            icon="folder-open-outline",
+            tip="Its inputs are matched to the table's columns, and its outputs to the classes",
+        )
+        self._train = button("Train now", lambda: session.run("accuracy"), icon="play", look="flat")
+        self._export = button("Export as ONNX…", self._save, icon="tray-arrow-down", look="flat")
+        self.accuracy = Stat("Accuracy with no attack", "Accuracy")
+        self.majority = Stat("Majority baseline", "Majority baseline")
+        self.notices = Notices()
+        add(self.tools, self._train, self._export)
+        figures = row((self.accuracy, 1), (self.majority, 1))
+        add(self.body, row((self.kind, 1), own), figures, self.notices)
+        self.setFocusProxy(self.kind)
+        self.kind.chosen.connect(self._choose)
+
+    def refresh(self, work: Workspace) -> None:
+        accuracy: Accuracy | None = work.get("accuracy")
+        options = model_options(work.study)
+        self.kind.offer(options)
+        self.kind.set_value(None if None in options else work.study.model.kind)
+        self._train.setVisible(accuracy is None and not self.session.jobs.busy)
+        self._export.setVisible(work.model is not None and work.study.model.file is None)
+        self.notices.say(work.model.notices if work.model else ())
+        if accuracy is None:
+            self.accuracy.set("–", "Not measured yet")
+            self.majority.set("–", "Always the commonest class")
+            return
+        tone = "warning" if accuracy.model <= accuracy.majority else ""
+        self.accuracy.set(percent(accuracy.model), f"On {counted(accuracy.rows, 'test row')}", tone)
+        self.majority.set(percent(accuracy.majority), "Always the commonest class")
+
+    def _choose(self, kind: str | None) -> None:
+        if kind is not None:
+            self.session.edit("Choose the model", with_model_kind(self.session.work, kind).study)
+
+    def _open(self) -> None:
+        if path := dialogs.file_to_open(self, "Open a model", "ONNX models (*.onnx)"):
+            self.session.apply(
+                "Open a model", lambda work, progress: with_model_file(work, path, progress)
+            )
+
+    def _save(self) -> None:
+        Exporting(self.session, self).save(next(one for one in OUTPUTS if one.needs == "model"))

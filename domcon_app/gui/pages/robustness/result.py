@@ -1,0 +1,208 @@
+"""The answer: the verdict, its figures, the ladder, and what they hold for."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QSpinBox
+
+from domcon_app.adversary.threat_text import describe
+from domcon_app.common.progress import Progress
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, form, row, scrolled
+from domcon_app.gui.kit.notices import ICONS, Glyph, Notices, Stat
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
+from domcon_app.gui.pages.robustness.points import Points
+from domcon_app.gui.pages.robustness.tab import Tab
+from domcon_app.study.audit import Audit
+from domcon_app.study.report.summary import RUNG_TONES, verdict
+from domcon_app.study.report.wording import percent
+from domcon_app.study.stages import Watcher
+from domcon_app.study.views import robustness
+from domcon_app.study.views.columns import counted
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.workspace import Workspace
+
+LONGEST_PROOF = 86_400
+
+
+class ResultTab(Tab):
+    _audit: Audit
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        self._before: Audit | None = None
+        self._glyph = Glyph("information-outline", size=36)
+        self.headline, self.text = Label(look="title", wrap=True), Label(tone="muted", wrap=True)
+        self._prove = button("Prove…", self._ask_to_prove, icon="check-decagram", tip="Proof")
+        self._harden = button("Harden", self._hardened, icon="shield-plus", tip="Hardening")
+        self._compare = button("Compare with before", self._audit_before, icon="compare")
+        self._undo = button("Undo hardening", self._unharden, icon="undo")
+        buttons = column(self._prove, self._harden, self._compare, self._undo, gap=6)
+        words = column(None, self.headline, self.text, None, gap=2)
+        answer = Card("", row(self._glyph, (words, 1), buttons, gap=GAP))
+
+        self.robust = Stat("Robust accuracy", "Robust accuracy")
+        self.before = Stat("Before hardening", "Robust accuracy of the model as first trained")
+        self.proven = Stat("Proven safe", "Proof")
+        self.accuracy = Stat("Accuracy on all test rows", "Majority baseline")
+        self.rejected = Stat(
+            "Real rows rejected", "The attacked rows that break a rule as they are"
+        )
+        others = (self.before, self.proven, self.accuracy, self.rejected)
+        figures = row((self.robust, 5), *((one, 4) for one in others), gap=GAP)
+
+        self.ladder = BarsPlot("Accuracy against each attacker", "Ladder")
+        self.classes = Choice(tip="The ladder for the rows of one class")
+        self.classes.setAccessibleName("Class")
+        self.explanation = Label(tone="muted", wrap=True)
+        self.explanation.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.examples = button("Show the rows", self._show_rows, icon="arrow-right")
+        self.ladder.shares()
+        add(self.ladder.tools, self.classes)
+        ladder = Card("", (self.ladder, 1), row((self.explanation, 1), self.examples))
+
+        self.holds_for, self.notices = Points(), Notices()
+        terms = Card(
+            "What these figures hold for",
+            scrolled(column(self.notices, self.holds_for, None, gap=GAP)),
+        )
+        edit = button(
+            "Edit the threat", lambda: self.asked.emit("threat"), icon="pencil", look="flat"
+        )
+        add(terms.tools, edit)
+        below = Split("robustness", (ladder, 62), (terms, 38))
+        self.setLayout(column(answer, figures, (below, 1), gap=GAP))
+        self.classes.chosen.connect(self._class_chosen)
+        self.ladder.chosen.connect(self._rung_chosen)
+        self.ladder.opened.connect(self.examples.click)
+
+    def refresh(self, work: Workspace) -> None:
+        self._audit = audit = work.result("audit")
+        self._before, session = robustness.unhardened(work), self.session
+        said = verdict(audit, self._before)
+        self._glyph.set(ICONS.get(said.tone, "information-outline"), said.tone)
+        self.headline.setText(said.headline)
+        self.text.setText(said.text)
+        self.robust.set(*robustness.robust_headline(audit), said.tone)
+        self.before.set(*robustness.hardening_headline(self._before))
+        self.before.setVisible(work.study.hardened)
+        self.proven.set(*robustness.proof_headline(audit))
+        self.accuracy.set(*robustness.accuracy_headline(audit))
+        self.rejected.set(*robustness.rejected_headline(audit))
+        threat = describe(audit.threat, audit.attacked.schema)
+        self.holds_for.say([*threat, robustness.theory_sentence(audit.arena.theory)])
+        self.notices.say(audit.notices)
+
+        hardened, current = session.study.hardened, work is session.work
+        self._harden.setVisible(not hardened)
+        self._undo.setVisible(hardened)
+        self._compare.setVisible(hardened and current and self._before is None)
+        for one in (self._prove, self._harden, self._compare):
+            one.setEnabled(current and not session.jobs.busy)
+        classes = robustness.attacked_classes(audit)
+        self.classes.offer({None: "All classes"} | {name: name for name in classes})
+        self._draw()
+
+    def reselect(self, selection: Selection) -> None:
+        for rung in () if selection.rows == self._linked()["rows"] else self._audit.ladder:
+            if selection.rows == self._linked(rung.name)["rows"]:
+                self._mark(rung.name)
+
+    def _draw(self) -> None:
+        name, before = self.classes.value, self._before
+        earlier = {one.name: one.share for one in robustness.rungs(before, name)} if before else {}
+        bars = [
+            Bar(
+                rung.name,
+                rung.title,
+                rung.share,
+                RUNG_TONES.get(rung.name, "faint"),
+                f"{rung.explanation}\n95% interval: {robustness.between(*rung.interval)}",
+                percent(rung.share),
+                rung.interval,
+                earlier.get(rung.name),
+            )
+            for rung in robustness.rungs(self._audit, name)
+        ]
+        self.ladder.draw(bars, 1)
+        self.ladder.explain("Before hardening" if before else "")
+        names = [bar.key for bar in bars]
+        self._mark(next(one for one in (self.ladder.current, "aware", names[-1]) if one in names))
+
+    def _mark(self, name: str) -> None:
+        self.ladder.mark(name)
+        rung, rows = next(one for one in self._audit.ladder if one.name == name), self._linked()
+        state = {"clean": "wrong", "proven": "safe"}.get(name, "fooled")
+        text = f"Show {counted(len(rows['rows']), f'{state} row')}"
+        self.explanation.setText(rung.explanation)
+        self.examples.setText(text)
+        self.examples.setAccessibleName(text)
+        self.examples.setEnabled(bool(rows["rows"]))
+
+    def _linked(self, rung: str = "") -> dict[str, Any]:
+        name = rung or self.ladder.current or "clean"
+        return robustness.rung_selection(self._audit, name, self.classes.value)
+
+    def _rung_chosen(self, name: str) -> None:
+        self._mark(name)
+        self.session.select(**self._linked())
+
+    def _class_chosen(self) -> None:
+        self._draw()
+        self.session.select(**self._linked())
+
+    def _show_rows(self) -> None:
+        self.show_examples(self._linked())
+
+    def _ask_to_prove(self) -> None:
+        if reason := self._audit.arena.model.unprovable:
+            self.session.tell(reason, "warning")
+            return
+        # The same time again would give the proof that is already on show.
+        usual = self.session.study.proof_seconds * (1 if self._audit.proof is None else 2)
+        seconds = QSpinBox(minimum=1, maximum=LONGEST_PROOF, suffix=" seconds")
+        seconds.setValue(round(min(usual, LONGEST_PROOF)))
+        about = (
+            "Each row that no attack broke is searched completely, and ends as broken, proven"
+            " safe, or undecided once the time is up. You can cancel at any moment."
+        )
+        dialog = Dialog(
+            self,
+            "Prove",
+            "Prove",
+            Label(about, tone="muted", wrap=True),
+            form(("At most", seconds)),
+        )
+        dialog.setMinimumWidth(420)
+        dialog.accepted.connect(lambda: self._run_proof(float(seconds.value())))
+        dialog.open()
+
+    def _run_proof(self, seconds: float) -> None:
+        def step(work: Workspace, progress: Progress) -> Workspace:
+            work = work.changed(proof_seconds=seconds)
+            work.run("proof", watcher=Watcher(progress))
+            return work
+
+        # The time is set only once the proof is made, so that Cancel keeps an earlier proof.
+        self.session.apply("Prove robustness", step)
+
+    def _hardened(self) -> None:
+        if not robustness.hardenable(self.session.work):
+            text = "Only an MLP trained here can be hardened. Choose it under Model and attacks."
+            self.session.tell(text, "warning")
+            return
+        self.session.change("Harden the model", hardened=True)
+        self.session.run("audit", title="Hardening, and attacking afresh")
+
+    def _unharden(self) -> None:
+        self.session.change("Go back to the model before hardening", hardened=False)
+
+    def _audit_before(self) -> None:
+        plain = self.session.work.changed(hardened=False)
+        self.session.start(
+            "Auditing the model as it was before hardening",
+            lambda progress: plain.run("audit", watcher=Watcher(progress)),
+            lambda _: None,
+        )

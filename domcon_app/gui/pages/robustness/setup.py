@@ -1,0 +1,104 @@
+"""The model to attack, the attacks to run, and how they are run."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout
+
+from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import GAP, Card, add, column, row, scrolled
+from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.text import Label, Line, literal
+from domcon_app.gui.pages.robustness.model import ModelCard
+from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
+from domcon_app.study.views import attacking
+from domcon_app.study.views.threats import field_text, share_text, typed_count
+from domcon_app.study.workspace import Workspace
+
+PROJECTORS = {"nearest": "Nearest valid record", "dpll": "DPLL, as in the paper"}
+FIELD_WIDTH = 190
+HOW = "Change how attacks run"
+
+
+class SetupTab(SettingsTab):
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        session, counts = self.session, partial(typed_count, least=1)
+        self.model = ModelCard(session)
+        self.rows, self.steps = Field("All test rows"), Field("Each attack's own")
+        self.projector, self.phi = Choice(PROJECTORS, "Projection"), Field("")
+        self.enforce = QCheckBox("Keep to the rules at every step")
+        self.sweep = QCheckBox("Try other budgets too")
+        fields = QGridLayout()
+        fields.setSpacing(GAP)
+        fields.setColumnStretch(2, 1)
+        for line, (title, field, about) in enumerate(
+            (
+                ("Rows to attack", self.rows, "A sample with each class in proportion."),
+                ("Steps", self.steps, "The iterations of PGD, CSP and CAPGD."),
+                ("Repair by", self.projector, "How a record that breaks a rule is mended."),
+                ("DPLL's φ", self.phi, "The share of the features that it may change."),
+                ("", self.enforce, "For PGD and CSP, in place of a later repair."),
+                ("", self.sweep, "To draw robust accuracy against the budget."),
+            )
+        ):
+            if title:
+                field.setAccessibleName(title)
+                field.setFixedWidth(FIELD_WIDTH)
+                fields.addWidget(Label(title), line, 0)
+            fields.addWidget(field, line, int(bool(title)), 1, 1 if title else 2)
+            fields.addWidget(Label(about, tone="muted", wrap=True), line, 2)
+            fields.setRowMinimumHeight(line, 30)
+        how = Card("How the attacks run", fields, None)
+
+        self.attacks = {name: QCheckBox(literal(one.title)) for name, one in ATTACKS.items()}
+        self.warning = Notice("", "warning")
+        attacks = Card("Attacks to run", self.warning, tip="Attack")
+        for name, box in self.attacks.items():
+            about = Line(ATTACKS[name].description, tone="muted")
+            about.setContentsMargins(23, 0, 0, 4)
+            add(attacks.body, column(box, about, gap=1))
+            box.clicked.connect(partial(self._tick, name))
+        add(attacks.body, None)
+        self._defaults = button(
+            "Use the defaults",
+            lambda: session.change("Choose the attacks", attacks=()),
+            look="flat",
+        )
+        add(attacks.tools, self._defaults)
+        cards = row((column(self.model, (how, 1), gap=GAP), 3), (attacks, 2), gap=GAP)
+        self.setLayout(column(self.problem, (scrolled(cards), 1)))
+        self.setFocusProxy(self.model)
+
+        self.rows.entered.connect(
+            lambda text: self.edit(HOW, lambda study: replace(study, rows=counts(text)))
+        )
+        self.sweep.clicked.connect(lambda: session.change(HOW, sweep=self.sweep.isChecked()))
+        self.steps.entered.connect(self.setter(HOW, "attack", "steps", counts))
+        self.projector.chosen.connect(self.setter(HOW, "attack", "projector"))
+        self.phi.entered.connect(self.setter(HOW, "attack", "phi", attacking.typed_phi))
+        self.enforce.clicked[bool].connect(self.setter(HOW, "attack", "enforce"))
+
+    def refresh(self, work: Workspace) -> None:
+        study, chosen = work.study, attacking.chosen(work)
+        self.model.refresh(work)
+        self.rows.set(field_text(study.rows))
+        self.steps.set(field_text(study.attack.steps))
+        self.projector.set_value(study.attack.projector)
+        self.phi.set(share_text(study.attack.phi))
+        self.phi.setEnabled(study.attack.projector == "dpll")
+        self.enforce.setChecked(study.attack.enforce)
+        self.sweep.setChecked(study.sweep)
+        self._defaults.setEnabled(bool(study.attacks))
+        for name, box in self.attacks.items():
+            box.setChecked(name in chosen)
+            box.setEnabled(name in chosen or attacking.possible(work, name))
+        self.warning.say(attacking.warning(work))
+
+    def _tick(self, name: str) -> None:
+        wanted = self.attacks[name].isChecked()
+        self.edit(
+            "Choose the attacks", lambda _: attacking.with_attack(self.session.work, name, wanted)
+        )

@@ -1,0 +1,56 @@
+"""Choosing the model and the attacks of an audit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.adversary.models.kinds import MODEL_KINDS
+from domcon_app.adversary.threat_text import listed
+from domcon_app.common.errors import DomconError
+from domcon_app.study.settings import Study
+from domcon_app.study.views.threats import typed_share
+from domcon_app.study.workspace import Workspace
+
+
+def model_options(study: Study) -> dict[str | None, str]:
+    """The kinds that can be trained. None, if it is there, is the model in use."""
+    options: dict[str | None, str] = {}
+    if study.model.file is not None:
+        options[None] = Path(study.model.file).name
+    elif study.hardened:
+        options[None] = f"{MODEL_KINDS[study.model.kind]}, hardened"
+    options.update(MODEL_KINDS.items())
+    return options
+
+
+def chosen(work: Workspace) -> list[str]:
+    return [stage.partition(":")[2] for stage in work.attack_stages]
+
+
+def possible(work: Workspace, attack: str) -> bool:
+    """As far as is known: a model that is not made yet rules nothing out."""
+    return work.model is None or ATTACKS[attack].suits(work.model)
+
+
+def with_attack(work: Workspace, attack: str, wanted: bool) -> Study:
+    names = set(chosen(work)) - {attack} | ({attack} if wanted else set())
+    if not names:
+        raise DomconError("An audit needs an attack. Tick another before you take this one off.")
+    return replace(work.study, attacks=tuple(name for name in ATTACKS if name in names))
+
+
+def warning(work: Workspace) -> str:
+    names = chosen(work)
+    if unfit := [ATTACKS[name].title for name in names if not possible(work, name)]:
+        return f"This model has no gradients. Take off {listed(unfit)}, or use the defaults."
+    if "aware" not in names:
+        return "Without the rule-aware attack, the figures will flatter the model."
+    if not all(possible(work, name) for name in ATTACKS):
+        return "This model has no gradients, so only the rule-aware attack can run on it."
+    return ""
+
+
+def typed_phi(text: str) -> float:
+    if (share := typed_share(text)) is None or not 0 < share <= 1:
+        raise DomconError("DPLL's budget must be a percentage above 0, and at most 100.")
+    return share
