@@ -1,7 +1,6 @@
 """What fills the frame: the rail, the pages, the messages and the status bar."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -43,9 +42,6 @@ class MainWindow(QObject):
         self._pages: dict[str, QWidget] = {START: StartPage(self.documents)}
         self._stack.addWidget(self._pages[START])
         self.menus = Menus(self)
-        for name, one in self.rail.buttons.items():  # TEMPORARY
-            if name != START and not find_spec(f"{pages.__name__}.{name}"):
-                one.hide()
 
         notices = column(self.recovery, self.relinking, self.message, gap=4)
         notices.setContentsMargins(16, 4, 16, 0)
