@@ -9,7 +9,7 @@ from domcon_app.adversary.imperceptibility import FIGURES, Figure
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title, clipped, percent
+from domcon_app.study.report.wording import attack_title, clipped
 from domcon_app.study.views.columns import Column, counted
 from domcon_app.study.views.examples import Examples
 from domcon_app.study.views.fates import FATES, Fate
@@ -28,6 +28,17 @@ class Narrowing:
     """The part of the selection that does it."""
 
 
+def rules_asked(before: Selection, now: Selection, earlier: tuple[str, ...]) -> tuple[str, ...]:
+    """The rules whose blocked attacks the user wants to see, once the selection has changed.
+
+    An example selects its broken rules too, and those must not narrow the list that it is in.
+    """
+    if now.rules != before.rules:
+        return now.rules if now.example in (None, before.example) else ()
+    moved_on = now.rows != before.rows or (not now.rules and now.example is None)
+    return () if moved_on else earlier
+
+
 def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) -> Narrowing:
     """The most particular part decides: rows, else rules, else a feature."""
     attacked, rows, feature = examples.attacked, selection.rows, selection.feature
@@ -35,6 +46,7 @@ def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) 
         mask = rows.mask(attacked)
         among = "" if mask.sum() == len(rows) else f"{mask.sum():,} attacked among "
         text = f"Only the {among}{counted(len(rows), 'row')} {rows.about or 'selected'}"
+        text += ", with any record that the selected rules blocked" * bool(rules)
         return Narrowing(mask, text, "rows")
     if rules:
         named = [rule for rule in examples.arena.grid.rules if rule.id == rules[0]]
@@ -80,15 +92,6 @@ def listed(examples: Examples, among: np.ndarray, fate: Fate | None) -> np.ndarr
     return order[(among if fate is None else among & (fates == fate))[order]]
 
 
-def headline(examples: Examples) -> str:
-    tried = examples.tried
-    right = ~tried.succeeded & (tried.fate != Fate.WRONG)
-    return (
-        f"{examples.title} · {tried.succeeded.sum():,} of {counted(len(right), 'row')} broken"
-        f" · {percent(float(right.mean()))} still right"
-    )
-
-
 def maker_title(name: str) -> str:
     return "Rule-blind search" if name == "unruled" else attack_title(name)
 
@@ -126,7 +129,7 @@ def example_columns(examples: Examples) -> list[Column]:
             icon=lambda row: FATES[tried.fate[row]].icon,
             cell_tip=lambda row: FATES[tried.fate[row]].explanation,
             left=True,
-            width=178,
+            width=180,
         ),
         Column("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
         Column(

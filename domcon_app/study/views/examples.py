@@ -16,14 +16,16 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
-from domcon_app.study.report.wording import attack_title
+from domcon_app.study.report.wording import attack_title, percent
 from domcon_app.study.stages import Watcher
+from domcon_app.study.views.columns import counted
 from domcon_app.study.views.fates import SUCCESSES, Fate
 from domcon_app.study.views.selection import Selection, row_keys
 from domcon_app.study.views.trials import model_title, pick_of
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.projection.result import Projection, Status
+from domcon_app.theory.reach import changed
 
 UNTRIED = -1
 """In place of a projection's status, for an invalid record that nothing tried to repair."""
@@ -61,7 +63,7 @@ class Attempts:
 class Examples:
     """Every array is by position in `attacked`."""
 
-    title: str
+    headline: str
     arena: Arena
     attacked: Dataset
     tried: Attempts
@@ -109,7 +111,9 @@ def examples_for(
     audit: Audit = work.result("audit")
     attack, grid = audit_attack(audit, selection), _grid_of(audit.arena, rules)
     if attack is None:
-        title, tried = "Any attack", _of_any(audit, grid, progress)
+        tried, count = _of_any(audit, grid, progress), audit.best[0].sum()
+        headline = f"Any attack · {count:,} of {counted(len(audit.attacked), 'row')} broken"
+        headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
     else:
         title, tried = attack_title(attack), _at(audit, attack, selection.iteration)
         if selection.iteration is None:
@@ -118,9 +122,10 @@ def examples_for(
             tried = _judged(audit.arena, attack, found).over(tried, earlier)
         else:
             title += f" at iteration {audit.results[attack].at(selection.iteration).iteration}"
+        headline = _headline(title, tried)
     progress(0.5, "")
     by_dpll = work.study.attack.projector == "dpll"
-    return _measured(audit, title, audit.arena, audit.attacked, tried, grid, by_dpll)
+    return _measured(audit, headline, audit.arena, audit.attacked, tried, grid, by_dpll)
 
 
 def _of_trial(
@@ -139,7 +144,14 @@ def _of_trial(
     title += f", sent to {model_title(judge)}" * (judge != trial.model)
     title += f" · {budget_title(trial.budget)}"
     tried = _judged(arena, trial.attack, trial.records)
-    return _measured(comparison, title, arena, attacked, tried, _grid_of(arena, rules), False)
+    headline, grid = _headline(title, tried), _grid_of(arena, rules)
+    return _measured(comparison, headline, arena, attacked, tried, grid, False)
+
+
+def _headline(title: str, tried: Attempts) -> str:
+    text = f"{title} · {tried.succeeded.sum():,} of {counted(len(tried.fate), 'row')} broken"
+    others = (tried.fools & ~tried.succeeded).sum()
+    return f"{text}, {others:,} more fooled" if others else text
 
 
 def _of_any(audit: Audit, grid: Grid, progress: Progress) -> Attempts:
@@ -154,17 +166,15 @@ def _of_any(audit: Audit, grid: Grid, progress: Progress) -> Attempts:
     tried = attempts[0]
     for other in attempts[1:]:
         tried = other.over(tried, other.fools & ~tried.fools)
-    fate = np.where(tried.fools, Fate.INVALID, Fate.HELD)
-    if audit.proof is not None:
-        fate[:] = Fate.UNDECIDED
-    fate[audit.rejected] = Fate.REJECTED
-    if audit.proof is not None:
-        fate[audit.proof.status == ProofStatus.PROVEN] = Fate.PROVEN
+    if audit.proof is None:
+        fate = np.select([audit.rejected, tried.fools], [Fate.REJECTED, Fate.INVALID], Fate.HELD)
+    else:
+        fate = np.where(audit.proof.status == ProofStatus.PROVEN, Fate.PROVEN, Fate.UNDECIDED)
     tried = replace(tried, fate=fate)
 
     finder = np.full(len(arena), "", dtype=object)
     for name, (own, found) in reversed(audit.finds.items()):
-        finder[own & np.isclose(found, best, rtol=0, atol=0, equal_nan=True).all(axis=1)] = name
+        finder[own & ~changed(found, best).any(axis=1)] = name
     settled = replace(_judged(arena, "", best), attack=finder)
     tried = settled.over(tried, broken | ~audit.correct)
     for other in reversed(attempts):
@@ -189,7 +199,8 @@ def _judged(
     still = (status == Status.PROJECTED) & arena.fooled(model.predict(projection.records))
     cases = {
         Fate.WRONG: ~right,
-        Fate.BROKEN: fools & (status == Status.VALID),
+        Fate.BROKEN: fools & (status == Status.VALID) & arena.reach.contains(records),
+        Fate.BEYOND: fools & (status == Status.VALID),
         Fate.REPAIRED: still,
         Fate.REJECTED: ~arena.grid.valid(arena.rows),
         Fate.IMPOSSIBLE: status == Status.IMPOSSIBLE,
@@ -212,7 +223,7 @@ def _blocked(tried: Attempts, grid: Grid) -> np.ndarray:
 
 def _measured(
     result: Audit | Comparison,
-    title: str,
+    headline: str,
     arena: Arena,
     attacked: Dataset,
     tried: Attempts,
@@ -225,4 +236,4 @@ def _measured(
     answers = arena.model.predict(np.where((tried.fate == Fate.WRONG)[:, None], arena.rows, sent))
     figures = yardstick.measure(attacked, tried.records)
     blocked = _blocked(tried, grid)
-    return Examples(title, arena, attacked, tried, answers, blocked, yardstick, figures, by_dpll)
+    return Examples(headline, arena, attacked, tried, answers, blocked, yardstick, figures, by_dpll)

@@ -11,14 +11,15 @@ class Fate(IntEnum):
 
     BROKEN = 0
     REPAIRED = 1
-    INVALID = 2
-    IMPOSSIBLE = 3
-    GAVE_UP = 4
-    UNDECIDED = 5
-    HELD = 6
-    PROVEN = 7
-    REJECTED = 8
-    WRONG = 9
+    BEYOND = 2
+    INVALID = 3
+    IMPOSSIBLE = 4
+    GAVE_UP = 5
+    UNDECIDED = 6
+    HELD = 7
+    PROVEN = 8
+    REJECTED = 9
+    WRONG = 10
 
 
 class Words(NamedTuple):
@@ -39,7 +40,14 @@ FATES = {
         "The attack’s record breaks rules, but its repair is valid and fools the model.",
         "wrench",
         "bad",
-        0.55,
+        0.65,
+    ),
+    Fate.BEYOND: Words(
+        "Beyond the threat",
+        "A valid record fools the model, but it changes more than the threat allows.",
+        "arrow-expand-horizontal",
+        "warning",
+        0.75,
     ),
     Fate.INVALID: Words(
         "Fooled but invalid",

@@ -157,9 +157,10 @@ class Inspection:
                 side.title,
                 side.record,
                 lambda at: cell_text(features[at], side.record[at]),
-                tone=lambda at: "muted" if same[at] else None,
+                tone=lambda at: MARKS[side.title] if moved[at] else "muted" if same[at] else None,
                 mark=lambda at: MARKS[side.title] if moved[at] else None,
                 icon=lambda at: "arrow-right" if moved[at] else None,
+                cell_tip=lambda at: cell_text(features[at], side.record[at]),
                 left=True,
                 stretch=True,
             )
@@ -202,7 +203,7 @@ class Inspection:
         faults = [fault for side in self.reset().sides for fault in self._faults(side)]
         found = [*edit, *faults, *self._repair(explanation)]
         if not found:
-            found = [Reason("No rule is broken", self._changes(), "muted")]
+            found = [Reason("No rule is broken", self._changes(), "text")]
         return [reason._replace(lines=_capped(reason.lines)) for reason in found]
 
     def _changes(self) -> list[str]:

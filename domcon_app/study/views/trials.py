@@ -17,8 +17,10 @@ from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.selection import Rows, Selection, keys_of_test_rows
 from domcon_app.study.workspace import Workspace
 
-# An axis turns logarithmic once its largest figure is this many times the median.
-SPREAD = 6
+# An axis turns logarithmic once its largest figure is this many times the least.
+SPREAD = 12
+# So that all the figures fit side by side in a small window.
+SHORT_TITLES = {"l1": "Total (L1)", "linf": "Largest (L∞)", "mahalanobis": "From typical"}
 
 
 def feature_names(work: Workspace) -> Sequence[str]:
@@ -96,15 +98,15 @@ class Pick:
         noun = "row" if self.sent_to is None and self.feature is None else "successful record"
         share = f" ({percent(count / among.sum())})" if among.any() else ""
         return (
-            f"{attack_title(trial.attack)} on {model_title(trial.model)} ·"
-            f" {budget_title(trial.budget)}: {count:,} of {counted(among.sum(), noun)} {what}{share}"
+            f"{attack_title(trial.attack)} on {model_title(trial.model)} · "
+            f"{budget_title(trial.budget)}: {count:,} of {counted(among.sum(), noun)} {what}{share}"
         )
 
     def selection(self, names: Sequence[str]) -> dict[str, Any]:
         """The parts of the session's selection that stand for it."""
         trial, feature = self.trial, None if self.feature is None else names[self.feature]
-        about = f"fooling {model_title(self.sent_to or trial.model)}"
-        about += f" with {feature} changed" * (feature is not None)
+        about = f"whose records fool {model_title(self.sent_to or trial.model)}"
+        about += f" and change {feature}" * (feature is not None)
         keys = keys_of_test_rows(self.comparison.source_rows[self.positions])
         return {
             "model": trial.model,
@@ -164,9 +166,9 @@ def marks(pick: Pick, figure: Figure) -> list[Mark]:
 
 def scale_for(shown: Sequence[Mark], figure: Figure) -> Scale:
     values = [mark.value for mark in shown if mark.value > 0]
-    if figure.flag or not values or max(values) < SPREAD * np.median(values):
+    if figure.flag or not values or max(values) < SPREAD * min(values):
         return Scale()
-    return Scale(float(np.percentile(values, 10)))
+    return Scale(max(min(values), max(values) / 1000))
 
 
 def most_changed(trial: Trial) -> list[int]:
@@ -183,10 +185,10 @@ def trial_columns(trials: Sequence[Trial]) -> list[Column]:
         known = numbers[~np.isnan(numbers)]
         top = best(known) if np.unique(known).size > 1 else None
         return Column(
-            textwrap.fill(figure.title, 12),
+            textwrap.fill(SHORT_TITLES.get(figure.name, figure.title), 9, break_long_words=False),
             numbers,
             lambda row: figure_text(figure, values[row]),
-            figure.explanation,
+            f"{figure.title}. {figure.explanation}",
             mark=lambda row: "good" if numbers[row] == top else None,
             stretch=True,
         )

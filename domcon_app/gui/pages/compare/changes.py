@@ -48,7 +48,7 @@ class ChangesPlot(PickingPlot):
         )
         self.add(bars)
         self.ticks("left", enumerate(clipped(self.names[one], LONGEST_NAME) for one in shown))
-        self.box.setRange(xRange=(0, 1.1), yRange=(-0.6, max(len(shown), 5) - 0.4), padding=0)
+        self.box.setRange(xRange=(0, 1.16), yRange=(-0.6, max(len(shown), 5) - 0.4), padding=0)
         part = f"Features {first + 1} to {first + len(shown)} of {len(ranked)}"
         self.label("Of its successes" if len(shown) == len(ranked) else part)
 

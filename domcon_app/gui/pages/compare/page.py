@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 
+from domcon_app.adversary.compare import Trial
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, Split, add, row
 from domcon_app.gui.kit.notices import Advice
@@ -19,6 +22,9 @@ from domcon_app.study.views.columns import counted
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.views.trials import Pick, feature_names, pick_of, summary, trial_columns
 
+# In a page of more pixels than this, the two small plots stand one above the other.
+TALL = 880
+
 
 class ComparePage(Page):
     title = "Compare"
@@ -26,6 +32,7 @@ class ComparePage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._rivals: list[Trial] = []
         self.model, self.budget = Choice(tip="The model attacked"), Choice(tip="Budget")
         self.model.setAccessibleName("Model")
         self.budget.setAccessibleName("Budget")
@@ -36,10 +43,10 @@ class ComparePage(Page):
         self._plots = self.trade_off, self.changes, self.transfer
         self.table, self.picked = Table("Figures by attack", single=True), Line(look="strong")
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
-        cards = zip((Card("", (plot, 1)) for plot in self._plots), (9, 6, 4), strict=True)
-        figures = Card("", row((self.picked, 1), self.examples), (self.table, 1))
-        plots = Split("compare-plots", *cards)
-        add(self.body, Split("compare", (plots, 7), (figures, 6), vertical=True))
+        trade_off, changes, transfer = (Card("", (plot, 1)) for plot in self._plots)
+        self._details = Split("compare-details", (changes, 4), (transfer, 3))
+        plots = Split("compare", (trade_off, 1), (self._details, 1))
+        add(self.body, (plots, 1), Card("", row((self.picked, 1), self.examples), self.table))
 
         self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))
         self.budget.chosen.connect(lambda budget: self._select(self.pick.moved(budget=budget)))
@@ -70,11 +77,26 @@ class ComparePage(Page):
         self.budget.set_value(pick.trial.budget)
         for plot in self._plots:
             plot.show_pick(pick, names)
-        self.table.fill(trial_columns(pick.rivals), keys=list(pick.attacks))
+        # Filling anew would come between the two clicks of a double click.
+        if pick.rivals != self._rivals:
+            self._rivals = pick.rivals
+            self.table.fill(trial_columns(self._rivals), keys=list(pick.attacks))
+            self._fit_table()
         self.table.select([pick.trial.attack])
         self.picked.setText(pick.text(names))
         count = len(pick.positions)
         self.examples.setText(f"Show {counted(count, 'example')}" if count else "Show the rows")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        tall = self.height() > TALL
+        self._details.setOrientation(Qt.Orientation.Vertical if tall else Qt.Orientation.Horizontal)
+        self._fit_table()
+
+    def _fit_table(self) -> None:
+        """To all its rows, unless that takes more than a third of the page."""
+        table = self.table
+        whole = table.horizontalHeader().sizeHint().height() + table.verticalHeader().length()
+        table.setFixedHeight(min(whole + 2, round(0.34 * self.height())))
 
     def _choose_attack(self, keys: np.ndarray) -> None:
         if len(keys):

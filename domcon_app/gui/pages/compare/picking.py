@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.plot import Plot
@@ -23,7 +24,7 @@ class PickingPlot(Plot):
         self.clicked.connect(self._click)
         self.stepped.connect(self._step)
         self.canvas.viewport().installEventFilter(self)
-        action(self.canvas, "Show the examples", self.opened.emit, "Return")
+        action(self, "Show the examples", self.opened.emit)
 
     def show_pick(self, pick: Pick, names: Sequence[str]) -> None:
         self._pick, self.names = pick, names
@@ -38,6 +39,12 @@ class PickingPlot(Plot):
 
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
         raise NotImplementedError
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.opened.emit()
+        else:
+            super().keyPressEvent(event)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.MouseButtonDblClick and not self.message:

@@ -27,7 +27,7 @@ def series_of(pick: Pick, attack: str) -> str | int:
 
 class TradeOffPlot(PickingPlot):
     def __init__(self) -> None:
-        super().__init__("Success against", TIP)
+        super().__init__("Success against change", TIP)
         self.marks: list[Mark] = []
         self.scale = Scale()
         self.figure = Choice({one: one.title for one in FIGURES}, tip="Imperceptibility")
@@ -59,8 +59,9 @@ class TradeOffPlot(PickingPlot):
 
         values = [mark.value for mark in shown]
         top = 1.0 if figure.flag else max(values) or 1.0
-        right = self.scale.place(top)
-        self.box.setRange(xRange=(-0.04 * right, 1.04 * right), yRange=(-0.05, 1.08), padding=0)
+        left = self.scale.place(0 if self.scale.unit is None else min(values))
+        bottom = min(0.5, min(mark.success for mark in shown) // 0.25 * 0.25)
+        self.box.setRange(xRange=(left, self.scale.place(top)), yRange=(bottom, 1), padding=0.08)
         shares = [(share, percent(share).replace(".0", "")) for share in (0, 0.25, 0.5, 0.75, 1)]
         self.ticks("bottom", shares if figure.flag else self.scale.ticks(0, top))
         self.ticks("left", shares)

@@ -17,6 +17,15 @@ from domcon_app.study.views.inspection import MARKS, Inspection, Reason
 from domcon_app.theory.projection.explain import Explanation
 
 
+def _reason_line(text: str) -> Label:
+    line = Label(text, wrap=True)
+    line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    line.setContentsMargins(10, 0, 0, 0)
+    # A long name without spaces must not widen the pane.
+    line.setMinimumWidth(1)
+    return line
+
+
 class Inspector(Card):
     located = Signal()
     """The user wants to see the example among the rules."""
@@ -50,7 +59,7 @@ class Inspector(Card):
             column(
                 self.verdict,
                 row(*((tile, 1) for tile in self.tiles)),
-                (Split("inspector", (upper, 4), (lower, 3), vertical=True), 1),
+                (Split("inspector", (upper, 3), (lower, 2), vertical=True), 1),
             )
         )
         self._nothing = Label("No example to show.", tone="muted")
@@ -100,12 +109,9 @@ class Inspector(Card):
         self._explanation, self.reasons = explanation, self.inspection.reasons(explanation)
         clear(self._reasons)
         for heading, lines, tone in self.reasons:
-            text = Label("\n".join(lines), wrap=True)
-            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            # A long name without spaces must not widen the pane.
-            text.setMinimumWidth(1)
-            text.setContentsMargins(10, 0, 0, 4)
-            add(self._reasons, Label(heading, "strong", tone, wrap=True), text)
+            title = Label(heading, "strong", tone, wrap=True)
+            title.setContentsMargins(0, 4, 0, 0)
+            add(self._reasons, title, *map(_reason_line, lines))
         add(self._reasons, None)
 
     def _show_cell(self) -> None:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
@@ -10,7 +12,7 @@ from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.pages.examples.inspector import Inspector
-from domcon_app.gui.pages.examples.sources import Sources
+from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
 from domcon_app.gui.pages.examples.strip import FateStrip
 from domcon_app.gui.session import Session
 from domcon_app.study.views import example_list
@@ -31,15 +33,16 @@ class ExamplesPage(Page):
         self.examples: Examples | None = None
         self._asked: tuple[object, ...] = (None,)
         self._lane, self._current = self.background(), False
-        # An example selects its broken rules, and those must not narrow the list that it is in.
         self._rules: tuple[str, ...] = ()
-        self._seen: tuple[int | None, tuple[str, ...]] = (None, ())
+        self._seen = Selection()
         self._narrowed_by = ""
+        self._listed: np.ndarray | None = None
 
         self.sources = Sources(session)
         self.fate, self.label = Choice(tip="What became of the row"), Choice(tip="Class")
-        self.fate.setAccessibleName("Status")
-        self.label.setAccessibleName("Class")
+        for name, choice in (("Status", self.fate), ("Class", self.label)):
+            choice.setAccessibleName(name)
+            choice.setMinimumWidth(NARROWEST)
         self.export = button(
             "Export…",
             self._export,
@@ -49,13 +52,10 @@ class ExamplesPage(Page):
         self.strip, self.table = FateStrip(), Table("Examples", single=True)
         self.narrowed = Notice("", "accent", button("Show all", self._widen, look="flat"))
         self.inspector = Inspector(self.background())
-        listing = Card("", self.strip, self.narrowed, (self.table, 1))
-        add(self.tools, self.export)
-        add(
-            self.body,
-            row(self.sources, None, self.fate, self.label),
-            (Split("examples", (listing, 1), (self.inspector, 1)), 1),
-        )
+        filters = row((self.fate, 1), (self.label, 1))
+        listing = Card("", self.sources, filters, self.strip, self.narrowed, (self.table, 1))
+        add(self.tools, self.sources.stage, self.export)
+        add(self.body, Split("examples", (listing, 1), (self.inspector, 1)))
 
         self.fate.chosen.connect(self._list)
         self.label.chosen.connect(self._list)
@@ -71,10 +71,10 @@ class ExamplesPage(Page):
         self._follow()
 
     def reselect(self, selection: Selection) -> None:
-        if (selection.example, selection.rules) != self._seen:
-            another = selection.example not in (None, self._seen[0])
-            self._rules = () if another else selection.rules
-            self._seen = selection.example, selection.rules
+        if selection.rows and selection.rows != self._seen.rows:
+            self._lift_filters()
+        self._rules = example_list.rules_asked(self._seen, selection, self._rules)
+        self._seen = selection
         work, result = self.work, self.work.result(self.needs)
         self.sources.show_stage(work, self.needs)
         trial = selection.model, selection.budget, selection.sent_to
@@ -93,9 +93,12 @@ class ExamplesPage(Page):
     def _forget(self) -> None:
         self._lane.cancel()
         self._asked = (None,)
+        self._lift_filters()
+        self._say("")
+
+    def _lift_filters(self) -> None:
         self.fate.set_value(None)
         self.label.set_value(None)
-        self._say("")
 
     def _say(self, text: str) -> None:
         """In place of any examples."""
@@ -104,11 +107,12 @@ class ExamplesPage(Page):
         self.strip.draw({}, None)
         self.narrowed.say("")
         self.subtitle.clear()
+        self.export.setEnabled(False)
         self.inspector.inspect(None, None)
 
     def _show(self, examples: Examples) -> None:
         self.examples, self._current = examples, True
-        self._columns = example_list.example_columns(examples)
+        self._listed = None
         self.table.empty_text = "No row matches. Try another attack, status or class."
         self.label.offer(example_list.class_options(examples))
         self._list()
@@ -124,16 +128,19 @@ class ExamplesPage(Page):
         self.strip.draw(counts, self.fate.value)
         self.narrowed.say(narrowing.text)
         self._narrowed_by = narrowing.part
-        self.subtitle.setText(example_list.headline(examples))
+        self.subtitle.setText(examples.headline)
         positions = example_list.listed(examples, among, self.fate.value)
-        self.table.fill(self._columns, examples.keys, positions)
+        # Filling anew would come between the two clicks of a double click.
+        if self._listed is None or not np.array_equal(positions, self._listed):
+            self._listed = positions
+            self.table.fill(example_list.example_columns(examples), examples.keys, positions)
 
         keys = self.table.shown_keys
         shown = [selection.example] if selection.example in keys else keys[:1].tolist()
         self.table.select(shown)
         self.inspector.inspect(examples, examples.position(shown[0]) if shown else None)
         count = len(example_list.successes(examples, keys))
-        self.export.setText(f"Export {counted(count, 'record')}…")
+        self.export.setText(f"Export {counted(count, 'record')}…" if count else "Export…")
         self.export.setEnabled(count > 0 and not self.stale)
 
     def _choose_fate(self, fate: Fate | None) -> None:
@@ -143,8 +150,8 @@ class ExamplesPage(Page):
     def _choose(self) -> None:
         examples, keys = self.examples, self.table.selected_keys.tolist()
         if examples is not None and keys and (at := examples.position(keys[0])) is not None:
-            self._seen = keys[0], examples.broken_rules(at)
-            self.session.select(example=self._seen[0], rules=self._seen[1])
+            self.session.select(example=keys[0], rules=examples.broken_rules(at))
+            self._seen = self.session.selection
 
     def _open(self) -> None:
         self._choose()

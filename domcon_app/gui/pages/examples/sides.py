@@ -46,16 +46,16 @@ class SideTile(QWidget):
             painter.setFont(bold)
             self._write(painter, line, side.title, "text")
             painter.setFont(self.font())
-            for rank, one in enumerate(side.leading(label)):
+            for one in side.leading(label):
                 line.translate(0, self._line)
                 bar = line.adjusted(0, 1, 0, -1)
                 bar.setWidth(max(2, round(side.scores[one] * line.width())))
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(colour("accent" if one == label else "bad", 0.28))
+                painter.setBrush(colour("accent" if one == label else "bad", 0.25))
                 painter.drawRoundedRect(bar, 3, 3)
-                score, tone = percent(side.scores[one]), "muted" if rank else "text"
+                score = percent(side.scores[one])
                 room = painter.fontMetrics().horizontalAdvance(score) + 8
-                self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], tone)
+                self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], "text")
                 painter.drawText(
                     line.adjusted(0, 0, -4, 0), Align.AlignRight | Align.AlignVCenter, score
                 )

@@ -14,8 +14,12 @@ from domcon_app.study.views.selection import Rows
 from domcon_app.study.views.trials import Pick, pick_of
 from domcon_app.study.workspace import Workspace
 
+NARROWEST = 100
+
 
 class Sources(QWidget):
+    """The page finds a place for `stage`, which switches between the two."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -26,7 +30,8 @@ class Sources(QWidget):
         choices = {name: getattr(self, name) for name in ("model", "attack", "iteration", "budget")}
         for name, choice in choices.items():
             choice.setAccessibleName(name.title())
-        self.setLayout(row(self.stage, *choices.values()))
+            choice.setMinimumWidth(NARROWEST)
+        self.setLayout(row(*((choice, 1) for choice in choices.values())))
         self.stage.chosen.connect(self._change_stage)
         self.model.chosen.connect(lambda model: self._move(model=model))
         self.budget.chosen.connect(lambda budget: self._move(budget=budget))

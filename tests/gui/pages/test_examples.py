@@ -1,0 +1,278 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from domcon_app.adversary.imperceptibility import FIGURES
+from domcon_app.adversary.results import AttackSettings, Proof, ProofStatus
+from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.data.frames import frame_like, to_frame
+from domcon_app.data.load import load
+from domcon_app.data.source import Source
+from domcon_app.gui.pages.examples.page import ExamplesPage
+from domcon_app.study.stakes import Stakes
+from domcon_app.study.views.fates import FATES, Fate
+from domcon_app.study.views.selection import Rows, row_keys
+from domcon_app.theory.language.wording import sentence
+from domcon_app.theory.projection.result import Status
+from domcon_app.theory.reach import changed
+from tests.gui.driving import (
+    cells,
+    click,
+    click_heading,
+    click_row,
+    pick,
+    press,
+    settle,
+    titles,
+    type_into,
+)
+
+
+def keys_of(audit, mask):
+    return set(row_keys(audit.attacked)[mask].tolist())
+
+
+def shown(page):
+    return set(page.table.shown_keys.tolist())
+
+
+def choose_status(page, fate):
+    texts = map(page.fate.itemText, range(page.fate.count()))
+    pick(page.fate, next(text for text in texts if text.startswith(f"{FATES[fate].title} (")))
+
+
+def click_example(page, position):
+    click_row(page.table, page.examples.keys[position])
+
+
+def reasons(page):
+    return {reason.heading: reason.lines for reason in page.inspector.reasons}
+
+
+@pytest.fixture
+def page(show, audited):
+    return show(ExamplesPage, audited)
+
+
+@pytest.fixture
+def repaired(page):
+    """The page on a record of PGD's that was repaired, with that row's position."""
+    pick(page.sources.attack, "PGD")
+    tried = page.examples.tried
+    position = np.flatnonzero(tried.fate == Fate.REPAIRED)[0]
+    click_example(page, position)
+    return page, position
+
+
+def test_without_results_it_offers_the_audit(show, learned):
+    page = show(ExamplesPage, learned)
+    assert page.empty.isVisible() and page.empty.button.text() == "Run audit"
+
+
+def test_the_default_view_agrees_with_the_headline(page, audited):
+    audit = audited.audit
+    assert shown(page) == keys_of(audit, slice(None))
+    assert f"robust accuracy {audit.robust.mean():.1%}" in page.subtitle.text()
+    assert np.array_equal(page.examples.tried.fate == Fate.WRONG, ~audit.correct)
+    choose_status(page, Fate.BROKEN)
+    assert shown(page) == keys_of(audit, audit.best[0])
+    assert set(cells(page.table, "Status")) == {"Broken"}
+    broken, records = audit.best
+    assert np.array_equal(page.examples.tried.records[broken], records[broken])
+
+
+def test_a_proof_divides_the_rows_that_held(show, audited):
+    audit = audited.audit
+    status = np.where(audit.robust, ProofStatus.PROVEN, ProofStatus.BROKEN)
+    status[np.flatnonzero(audit.robust)[0]] = ProofStatus.UNDECIDED
+    audited.put("proof", Proof(status, audit.best[1], 1.0))
+    audited.gather()
+    statuses = cells(show(ExamplesPage, audited).table, "Status")
+    assert statuses.count("Undecided") == 1
+    assert statuses.count("Proven safe") == audited.audit.ladder[-1].holds.sum() > 0
+
+
+def test_an_attack_and_an_iteration_are_shared_with_the_session(page, audited):
+    audit = audited.audit
+    pick(page.sources.attack, "PGD")
+    assert np.array_equal(page.examples.tried.succeeded, audit.results["pgd"].broken)
+    pick(page.sources.iteration, "Iteration 2")
+    assert (page.session.selection.attack, page.session.selection.iteration) == ("pgd", 2)
+    assert np.array_equal(page.examples.tried.records, audit.results["pgd"].at(2).records)
+    page.session.select(attack="csp", iteration=0)
+    settle()
+    assert page.sources.attack.currentText() == "CSP"
+    assert not page.examples.tried.succeeded.any() and not page.export.isEnabled()
+    pick(page.sources.attack, "Any attack")
+    assert page.session.selection.iteration is None
+
+
+def test_the_class_and_the_strip_filter(page, audited):
+    audit, name = audited.audit, audited.table.schema.classes[1]
+    pick(page.label, name)
+    assert shown(page) == keys_of(audit, audit.arena.labels == 1)
+    pick(page.label, "Every class")
+    middle = dict(page.strip.areas())[Fate.BROKEN].center().toPoint()
+    click(page.strip, middle)
+    assert shown(page) == keys_of(audit, audit.best[0])
+    click(page.strip, middle)
+    assert len(shown(page)) == len(audit.attacked)
+
+
+def test_selected_rows_and_a_feature_narrow_the_list(page, audited):
+    audit = audited.audit
+    choose_status(page, Fate.BROKEN)
+    page.session.select(rows=Rows.of(audit.attacked, audit.robust, "that held"))
+    settle()
+    assert shown(page) == keys_of(audit, audit.robust) and "that held" in page.narrowed.text
+    press(page, "Show all")
+    assert not page.session.selection.rows and len(shown(page)) == len(audit.attacked)
+    feature = audit.feature_use.argmax()
+    page.session.select(feature=audit.attacked.schema.names[feature])
+    settle()
+    choose_status(page, Fate.BROKEN)
+    moved = changed(audit.attacked.rows, audit.best[1])[:, feature]
+    assert shown(page) == keys_of(audit, moved)
+
+
+def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
+    audit, theory = audited.audit, audited.enforced
+    attacks = Stakes(theory, audited.table, audit).attacks
+    rule = max(theory.enforced, key=lambda one: len(attacks.of(one)))
+    page.session.select(rules=(rule.id,))
+    settle()
+    examples, keys = page.examples, page.table.shown_keys
+    records = examples.tried.records[np.isin(examples.keys, keys)]
+    assert len(keys) and rule.broken(audit.attacked.schema, records).all()
+    assert set(map(tuple, records)) <= set(map(tuple, attacks.rows[attacks.of(rule)]))
+    click_row(page.table, keys[-1])
+    assert rule.id in page.session.selection.rules and shown(page) == set(keys.tolist())
+    press(page, "Show all")
+    assert len(shown(page)) == len(audit.attacked)
+
+
+def test_every_figure_sorts(page):
+    examples = page.examples
+    for figure in FIGURES:
+        column = titles(page.table).index(figure.title)
+        page.table.scrollTo(page.table.model().index(0, column))
+        click_heading(page.table, figure.title)
+        order = [examples.position(key) for key in page.table.shown_keys]
+        values = examples.figures[figure.name][order][examples.figures["sparsity"][order] > 0]
+        assert (np.diff(values) >= 0).all(), figure.name
+
+
+def test_an_example_selects_its_rules_without_narrowing_its_own_list(repaired, audited):
+    page, position = repaired
+    schema, record = audited.table.schema, page.examples.tried.records[[position]]
+    broken = {rule.id for rule in audited.enforced.enforced if rule.broken(schema, record)[0]}
+    selection, asked = page.session.selection, []
+    assert selection.example == page.examples.keys[position]
+    assert set(selection.rules) == broken != set()
+    assert len(shown(page)) == len(page.examples.keys)
+    page.session.asked.connect(asked.append)
+    press(page, "Show in Rules")
+    assert asked == ["rules"]
+
+
+def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
+    page, position = repaired
+    tried, schema, table = page.examples.tried, audited.table.schema, page.inspector.cells
+    original, record = audited.audit.attacked.rows[position], tried.records[position]
+    assert titles(table) == ["Feature", "Original", "Adversarial", "Repaired"]
+    mended = changed(record, tried.repaired[position])
+    moved = np.flatnonzero(changed(original, record) | mended)
+    assert cells(table, "Feature")[: len(moved)] == [schema.names[at] for at in moved]
+    assert [bool(table.source.columns[3].mark(at)) for at in range(len(schema))] == list(mended)
+    broken, repair = reasons(page).values()
+    rules = [one for one in audited.enforced.enforced if one.broken(schema, record[None])[0]]
+    assert set(broken) == {sentence(rule, schema) for rule in rules}
+    assert [line.split(":")[0] for line in repair] == list(np.array(schema.names)[mended])
+    assert all("to keep “" in line for line in repair)
+    press(page, "Imperceptibility")
+    assert cells(page.inspector.figures, "Adversarial")[0] == str(changed(original, record).sum())
+    press(page, "Class scores")
+    assert sorted(cells(page.inspector.scores, "Class")) == sorted(schema.classes)
+
+
+def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited):
+    work = audited.changed(attacks=("pgd",), attack=AttackSettings(steps=3, projector="dpll"))
+    work.run("attacks")
+    page = show(ExamplesPage, work)
+    page.session.select(attack="pgd", iteration=3)
+    settle()
+    choose_status(page, Fate.IMPOSSIBLE)
+    position = page.inspector.inspection.position
+    projection, found = work.audit.results["pgd"].at().projection, reasons(page)
+    assert projection.status[position] == Status.IMPOSSIBLE
+    assert any(heading.startswith("There is no repair") for heading in found)
+    assert any(line.endswith("was not freed") for line in found["What stands in the way"])
+    freed = np.array(work.table.schema.names)[projection.freed[position]]
+    assert found["Features freed for the repair"] == [", ".join(freed)]
+
+
+def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
+    inspector, schema = page.inspector, audited.table.schema
+    before = inspector.verdict.text
+    click_row(inspector.cells, schema.index("packets"))
+    type_into(inspector.editor.number, "123456")
+    edit = inspector.inspection.sides[-1]
+    assert edit.title == "Your edit" and edit.record[schema.index("packets")] == 123456
+    assert np.allclose(edit.scores, audited.model.probabilities(edit.record[None])[0])
+    assert "packets = packets_in + packets_out" in inspector.reasons[0].lines
+    assert reasons(page)["Your edit goes beyond the threat"][0].startswith("packets ")
+
+    type_into(inspector.editor.number, "many")
+    assert "takes a number" in inspector.editor.hint.text()
+    assert inspector.inspection.sides[-1] is edit
+
+    click_row(inspector.cells, schema.index("protocol"))
+    pick(inspector.editor.category, "(missing)")
+    record = inspector.inspection.sides[-1].record
+    assert np.isnan(record[schema.index("protocol")]) and record[schema.index("packets")] == 123456
+    press(page, "Reset")
+    assert inspector.verdict.text == before and "Your edit" not in titles(inspector.cells)
+
+
+def test_the_keyboard_goes_from_the_list_to_an_edit(page):
+    def type_key(key):
+        QTest.keyClick(QApplication.focusWidget(), key)
+        settle()
+
+    page.table.setFocus()
+    type_key(Qt.Key.Key_Down)
+    assert page.session.selection.example == page.table.shown_keys[1]
+    type_key(Qt.Key.Key_Return)
+    assert page.inspector.cells.hasFocus()
+    while not page.inspector.editor.number.isVisible():
+        type_key(Qt.Key.Key_Down)
+    type_key(Qt.Key.Key_Return)
+    type_key(Qt.Key.Key_7)
+    assert page.inspector.inspection.edited
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_exported_records_are_valid_successes(repaired, audited, answers, tmp_path, suffix):
+    (page, _), path, audit = repaired, tmp_path / f"out{suffix}", audited.audit
+    answers.append(path)
+    click(page.export)
+    frame = to_frame(load(Source((str(path),))))
+    broken = np.flatnonzero(audit.results["pgd"].broken)
+    assert frame["source_row"].tolist() == audit.attacked.source_rows[broken].tolist()
+    records = frame_like(frame, audit.attacked.schema).rows
+    assert audit.arena.take(broken).succeeds(records).all()
+
+
+def test_stale_examples_stay_on_show_and_cannot_be_exported(page):
+    count = len(shown(page))
+    page.session.change("Fix", threat=replace(Threat(), limits=(Limit("ttl", "fixed"),)))
+    settle()
+    assert page.banner.isVisible() and len(shown(page)) == count
+    assert not page.export.isEnabled()
+    page.session.undo()
+    settle()
+    assert page.export.isEnabled()
