@@ -15,6 +15,7 @@ from domcon_app.study.stakes import Impact, Stakes
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import clause, sentence, tag
 from domcon_app.theory.query import Finding
+from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, Theory
 from domcon_app.theory.verdicts import misfit
@@ -44,6 +45,21 @@ class Desk:
     audit: Audit | None = None
     stakes: Stakes | None = None
     flags: Mapping[str, Finding] = field(default_factory=dict)
+    example: tuple[np.ndarray, ...] = ()
+    """The selected example's records, from the original on."""
+
+    @property
+    def path(self) -> np.ndarray:
+        """`example` as rows."""
+        return np.reshape(self.example, (len(self.example), len(self.schema)))
+
+    @property
+    def moved(self) -> tuple[str, ...]:
+        """The features in which the selected example was attacked."""
+        if not self.example:
+            return ()
+        (moved,) = changed(self.path[:1], self.path[1:2])
+        return tuple(name for name in self.names if moved[self.schema.index(name)])
 
     @cached_property
     def impact(self) -> Impact | None:
@@ -63,7 +79,12 @@ class Desk:
         return [self.theory.by_id[one] for one in ids if one in self.theory.by_id]
 
     def flag(self, entry: Entry) -> Finding | None:
-        return self.flags.get(entry.rule.id) if entry.enforced else None
+        """Flags may date from before the last verdict, and hold while their rules are enforced."""
+        found = self.flags.get(entry.rule.id)
+        if found is None or not entry.enforced:
+            return None
+        others = self.entries(rule.id for rule in found.because)
+        return found if sum(other.enforced for other in others) == len(found.because) else None
 
     def breaking(self, rules: Sequence[Rule]) -> np.ndarray:
         """Positions of the real rows that break any of the rules."""

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.common.progress import Progress
 from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.selection import Selection, row_keys
+from domcon_app.study.views.examples import examples_for
+from domcon_app.study.views.selection import Selection
+from domcon_app.study.workspace import Workspace
 from domcon_app.theory.rule import Rule
 
 
@@ -36,15 +39,12 @@ def attack_moves(desk: Desk, rules: Sequence[Rule], selection: Selection) -> Mov
     return Moves(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def example_path(desk: Desk, selection: Selection) -> np.ndarray:
+def example_path(
+    work: Workspace, selection: Selection, progress: Progress
+) -> tuple[np.ndarray, ...]:
     """The selected example's records: original, attacked and, if that was needed, projected."""
-    audit = desk.audit
-    if audit is None or selection.example not in (keys := row_keys(audit.attacked).tolist()):
-        return np.empty((0, len(desk.schema)))
-    row = keys.index(selection.example)
-    original = audit.attacked.rows[row]
-    if selection.attack not in audit.results:
-        return np.array([original, audit.best[1][row]])
-    outcome = audit.results[selection.attack].at(selection.iteration)
-    path = np.array([original, outcome.records[row], outcome.projection.records[row]])
+    examples = examples_for(work, selection, selection.rules, progress)
+    if (row := examples.position(selection.example)) is None:
+        return ()
+    path = examples.attacked.rows[row], examples.tried.records[row], examples.tried.repaired[row]
     return path[:2] if np.array_equal(path[1], path[2], equal_nan=True) else path

@@ -10,7 +10,7 @@ import numpy as np
 from domcon_app.study.views.box_axes import BoxAxis, box_axis
 from domcon_app.study.views.columns import counted
 from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.moves import Moves, attack_moves, example_path
+from domcon_app.study.views.moves import Moves, attack_moves
 from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.theory.language import literal_text
 from domcon_app.theory.learners.valiant import rejected_cells
@@ -33,9 +33,9 @@ class Framing:
     lead: Rule | None = None
 
     @classmethod
-    def of(cls, desk: Desk, rule: Rule | None, feature: str | None = None) -> "Framing":
-        """The "then" of a rule goes across, and the rest of it upwards, unless that is longer."""
-        names = list(rule.features) if rule else [feature or desk.names[0]]
+    def of(cls, desk: Desk, rule: Rule | None, features: Sequence[str] = ()) -> "Framing":
+        """A rule's "then" goes across and its "if" upwards. With no rule, `features` are shown."""
+        names = list(rule.features if rule else features or desk.names[:1])
         if isinstance(rule, Box) and len(names) > 1:
             premise, then = split_box(rule, desk.theory.schema)
             names = [then.feature, *(side.feature for side in premise)]
@@ -101,10 +101,15 @@ class Scene:
 
     @cached_property
     def least_k(self) -> np.ndarray:
-        """The least k at which Valiant's clauses on this grid reject each cell; 0 for none."""
+        """The least k at which Valiant's learner, given the training rows, rejects a cell; or 0."""
         least = np.zeros(self.counts.shape, dtype=int)
-        for k in reversed(KS) if self.counts.any() else ():
-            least[rejected_cells(self.counts, k)] = k
+        table, size = self.desk.table, self.counts.size
+        taught = (
+            self.places if table is None or table.is_test is None else self.places[~table.is_test]
+        )
+        counts = np.bincount(taught, minlength=size + 1)[:size].reshape(least.shape)
+        for k in reversed(KS) if counts.any() else ():
+            least[rejected_cells(counts, k)] = k
         return least
 
     @property
@@ -164,7 +169,7 @@ def scene(desk: Desk, framing: Framing, selection: Selection, most: tuple[int, i
     entries = [entry for entry in desk.theory.entries if _cuts_through(entry.rule, framing)]
     sides = [_sides(entry.rule) for entry in entries if isinstance(entry.rule, Box)]
     drawn = [lead] if isinstance(lead, Box) else [e.rule for e in entries if e.enforced]
-    moves, path = attack_moves(desk, drawn, selection), example_path(desk, selection)
+    moves, path = attack_moves(desk, drawn, selection), desk.path
     marked = np.concatenate([moves.attacked, moves.projected[moves.repaired], path])
 
     def axis_of(name: str, room: int) -> BoxAxis:

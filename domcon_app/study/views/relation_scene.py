@@ -7,7 +7,7 @@ import numpy as np
 
 from domcon_app.data.schema import number_text
 from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.moves import attack_moves, example_path
+from domcon_app.study.views.moves import attack_moves
 from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.selection import Selection
 from domcon_app.theory.rule import Relation, Term
@@ -15,7 +15,7 @@ from domcon_app.theory.rule import Relation, Term
 MOST_DOTS = 1_500
 LINE_POINTS = 200
 # An axis turns logarithmic when nine rows in ten lie within this share of it.
-CROWDED = 0.1
+CROWDED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def relation_scene(desk: Desk, rule: Relation, selection: Selection) -> Relation
         kept = points(sample[~rule.broken(schema, sample)])
         broken = points(rows[desk.breaking([rule])[:MOST_DOTS]])
         extent = kept = kept[np.isfinite(kept).all(axis=1)]
-    moves, example = attack_moves(desk, [rule], selection), points(example_path(desk, selection))
+    moves, example = attack_moves(desk, [rule], selection), points(desk.path)
     attacked = points(moves.attacked[:MOST_DOTS])
     projected = np.where(
         moves.repaired[:MOST_DOTS, None], points(moves.projected[:MOST_DOTS]), np.nan

@@ -151,9 +151,9 @@ def rule_columns(desk: Desk, cnf: bool) -> list[Column]:
             "The rows that would break it if its features had nothing to do with each other.",
         ),
         figures(
-            "Except",
+            "Exceptions",
             [one.exceptions for one in evidence],
-            "Exceptions: the training rows that break it.",
+            "The training rows that break it.",
             "warning",
         ),
         figures(
@@ -203,12 +203,12 @@ def account(desk: Desk, entries: Sequence[Entry]) -> str:
 
 def _evidence_text(entry: Entry) -> str:
     evidence = entry.evidence
-    text = f"Applies to {counted(evidence.support, 'training row')}, broken by "
+    text = f"Applies to {counted(evidence.support, 'training row')} and is broken by "
     text += f"{evidence.exceptions:,}" if evidence.exceptions else "none"
     if len(entry.rule.features) > 1:
         text += f" (by chance, about {evidence.expected:,.0f})"
     if evidence.held_out:
-        text += f", and by {counted(evidence.held_out, 'test row')}"
+        text += f". It is broken by {counted(evidence.held_out, 'test row')}"
     return text + "."
 
 
@@ -243,7 +243,7 @@ def scores(desk: Desk, before: Impact | None) -> tuple[Score, Score]:
 def _score(count: int, total: int, before: int, tones: tuple[Tone, Tone]) -> Score:
     figure = f"{count:,} of {total:,}"
     if count == before:
-        return Score(figure, f"{count / total:.2%}" if total else "")
+        return Score(figure, f"{100 * count / total:.3g}%" if total else "")
     more = count > before
     return Score(
         figure, f"{abs(count - before):,} {'more kept out' if more else 'let in'}", tones[more]

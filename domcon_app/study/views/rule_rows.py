@@ -18,7 +18,7 @@ from domcon_app.theory.theory import Entry
 
 # The Data page has all rows and columns; here a glance is enough.
 MOST_ROWS, MOST_COLUMNS = 5_000, 24
-NEAREST = 20
+NEAREST, CANDIDATES = 20, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class Listing:
 
 
 def listing(table: Dataset, positions: np.ndarray, first: Sequence[str]) -> Listing:
-    """The features named in `first` lead, and are tinted."""
+    """The features named in `first` lead, and stand out."""
     data = table.take(positions[:MOST_ROWS])
     number, *rest = data_columns(data, first)
     label = [rest.pop(0)] if data.labels is not None else []
-    own = [replace(column, mark=lambda _: "muted") for column in rest[: len(first)]]
+    own = [replace(column, tone=lambda _: "accent") for column in rest[: len(first)]]
     if data.is_test is not None:
         parts = np.where(data.is_test, "test", "training").tolist()
         label.insert(0, Column("Part", parts, tip="Test rows", tone=lambda _: "muted"))
@@ -48,10 +48,17 @@ def concerned(desk: Desk, rules: Sequence[Rule], picked: Rows) -> dict[str, List
     first = rules[0].features if len(rules) == 1 else ()
     positions = {
         "breaking": desk.breaking(rules),
-        "nearest": nearest_rows(rules[0], table, NEAREST) if len(rules) == 1 else none,
+        "nearest": _nearest(table, rules[0]) if len(rules) == 1 else none,
         "selected": np.flatnonzero(picked.mask(table)) if picked else none,
     }
     return {name: listing(table, rows, first) for name, rows in positions.items()}
+
+
+def _nearest(table: Dataset, rule: Rule) -> np.ndarray:
+    """One row for each combination of values, since a table may repeat one a thousand times."""
+    rows = nearest_rows(rule, table, CANDIDATES)
+    values = table.rows[np.ix_(rows, [table.schema.index(name) for name in rule.features])]
+    return rows[np.sort(np.unique(values, axis=0, return_index=True)[1])[:NEAREST]]
 
 
 def rejected_by(desk: Desk, ids: Sequence[str]) -> Rows:
@@ -84,7 +91,7 @@ def try_rule(desk: Desk, rule: Rule) -> Trial:
         own = rule.broken(attacks.schema, attacks.rows)
         new = int((attacks.counts(desk.theory)[own] == 0).sum())
         text += f" It blocks {counted(int(own.sum()), 'attack')}"
-        text += f", {new:,} of which get through now." if own.any() else "."
+        text += f", of which no other rule blocks {new:,}." if new else "."
     tone: Tone = "warning" if broken.size else "good"
     return Trial(rule, text, tone, listing(table, broken, rule.features))
 

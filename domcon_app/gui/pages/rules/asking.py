@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import add, column, row, scrolled
+from domcon_app.gui.kit.layout import GAP, add, column, row, scrolled
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label
@@ -121,6 +121,8 @@ class AskDialog(Dialog):
         self.table.fill(columns)
         if answer.rules:
             self.table.resizeRowsToContents()
+            for line in range(len(answer.rules)):
+                self.table.setRowHeight(line, self.table.rowHeight(line) + GAP)
         self._review.setVisible(bool(answer.rules))
 
     def _show_rules(self) -> None:

@@ -18,6 +18,7 @@ LEAST_CELL = (30, 19)
 ROOM_FOR_NAMES = (130, 70)
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 DOT_ROOM = 60
+MOST_ARROWS = 10
 
 
 class BoxPlot(GridPlot):
@@ -105,14 +106,23 @@ class BoxPlot(GridPlot):
         )
 
     def _paint_attacks(self, painter: QPainter, scene: Scene) -> None:
-        def spot(cell: Cell) -> QPointF:
-            # Left of the middle, where a count stands.
-            area = self.area(cell)
-            return area.center() - QPointF(min(36.0, area.width() / 2 - 7), 0)
+        """Marks keep clear of the counts, and only the busiest routes get an arrow."""
 
-        for (start, end), count in scene.attacks.items():
-            if end is not None:
-                marks.arrow(painter, spot(start), spot(end), width=1.2 + math.log10(count))
+        def spot(cell: Cell) -> QPointF:
+            area = self.area(cell)
+            aside = min(36.0, area.width() / 2 - 7) if scene.counts[cell] else 0
+            return area.center() - QPointF(aside, 0)
+
+        routes = [(start, end, rows) for (start, end), rows in scene.attacks.most_common() if end]
+        for start, end, rows in routes[:MOST_ARROWS]:
+            tail, area = spot(start), self.area(end)
+            across, up = area.width() / 9, area.height() / 3
+            area.adjust(across, up, -across, -up)
+            head = QPointF(
+                min(max(tail.x(), area.left()), area.right()),
+                min(max(tail.y(), area.top()), area.bottom()),
+            )
+            marks.arrow(painter, tail, head, width=1.2 + math.log10(rows))
         for start in {start for start, _ in scene.attacks}:
             marks.cross(painter, spot(start))
 

@@ -1,5 +1,6 @@
 """A plot of named cells, which mouse and keyboard can point at. Cell (i, j) is centred on i, j."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,14 +14,15 @@ from domcon_app.gui.theme import colour
 from domcon_app.study.views.reject_box import Cell
 
 Align = Qt.AlignmentFlag
-WIDEST_NAME, LONGEST_SLANT, SLANT = 170, 110, 35
+WIDEST_NAME, LONGEST_SLANT, LEAST_SLANT = 170, 110, 0.5
 
 
 class Names(pg.AxisItem):
     """Names every cell. Where they would collide, those along the bottom slant."""
 
     names: Sequence[str] = ()
-    slanted = False
+    slant = 0.0
+    """The sine of the angle."""
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         if not self.names:
@@ -34,9 +36,9 @@ class Names(pg.AxisItem):
             if upright:
                 painter.translate(self.width() - 6, place.y())
                 room = self.width() - 10 - line * self.label.isVisible()
-            elif self.slanted:
+            elif self.slant:
                 painter.translate(place.x() + 3, 9)
-                painter.rotate(-SLANT)
+                painter.rotate(-math.degrees(math.asin(self.slant)))
                 room = min(LONGEST_SLANT, self.mapToScene(place).x() * 1.15)
             else:
                 painter.translate(place.x() + metrics.horizontalAdvance(name) / 2, 4 + line / 2)
@@ -185,7 +187,8 @@ class GridPlot(Plot):
         )
         title = metrics.height() * bottom.label.isVisible()
         width = min(beside, WIDEST_NAME, self.canvas.width() // 3) + title + 14
-        bottom.slanted = (below + 8) * self.shape[0] > self.canvas.width() - width - 20
-        slant = bottom.slanted * min(below, LONGEST_SLANT) * np.sin(np.radians(SLANT))
+        cell = max(1, self.canvas.width() - width - 20) / max(1, self.shape[0])
+        bottom.slant = min(1, max(LEAST_SLANT, metrics.height() / cell)) if below + 8 > cell else 0
+        slant = bottom.slant * min(below, LONGEST_SLANT)
         left.setWidth(width)
         bottom.setHeight(slant + metrics.height() + title + 6)

@@ -1,6 +1,8 @@
 """Keeps the desk up to date. What is slow is worked out in the background, and added when done."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -9,6 +11,9 @@ from domcon_app.gui.kit.page import Page
 from domcon_app.study.stages import Watcher
 from domcon_app.study.stakes import Impact, Stakes
 from domcon_app.study.views.desk import Desk, Wording, judged, rows_for
+from domcon_app.study.views.examples import stage_for
+from domcon_app.study.views.moves import example_path
+from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.study.workspace import Workspace
 
 # The search for flags is plain Python, so it waits for a pause between verdicts.
@@ -25,6 +30,8 @@ class Keeper(QObject):
         """The stakes before the last change to what is enforced."""
         self._page, self._work = page, Workspace()
         self._counting, self._flagging = page.background(), page.background()
+        self._tracing = page.background()
+        self._traced: object = None
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(self._find_flags)
 
@@ -35,8 +42,9 @@ class Keeper(QObject):
         same = old is not None and old.theory.schema is theory.schema
         if old is None or not same or old.table is not table or old.audit is not audit:
             wording = old.wording if old is not None and same else Wording(theory.schema)
-            desk, self.before = Desk(theory, wording, table, audit), None
-            self._counting.run(lambda progress: _count(desk, progress), self._counted)
+            desk = Desk(theory, wording, table, audit)
+            self.before = self._traced = None
+            self._counting.run(partial(_count, desk), lambda stakes: self._add(stakes=stakes))
         else:
             desk = replace(old, theory=theory)
             if old.theory.enforced != theory.enforced:
@@ -49,8 +57,22 @@ class Keeper(QObject):
         self.desk = desk
         return desk
 
-    def _counted(self, stakes: Stakes | None) -> None:
-        self._add(stakes=stakes)
+    def follow(self, selection: Selection) -> None:
+        """Find the records of the selected example, as the Examples page shows them."""
+        session, about = self._page.session, replace(selection, rules=(), rows=Rows(), feature=None)
+        if self.desk is None or about == self._traced:
+            return
+        self._traced = about
+        self._tracing.cancel()
+        if self.desk.example:
+            self.desk = replace(self.desk, example=())
+        if selection.example is None or self.desk.table is None:
+            return
+        work = session.latest(stage_for(selection, session.latest))
+        if work is not None and work.key("table") == self._work.key("table"):
+            self._tracing.run(
+                partial(example_path, work, selection), lambda path: self._add(example=path)
+            )
 
     def _find_flags(self) -> None:
         work = self._work
@@ -63,9 +85,9 @@ class Keeper(QObject):
         elif can_run:
             self._page.invalidate()
 
-    def _add(self, **parts: object) -> None:
+    def _add(self, **parts: Any) -> None:
         if self.desk is not None:
-            self.desk = replace(self.desk, **parts)  # type: ignore[arg-type]
+            self.desk = replace(self.desk, **parts)
             self.changed.emit()
 
 

@@ -46,7 +46,7 @@ def example(painter: QPainter, places: Sequence[QPointF | None], middle: float) 
             arrow(painter, place if before is None else before, place, EXAMPLE, 2.2)
             before = place
     for number, (at, stages) in enumerate(stops.items()):
-        place, text = QPointF(*at), ", ".join(stages)
+        place, text = QPointF(*at), ", ".join(stages) if len(stops) > 1 else "example"
         painter.setPen(pen("card", 1.5))
         painter.setBrush(colour(EXAMPLE))
         painter.drawEllipse(place, 5, 5)

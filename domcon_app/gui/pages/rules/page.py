@@ -93,7 +93,7 @@ class RulesPage(Page):
         self._pictures.addWidget(Card("", (self.overview, 1), self.overview.caption))
         gauges = row((self.rejected, 1), (self.blocked, 1))
         left = panel(column(gauges, (self.listing, 1), self.judge))
-        add(self.body, self.left_out, (Split("rules", (left, 55), (self._pictures, 45)), 1))
+        add(self.body, self.left_out, (Split("rules", (left, 56), (self._pictures, 44)), 1))
         action(self.listing.table, "Write a rule…", self._write, "W")
 
         for signal in (self.keeper.changed, self.listing.changed, self.view.chosen):
@@ -118,6 +118,7 @@ class RulesPage(Page):
         self.left_out.say(text if count else "")
 
     def reselect(self, selection: Selection) -> None:
+        self.keeper.follow(selection)
         desk, table = self.desk, self.listing.table
         gauges = (self.rejected, self.blocked)
         for gauge, score in zip(gauges, rule_list.scores(desk, self.keeper.before), strict=True):
@@ -130,7 +131,7 @@ class RulesPage(Page):
         if self.view.value == "overview":
             self.overview.draw(desk.theory, selection.feature)
             return
-        if not entries and not self.picture.picking:
+        if not (entries or self.picture.picking or desk.moved):
             entries = desk.entries(table.shown_keys[:1].tolist())
         rules = [entry.rule for entry in entries]
         self.picture.show_rules(desk, rules)

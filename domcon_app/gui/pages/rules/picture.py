@@ -19,8 +19,8 @@ from domcon_app.study.views.selection import Rows
 from domcon_app.theory.rule import Relation, Rule
 
 NESTED = (
-    "What Valiant's learner would reject on this grid alone when a clause may name up to k values"
-    " of each feature. Each k rejects all that the one before does, and more."
+    "What Valiant's learner would reject from the training rows of this grid, when a clause may"
+    " name k values of each feature. Each k rejects all that the one before does, and more."
 )
 HINT = "Click a cell for its rows and rules. Drag over cells to forbid them."
 
@@ -73,16 +73,16 @@ class PictureCard(Card):
 
     def show_rules(self, desk: Desk, rules: list[Rule]) -> None:
         """The first rule decides the axes, unless the user has chosen them since."""
-        lead, feature = next(iter(rules), None), self.session.selection.feature
-        about = (desk.wording, lead or feature)
+        lead = next(iter(rules), None)
+        features = desk.moved or [
+            name for name in desk.names if name == self.session.selection.feature
+        ]
+        about = (desk.wording, lead or features)
         if not self.picking or self._desk is None or self._desk.wording is not desk.wording:
             self._picked = None
             self.box.point_at(None)
             if about != self._about:
-                self._about, self._framing = (
-                    about,
-                    Framing.of(desk, lead, feature if feature in desk.names else None),
-                )
+                self._about, self._framing = about, Framing.of(desk, lead, features)
         self._desk, self._ids = desk, tuple(rule.id for rule in rules)
         self._redraw()
 
@@ -115,7 +115,10 @@ class PictureCard(Card):
         self.attacks.setVisible(found.desk.audit is not None)
         nested, dots = (has_rows and check.isChecked() for check in (self.nested, self.dots))
         self.box.draw(found, self._ids, nested, dots, self.attacks.isChecked())
-        self.caption.setText(found.slice_text or HINT)
+        lead = found.framing.lead
+        unasked = lead is not None and not self.session.selection.rules and not self.picking
+        about = found.desk.wording.sentence(lead) if lead and unasked else HINT
+        self.caption.setText(found.slice_text or about)
         self.caption.set_tone("accent" if found.slice_text else "muted")
 
     def _repaint(self) -> None:

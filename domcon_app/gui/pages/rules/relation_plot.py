@@ -51,7 +51,7 @@ class RelationPlot(Plot):
         (left, low), (right, high) = scene.corners
         for side in scene.forbidden:
             far = max(high, *scene.line[:, 1]) if side > 0 else min(low, *scene.line[:, 1])
-            shade = colour("bad", 0.2 if enforced else 0.1)
+            shade = colour("bad", (0.2 if enforced else 0.1) / len(scene.forbidden))
             self.add(pg.PlotCurveItem(*scene.line.T, pen=None, fillLevel=far, brush=shade))
         self.add(pg.PlotCurveItem(*scene.line.T, pen=pen("bad", 2, dashed=not enforced)))
         for points, fill, size in (

@@ -1,5 +1,6 @@
 """The table of rules, whose lines grow to hold their sentences."""
 
+import re
 from typing import Any
 
 from PySide6.QtCore import QRect, QSize, Qt, QTimer
@@ -13,6 +14,7 @@ from domcon_app.study.views.columns import Column
 VERDICT, RULE, BY_CHANCE, BLOCKS, REMARKS = 0, 1, 3, 6, 7
 PAD, MOST_LINES, WIDE = 6, 4, 860
 WRAP = Qt.TextFlag.TextWordWrap
+SIGN = re.compile(" ([<>!]?=|[<>≤≥≠∈∉]) ")
 
 
 class Sentences(QStyledItemDelegate):
@@ -43,8 +45,20 @@ class Sentences(QStyledItemDelegate):
 
     @staticmethod
     def _fitted(metrics: QFontMetrics, index: Any, width: int) -> tuple[str, int]:
-        """A long list of categories loses its middle, until the rule is selected."""
-        text, room = index.data(), MOST_LINES * width
+        """The text and its height. Lines break before "then" if they can, and never at a sign.
+
+        A very long rule loses its middle here, and is shown whole once it is selected.
+        """
+        text, room = SIGN.sub("\u00a0\\1\u00a0", index.data()), MOST_LINES * width
+        if metrics.horizontalAdvance(text) > width:
+            halves = text.replace(" then ", "\nthen ", 1)
+            height = metrics.boundingRect(QRect(0, 0, width, 0), WRAP, halves).height()
+            if (
+                height
+                <= metrics.boundingRect(QRect(0, 0, width, 0), WRAP, text).height()
+                <= MOST_LINES * metrics.lineSpacing()
+            ):
+                return halves, height
         while True:
             shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
             height = metrics.boundingRect(QRect(0, 0, width, 0), WRAP, shown).height()

@@ -5,11 +5,11 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QStackedWidget, QWidget
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.layout import Card, add, column, panel
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label
@@ -40,12 +40,15 @@ class WriteDialog(Dialog):
         self.offers.setFlow(QListWidget.Flow.LeftToRight)
         self.offers.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.offers.setFixedHeight(4 * self.fontMetrics().height() + 24)
+        self._help = QStackedWidget()
+        self._help.setFixedHeight(3 * self.fontMetrics().height() + 34)
         self.place, self.known = Label(wrap=True), Label(tone="muted", wrap=True)
         self.verdict, self.rows = Notice(), Table("Rows that break it", "")
         self.note = QLineEdit(note, placeholderText="Note", accessibleName="Note")
-        add(self.body, self.text, self.offers, Label(HOW, "small", "muted"), self.verdict)
-        add(self.body, self.place, self.known, (self.rows, 1), self.note)
+        self.place.setTextFormat(Qt.TextFormat.RichText)
+        self._help.addWidget(panel(column(self.offers, Label(HOW, "small", "muted"), gap=4)))
+        self._help.addWidget(Card("", self.place))
+        add(self.body, self.text, self._help, self.verdict, self.known, (self.rows, 1), self.note)
         self.body.setSpacing(8)
         self.resize(760, 540)
 
@@ -54,6 +57,7 @@ class WriteDialog(Dialog):
         self.text.cursorPositionChanged.connect(self._suggest)
         self.offers.itemClicked.connect(self._complete)
         self._trying.failed.connect(partial(self.verdict.say, tone="bad"))
+        self.text.setFocus()
         self._read()
 
     def done(self, result: int) -> None:
@@ -96,7 +100,7 @@ class WriteDialog(Dialog):
         self._comparing.cancel()
         self._suggest()
         self.ok.setEnabled(False)
-        self.place.hide()
+        self._help.setCurrentIndex(0)
         self.known.hide()
         try:
             rule = parse(text, desk.theory.schema)
@@ -129,9 +133,8 @@ class WriteDialog(Dialog):
                 ),
             )
             style = f"color: {colour('bad').name()}; background: {tint('bad', 0.2).name()}"
-            self.place.setTextFormat(Qt.TextFormat.RichText)
             self.place.setText(f'{before}<b style="{style}"><u>{wrong}</u></b>{after}')
-            self.place.show()
+            self._help.setCurrentIndex(1)
 
     def _show(self, trial: Trial) -> None:
         self.rule, rows = trial.rule, trial.rows
