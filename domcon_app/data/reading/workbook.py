@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -112,15 +113,16 @@ def _choose(
     options: ReadOptions,
     expected: Expected,
 ) -> Any:
+    sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
     if options.sheet is not None:
         positions = {str(position): name for position, name in enumerate(sheets, 1)}
         name = (positions | match([options.sheet], sheets)).get(options.sheet)
         if name is None:
             raise DomconError(f'{file} has no sheet "{options.sheet}". It has {quoted(sheets)}.')
-        return book.get_sheet_by_name(name)
+        return sheet_named(name)
     if expected.reading.sheet in visible:
-        return book.get_sheet_by_name(expected.reading.sheet)
-    if not (candidates := [book.get_sheet_by_name(name) for name in visible or sheets]):
+        return sheet_named(expected.reading.sheet)
+    if not (candidates := [sheet_named(name) for name in visible or sheets]):
         raise DomconError(f"{file} is empty.")
     # The first sheet, unless it is a cover or a few notes.
     largest = max(sheet.height * sheet.width for sheet in candidates)
