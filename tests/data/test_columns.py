@@ -134,6 +134,18 @@ def test_which_column_is_the_label():
     assert label(FRAME.assign(label=None, last=FRAME["flag"])) is None
 
 
+def test_a_last_column_of_remarks_is_no_label_and_costs_no_rows():
+    noted = FRAME.assign(remark=["call back", "paid", None, None] * 30)
+    plain = from_frame(noted.rename(columns={"label": "kind"}))
+    assert (plain.schema.label, len(plain)) == (None, 120) and "empty in 60 rows" in said(plain)
+    assert from_frame(noted.rename(columns={"label": "Outcome"})).schema.label == "Outcome"
+
+
+def test_the_last_of_some_one_hot_columns_is_no_label():
+    data = from_frame(pd.get_dummies(FRAME.rename(columns={"label": "kind"}), columns=["flag"]))
+    assert data.schema.label is None and data.schema["flag"].one_hot
+
+
 @pytest.mark.parametrize("added", [{"source_row": 7, "attack": "pgd"}, {"status": "projected"}])
 def test_columns_that_domcon_added_are_neither_label_nor_feature(added):
     frame = FRAME.rename(columns={"label": "kind"})

@@ -7,9 +7,9 @@ import pandas as pd
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Notice
-from domcon_app.data.reading import limits
+from domcon_app.data.reading import limits, one_hot
 from domcon_app.data.reading.cells import Cells
-from domcon_app.data.reading.coding import Coded, count_values
+from domcon_app.data.reading.coding import Coded, as_categories, count_values
 from domcon_app.data.reading.kinds import TELLING_ROWS, few_values, why_no_feature
 from domcon_app.data.reading.names import LABEL_NAMES, counted, find, key, listed, quoted, words
 from domcon_app.data.reading.spelling import SAMPLE
@@ -19,6 +19,8 @@ from domcon_app.data.reading.table import Table
 OUTCOME_NAMES = ("outcome", "diagnosis", "default", "survived", "churn", "fraud", "isfraud")
 LABEL_WORDS = {"label", "labels", "class", "target", "attack", "verdict", "outcome"}
 RARE_ROWS = 5
+# Rows without a label are set aside, so a mere guess must not fall on a column of remarks.
+MOST_UNLABELLED = 0.25
 # With fewer rows, or rows to a value, a column may go with the label by chance.
 LEAK_ROWS, LEAK_ROWS_A_VALUE = 50, 5
 
@@ -46,19 +48,18 @@ def likely_label(table: Table, taken: Collection[str]) -> tuple[str | None, list
     if len(names) < 2 or not free:
         return None, []
     last = free[-1]
-    fits = _holds_classes(table, last)
+    misfit = _why_no_label(table, last)
     outcomes = [name for name in free if key(name) in OUTCOME_NAMES]
-    if last in outcomes and fits:
+    if last in outcomes and _holds_classes(table, last):
         return last, []
     for name in outcomes:
-        if (name in free[:2] or not fits) and _holds_classes(table, name):
+        if (name in free[:2] or misfit) and _holds_classes(table, name):
             return name, [_guessed(name, "by its name")]
-    if fits:
+    if not misfit:
         return last, [_guessed(last, "as the last column")]
     text = (
-        f'No column is the label: none has a usual name, and the last, "{last}", does not hold '
-        f"classes (the limit is {limits.MOST_CLASSES}). Rules need no label. To train and attack "
-        "a model, set --label."
+        f'No column is the label: none has a usual name, and the last, "{last}", {misfit}. '
+        "Rules need no label. To train and attack a model, set --label."
     )
     return None, [Notice("no-label", text)]
 
@@ -66,6 +67,18 @@ def likely_label(table: Table, taken: Collection[str]) -> tuple[str | None, list
 def _guessed(name: str, how: str) -> Notice:
     text = f'"{name}" is taken to be the label, {how}. If it is not, set --label or --no-label.'
     return Notice("label", text, name)
+
+
+def _why_no_label(table: Table, name: str) -> str | None:
+    """What speaks against a column that has only its place to say that it is the label."""
+    if not _holds_classes(table, name):
+        return f"does not hold classes (the limit is {limits.MOST_CLASSES})"
+    classes = as_categories(name, table.columns[name])
+    if (gaps := int(np.isnan(classes.column).sum())) > MOST_UNLABELLED * len(table):
+        return f"is empty in {counted(gaps, 'row')}"
+    if group := one_hot.group_of(name, table.columns):
+        return f'is one of the columns of the category "{group.name}"'
+    return None
 
 
 def _holds_classes(table: Table, name: str) -> bool:

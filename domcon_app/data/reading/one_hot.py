@@ -54,6 +54,13 @@ def find_groups(columns: Mapping[str, Cells], taken: Sequence[str]) -> list[Code
     return groups
 
 
+def group_of(name: str, columns: Mapping[str, Cells]) -> Feature | None:
+    """The set of like-named columns that this one belongs to."""
+    kin = {own: cells for own, cells in columns.items() if _stem([name, own])}
+    groups = (group.feature for group in find_groups(kin, list(columns)))
+    return next((group for group in groups if name in group.one_hot), None)
+
+
 def _flags(cells: Cells) -> np.ndarray | None:
     """[row]: 0, 1, or -1 for a gap; None if the column holds anything else."""
     head = np.arange(min(len(cells), SAMPLE))
