@@ -46,6 +46,8 @@ def _reading(
     from domcon_app.data.schema import Kind
     from domcon_app.data.source import ReadOptions, Role
 
+    if no_label and label is not None:
+        raise DomconError("Give --label or --no-label, not both.")
     return ReadOptions(
         label=label,
         no_label=no_label,

@@ -42,13 +42,14 @@ def load_like(
     columns: Sequence[str] = (),
     progress: Progress = quiet,
 ) -> Dataset:
-    """Another table with the features of `schema`, matched by name; it needs no label.
+    """Another table with the features of `schema`, matched by name; it needs no label or rows.
 
     Categories that are new are added to the result's schema. `reading` and `columns` tell how the
     known table's file was read, and settle what this one leaves open.
     """
     if not listed(source.files):
-        table = _read(source, expected_of(schema, reading, columns), part(progress, 0, READING))
+        expected = expected_of(schema, reading, columns)
+        table = _read(source, expected, part(progress, 0, READING), may_be_empty=True)
         return conform(table, schema, source.options, _tick(progress))
     data = load_named(Source(source.files), part(progress, 0, READING))
     table = cells_of(to_frame(data), ReadOptions(), data.name)
@@ -62,11 +63,13 @@ def input_files(source: Source) -> tuple[Path, ...]:
     return tuple(Path(file).expanduser() for file in (*source.files, source.test_file) if file)
 
 
-def _read(source: Source, expected: Expected, progress: Progress) -> Table:
+def _read(
+    source: Source, expected: Expected, progress: Progress, may_be_empty: bool = False
+) -> Table:
     progress(0.0, "Opening the table")
     files = _opened(source, expected)
     if source.test_file is None:
-        return files.read(progress)
+        return files.read(progress, may_be_empty=may_be_empty)
     tests = Files.open([source.test_file], source.options, files.expected)
     table = files.read(part(progress, 0, 0.7))
     return joined([table], tests.read(part(progress, 0.7, 1), held=len(table)))

@@ -150,3 +150,18 @@ print(json.dumps(sorted(sys.modules)))
     lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
     assert lines[-2].startswith(b"0 of 1,500 rows rejected")
     assert not {"torch", "PySide6", "sklearn"} & set(json.loads(lines[-1]))
+
+
+def test_a_file_of_no_rows_passes_unless_its_lines_were_set_aside(domcon, learned):
+    header = (learned / "flows.csv").read_text(encoding="utf-8").splitlines()[0]
+    Path("none.csv").write_text(f"{header},source_row,attack\n", encoding="utf-8")
+    checked = domcon("check", learned / "theory.json", "none.csv", "--json").json
+    assert checked == {"rows": 0, "rejected": 0, "rejections": []}
+    domcon("project", learned / "theory.json", "none.csv", "-o", "out.csv")
+    assert pd.read_csv("out.csv").empty
+    Path("cut.csv").write_text(f"{header}\n1,2,3\n", encoding="utf-8")
+    domcon("check", learned / "theory.json", "cut.csv", status=2)
+
+
+def test_a_label_and_no_label_contradict_each_other(domcon):
+    assert "not both" in domcon("inspect", "flows", "--label", "ttl", "--no-label", status=2).err

@@ -68,7 +68,7 @@ class Files:
             before += part.rows + 1
             yield part, meter.chunks(), meter.tick
 
-    def read(self, progress: Progress, held: int = 0) -> Table:
+    def read(self, progress: Progress, held: int = 0, may_be_empty: bool = False) -> Table:
         """All the rows. `held` rows of the same table are in memory already."""
         name, most = self.parts[0].file, limits.most_rows(self.width)
         name += " with the files after it" if len(self.parts) > 1 else ""
@@ -87,7 +87,9 @@ class Files:
             table_of(part, within_limit(chunks), tick, before=rows)
             for part, chunks, tick in self.chunks(progress)
         ]
-        return self.noted(joined(tables))
+        table = joined(tables)
+        # With a notice, it may be empty only because its lines were set aside.
+        return table if may_be_empty and not self.notices else self.noted(table)
 
     def noted(self, table: Table) -> Table:
         """A table of these files, once they are read, with what was found on the way."""

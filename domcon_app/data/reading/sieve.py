@@ -108,7 +108,7 @@ class Sieve:
             )
             if len(self._broken) > max(1, MOST_BROKEN_SHARE * rows):
                 raise DomconError(f"{text} Mend the file, or set --separator or --header-row.")
-            notices.append(Notice("broken-rows", text))
+            notices.append(Notice("broken-rows", f"{text} Such a row is set aside."))
         return notices + self._footer
 
     def _others(self, record: Record, position: int) -> set[str]:

@@ -130,6 +130,8 @@ def watch(
         data = earlier.data
     else:
         data = read_to_check(theory, source, part(progress, 0, 0.7))
+        if not len(data):
+            raise DomconError(f"{data.name} is empty: it has a header, but no rows.")
     return Watched(source, data, theory, monitor(theory, data, part(progress, 0.7, 1)))
 
 
