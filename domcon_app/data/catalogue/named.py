@@ -54,7 +54,8 @@ def load_named(source: Source, progress: Progress) -> Dataset:
     features = tuple(
         replace(f, protected=f.name in listing.protected) for f in data.schema.features
     )
-    data = replace(data, schema=replace(data.schema, features=features))
+    schema = replace(data.schema, features=features)
+    data = replace(data, schema=schema, notices=(*listing.notices, *data.notices))
     if not half:
         return data
     data = data.split(SPLIT_SEED)
