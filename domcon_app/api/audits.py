@@ -142,7 +142,9 @@ def start(
         study, source = with_preset(preset, work.study, source)
         work = work.of(study)
     if theory is not None:
-        work = opening.with_theory(work, theory_of(theory))
+        given = theory_of(theory)
+        work, options = opening.with_theory(work, given), _with_label_of(given, options)
+        source = source and replace(source, options=_with_label_of(given, source.options))
     if isinstance(data, pd.DataFrame):
         if work.theory is not None:
             options = tables.read_for(options, work.theory.schema)
@@ -150,6 +152,10 @@ def start(
     if source is None:
         raise DomconError("This project has no table. Open it in the window and add one.")
     return opening.open_table(work, source, progress)
+
+
+def _with_label_of(theory: Theory, options: ReadOptions) -> ReadOptions:
+    return options if options.label is not None else replace(options, label=theory.schema.label)
 
 
 def with_model(work: Workspace, model: object, progress: Progress) -> Workspace:

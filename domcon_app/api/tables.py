@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import from_frame, to_frame
@@ -18,9 +19,20 @@ Data = pd.DataFrame | Source | Path | str
 """A DataFrame, a file, or a name from the catalogue."""
 
 
-def read(data: Data, *, progress: Progress = quiet) -> pd.DataFrame:
-    """A table as domcon reads it."""
-    return to_frame(dataset_of(data, ReadOptions(), progress))
+def read(
+    data: Data,
+    *,
+    separator: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    progress: Progress = quiet,
+) -> pd.DataFrame:
+    """A table as domcon reads it. No label is chosen yet, so rows without one are kept."""
+    options = ReadOptions(
+        no_label=True, separator=separator, header_row=header_row, decimal=decimal, sheet=sheet
+    )
+    return to_frame(dataset_of(data, options, progress))
 
 
 def inspect(
@@ -55,7 +67,13 @@ def names_of(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -> Source:
-    return data if isinstance(data, Source) else Source((str(data),), options=options)
+    if isinstance(data, Source):
+        return data
+    if not isinstance(data, str | Path):
+        raise DomconError(
+            f"The data must be a DataFrame, a file or a data set's name, not {type(data).__name__}."
+        )
+    return Source((str(data),), options=options)
 
 
 def dataset_of(data: Data, options: ReadOptions, progress: Progress) -> Dataset:

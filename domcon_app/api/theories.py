@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.api.tables import Data, dataset_of, names_of, options_of, source_of
+from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
@@ -96,8 +97,9 @@ def export(
     """Write the rules for another tool. Returns notices of what the format cannot hold."""
     from domcon_app.formats import exports
 
+    loaded = theory_of(theory)
     refuse_overwrite(path, [] if isinstance(theory, Theory) else [theory])
-    return exports.export(theory_of(theory), format, path, dialect=dialect, table=table)
+    return exports.export(loaded, format, path, dialect=dialect, table=table)
 
 
 def diff(old: TheoryOrFile, new: TheoryOrFile) -> TheoryDiff:
@@ -106,6 +108,8 @@ def diff(old: TheoryOrFile, new: TheoryOrFile) -> TheoryDiff:
 
 
 def theory_of(theory: TheoryOrFile) -> Theory:
+    if not isinstance(theory, TheoryOrFile):
+        raise DomconError(f"The theory must be a Theory or a file, not {type(theory).__name__}.")
     return theory if isinstance(theory, Theory) else load_theory(theory)
 
 

@@ -75,3 +75,15 @@ def test_a_torch_module_can_be_audited():
     examples = found.adversarial
     assert len(examples)
     assert ((examples["a"] > examples["b"]) != examples["label"]).all()
+
+
+def test_read_takes_the_reading_choices_and_keeps_rows_without_a_label(tmp_path):
+    (tmp_path / "t.csv").write_text("a;label\n1.234;x\n2.500;\n1.100;y\n", encoding="utf-8")
+    assert domcon_app.read(tmp_path / "t.csv", decimal=",")["a"].tolist() == [1234, 2500, 1100]
+
+
+def test_arguments_of_the_wrong_type_are_named(flows, theory):
+    with pytest.raises(domcon_app.DomconError, match=r"must be a DataFrame.*not Series"):
+        domcon_app.check(theory, flows.iloc[0])
+    with pytest.raises(domcon_app.DomconError, match=r"must be a Theory.*not DataFrame"):
+        domcon_app.check(flows, theory)

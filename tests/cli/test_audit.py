@@ -122,3 +122,11 @@ def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
 def test_a_mistake_is_named_and_nothing_is_written(domcon, data, options, cause):
     assert cause in domcon("audit", data, "-o", "out", *options, status=2).err
     assert not Path("out").exists()
+
+
+def test_a_given_theory_names_the_label(domcon, data):
+    domcon("learn", data, "--label", "protocol", "--features", "ttl,service", "-o", "t.json")
+    quick = "--model", "lr", "--attack", "fgsm", *QUICK
+    domcon("audit", data, "--theory", "t.json", *quick, "-o", "out")
+    session = onnxruntime.InferenceSession("out/model.onnx")
+    assert "tcp" in json.loads(session.get_modelmeta().custom_metadata_map["classes"])
