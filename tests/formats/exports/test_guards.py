@@ -12,6 +12,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.data.frames import to_frame
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions
+from domcon_app.data.write import write_table
 from domcon_app.formats.exports import export
 from domcon_app.theory.theory import Provenance
 from tests.build import table
@@ -164,3 +165,11 @@ def test_the_script_reads_a_file_like_the_one_that_was_learned_from(tmp_path):
     assert run_guard(theory, tmp_path, b"REJ;0,6\n").stdout.startswith("row 1:")
     done = run_guard(theory, tmp_path, b"flag;speed\nREJ;1\n")
     assert done.returncode == 2 and "no column 'rate'" in done.stderr
+
+
+def test_the_script_reads_the_texts_that_domcon_kept_from_being_formulas(tmp_path):
+    data = table({"+code": ["=10%", "+VIP", "'-x", "'a"]})
+    theory = theory_of("""\"+code" in {"=10%", "+VIP", "'-x", "'a"}""", schema=data.schema)
+    write_table(to_frame(data), tmp_path / "written.csv")
+    done = run_guard(theory, tmp_path, (tmp_path / "written.csv").read_bytes())
+    assert (done.returncode, done.stderr) == (0, "0 of 4 rows break a rule.\n")
