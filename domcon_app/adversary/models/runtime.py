@@ -114,4 +114,8 @@ def session(model: onnx.ModelProto, name: str) -> onnxruntime.InferenceSession:
             model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
         )
     except Exception as error:  # onnxruntime's errors share no base class
-        raise DomconError(f"onnxruntime cannot load {name}: {error}") from error
+        # skl2onnx writes such a graph, without a warning, from a DataFrame of mixed number types.
+        mixed = " Convert it again with every numeric input as float32." * (
+            "bound to different types" in str(error)
+        )
+        raise DomconError(f"onnxruntime cannot load {name}: {error}{mixed}") from error

@@ -224,3 +224,10 @@ def test_a_model_that_does_not_fit_is_refused_with_the_mismatch_named(capfd):
         with pytest.raises(DomconError, match=message):
             opened(model, dataset(cells, classes))
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_graph_that_mixes_number_types_is_refused_with_the_way_forward():
+    proto = graph(lambda b, x: b.add("Concat", x, np.zeros((1, 1), np.float16), axis=1))
+    frame, labels = loan_frame()
+    with pytest.raises(DomconError, match="every numeric input as float32"):
+        opened(proto, dataset(frame[["age"]], labels))
