@@ -40,11 +40,11 @@ class Sweep:
     @property
     def finds(self) -> tuple[np.ndarray, np.ndarray]:
         """Which rows were broken validly within the threat itself, and their records."""
-        return self.broken[self.scales <= 1].any(axis=0), self.found
+        return np.logical_or.reduce(self.broken[self.scales <= 1]), self.found
 
     @property
     def finds_without(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.broken_without[self.scales <= 1].any(axis=0), self.found_without
+        return np.logical_or.reduce(self.broken_without[self.scales <= 1]), self.found_without
 
     @property
     def accuracy(self) -> np.ndarray:

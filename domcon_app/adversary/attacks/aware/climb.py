@@ -67,7 +67,8 @@ def climb(
         walkers, state = walkers.take(on), state.take(on)
         terrain.meter.count(1000 + walkers.records.size / 5)
         if ledger.arena.model.net is not None:
-            guide = Slopes.at(terrain, ledger, walkers, state.scores, state.rivals)
+            contest = ledger.contest(walkers.rows, state.scores, state.rivals)
+            guide = Slopes.at(terrain, ledger, walkers.records, *contest)
         elif isinstance(guide, Probes) and step % REFRESH:
             guide = guide.take(on)
         else:

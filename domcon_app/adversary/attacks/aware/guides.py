@@ -27,21 +27,16 @@ class Slopes:
 
     @classmethod
     def at(
-        cls,
-        terrain: Terrain,
-        ledger: Ledger,
-        walkers: Walkers,
-        scores: np.ndarray,
-        rivals: np.ndarray | int,
+        cls, terrain: Terrain, ledger: Ledger, records: np.ndarray, up: np.ndarray, down: np.ndarray
     ) -> "Slopes":
+        """The margin is the score of the class `up` minus that of `down`."""
         net, encoding = ledger.arena.model.net, ledger.arena.model.encoding
         assert net is not None
-        terrain.meter.count(len(walkers) * (1 + encoding.width / 25))
-        up, down = ledger.contest(walkers.rows, scores, rivals)
-        classes = np.arange(scores.shape[1])
+        terrain.meter.count(len(records) * (1 + encoding.width / 25))
+        classes = np.arange(len(ledger.arena.schema.classes))
         signs = (classes == up[:, None]).astype(float) - (classes == down[:, None])
         with torch.enable_grad():
-            inputs = torch.from_numpy(encoding.encode(walkers.records)).requires_grad_()
+            inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = np.repeat(encoding.scale, np.diff(encoding.starts))
         return cls(terrain, encoding.starts, np.nan_to_num(ledger.in_units(slopes.numpy())) / scale)

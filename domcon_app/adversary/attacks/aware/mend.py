@@ -28,7 +28,7 @@ class Faults(NamedTuple):
     who: np.ndarray
     rule: np.ndarray
     """The broken rule to mend next."""
-    count: np.ndarray
+    total: np.ndarray
     residuals: np.ndarray
     excess: np.ndarray
 
@@ -79,7 +79,7 @@ def _dive(
 ) -> Walkers:
     best, best_gain = trial.take(np.arange(len(trial))), np.full(len(trial), -np.inf)
     count = np.ones(len(trial))
-    count[faults.who] = faults.count
+    count[faults.who] = faults.total
     # The gain that a walker will give up to be rid of one fault. Drawn, so that tries differ.
     price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
     touched = np.zeros(trial.records.shape, dtype=np.int16)

@@ -64,7 +64,8 @@ def _changes(
     if model.net is None:
         promise = rng.random(len(who))
     else:
-        worth = Slopes.at(terrain, ledger, walkers, scores, ANY).worth
+        contest = ledger.contest(walkers.rows, scores)
+        worth = Slopes.at(terrain, ledger, walkers.records, *contest).worth
         promise = worth(who, features[pick], values) - worth(who, features[pick], now[pick])
     order = np.lexsort((-promise, who))
     kept = order[np.arange(len(who)) - np.searchsorted(who, who) < most]

@@ -81,7 +81,7 @@ class Terrain:
         self.low, self.high = np.where(self.movable, low, home), np.where(self.movable, high, home)
         self.open = np.zeros((len(home), self.starts[-1]), dtype=bool)
         """[row, cell]: the cell holds a value within reach."""
-        for position in every:
+        for position in range(len(schema)):
             own = slice(self.starts[position], self.starts[position + 1] - 1)
             least = np.maximum(self.first[own], self.low[:, [position]])
             most = np.minimum(self.last[own], self.high[:, [position]])
@@ -165,7 +165,7 @@ class Terrain:
     def legal(self, walkers: Walkers) -> np.ndarray:
         relations = self.relations.broken(self.relations.residuals(walkers.records))
         within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
-        return walkers.missed.all(axis=1) & ~relations.any(axis=1) & within
+        return np.logical_and(walkers.missed.all(axis=1) & ~relations.any(axis=1), within)
 
 
 def _pairs(features: np.ndarray, values: np.ndarray) -> np.ndarray:
