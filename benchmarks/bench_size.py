@@ -1,6 +1,5 @@
 """Learning and checking long and wide tables, and a file too long to load."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -26,6 +25,12 @@ LONG, STREAMED = 2_500_000, 20_000_000
 WIDE_ROWS, WIDE_COLUMNS = 50_000, 750
 # Without these, flows has the 11 features of the paper's largest table.
 LEFT_OUT = ["encrypted", "ttl", "error_rate"]
+# A child's peak memory starts at its parent's, so a small process stands in between.
+MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def run() -> Iterator[Figure]:
@@ -76,15 +81,12 @@ def _peak(command: str, *arguments: str | Path) -> Figure:
     """Run the real command, and measure its peak memory."""
     line = [sys.executable, "-m", "domcon_app", *command.split(), *map(str, arguments)]
     start = time.perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), line)
+    peak = subprocess.check_output([sys.executable, "-c", MEASURED, *line], encoding="utf-8")
     return Figure(
         f"`domcon {command}` streaming {STREAMED:,} rows: peak memory, GB",
-        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9,
         at_most=2,
-        detail=f"{time.perf_counter() - start:.0f} s, of processor time {usage.ru_utime:.0f} s",
+        detail=f"{time.perf_counter() - start:.0f} s",
     )
 
 

@@ -100,7 +100,7 @@ def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> 
     batches: Iterable[Dataset]
     if stream.too_large(source, part(progress, 0, 0.02)):
         batches = stream.batches(source, theory.schema, origin.reading, origin.columns, reading)
-        checking = quiet
+        checking: Progress = quiet
     else:
         batches = [read_to_check(theory, source, part(reading, 0, 0.7))]
         checking = part(reading, 0.7, 1)

@@ -40,19 +40,19 @@ def learn_sample(
     sample: Dataset, rows: int, batches: Batches, settings: LearnSettings, progress: Progress
 ) -> Theory:
     """Search the result of `sample_of`, then hold each rule to all the rows of `batches`."""
-    searched, fitted = (0.95, 0.95) if len(sample) == rows else (0.4, 0.7)
+    searched, fitted = (0.85, 0.9) if len(sample) == rows else (0.4, 0.7)
     sample = binned(sample, rule_edges, settings.edges, part(progress, 0, 0.02))
     domain = domain_entries(sample, part(progress, 0.02, 0.04), settings.budget)
-    schema, chosen, rejected = search(sample, settings, part(progress, 0.04, searched))
+    schema, chosen, rejected, seen = search(sample, settings, part(progress, 0.04, searched))
     sample = replace(sample, schema=schema)
     gaps = {entry.rule: entry.evidence.expected for entry in domain if entry.evidence.expected}
-    if len(sample) < rows:
+    if len(sample) == rows:
+        batches = in_batches(sample)
+    if seen < rows:
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
         smaller = trimmed(exact, sample, batches(part(progress, searched, fitted)))
         chosen = [fit for choice in chosen for fit in _fitted(choice, smaller.get(choice.rule))]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
-    else:
-        batches = in_batches(sample)
     entries = _entries(chosen, schema, rows, batches, settings, part(progress, fitted, 1))
     entries += [
         Entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))

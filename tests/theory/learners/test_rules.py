@@ -12,7 +12,7 @@ from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.learners import learn
-from domcon_app.theory.learners.short import batches, groups
+from domcon_app.theory.learners.short import batches, groups, search
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table
 from tests.theory.learners import planted
@@ -159,3 +159,13 @@ def test_an_equation_does_not_hide_an_inequality_between_its_parts():
     received = rng.integers(0, sent + 1)
     theory = learn(table({"sent": sent, "received": received, "total": sent + received}))
     assert joint(theory) == ["total = received + sent", "received <= sent"]
+
+
+def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
+    monkeypatch.setattr(search, "ONE_SEARCH_ROWS", 1000)
+    monkeypatch.setattr(search, "ENOUGH_HELD_OUT", 400)
+    data = planted.loans(1500)
+    theory = learn(data, LearnSettings(budget=0.5))
+    assert theory.provenance.expected_rejected > 0
+    assert theory.check(data).valid.all()
+    assert missed(theory, planted.PLANTED[-4:]) == []

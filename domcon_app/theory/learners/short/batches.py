@@ -75,7 +75,7 @@ def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> d
                 del current[first]
                 if smaller := _avoiding(box, first, batch.take(inside), weighed):
                     current[first] = smaller
-    return {**current}
+    return dict(current.items())
 
 
 def _witnesses(data: Dataset) -> np.ndarray:

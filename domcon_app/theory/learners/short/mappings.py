@@ -20,7 +20,8 @@ MOST_VALUES = 250
 
 def mappings(search: BoxSearch) -> list[Candidate]:
     """For each value that a feature is fixed to, one box: the cells that fix it, and the others."""
-    counts, found = search.counts, []
+    counts = search.counts
+    found: list[Candidate] = []
     starts = [span.start for span in counts.spans]
     present = np.concatenate([np.arange(len(own.totals)) < own.bins for own in search.shapes])
     reached = np.add.reduceat((counts.pairs > 0) & present, starts, axis=1, dtype=np.int32)

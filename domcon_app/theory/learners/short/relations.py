@@ -169,7 +169,7 @@ def _tested(
         return None
     # Rows that lie on the limit, and not merely at the columns' least values, show a real one.
     above = (rows > [feature.low for feature in own.features]).all(axis=1)
-    tight = np.count_nonzero(np.abs(residual[above]) <= relation.limit) >= TAIL
+    tight = int(np.count_nonzero(np.abs(residual[above]) <= relation.limit)) >= TAIL
     shuffled = min(_shuffled_share(relation, own, rows, at, tight) for at in range(len(own)))
     expected = shuffled * len(rows)
     tried = math.log(features ** len(own) / FALSE_RULES)

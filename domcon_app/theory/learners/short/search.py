@@ -24,6 +24,9 @@ ENOUGH_HELD_OUT = 5_000
 AIM = 0.6
 # In a small table, one odd row is already past 1%.
 ODD_ROWS = 2
+# From here on, rules found without the held-out rows are as good as those of a second search.
+ONE_SEARCH_ROWS = 60_000
+WALL_ROWS = 40_000
 MOST_RULES = 1_000
 # No rule over several features can be significant in fewer rows.
 LEAST_ROWS = 10
@@ -35,33 +38,52 @@ class Found(NamedTuple):
     choices: list[Choice]
     rejected: float | None
     """The share of new rows that they and the one-feature rules would reject."""
+    rows: int
+    """How many rows they were found on. Others may break them."""
 
 
 def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Found:
     """The rules over several features of binned rows."""
     if len(data) < LEAST_ROWS:
-        return Found(data.schema, [], None)
+        return Found(data.schema, [], None, len(data))
     data = replace(data, ignored=None).take(shuffled(data.rows, settings.seed))
     groups = feature_groups(data.schema, data.rows, part(progress, 0, 0.02))
     data = _walled(data, groups, set(dict(settings.edges)), part(progress, 0.02, 0.1))
-    folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(data)))
-    ends = np.linspace(0.1, 1, folds + 2)
+    searching = part(progress, 0.1, 1)
+    if len(data) >= ONE_SEARCH_ROWS:
+        held = np.arange(len(data)) >= len(data) - 2 * ENOUGH_HELD_OUT
+        train = data.take(~held)
+        chosen = _choices(train, groups, settings, searching)
+        strongest = _blame(chosen, train, data.take(held), settings.budget, part(progress, 1, 1))
+    else:
+        train = data
+        folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(data)))
+        last = folds / (folds + 1)
+        strongest = _cross_validated(data, folds, groups, settings, part(searching, 0, last))
+        chosen = _choices(data, groups, settings, part(searching, last, 1))
+    cut = _cut(strongest, settings.budget)
+    kept = [choice for choice in chosen if choice.near or choice.strength > cut]
+    return Found(data.schema, kept, float((strongest > cut).mean()), len(train))
+
+
+def _cross_validated(
+    data: Dataset, folds: int, groups: list[list[int]], settings: LearnSettings, progress: Progress
+) -> np.ndarray:
     blame = []
     for fold in range(folds):
         held = np.arange(len(data)) * FOLDS // len(data) == FOLDS - 1 - fold
-        step = part(progress, ends[fold], ends[fold + 1])
-        blame.append(_blame(data.take(~held), data.take(held), groups, settings, step))
-    strongest = np.concatenate(blame)
-    cut = _cut(strongest, settings.budget)
-    chosen = _choices(data, groups, settings, part(progress, ends[-2], 1))
-    kept = [choice for choice in chosen if choice.near or choice.strength > cut]
-    return Found(data.schema, kept, float((strongest > cut).mean()))
+        train, step = data.take(~held), part(progress, fold / folds, (fold + 1) / folds)
+        chosen = _choices(train, groups, replace(settings, near_rules=0), step)
+        blame.append(_blame(chosen, train, data.take(held), settings.budget, part(step, 1, 1)))
+    return np.concatenate(blame)
 
 
 def _walled(data: Dataset, groups: list[list[int]], fixed: set[str], progress: Progress) -> Dataset:
     features = list(data.schema.features)
     for group, step in zip(groups, _steps(groups, progress), strict=True):
-        walled = with_walls([features[p] for p in group], data.rows.T[group], fixed, step)
+        walled = with_walls(
+            [features[p] for p in group], data.rows[:WALL_ROWS].T[group], fixed, step
+        )
         for position, feature in zip(group, walled, strict=True):
             features[position] = feature
     return replace(data, schema=replace(data.schema, features=tuple(features)))
@@ -86,18 +108,13 @@ def _choices(
 
 
 def _blame(
-    train: Dataset,
-    held: Dataset,
-    groups: list[list[int]],
-    settings: LearnSettings,
-    progress: Progress,
+    chosen: list[Choice], train: Dataset, held: Dataset, budget: float, progress: Progress
 ) -> np.ndarray:
     """[held-out row]: the strength of the strongest rule it breaks, of those learned without it."""
-    chosen = _choices(train, groups, replace(settings, near_rules=0), progress)
-    strengths = {choice.rule: choice.strength for choice in chosen}
-    domain = domain_entries(train, part(progress, 1, 1), settings.budget)
+    strengths = {choice.rule: choice.strength for choice in chosen if not choice.near}
+    domain = domain_entries(train, progress, budget)
     strengths |= {entry.rule: math.inf for entry in domain if entry.enforced}
-    check = check_rows(Grid(list(strengths), held.schema), held.rows, part(progress, 1, 1))
+    check = check_rows(Grid(list(strengths), held.schema), held.rows, progress)
     strongest = np.zeros(len(held))
     by_rule = np.array([strengths[rule] for rule in check.rules])
     np.maximum.at(strongest, check.row_index, by_rule[check.rule_index])
@@ -112,7 +129,7 @@ def _cut(strongest: np.ndarray, budget: float) -> float:
     """
     allowed = budget * len(strongest)
     avoidable = np.append(np.sort(strongest[np.isfinite(strongest)])[::-1], 0.0)
-    unavoidable = np.count_nonzero(np.isinf(strongest))
+    unavoidable = int(np.isinf(strongest).sum())
     safe = int(AIM * allowed) - unavoidable
     tolerated = min(max(ODD_ROWS, int(allowed) - unavoidable), len(avoidable) - 1)
     return float(min(avoidable[max(0, safe)], max(STRONG, avoidable[tolerated])))

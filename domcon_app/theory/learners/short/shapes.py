@@ -81,7 +81,7 @@ class Shapes:
 
     def choices(self, flags: np.ndarray) -> np.ndarray:
         """[side]: the log of how many sides as simple as it the feature has."""
-        cells = np.count_nonzero(self.totals)
+        cells = int(np.count_nonzero(self.totals))
         if self.feature.categorical:
             return self._counts.log_choose(cells, np.minimum(flags.sum(axis=1), cells))
         free = (self._cuts(flags) & ~self._natural).sum(axis=1)
