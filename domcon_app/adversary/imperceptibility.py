@@ -71,13 +71,6 @@ FIGURES = (
 )
 
 
-def measure(
-    train: Dataset, theory: Theory, attacked: Dataset, records: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each of `FIGURES`, by row, for records that stand in for the attacked rows."""
-    return Yardstick(train, theory).measure(attacked, records)
-
-
 def summarise(figures: dict[str, np.ndarray], fooled: np.ndarray) -> dict[str, float | None]:
     """The means over the rows that fool the model; None when there are none."""
     return {
@@ -114,6 +107,7 @@ class Yardstick:
         self.outlier_cut = np.sqrt(chdtri(kept.sum(), 0.05)) if kept.any() else np.inf
 
     def measure(self, attacked: Dataset, records: np.ndarray) -> dict[str, np.ndarray]:
+        """Each of `FIGURES`, by row, for records that stand in for the attacked rows."""
         moved, change = changed(attacked.rows, records), records - attacked.rows
         # Filling or emptying a cell counts as a change of category does.
         whole = self.schema.categorical | np.isnan(change)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.imperceptibility import measure, summarise
+from domcon_app.adversary.imperceptibility import Yardstick, summarise
 from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
@@ -112,11 +112,14 @@ class Audit:
         return changed(self.attacked.rows, records)[broken].sum(axis=0) / max(1, broken.sum())
 
     @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick(self.arena.train, self.arena.theory)
+
+    @cached_property
     def figures(self) -> dict[str, dict[str, np.ndarray]]:
         """By attack, each imperceptibility figure of its last records, before any repair."""
-        train, theory = self.arena.train, self.arena.theory
         return {
-            name: measure(train, theory, self.attacked, result.at().records)
+            name: self.yardstick.measure(self.attacked, result.at().records)
             for name, result in self.results.items()
         }
 
