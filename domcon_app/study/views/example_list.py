@@ -24,8 +24,6 @@ class Narrowing:
 
     mask: np.ndarray
     text: str = ""
-    part: str = ""
-    """The part of the selection that does it."""
 
 
 def rules_asked(before: Selection, now: Selection, earlier: tuple[str, ...]) -> tuple[str, ...]:
@@ -40,25 +38,26 @@ def rules_asked(before: Selection, now: Selection, earlier: tuple[str, ...]) -> 
 
 
 def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) -> Narrowing:
-    """The most particular part decides: rows, else rules, else a feature."""
+    """Rules decide, else rows, else a feature."""
     attacked, rows, feature = examples.attacked, selection.rows, selection.feature
-    if rows:
-        mask = rows.mask(attacked)
-        among = "" if mask.sum() == len(rows) else f"{mask.sum():,} attacked among "
-        text = f"Only the {among}{counted(len(rows), 'row')} {rows.about or 'selected'}"
-        text += ", with any record that the selected rules blocked" * bool(rules)
-        return Narrowing(mask, text, "rows")
+    mask = rows.mask(attacked)
     if rules:
         named = [rule for rule in examples.arena.grid.rules if rule.id == rules[0]]
         what = counted(len(rules), "selected rule")
         if len(rules) == 1 and named:
-            what = f"“{sentence(named[0], attacked.schema)}”"
-        return Narrowing(examples.blocked, f"Only attacks blocked by {what}", "rules")
+            what = f"“{clipped(sentence(named[0], attacked.schema), 120)}”"
+        if more := (mask & ~examples.blocked).sum():
+            what += f", and {counted(more, 'selected row')}"
+        return Narrowing(examples.blocked | mask, f"Only attacks blocked by {what}")
+    if rows:
+        among = "" if mask.sum() == len(rows) else f"{mask.sum():,} attacked among "
+        about = rows.about or "selected"
+        return Narrowing(mask, f"Only the {among}{counted(len(rows), 'row')} {about}")
     if feature is not None and feature in attacked.schema:
         at = attacked.schema.index(feature)
         moved = changed(attacked.rows[:, at], examples.tried.records[:, at])
         moved |= changed(attacked.rows[:, at], examples.tried.repaired[:, at])
-        return Narrowing(moved, f"Only records that change {feature}", "feature")
+        return Narrowing(moved, f"Only records that change {feature}")
     return Narrowing(np.ones(len(attacked), dtype=bool))
 
 

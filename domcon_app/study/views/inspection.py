@@ -20,7 +20,7 @@ from domcon_app.study.views.fates import FATES, Fate
 from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.projection.explain import Explanation, explain
 from domcon_app.theory.projection.result import Status
-from domcon_app.theory.reach import changed
+from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Rule
 
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
@@ -127,6 +127,11 @@ class Inspection:
         """The features, changed ones first. An edit moves none, so it stays under the hand."""
         records = np.array([side.record for side in self.reset().sides])
         return np.argsort(~changed(records[:1], records).any(axis=0), kind="stable")
+
+    def matching(self, text: str) -> np.ndarray:
+        """Of `order`, the features whose names hold this text."""
+        wanted = text.strip().casefold()
+        return self.order[[wanted in self.schema.names[at].casefold() for at in self.order]]
 
     def allowed(self, position: int) -> str:
         """What the threat lets one feature be."""
@@ -267,11 +272,7 @@ class Inspection:
     def _side(self, title: str, record: np.ndarray) -> Side:
         examples, here, records = self.examples, np.array([self.position]), record[None]
         arena = examples.arena.take(here)
-        moved = np.flatnonzero(changed(arena.rows[0], record))
-        # The record, and then each of its changes by itself.
-        probes = np.vstack([record, np.tile(arena.rows, (len(moved), 1))])
-        probes[np.arange(len(moved)) + 1, moved] = record[moved]
-        kept = arena.reach.take(np.zeros(len(probes), dtype=int)).contains(probes)
+        within = title == ORIGINAL or bool(arena.reach.contains(records)[0])
         figures = examples.yardstick.measure(examples.attacked.take(here), records)
         scores = arena.model.probabilities(records)
         return Side(
@@ -279,11 +280,20 @@ class Inspection:
             record,
             scores[0],
             tuple(arena.grid.rules[at] for at in np.flatnonzero(arena.grid.broken(records)[0])),
-            tuple(moved[~kept[1:]].tolist()),
-            bool(kept[0]),
+            () if within else _out_of_reach(arena.reach, record),
+            within,
             bool(arena.fooled(arena.model.predict(records))[0]),
             {figure.name: float(figures[figure.name][0]) for figure in FIGURES},
         )
+
+
+def _out_of_reach(reach: Reach, record: np.ndarray) -> tuple[int, ...]:
+    """The features whose change would leave one row's reach even by itself."""
+    moved = np.flatnonzero(changed(reach.origin[0], record))
+    each = reach.take(np.zeros(len(moved), dtype=int))
+    probes = each.origin.copy()
+    probes[np.arange(len(moved)), moved] = record[moved]
+    return tuple(moved[~each.contains(probes)].tolist())
 
 
 def cell_text(feature: Feature, cell: float) -> str:

@@ -143,7 +143,8 @@ def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
     audit, theory = audited.audit, audited.enforced
     attacks = Stakes(theory, audited.table, audit).attacks
     rule = max(theory.enforced, key=lambda one: len(attacks.of(one)))
-    page.session.select(rules=(rule.id,))
+    # The Rules page selects the real rows that a rule rejects along with it.
+    page.session.select(rules=(rule.id,), rows=Rows.of(audited.table.train, [0]))
     settle()
     examples, keys = page.examples, page.table.shown_keys
     records = examples.tried.records[np.isin(examples.keys, keys)]
@@ -230,7 +231,8 @@ def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
     assert "takes a number" in inspector.editor.hint.text()
     assert inspector.inspection.sides[-1] is edit
 
-    click_row(inspector.cells, schema.index("protocol"))
+    type_into(inspector.search, "PROTO")
+    assert cells(inspector.cells, "Feature") == ["protocol"]
     pick(inspector.editor.category, "(missing)")
     record = inspector.inspection.sides[-1].record
     assert np.isnan(record[schema.index("protocol")]) and record[schema.index("packets")] == 123456

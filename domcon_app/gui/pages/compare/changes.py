@@ -3,19 +3,21 @@
 from dataclasses import replace
 
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.pages.compare.trade_off import series_of
 from domcon_app.gui.theme import colour
-from domcon_app.study.report.wording import attack_title, clipped
+from domcon_app.study.report.wording import attack_title
 from domcon_app.study.views.trials import Pick, most_changed, step
 
 TIP = (
     "The share of the attack’s successful records that change each feature. The arrow keys go on"
     " to features that do not fit."
 )
-LONGEST_NAME = 20
+NAME_SHARE = 0.4
+"""The most of the plot's width that a feature's name may take."""
 
 
 class ChangesPlot(PickingPlot):
@@ -47,7 +49,7 @@ class ChangesPlot(PickingPlot):
             pen=(0,) * 4,
         )
         self.add(bars)
-        self.ticks("left", enumerate(clipped(self.names[one], LONGEST_NAME) for one in shown))
+        self.ticks("left", enumerate(map(self._name, shown)))
         self.box.setRange(xRange=(0, 1.16), yRange=(-0.6, max(len(shown), 5) - 0.4), padding=0)
         part = f"Features {first + 1} to {first + len(shown)} of {len(ranked)}"
         self.label("Of its successes" if len(shown) == len(ranked) else part)
@@ -63,6 +65,12 @@ class ChangesPlot(PickingPlot):
         among = [None, *most_changed(pick.trial)]
         feature = step(among, pick.feature if pick.feature in among else None, -up)
         return replace(pick, feature=feature, sent_to=None)
+
+    def _name(self, feature: int) -> str:
+        room = round(NAME_SHARE * self.width())
+        return self.fontMetrics().elidedText(
+            self.names[feature], Qt.TextElideMode.ElideMiddle, room
+        )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._pick is not None:

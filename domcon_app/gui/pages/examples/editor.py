@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from domcon_app.common.errors import DomconError
@@ -12,7 +12,7 @@ from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.text import Line
 from domcon_app.study.views.inspection import MISSING, typed_number
 
-FIELD_WIDTH = 150
+FIELD_WIDTH, NAME_WIDTH = 150, 110
 
 
 class CellEditor(QWidget):
@@ -32,7 +32,8 @@ class CellEditor(QWidget):
         self.category.chosen.connect(self._picked)
 
     def show_cell(self, feature: Feature, value: float, allowed: str) -> None:
-        self._feature, self._allowed = feature, f"{feature.name} {allowed}"
+        name = self.fontMetrics().elidedText(feature.name, Qt.TextElideMode.ElideMiddle, NAME_WIDTH)
+        self._feature, self._allowed = feature, f"{name} {allowed}"
         field = self.category if feature.categorical else self.number
         for one in (self.number, self.category):
             one.setVisible(one is field)

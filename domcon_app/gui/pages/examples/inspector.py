@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.gui.jobs import Background
-from domcon_app.gui.kit.controls import Segments, button
+from domcon_app.gui.kit.controls import SearchBox, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.table import Table
@@ -38,7 +38,10 @@ class Inspector(Card):
 
         self.verdict = Notice()
         self.tiles = [SideTile() for _ in range(1 + len(MARKS))]
-        self.cells, self.editor = Table("Cells", single=True), CellEditor()
+        self.cells, self.editor = Table("Cells", "No feature matches.", single=True), CellEditor()
+        self.cells.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.search = SearchBox("Find a feature")
+        self.search.setFixedWidth(160)
         self._reset = button("Reset", self._undo_edits, icon="restore", tip="Drop your edits")
         self.view = Segments({0: "Reasons", 1: "Imperceptibility", 2: "Class scores"})
         self.figures, self.scores = Table("Imperceptibility"), Table("Class scores")
@@ -52,7 +55,7 @@ class Inspector(Card):
         self._locate = button(
             "Show in Rules", self.located.emit, icon="vector-square", look="flat", tip="Reject box"
         )
-        add(self.tools, self._locate)
+        add(self.tools, self.search, self._locate)
         upper = panel(column((self.cells, 1), row((self.editor, 1), self._reset)))
         lower = panel(column(row(self.view, None), (details, 1), gap=6))
         self._content = panel(
@@ -69,13 +72,16 @@ class Inspector(Card):
         self.view.chosen.connect(details.setCurrentIndex)
         self.cells.chosen.connect(self._choose_cell)
         self.cells.opened.connect(self._start_editing)
+        self.search.textChanged.connect(self._find)
+        self.search.returnPressed.connect(self._start_editing)
         self.editor.edited.connect(self._edit)
 
     def inspect(self, examples: Examples | None, position: int | None) -> None:
         """Edits last for as long as the example is the same."""
         shown = self.inspection
         self._content.setVisible(position is not None)
-        self._locate.setVisible(position is not None)
+        for tool in (self.search, self._locate):
+            tool.setVisible(position is not None)
         self._nothing.setVisible(position is None)
         if examples is None or position is None:
             self._lane.cancel()
@@ -83,10 +89,18 @@ class Inspector(Card):
             self.heading.setText("Example")
         elif shown is None or (shown.examples, shown.position) != (examples, position):
             inspection, self._explanation = Inspection.of(examples, position), Explanation()
-            self._feature = int(inspection.order[0])
-            self._draw(inspection)
-            self._show_cell()
+            self._start(inspection)
             self._lane.run(inspection.explained, self._explained)
+
+    def _start(self, inspection: Inspection) -> None:
+        """With the editor on the first feature listed."""
+        self._feature = int([*inspection.matching(self.search.text()), *inspection.order][0])
+        self._draw(inspection)
+        self._show_cell()
+
+    def _find(self) -> None:
+        if self.inspection is not None:
+            self._start(self.inspection)
 
     def _draw(self, inspection: Inspection) -> None:
         self.inspection, sides = inspection, inspection.sides
@@ -96,7 +110,7 @@ class Inspector(Card):
             tile.setVisible(number < len(sides))
             if number < len(sides):
                 tile.draw(sides[number], inspection.schema.classes, inspection.label)
-        self.cells.fill(inspection.cell_columns(), rows=inspection.order)
+        self.cells.fill(inspection.cell_columns(), rows=inspection.matching(self.search.text()))
         self.cells.select([self._feature])
         self.figures.fill(inspection.figure_columns())
         likeliest = np.argsort(-np.max([side.scores for side in sides], axis=0), kind="stable")

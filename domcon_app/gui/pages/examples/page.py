@@ -20,7 +20,7 @@ from domcon_app.study.views.columns import counted
 from domcon_app.study.views.documents import data_stem
 from domcon_app.study.views.examples import Examples, examples_for, stage_for
 from domcon_app.study.views.fates import Fate
-from domcon_app.study.views.selection import Selection
+from domcon_app.study.views.selection import Rows, Selection
 
 KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
 
@@ -35,7 +35,6 @@ class ExamplesPage(Page):
         self._lane, self._current = self.background(), False
         self._rules: tuple[str, ...] = ()
         self._seen = Selection()
-        self._narrowed_by = ""
         self._listed: np.ndarray | None = None
 
         self.sources = Sources(session)
@@ -95,6 +94,7 @@ class ExamplesPage(Page):
         self._asked = (None,)
         self._lift_filters()
         self._say("")
+        self.inspector.search.clear()
 
     def _lift_filters(self) -> None:
         self.fate.set_value(None)
@@ -127,7 +127,6 @@ class ExamplesPage(Page):
         self.fate.offer(example_list.fate_options(counts, self.fate.value))
         self.strip.draw(counts, self.fate.value)
         self.narrowed.say(narrowing.text)
-        self._narrowed_by = narrowing.part
         self.subtitle.setText(examples.headline)
         positions = example_list.listed(examples, among, self.fate.value)
         # Filling anew would come between the two clicks of a double click.
@@ -162,11 +161,9 @@ class ExamplesPage(Page):
         self.session.ask("rules")
 
     def _widen(self) -> None:
-        part = self._narrowed_by
-        if part == "rules":
-            self._rules = ()
-            self.invalidate()
-        self.session.select(**{part: getattr(Selection(), part)})
+        self._rules = ()
+        self.session.select(rows=Rows(), rules=(), feature=None)
+        self.invalidate()
 
     def _export(self) -> None:
         examples, name = self.examples, f"{data_stem(self.work)}_adversarial"

@@ -68,5 +68,5 @@ class SideTile(QWidget):
 
     def _write(self, painter: QPainter, area: QRect, text: str, tone: str) -> None:
         painter.setPen(colour(tone))
-        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())
         painter.drawText(area, Align.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
