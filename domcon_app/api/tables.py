@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from domcon_app.data.frames import from_frame, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions, Source
 
-Data = pd.DataFrame | Source | Path | str
+Data: TypeAlias = pd.DataFrame | Source | Path | str
 """A DataFrame, a file, or a name from the catalogue."""
 
 
@@ -45,7 +45,8 @@ def inspect(
     """How a table is read: its rows, label, classes, columns and notices."""
     table = dataset_of(data, options_of(label, features), progress)
     classes = table.schema.classes
-    counts = [] if table.labels is None else np.bincount(table.labels, minlength=len(classes))
+    labels = np.empty(0, np.intp) if table.labels is None else table.labels
+    counts = np.bincount(labels, minlength=len(classes))
     return {
         "rows": len(table),
         "rows_set_aside": table.rows_set_aside,
