@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
@@ -86,7 +87,11 @@ class Threat:
                 raise DomconError(f'"{name}" has {count} limits. Give it one.')
 
     def limit(self, feature: str) -> Limit:
-        return next((one for one in self.limits if one.feature == feature), Limit(feature))
+        return self._by_feature.get(feature) or Limit(feature)
+
+    @cached_property
+    def _by_feature(self) -> dict[str, Limit]:
+        return {one.feature: one for one in self.limits}
 
     def with_limits(self, *limits: Limit) -> "Threat":
         merged = {one.feature: one for one in (*self.limits, *limits)}

@@ -59,9 +59,10 @@ class AuditResult:
             raise DomconError(f"{folder} is a file. Name a folder for the results.")
         paths = {name: folder / name for name in OUTPUTS}
         ruled = {ruling.rule.id for ruling in work.study.rulings}
-        if work.study.model_fingerprint and not work.study.hardened:
-            del paths["model.onnx"]
-        if any(paths["theory.json"].resolve() == one.resolve() for one in self.inputs):
+        own = work.study.model.file
+        if work.study.model_fingerprint and (not own or _same(paths["model.onnx"], Path(own))):
+            del paths["model.onnx"]  # a Python object has no file, and this one is in its place
+        if any(_same(paths["theory.json"], one) for one in self.inputs):
             del paths["theory.json"]  # the given theory is in its place already
         elif any(one.rule.id not in ruled for one in rulings_in(paths["theory.json"])):
             raise DomconError(
@@ -73,7 +74,7 @@ class AuditResult:
         return paths
 
     def save(self, folder: str | Path, progress: Progress = quiet) -> None:
-        """Write the theory, examples, results and report, and the model if domcon trained it."""
+        """Write the report, the theory, the examples, the results and the model."""
         from domcon_app.adversary.models.onnx_export import export_onnx
         from domcon_app.study.report import write_report
 
@@ -87,6 +88,10 @@ class AuditResult:
         }
         for name, path in self.outputs(folder).items():
             writers[name](path)
+
+
+def _same(one: Path, other: Path) -> bool:
+    return one.resolve() == other.resolve()
 
 
 def audit(

@@ -41,7 +41,8 @@ def check(theory: TheoryFile, data: Files, reading: Any, as_json: Json = False) 
     notify(found.notices)
     if as_json:
         # Written a row at a time: a large file may have millions of rejections.
-        print(f'{{"rows": {found.rows}, "rejected": {found.rejected}, "rejections": [', end="")
+        print(f'{{"rows": {found.rows}, "rows_set_aside": {found.rows_set_aside},', end=" ")
+        print(f'"rejected": {found.rejected}, "rejections": [', end="")
         for number, (row, rules) in enumerate(found.rejections()):
             line = json.dumps({"row": row, "rules": [rule.id for rule in rules]})
             print("," if number else "", line, sep="\n", end="")
@@ -58,6 +59,8 @@ def _print_rejections(found: Any) -> None:
 
     share = found.rejected / max(1, found.rows)
     print(f"{found.rejected:,} of {counted(found.rows, 'row')} rejected ({share:.2%}).")
+    if found.rows_set_aside:
+        print(f"{counted(found.rows_set_aside, 'more row')} could not be read, and so not checked.")
     for row, rules in islice(found.rejections(), SHOWN_ROWS):
         print(f"\nRow {row:,} breaks:")
         for rule in rules:

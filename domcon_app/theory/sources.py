@@ -80,6 +80,7 @@ class Checked:
 
     theory: Theory
     rows: int
+    rows_set_aside: int
     notices: tuple[str, ...]
     parts: tuple[_Rejections, ...]
 
@@ -104,9 +105,10 @@ def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> 
     else:
         batches = [read_to_check(theory, source, part(reading, 0, 0.7))]
         checking = part(reading, 0.7, 1)
-    rows, notices, parts = 0, [], []
+    rows, set_aside, notices, parts = 0, 0, [], []
     for batch in batches:
         rows += len(batch)
+        set_aside += batch.rows_set_aside
         notices += [notice.text for notice in batch.notices]
         parts.append(_Rejections.of(theory.check(batch, checking), batch))
-    return Checked(theory, rows, tuple(notices), tuple(parts))
+    return Checked(theory, rows, set_aside, tuple(notices), tuple(parts))

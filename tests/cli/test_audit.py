@@ -78,7 +78,8 @@ def test_an_exported_model_and_theory_give_the_same_audit_again(domcon, data):
     second = domcon("audit", data, "-o", "b", *own, *options).json
     assert second["ladder"] == first["ladder"]
     assert set(pd.read_csv("b/adversarial.csv")["attack"]) == {"pgd"}
-    assert "malignant" not in domcon("audit", "breast-cancer", "-o", "c", *own, status=2).out
+    assert Path("b/model.onnx").read_bytes() == Path("a/model.onnx").read_bytes()
+    assert "protocol" in domcon("audit", "breast-cancer", "-o", "c", *own[:2], status=2).err
 
 
 def test_the_papers_preset_runs_on_any_table(domcon, data):

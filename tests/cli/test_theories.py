@@ -49,7 +49,7 @@ def test_a_theory_accepts_the_rows_it_was_learned_from(domcon, learned, method):
     assert (made.json["clauses"] is None) == (method == "rules")
     assert {name for rule in listed for name in rule["features"]} <= set(features.split(","))
     checked = domcon("check", "t.json", data, "--json").json
-    assert checked == {"rows": 1500, "rejected": 0, "rejections": []}
+    assert checked == {"rows": 1500, "rows_set_aside": 0, "rejected": 0, "rejections": []}
 
 
 def test_the_same_seed_gives_the_same_file(domcon, learned):
@@ -64,6 +64,14 @@ def test_check_numbers_rows_from_one_and_exits_with_one(domcon, learned):
     rules = {rule["id"]: rule for rule in domcon("rules", files[0], "--json").json}
     first = rules[found["rejections"][0]["rules"][0]]
     assert first["text"] in domcon("check", *files, status=1).out
+
+
+def test_check_counts_the_lines_that_it_could_not_check(domcon, learned):
+    lines = (learned / "flows.csv").read_text(encoding="utf-8").splitlines()[:40]
+    lines[7] += ",one,too,many"
+    Path("ragged.csv").write_text("\n".join(lines), encoding="utf-8")
+    found = domcon("check", learned / "theory.json", "ragged.csv", "--json").json
+    assert (found["rows"], found["rows_set_aside"]) == (38, 1)
 
 
 def test_projected_rows_pass_and_valid_ones_stay(domcon, learned):
