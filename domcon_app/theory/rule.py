@@ -102,7 +102,7 @@ class Box:
             )
         )
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(literal.feature for literal in self.literals)
 
@@ -144,7 +144,7 @@ class Relation:
         terms = [(term.features, term.coefficient) for term in self.terms]
         return _content_id(terms, self.op, self.constant, self.tolerance)
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(sorted({name for term in self.terms for name in term.features}))
 
