@@ -33,9 +33,9 @@ class BoxAxis:
 
     def cells(self, column: np.ndarray) -> np.ndarray:
         if self.feature.categorical:
-            return self.cell_of[np.fmin(column, len(self.feature.values)).astype(np.intp)]
+            return self.cell_of.take(np.fmin(column, len(self.feature.values)).astype(np.intp))
         cuts = [low.threshold for low, _ in self.stretches[1:]]
-        cells = self.cell_of[cells_between(cuts, column)]
+        cells = self.cell_of.take(cells_between(cuts, column))
         if self.cell_of[-1] >= 0:
             cells[is_fraction(column)] = self.cell_of[-1]
         return cells

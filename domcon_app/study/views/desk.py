@@ -18,7 +18,6 @@ from domcon_app.theory.query import Finding
 from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, Theory
-from domcon_app.theory.verdicts import misfit
 
 
 class Wording:
@@ -73,7 +72,7 @@ class Desk:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The features that can stand on an axis."""
-        return tuple(name for name in self.theory.schema.names if name in self.schema)
+        return _shared(self.theory.schema, self.schema)
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
         return [self.theory.by_id[one] for one in ids if one in self.theory.by_id]
@@ -98,6 +97,12 @@ class Desk:
         return np.flatnonzero(broken)
 
 
+def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
+    """The features that both have, as categories in both or as numbers in both."""
+    names = (name for name in one.names if name in other)
+    return tuple(name for name in names if one[name].categorical == other[name].categorical)
+
+
 def judged(work: Workspace, study: Study) -> Workspace:
     """`work` with the study's verdicts, which count even while its rules are out of date."""
     return work if work.study.rulings is study.rulings else work.changed(rulings=study.rulings)
@@ -106,7 +111,11 @@ def judged(work: Workspace, study: Study) -> Workspace:
 def rows_for(work: Workspace, audited: Workspace | None) -> tuple[Dataset | None, Audit | None]:
     """The table, if every rule can be said of it, and the audit, if it was of that table."""
     table = work.table
-    if table is None or any(misfit(e.rule, table.schema) for e in work.enforced.entries):
+    if table is None:
+        return None, None
+    theory = work.enforced
+    odd = set(theory.schema.names) - set(_shared(theory.schema, table.schema))
+    if odd and any(odd.intersection(entry.rule.features) for entry in theory.entries):
         return None, None
     same = audited is not None and audited.key("table") == work.key("table")
     return table, audited.audit if audited is not None and same else None

@@ -22,6 +22,8 @@ from domcon_app.theory.theory import Entry
 Cell = tuple[int, int]
 KS = (1, 2, 3)
 NAMED_RULES = 4
+# Rows are placed in blocks that stay in the processor's cache.
+BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -193,10 +195,15 @@ def scene(desk: Desk, framing: Framing, selection: Selection, most: tuple[int, i
         pairs = zip(*(part.tolist() for part in cells(records)), strict=True)
         return [cell if min(cell) >= 0 else None for cell in pairs]
 
-    (across, up), size = cells(rows), len(x) * len(y)
-    shown = (across >= 0) & (up >= 0) & Box(tuple(cut.values())).broken(schema, rows)
-    places = np.where(shown, across * np.int32(len(y)) + up, size)
-    counts = np.bincount(places, minlength=size + 1)[:size].reshape(len(x), len(y))
+    size = len(x) * len(y)
+    places, counts = np.empty(len(rows), dtype=np.int32), np.zeros(size + 1, dtype=int)
+    for start in range(0, len(rows), BLOCK):
+        block = slice(start, start + BLOCK)
+        across, up = cells(rows[block])
+        shown = (across >= 0) & (up >= 0) & Box(tuple(cut.values())).broken(schema, rows[block])
+        places[block] = np.where(shown, across * np.int32(len(y)) + up, size)
+        counts += np.bincount(places[block], minlength=size + 1)
+    counts = counts[:size].reshape(len(x), len(y))
     boxes = tuple(
         (entry, np.outer(x.share(own.get(framing.x)), y.share(own.get(framing.y))))
         for entry, own in zip(entries, sides, strict=True)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import number_text
 from domcon_app.study.settings import Study
 from domcon_app.study.views.columns import Column, Tone, counted, data_columns
 from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.reject_box import BLOCK
 from domcon_app.study.views.selection import Rows, row_keys
 from domcon_app.theory.evidence import applies, nearest_rows
 from domcon_app.theory.query import Answer, Value
@@ -18,7 +20,7 @@ from domcon_app.theory.theory import Entry
 
 # The Data page has all rows and columns; here a glance is enough.
 MOST_ROWS, MOST_COLUMNS = 5_000, 24
-NEAREST, CANDIDATES = 20, 2_000
+NEAREST, CANDIDATES = 20, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,24 +43,34 @@ def listing(table: Dataset, positions: np.ndarray, first: Sequence[str]) -> List
     return Listing(len(positions), columns, row_keys(data))
 
 
-def concerned(desk: Desk, rules: Sequence[Rule], picked: Rows) -> dict[str, Listing]:
+def concerned(
+    desk: Desk, rules: Sequence[Rule], picked: Rows, progress: Progress
+) -> dict[str, Listing]:
     """The rows that break the rules, the nearest that keep the first, and the selected ones."""
     table, none = desk.table, np.arange(0)
     assert table is not None
     first = rules[0].features if len(rules) == 1 else ()
     positions = {
         "breaking": desk.breaking(rules),
-        "nearest": _nearest(table, rules[0]) if len(rules) == 1 else none,
+        "nearest": _nearest(table, rules[0], progress) if len(rules) == 1 else none,
         "selected": np.flatnonzero(picked.mask(table)) if picked else none,
     }
     return {name: listing(table, rows, first) for name, rows in positions.items()}
 
 
-def _nearest(table: Dataset, rule: Rule) -> np.ndarray:
-    """One row for each combination of values, since a table may repeat one a thousand times."""
-    rows = nearest_rows(rule, table, CANDIDATES)
+def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
+    """Rows that repeat another's values go last, since a table may have a thousand such."""
+    best = []
+    for start in range(0, len(table), BLOCK):
+        progress(start / len(table), "Finding the nearest rows")
+        block = replace(table, rows=table.rows[start : start + BLOCK])
+        best.append(start + nearest_rows(rule, block, CANDIDATES))
+    rows = np.concatenate(best)
+    rows = rows[nearest_rows(rule, replace(table, rows=table.rows[rows]), len(rows))]
     values = table.rows[np.ix_(rows, [table.schema.index(name) for name in rule.features])]
-    return rows[np.sort(np.unique(values, axis=0, return_index=True)[1])[:NEAREST]]
+    repeats = np.ones(len(rows), dtype=bool)
+    repeats[np.unique(values, axis=0, return_index=True)[1]] = False
+    return rows[np.argsort(repeats, kind="stable")[:NEAREST]]
 
 
 def rejected_by(desk: Desk, ids: Sequence[str]) -> Rows:

@@ -8,17 +8,18 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.rules import marks
-from domcon_app.gui.pages.rules.grid import GridPlot
+from domcon_app.gui.pages.rules.grid import GridPlot, tile
 from domcon_app.gui.theme import colour, tint
 from domcon_app.study.views.reject_box import KS, Cell, Scene
 
 # Red, orange and yellow, as in the paper. Each is also paler than the last.
 K_COLOURS = {1: (4, 0.8), 2: (1, 0.65), 3: (1, 0.25)}
-LEAST_CELL = (30, 19)
+LEAST_CELL = (42, 19)
 ROOM_FOR_NAMES = (130, 70)
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 DOT_ROOM = 60
 MOST_ARROWS = 10
+SHADES = 10
 
 
 class BoxPlot(GridPlot):
@@ -69,7 +70,7 @@ class BoxPlot(GridPlot):
         scene = self.scene
         assert scene is not None
         own, occupied = scene.forbidden(self._ids), scene.counts > 0
-        self._fill(painter, np.ones_like(own), tint("muted", 0.05))
+        self._fill(painter, ~occupied | own | self._dots, tint("muted", 0.05))
         if self._nested:
             for k in KS:
                 self._fill(painter, scene.least_k == k, tint(*K_COLOURS[k]))
@@ -77,11 +78,16 @@ class BoxPlot(GridPlot):
             self._fill(painter, scene.forbidden(), tint("bad", 0.11))
             self._fill(painter, own, tint("bad", 0.34 if self._enforced else 0.17))
         weights = np.log1p(scene.counts) / np.log1p(max(1, scene.counts.max()))
+        # Rows inside the box are its exceptions, so they leave its colour on show.
+        shades = np.where(occupied & ~own & (not self._dots), np.ceil(weights * SHADES), 0)
+        for shade in range(1, SHADES + 1):
+            self._fill(painter, shades == shade, tint(0, 0.12 + 0.38 * shade / SHADES))
+        painter.setPen(colour("text"))
         for cell, area in self.areas(occupied):
             if self._dots:
                 _scatter(painter, area, int(scene.counts[cell]), weights[cell])
             else:
-                _count(painter, area, int(scene.counts[cell]), weights[cell], own[cell])
+                _count(painter, area, int(scene.counts[cell]))
         self._outline(painter, own)
         if self._attacks:
             self._paint_attacks(painter, scene)
@@ -89,10 +95,8 @@ class BoxPlot(GridPlot):
         marks.example(painter, places, self.box.sceneBoundingRect().center().x())
 
     def _fill(self, painter: QPainter, mask: np.ndarray, fill: QColor) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(fill)
         for _, area in self.areas(mask):
-            painter.drawRoundedRect(area, 3, 3)
+            tile(painter, area, fill)
 
     def _outline(self, painter: QPainter, mask: np.ndarray) -> None:
         path = QPainterPath()
@@ -122,7 +126,7 @@ class BoxPlot(GridPlot):
                 min(max(tail.x(), area.left()), area.right()),
                 min(max(tail.y(), area.top()), area.bottom()),
             )
-            marks.arrow(painter, tail, head, width=1.2 + math.log10(rows))
+            marks.arrow(painter, tail, head, width=1.2 + math.log10(rows), bend=11)
         for start in {start for start, _ in scene.attacks}:
             marks.cross(painter, spot(start))
 
@@ -133,16 +137,10 @@ def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
     return [(start, end - 1) for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _count(painter: QPainter, area: QRectF, count: int, weight: float, inside: bool) -> None:
-    """Rows inside the box are its exceptions, so they leave its colour on show."""
-    if not inside:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(tint(0, 0.12 + 0.38 * weight))
-        painter.drawRoundedRect(area, 3, 3)
+def _count(painter: QPainter, area: QRectF, count: int) -> None:
     brief = f"{count / 1e6:.1f}M" if count >= 999_500 else f"{max(1, round(count / 1e3))}k"
     measure = painter.fontMetrics().horizontalAdvance
     texts = [f"{count:,}", *[brief] * (count >= 1000)]
-    painter.setPen(colour("text"))
     text = next((text for text in texts if measure(text) <= area.width()), "•")
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
 

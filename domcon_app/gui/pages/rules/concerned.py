@@ -40,7 +40,8 @@ class RowsCard(Card):
         if desk.table is not None and (about := (desk.table, rules, picked)) != self._about:
             self._about = about
             self._lane.run(
-                lambda _: concerned(desk, rules, picked), lambda found: self._show(found, picking)
+                lambda progress: concerned(desk, rules, picked, progress),
+                lambda found: self._show(found, picking),
             )
 
     def _show(self, listings: dict[str, Listing], picking: bool) -> None:

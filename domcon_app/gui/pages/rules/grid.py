@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
 
 from domcon_app.gui.kit.plot import ARROWS, Plot, pen
 from domcon_app.gui.theme import colour
@@ -15,6 +15,19 @@ from domcon_app.study.views.reject_box import Cell
 
 Align = Qt.AlignmentFlag
 WIDEST_NAME, LONGEST_SLANT, LEAST_SLANT = 170, 110, 0.5
+LEAST_ROUNDED = 2_000
+
+
+def tile(painter: QPainter, area: QRectF, fill: QColor) -> None:
+    """Round corners are slow to paint, so small cells, which come by the hundred, go without."""
+    if area.width() * area.height() < LEAST_ROUNDED:
+        painter.fillRect(
+            QRect(area.topLeft().toPoint(), area.bottomRight().toPoint() - QPoint(1, 1)), fill
+        )
+    else:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(fill)
+        painter.drawRoundedRect(area, 3, 3)
 
 
 class Names(pg.AxisItem):
@@ -120,6 +133,8 @@ class GridPlot(Plot):
         return QRectF(*map(self.box.mapViewToScene, corners)).normalized()
 
     def areas(self, mask: np.ndarray) -> list[tuple[Cell, QRectF]]:
+        if not mask.any():
+            return []
         first = self.area((0, 0))
         inner, step = first.adjusted(1, 1, -1, -1), self.area((1, 1)).center() - first.center()
         return [
@@ -142,8 +157,9 @@ class GridPlot(Plot):
             self._span()
 
     def point_at(self, cell: Cell | None) -> None:
-        self.cell, self._corner = cell, None
-        self.canvas.viewport().update()
+        if (cell, None) != (self.cell, self._corner):
+            self.cell, self._corner = cell, None
+            self.canvas.viewport().update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -192,3 +208,6 @@ class GridPlot(Plot):
         slant = bottom.slant * min(below, LONGEST_SLANT)
         left.setWidth(width)
         bottom.setHeight(slant + metrics.height() + title + 6)
+        # Left for later, this would come after the first painting and cause a second.
+        self.item.layout.activate()
+        self.canvas.scene().prepareForPaint()

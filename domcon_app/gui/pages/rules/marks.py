@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QLineF, QPointF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.theme import colour
@@ -26,14 +26,24 @@ def cross(painter: QPainter, at: QPointF, series: int = ATTACK, size: float = 3.
 
 
 def arrow(
-    painter: QPainter, start: QPointF, end: QPointF, series: int = ATTACK, width: float = 1.3
+    painter: QPainter,
+    start: QPointF,
+    end: QPointF,
+    series: int = ATTACK,
+    width: float = 1.3,
+    bend: float = 0,
 ) -> None:
-    line = QLineF(end, start)
+    """With a `bend` it arches by up to that much, clear of what lies on the straight way."""
+    line = QLineF(start, end)
     if line.length() > HEAD:
-        painter.setPen(pen(series, width, 0.8))
-        painter.drawLine(line)
+        aside = QLineF.fromPolar(2 * min(bend, line.length() / 6), line.angle() + 90).p2()
+        path = QPainterPath(start)
+        path.quadTo(line.center() + aside, end)
+        back = QLineF(end, line.center() + aside).angle()
         for turn in (-25, 25):
-            painter.drawLine(QLineF.fromPolar(HEAD, line.angle() + turn).translated(end))
+            path.moveTo(end)
+            path.lineTo(end + QLineF.fromPolar(HEAD, back + turn).p2())
+        painter.strokePath(path, pen(series, width, 0.8))
 
 
 def example(painter: QPainter, places: Sequence[QPointF | None], middle: float) -> None:

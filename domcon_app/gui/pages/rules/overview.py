@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter
 
 from domcon_app.gui.kit.text import Line
-from domcon_app.gui.pages.rules.grid import GridPlot
+from domcon_app.gui.pages.rules.grid import GridPlot, tile
 from domcon_app.gui.theme import colour, tint
 from domcon_app.study.views.reject_box import Cell
 from domcon_app.study.views.rule_links import Links, links
@@ -46,9 +46,7 @@ class Overview(GridPlot):
         for cell, area in self.areas(np.ones(counts.shape, dtype=bool)):
             count = counts[cell]
             fill = tint(0, 0.1 + 0.55 * np.log1p(count) / top) if count else tint("muted", 0.05)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(tint("muted", 0.25) if cell[0] == cell[1] else fill)
-            painter.drawRoundedRect(area, 3, 3)
+            tile(painter, area, tint("muted", 0.25) if cell[0] == cell[1] else fill)
             if count and painter.fontMetrics().horizontalAdvance(str(count)) <= area.width():
                 painter.setPen(colour("text"))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, str(count))

@@ -14,7 +14,7 @@ from domcon_app.gui.pages.rules.relation_plot import RelationPlot
 from domcon_app.gui.session import Session
 from domcon_app.study.views.desk import Desk
 from domcon_app.study.views.reject_box import Cell, Framing, Scene, scene
-from domcon_app.study.views.relation_scene import relation_scene
+from domcon_app.study.views.relation_scene import RelationScene, relation_scene
 from domcon_app.study.views.selection import Rows
 from domcon_app.theory.rule import Relation, Rule
 
@@ -31,10 +31,11 @@ class PictureCard(Card):
 
     def __init__(self, session: Session, lane: Background) -> None:
         super().__init__()
-        self.session, self._lane = session, lane
+        self.session, self.lane = session, lane
         self._desk: Desk | None = None
         self._framing: Framing | None = None
         self._about: object = None
+        self._room = (0, 0)
         self._ids: tuple[str, ...] = ()
         self._picked: tuple[tuple[str, ...], Rows] | None = None
 
@@ -64,7 +65,7 @@ class PictureCard(Card):
             choice.chosen.connect(lambda: self._turn(self.x.value, self.y.value))
         self.box.chosen.connect(self._cell_chosen)
         self.box.spanned.connect(self._spanned)
-        self.box.resized.connect(self._redraw)
+        self.box.resized.connect(self._resized)
 
     @property
     def picking(self) -> bool:
@@ -95,20 +96,28 @@ class PictureCard(Card):
             choice.setMinimumContentsLength(6)
             choice.set_value(name)
         if isinstance(lead := framing.lead, Relation):
-            self._lane.run(
+            self.lane.run(
                 lambda _: relation_scene(desk, lead, selection),
-                partial(self.relation.draw, enforced=lead in desk.theory.enforced),
+                partial(self._draw_relation, desk, lead),
             )
         else:
-            room = self.box.room
-            self._lane.run(lambda _: scene(desk, framing, selection, room), self._draw)
-        self._plots.setCurrentWidget(self.relation if isinstance(lead, Relation) else self.box)
-        self._axes.setVisible(not isinstance(lead, Relation))
-        if isinstance(lead, Relation):
-            self.caption.setText(desk.wording.sentence(lead))
-            self.caption.set_tone("muted")
+            room = self._room = self.box.room
+            self.lane.run(lambda _: scene(desk, framing, selection, room), self._draw)
+
+    def _resized(self) -> None:
+        if self.box.isVisible() and self.box.room != self._room:
+            self._redraw()
+
+    def _draw_relation(self, desk: Desk, rule: Relation, found: RelationScene) -> None:
+        self.relation.draw(found, enforced=rule in desk.theory.enforced)
+        self._plots.setCurrentWidget(self.relation)
+        self._axes.hide()
+        self.caption.setText(desk.wording.sentence(rule))
+        self.caption.set_tone("muted")
 
     def _draw(self, found: Scene) -> None:
+        self._plots.setCurrentWidget(self.box)
+        self._axes.show()
         has_rows = found.desk.table is not None
         self.nested.setVisible(has_rows)
         self.dots.setVisible(has_rows)

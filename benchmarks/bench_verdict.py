@@ -1,0 +1,76 @@
+"""The Rules page: how soon it shows a verdict, and how soon it draws a rule over many rows."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.bench_window import ROWS, _python, _wait, _window
+from benchmarks.measure import Figure
+from domcon_app.data.source import Source
+from domcon_app.study import opening
+from domcon_app.study.workspace import Workspace
+
+VERDICTS = 30
+Measured = tuple[str, float, float | None]
+
+
+def run() -> Iterator[Figure]:
+    for part in ("verdicts", "redraws"):
+        code = f"from {__name__} import {part}; print(json.dumps(list({part}())), flush=True)"
+        yield from (Figure(*figure) for figure in json.loads(_python(code)))
+
+
+def verdicts() -> Iterator[Measured]:
+    work = opening.open_table(Workspace(), Source(("nsl-kdd",)))
+    work = work.changed(attacks=("pgd", "csp"), model=replace(work.study.model, epochs=2))
+    work.run("audit", "flags")
+    window, page = _rules_page(work)
+    table = page.listing.table
+    reject = next(one for one in table.actions() if one.text() == "Reject")
+    table.selectRow(0)
+    _wait()
+    times = [_timed(reject.trigger) for _ in range(VERDICTS)]
+    assert len(window.session.study.rulings) == VERDICTS
+    yield "NSL-KDD: a verdict on screen, median (ms)", float(np.median(times)), 100
+    yield "NSL-KDD: a verdict on screen, slowest (ms)", max(times), 100
+    table.selectAll()
+    _wait()
+    yield "NSL-KDD: a verdict on all rules at once (ms)", _timed(reject.trigger), None
+
+
+def redraws() -> Iterator[Measured]:
+    work = opening.open_table(Workspace(), Source(("flows",)))
+    work.run("learned")
+    flows = work.result("table")
+    table = flows.take(np.random.default_rng(0).integers(len(flows), size=ROWS))
+    table.source_rows[:] = np.arange(1, ROWS + 1)
+    large = opening.with_table(work, table)
+    large.put("learned", work.result("learned"))
+    large.run("flags")
+    _, page = _rules_page(large)
+    times = []
+    for rule_id in work.enforced.by_id:
+        times.append(_timed(partial(page.listing.choose, (rule_id,)), page.picture.lane))
+        _wait()
+    yield "2.5M rows: slowest redraw of a rule's picture (ms)", max(times), 200
+
+
+def _rules_page(work: Workspace) -> tuple[Any, Any]:
+    window = _window()
+    window.documents.begin(work)
+    window.go("rules")
+    _wait()
+    return window, window.page("rules")
+
+
+def _timed(act: Callable[[], object], lane: Any = None) -> float:
+    """Until all is painted; with a `lane`, until the work of that one is."""
+    began = time.perf_counter()
+    act()
+    _wait(lane and (lambda: not lane.busy))
+    return 1000 * (time.perf_counter() - began)
