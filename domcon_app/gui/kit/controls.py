@@ -134,7 +134,8 @@ class Segments(QFrame):
         self.setToolTip(tooltip(tip))
         self.setLayout(row(*self.buttons.values(), gap=2, margin=2))
         self.set_value(next(iter(options)))
-        self._group.buttonClicked.connect(self._clicked)
+        # Arrow keys check a button without clicking it.
+        self._group.buttonToggled.connect(self._toggled)
 
     @property
     def value(self) -> Any:
@@ -142,10 +143,13 @@ class Segments(QFrame):
 
     def set_value(self, value: Any) -> None:
         """With a value that is not on offer, none is checked."""
+        self._group.blockSignals(True)
         self._group.setExclusive(False)
         for own, one in self.buttons.items():
             one.setChecked(own == value)
         self._group.setExclusive(True)
+        self._group.blockSignals(False)
 
-    def _clicked(self) -> None:
-        self.chosen.emit(self.value)
+    def _toggled(self, _: QWidget, checked: bool) -> None:
+        if checked:
+            self.chosen.emit(self.value)

@@ -55,6 +55,8 @@ class Page(QWidget):
         self.empty = EmptyState()
         self._tools, self._content = panel(self.tools), panel(self.body)
         self._stack = QStackedLayout()
+        # A stack shows its first widget at once: as a window of its own, if that has no parent.
+        self.empty.setParent(self)
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._content)
         heading = row(Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP)

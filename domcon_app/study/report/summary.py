@@ -42,7 +42,7 @@ def summary(audit: Audit, theory: Theory, before: Audit | None) -> list[Block]:
         Heading("The threat assumed"),
         Points(threat) if len(threat) <= MOST_POINTS else Text(" ".join(threat)),
         Heading("The risk that remains"),
-        Points(list(_risks(audit, theory))),
+        Points(list(risks(audit, theory))),
     ]
 
 
@@ -108,7 +108,7 @@ def _tiles(audit: Audit, before: Audit | None) -> Iterator[tuple[str, str]]:
         yield f"{len(audit.arena.theory.enforced):,}", "rules enforced"
 
 
-def _risks(audit: Audit, theory: Theory) -> Iterator[str]:
+def risks(audit: Audit, theory: Theory) -> Iterator[str]:
     accuracy = audit.accuracy
     if accuracy.model <= accuracy.majority:
         yield (

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QScrollBar
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import QBoxLayout, QScrollBar
 
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.plot import Plot, pen
@@ -14,7 +14,7 @@ from domcon_app.gui.theme import colour
 
 THICKNESS, LONGEST_NAME = 0.62, 170
 # A few bars keep to this many pixels each, and do not swell to fill the plot.
-MOST_PITCH = 84
+MOST_PITCH = 110
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,18 @@ class BarsPlot(Plot):
         self.scroller = QScrollBar()
         self.scroller.hide()
         layout = self.layout()
-        layout.removeWidget(self.canvas)  # type: ignore[union-attr]
-        layout.addLayout(row((self.canvas, 1), self.scroller, gap=0), 1)  # type: ignore[union-attr]
+        assert isinstance(layout, QBoxLayout)
+        layout.removeWidget(self.canvas)
+        layout.addLayout(row((self.canvas, 1), self.scroller, gap=0), 1)
         self._band = pg.LinearRegionItem(orientation="horizontal", movable=False)
         self.box.invertY()
         self.item.getAxis("left").setStyle(tickLength=0, tickTextOffset=8)
-        self.item.getAxis("bottom").setStyle(hideOverlappingLabels=False)
         self.grid(x=True, y=False)
         self.describe = lambda x, y: bar.tip if (bar := self._at(y)) else ""
         self.clicked.connect(self._click)
         self.stepped.connect(self._step)
         self.scroller.valueChanged.connect(self._fit)
+        self.canvas.viewport().installEventFilter(self)
         self.box.sigResized.connect(self._fit)
 
     def draw(self, bars: Sequence[Bar], most: float, empty: str = "") -> None:
@@ -89,13 +90,16 @@ class BarsPlot(Plot):
                 self.scroller.setValue(min(place, max(first, place - shown + 1)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.canvas.hasFocus():
+        if (
+            event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+            and self.focusWidget() is self.canvas
+        ):
             self.opened.emit()
         else:
             super().keyPressEvent(event)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        self.scroller.event(event)
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        return event.type() == QEvent.Type.Wheel and self.scroller.event(event)
 
     def _add_bars(self, bars: Sequence[Bar]) -> None:
         self._band = pg.LinearRegionItem(
@@ -136,8 +140,8 @@ class BarsPlot(Plot):
         self.scroller.setPageStep(shown)
         self.scroller.setMaximum(max(0, len(self.bars) - shown))
         self.scroller.setVisible(len(self.bars) > shown)
-        top = self.scroller.value() - 0.5
         lines = max(min(shown, len(self.bars)), height / MOST_PITCH, 1)
+        top = self.scroller.value() - 0.5 - max(0, lines - len(self.bars)) / 2
         self.box.setYRange(top, top + lines, padding=0)
 
     def _place(self) -> int | None:

@@ -26,6 +26,7 @@ class SharesPlot(Plot):
     def __init__(self, title: str, tip: str) -> None:
         super().__init__(title, tip)
         self.rows = 0
+        self.canvas.setAntialiasing(True)
         self.percent("left")
         self.grid()
         self.box.setYRange(-0.05, 1.05, padding=0)
@@ -71,7 +72,7 @@ class CurvesPlot(SharesPlot):
             share = getattr(curves[name][iteration], self._figures[0])
             self.dots([iteration], [share], attack_tone(name), 12)
         last = max([1, *(points[-1].iteration for points in curves.values())])
-        self.box.setXRange(0, last, padding=0.015)
+        self.box.setXRange(0, last, padding=0.03)
         every = 1 if last <= 10 else 5 * -(-last // 50)
         self.ticks("bottom", [(at, str(at)) for at in range(0, last + 1, every)])
         self.legend.set((attack_title(name), colour(attack_tone(name))) for name in curves)

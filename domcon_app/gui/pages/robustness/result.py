@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSpinBox
 
 from domcon_app.adversary.threat_text import describe
@@ -16,7 +17,7 @@ from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.summary import RUNG_TONES, verdict
+from domcon_app.study.report.summary import RUNG_TONES, risks, verdict
 from domcon_app.study.report.wording import percent
 from domcon_app.study.stages import Watcher
 from domcon_app.study.views import robustness
@@ -63,11 +64,13 @@ class ResultTab(Tab):
         add(self.ladder.tools, self.classes)
         ladder = Card("", (self.ladder, 1), row((self.explanation, 1), self.examples))
 
-        self.holds_for, self.notices = Points(), Notices()
-        terms = Card(
-            "What these figures hold for",
-            scrolled(column(self.notices, self.holds_for, None, gap=GAP)),
+        self.holds_for, self.risks, self.notices = Points(), Points(), Notices()
+        remaining = Label("The risk that remains", "heading")
+        reading = scrolled(
+            column(self.notices, self.holds_for, remaining, self.risks, None, gap=GAP)
         )
+        reading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        terms = Card("What these figures hold for", reading)
         edit = button(
             "Edit the threat", lambda: self.asked.emit("threat"), icon="pencil", look="flat"
         )
@@ -93,6 +96,7 @@ class ResultTab(Tab):
         self.rejected.set(*robustness.rejected_headline(audit))
         threat = describe(audit.threat, audit.attacked.schema)
         self.holds_for.say([*threat, robustness.theory_sentence(audit.arena.theory)])
+        self.risks.say(risks(audit, work.theory or audit.arena.theory))
         self.notices.say(audit.notices)
 
         hardened, current = session.study.hardened, work is session.work
@@ -101,12 +105,14 @@ class ResultTab(Tab):
         self._compare.setVisible(hardened and current and self._before is None)
         for one in (self._prove, self._harden, self._compare):
             one.setEnabled(current and not session.jobs.busy)
+        if audit.proof is not None and audit.bracket[0] == audit.bracket[1]:
+            self._prove.setEnabled(False)
         classes = robustness.attacked_classes(audit)
         self.classes.offer({None: "All classes"} | {name: name for name in classes})
         self._draw()
 
     def reselect(self, selection: Selection) -> None:
-        for rung in () if selection.rows == self._linked()["rows"] else self._audit.ladder:
+        for rung in self._audit.ladder:
             if selection.rows == self._linked(rung.name)["rows"]:
                 self._mark(rung.name)
 

@@ -54,7 +54,9 @@ class StepsTab(Tab):
         for plot in self.plots:
             plot.chosen.connect(self._choose)
             plot.stepped.connect(self._step)
-        self.attack.chosen.connect(lambda name: self.session.select(attack=name, iteration=None))
+        self.attack.chosen.connect(
+            lambda name: self.session.select(attack=name, iteration=None, model=None)
+        )
         self.iteration.valueChanged.connect(self._slid)
         self.bars.chosen.connect(self._bar_chosen)
         self.bars.opened.connect(self.rules.click)
@@ -143,7 +145,7 @@ class StepsTab(Tab):
 
     def _show_records(self) -> None:
         self._slid(self.iteration.value())
-        self.show_examples({"rows": Rows()})
+        self.show_examples({"rows": Rows(), "rules": (), "feature": None})
 
     def _show_rules(self) -> None:
         if self.bars.current is not None:
