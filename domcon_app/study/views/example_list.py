@@ -80,8 +80,8 @@ def fate_counts(examples: Examples, among: np.ndarray) -> dict[Fate, int]:
 def fate_options(counts: dict[Fate, int], kept: Fate | None) -> dict[Fate | None, str]:
     """`kept` stays on offer though no row has it, so that a filter never lifts by itself."""
     offered = [fate for fate in Fate if fate in counts or fate == kept]
-    texts = {fate: f"{FATES[fate].title} ({counts.get(fate, 0):,})" for fate in offered}
-    return {None: "Every status", **texts}
+    texts = ((fate, f"{FATES[fate].title} ({counts.get(fate, 0):,})") for fate in offered)
+    return dict([(None, "Every status"), *texts])
 
 
 def listed(examples: Examples, among: np.ndarray, fate: Fate | None) -> np.ndarray:

@@ -175,7 +175,8 @@ class Inspection:
     def figure_columns(self) -> list[Column]:
         def column(side: Side) -> Column:
             texts = [row_figure_text(figure, side.figures[figure.name]) for figure in FIGURES]
-            return Column(side.title, list(side.figures.values()), texts.__getitem__, width=100)
+            values = list(side.figures.values())
+            return Column(side.title, values, texts.__getitem__, left=True, stretch=True)
 
         titles = [figure.title for figure in FIGURES]
         names = Column("Figure", titles, cell_tip=lambda at: FIGURES[at].explanation, stretch=True)
@@ -183,7 +184,8 @@ class Inspection:
 
     def score_columns(self) -> list[Column]:
         def column(side: Side) -> Column:
-            return Column(side.title, side.scores, lambda at: percent(side.scores[at]), width=100)
+            texts = [percent(score) for score in side.scores]
+            return Column(side.title, side.scores, texts.__getitem__, left=True, stretch=True)
 
         names = Column(
             "Class",

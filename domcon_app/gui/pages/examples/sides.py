@@ -23,7 +23,7 @@ class SideTile(QWidget):
         self._shown = side, classes, label
         lines = 1 + len(side.leading(label)) + len(side.checks)
         self.setFixedHeight(lines * self._line + 2 * PADDING)
-        said = [classes[side.scores.argmax()], *(text for text, _ in side.checks)]
+        said = [classes[int(side.scores.argmax())], *(text for text, _ in side.checks)]
         self.setAccessibleName(f"{side.title}: {', '.join(said)}")
         self.update()
 
