@@ -91,11 +91,16 @@ class Feature:
     one_hot: tuple[str, ...] = ()
     """If the file spreads this feature over 0/1 columns: the column of each of `values`."""
     protected: bool = False
+    typical: float = 0.0
+    """About the median of a numeric feature: a gap that must be filled gets a value near it."""
 
     @classmethod
     def of_numbers(cls, name: str, column: np.ndarray) -> "Feature":
-        decimals = decimals_of(_present(column))
-        return cls(name, "real" if decimals else "integer", decimals=decimals).seen_in(column)
+        present = _present(column)
+        decimals, some = decimals_of(present), np.sort(present[:: 1 + len(present) // 10_000])
+        typical = float(some[len(some) // 2]) + 0.0 if some.size else 0.0
+        kind: Kind = "real" if decimals else "integer"
+        return cls(name, kind, decimals=decimals, typical=typical).seen_in(column)
 
     def seen_in(self, column: np.ndarray) -> "Feature":
         """This feature with the range and gaps of `column`. Category codes stay as they are."""

@@ -42,6 +42,13 @@ def test_check_and_project_keep_the_frames_index_and_leave_it_alone(flows, theor
     pd.testing.assert_frame_equal(later, before)
 
 
+def test_a_gap_that_no_rule_settles_is_filled_with_the_median():
+    people = pd.DataFrame({"age": range(20, 61), "member": ["yes", "no"] * 20 + ["no"]})
+    theory = domcon_app.learn(people, label=False, features=["age", "member"])
+    later = pd.DataFrame({"age": [None, 30], "member": ["yes", "no"]})
+    assert domcon_app.project(theory, later)["age"].tolist() == [40, 30]
+
+
 def test_a_written_rule_is_enforced_and_a_rejected_one_is_not(flows, theory):
     strict = domcon_app.with_rules(theory, accept=["ttl <= 64"])
     assert (domcon_app.check(strict, flows)["valid"] == (flows["ttl"] <= 64)).all()

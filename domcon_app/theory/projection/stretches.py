@@ -52,8 +52,8 @@ def barred(axis: Axis, column: np.ndarray) -> np.ndarray:
 
 
 def anchor(feature: Feature, column: np.ndarray) -> np.ndarray:
-    """Where distance is measured from: for a missing number, the seen value closest to zero."""
-    return np.where(np.isnan(column), min(max(0.0, feature.low), feature.high), column)
+    """Where distance is measured from: for a missing number, the feature's typical one."""
+    return np.where(np.isnan(column), min(max(feature.typical, feature.low), feature.high), column)
 
 
 def distance(feature: Feature, before: np.ndarray, after: np.ndarray) -> np.ndarray:
