@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
