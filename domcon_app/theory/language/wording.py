@@ -134,7 +134,7 @@ def _relation(relation: Relation, words: Words) -> str:
     left = [term for term in relation.terms if term.coefficient > 0]
     right = [term for term in relation.terms if term.coefficient < 0]
     sign, constant = words.get(relation.op, "="), relation.constant
-    if not left or (relation.op == "=" and right and _size(right) < _size(left)):
+    if not left or (relation.op == "=" and right and _bulk(right) < _bulk(left)):
         left, right, constant = right, left, -constant
         sign = "=" if relation.op == "=" else words[">="]
     # A lone feature against a number would read back as a box, so it shows its factor of 1.
@@ -146,6 +146,10 @@ def _relation(relation: Relation, words: Words) -> str:
         second += f" {'+' if constant > 0 else '-'} {number_text(abs(constant))}"
     within = f" within {number_text(relation.tolerance)}" if relation.tolerance else ""
     return f"{first} {sign} {second}{within}"
+
+
+def _bulk(terms: list[Term]) -> tuple[int, bool]:
+    return _size(terms), any(abs(term.coefficient) != 1 for term in terms)
 
 
 def _size(terms: list[Term]) -> int:

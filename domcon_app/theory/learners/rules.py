@@ -35,7 +35,7 @@ def learn(data: Dataset, settings: LearnSettings, progress: Progress = quiet) ->
 
 
 # Tables mark gaps with numbers like 1e308. A sum that overflows is infinite, and compares rightly.
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def learn_sample(
     sample: Dataset, rows: int, batches: Batches, settings: LearnSettings, progress: Progress
 ) -> Theory:

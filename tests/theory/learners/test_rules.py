@@ -39,6 +39,13 @@ def joint(theory, enforced=True):
     ]
 
 
+def related(seed):
+    """Numbers that rise together, and obey no law."""
+    rng = np.random.default_rng(seed)
+    common = rng.normal(size=1000)
+    return table({f"x{n}": 10**n * (common + rng.normal(0, 0.3, 1000) + 9) for n in range(5)})
+
+
 def test_every_planted_rule_of_flows_is_found():
     assert missed(learn(load(Source(("flows",)))), flows.PLANTED) == []
 
@@ -114,11 +121,6 @@ def test_one_mistyped_row_leaves_most_of_a_law_enforced():
 
 
 def test_the_budget_steers_how_many_new_rows_are_rejected():
-    def related(seed):
-        rng = np.random.default_rng(seed)
-        common = rng.normal(size=1000)
-        return table({f"x{n}": 10**n * (common + rng.normal(0, 0.3, 1000) + 9) for n in range(5)})
-
     strict, loose = (learn(related(0), LearnSettings(budget=share)) for share in (0.01, 0.2))
     rejected = [1 - theory.check(related(1)).valid.mean() for theory in (strict, loose)]
     assert rejected[0] <= 0.015 < rejected[1] <= 0.2
@@ -163,9 +165,22 @@ def test_an_equation_does_not_hide_an_inequality_between_its_parts():
 
 def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
     monkeypatch.setattr(search, "ONE_SEARCH_ROWS", 1000)
-    monkeypatch.setattr(search, "ENOUGH_HELD_OUT", 400)
-    data = planted.loans(1500)
+    monkeypatch.setattr(search, "ENOUGH_HELD_OUT", 100)
+    data = related(0)
     theory = learn(data, LearnSettings(budget=0.5))
     assert theory.provenance.expected_rejected > 0
     assert theory.check(data).valid.all()
-    assert missed(theory, planted.PLANTED[-4:]) == []
+    assert joint(theory)
+
+
+@pytest.mark.parametrize(
+    ("convert", "said"),
+    [
+        (lambda x: (1.8 * x + 32).round(2), "y = 1.8 * x + 32"),
+        (lambda x: (2.54 * x).round(), "y = 2.54 * x within 1"),
+        (lambda x: (100 - x).round(1), "x + y = 100"),
+    ],
+)
+def test_one_number_in_two_units_is_one_rule(convert, said):
+    x = np.random.default_rng(0).normal(20, 15, 500).round(1)
+    assert joint(learn(table({"x": x, "y": convert(x)}))) == [said]

@@ -1,4 +1,4 @@
-"""Relations between numbers: a <= b, a + b <= c, a + b <= constant, a = b + c and a = b * c.
+"""Relations between numbers: a <= b, a + b <= c, a + b <= constant, a = b + c, a = b * c, lines.
 
 Every combination is screened on a few rows. What is left is tested on all of them, and kept only
 if shuffling any one of its columns would often break it.
@@ -19,6 +19,7 @@ from domcon_app.theory.learners.short.candidate import (
     Candidate,
     most_exceptions,
 )
+from domcon_app.theory.learners.short.lines import lines
 from domcon_app.theory.rule import Relation, Term
 
 # Screening uses this many rows, then this many; a relation may be broken by one in each so many.
@@ -68,6 +69,7 @@ def _screened(schema: Schema, rows: np.ndarray, progress: Progress) -> Iterator[
     for c, name in enumerate(names):
         progress(c / len(names), "Searching for relations")
         others = np.delete(np.arange(len(names)), c)
+        yield from lines(schema, few, c)
         total = Term((name,), -1)
         below = (few[others] > few[c]).sum(axis=1) <= SCREEN_EXCEPTIONS
         for a in others[below]:
@@ -185,9 +187,15 @@ def _tolerances(relation: Relation, schema: Schema) -> set[float]:
     noises = []
     for term in relation.terms:
         factors = [schema[name] for name in term.features]
-        sizes = [max(abs(f.low), abs(f.high)) for f in factors][::-1] if factors[1:] else [1.0]
+        sizes = (
+            [max(abs(f.low), abs(f.high)) for f in factors][::-1]
+            if factors[1:]
+            else [abs(term.coefficient)]
+        )
         noises.append(sum(_noise(f) * size for f, size in zip(factors, sizes, strict=True)))
-    if not relation.linear and any(noises):
+    if (not relation.linear and any(noises)) or any(
+        term.coefficient % 1 for term in relation.terms
+    ):
         noises = [noise or 0.5 for noise in noises]
     return {0.0} | {roundest(noise, 2 * noise) for noise in (min(noises), sum(noises))}
 
