@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLineEdit, QSpinBox
 
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit import table as table_module
@@ -136,6 +136,25 @@ def test_a_question_returns_the_button_pressed(page, answer):
     QTimer.singleShot(0, lambda: find_button(QApplication.activeModalWidget(), answer).click())
     given = dialogs.choose(page, "Save?", "Why.", "Save", "Don't save")
     assert given == (None if answer == "Cancel" else answer)
+
+
+def test_enter_gives_the_first_answer(page):
+    def enter():
+        QTest.keyClick(QApplication.activeModalWidget().focusWidget(), Qt.Key.Key_Return)
+
+    QTimer.singleShot(0, enter)
+    assert dialogs.choose(page, "Save?", "Why.", "Save", "Not") == "Save"
+
+
+def test_a_dialog_starts_at_its_first_field_and_ends_with_its_buttons(page):
+    dialog, fields = dialogs.Dialog(page, "Title", "Go"), [QLineEdit(), QSpinBox()]
+    add(dialog.body, *fields)
+    dialog.open()
+    settle()
+    for wanted in (*fields, find_button(dialog, "Cancel"), dialog.ok):
+        assert dialog.focusWidget() is wanted
+        QTest.keyClick(wanted, Qt.Key.Key_Tab)
+    dialog.close()
 
 
 def test_a_hidden_page_catches_up_once(page):

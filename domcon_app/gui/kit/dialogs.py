@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import GAP, Item, column, row
+from domcon_app.gui.kit.layout import GAP, Item, column, panel, row
 from domcon_app.gui.kit.text import Label
 
 TABLES = (
@@ -58,7 +58,6 @@ def choose(parent: QWidget, question: str, detail: str, *answers: str) -> str | 
     for code, answer in enumerate(answers[1:], 2):
         dialog.buttons.insertWidget(0, button(answer, partial(dialog.done, code)))
     dialog.setMinimumWidth(460)
-    dialog.ok.setFocus()
     return (None, *answers)[dialog.exec()]
 
 
@@ -74,5 +73,13 @@ class Dialog(QDialog):
         self.ok = button(ok or "Close", look="primary")
         self.ok.clicked.connect(self.accept)
         self.buttons = row(None, *([button("Cancel", self.reject)] if ok else []), self.ok)
-        self.setLayout(column((self.body, 1), self.buttons, gap=16, margin=18))
-        self.ok.setDefault(True)
+        self._footer = panel(self.buttons)
+        self._layout = column((self.body, 1), gap=16, margin=18)
+        self.setLayout(self._layout)
+
+    def setVisible(self, visible: bool) -> None:
+        # Tab goes by the order in which widgets join a window, so the buttons join last.
+        if visible and self._footer.parent() is None:
+            self._layout.addWidget(self._footer)
+            self.ok.setDefault(True)
+        super().setVisible(visible)

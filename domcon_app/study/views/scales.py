@@ -38,7 +38,7 @@ class Scale:
         top = max(abs(low), abs(high), self.unit)
         powers = range(math.floor(math.log10(2 * self.unit)), math.floor(math.log10(top)) + 1)
         sizes = [10.0**power * step for power in powers for step in (1, 2, 5)]
-        if len(sizes) > most + 2:
+        if len(sizes) > most:
             sizes = sizes[:: 3 * math.ceil(len(powers) / most)]
         values = [*(-size for size in reversed(sizes)), 0.0, *sizes]
         crowded = self.place(top) / (5 * most)
