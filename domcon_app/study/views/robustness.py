@@ -104,7 +104,7 @@ def rung_selection(audit: Audit, name: str, class_name: str | None) -> dict[str,
         rows, about = rung.holds, "proven safe"
     else:
         rows, about = audit.correct & ~rung.holds, f"fooled at “{rung.title}”"
-        if name != "aware":
+        if name in ("raw", "decoded"):
             attack = next(one for one in audit.results if not ATTACKS[one].knows_rules)
     return _showing(audit, rows, about, class_name) | {"attack": attack}
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QWidget
 
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.data.schema import Feature, Schema
@@ -40,7 +41,7 @@ class LimitsCard(Card):
         self.direction = Segments(threats.DIRECTIONS, "Categories go up in their listed order")
         self.fields = {part: Field(empty, tip) for part, (_, empty, tip) in PARTS.items()}
         self._reset = button("Reset", self._reset_limits, tip="Back to the defaults")
-        editors = [("May move", self.direction, 0)]
+        editors: list[tuple[str, QWidget, int]] = [("May move", self.direction, 0)]
         editors += [(PARTS[part][0], field, 1) for part, field in self.fields.items()]
         below = row()
         for title, editor, share in editors:

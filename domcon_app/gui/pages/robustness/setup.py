@@ -57,9 +57,9 @@ class SetupTab(SettingsTab):
         self.warning = Notice("", "warning")
         attacks = Card("Attacks to run", self.warning, tip="Attack")
         for name, box in self.attacks.items():
-            about = Line(ATTACKS[name].description, tone="muted")
-            about.setContentsMargins(23, 0, 0, 4)
-            add(attacks.body, column(box, about, gap=1))
+            described = Line(ATTACKS[name].description, tone="muted")
+            described.setContentsMargins(23, 0, 0, 4)
+            add(attacks.body, column(box, described, gap=1))
             box.clicked.connect(partial(self._tick, name))
         add(attacks.body, None)
         self._defaults = button(
@@ -79,7 +79,7 @@ class SetupTab(SettingsTab):
         self.steps.entered.connect(self.setter(HOW, "attack", "steps", counts))
         self.projector.chosen.connect(self.setter(HOW, "attack", "projector"))
         self.phi.entered.connect(self.setter(HOW, "attack", "phi", attacking.typed_phi))
-        self.enforce.clicked[bool].connect(self.setter(HOW, "attack", "enforce"))
+        self.enforce.clicked.connect(self.setter(HOW, "attack", "enforce"))
 
     def refresh(self, work: Workspace) -> None:
         study, chosen = work.study, attacking.chosen(work)

@@ -63,8 +63,8 @@ class ThreatTab(SettingsTab):
             (self.share.entered, "share", threats.typed_share),
             (self.most_features.entered, "max_features", threats.typed_count),
             (self.most_categories.entered, "max_categories", threats.typed_count),
-            (self.class_bounds.clicked[bool], "class_bounds", bool),
-            (self.full_range.clicked[bool], "full_range", bool),
+            (self.class_bounds.clicked, "class_bounds", bool),
+            (self.full_range.clicked, "full_range", bool),
         ):
             signal.connect(self.setter("Change the threat", "threat", field, read))
 
