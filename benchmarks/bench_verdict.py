@@ -34,13 +34,14 @@ def verdicts() -> Iterator[Measured]:
     reject = next(one for one in table.actions() if one.text() == "Reject")
     table.selectRow(0)
     _wait()
-    times = [_timed(reject.trigger) for _ in range(VERDICTS)]
+    lanes = page.picture.lane, page.concerned.lane
+    times = [_timed(reject.trigger, *lanes) for _ in range(VERDICTS)]
     assert len(window.session.study.rulings) == VERDICTS
     yield "NSL-KDD: a verdict on screen, median (ms)", float(np.median(times)), 100
     yield "NSL-KDD: a verdict on screen, slowest (ms)", max(times), 100
     table.selectAll()
     _wait()
-    yield "NSL-KDD: a verdict on all rules at once (ms)", _timed(reject.trigger), None
+    yield "NSL-KDD: a verdict on all rules at once (ms)", _timed(reject.trigger, *lanes), None
 
 
 def redraws() -> Iterator[Measured]:
@@ -68,9 +69,9 @@ def _rules_page(work: Workspace) -> tuple[Any, Any]:
     return window, window.page("rules")
 
 
-def _timed(act: Callable[[], object], lane: Any = None) -> float:
-    """Until all is painted; with a `lane`, until the work of that one is."""
+def _timed(act: Callable[[], object], *lanes: Any) -> float:
+    """Until the page is painted, with what these lanes work out for it."""
     began = time.perf_counter()
     act()
-    _wait(lane and (lambda: not lane.busy))
+    _wait(lambda: not any(lane.busy for lane in lanes))
     return 1000 * (time.perf_counter() - began)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from domcon_app.data.bins import cells_between
-from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, number_text
+from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
 from domcon_app.theory.rule import Categories, Interval, Literal, Numbers, is_fraction
 from domcon_app.theory.sides import recordable
 
@@ -90,6 +90,8 @@ def box_axis(
     stretches = () if feature.categorical else _stretches(feature, sample, [lead, *others])
     count = len(stretches) or len(feature.values)
     inside = np.zeros(count + 2, bool) if lead is None else _inside(lead, feature, stretches)
+    missing = feature.has_missing or (inside[-2] and (beyond or not inside[:-2].any()))
+    most -= int(missing) + int(inside[-1])
     if feature.categorical:
         groups = _category_groups(count, inside, sample, marked, most)
         labels = [
@@ -99,7 +101,7 @@ def box_axis(
     else:
         groups = _number_groups(feature, stretches, inside, marked, most, beyond)
         labels = [_label(stretches[g[0]][0], stretches[g[-1]][1], feature) for g in groups]
-    if feature.has_missing or (inside[-2] and (beyond or not inside[:-2].any())) or not groups:
+    if missing or not groups:
         groups, labels = [*groups, [count]], [*labels, "(missing)"]
     if inside[-1]:
         stranger = "(any other)" if feature.categorical else "(not whole)"
@@ -193,4 +195,4 @@ def _label(low: Edge, high: Edge, feature: Feature) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 and not value % 1 else number_text(value)
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 and not value % 1 else f"{value + 0.0:.12g}"

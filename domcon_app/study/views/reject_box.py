@@ -16,7 +16,7 @@ from domcon_app.theory.language import literal_text
 from domcon_app.theory.learners.valiant import rejected_cells
 from domcon_app.theory.premise import split_box, tidy
 from domcon_app.theory.rule import Box, Literal, Rule
-from domcon_app.theory.sides import intersection
+from domcon_app.theory.sides import intersection, nothing
 from domcon_app.theory.theory import Entry
 
 Cell = tuple[int, int]
@@ -161,7 +161,9 @@ class Scene:
         if self.framing.x == self.framing.y and x and y:
             x, y = intersection(x, y), None
         sides = (*(side for side in (x, y) if side is not None), *self.framing.slice.values())
-        return tidy(Box(sides), self.desk.theory.schema) if sides else None
+        schema = self.desk.theory.schema
+        empty = any(side == nothing(schema[side.feature]) for side in sides)
+        return None if empty or not sides else tidy(Box(sides), schema)
 
 
 def scene(desk: Desk, framing: Framing, selection: Selection, most: tuple[int, int]) -> Scene:

@@ -1,6 +1,7 @@
 """Can a row with these values exist?"""
 
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -31,7 +32,8 @@ class Given(QWidget):
         self.feature = Choice({name: name for name in desk.names})
         self.feature.setAccessibleName("Feature")
         self.feature.set_value(name)
-        self.value = QComboBox(editable=True, accessibleName="Value")
+        self.value = QComboBox(editable=True)
+        self.value.setAccessibleName("Value")
         self.value.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.value.setSizeAdjustPolicy(self.feature.sizeAdjustPolicy())
         self.setLayout(row((self.feature, 1), Label("is", tone="muted"), (self.value, 1)))
@@ -85,8 +87,9 @@ class AskDialog(Dialog):
         self.given.append(Given(self._desk, name))
         self.given[-1].changed.connect(self._ask)
         self._lines.addWidget(self.given[-1])
-        QWidget.setTabOrder(self._more.previousInFocusChain(), self.given[-1].feature)
-        QWidget.setTabOrder(self.given[-1].feature, self.given[-1].value)
+        fields = [field for one in self.given for field in (one.feature, one.value)]
+        for before, after in pairwise([*fields, self._more, self.table]):
+            self.setTabOrder(before, after)
 
     def _add_next(self) -> None:
         used, names = {one.feature.value for one in self.given}, self._desk.names

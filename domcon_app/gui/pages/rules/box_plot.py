@@ -20,6 +20,7 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 DOT_ROOM = 60
 MOST_ARROWS = 10
 SHADES = 10
+FAINT = 0.15
 
 
 class BoxPlot(GridPlot):
@@ -53,7 +54,9 @@ class BoxPlot(GridPlot):
         else:
             name = "This rule" if self._enforced else "This rule (off)"
             entries += [(name, tint("bad", 0.7 if self._enforced else 0.3))] * bool(own.any())
-            entries += [("Other rules", tint("bad", 0.14))] * bool((scene.forbidden() & ~own).any())
+            entries += [("Other rules", tint("bad", FAINT))] * bool(
+                (scene.forbidden() & ~own).any()
+            )
         self.legend.set(
             entries + marks.legend(attacks and bool(scene.attacks), bool(scene.example))
         )
@@ -75,8 +78,8 @@ class BoxPlot(GridPlot):
             for k in KS:
                 self._fill(painter, scene.least_k == k, tint(*K_COLOURS[k]))
         else:
-            self._fill(painter, scene.forbidden(), tint("bad", 0.11))
-            self._fill(painter, own, tint("bad", 0.34 if self._enforced else 0.17))
+            self._fill(painter, scene.forbidden(), tint("bad", FAINT))
+            self._fill(painter, own, tint("bad", 0.4 if self._enforced else 0.22))
         weights = np.log1p(scene.counts) / np.log1p(max(1, scene.counts.max()))
         # Rows inside the box are its exceptions, so they leave its colour on show.
         shades = np.where(occupied & ~own & (not self._dots), np.ceil(weights * SHADES), 0)
@@ -131,7 +134,7 @@ class BoxPlot(GridPlot):
             marks.cross(painter, spot(start))
 
 
-def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
+def _runs(flags: np.ndarray | np.bool) -> list[tuple[int, int]]:
     """The first and last position of each stretch of true flags."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [(start, end - 1) for start, end in zip(edges[::2], edges[1::2], strict=True)]

@@ -20,7 +20,7 @@ TABS = {
 class RowsCard(Card):
     def __init__(self, session: Session, lane: Background) -> None:
         super().__init__()
-        self.session, self._lane = session, lane
+        self.session, self.lane = session, lane
         self._listings: dict[str, Listing] = {}
         self._about: object = None
         self.tabs = Segments({name: title for name, (title, _) in TABS.items()})
@@ -39,7 +39,7 @@ class RowsCard(Card):
         self.setVisible(desk.table is not None)
         if desk.table is not None and (about := (desk.table, rules, picked)) != self._about:
             self._about = about
-            self._lane.run(
+            self.lane.run(
                 lambda progress: concerned(desk, rules, picked, progress),
                 lambda found: self._show(found, picking),
             )

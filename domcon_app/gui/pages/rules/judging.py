@@ -46,7 +46,8 @@ class JudgeCard(Card):
         words.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 8)
         words.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.note = QLineEdit(placeholderText="Note (N)", accessibleName="Note")
+        self.note = QLineEdit(placeholderText="Note (N)")
+        self.note.setAccessibleName("Note")
         self._controls: list[QWidget] = []
         for verdict, (title, key, icon, tip) in VERDICTS.items():
             give = partial(self._give, verdict)

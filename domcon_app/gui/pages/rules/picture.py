@@ -47,11 +47,14 @@ class PictureCard(Card):
         )
         self.attacks.setChecked(True)
         add(self.box.tools, self.nested, self.dots, self.attacks)
-        self.x, self.y = Choice(tip="The feature across"), Choice(tip="The feature upwards")
-        self.x.setAccessibleName("Across")
-        self.y.setAccessibleName("Upwards")
+        self.across, self.upwards = (
+            Choice(tip="The feature across"),
+            Choice(tip="The feature upwards"),
+        )
+        self.across.setAccessibleName("Across")
+        self.upwards.setAccessibleName("Upwards")
         swap = button("", self._swap, icon="swap-horizontal", look="flat", tip="Swap the axes")
-        self._axes = panel(row((self.y, 1), swap, (self.x, 1), gap=4))
+        self._axes = panel(row((self.upwards, 1), swap, (self.across, 1), gap=4))
         self.caption = Line(look="small", tone="muted")
         self._plots = QStackedWidget()
         self._plots.addWidget(self.box)
@@ -61,8 +64,8 @@ class PictureCard(Card):
 
         for check in (self.nested, self.dots, self.attacks):
             check.clicked.connect(self._repaint)
-        for choice in (self.x, self.y):
-            choice.chosen.connect(lambda: self._turn(self.x.value, self.y.value))
+        for choice in (self.across, self.upwards):
+            choice.chosen.connect(lambda: self._turn(self.across.value, self.upwards.value))
         self.box.chosen.connect(self._cell_chosen)
         self.box.spanned.connect(self._spanned)
         self.box.resized.connect(self._resized)
@@ -91,7 +94,7 @@ class PictureCard(Card):
         desk, framing, selection = self._desk, self._framing, self.session.selection
         if desk is None or framing is None:
             return
-        for choice, name in ((self.x, framing.x), (self.y, framing.y)):
+        for choice, name in ((self.across, framing.x), (self.upwards, framing.y)):
             choice.offer({name: name for name in desk.names})
             choice.setMinimumContentsLength(6)
             choice.set_value(name)
@@ -135,7 +138,7 @@ class PictureCard(Card):
             self._draw(self.box.scene)
 
     def _swap(self) -> None:
-        self._turn(self.y.value, self.x.value)
+        self._turn(self.upwards.value, self.across.value)
 
     def _turn(self, x: str, y: str) -> None:
         if (old := self._framing) is not None:

@@ -61,8 +61,8 @@ class RelationPlot(Plot):
             self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
         self.box.setRange(self.add(Attacks(scene)).bounds, padding=0)
         self.label(*scene.titles)
-        for side, ends in (("bottom", (left, right)), ("left", (low, high))):
-            self.ticks(side, scene.scale.ticks(*map(scene.scale.value, ends)))
+        for axis, ends in (("bottom", (left, right)), ("left", (low, high))):
+            self.ticks(axis, scene.scale.ticks(*map(scene.scale.value, ends)))
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))
         entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))]
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))

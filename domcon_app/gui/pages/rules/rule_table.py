@@ -23,7 +23,7 @@ class Sentences(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(option.rect, colour("selection"))
-        area = option.rect.adjusted(PAD, PAD, -PAD, -PAD)
+        area = option.rect.adjusted(PAD, PAD, -PAD, 0)
         text, height = self._fitted(option.fontMetrics, index, area.width())
         off = index.siblingAtColumn(VERDICT).data() in ("Off", "Rejected")
         painter.save()
@@ -35,7 +35,7 @@ class Sentences(QStyledItemDelegate):
         remarks = QFontMetrics(small).elidedText(remarks, Qt.TextElideMode.ElideRight, area.width())
         painter.setFont(small)
         painter.setPen(colour("muted"))
-        painter.drawText(area.adjusted(0, height + 1, 0, PAD), Qt.TextFlag.TextSingleLine, remarks)
+        painter.drawText(area.adjusted(0, height + 1, 0, 0), Qt.TextFlag.TextSingleLine, remarks)
         painter.restore()
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
