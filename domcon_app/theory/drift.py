@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import listed
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import number_text
 from domcon_app.theory.language import name_text, value_text
@@ -116,8 +117,7 @@ def why(rule: Rule, data: Dataset, row: int) -> str:
         text = feature.text(cell)
         text = "missing" if math.isnan(cell) else value_text(text) if feature.categorical else text
         cells.append((data.schema.index(name), f"{name_text(name)} is {text}"))
-    *first, last = (text for _, text in sorted(cells))
-    values = f"{', '.join(first)} and {last}" if first else last
+    values = listed([text for _, text in sorted(cells)], None)
     record = data.rows[row : row + 1]
     if not rule.broken(data.schema, record)[0]:
         return values
@@ -125,7 +125,7 @@ def why(rule: Rule, data: Dataset, row: int) -> str:
         miss = float(f"{abs(rule.residual(data.schema, record)[0]):.10g}")
         return f"{values}: off by {number_text(miss)}"
     side = rule.literals[0]
-    if first or math.isnan(cell):
+    if len(cells) > 1 or math.isnan(cell):
         return values
     if isinstance(side, Categories):
         return f"{values}, which is not a known value" if side.negated else values

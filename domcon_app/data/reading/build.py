@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, numbered, quoted
 from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.reading import kinds, label, limits, one_hot
 from domcon_app.data.reading.assemble import assemble, original_of
@@ -19,7 +20,7 @@ from domcon_app.data.reading.coding import (
     class_stem,
     count_values,
 )
-from domcon_app.data.reading.names import counted, find, match, numbered, quoted
+from domcon_app.data.reading.names import find, match
 from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table
 from domcon_app.data.schema import Kind, number_text

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, listed, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.cells import EXACT, GAP_WORDS, GAPS, TEXT, Cells, among
-from domcon_app.data.reading.names import counted, listed, numbered, quoted
 from domcon_app.data.schema import Feature, in_order, number_in, number_text
 
 # Among a few numbers these are answers, as in "None, 1, 2", and not gaps.

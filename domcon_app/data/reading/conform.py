@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.assemble import assemble
@@ -17,7 +18,7 @@ from domcon_app.data.reading.coding import (
     count_values,
 )
 from domcon_app.data.reading.label import named_label
-from domcon_app.data.reading.names import match, quoted
+from domcon_app.data.reading.names import match
 from domcon_app.data.reading.one_hot import as_known_group
 from domcon_app.data.reading.part import Expected, Tick
 from domcon_app.data.reading.table import Table

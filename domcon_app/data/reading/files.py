@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.progress import part as stretch
+from domcon_app.common.wording import counted, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.formats import open_part, stored_tables
-from domcon_app.data.reading.names import counted, quoted
 from domcon_app.data.reading.part import Chunk, Expected, Part, Tick
 from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.source import ReadOptions

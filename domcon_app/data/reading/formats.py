@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.arff import is_arff, open_arff
 from domcon_app.data.reading.blocks import FIRST_BYTES, blocks
 from domcon_app.data.reading.delimited import open_delimited
-from domcon_app.data.reading.names import match, quoted
+from domcon_app.data.reading.names import match
 from domcon_app.data.reading.packing import ZIP, Stored, tables_among
 from domcon_app.data.reading.part import Expected, Part
 from domcon_app.data.reading.typed import open_parquet

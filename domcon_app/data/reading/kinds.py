@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from domcon_app.common.wording import quoted
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.cells import GAPS, Cells, among, matches
 from domcon_app.data.reading.coding import count_values, has_answers
-from domcon_app.data.reading.names import quoted, words
+from domcon_app.data.reading.names import words
 from domcon_app.data.reading.spelling import ADDRESS, SAMPLE
 
 FEW_VALUES = 12

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, listed, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits, one_hot
 from domcon_app.data.reading.cells import Cells
 from domcon_app.data.reading.coding import Coded, as_categories, count_values
 from domcon_app.data.reading.kinds import TELLING_ROWS, few_values, why_no_feature
-from domcon_app.data.reading.names import LABEL_NAMES, counted, find, key, listed, quoted, words
+from domcon_app.data.reading.names import LABEL_NAMES, find, key, words
 from domcon_app.data.reading.spelling import SAMPLE
 from domcon_app.data.reading.table import Table
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import GAP_WORDS
-from domcon_app.data.reading.names import LABEL_NAMES, PADDING, key, numbered, quoted, tidy
+from domcon_app.data.reading.names import LABEL_NAMES, PADDING, key, tidy
 from domcon_app.data.reading.part import Expected
 
 HEAD_ROWS = 300

@@ -1,4 +1,4 @@
-"""Column names: tidying them, matching them, and quoting them in messages."""
+"""Column names: tidying them and matching them."""
 
 import difflib
 import re
@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 
 PADDING = " \t\r\n\0\u00a0\u2007\u202f\u3000\u200b\ufeff"
 LABEL_NAMES = ("label", "labels", "classlabel", "class", "target", "groundtruth", "y")
@@ -58,25 +59,3 @@ def find(wanted: str, names: Sequence[str], purpose: str) -> str:
     near = difflib.get_close_matches(wanted, names, n=1)
     hint = f"Did you mean {quoted(near)}?" if near else f"The columns are {quoted(names, 12)}."
     raise DomconError(f'There is no column "{wanted}" {purpose}. {hint}')
-
-
-def quoted(texts: Iterable[str], most: int = 8) -> str:
-    shown = (text if len(text) <= 60 else f"{text[:59]}…" for text in texts)
-    # Control characters would act on a terminal.
-    return listed([f'"{text if text.isprintable() else repr(text)[1:-1]}"' for text in shown], most)
-
-
-def listed(items: Sequence[object], most: int = 5) -> str:
-    shown = [str(item) for item in items[:most]]
-    if len(items) > most:
-        shown.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def numbered(noun: str, numbers: Sequence[int]) -> str:
-    """Such as "row 3", or "rows 3, 8 and 9"."""
-    return f"{noun}{'' if len(numbers) == 1 else 's'} {listed(numbers)}"

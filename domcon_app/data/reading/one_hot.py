@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from domcon_app.common.wording import numbered
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import Cells, among
 from domcon_app.data.reading.coding import Coded, with_values
-from domcon_app.data.reading.names import numbered
 from domcon_app.data.reading.spelling import SAMPLE
 from domcon_app.data.schema import Feature, in_order
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import among
 from domcon_app.data.reading.layout import Layout, Record, is_number, trimmed
-from domcon_app.data.reading.names import counted, numbered, quoted
 
 MOST_FOOTER_ROWS = 20
 MOST_BROKEN_SHARE = 0.1

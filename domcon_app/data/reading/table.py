@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import spelling
 from domcon_app.data.reading.cells import Cells
-from domcon_app.data.reading.names import match, quoted
+from domcon_app.data.reading.names import match
 from domcon_app.data.reading.part import Chunk, Part, Tick
 from domcon_app.data.source import ReadOptions
 

@@ -14,11 +14,12 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.cells import TEXT, Cells
 from domcon_app.data.reading.layout import HEAD_ROWS, Record, find_layout
-from domcon_app.data.reading.names import match, quoted
+from domcon_app.data.reading.names import match
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Chunk, Expected, Part
 from domcon_app.data.reading.sieve import MOST_FOOTER_ROWS, Sieve

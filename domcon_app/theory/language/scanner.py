@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import listed
 
 RESERVED = frozenset(
     {"if", "then", "and", "or", "not", "never", "in", "is", "between", "within"}
@@ -189,7 +190,7 @@ class Scanner:
     def unexpected(self, wanted: str = "") -> RuleSyntaxError:
         """An error about what comes next."""
         options = [f"“{name}”" for name in dict.fromkeys(self.tried)] or ["the end of the rule"]
-        wanted = wanted or " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))
+        wanted = wanted or listed(options, None, "or")
         if self.finished:
             return RuleSyntaxError(
                 f"The rule is not finished: {wanted} comes next.", *[self.at] * 2
