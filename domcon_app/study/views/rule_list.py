@@ -206,7 +206,7 @@ def _evidence_text(entry: Entry) -> str:
     text = f"Applies to {counted(evidence.support, 'training row')} and is broken by "
     text += f"{evidence.exceptions:,}" if evidence.exceptions else "none"
     if len(entry.rule.features) > 1:
-        text += f" (by chance, about {evidence.expected:,.0f})"
+        text += f" (about {evidence.expected:,.0f} if its features were unrelated)"
     if evidence.held_out:
         text += f". It is broken by {counted(evidence.held_out, 'test row')}"
     return text + "."
@@ -243,7 +243,7 @@ def scores(desk: Desk, before: Impact | None) -> tuple[Score, Score]:
 def _score(count: int, total: int, before: int, tones: tuple[Tone, Tone]) -> Score:
     figure = f"{count:,} of {total:,}"
     if count == before:
-        return Score(figure, f"{100 * count / total:.3g}%" if total else "")
+        return Score(figure, f"{round(100 * count / total, 2):g}%" if total else "")
     more = count > before
     return Score(
         figure, f"{abs(count - before):,} {'more kept out' if more else 'let in'}", tones[more]

@@ -57,9 +57,7 @@ class BoxPlot(GridPlot):
             entries += [("Other rules", tint("bad", FAINT))] * bool(
                 (scene.forbidden() & ~own).any()
             )
-        self.legend.set(
-            entries + marks.legend(attacks and bool(scene.attacks), bool(scene.example))
-        )
+        self.legend.set(entries + marks.legend(attacks and bool(scene.attacks), len(scene.example)))
 
     @property
     def _enforced(self) -> bool:
@@ -94,8 +92,11 @@ class BoxPlot(GridPlot):
         self._outline(painter, own)
         if self._attacks:
             self._paint_attacks(painter, scene)
-        places = [cell and self.area(cell).center() for cell in scene.example]
-        marks.example(painter, places, self.box.sceneBoundingRect().center().x())
+        marks.example(painter, [cell and self._beside_count(cell) for cell in scene.example])
+
+    def _beside_count(self, cell: Cell) -> QPointF:
+        area = self.area(cell)
+        return area.center() + QPointF(min(72.0, area.width() / 2 - marks.DISC), 0)
 
     def _fill(self, painter: QPainter, mask: np.ndarray, fill: QColor) -> None:
         for _, area in self.areas(mask):

@@ -52,7 +52,6 @@ class LearnDialog(Dialog):
         said.say(notices)
         self.setMinimumWidth(520)
         self.method.chosen.connect(self._fit)
-        self.method.setFocus()
         self._fit()
 
     @property

@@ -1,8 +1,9 @@
 """The marks that attacks leave on a picture of a rule. Places are in pixels."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
-from PySide6.QtCore import QLineF, QPointF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from domcon_app.gui.kit.plot import pen
@@ -10,13 +11,13 @@ from domcon_app.gui.theme import colour
 
 ATTACK, EXAMPLE = 6, 2
 """Their series of the palette."""
-HEAD = 7
-STAGES = ("original", "attacked", "projected")
+HEAD, DISC = 7, 8
+STAGES = ("1 original", "2 attacked", "3 projected")
 
 
-def legend(attacks: bool, example: bool) -> list[tuple[str, QColor]]:
+def legend(attacks: bool, stages: int) -> list[tuple[str, QColor]]:
     entries = [("Attacked × → projected", colour(ATTACK))] * attacks
-    return entries + [("Selected example", colour(EXAMPLE))] * example
+    return entries + [(f"Example: {', '.join(STAGES[:stages])}", colour(EXAMPLE))] * bool(stages)
 
 
 def cross(painter: QPainter, at: QPointF, series: int = ATTACK, size: float = 3.5) -> None:
@@ -46,23 +47,21 @@ def arrow(
         painter.strokePath(path, pen(series, width, 0.8))
 
 
-def example(painter: QPainter, places: Sequence[QPointF | None], middle: float) -> None:
-    """The path of one row, with each stage named on the side that faces `middle`."""
-    stops: dict[tuple[float, float], list[str]] = {}
-    before = None
-    for place, stage in zip(places, STAGES, strict=False):
+def example(painter: QPainter, places: Sequence[QPointF | None]) -> None:
+    """The path of one row, as numbered discs. Those in one place stand side by side."""
+    discs: list[tuple[int, QPointF]] = []
+    for number, place in enumerate(places, 1):
         if place is not None:
-            stops.setdefault((place.x(), place.y()), []).append(stage)
-            arrow(painter, place if before is None else before, place, EXAMPLE, 2.2)
-            before = place
-    for number, (at, stages) in enumerate(stops.items()):
-        place, text = QPointF(*at), ", ".join(stages) if len(stops) > 1 else "example"
+            while any(QLineF(place, other).length() < 1.8 * DISC for _, other in discs):
+                place = place - QPointF(DISC, 0)
+            discs.append((number, place))
+    for (_, start), (_, end) in pairwise(discs):
+        line = QLineF(start, end)
+        arrow(painter, start, line.pointAt(1 - DISC / line.length()), EXAMPLE, 2.2)
+    for number, place in discs:
+        disc = QRectF(-DISC, -DISC, 2 * DISC, 2 * DISC).translated(place)
         painter.setPen(pen("card", 1.5))
         painter.setBrush(colour(EXAMPLE))
-        painter.drawEllipse(place, 5, 5)
-        tag = painter.fontMetrics().boundingRect(text).toRectF().adjusted(-4, 0, 4, 0)
-        across = tag.width() / 2 * (1 if place.x() < middle else -1)
-        tag.moveCenter(place + QPointF(across, 15 if number % 2 else -15))
-        painter.drawRoundedRect(tag, 4, 4)
+        painter.drawEllipse(disc)
         painter.setPen(colour("on_accent"))
-        painter.drawText(tag.adjusted(4, 0, 4, 0), text)
+        painter.drawText(disc, Qt.AlignmentFlag.AlignCenter, str(number))

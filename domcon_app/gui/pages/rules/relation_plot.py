@@ -39,7 +39,7 @@ class Attacks(pg.GraphicsObject):
             if start is not None:
                 marks.arrow(painter, start, start if end is None else end, width=1)
                 marks.cross(painter, start, size=2.5)
-        marks.example(painter, pixels(scene.example), transform.map(self.bounds.center()).x())
+        marks.example(painter, pixels(scene.example))
 
 
 class RelationPlot(Plot):
@@ -66,4 +66,4 @@ class RelationPlot(Plot):
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))
         entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))]
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))
-        self.legend.set(entries + marks.legend(bool(len(scene.attacked)), bool(len(scene.example))))
+        self.legend.set(entries + marks.legend(bool(len(scene.attacked)), len(scene.example)))
