@@ -1,26 +1,9 @@
-"""Synthetic network flows that obey known rules: the built-in example, and a test bed."""
+"""Synthetic network flows that obey planted rules: the built-in example, and a test bed."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-
-PLANTED = (
-    "if service in {ftp, http, mail, ssh} then protocol = tcp",
-    "if service = ntp then protocol = udp",
-    "if service = echo then protocol = icmp",
-    "if protocol = icmp then service = echo",
-    "if protocol in {icmp, udp} then flag = SF",
-    "if flag in {REJ, S0} then logged_in = no",
-    "if service in {dns, echo, ntp} then logged_in = no",
-    "if service = ssh then encrypted = yes",
-    "if flag = S0 then packets_in = 0",
-    "if service = http and encrypted = no then logged_in = no",
-    "if ttl > 64 then ttl >= 108",
-    "retransmits <= packets_out",
-    "packets = packets_in + packets_out",
-    "bytes = packet_size * packets",
-)
 
 ROWS = 6_000
 PIECE = 250_000

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import listed
 
 Kind = Literal["categorical", "integer", "real"]
 
@@ -89,7 +90,7 @@ class Feature:
     edges: tuple[Edge, ...] = ()
     """The cuts between a numeric feature's bins, once a learner has chosen them."""
     one_hot: tuple[str, ...] = ()
-    """If the file spreads this feature over 0/1 columns: the column of each of `values`."""
+    """If the file spreads this feature over 0/1 columns: the columns of the first `values`."""
     protected: bool = False
     typical: float = 0.0
     """About the median of a numeric feature: a gap that must be filled gets a value near it."""
@@ -178,7 +179,7 @@ class Schema:
 
     def index(self, name: str) -> int:
         if name not in self._positions:
-            shown = ", ".join(self.names[:12]) + (", …" if len(self.names) > 12 else "")
+            shown = listed(self.names, 12)
             raise DomconError(f'There is no feature "{name}". The features are: {shown}.')
         return self._positions[name]
 

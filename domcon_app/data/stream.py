@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.catalogue import listed
 from domcon_app.data.dataset import Dataset, Notice
+from domcon_app.data.load import input_files
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.build import build
 from domcon_app.data.reading.conform import conform, expected_of
@@ -26,7 +26,7 @@ MOST_SAMPLE_CELLS = 20_000_000
 
 def too_large(source: Source, progress: Progress = quiet) -> bool:
     """Whether the table is past the limits of loading whole, or too near them to be sure."""
-    if listed(source.files) or not all(Path(file).is_file() for file in _files(source)):
+    if listed(source.files) or not all(file.is_file() for file in input_files(source)):
         return False
     stored = [one for file in _files(source) for one in stored_tables(file, source.options)]
     if not any(map(may_be_long, stored)):

@@ -193,8 +193,9 @@ def _theory(form: TheoryForm) -> Theory:
     _refuse_repeats("the feature", schema.names)
     for feature in schema.features:
         _refuse_repeats(f'in "{feature.name}", the value', feature.values)
-        if feature.one_hot and len(feature.one_hot) != len(feature.values):
-            raise DomconError(f'"{feature.name}" does not have a one-hot column for each value')
+        # A category that came with later rows has no column, so there may be fewer.
+        if len(feature.one_hot) > len(feature.values):
+            raise DomconError(f'"{feature.name}" has a one-hot column that stands for no value')
         if feature.low > feature.high or abs(feature.decimals) > MOST_DECIMALS:
             raise DomconError(f'"{feature.name}" has an impossible range or precision')
     entries = tuple(_entry(entry, number, schema) for number, entry in enumerate(form.rules, 1))

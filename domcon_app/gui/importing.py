@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
 
-from domcon_app.data.load import Preview, preview
+from domcon_app.data.preview import Preview, preview
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs

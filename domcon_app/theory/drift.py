@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.common.wording import listed
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import number_text
-from domcon_app.theory.language import name_text, value_text
-from domcon_app.theory.rule import Categories, Relation, Rule, is_fraction
+from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Check, Entry, Theory
 
 MOST_WINDOWS = 100
@@ -29,8 +26,6 @@ class RuleDrift:
     """The rows that would, had nothing changed."""
     drifted: bool
     """The count is more than chance explains."""
-    first_row: int
-    """The position of the first row that breaks it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +82,10 @@ def monitor(theory: Theory, data: Dataset, progress: Progress = quiet) -> Drift:
     drifted = overall or bool(bursts) or moved > 0
     onset = _onset(rejected) if drifted else None
 
+    found, about = _percent(rejected.sum() / max(1, rows)), "up to" if measured is None else "about"
     verdict = (
-        f"{rejected.sum():,} of {rows:,} rows ({_percent(rejected.sum() / max(1, rows))}) break "
-        f"a rule, where {'up to' if measured is None else 'about'} {_percent(expected)} is expected."
+        f"{rejected.sum():,} of {rows:,} rows ({found}) break a rule, "
+        f"where {about} {_percent(expected)} is expected."
     )
     if not drifted:
         verdict = f"No sign of drift: {verdict}"
@@ -107,31 +103,6 @@ def monitor(theory: Theory, data: Dataset, progress: Progress = quiet) -> Drift:
         subject = "One rule is" if moved == 1 else f"{moved:,} rules are"
         verdict += f" {subject} broken more often than chance explains."
     return Drift(check, expected, edges, counts / sizes, low, high, rules, drifted, onset, verdict)
-
-
-def why(rule: Rule, data: Dataset, row: int) -> str:
-    """The values with which the row at this position meets the rule."""
-    cells = []
-    for name in rule.features:
-        feature, cell = data.schema[name], data.rows[row, data.schema.index(name)]
-        text = feature.text(cell)
-        text = "missing" if math.isnan(cell) else value_text(text) if feature.categorical else text
-        cells.append((data.schema.index(name), f"{name_text(name)} is {text}"))
-    values = listed([text for _, text in sorted(cells)], None)
-    record = data.rows[row : row + 1]
-    if not rule.broken(data.schema, record)[0]:
-        return values
-    if isinstance(rule, Relation):
-        miss = float(f"{abs(rule.residual(data.schema, record)[0]):.10g}")
-        return f"{values}: off by {number_text(miss)}"
-    side = rule.literals[0]
-    if len(cells) > 1 or math.isnan(cell):
-        return values
-    if isinstance(side, Categories):
-        return f"{values}, which is not a known value" if side.negated else values
-    return (
-        f"{values}, which is not a whole number" if side.fractions and is_fraction(cell) else values
-    )
 
 
 class _Rate:
@@ -158,17 +129,15 @@ def _rule_drifts(
     theory: Theory, check: Check, learned: int, unseen: float
 ) -> tuple[RuleDrift, ...]:
     rows, counts = len(check.valid), check.counts
-    numbers, firsts = np.unique(check.rule_index, return_index=True)
     limits: dict[float, int] = {}
     drifts = []
-    for number, first in zip(numbers, firsts, strict=True):
+    for number in np.flatnonzero(counts):
         entry = theory.by_id[check.rules[number].id]
         share = _usual_share(entry, learned, unseen / len(check.rules))
         if share not in limits:
             limits[share] = _Rate(share, learned).most(rows, FALSE_ALARM / len(check.rules))
         count = int(counts[number])
-        row = int(check.row_index[first])
-        drifts.append(RuleDrift(entry.rule, count, share * rows, count > limits[share], row))
+        drifts.append(RuleDrift(entry.rule, count, share * rows, count > limits[share]))
     return tuple(sorted(drifts, key=lambda drift: (not drift.drifted, -drift.count)))
 
 
@@ -197,4 +166,5 @@ def _fit(hits: np.ndarray | int, rows: np.ndarray | int) -> np.ndarray:
 
 
 def _percent(share: float) -> str:
+    """Small shares keep two digits, since the verdict compares them."""
     return f"{share:.1%}" if share >= 0.01 or not share else f"{100 * share:.2g}%"

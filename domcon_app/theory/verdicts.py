@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from domcon_app.data.schema import Schema
 from domcon_app.theory.rule import Box, Categories, Literal, Relation, Rule
-from domcon_app.theory.sides import recordable
+from domcon_app.theory.sides import intersection, other_values, recordable, seen
 from domcon_app.theory.theory import Entry, Evidence, Theory, Verdict
 
 
@@ -29,6 +29,7 @@ def apply_rulings(
 
     A ruled rule that the theory lacks takes the place of any that rejects the same recordable
     rows, and keeps its id. Otherwise it joins the end, with the evidence that `measure` gives.
+    Rejecting a near-rule also switches off the rules that only carve its exceptions out.
     """
     schema = theory.schema
     said = {ruling.rule.id: ruling for ruling in rulings}
@@ -57,6 +58,11 @@ def apply_rulings(
             if ruling.verdict == "open":
                 entry = replace(entry, origin="near")
             entries[rule_id] = _ruled(entry, ruling)
+    denied = [e.rule for e in entries.values() if e.verdict == "rejected" and e.evidence.exceptions]
+    for rule_id, entry in entries.items():
+        unjudged = entry.origin == "learned" and entry.verdict == "open"
+        if unjudged and any(_carved_from(rule, entry.rule, schema) for rule in denied):
+            entries[rule_id] = replace(entry, origin="near")
     return replace(theory, entries=tuple(entries.values()))
 
 
@@ -100,6 +106,26 @@ def effect(rule: Rule, schema: Schema) -> Hashable:
 def _ruled(entry: Entry, ruling: Ruling) -> Entry:
     origin = "written" if ruling.written else entry.origin
     return Entry(ruling.rule, entry.evidence, origin, ruling.verdict, ruling.note)
+
+
+def _carved_from(near: Rule, rule: Rule, schema: Schema) -> bool:
+    """The rule is the near-rule's box, or a part of it, with a side on one more feature."""
+    if len(rule.features) <= len(near.features) or isinstance(near, Relation):
+        return False
+    sides = {side.feature: side for side in rule.literals} if isinstance(rule, Box) else {}
+    return all(
+        wider.feature in sides and _within(sides[wider.feature], wider, schema)
+        for wider in near.literals
+    )
+
+
+def _within(side: Literal, wider: Literal, schema: Schema) -> bool:
+    """As far as the feature's range goes: past it, a learned side is worded as reads best."""
+    rest = intersection(side, other_values(wider))
+    left = (
+        rest.values if isinstance(rest, Categories) else seen(rest.intervals, schema[rest.feature])
+    )
+    return not left and side.missing <= wider.missing
 
 
 def _side_effect(side: Literal, schema: Schema) -> Hashable:

@@ -14,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domcon_app.common.errors import Cancelled, DomconError
-from domcon_app.data.load import input_files, load, preview
+from domcon_app.data.load import input_files, load
+from domcon_app.data.preview import preview
 from domcon_app.data.reading import blocks
 from domcon_app.data.source import ReadOptions, Source
 from tests.data.helpers import CLEAN, HEADER, LINES, TABLES, cells, lines, read, said, saved

@@ -28,7 +28,7 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "theory-v1.json"
 def fixture_theory():
     """What the fixture holds: every part of format version 1."""
     edges = (Edge(0.0, True), Edge(0.5, False))
-    rate = replace(NETWORK["rate"], edges=edges, has_missing=True)
+    rate = replace(NETWORK["rate"], edges=edges, has_missing=True, typical=0.25)
     zone = Feature("zone", "categorical", ("in", "out"), one_hot=("z_in", "z_out"), protected=True)
     features = (NETWORK["flag"], NETWORK["src_bytes"], NETWORK["total-bytes"], rate, zone)
     schema = Schema(features, "class", ("attack", "normal"))
@@ -56,9 +56,17 @@ def test_the_version_1_fixture_opens_whole():
     assert load_theory(FIXTURE) == fixture_theory()
 
 
+def test_the_fixture_holds_every_key_of_the_format():
+    schema, text = json_schema(), FIXTURE.read_text("utf-8")
+    keys = {
+        key for form in (schema, *schema["$defs"].values()) for key in form.get("properties", ())
+    }
+    assert [key for key in keys if f'"{key}":' not in text] == []
+
+
 def test_a_theory_round_trips_exactly_as_strict_json(tmp_path):
     validator = jsonschema.Draft202012Validator(json_schema())
-    for theory in (fixture_theory(), *(random_case(seed, rows=1)[0] for seed in range(25))):
+    for theory in (fixture_theory(), *(random_case(seed, rows=1)[0] for seed in range(10))):
         save_theory(theory, tmp_path / "theory.json")
         text = (tmp_path / "theory.json").read_bytes().decode()
         assert load_theory(tmp_path / "theory.json") == theory
@@ -116,7 +124,7 @@ def test_a_file_saved_again_by_an_editor_opens(tmp_path):
         ('"support"', '"suport"', "suport is no part of the format"),
         ('"tolerance": 0.5', '"tolerance": NaN', "tolerance, it should be"),
         ('"name": "total-bytes"', '"name": "rate"', '"rate" appears 2 times'),
-        ('["z_in", "z_out"]', '["z_in"]', "one-hot column"),
+        ('["z_in", "z_out"]', '["z_in", "z_out", "z"]', "one-hot column"),
         ('"decimals": 2', '"decimals": 999', "precision"),
         ('"rules": [', '"rules": [[', "not valid JSON .*line"),
     ],

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import betabinom
 
-from domcon_app.theory.drift import monitor, why
-from domcon_app.theory.language import parse
+from domcon_app.theory.drift import monitor
+from domcon_app.theory.language import parse, why
 from domcon_app.theory.theory import Evidence, Provenance
 from tests.build import table
 from tests.rules import theory_of

@@ -74,3 +74,21 @@ def test_rulings_that_do_not_fit_are_left_out_and_named():
     (_, absent), (_, other_kind) = left_out(theory, rulings)
     assert '"protocol" is not' in absent and '"rate" holds categories' in other_kind
     assert not left_out(LEARNED, rulings)
+
+
+@pytest.mark.parametrize(
+    ("learned", "carved"),
+    [
+        ("if flag = REJ and land != 1 then rate = 0", True),
+        ("if flag = REJ and land != 1 then rate <= 0.5", True),
+        ("if flag in {REJ, S0} and land != 1 then rate = 0", False),
+        ("if flag = REJ and land != 1 then src_bytes = 0", False),
+        ("if flag = REJ then rate <= 0.5", False),
+    ],
+)
+def test_rejecting_a_near_rule_switches_off_what_was_carved_from_it(learned, carved):
+    rule, near = parse(learned, NETWORK), parse("if flag = REJ then rate <= 0", NETWORK)
+    theory = Theory(NETWORK, (Entry(rule), Entry(near, Evidence(exceptions=1), "near")))
+    no = Ruling(near, "rejected")
+    assert apply_rulings(theory, [no]).enforced == (() if carved else (rule,))
+    assert apply_rulings(theory, [no, Ruling(rule, "accepted")]).enforced == (rule,)

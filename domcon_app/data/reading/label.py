@@ -118,7 +118,7 @@ def class_notices(name: str, classes: tuple[str, ...], labels: np.ndarray) -> li
 
 
 def leak(coded: Coded, labels: np.ndarray, classes: int) -> str | None:
-    """ "copy" if the column is the label under another name; "telling" if it settles it."""
+    """Whether the column is a "copy" of the label under another name, or "telling" of it."""
     if classes < 2 or len(labels) < LEAK_ROWS or coded.feature.constant:
         return None
     step = 1 + len(labels) // SAMPLE

@@ -1,6 +1,8 @@
 """A Python guard that needs only the standard library."""
 
 from domcon_app.common.files import resource
+from domcon_app.data.reading.one_hot import NOT_ONE
+from domcon_app.data.reading.spelling import CURRENCIES, NUMBER
 from domcon_app.formats.exports.syntax import Syntax, gaps, used_features
 from domcon_app.formats.exports.target import Target, preamble, switched_off
 from domcon_app.theory.language import sentence
@@ -26,16 +28,19 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
 
 def program(template: str, theory: Theory, syntax: Syntax, extra: dict[str, object]) -> str:
     """A template with the theory's tables in it. Users' text enters only through `repr`."""
-    features = used_features(theory)
+    features, mark = used_features(theory), theory.provenance.reading.decimal or "."
     constants = {
         "COLUMNS": [name for feature in features for name in feature.one_hot or [feature.name]],
-        "NUMBERS": [feature.name for feature in features if not feature.categorical],
+        "NUMBERS": {f.name: f.decimals for f in features if not f.categorical},
         "CATEGORIES": {f.name: f.values for f in features if f.categorical},
         "ONE_HOT": {
             f.name: dict(zip(f.one_hot, f.values, strict=False)) for f in features if f.one_hot
         },
         "GAPS": {f.name: gaps(f) for f in features if f.categorical},
-        "DECIMAL": theory.provenance.reading.decimal or ".",
+        "NOT_ONE": NOT_ONE,
+        "DECIMAL": mark,
+        "SPELLING": NUMBER[mark],
+        "CURRENCIES": CURRENCIES,
     }
     lines = [f"{name} = {value!r}" for name, value in (constants | extra).items()]
     lines += ["", "# Each rule's id, its sentence, and when a row breaks it.", "RULES = ["]

@@ -3,6 +3,7 @@
 import re
 
 from domcon_app.common.errors import DomconError
+from domcon_app.data.reading.one_hot import NOT_ONE
 from domcon_app.data.schema import Feature, number_text
 from domcon_app.formats.exports import DIALECTS
 from domcon_app.formats.exports.syntax import Syntax, gaps, is_number, used_features
@@ -120,10 +121,7 @@ WHERE {reasons} <> '';"""
 
     def read(self, feature: Feature) -> str:
         if feature.one_hot:
-            hot = [self._set(f"source.{self.name(column)}") for column in feature.one_hot]
-            count = " + ".join(f"CASE WHEN {one} THEN 1 ELSE 0 END" for one in hot)
-            values = zip(hot, map(self.string, feature.values), strict=False)
-            return f"CASE WHEN {count} = 1 THEN {_case(list(values))} END"
+            return self._one_hot(feature)
         column = f"source.{self.name(feature.name)}"
         return self._category(feature, column) if feature.categorical else self.double(column)
 
@@ -142,8 +140,18 @@ WHERE {reasons} <> '';"""
         pointed = f"replace(replace({cell}, '.', ''), ',', '.')"
         return _case([(f"{cell} LIKE '%,%'", pointed)], otherwise=cell)
 
-    def _set(self, column: str) -> str:
-        return f"({self.double(column)} = 1 OR lower({self._text(column)}) = 'true')"
+    def _one_hot(self, feature: Feature) -> str:
+        """The value whose column is 1 while the others are 0. Missing when all of them are."""
+        bits = [self._bit(f"source.{self.name(column)}") for column in feature.one_hot]
+        total = " + ".join(f"coalesce(abs({bit}), 0)" for bit in bits)
+        odd = self.string(NOT_ONE)
+        values = zip((f"{bit} = 1" for bit in bits), map(self.string, feature.values), strict=False)
+        empty = " AND ".join(f"{bit} IS NULL" for bit in bits)
+        return _case([(empty, "NULL"), (f"{total} <> 1", odd), *values], otherwise=odd)
+
+    def _bit(self, column: str) -> str:
+        truths = [("'true'", "1"), ("'false'", "0")]
+        return _case(truths, f"lower({self._text(column)})", self.double(column))
 
     def _category(self, feature: Feature, column: str) -> str:
         text = self._text(column)

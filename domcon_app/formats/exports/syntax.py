@@ -102,7 +102,9 @@ def is_number(value: str) -> bool:
 
 def gaps(feature: Feature) -> list[str]:
     """The texts that mark a missing category, in lower case. NA does so only among numbers."""
-    return sorted(GAP_WORDS if all(map(is_number, feature.values)) else {*map(str.lower, GAPS)})
+    if all(map(is_number, feature.values)):
+        return sorted(GAP_WORDS | {"inf", "-inf", "infinity", "-infinity"})
+    return sorted({*map(str.lower, GAPS)})
 
 
 def used_features(theory: Theory) -> list[Feature]:

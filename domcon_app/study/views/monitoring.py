@@ -15,8 +15,8 @@ from domcon_app.formats.columns import with_columns
 from domcon_app.study.views.columns import Column, Tone, count_column, counted, data_columns
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import TheoryDiff
-from domcon_app.theory.drift import Drift, monitor, why
-from domcon_app.theory.language import sentence
+from domcon_app.theory.drift import Drift, monitor
+from domcon_app.theory.language import sentence, why
 from domcon_app.theory.sources import read_to_check
 from domcon_app.theory.theory import Theory
 

@@ -1,5 +1,6 @@
 """Rules as text. Every sentence that is shown parses back to the rule it came from."""
 
+from domcon_app.theory.language.breach import why
 from domcon_app.theory.language.completion import complete
 from domcon_app.theory.language.parser import parse
 from domcon_app.theory.language.scanner import RuleSyntaxError, name_text, value_text
@@ -16,4 +17,5 @@ __all__ = [
     "sentence",
     "tag",
     "value_text",
+    "why",
 ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema, number_text
+from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema, number_in, number_text
 from domcon_app.theory.language.conditions import Condition, Span
 from domcon_app.theory.language.scanner import (
     RuleSyntaxError,
@@ -92,8 +92,8 @@ class Parser(Scanner):
             return condition
         start = self.at
         left = self._sum()
-        if left.name is not None and (condition := self._phrase(self.schema[left.name], start)):
-            return condition
+        if left.name is not None and (phrase := self._phrase(self.schema[left.name], start)):
+            return phrase
         ordered = left.name is None or not self.schema[left.name].categorical
         sign = self.take(*SIGNS, offer=ordered) or self.need("=")
         right = self._sum()
@@ -162,7 +162,7 @@ class Parser(Scanner):
             raise self.unexpected(f"a value of {name_text(feature.name)}")
         if unseen or value in feature.values:
             return value
-        if (spelt := number_text(_as_number(value))) != "nan" and spelt in feature.values:
+        if (spelt := number_text(number_in(value))) != "nan" and spelt in feature.values:
             return spelt
         raise self.error(
             f"{name_text(feature.name)} has no value {value_text(value)}. "
@@ -254,7 +254,7 @@ class Parser(Scanner):
         if not feature.categorical:
             return Condition.among(side)
         # Categories that are all numbers, such as a flag's 0 and 1, still have an order.
-        numbers = np.array([_as_number(value) for value in feature.values])
+        numbers = np.array([number_in(value) for value in feature.values])
         if np.isnan(numbers).any():
             message = f"{name_text(feature.name)} holds categories: use =, != or in {{…}}."
             raise self.error(message, start)
@@ -288,10 +288,3 @@ class Parser(Scanner):
         if tolerance is None:
             raise self.unexpected("a tolerance of 0 or more")
         return Relation(terms, "=" if sign == "=" else "<=", constant, tolerance)
-
-
-def _as_number(value: str) -> float:
-    try:
-        return float(value)
-    except ValueError:
-        return math.nan

@@ -12,7 +12,7 @@ from types import ModuleType
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.theory.learners.short.batches import Batches, sample_of
+from domcon_app.theory.learners.batches import Batches, sample_of
 from domcon_app.theory.theory import LearnSettings, Theory
 
 LEARNERS = {

@@ -10,18 +10,13 @@ from domcon_app.data.bins import binned, rule_edges
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.evidence import Tally
+from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.short.batches import (
-    Batches,
-    in_batches,
-    sample_of,
-    sample_size,
-    trimmed,
-)
 from domcon_app.theory.learners.short.candidate import NEAR_RATIO, most_exceptions
 from domcon_app.theory.learners.short.choose import STRONG, Choice
 from domcon_app.theory.learners.short.ranking import merged, ranked, without_covered
 from domcon_app.theory.learners.short.search import search
+from domcon_app.theory.learners.short.trimming import trimmed
 from domcon_app.theory.premise import tidy
 from domcon_app.theory.rule import Box, Rule
 from domcon_app.theory.theory import Entry, Evidence, LearnSettings, Provenance, Theory

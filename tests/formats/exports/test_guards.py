@@ -4,24 +4,28 @@ import sys
 from dataclasses import replace
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
 
 from domcon_app.common.errors import DomconError
-from domcon_app.data.frames import to_frame
+from domcon_app.data.frames import frame_like, to_frame
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.data.source import ReadOptions
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.exports import export
-from domcon_app.theory.theory import Provenance
+from domcon_app.theory.sources import check_source, learn_from
+from domcon_app.theory.theory import LearnSettings, Provenance
 from tests.build import table
+from tests.data.helpers import TABLES
 from tests.formats.exports.consumers import (
     GUARDS,
     expected,
     exported,
     through_duckdb,
     through_pandera,
+    through_python,
     through_sqlite,
 )
 from tests.rules import NETWORK, random_case, theory_of
@@ -67,11 +71,12 @@ def test_numbers_and_numeric_categories_may_be_stored_either_way(guard, stored, 
 def test_one_hot_columns_are_read_as_their_feature(guard, kind, tmp_path):
     zone = Feature("zone", "categorical", ("in", "out"), one_hot=("zone_in", "zone_out"))
     schema = Schema((zone, NETWORK["rate"]))
-    theory = theory_of("if zone = out then rate = 0", "zone is not missing", schema=schema)
+    theory = theory_of("if zone = out then rate = 0", 'zone in {"in", out}', schema=schema)
     hot = pd.DataFrame({"zone_in": [1, 0, 0, 0, 1], "zone_out": [0, 1, 1, 0, 1]})
     frame = hot.astype(bool).astype(kind).assign(rate=[0.5, 0.5, 0, 0.5, 0.5])
-    data = table({"zone": ["in", "out", "out", None, None], "rate": frame["rate"]})
-    assert guard(theory, frame, tmp_path) == expected(theory, data)
+    broken = guard(theory, frame, tmp_path)
+    assert broken == expected(theory, frame_like(frame, schema))
+    assert list(map(bool, broken)) == [False, True, False, True, True]
 
 
 @each_guard
@@ -90,6 +95,22 @@ def test_decimal_commas_are_read_when_the_learned_table_had_them(guard, tmp_path
     for cells in (["0,5", "0,51", "1.000,5"], [0.5, 0.51, 1000.5]):
         broken = guard(theory, pd.DataFrame({"rate": cells}), tmp_path)
         assert list(map(bool, broken)) == [False, True, True]
+
+
+@pytest.mark.parametrize("guard", [through_python, through_pandera])
+@pytest.mark.parametrize(
+    ("mark", "cells"),
+    [
+        (".", ["1,200", "$1,200.00", "1 200", "120000%", "1.2", "(1,200)", "−1200"]),
+        (",", ["1.200", "1.200,00 €", "1\u00a0200", "120000 %", "1,2", "(1.200)", "−1200"]),
+    ],
+)
+def test_python_reads_numbers_as_people_spell_them(guard, mark, cells, tmp_path):
+    texts = ("src_bytes >= 0", "src_bytes in {1200, -1200}", "src_bytes is not missing")
+    theory = theory_of(*texts, provenance=Provenance(reading=ReadOptions(decimal=mark)))
+    negative, other, _ = ({rule.id} for rule in theory.enforced)
+    broken = guard(theory, pd.DataFrame({"src_bytes": cells}), tmp_path)
+    assert broken == [set()] * 4 + [other, negative, negative]
 
 
 @pytest.mark.parametrize("guard", [through_sqlite, through_duckdb])
@@ -173,3 +194,31 @@ def test_the_script_reads_the_texts_that_domcon_kept_from_being_formulas(tmp_pat
     write_table(to_frame(data), tmp_path / "written.csv")
     done = run_guard(theory, tmp_path, (tmp_path / "written.csv").read_bytes())
     assert (done.returncode, done.stderr) == (0, "0 of 4 rows break a rule.\n")
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "already_one_hot.csv",
+        "na_none_categories.csv",
+        "nonfinite_cells.csv",
+        "semicolon_decimal_comma.csv",
+    ],
+)
+def test_from_a_file_every_guard_gives_the_verdict_of_check(file, tmp_path):
+    """The file's own rows, then its cells shuffled, then those with gaps and strangers."""
+    theory = learn_from(Source((str(TABLES / file),)), LearnSettings()).theory
+    separator, rng = theory.provenance.reading.separator, np.random.default_rng(0)
+    real = pd.read_csv(TABLES / file, sep=separator, dtype=str, keep_default_na=False)[:40]
+    mixed = real.apply(lambda column: rng.permutation(column.to_numpy()))
+    odd = mixed.mask(rng.random(real.shape) < 0.1, rng.choice(["", "?", "NA", "7"], real.shape))
+    frame, path = pd.concat([real, mixed, odd], ignore_index=True), tmp_path / "later.csv"
+    frame.to_csv(path, sep=separator, index=False)
+    rejections = check_source(theory, Source((str(path),))).rejections()
+    wanted = {(row, rule.id) for row, rules in rejections for rule in rules}
+    assert len(wanted) > 20 and min(wanted)[0] > len(real)
+    printed = run_guard(theory, tmp_path, path.read_bytes()).stdout
+    assert {(int(row), one) for row, one in re.findall(r"row (\d+): \[(\w+)", printed)} == wanted
+    for guard in (through_sqlite, through_duckdb, through_pandera):
+        rows = enumerate(guard(theory, frame, tmp_path), 1)
+        assert {(row, one) for row, ids in rows for one in ids} == wanted, guard

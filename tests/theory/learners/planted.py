@@ -21,6 +21,24 @@ PLANTED = (
 NEAR = "if guarantor = yes then channel != web"
 NEAR_ROWS = 3
 
+# The rules that the built-in table `flows` is made to obey.
+FLOWS = (
+    "if service in {ftp, http, mail, ssh} then protocol = tcp",
+    "if service = ntp then protocol = udp",
+    "if service = echo then protocol = icmp",
+    "if protocol = icmp then service = echo",
+    "if protocol in {icmp, udp} then flag = SF",
+    "if flag in {REJ, S0} then logged_in = no",
+    "if service in {dns, echo, ntp} then logged_in = no",
+    "if service = ssh then encrypted = yes",
+    "if flag = S0 then packets_in = 0",
+    "if service = http and encrypted = no then logged_in = no",
+    "if ttl > 64 then ttl >= 108",
+    "retransmits <= packets_out",
+    "packets = packets_in + packets_out",
+    "bytes = packet_size * packets",
+)
+
 
 def loans(rows=5000, seed=0):
     rng = np.random.default_rng(seed)

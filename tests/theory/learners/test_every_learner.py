@@ -8,8 +8,7 @@ import pytest
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.language import parse, sentence
-from domcon_app.theory.learners import LEARNERS, learn, learn_batches
-from domcon_app.theory.learners.short import batches
+from domcon_app.theory.learners import LEARNERS, batches, learn, learn_batches
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table
 

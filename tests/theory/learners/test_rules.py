@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from domcon_app.data import flows
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.theory.language import parse, sentence
-from domcon_app.theory.learners import learn
-from domcon_app.theory.learners.short import batches, groups, search
+from domcon_app.theory.learners import batches, learn
+from domcon_app.theory.learners.short import groups, search
 from domcon_app.theory.theory import LearnSettings
+from domcon_app.theory.verdicts import Ruling, apply_rulings
 from tests.build import table
 from tests.theory.learners import planted
 from tests.theory.learners.implication import implied
@@ -32,11 +32,10 @@ def missed(theory, texts):
 
 
 def joint(theory, enforced=True):
-    return [
-        sentence(entry.rule, theory.schema)
-        for entry in theory.entries
-        if len(entry.rule.features) > 1 and entry.enforced == enforced
-    ]
+    """The sentences over several features. Every sentence of the theory must parse back."""
+    said = {sentence(entry.rule, theory.schema): entry for entry in theory.entries}
+    assert [parse(text, theory.schema).id for text in said] == list(theory.by_id)
+    return [text for text, e in said.items() if len(e.rule.features) > 1 and e.enforced == enforced]
 
 
 def related(seed):
@@ -47,7 +46,7 @@ def related(seed):
 
 
 def test_every_planted_rule_of_flows_is_found():
-    assert missed(learn(load(Source(("flows",)))), flows.PLANTED) == []
+    assert missed(learn(load(Source(("flows",)))), planted.FLOWS) == []
 
 
 def test_every_kind_of_planted_rule_is_found_with_its_exact_threshold(loans):
@@ -118,6 +117,8 @@ def test_one_mistyped_row_leaves_most_of_a_law_enforced():
     theory = learn(table({"role": role, "job": job, "sex": sex}))
     assert joint(theory, enforced=False) == ["if role = husband then sex = m"]
     assert joint(theory) == ["if role = husband and job != a then sex = m"]
+    near = parse("if role = husband then sex = m", theory.schema)
+    assert joint(apply_rulings(theory, [Ruling(near, "rejected")])) == []
 
 
 def test_the_budget_steers_how_many_new_rows_are_rejected():
@@ -178,6 +179,7 @@ def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch
     [
         (lambda x: (1.8 * x + 32).round(2), "y = 1.8 * x + 32"),
         (lambda x: (2.54 * x).round(), "y = 2.54 * x within 1"),
+        (lambda x: (x / 1000 - 5).round(4), "y = 0.001 * x - 5"),
         (lambda x: (100 - x).round(1), "x + y = 100"),
     ],
 )

@@ -12,9 +12,9 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.bins import bin_cells, binned, cell_count, peak_edges
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
+from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.short.batches import Batches, in_batches, sample_of, sample_size
 from domcon_app.theory.learners.valiant.fitting import (
     FITTED_CLAUSES,
     MOST_CLAUSES,

@@ -9,7 +9,7 @@ from domcon_app.common.progress import quiet
 from domcon_app.data.schema import Edge
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.learners import learn, valiant
-from domcon_app.theory.learners.short.batches import sample_of
+from domcon_app.theory.learners.batches import sample_of
 from domcon_app.theory.learners.valiant.fitting import FITTED_CLAUSES
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table

@@ -1,4 +1,4 @@
-"""Rows that are too many to search: a sample to search, and boxes trimmed to fit all the rest."""
+"""Rows that are too many to search: passes over them in batches, and a sample to search."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -9,9 +9,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Feature
-from domcon_app.theory.evidence import rows_inside, side_bits
-from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers, Rule, is_fraction
+from domcon_app.theory.rule import is_fraction
 
 Batches = Callable[[Progress], Iterable[Dataset]]
 """Starts a new pass over the same rows, and reports how far it is."""
@@ -19,9 +17,6 @@ Batches = Callable[[Progress], Iterable[Dataset]]
 SAMPLE_ROWS = 150_000
 SAMPLE_CELLS = 40_000_000
 BATCH_CELLS = 2_000_000
-# A box that would have to give up more than this share of a side is not trimmed.
-MOST_TRIMMED = 0.5
-WEIGHED_ROWS = 20_000
 
 
 def sample_size(features: int) -> int:
@@ -51,7 +46,7 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
         rows += len(batch)
         drawn = rng.random(len(batch))
         chosen = (drawn <= bar) | _witnesses(batch)
-        batch = replace(batch, labels=None, is_test=None, ignored=None).take(chosen)
+        batch = replace(batch, labels=None, is_test=None, ignored=None, unread=None).take(chosen)
         sample = batch if sample is None else _stacked(sample, batch)
         keys = np.append(keys, drawn[chosen])
         if len(keys) > (size := sample_size(len(sample.schema))):
@@ -61,21 +56,6 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     if sample is None:
         raise DomconError("The table has no rows to learn from.")
     return sample, rows
-
-
-def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> dict[Rule, Rule]:
-    """Each box, cut back along the sample's bins until no row is inside. One that would lose too
-    much is left out."""
-    weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // WEIGHED_ROWS))
-    current = {box: box for box in rules if isinstance(box, Box)}
-    for batch in batches:
-        bits = side_bits(list({s: 0 for box in current.values() for s in box.literals}), batch)
-        for first, box in list(current.items()):
-            if (inside := rows_inside(box, bits)).size:
-                del current[first]
-                if smaller := _avoiding(box, first, batch.take(inside), weighed):
-                    current[first] = smaller
-    return dict(current.items())
 
 
 def _witnesses(data: Dataset) -> np.ndarray:
@@ -113,44 +93,3 @@ def _stacked(first: Dataset, second: Dataset) -> Dataset:
     schema = replace(first.schema, features=tuple(features))
     source_rows = np.append(first.source_rows, second.source_rows)
     return replace(first, schema=schema, rows=rows, source_rows=source_rows)
-
-
-def _avoiding(box: Box, first: Box, rows: Dataset, weighed: Dataset) -> Box | None:
-    """`box`, with the one side cut back that loses least of what it held in `first`."""
-    options = []
-    for number, (side, whole) in enumerate(zip(box.literals, first.literals, strict=True)):
-        feature = weighed.schema[side.feature]
-        column = weighed.rows[:, weighed.schema.index(side.feature)]
-        smaller = _side_avoiding(side, feature, rows, column)
-        held = smaller.values if isinstance(smaller, Categories) else smaller.intervals
-        share = (1 + smaller.matches(feature, column).sum()) / (
-            1 + whole.matches(feature, column).sum()
-        )
-        if (held or smaller.missing) and share >= 1 - MOST_TRIMMED:
-            options.append((share, number, smaller))
-    if not options:
-        return None
-    _, number, smaller = max(options)
-    return Box((*box.literals[:number], smaller, *box.literals[number + 1 :]))
-
-
-def _side_avoiding(side: Literal, feature: Feature, rows: Dataset, column: np.ndarray) -> Literal:
-    cells = rows.rows[:, rows.schema.index(side.feature)]
-    missing = side.missing and not np.isnan(cells).any()
-    if isinstance(side, Categories):
-        taken = {rows.schema[side.feature].text(cell) for cell in np.unique(cells)}
-        return Categories(side.feature, tuple(set(side.values) - taken), missing)
-
-    def weight(interval: Interval) -> tuple[int, bool]:
-        low, high = interval
-        return int(Numbers(side.feature, (interval,)).covers(column).sum()), low < high
-
-    intervals = []
-    for low, high in side.intervals:
-        hit = cells[(cells >= low.threshold) & (cells < high.threshold)]
-        if hit.size:
-            below = max((e for e in feature.edges if e.threshold <= hit.min()), default=low)
-            above = min((e for e in feature.edges if e.threshold > hit.max()), default=high)
-            low, high = max((low, below), (above, high), key=weight)
-        intervals.append((low, high))
-    return Numbers(side.feature, tuple(intervals), missing)

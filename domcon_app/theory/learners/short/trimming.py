@@ -1,0 +1,70 @@
+"""Cutting back boxes that were found on some of the rows, until they fit all the rest."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature
+from domcon_app.theory.evidence import rows_inside, side_bits
+from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers, Rule
+
+# A box that would have to give up more than this share of a side is not trimmed.
+MOST_TRIMMED = 0.5
+WEIGHED_ROWS = 20_000
+
+
+def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> dict[Rule, Rule]:
+    """Each box, cut back along the sample's bins until no row is inside. One that would lose too
+    much is left out."""
+    weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // WEIGHED_ROWS))
+    current = {box: box for box in rules if isinstance(box, Box)}
+    for batch in batches:
+        bits = side_bits(list({s: 0 for box in current.values() for s in box.literals}), batch)
+        for first, box in list(current.items()):
+            if (inside := rows_inside(box, bits)).size:
+                del current[first]
+                if smaller := _avoiding(box, first, batch.take(inside), weighed):
+                    current[first] = smaller
+    return dict(current.items())
+
+
+def _avoiding(box: Box, first: Box, rows: Dataset, weighed: Dataset) -> Box | None:
+    """`box`, with the one side cut back that loses least of what it held in `first`."""
+    options = []
+    for number, (side, whole) in enumerate(zip(box.literals, first.literals, strict=True)):
+        feature = weighed.schema[side.feature]
+        column = weighed.rows[:, weighed.schema.index(side.feature)]
+        smaller = _side_avoiding(side, feature, rows, column)
+        held = smaller.values if isinstance(smaller, Categories) else smaller.intervals
+        share = (1 + smaller.matches(feature, column).sum()) / (
+            1 + whole.matches(feature, column).sum()
+        )
+        if (held or smaller.missing) and share >= 1 - MOST_TRIMMED:
+            options.append((share, number, smaller))
+    if not options:
+        return None
+    _, number, smaller = max(options)
+    return Box((*box.literals[:number], smaller, *box.literals[number + 1 :]))
+
+
+def _side_avoiding(side: Literal, feature: Feature, rows: Dataset, column: np.ndarray) -> Literal:
+    cells = rows.rows[:, rows.schema.index(side.feature)]
+    missing = side.missing and not np.isnan(cells).any()
+    if isinstance(side, Categories):
+        taken = {rows.schema[side.feature].text(cell) for cell in np.unique(cells)}
+        return Categories(side.feature, tuple(set(side.values) - taken), missing)
+
+    def weight(interval: Interval) -> tuple[int, bool]:
+        low, high = interval
+        return int(Numbers(side.feature, (interval,)).covers(column).sum()), low < high
+
+    intervals = []
+    for low, high in side.intervals:
+        hit = cells[(cells >= low.threshold) & (cells < high.threshold)]
+        if hit.size:
+            below = max((e for e in feature.edges if e.threshold <= hit.min()), default=low)
+            above = min((e for e in feature.edges if e.threshold > hit.max()), default=high)
+            low, high = max((low, below), (above, high), key=weight)
+        intervals.append((low, high))
+    return Numbers(side.feature, tuple(intervals), missing)
