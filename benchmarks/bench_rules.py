@@ -65,12 +65,16 @@ HUMAN_RULES = {
 
 def run() -> Iterator[Figure]:
     yield from _speed()
-    found = []
+    found, refused = [], 0
     for name in CATALOGUE:
         whole = load(Source((name,))).train
-        yield from _quality(name, replace(whole, is_test=None).split(0))
+        data = replace(whole, is_test=None).split(0)
+        theory = learn(data.train)
+        refused += len(theory.check(data.train).rejected)
+        yield from _quality(name, data, theory)
         if name in HUMAN_RULES:
             found += human_rules_found(name, learn(whole))
+    yield Figure("Training rows rejected, on all these tables", refused, at_most=0)
     yield Figure(
         "Human-written rules implied, or listed as near-rules",
         sum(found),
@@ -113,9 +117,8 @@ def corrupted(held_out: Dataset, train: Dataset, redraw: bool = True) -> Dataset
     return data.take(changed)
 
 
-def _quality(name: str, data: Dataset) -> Iterator[Figure]:
+def _quality(name: str, data: Dataset, theory: Theory) -> Iterator[Figure]:
     train, test = data.train, data.test
-    theory = learn(train)
     rejected = len(theory.check(test).rejected)
     # Two standard errors, where a single row is more than a tenth of the budget.
     error = 2 * np.sqrt(0.01 / len(test)) if len(test) < 1000 else 0
@@ -123,7 +126,7 @@ def _quality(name: str, data: Dataset) -> Iterator[Figure]:
         f"{name}: held-out rows rejected, %",
         100 * rejected / len(test),
         at_most=round(100 * (0.01 + error), 1),
-        detail=f"{rejected} of {len(test):,}; training rows: {len(theory.check(train).rejected)}",
+        detail=f"{rejected} of {len(test):,}",
     )
     if name in TARGETS:
         least, most = TARGETS[name]

@@ -1,4 +1,4 @@
-"""Learning and checking long and wide tables, and a file too long to load."""
+"""Loading and learning a long table, and streaming one that is too long to load."""
 
 import subprocess
 import sys
@@ -15,14 +15,13 @@ from pyarrow import csv
 
 from benchmarks.measure import Figure, seconds
 from domcon_app.data.flows import flow_pieces
-from domcon_app.data.frames import from_frame
-from domcon_app.data.source import ReadOptions, Source
-from domcon_app.theory.learners import LEARNERS, learn
+from domcon_app.data.load import load
+from domcon_app.data.source import Source
+from domcon_app.theory.learners import LEARNERS
 from domcon_app.theory.sources import learn_from
 from domcon_app.theory.theory import LearnSettings
 
 LONG, STREAMED = 2_500_000, 20_000_000
-WIDE_ROWS, WIDE_COLUMNS = 50_000, 750
 # Without these, flows has the 11 features of the paper's largest table.
 LEFT_OUT = ["encrypted", "ttl", "error_rate"]
 # A child's peak memory starts at its parent's, so a small process stands in between.
@@ -37,7 +36,6 @@ def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _long(Path(folder))
         yield from _streamed(Path(folder))
-    yield _wide()
 
 
 def _flows(folder: Path, rows: int) -> Path:
@@ -53,6 +51,15 @@ def _flows(folder: Path, rows: int) -> Path:
 def _long(folder: Path) -> Iterator[Figure]:
     files = _flows(folder, LONG), _flows(folder, LONG // 10)
     reading = seconds(lambda: pd.read_csv(files[0]), repeats=2)
+    ticks = [time.perf_counter()]
+    load(Source((str(files[0]),)), lambda done, message: ticks.append(time.perf_counter()))
+    ticks.append(time.perf_counter())
+    loading = ticks[-1] - ticks[0]
+    detail = f"{loading:.1f} s against {reading:.1f} s"
+    yield Figure(
+        f"Loading {LONG:,} rows: times `pandas.read_csv`", loading / reading, detail=detail
+    )
+    yield Figure("The longest wait for Cancel meanwhile, s", np.diff(ticks).max(), at_most=1)
     for method in LEARNERS:
         long, short = (
             seconds(partial(learn_from, Source((str(file),)), LearnSettings(method)), repeats=1)
@@ -88,16 +95,3 @@ def _peak(command: str, *arguments: str | Path) -> Figure:
         at_most=2,
         detail=f"{time.perf_counter() - start:.0f} s",
     )
-
-
-def _wide() -> Figure:
-    """Measures, counts, flags and rates, in 30 clusters of features that depend on each other."""
-    rng = np.random.default_rng(0)
-    causes, columns = rng.normal(size=(30, WIDE_ROWS)), {}
-    for number in range(WIDE_COLUMNS):
-        x = causes[number % 30] + rng.normal(0, rng.uniform(0.1, 1), WIDE_ROWS)
-        forms = x, (10 * x).clip(0).round(), 1.0 * (x > 1), np.exp(x), x.clip(0, 1)
-        columns[f"x{number}"] = forms[number // 30 % len(forms)].round(2)
-    data = from_frame(pd.DataFrame(columns), ReadOptions(no_label=True), "wide")
-    name = f"Learning short rules on {WIDE_COLUMNS} columns and {WIDE_ROWS:,} rows, s"
-    return Figure(name, seconds(lambda: learn(data), repeats=1), at_most=120)

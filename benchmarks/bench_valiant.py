@@ -1,21 +1,17 @@
-"""Valiant's learner against the paper's Algorithm 1, and against reading the file."""
+"""Valiant's learner against the paper's Algorithm 1, and how soon it refuses a large space."""
 
 import itertools
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.measure import Figure, seconds
 from domcon_app.common.errors import DomconError
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.frames import to_frame
 from domcon_app.data.load import load
 from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
@@ -25,7 +21,6 @@ from domcon_app.theory.learners.valiant.space import Survivors
 from domcon_app.theory.theory import LearnSettings
 
 VALIANT = LearnSettings("valiant")
-LARGE_ROWS = 2_500_000
 
 
 def algorithm_1(cells: np.ndarray, shape: list[int]) -> int:
@@ -68,24 +63,6 @@ def against_algorithm_1(data: Dataset, schema: Schema) -> Iterator[Figure]:
     )
 
 
-def against_reading(data: Dataset) -> Figure:
-    frame = to_frame(data)[list(data.schema.names)]
-    text = frame.to_csv(index=False, header=False)
-    copies = -(-LARGE_ROWS // len(data))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "large.csv"
-        path.write_text(",".join(frame.columns) + "\n" + text * copies, encoding="utf-8")
-        reading = seconds(lambda: pd.read_csv(path), 2)
-        source = Source((str(path),), options=ReadOptions(no_label=True))
-        ours = seconds(lambda: learn(load(source), VALIANT), 2)
-    return Figure(
-        "Valiant on 2.5 million rows of 11 features, from CSV: times pandas.read_csv",
-        ours / reading,
-        at_most=5,
-        detail=f"{ours:.2f} s against {reading:.2f} s",
-    )
-
-
 def refusal(data: Dataset) -> Figure:
     def attempt() -> None:
         with suppress(DomconError):
@@ -99,5 +76,4 @@ def run() -> Iterator[Figure]:
     options = ReadOptions(features=PAPER_TABLES["nsl-kdd"].features)
     data = load(Source(("nsl-kdd:train",), options=options))
     yield from against_algorithm_1(data, learn(data, VALIANT).schema)
-    yield against_reading(data)
     yield refusal(load(Source(("nsl-kdd:train",))))

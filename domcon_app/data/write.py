@@ -38,9 +38,9 @@ def write_table(frame: pd.DataFrame, path: str | Path, progress: Progress = quie
                     file.write(lines.encode("utf-8"))
 
 
-def table_text(frame: pd.DataFrame, separator: str = "\t") -> str:
+def table_text(frame: pd.DataFrame) -> str:
     """With its header. Tabs are what a spreadsheet expects on the clipboard."""
-    return "".join(_lines(frame, separator, quiet))
+    return "".join(_lines(frame, "\t", quiet))
 
 
 def _is_ascii(frame: pd.DataFrame) -> bool:
