@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
 
+from domcon_app.common.wording import counted
 from domcon_app.data.preview import Preview, preview
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
@@ -19,7 +20,6 @@ from domcon_app.gui.kit.notices import Notice, NoticeList
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label, Line, literal, tooltip
 from domcon_app.study.views import importing
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.documents import source_title
 
 

@@ -102,8 +102,3 @@ def spreadsheet_text(columns: Sequence[Column], rows: Iterable[int]) -> str:
     """Headings and cells, separated by tabs. None of it is a formula once pasted."""
     cells = [[column.cell(row) for column in columns] for row in rows]
     return table_text(pd.DataFrame(cells, columns=[column.title for column in columns], dtype=str))
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """Such as: 1 rule, 1,200 rules."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

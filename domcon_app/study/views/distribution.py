@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from domcon_app.common.wording import counted
 from domcon_app.data.bins import reachability_curve
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.scales import Scale, short_number
 from domcon_app.study.views.selection import Rows
 

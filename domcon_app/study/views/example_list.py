@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
+from domcon_app.common.wording import clipped, counted
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title, clipped
-from domcon_app.study.views.columns import Column, counted
+from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.columns import Column
 from domcon_app.study.views.examples import Examples
 from domcon_app.study.views.fates import FATES, Fate
 from domcon_app.study.views.selection import Selection

@@ -13,12 +13,12 @@ from domcon_app.adversary.imperceptibility import Yardstick
 from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
-from domcon_app.study.report.wording import attack_title, percent
+from domcon_app.study.report.wording import attack_title
 from domcon_app.study.stages import Watcher
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.fates import SUCCESSES, Fate
 from domcon_app.study.views.selection import Selection, row_keys
 from domcon_app.study.views.trials import model_title, pick_of

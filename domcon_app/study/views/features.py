@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Column as FileColumn
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature
 from domcon_app.study.settings import Study
-from domcon_app.study.views.columns import Column, counted
+from domcon_app.study.views.columns import Column
 from domcon_app.study.views.documents import source_title
 from domcon_app.study.views.importing import overview_columns
 from domcon_app.study.views.scales import short_number

@@ -11,9 +11,9 @@ import numpy as np
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted, listed, percent
 from domcon_app.data.schema import Feature, Schema, number_in, number_text
-from domcon_app.study.report.wording import percent
-from domcon_app.study.views.columns import Column, Tone, counted
+from domcon_app.study.views.columns import Column, Tone
 from domcon_app.study.views.example_list import maker_title, row_figure_text
 from domcon_app.study.views.examples import UNTRIED, Examples
 from domcon_app.study.views.fates import FATES, Fate
@@ -140,7 +140,9 @@ class Inspection:
             return "cannot change"
         feature = self.schema.features[position]
         if feature.categorical:
-            return "may be " + _some(np.array(feature.values)[reach.allowed[position][at]].tolist())
+            return "may be " + listed(
+                np.array(feature.values)[reach.allowed[position][at]].tolist(), MOST_NAMES, "or"
+            )
         low, high = reach.low[at, position], reach.high[at, position]
         return f"may be {number_text(low)} to {number_text(high)}"
 
@@ -245,7 +247,7 @@ class Inspection:
         if explanation.changes:
             lines = []
             for change in explanation.changes:
-                rules = _some([f"“{sentence(rule, schema)}”" for rule in change.rules], 2)
+                rules = listed([f"“{sentence(rule, schema)}”" for rule in change.rules], 2)
                 why = f"to keep {rules}" if rules else "to stay within the limit on changes"
                 move = self._move(schema.index(change.feature), change.before, change.after)
                 lines.append(f"{move}, {why}")
@@ -264,7 +266,7 @@ class Inspection:
             yield Reason("No repair was tried", ["The record is judged as it was made."], "muted")
         if self.examples.by_dpll and tried.freed[at].any():
             freed = [schema.names[one] for one in np.flatnonzero(tried.freed[at])]
-            yield Reason("Features freed for the repair", [_some(freed, 40)])
+            yield Reason("Features freed for the repair", [listed(freed, 40)])
 
     def _lock(self, position: int) -> str:
         held = self.examples.by_dpll and not self.examples.tried.freed[self.position, position]
@@ -310,11 +312,6 @@ def typed_number(feature: Feature, text: str) -> float:
     if not abs(number := number_in(text)) < 1e30:
         raise DomconError(f"{feature.name} takes a number such as 12 or 0.5, not “{text}”.")
     return number
-
-
-def _some(names: Sequence[str], most: int = MOST_NAMES) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _capped(lines: Sequence[str]) -> list[str]:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.data.source import Source
 from domcon_app.formats.columns import with_columns
-from domcon_app.study.views.columns import Column, Tone, count_column, counted, data_columns
+from domcon_app.study.views.columns import Column, Tone, count_column, data_columns
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.drift import Drift, monitor

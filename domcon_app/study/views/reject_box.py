@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from domcon_app.common.wording import counted
 from domcon_app.study.views.box_axes import BoxAxis, box_axis
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.desk import Desk
 from domcon_app.study.views.moves import Moves, attack_moves
 from domcon_app.study.views.selection import Rows, Selection

@@ -7,13 +7,13 @@ import numpy as np
 
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import counted, percent
 from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import Rung, interval
 from domcon_app.study.report.findings import stopping_rules
 from domcon_app.study.report.record import model_name
-from domcon_app.study.report.wording import percent
 from domcon_app.study.stakes import Stakes
-from domcon_app.study.views.columns import Column, count_column, counted, share_column
+from domcon_app.study.views.columns import Column, count_column, share_column
 from domcon_app.study.views.selection import Rows
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import sentence

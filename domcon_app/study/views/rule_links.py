@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from domcon_app.study.views.columns import counted
+from domcon_app.common.wording import counted
 from domcon_app.theory.theory import Theory
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from domcon_app.common.wording import counted
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.study.stakes import Impact, review_queue
-from domcon_app.study.views.columns import Column, Tone, count_column, counted
+from domcon_app.study.views.columns import Column, Tone, count_column
 from domcon_app.study.views.desk import Desk
 from domcon_app.theory.language import sentence
 from domcon_app.theory.rule import Box, Categories, Relation

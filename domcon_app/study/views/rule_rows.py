@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import number_text
 from domcon_app.study.settings import Study
-from domcon_app.study.views.columns import Column, Tone, counted, data_columns
+from domcon_app.study.views.columns import Column, Tone, data_columns
 from domcon_app.study.views.desk import Desk
 from domcon_app.study.views.reject_box import BLOCK
 from domcon_app.study.views.selection import Rows, row_keys

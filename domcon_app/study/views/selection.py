@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
-from domcon_app.study.views.columns import counted
 
 
 def row_keys(data: Dataset) -> np.ndarray:

@@ -10,9 +10,10 @@ import numpy as np
 from domcon_app.adversary.compare import Budget, Comparison, Trial, best_trade_offs, budget_title
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
 from domcon_app.adversary.models.kinds import MODEL_KINDS
+from domcon_app.common.wording import counted, percent
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title, percent
-from domcon_app.study.views.columns import Column, counted
+from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.columns import Column
 from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.selection import Rows, Selection, keys_of_test_rows
 from domcon_app.study.workspace import Workspace

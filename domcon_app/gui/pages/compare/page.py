@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 
 from domcon_app.adversary.compare import Trial
+from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, Split, add, row
 from domcon_app.gui.kit.notices import Advice
@@ -18,7 +19,6 @@ from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
 from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.views.trials import Pick, feature_names, pick_of, summary, trial_columns
 

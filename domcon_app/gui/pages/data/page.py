@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.controls import SearchBox, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, row
@@ -13,7 +14,7 @@ from domcon_app.gui.kit.text import Line
 from domcon_app.gui.pages.data.feature import FeatureCard
 from domcon_app.gui.session import Session
 from domcon_app.study.views import features
-from domcon_app.study.views.columns import counted, data_columns
+from domcon_app.study.views.columns import data_columns
 from domcon_app.study.views.selection import Rows, Selection, row_keys
 from domcon_app.study.workspace import Workspace
 

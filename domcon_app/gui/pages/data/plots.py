@@ -6,10 +6,10 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
+from domcon_app.common.wording import counted
 from domcon_app.data.schema import Edge
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.distribution import Distribution
 from domcon_app.study.views.edges import Edges, edge_between, edge_place, edges_text
 

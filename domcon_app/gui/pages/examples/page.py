@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
@@ -16,7 +17,6 @@ from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
 from domcon_app.gui.pages.examples.strip import FateStrip
 from domcon_app.gui.session import Session
 from domcon_app.study.views import example_list
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.documents import data_stem
 from domcon_app.study.views.examples import Examples, examples_for, stage_for
 from domcon_app.study.views.fates import Fate

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
@@ -15,7 +16,6 @@ from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.monitor.share import SharePlot
 from domcon_app.gui.session import Session
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.monitoring import Watched
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import load_theory
@@ -20,7 +21,6 @@ from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
 from domcon_app.study.stages import Watcher
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.monitoring import Watched, basis, watch
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace

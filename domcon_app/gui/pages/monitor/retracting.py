@@ -3,11 +3,11 @@
 import numpy as np
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import add, form
 from domcon_app.gui.kit.text import Label
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.monitoring import training_rows_between
 
 ABOUT = (

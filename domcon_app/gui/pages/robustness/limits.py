@@ -8,6 +8,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.common.wording import counted
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import SearchBox, Segments, action, button
@@ -16,7 +17,6 @@ from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
 from domcon_app.study.views import threats
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.features import protected_names
 from domcon_app.study.workspace import Workspace
 

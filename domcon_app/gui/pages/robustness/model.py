@@ -1,6 +1,7 @@
 """The card on which the model is chosen, and its accuracy shown before any attack."""
 
 from domcon_app.adversary.models.kinds import MODEL_KINDS
+from domcon_app.common.wording import counted, percent
 from domcon_app.gui.exporting import Exporting
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
@@ -9,9 +10,7 @@ from domcon_app.gui.kit.notices import Notices, Stat
 from domcon_app.gui.session import Session
 from domcon_app.study.audit import Accuracy
 from domcon_app.study.opening import with_model_file, with_model_kind
-from domcon_app.study.report.wording import percent
 from domcon_app.study.views.attacking import model_options
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.outputs import OUTPUTS
 from domcon_app.study.workspace import Workspace
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSpinBox
 
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted, percent
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, form, row, scrolled
@@ -18,10 +19,8 @@ from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.summary import RUNG_TONES, risks, verdict
-from domcon_app.study.report.wording import percent
 from domcon_app.study.stages import Watcher
 from domcon_app.study.views import robustness
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
 

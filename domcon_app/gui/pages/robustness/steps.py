@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
+from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, column, panel, row
 from domcon_app.gui.kit.page import Page
@@ -13,7 +14,6 @@ from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.theme import colour
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.robustness import ClauseBars, feature_selection
 from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.study.workspace import Workspace

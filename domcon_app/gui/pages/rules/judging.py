@@ -5,12 +5,12 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import action, button
 from domcon_app.gui.kit.layout import Card, add, column, row, scrolled
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.desk import Desk, judged
 from domcon_app.study.views.rule_list import account
 from domcon_app.theory.theory import Entry, Verdict

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
+from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Choice, SearchBox, action, button
 from domcon_app.gui.kit.layout import Card, add, panel, row
 from domcon_app.gui.kit.text import Line, tooltip
 from domcon_app.gui.pages.rules.rule_table import RuleTable
 from domcon_app.gui.session import Session
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.desk import Desk
 from domcon_app.study.views.rule_list import GROUPS, Filter, rule_columns
 from domcon_app.study.views.rule_rows import rejected_by

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Segments, action, button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
@@ -22,7 +23,6 @@ from domcon_app.gui.pages.rules.writing import WriteDialog
 from domcon_app.gui.session import Session
 from domcon_app.study.stages import Watcher
 from domcon_app.study.views import rule_list
-from domcon_app.study.views.columns import counted
 from domcon_app.study.views.desk import Desk
 from domcon_app.study.views.reject_box import Framing
 from domcon_app.study.views.rule_rows import written
