@@ -7,6 +7,7 @@ import numpy as np
 from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Grid
@@ -42,8 +43,9 @@ class Arena:
         train: Dataset,
         attacked: Dataset,
         seed: int = 0,
+        progress: Progress = quiet,
     ) -> "Arena":
-        schema, reach = attacked.schema, threat.reach(train, attacked)
+        schema, reach = attacked.schema, threat.reach(train, attacked, progress)
         assert attacked.labels is not None  # `reach` has refused a table without them
         target = None if threat.target_class is None else class_index(schema, threat.target_class)
         return cls(model, theory, theory.grid(schema), train, attacked.labels, reach, target, seed)

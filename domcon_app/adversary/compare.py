@@ -161,8 +161,9 @@ def compare(
     trials: list[Trial] = []
     total = len(pairs) * len(budgets)
     for budget in budgets:
-        progress(len(trials) / total, "Comparing attacks")
-        arena = Arena.of(models[pairs[0][0]], theory, _at(threat, budget), train, attacked, seed)
+        starting = part(progress, len(trials) / total, len(trials) / total)
+        own, first = _at(threat, budget), models[pairs[0][0]]
+        arena = Arena.of(first, theory, own, train, attacked, seed, starting)
         for name, attack in pairs:
             within = part(progress, len(trials) / total, (len(trials) + 1) / total)
             records = decoded(attack, replace(arena, model=models[name]), progress=within)

@@ -39,7 +39,12 @@ def run_attack(
     ]
     curve, stride = [], 1
     kept: list[Outcome] = []
+    raw, real, filtered = np.zeros((3, len(arena)), dtype=bool)
     for outcome in _in_step(streams):
+        fooled = arena.fooled(outcome.prediction)
+        raw |= arena.fooled(outcome.raw_prediction)
+        real |= fooled
+        filtered |= fooled & (outcome.projection.status == Status.VALID)
         kept = [*(one for one in kept if one.iteration % stride == 0), outcome]
         if sum(map(_size, kept)) > MEMORY_LIMIT:
             stride *= 2
@@ -48,7 +53,7 @@ def run_attack(
         if on_point is not None:
             on_point(curve[-1])
     broken, found = _joined(judges, "broken"), _joined(judges, "found")
-    return AttackResult(run.name, tuple(curve), tuple(kept), broken, found)
+    return AttackResult(run.name, tuple(curve), tuple(kept), broken, found, raw, real, filtered)
 
 
 def decoded(

@@ -7,7 +7,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.models import mlp
 from domcon_app.adversary.models.model import Model, ModelSettings
-from domcon_app.adversary.models.network import Network
+from domcon_app.adversary.models.network import Network, reencoded
 from domcon_app.adversary.threat import Threat
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import DomconError
@@ -45,7 +45,10 @@ def harden(
     report(0.0)
     rng = np.random.default_rng(settings.seed)
     sample = train.take(rng.permutation(len(train))[:MOST_ROWS])
-    arena = Arena.of(model, theory, threat, train, sample, settings.seed)
+    starting = part(report, 0, 0)
+    arena = Arena.of(model, theory, threat, train, sample, settings.seed, starting)
+    inner = mlp.training_encoding(settings, train, model.encoding, starting)
+    layers = reencoded(model.layers, model.encoding, inner)
     size = int(np.clip(CELLS_A_ROUND // len(train.schema), BATCH, ROWS_A_ROUND))
     penalty = PENALTY_FACTOR * mlp.penalty_for(train)
     rows: list[np.ndarray] = []
@@ -68,6 +71,6 @@ def harden(
             seed=int(rng.integers(2**32)),
         )
         lesson = np.concatenate(rows), np.concatenate(labels), penalty
-        layers = mlp.fit(own, model.encoding, *lesson, part(within, 0.5, 1), model.layers)
-        model = Network("Hardened MLP", model.encoding, layers)
+        layers = mlp.fit(own, inner, *lesson, part(within, 0.5, 1), layers)
+        model = Network("Hardened MLP", model.encoding, reencoded(layers, inner, model.encoding))
     return model

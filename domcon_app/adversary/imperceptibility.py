@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.adversary.models.encoding import Encoding
+from domcon_app.adversary.threat import seen_by_class
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import changed
@@ -89,7 +90,11 @@ class Yardstick:
         self.schema, self.encoding = train.schema, Encoding.fit(train)
         self.numeric = np.flatnonzero(~train.schema.categorical)
         self.grid = Grid([rule for rule in theory.enforced if len(rule.features) > 1], self.schema)
-        self.seen = _seen_by_class(train)
+        assert train.labels is not None
+        self.seen = [
+            seen_by_class(feature, column, train.labels, len(self.schema.classes))
+            for feature, column in zip(self.schema.features, train.rows.T, strict=True)
+        ]
         sample = train.rows[:: 1 + train.rows.size // MOST_CELLS, self.numeric]
         present = ~np.isnan(sample)
         counts = present.sum(axis=0)
@@ -145,22 +150,3 @@ class Yardstick:
                 inside &= (feature.kind == "real") | (np.floor(column) == column)
             fine[:, position] = inside | (np.isnan(column) & feature.has_missing)
         return fine
-
-
-def _seen_by_class(train: Dataset) -> list[np.ndarray]:
-    """For each feature: [class, category] whether it was seen, or [class, 2] least and most."""
-    assert train.labels is not None
-    classes, tables = len(train.schema.classes), []
-    for feature, column in zip(train.schema.features, train.rows.T, strict=True):
-        present = ~np.isnan(column)
-        labels, values = train.labels[present], column[present]
-        if feature.categorical:
-            table = np.zeros((classes, len(feature.values)), dtype=bool)
-            table[labels, values.astype(np.intp)] = True
-        else:
-            least, most = np.full(classes, np.inf), np.full(classes, -np.inf)
-            np.minimum.at(least, labels, values)
-            np.maximum.at(most, labels, values)
-            table = np.column_stack([least, most])
-        tables.append(table)
-    return tables

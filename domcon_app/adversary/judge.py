@@ -70,11 +70,8 @@ class Judge:
         if better.any():
             better[better] = self.arena.take(index[better]).succeeds(records[index[better]])
             won = index[better]
-            self.found[won], self._effort[won], self.broken[won] = (
-                records[won],
-                effort[better],
-                True,
-            )
+            self.found[won], self._effort[won] = records[won], effort[better]
+            self.broken[won] = True
 
 
 def _differ(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from pathlib import Path
 import charset_normalizer
 
 from domcon_app.adversary.threat import Limit, Threat, category_numbers
-from domcon_app.adversary.threat_text import listed
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import listed
 from domcon_app.data.schema import Feature, Schema
 
 LAYOUT = "feature, type, mutable, min, max"

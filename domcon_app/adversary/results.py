@@ -56,6 +56,12 @@ class AttackResult:
     """[row]: classified right at first, and validly fooled at some iteration."""
     found: np.ndarray
     """The record that broke each row; the row itself where none did."""
+    fooled_raw: np.ndarray
+    """[row]: at some iteration, kept or not, the proposal fooled the model."""
+    fooled_decoded: np.ndarray
+    """Likewise its real record."""
+    fooled_filtered: np.ndarray
+    """Likewise a record that needed no repair."""
 
     def at(self, iteration: int | None = None) -> Outcome:
         """The kept outcome nearest to an iteration; by default the last."""

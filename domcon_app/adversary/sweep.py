@@ -74,7 +74,7 @@ def budget_sweep(
     if not ordered.size or not len(attacked):
         raise DomconError("A sweep over the budget needs at least one budget and one row.")
     threats = [replace(threat, scale=threat.scale * scale) for scale in ordered]
-    arena = Arena.of(model, theory, threat, train, attacked, seed)
+    arena = Arena.of(model, theory, threat, train, attacked, seed, part(progress, 0, 0))
     lawless = replace(theory, entries=())
     unruled = replace(arena, theory=lawless, grid=lawless.grid(arena.schema))
     rows = attacked.rows
@@ -86,7 +86,7 @@ def budget_sweep(
     for point, (scale, own) in enumerate(zip(ordered, threats, strict=True)):
         step = part(progress, point / len(ordered), (point + 1) / len(ordered))
         step(0.0, MESSAGE)
-        reach, within = own.reach(train, attacked), bool(scale <= 1)
+        reach, within = own.reach(train, attacked, part(step, 0, 0)), bool(scale <= 1)
         # With no distance limit, or no number that may move, every budget is the same.
         if not point or changed(_ends(reach), _ends(ruled.arena.reach)).any():
             ruled.arena, blind.arena = replace(arena, reach=reach), replace(unruled, reach=reach)

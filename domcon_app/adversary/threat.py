@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
 from domcon_app.theory.reach import Reach
@@ -28,6 +29,22 @@ def category_numbers(feature: Feature) -> np.ndarray | None:
         return np.array(feature.values, dtype=float)
     except ValueError:
         return None
+
+
+def seen_by_class(
+    feature: Feature, column: np.ndarray, labels: np.ndarray, classes: int
+) -> np.ndarray:
+    """[class, category] whether it was seen, or for a number [class, 2] the least and the most."""
+    present = ~np.isnan(column)
+    labels, values = labels[present], column[present]
+    if feature.categorical:
+        seen = np.zeros((classes, len(feature.values)), dtype=bool)
+        seen[labels, values.astype(np.intp)] = True
+        return seen
+    least, most = np.full(classes, np.inf), np.full(classes, -np.inf)
+    np.minimum.at(least, labels, values)
+    np.maximum.at(most, labels, values)
+    return np.column_stack([least, most])
 
 
 @dataclass(frozen=True)
@@ -110,63 +127,52 @@ class Threat:
         low, high = np.percentile(seen, ends) if seen.size else (0.0, 0.0)
         return max(self.share * float(high - low), feature.step) * self.scale
 
-    def reach(self, train: Dataset, attacked: Dataset) -> Reach:
+    def reach(self, train: Dataset, attacked: Dataset, progress: Progress = quiet) -> Reach:
         """The limits around each attacked row. Missing cells and constant columns stay put."""
         schema, origin = attacked.schema, attacked.rows
         for limit in self.limits:
             schema.index(limit.feature)
         if train.labels is None or attacked.labels is None:
             raise DomconError("An attack needs a label column.")
-        if self.class_bounds:
-            members = [np.flatnonzero(train.labels == own) for own in range(len(schema.classes))]
-            group = attacked.labels
-        else:
-            members, group = [np.arange(len(train))], np.zeros(len(origin), dtype=int)
+        # Without class bounds, all rows are as of one class.
+        labels, group = train.labels * self.class_bounds, attacked.labels * self.class_bounds
         low, high, allowed = origin.copy(), origin.copy(), {}
         movable = np.zeros(origin.shape, dtype=bool)
         for position, feature in enumerate(schema.features):
+            progress(position / len(schema), "Working out the attacker's reach")
             column, own = train.rows[:, position], origin[:, position]
-            seen = [values[~np.isnan(values)] for values in (column[rows] for rows in members)]
+            seen = seen_by_class(feature, column, labels, len(schema.classes))[group]
             if feature.categorical:
-                allowed[position] = self._categories(feature, seen, group, own)
+                allowed[position] = self._categories(feature, seen, own)
                 movable[:, position] = allowed[position].sum(axis=1) > 1
             else:
                 change = self.change(feature, column)
-                low[:, position], high[:, position] = self._range(feature, change, seen, group, own)
+                low[:, position], high[:, position] = self._range(feature, change, seen, own)
                 movable[:, position] = low[:, position] < high[:, position]
         return Reach(
             schema, origin, movable, low, high, allowed, self.max_features, self.max_categories
         )
 
-    def _categories(
-        self, feature: Feature, seen: list[np.ndarray], group: np.ndarray, own: np.ndarray
-    ) -> np.ndarray:
+    def _categories(self, feature: Feature, seen: np.ndarray, own: np.ndarray) -> np.ndarray:
         codes, current = np.arange(len(feature.values)), own[:, None]
         limit = self.limit(feature.name)
         way = ((codes > current) & (limit.direction in ("free", "up"))) | (
             (codes < current) & (limit.direction in ("free", "down"))
         )
-        known = np.array([np.isin(codes, values) for values in seen])
         if limit.low is not None or limit.high is not None:
             if (numbers := category_numbers(feature)) is None:
                 raise DomconError(
                     f'"{feature.name}" holds categories, which have no lowest or highest value. '
                     "Leave its bounds empty."
                 )
-            known &= np.clip(numbers, limit.low, limit.high) == numbers
-        return (known[group] & way) | (codes == current)
+            way &= np.clip(numbers, limit.low, limit.high) == numbers
+        return (seen & way) | (codes == current)
 
     def _range(
-        self,
-        feature: Feature,
-        change: float,
-        seen: list[np.ndarray],
-        group: np.ndarray,
-        own: np.ndarray,
+        self, feature: Feature, change: float, seen: np.ndarray, own: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         limit = self.limit(feature.name)
-        least = np.array([values.min(initial=np.inf) for values in seen])[group]
-        most = np.array([values.max(initial=-np.inf) for values in seen])[group]
+        least, most = seen.T
         if limit.low is not None:
             least = np.maximum(least, limit.low)
         if limit.high is not None:

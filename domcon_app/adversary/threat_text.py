@@ -1,12 +1,11 @@
 """A threat in plain sentences, for a reader who has not seen the editor."""
 
-from collections.abc import Sequence
-
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.common.wording import counted, listed
 from domcon_app.data.schema import Feature, Schema
 
 # Longer lists are cut short, so that the threat fits on a report's first page.
-MOST_LISTED = 8
+MOST_LISTED = 7
 
 
 def describe(threat: Threat, schema: Schema) -> tuple[str, ...]:
@@ -58,7 +57,7 @@ def _own_budgets(threat: Threat, numbers: list[Limit]) -> str:
         for limit in numbers
         if limit.change is not None
     ]
-    return f"The largest changes allowed are: {listed(own)}." if own else ""
+    return f"The largest changes allowed are: {listed(own, MOST_LISTED)}." if own else ""
 
 
 def _bounds(limits: list[Limit]) -> str:
@@ -70,7 +69,7 @@ def _bounds(limits: list[Limit]) -> str:
             bounds.append(f"{limit.feature} at least {_amount(limit.low)}")
         elif limit.high is not None:
             bounds.append(f"{limit.feature} at most {_amount(limit.high)}")
-    return f"Changes keep to these bounds: {listed(bounds)}." if bounds else ""
+    return f"Changes keep to these bounds: {listed(bounds, MOST_LISTED)}." if bounds else ""
 
 
 def _categories(threat: Threat, count: int) -> str:
@@ -81,14 +80,14 @@ def _categories(threat: Threat, count: int) -> str:
         return "Any category may be swapped for another."
     if most == 0:
         return "No category may be changed."
-    return f"At most {most} {'category' if most == 1 else 'categories'} of a record may be changed."
+    return f"At most {counted(most, 'category', 'categories')} of a record may be changed."
 
 
 def _features(threat: Threat) -> str:
     most = threat.max_features
     if most is None:
         return ""
-    return f"At most {most} {'feature' if most == 1 else 'features'} may be changed in all."
+    return f"At most {counted(most, 'feature')} may be changed in all."
 
 
 def _direction(pairs: list[tuple[Limit, Feature]], direction: str, words: str) -> str:
@@ -97,14 +96,8 @@ def _direction(pairs: list[tuple[Limit, Feature]], direction: str, words: str) -
         for limit, feature in pairs
         if limit.direction == direction
     ]
-    return f"{listed(names)} {words}." if names else ""
+    return f"{listed(names, MOST_LISTED)} {words}." if names else ""
 
 
 def _amount(number: float) -> str:
     return f"{number:,.12g}"
-
-
-def listed(items: Sequence[str]) -> str:
-    if len(items) > MOST_LISTED:
-        items = [*items[: MOST_LISTED - 1], f"{len(items) - MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))

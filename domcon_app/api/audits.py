@@ -15,19 +15,20 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.api.tables import Data, names_of, options_of, source_of
 from domcon_app.api.theories import TheoryOrFile, theory_of
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import refuse_overwrite, write_text
+from domcon_app.common.files import PROJECT_SUFFIX, refuse_overwrite, write_text
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.frames import from_frame
-from domcon_app.data.source import ReadOptions
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.theory_file import save_theory
 from domcon_app.study import opening, tables
 from domcon_app.study.carried import rulings_in
 from domcon_app.study.presets import with_preset
-from domcon_app.study.project import PROJECT_SUFFIX, open_project
+from domcon_app.study.project import open_project
 from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import Ruling
 
 OUTPUTS = ("report.html", "theory.json", "adversarial.csv", "results.json", "model.onnx")
 
@@ -58,13 +59,13 @@ class AuditResult:
         if folder.exists() and not folder.is_dir():
             raise DomconError(f"{folder} is a file. Name a folder for the results.")
         paths = {name: folder / name for name in OUTPUTS}
-        ruled = {ruling.rule.id for ruling in work.study.rulings}
+        ruled = set(map(_said, work.study.rulings))
         own = work.study.model.file
         if work.study.model_fingerprint and (not own or _same(paths["model.onnx"], Path(own))):
             del paths["model.onnx"]  # a Python object has no file, and this one is in its place
         if any(_same(paths["theory.json"], one) for one in self.inputs):
             del paths["theory.json"]  # the given theory is in its place already
-        elif any(one.rule.id not in ruled for one in rulings_in(paths["theory.json"])):
+        elif not ruled.issuperset(map(_said, rulings_in(paths["theory.json"]))):
             raise DomconError(
                 f"{paths['theory.json']} holds verdicts or notes that this audit would"
                 " overwrite. Give it as the audit's theory, or choose another folder."
@@ -76,7 +77,7 @@ class AuditResult:
     def save(self, folder: str | Path, progress: Progress = quiet) -> None:
         """Write the report, the theory, the examples, the results and the model."""
         from domcon_app.adversary.models.onnx_export import export_onnx
-        from domcon_app.study.report import write_report
+        from domcon_app.study.report.page import write_report
 
         work, results = self.workspace, json.dumps(self.results, indent=2, allow_nan=False)
         writers: dict[str, Callable[[Path], object]] = {
@@ -88,6 +89,10 @@ class AuditResult:
         }
         for name, path in self.outputs(folder).items():
             writers[name](path)
+
+
+def _said(ruling: Ruling) -> tuple[str, ...]:
+    return ruling.rule.id, ruling.verdict, ruling.note
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -134,9 +139,13 @@ def start(
 ) -> Workspace:
     """A workspace on a table, or on a saved project with its verdicts and settings."""
     source = None if isinstance(data, pd.DataFrame) else source_of(data, options)
-    saved = source is not None and source.files[0].endswith(PROJECT_SUFFIX)
     work = Workspace()
-    if source is not None and saved:
+    if source is not None and source.files[0].endswith(PROJECT_SUFFIX):
+        if source != Source(source.files[:1]):
+            raise DomconError(
+                "A project says how its table is read, so it takes no more files, and no label,"
+                " features or other reading options. Change those in the window."
+            )
         project = open_project(source.files[0])
         work = project.workspace
         project.restore(work, progress)
@@ -147,9 +156,7 @@ def start(
         study, source = with_preset(preset, work.study, source)
         work = work.of(study)
     if theory is not None:
-        given = theory_of(theory)
-        work, options = opening.with_theory(work, given), _with_label_of(given, options)
-        source = source and replace(source, options=_with_label_of(given, source.options))
+        work = opening.with_theory(work, theory_of(theory))
     if isinstance(data, pd.DataFrame):
         if work.theory is not None:
             options = tables.read_for(options, work.theory.schema)
@@ -157,10 +164,6 @@ def start(
     if source is None:
         raise DomconError("This project has no table. Open it in the window and add one.")
     return opening.open_table(work, source, progress)
-
-
-def _with_label_of(theory: Theory, options: ReadOptions) -> ReadOptions:
-    return options if options.label is not None else replace(options, label=theory.schema.label)
 
 
 def with_model(work: Workspace, model: object, progress: Progress) -> Workspace:
@@ -195,6 +198,7 @@ def with_attacks(
         listing(name)
     if rows is not None and rows < 1:
         raise DomconError("The number of rows to attack must be at least 1.")
+    tables.attack_sample(work.result("table"), study.threat, 1, study.seed)
     locks = [replace(study.threat.limit(schema[name].name), direction="fixed") for name in fixed]
     return work.changed(
         attacks=tuple(dict.fromkeys(attacks)) or study.attacks,

@@ -55,11 +55,14 @@ def audit(
 ) -> None:
     """Learn rules, train or take a model, attack it, and write a report. Default DATA: flows."""
     from domcon_app.api import audits
+    from domcon_app.common.files import PROJECT_SUFFIX
     from domcon_app.data.source import Source
-    from domcon_app.study.project import PROJECT_SUFFIX, save_project
+    from domcon_app.study.project import save_project
 
     if project is not None and (project.exists() or project.suffix != PROJECT_SUFFIX):
         raise DomconError(f"--project needs the name of a new file that ends in {PROJECT_SUFFIX}.")
+    if proof_seconds is not None and not proof_seconds > 0:
+        raise DomconError("--proof-seconds must be a number above 0.")
     source = Source(tuple(data or ["flows"]), test, reading)
     asked = {
         "share": change,

@@ -44,7 +44,3 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,8 +6,9 @@ from typing import Any
 import typer
 
 from domcon_app.cli.options import Files, Json, Output, TheoryFile, reads_table
-from domcon_app.cli.output import counted, notify, print_json, print_table, progress_bar
+from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.wording import counted
 
 SHOWN_ROWS = 20
 

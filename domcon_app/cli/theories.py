@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from domcon_app.cli.options import Files, Json, Output, TheoryFile, option, reads_table
-from domcon_app.cli.output import counted, notify, print_json, print_table, progress_bar
+from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.wording import counted
 
 
 @reads_table
@@ -30,12 +31,13 @@ def learn(
     from domcon_app.data.load import input_files
     from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import save_theory
-    from domcon_app.study.carried import carried_over
+    from domcon_app.study.carried import carried_over, rulings_in
     from domcon_app.theory.sources import learn_from
     from domcon_app.theory.theory import LearnSettings
 
     source = Source(tuple(data), options=reading)
     refuse_overwrite(output, input_files(source))
+    rulings_in(output)  # a damaged theory there is refused before the work, not after it
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
     with progress_bar() as progress:
         learned = learn_from(source, settings, progress)

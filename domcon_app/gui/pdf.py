@@ -16,10 +16,11 @@ from PySide6.QtSvg import QSvgRenderer
 from domcon_app.common.files import refuse_overwrite, replacing
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
+from domcon_app.common.wording import clipped
 from domcon_app.formats.charts import WIDTH, Chart, printable
 from domcon_app.formats.palette import colour, shade
-from domcon_app.study.report import MESSAGE, blocks, compose
-from domcon_app.study.report.wording import clipped
+from domcon_app.study.report import blocks
+from domcon_app.study.report.contents import MESSAGE, compose
 from domcon_app.study.workspace import Workspace
 
 # In hundredths of an inch, on A4, so that a chart's own width fills the page between the margins.

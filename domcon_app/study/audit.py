@@ -99,7 +99,7 @@ class Audit:
 
     @cached_property
     def ladder(self) -> tuple[Rung, ...]:
-        return ladder(self.arena, self.correct, self.robust, self.results.values(), self.proof)
+        return ladder(self.correct, self.robust, self.results.values(), self.proof)
 
     def class_ladder(self, name: str) -> tuple[Rung, ...]:
         members = self.arena.labels == self.attacked.schema.classes.index(name)

@@ -17,11 +17,17 @@ class Cache:
 
     def __init__(self) -> None:
         self._results: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
+        self._held: dict[str, frozenset[str]] = {}
         self._lock = threading.Lock()
         self.last: dict[str, Study] = {}
         """By stage, the study for which it last had a result: what stays on show when stale."""
         self.evidence: dict[str, Evidence] = {}
         """For the rules that no learner measured, by table and rule."""
+
+    def hold(self, holder: str, keys: frozenset[str]) -> None:
+        """Keep these results, however many follow, until the same holder asks for others."""
+        with self._lock:
+            self._held[holder] = keys
 
     def get(self, stage: str, key: str) -> Any:
         with self._lock:
@@ -34,5 +40,7 @@ class Cache:
         with self._lock:
             results = self._results[stage]
             results[key] = value
-            while len(results) > (KEPT_TABLES if stage == "table" else KEPT):
-                results.popitem(last=False)
+            over = len(results) - (KEPT_TABLES if stage == "table" else KEPT)
+            held = {key}.union(*self._held.values())
+            for old in [one for one in results if one not in held][: max(over, 0)]:
+                del results[old]

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
-from domcon_app.theory.projection.result import Status
 
 RUNGS = {
     "clean": ("No attack", "The model's accuracy on the rows as they are."),
@@ -64,11 +62,7 @@ class Rung:
 
 
 def ladder(
-    arena: Arena,
-    correct: np.ndarray,
-    robust: np.ndarray,
-    results: Iterable[AttackResult],
-    proof: Proof | None,
+    correct: np.ndarray, robust: np.ndarray, results: Iterable[AttackResult], proof: Proof | None
 ) -> tuple[Rung, ...]:
     """A row falls from a rung if any attack of that kind fools the model at any iteration."""
     results = tuple(results)
@@ -77,12 +71,10 @@ def ladder(
     if blind:
         raw, decoded, filtered, projected = np.tile(correct, (4, 1))
         for result in blind:
+            raw &= ~result.fooled_raw
+            decoded &= ~result.fooled_decoded
+            filtered &= ~result.fooled_filtered
             projected &= ~result.broken
-            for outcome in result.outcomes:
-                fooled = arena.fooled(outcome.prediction)
-                raw &= ~arena.fooled(outcome.raw_prediction)
-                decoded &= ~fooled
-                filtered &= ~(fooled & (outcome.projection.status == Status.VALID))
         holds |= {"raw": raw, "decoded": decoded, "filtered": filtered, "projected": projected}
     if len(blind) < len(results) or proof is not None:
         holds["aware"] = robust

@@ -10,7 +10,6 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
-from domcon_app.formats.theory_file import theory_text
 from domcon_app.study import tables
 from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
@@ -20,10 +19,16 @@ from domcon_app.theory.verdicts import rulings_of
 
 def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> Workspace:
     """Read a table into the study: a first one, the same one read another way, or a moved one."""
-    if work.study.given_theory is not None and work.theory is not None:
-        source = replace(source, options=tables.read_for(source.options, work.theory.schema))
+    source = source_for(work, source)
     table = load(source, progress)
     return with_table(work.changed(source=tables.anchored(source)), table)
+
+
+def source_for(work: Workspace, source: Source) -> Source:
+    """Under a given theory, set to be read as that theory knows its columns."""
+    if work.study.given_theory is None or work.theory is None:
+        return source
+    return replace(source, options=tables.read_for(source.options, work.theory.schema))
 
 
 def with_table(work: Workspace, table: Dataset) -> Workspace:
@@ -55,6 +60,8 @@ def with_table(work: Workspace, table: Dataset) -> Workspace:
 
 def with_theory(work: Workspace, theory: Theory) -> Workspace:
     """Use a saved theory in place of learning. Its verdicts outlast a later re-learning."""
+    from domcon_app.formats.theory_file import theory_text
+
     if work.table is not None:
         theory.grid(work.table.schema)
     rulings = {ruling.rule.id: ruling for ruling in (*work.study.rulings, *rulings_of(theory))}

@@ -4,7 +4,8 @@ Results are filed under the study they answer, not under their keys, so they sta
 release that hashes settings another way.
 """
 
-import os
+import ntpath
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -24,7 +25,6 @@ from domcon_app.study.settings import Study
 from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 
-PROJECT_SUFFIX = ".domcon"
 FORMAT, VERSION = "domcon project", 1
 CONTENTS = "project.json"
 
@@ -74,7 +74,9 @@ class Project:
                 earlier.put(stage, _revived(value, earlier) if stage == "model" else value)
                 studies.append(study)
         for study in dict.fromkeys(studies):
-            work.of(study).gather()
+            work.of(study).gather(part(progress, 1, 1))
+        for stage, study in dict(work.cache.last).items():
+            work.cache.hold(stage, work.of(study).keys())
 
 
 def save_project(
@@ -139,8 +141,8 @@ def _write(archive: zipfile.ZipFile, number: int, stage: str, value: Any) -> str
     if stage == "model":
         from domcon_app.adversary.models.storage import model_bytes
 
-        archive.writestr(f"{stem}.onnx", model_bytes(value))
-        return f"{stem}.onnx"
+        archive.writestr(f"{stem}.npz", model_bytes(value))
+        return f"{stem}.npz"
     if stage == "learned":
         archive.writestr(f"{stem}.json", theory_text(value))
     else:
@@ -187,13 +189,14 @@ def _revived(raw: bytes, work: Workspace) -> object:
 
 
 def _followed(study: Study, old: str, new: Path) -> Study:
-    """With the paths of files that have moved along with the project."""
+    """With the paths of files that have moved along with the project, from any system."""
+    paths = posixpath if posixpath.isabs(old) else ntpath
 
     def follow(name: str) -> str:
-        if not Path(name).is_absolute() or Path(name).exists():
+        if not paths.isabs(name) or Path(name).exists():
             return name
         try:
-            moved = (new / os.path.relpath(name, old)).resolve()
+            moved = new.joinpath(*paths.relpath(name, old).split(paths.sep)).resolve()
         except ValueError:  # on another drive
             return name
         return str(moved) if moved.exists() else name

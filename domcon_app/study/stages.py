@@ -9,7 +9,6 @@ import numpy as np
 from domcon_app.adversary.results import CurvePoint
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
-from domcon_app.formats.theory_file import theory_from_text
 from domcon_app.study import tables
 from domcon_app.study.audit import Accuracy
 from domcon_app.theory.evidence import with_held_out
@@ -60,6 +59,8 @@ def _learning(work: "Workspace") -> object:
 def _learn(work: "Workspace", _: str, watcher: Watcher) -> Theory:
     study = work.study
     if study.given_theory is not None:
+        from domcon_app.formats.theory_file import theory_from_text
+
         return theory_from_text(study.given_theory, "the given theory")
     table = work.result("table")
     chosen = bool(study.source and study.source.options.features)
@@ -110,7 +111,7 @@ def _contest(work: "Workspace") -> object:
 def _attack(work: "Workspace", name: str, watcher: Watcher) -> object:
     from domcon_app.adversary.driver import run_attack
 
-    arena, _ = work.contest()
+    arena, _ = work.contest(part(watcher.progress, 0, 0))
     return run_attack(
         name, arena, work.study.attack, watcher.progress, lambda point: watcher.point(name, point)
     )
@@ -123,14 +124,14 @@ def _after_attacks(work: "Workspace") -> object:
 def _prove(work: "Workspace", _: str, watcher: Watcher) -> object:
     from domcon_app.adversary.proof import prove
 
-    audit = work.assemble()
+    audit = work.assemble(part(watcher.progress, 0, 0))
     return prove(audit.arena, audit.best, work.study.proof_seconds, watcher.progress)
 
 
 def _sweep(work: "Workspace", _: str, watcher: Watcher) -> object:
     from domcon_app.adversary.sweep import budget_sweep
 
-    audit = work.assemble()
+    audit = work.assemble(part(watcher.progress, 0, 0))
     arena = audit.arena
     return budget_sweep(
         arena.model,
@@ -146,21 +147,23 @@ def _sweep(work: "Workspace", _: str, watcher: Watcher) -> object:
 
 def _comparing(work: "Workspace") -> object:
     study = work.study
-    return work.key("model"), work.rules_key, study.threat, study.compare, study.protected
+    # The other models follow these settings even when the audited one is a file.
+    models = work.key("model"), replace(study.model, kind="", file=None)
+    return models, work.rules_key, study.threat, study.compare, study.protected
 
 
 def _compare(work: "Workspace", _: str, watcher: Watcher) -> object:
     from domcon_app.adversary.compare import compare
 
-    study, models = work.study, {}
+    study, audited, models = work.study, work.result("model"), {}
     for number, kind in enumerate(study.compare.models):
         settings = replace(study.model, kind=kind, file=None)
         other = work.changed(model=settings, model_fingerprint="", hardened=False)
         share = 0.15 / len(study.compare.models)
         other.run("model", watcher=watcher.part(number * share, (number + 1) * share))
         models[kind] = other.result("model")
-    if all(model is not work.result("model") for model in models.values()):
-        models["audited model"] = work.result("model")
+    if all(model is not audited for model in models.values()):
+        models["audited model"] = audited
     train, attacked = work.rows_to_attack(study.compare.rows)
     return compare(
         models,

@@ -53,7 +53,6 @@ class Impact:
     attacks: int
     """The records that fooled the model in the last audit, valid or not."""
     attacks_blocked: int
-    rows_alone: dict[str, int]
     attacks_alone: dict[str, int]
 
 
@@ -82,7 +81,6 @@ class Stakes:
             int(np.count_nonzero(real)),
             len(attacks),
             int(np.count_nonzero(attacks)),
-            self.real.alone(theory, real),
             self.attacks.alone(theory, attacks),
         )
 

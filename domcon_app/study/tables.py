@@ -44,12 +44,14 @@ def read_again(study: Study, progress: Progress) -> Dataset:
 
 
 def read_for(options: ReadOptions, schema: Schema) -> ReadOptions:
-    """The options, set to read each column as the kind that a given theory knows it to be."""
+    """The options, set to read the label and each column's kind as a given theory knows them."""
     plain = [feature for feature in schema.features if not feature.one_hot]
     kinds = {f.name: f.kind for f in plain if f.categorical} | dict(options.kinds)
     roles: dict[str, Role] = {f.name: "feature" for f in plain}
     roles.update(options.roles)
-    return replace(options, kinds=tuple(kinds.items()), roles=tuple(roles.items()))
+    chosen = options.label is not None or options.no_label or "label" in roles.values()
+    label = options.label if chosen else schema.label
+    return replace(options, label=label, kinds=tuple(kinds.items()), roles=tuple(roles.items()))
 
 
 def with_protected(table: Dataset, names: tuple[str, ...] | None) -> Dataset:

@@ -10,6 +10,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.models.model import Model
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import select
 from domcon_app.data.load import input_files
@@ -34,6 +35,7 @@ class Workspace:
 
     study: Study = Study()
     cache: Cache = field(default_factory=Cache)
+    _theories: dict[bool, Theory] = field(default_factory=dict, init=False, repr=False)
 
     def of(self, study: Study) -> "Workspace":
         return Workspace(study, self.cache)
@@ -54,10 +56,14 @@ class Workspace:
         """The learned or given rules, with the expert's verdicts."""
         return None if self.get("learned") is None else self.enforced
 
-    @cached_property
+    @property
     def enforced(self) -> Theory:
         """`theory`, for callers that know it is at hand."""
-        return apply_rulings(self.result("learned"), self.study.rulings, self._evidence)
+        # A project's rules are shown before its table is read, and must not stay unmeasured.
+        if (measured := self.table is not None) not in self._theories:
+            learned, rulings = self.result("learned"), self.study.rulings
+            self._theories[measured] = apply_rulings(learned, rulings, self._evidence)
+        return self._theories[measured]
 
     def _evidence(self, rule: Rule) -> Evidence:
         """Of a rule that the learner did not give, such as a written one."""
@@ -131,31 +137,33 @@ class Workspace:
             end = done + (1 - done) * weights[0] / sum(weights)
             name, _, argument = missing[0].partition(":")
             self.put(missing[0], STAGES[name].run(self, argument, watcher.part(done, end)))
-            self.gather()
+            self.gather(part(watcher.progress, end, end))
             watcher.finished(missing[0])
             done = end
         self.gather()
 
-    def gather(self) -> None:
+    def gather(self, progress: Progress = quiet) -> None:
         """Work out the audit's figures if its parts are at hand, so that reading them is quick."""
         parts = ("table", "learned", "model", "accuracy", *self.attack_stages)
         if self.audit is None and all(self.get(stage) is not None for stage in parts):
-            audit = replace(self.assemble(), sweep=self.get("sweep"), proof=self.get("proof"))
+            audit = self.assemble(progress)
+            audit = replace(audit, sweep=self.get("sweep"), proof=self.get("proof"))
             audit.summary()
             self.put("audit", audit)
 
-    def assemble(self) -> Audit:
+    def assemble(self, progress: Progress = quiet) -> Audit:
         """The audit of the attacks alone."""
-        arena, attacked = self.contest()
+        arena, attacked = self.contest(progress)
         results = {stage.partition(":")[2]: self.result(stage) for stage in self.attack_stages}
         return Audit(arena, self.study.threat, attacked, self.result("accuracy"), results)
 
-    def contest(self) -> tuple[Arena, Dataset]:
+    def contest(self, progress: Progress = quiet) -> tuple[Arena, Dataset]:
         """The arena, and the rows that are attacked in it."""
         study = self.study
         train, attacked = self.rows_to_attack(study.rows)
-        model = self.result("model")
-        return Arena.of(model, self.enforced, study.threat, train, attacked, study.seed), attacked
+        model, theory = self.result("model"), self.enforced
+        arena = Arena.of(model, theory, study.threat, train, attacked, study.seed, progress)
+        return arena, attacked
 
     def rows_to_attack(self, size: int | None) -> tuple[Dataset, Dataset]:
         """The training rows, and the sample of test rows."""
@@ -165,9 +173,18 @@ class Workspace:
 
     def remember(self) -> None:
         """Note what is at hand now, so that it can stay on show once it is out of date."""
+        keys = self.keys()
+        self.cache.hold("current", keys)
         for stage in ("learned", "audit", "comparison"):
             if self.get(stage) is not None:
                 self.cache.last[stage] = self.study
+                self.cache.hold(stage, keys)
+
+    def keys(self) -> frozenset[str]:
+        """Of all the study's results, and of those before hardening, which stand beside them."""
+        stages = {*STAGES, *self.attack_stages, "audit"} - {"attack"}
+        before = self.changed(hardened=False).keys() if self.study.hardened else frozenset()
+        return before.union(map(self.key, stages))
 
     def latest(self, stage: str) -> "Workspace | None":
         """This workspace if it has the result, else the last one remembered that still does."""

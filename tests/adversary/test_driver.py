@@ -105,6 +105,19 @@ def test_outcomes_are_thinned_evenly_past_the_memory_limit(monkeypatch):
     assert result.at(7).iteration == 8
 
 
+def test_a_success_counts_even_if_its_iteration_is_thinned_out(monkeypatch):
+    arena = arena_of(threat=UNLIMITED)
+    records = decoded("fgsm", arena)
+    monkeypatch.setattr(driver, "MEMORY_LIMIT", 0)
+    result = run_attack(Scripted((records, arena.rows)), arena)
+    assert [outcome.iteration for outcome in result.outcomes] == [0, 2]
+    fooled, valid = arena.model.predict(records) != arena.labels, arena.grid.valid(records)
+    assert (right(arena) & fooled & valid).any() and (right(arena) & fooled & ~valid).any()
+    assert (result.fooled_raw == fooled)[right(arena)].all()
+    assert (result.fooled_decoded == fooled)[right(arena)].all()
+    assert (result.fooled_filtered == fooled & valid)[right(arena)].all()
+
+
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [

@@ -122,3 +122,9 @@ def test_bounds_hold_for_categories_that_are_numbers():
     train = table({"rooms": ["1", "2", "3", "4"]}, "aaaa")
     reach = Threat((Limit("rooms", low=2, high=3),)).reach(train, train.take([3]))
     assert reach.allowed[0].tolist() == [[False, True, True, True]]
+
+
+def test_progress_is_heard_for_each_feature():
+    shares = []
+    Threat().reach(TRAIN, TRAIN, lambda done, _: shares.append(done))
+    assert len(set(shares)) == len(TRAIN.schema)

@@ -68,6 +68,8 @@ def test_a_long_list_is_cut_short_and_absent_kinds_go_unmentioned():
 
 
 def test_the_threat_can_be_edited_and_told_without_torch():
-    modules = ", ".join(f"domcon_app.adversary.{name}" for name in ("threat_text", "metadata", "sweep"))
+    modules = ", ".join(
+        f"domcon_app.adversary.{name}" for name in ("threat_text", "metadata", "sweep")
+    )
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

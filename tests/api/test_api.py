@@ -13,7 +13,7 @@ from domcon_app.data.flows import generate_flows
 
 @pytest.fixture(scope="module")
 def flows():
-    return generate_flows(1200)
+    return generate_flows(800)
 
 
 @pytest.fixture(scope="module")

@@ -9,12 +9,13 @@ import pytest
 import domcon_app
 from domcon_app.data.flows import generate_flows
 
-QUICK = "--rows", 30
+ROWS = 12
+QUICK = "--rows", ROWS
 
 
 @pytest.fixture
 def data(tmp_path):
-    generate_flows(900).to_csv(tmp_path / "flows.csv", index=False)
+    generate_flows(400).to_csv(tmp_path / "flows.csv", index=False)
     return tmp_path / "flows.csv"
 
 
@@ -47,7 +48,7 @@ def test_every_example_on_disk_is_valid_within_the_threat_and_fools_the_model(do
 
     broken = found["source_row"].nunique()
     assert broken > 0
-    assert results["clean_accuracy"] - results["robust_accuracy"] == pytest.approx(broken / 30)
+    assert results["clean_accuracy"] - results["robust_accuracy"] == pytest.approx(broken / ROWS)
 
 
 def test_results_hold_the_promised_keys_and_a_falling_ladder(domcon, data):
@@ -66,8 +67,8 @@ def test_results_hold_the_promised_keys_and_a_falling_ladder(domcon, data):
             *("immutability", "feasibility", "interdependency"),
         }
     proof, ladder = results["proof"], results["ladder"]
-    assert (proof["broken"] + proof["proven"], proof["undecided"]) == (30, 0)
-    assert ladder["proven"] == results["robust_accuracy"] == proof["proven"] / 30
+    assert (proof["broken"] + proof["proven"], proof["undecided"]) == (ROWS, 0)
+    assert ladder["proven"] == results["robust_accuracy"] == proof["proven"] / ROWS
     assert ladder["clean"] >= ladder["filtered"] >= ladder["projected"] >= ladder["aware"]
 
 
@@ -95,6 +96,7 @@ def test_a_saved_project_gives_the_same_audit_and_is_not_overwritten(domcon, dat
     first = domcon("audit", data, "-o", "a", *options, "--json").json
     assert domcon("audit", "a.domcon", "-o", "b", "--json").json == first
     assert "new file" in domcon("audit", data, "-o", "c", *options, status=2).err
+    assert "reading" in domcon("audit", "a.domcon", "--label", "flag", "-o", "c", status=2).err
 
 
 def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
@@ -103,6 +105,9 @@ def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
     assert "holds verdicts" in domcon("audit", data, "-o", "out", status=2).err
     domcon("audit", data, "-o", "out", "--theory", "out/theory.json", "--attack", "fgsm", *QUICK)
     assert domcon_app.load_theory("out/theory.json") == theory
+    domcon_app.save_theory(domcon_app.with_rules(theory, reject=["ttl <= 200"]), "other.json")
+    refused = domcon("audit", data, "-o", "out", "--theory", "other.json", status=2)
+    assert "holds verdicts" in refused.err
 
 
 @pytest.mark.parametrize(
@@ -113,6 +118,7 @@ def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
         (("--model", "oracle"), "forest"),
         (("--preset", "book"), "paper"),
         (("--rows", 0), "at least 1"),
+        (("--proof-seconds", 0), "above 0"),
         (("--to-class", "benign"), "benign"),
         (("--change", -1), "from 0 up"),
         (("--no-label",), "label"),

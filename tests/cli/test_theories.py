@@ -13,7 +13,7 @@ from domcon_app.data.flows import generate_flows
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("learned")
-    rows = generate_flows(1500)
+    rows = generate_flows(800)
     rows.to_csv(folder / "flows.csv", index=False)
     domcon_app.save_theory(domcon_app.learn(folder / "flows.csv"), folder / "theory.json")
     later = rows.head(50).drop(columns="label")

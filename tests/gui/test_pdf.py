@@ -7,7 +7,8 @@ from PySide6.QtCore import QThread
 
 from domcon_app.common.errors import Cancelled
 from domcon_app.gui.pdf import HEIGHT, Strip, _pages, write_pdf
-from domcon_app.study.report import blocks, compose
+from domcon_app.study.report import blocks
+from domcon_app.study.report.contents import compose
 
 
 def squeezed(text):

@@ -39,6 +39,27 @@ def test_settings_verdicts_and_results_come_back(work, tmp_path):
     assert back.get("comparison") is not None
 
 
+def test_a_written_rule_that_was_shown_before_the_table_was_read_gets_its_evidence(work, tmp_path):
+    work = ruled(work)
+    save_project(work, tmp_path / "a.domcon")
+    project = open_project(tmp_path / "a.domcon")
+    assert project.workspace.theory != work.theory
+    project.restore(project.workspace)
+    assert project.workspace.theory == work.theory
+
+
+def test_data_is_found_beside_a_project_that_was_saved_on_windows(work, tmp_path):
+    save_project(work, tmp_path / "a.domcon")
+    with zipfile.ZipFile(tmp_path / "a.domcon") as archive:
+        contents = json.loads(archive.read("project.json"))
+    contents["folder"] = r"Q:\audits"
+    for study in contents["studies"]:
+        study["source"]["files"] = [r"Q:\audits\flows.csv"]
+    with zipfile.ZipFile(tmp_path / "b.domcon", "w") as archive:
+        archive.writestr("project.json", json.dumps(contents))
+    assert reopened(tmp_path / "b.domcon").table.fingerprint == work.table.fingerprint
+
+
 def test_results_that_were_out_of_date_come_back_as_such(audited, tmp_path):
     audited.remember()
     save_project(audited.changed(threat=Threat(share=0.3)), tmp_path / "a.domcon")

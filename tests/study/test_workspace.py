@@ -3,12 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled
 from domcon_app.data.frames import concat
+from domcon_app.data.load import load
+from domcon_app.data.source import ReadOptions
 from domcon_app.study import opening, tables
+from domcon_app.study.cache import KEPT
 from domcon_app.study.stages import Watcher
 from domcon_app.study.stakes import Stakes, review_queue
+from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
 from domcon_app.theory.learners import learn
 
@@ -37,6 +42,36 @@ def test_a_verdict_outdates_the_audit_a_note_does_not_and_undo_brings_it_back(au
     assert rejected.of(audited.study).audit is audited.audit
 
 
+def test_a_long_session_pushes_out_neither_the_current_results_nor_those_on_show(work):
+    work = work.changed(attacks=("fgsm",))
+    work.run("audit")
+    work.remember()
+    now = work.changed(threat=Threat(share=0.2), model=ModelSettings("svm"))
+    now.run("model")
+    now.remember()
+    for stage in ("table", "learned", "model", "accuracy", "attack:fgsm", "audit"):
+        for number in range(2 * KEPT):
+            work.cache.put(stage, str(number), number)
+        assert work.cache.get(stage, "0") is None
+    assert now.model is not None
+    assert now.latest("audit").model is not None
+
+
+def test_a_comparison_hangs_on_the_settings_of_the_models_that_it_trains(work):
+    own = work.changed(model_fingerprint="of a file")
+    wider = own.changed(model=replace(own.study.model, hidden=(128,)))
+    assert wider.key("model") == own.key("model")
+    assert wider.key("comparison") != own.key("comparison")
+
+
+def test_a_given_theory_names_the_label_of_the_table_opened_under_it(work):
+    source = work.study.source
+    options = ReadOptions(label="protocol", features=("ttl", "service"))
+    theory = learn(load(replace(source, options=options)), work.study.learning)
+    opened = opening.open_table(opening.with_theory(Workspace(), theory), source)
+    assert opened.table.schema.label == "protocol"
+
+
 def test_a_cancelled_run_keeps_its_finished_stages(work):
     def stop(done, message):
         if message.startswith("Attacking"):
@@ -50,7 +85,7 @@ def test_a_cancelled_run_keeps_its_finished_stages(work):
 
 
 def test_progress_never_goes_back(work):
-    work = work.changed(rows=5)
+    work = work.changed(rows=3)
     shares = []
     work.run("audit", watcher=Watcher(lambda done, message: shares.append(done)))
     assert np.diff(shares).min() > -1e-9

@@ -8,7 +8,7 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.numeric import NumbersNet
-from domcon_app.adversary.models.model import BLOCK_CELLS
+from domcon_app.adversary.models.model import block_slices
 
 Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """From scores and one class a row, how far that class is from winning: [row]."""
@@ -57,9 +57,7 @@ def gains(arena: Arena, rows: np.ndarray, objective: Objective) -> np.ndarray:
 
 
 def blocks(arena: Arena, count: int) -> list[slice]:
-    """Stretches of `count` rows that are small enough to encode at once."""
-    size = max(256, BLOCK_CELLS // max(arena.model.encoding.width, 64))
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return block_slices(count, arena.model.encoding.width)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,10 @@ from scipy.optimize import linear_sum_assignment
 from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.models.model import Layers, Model, in_blocks, softmax
 from domcon_app.adversary.models.network import ABSENT_SCORE, layer_scores, placed, rounding
-from domcon_app.adversary.models.wiring import listed, plain
+from domcon_app.adversary.models.wiring import plain
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -213,7 +214,7 @@ class Foreign(Model, ABC):
                 filled.append(position)
         self._fill[filled] = self.encoding.fill[filled] = typical[filled]
         if filled:
-            names = listed([schema.names[position] for position in filled])
+            names = quoted([schema.names[position] for position in filled])
             self.notices += (
                 f"The model takes no missing cells in {names}: it is given the median or the "
                 "commonest category there.",
@@ -236,10 +237,10 @@ class Foreign(Model, ABC):
                 return np.array(found)
         unnamed = self.own_classes is None or not np.isnan(pd.to_numeric(names, "coerce")).any()
         if len(names) != len(classes) or not unnamed:
-            gives = f"{len(names)} scores" if self.own_classes is None else listed(names)
+            gives = f"{len(names)} scores" if self.own_classes is None else quoted(names)
             raise DomconError(
                 f"{self.name} gives {gives}, but the table has the {len(classes)} classes "
-                f"{listed(classes)}. Choose the label column that the model was trained on."
+                f"{quoted(classes)}. Choose the label column that the model was trained on."
             )
         agreement = np.zeros((len(names), len(names)))
         np.add.at(agreement, (chosen, probes.labels), 1 / len(probes))  # type: ignore[arg-type]
@@ -249,8 +250,8 @@ class Foreign(Model, ABC):
         if reordered or list(map(plain, names)) != list(map(plain, classes)):
             why = "as fits the training rows best" if reordered else "in the classes' order"
             self.notices += (
-                f"The model does not name the table's classes. Its outputs {listed(names)} are "
-                f"taken to mean {listed([classes[place] for place in positions])}, {why}.",
+                f"The model does not name the table's classes. Its outputs {quoted(names)} are "
+                f"taken to mean {quoted([classes[place] for place in positions])}, {why}.",
             )
         return positions
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.models.model import Layers, ModelSettings, encoded
-from domcon_app.adversary.models.network import Network
+from domcon_app.adversary.models.network import Network, reencoded
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
@@ -19,6 +20,10 @@ from domcon_app.data.dataset import Dataset
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 30, 800, 3000
 # The L2 penalty against the summed loss: it matters on small tables and fades on large ones.
 PENALTY, FEWEST_ROWS = 1.0, 200
+# The 1st to the 99th percentile of a number span this many units while the MLP is trained.
+USUAL_WIDTH = 2.0
+# The percentiles come from an even sample of about this many rows.
+MOST_ROWS = 20_000
 # Larger tables are encoded a batch at a time.
 CACHED_CELLS = 100_000_000
 
@@ -51,8 +56,28 @@ def train(
 ) -> Network:
     assert data.labels is not None
     penalty = penalty_for(data) if settings.epochs is None else 0.0
-    layers = fit(settings, encoding, data.rows, data.labels, penalty, progress)
-    return Network("MLP", encoding, layers)
+    inner = training_encoding(settings, data, encoding, progress)
+    layers = fit(settings, inner, data.rows, data.labels, penalty, progress)
+    return Network("MLP", encoding, reencoded(layers, inner, encoding))
+
+
+def training_encoding(
+    settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
+) -> Encoding:
+    """Numbers centred, and scaled by their usual range, unless a recipe's epochs are given.
+
+    On 0..1, one outlier squeezes a column to nothing, and hundreds of inputs that are all
+    positive switch the ReLUs off in the first steps."""
+    if settings.epochs is not None:
+        return encoding
+    scale = encoding.scale.copy()
+    for position in np.flatnonzero(~data.schema.categorical):
+        progress(0.0, "Scaling the features")
+        column = data.rows[:: 1 + len(data) // MOST_ROWS, position]
+        if (seen := np.sort(column[~np.isnan(column)])).size > 3:
+            tail = math.ceil(seen.size / 100)
+            scale[position] = (seen[-1 - tail] - seen[tail]) or scale[position]
+    return replace(encoding, offset=encoding.fill, scale=scale / USUAL_WIDTH)
 
 
 def penalty_for(data: Dataset) -> float:
@@ -93,9 +118,13 @@ def fit(
     for step, index in enumerate(islice(_batches(len(rows), batch, rng), steps), 1):
         if step % 10 == 1:
             progress(step / steps, "Training the MLP")
+        inputs = torch.from_numpy(inputs_of(index))
+        # A row's gradient grows with its inputs, and one far outlier's would drown all the others.
+        weights = (USUAL_WIDTH / inputs.abs().amax(dim=1)).clamp_(max=1.0)
         with torch.enable_grad():
-            scores = _forward(parameters[::2], parameters[1::2], torch.from_numpy(inputs_of(index)))
-            loss = functional.cross_entropy(scores, torch.from_numpy(targets[index]))
+            scores = _forward(parameters[::2], parameters[1::2], inputs)
+            own = torch.from_numpy(targets[index])
+            loss = functional.cross_entropy(scores, own, reduction="none").mul(weights).mean()
         gradient = torch.cat([one.ravel() for one in torch.autograd.grad(loss, parameters)])
         gradient.addcmul_(decay, vector)
         mean.lerp_(gradient, 0.1)

@@ -19,11 +19,15 @@ Layers = tuple[tuple[np.ndarray, np.ndarray], ...]
 BLOCK_CELLS = 1 << 18
 
 
+def block_slices(count: int, width: int) -> list[slice]:
+    """Stretches of `count` rows of `width` cells that are small enough to encode at once."""
+    size = max(256, BLOCK_CELLS // max(width, 64))
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width: int) -> np.ndarray:
     """`work(rows)`, a block at a time, where each row takes `width` cells."""
-    size = max(256, BLOCK_CELLS // max(width, 64))
-    starts = range(0, max(len(rows), 1), size)
-    return np.concatenate([work(rows[start : start + size]) for start in starts])
+    return np.concatenate([work(rows[block]) for block in block_slices(len(rows) or 1, width)])
 
 
 def encoded(
@@ -31,10 +35,9 @@ def encoded(
 ) -> np.ndarray:
     """A whole table's inputs for training, with no second copy. `heed` is called between blocks."""
     inputs: np.ndarray = np.empty((len(rows), encoding.width), dtype)
-    size = max(256, BLOCK_CELLS // encoding.width)
-    for start in range(0, len(rows), size):
+    for block in block_slices(len(rows), encoding.width):
         heed()
-        inputs[start : start + size] = encoding.encode(rows[start : start + size])
+        inputs[block] = encoding.encode(rows[block])
     return inputs
 
 

@@ -43,6 +43,17 @@ def placed(layers: Layers, positions: np.ndarray, classes: int) -> Layers:
     return then(two_scores(layers), moves, ABSENT_SCORE * (1 - moves.sum(axis=1)))
 
 
+def reencoded(layers: Layers, old: Encoding, new: Encoding) -> Layers:
+    """The same function of rows, from inputs whose numbers are shifted and scaled another way."""
+    if old is new:
+        return layers
+    (weights, biases), numeric = layers[0], ~old.schema.categorical
+    inputs, scaled = old.starts[:-1][numeric], weights.copy()
+    scaled[:, inputs] *= (new.scale / old.scale)[numeric]
+    shift = weights[:, inputs] @ ((new.offset - old.offset) / old.scale)[numeric]
+    return ((scaled, biases + shift), *layers[1:])
+
+
 def rounding(layers: Layers, encoding: Encoding, precision: float, sizes: np.ndarray) -> np.ndarray:
     """[row, class]: the room to leave for rounding in a score, at inputs of at most `sizes`."""
     # A model that takes real units rounds them before any offset is taken off.

@@ -9,8 +9,9 @@ import onnx
 from onnx import helper
 
 from domcon_app.adversary.models.runtime import attributes
-from domcon_app.adversary.models.wiring import Wire, Wiring, listed, matrix, plain
+from domcon_app.adversary.models.wiring import Wire, Wiring, matrix, plain
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema, number_text
 
@@ -94,7 +95,7 @@ def match_inputs(
         ]
         used = {wire.position for one in fed for wire in one.wires}
         if unused := [name for at, name in enumerate(train.schema.names) if at not in used]:
-            notices.append(f"The model does not use {listed(unused)}.")
+            notices.append(f"The model does not use {quoted(unused)}.")
         matched.append((fed, tuple(notices)))
     return matched
 
@@ -159,10 +160,10 @@ def _respelt(wire: Wire, words: list[str], notices: list[str]) -> Wire:
     if words and unknown:
         if len(unknown) == len(values):
             raise DomconError(
-                f'The model knows "{wire.name}" as {listed(words)}, but the table holds '
-                f"{listed(values)}. Open the table that the model was trained on."
+                f'The model knows "{wire.name}" as {quoted(words)}, but the table holds '
+                f"{quoted(values)}. Open the table that the model was trained on."
             )
-        notices.append(f'The model has never seen {listed(unknown)} in "{wire.name}".')
+        notices.append(f'The model has never seen {quoted(unknown)} in "{wire.name}".')
     gaps = (spellings.get(gap) for gap in GAP_SPELLINGS)
     gap = next((word for word in gaps if word is not None and word not in spelt), "")
     cells = [value if word is None else word for value, word in zip(values, spelt, strict=True)]

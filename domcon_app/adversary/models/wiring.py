@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
 
@@ -26,11 +27,6 @@ def plain(value: object) -> str:
     """A category or class without what may differ between two readings of one file."""
     number = as_number(str(value))
     return str(value).strip().casefold() if np.isnan(number) else number_text(number)
-
-
-def listed(names: Sequence[object], most: int = 8) -> str:
-    shown = ", ".join(f'"{name}"' for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +129,9 @@ class Wiring:
         if lacking:
             known = [name for name in lacking if _loose(name) in self._absent][:3]
             raise DomconError(
-                f"{model} needs {listed(lacking)}, which the table does not have as features. "
+                f"{model} needs {quoted(lacking)}, which the table does not have as features. "
                 + "".join(f'"{name}" {self._absent[_loose(name)]}. ' for name in known)
-                + f"The features are {listed([wire.name for wire in self.features], 12)}. "
+                + f"The features are {quoted([wire.name for wire in self.features], 12)}. "
                 "Choose the features that the model was trained on."
             )
         return [wire for wire in wires if wire]
@@ -159,7 +155,7 @@ class Wiring:
             for way, layout in ways.items():
                 names = tuple(wire.name for wire in layout)
                 how = f" ({way})" if any(wire.text for wire in wires) else ""
-                layouts.setdefault(names, (f"{listed(names)}{how}", layout))
+                layouts.setdefault(names, (f"{quoted(names)}{how}", layout))
         fitting = {text: wires for text, wires in layouts.values() if width in (None, len(wires))}
         if not fitting:
             widths = " or ".join(map(str, sorted({len(names) for names in layouts})))

@@ -15,9 +15,10 @@ from domcon_app.adversary.models.kinds import labels_of
 from domcon_app.adversary.models.mlp import ReluNet
 from domcon_app.adversary.models.model import Layers, Model
 from domcon_app.adversary.models.network import placed, then
-from domcon_app.adversary.models.wiring import Wire, Wiring, listed, matrix
+from domcon_app.adversary.models.wiring import Wire, Wiring, matrix
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import quiet
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 
 
@@ -43,7 +44,7 @@ class Estimator(Foreign):
         self.name, self._model, self._columns, self._named = name, model, columns, named
         classes = getattr(model, "classes_", None)
         self.own_classes = None if classes is None else np.asarray(classes).tolist()
-        self.notices = (f"The model is given {listed([w.name for w in columns.values()])}.",)
+        self.notices = (f"The model is given {quoted([w.name for w in columns.values()])}.",)
 
     def ask(self, rows: np.ndarray) -> Answer:
         frame = pd.DataFrame({name: wire.cells(rows) for name, wire in self._columns.items()})

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from domcon_app.common.wording import clipped
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
 from domcon_app.formats.charts import Side, box_chart
 from domcon_app.study.report.blocks import Picture
-from domcon_app.study.report.wording import clipped
 from domcon_app.theory.language import literal_text
 from domcon_app.theory.rule import Box, Categories, Literal, Numbers
 

@@ -9,10 +9,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from domcon_app.adversary.threat import Limit
+from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.data.schema import number_text
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.study.presets import PRESETS, with_preset
-from domcon_app.study.project import PROJECT_SUFFIX
 from domcon_app.study.settings import Study
 from domcon_app.study.tables import read_for
 from domcon_app.study.workspace import Workspace

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from domcon_app.adversary.compare import Comparison
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.adversary.models.kinds import MODEL_KINDS
+from domcon_app.common.wording import counted
 from domcon_app.formats.charts import Line, Scale, line_chart
 from domcon_app.study.report.blocks import Block, Column, Heading, Picture, Table, Text, words
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title, counted, shaded
+from domcon_app.study.report.wording import attack_title, shaded
 
 SHOWN = [
     figure

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
+from domcon_app.common.wording import clipped, percent
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.blocks import Block, Cell, Column, Table, Text, words
-from domcon_app.study.report.wording import attack_title, clipped, percent
+from domcon_app.study.report.wording import attack_title
 from domcon_app.theory.reach import changed
 
 MOST_EXAMPLES, MOST_CELLS = 8, 6

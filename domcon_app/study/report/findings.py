@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.study.audit import Audit
 from domcon_app.study.report import plots
 from domcon_app.study.report.blocks import Block, Column, Heading, Picture, Table, Text, words
 from domcon_app.study.report.boxes import reject_box
 from domcon_app.study.report.rules import rule_text
-from domcon_app.study.report.wording import clipped, counted, percent, shaded
+from domcon_app.study.report.wording import shaded
 from domcon_app.study.stakes import Stakes
 from domcon_app.theory.rule import Box
 from domcon_app.theory.theory import Entry, Theory

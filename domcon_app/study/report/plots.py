@@ -20,11 +20,8 @@ def curves(audit: Audit, prefix: str = "") -> Chart:
     accuracy: list[Line] = []
     for tone, (name, result) in enumerate(audit.results.items()):
         kept = np.unique(np.linspace(0, len(result.curve) - 1, MOST_POINTS).round().astype(int))
-        points, title, rows = (
-            [result.curve[at] for at in kept],
-            attack_title(name),
-            len(audit.arena),
-        )
+        points = [result.curve[at] for at in kept]
+        title, rows = attack_title(name), len(audit.arena)
         invalid.append(_line(title, [(p.iteration, p.invalid) for p in points], tone, rows))
         accuracy += (
             _line("", [(p.iteration, p.accuracy) for p in points], tone, rows, dashed=True),

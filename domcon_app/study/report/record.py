@@ -6,18 +6,13 @@ from pathlib import Path
 from platform import python_version
 
 from domcon_app.common.version import __version__
+from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.blocks import Block, Command, Points, Table, Text, words
 from domcon_app.study.report.command import PROJECT, THEORY, command, command_line
-from domcon_app.study.report.wording import (
-    attack_title,
-    clipped,
-    counted,
-    percent,
-    without_folders,
-)
+from domcon_app.study.report.wording import attack_title, without_folders
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.learners import LEARNERS
 
@@ -61,7 +56,7 @@ def record(work: Workspace) -> Iterator[Block]:
     if PROJECT in arguments:
         text = (
             "This audit has verdicts or settings that the command’s options cannot express. To get"
-            f" the same figures, save it as a project (File, Save, or --project), and run this with"
+            " the same figures, save it as a project (File, Save, or --project), and run this with"
             f" its name for {PROJECT}:"
         )
     else:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.study.report.blocks import (
     Block,
     Cell,
@@ -13,7 +14,6 @@ from domcon_app.study.report.blocks import (
     Text,
     words,
 )
-from domcon_app.study.report.wording import clipped, counted, percent
 from domcon_app.study.stakes import Stakes
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Entry, Theory

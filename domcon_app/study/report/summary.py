@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from domcon_app.adversary.results import ProofStatus
-from domcon_app.adversary.threat_text import describe, listed
+from domcon_app.adversary.threat_text import describe
+from domcon_app.common.wording import clipped, counted, listed, percent
 from domcon_app.formats.charts import Step, ladder_chart
 from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import interval
 from domcon_app.study.report.blocks import Block, Heading, Picture, Points, Text, Tiles, Verdict
-from domcon_app.study.report.wording import clipped, counted, percent
 from domcon_app.theory.theory import Theory
 
 RUNG_TONES = {"aware": "accent", "proven": "good"}

@@ -4,30 +4,13 @@ import re
 from pathlib import Path
 
 from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.study.report.blocks import Cell
 from domcon_app.study.workspace import Workspace
-
-NAME = 80
-"""The most characters of a name, so that none can push the layout apart."""
-
-
-def percent(share: float) -> str:
-    """Only none reads as 0%, and only all as 100%."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
 
 
 def shaded(share: float | None) -> Cell:
     return Cell("–") if share is None else Cell(percent(share), share=share)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def clipped(text: str, most: int = NAME) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def attack_title(name: str) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.models.kinds import MODEL_KINDS
-from domcon_app.adversary.threat_text import listed
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import listed
 from domcon_app.study.settings import Study
 from domcon_app.study.views.threats import typed_share
 from domcon_app.study.workspace import Workspace

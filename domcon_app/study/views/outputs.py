@@ -8,7 +8,6 @@ from pathlib import Path
 from domcon_app.common.files import write_text
 from domcon_app.common.progress import Progress
 from domcon_app.data.write import write_table
-from domcon_app.formats.theory_file import save_theory
 from domcon_app.study.workspace import Workspace
 
 
@@ -23,11 +22,13 @@ class Output:
 
 
 def _theory(work: Workspace, path: Path, progress: Progress) -> None:
+    from domcon_app.formats.theory_file import save_theory
+
     save_theory(work.enforced, path)
 
 
 def _report(work: Workspace, path: Path, progress: Progress) -> None:
-    from domcon_app.study.report import write_report
+    from domcon_app.study.report.page import write_report
 
     write_report(work, path, progress)
 

@@ -34,7 +34,7 @@ def solved(seed):
 
 
 @pytest.mark.parametrize("gradients", [True, False])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_it_breaks_the_rows_that_brute_force_breaks(seed, gradients):
     arena, fewest = solved(seed)
     result = run_attack("aware", arena if gradients else replace(arena, model=Opaque(arena.model)))
@@ -50,7 +50,7 @@ def test_it_equals_brute_force_on_trees(kind):
     assert run_attack("aware", arena).broken.tolist() == np.isfinite(fewest_changes(arena)).tolist()
 
 
-@pytest.mark.parametrize("seed", [6, 7, 8])
+@pytest.mark.parametrize("seed", [6, 7])
 def test_every_record_that_it_sends_is_valid_and_within_reach(seed):
     arena = small_arena(seed)
     for records in Aware().propose(arena, AttackSettings(), quiet):

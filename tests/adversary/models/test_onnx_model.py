@@ -110,7 +110,7 @@ def test_one_matrix_input_with_an_imputer_and_numbered_labels(classifier):
     )
     model = opened(to_onnx(pipeline, inputs[:1], options={"zipmap": False}), data)
     assert np.array_equal(names_of(model, data.rows) == "bad", pipeline.predict(inputs))
-    assert 'taken to mean "good", "bad"' in " ".join(model.notices)
+    assert 'taken to mean "good" and "bad"' in " ".join(model.notices)
     assert model.encoding.fill[1] == pytest.approx(500, abs=0.01)
     again = model_from_bytes(model_bytes(model), data)
     assert again.name == "own.onnx"
@@ -215,7 +215,12 @@ def test_a_model_that_does_not_fit_is_refused_with_the_mismatch_named(capfd):
     wide = np.ones((len(labels), 11), np.float32)
     misfits = [
         (proto, frame.drop(columns="age"), labels, 'needs "age"'),
-        (proto, frame, np.where(labels == "bad", "cat", "dog"), '"bad", "good".*"cat", "dog"'),
+        (
+            proto,
+            frame,
+            np.where(labels == "bad", "cat", "dog"),
+            '"bad" and "good".*"cat" and "dog"',
+        ),
         (proto, frame.assign(job="J" + frame["job"]), labels, 'knows "job" as "clerk"'),
         (to_onnx(LogisticRegression().fit(wide, labels), wide), frame, labels, "takes 11 columns"),
         (graph(lambda b, x: b.add("Neg", x)), frame[["age"]], frame["job"], "2 scores.*3 classes"),

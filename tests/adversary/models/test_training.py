@@ -12,6 +12,7 @@ from domcon_app.adversary.models import fitting, mlp, trees
 from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.models.kinds import MODEL_KINDS, make_model
 from domcon_app.adversary.models.model import ModelSettings
+from domcon_app.adversary.models.network import Network, reencoded
 from domcon_app.adversary.models.storage import model_bytes, model_from_bytes
 from domcon_app.common.errors import Cancelled, DomconError
 from tests.adversary.models.loans import loans, shuffled
@@ -80,6 +81,47 @@ def test_the_graph_of_trees_scores_as_scikit_learn_does(estimator, classes):
 def test_a_forest_tells_small_values_apart_beside_a_huge_one():
     data = table({"bytes": [0, 1] * 30 + [2_000_000_000]}, ["a", "b"] * 30 + ["b"])
     assert make_model(ModelSettings("forest"), data).predict(data.rows[:2]).tolist() == [0, 1]
+
+
+def wide(rng):
+    labels = np.arange(900) % 60
+    return rng.normal(size=(900, 400)) + rng.normal(size=(60, 400))[labels], labels
+
+
+def heavy_tailed(rng):
+    numbers = rng.lognormal(0, 3, (2000, 4))
+    return numbers, numbers[:, 0] > numbers[:, 1]
+
+
+def with_outliers(rng):
+    numbers = rng.normal(100, 10, (1000, 4))
+    numbers[:5, 0] = 1e9
+    return numbers, numbers[:, 0] > 100
+
+
+def plain(rng):
+    numbers = rng.normal(size=(1000, 2))
+    return numbers, numbers[:, 0] > 0
+
+
+@pytest.mark.parametrize(
+    ("make", "rows"), [(wide, 600), (heavy_tailed, 1400), (with_outliers, 700), (plain, 30)]
+)
+def test_the_default_mlp_learns_an_awkward_table(make, rows):
+    numbers, labels = make(np.random.default_rng(0))
+    columns = {f"x{at}": column.tolist() for at, column in enumerate(numbers.round(3).T)}
+    data = table(columns, labels.astype(int))
+    model = make_model(ModelSettings(), data.take(np.arange(rows)))
+    assert (model.predict(data.rows[rows:]) == data.labels[rows:]).mean() > 0.85
+
+
+def test_layers_give_the_same_scores_in_another_encoding():
+    data = loans(gaps=True)
+    model = make_model(QUICK, data)
+    other = mlp.training_encoding(ModelSettings(), data, model.encoding, lambda *_: None)
+    assert not np.allclose(other.encode(data.rows), model.encoding.encode(data.rows))
+    again = Network("again", other, reencoded(model.layers, model.encoding, other))
+    np.testing.assert_allclose(again.scores(data.rows), model.scores(data.rows), atol=1e-12)
 
 
 def test_the_mlp_takes_the_steps_of_torchs_adam():

@@ -8,10 +8,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QSpinBox
 
 from domcon_app.adversary.results import CurvePoint
+from domcon_app.common.wording import percent
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.study.report.summary import verdict
-from domcon_app.study.report.wording import percent
 from domcon_app.study.views.selection import Rows
 from domcon_app.theory.reach import changed
 from tests.gui.driving import (

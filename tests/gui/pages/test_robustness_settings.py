@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QApplication
 from domcon_app.adversary.models.onnx_export import export_onnx
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.common.wording import percent
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.study.opening import open_table, with_model_kind
-from domcon_app.study.report.wording import percent
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import (
     cells,

@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from domcon_app.study.report import write_report
+from domcon_app.study.report.page import write_report
 
 
 class Page(HTMLParser):

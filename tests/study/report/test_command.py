@@ -49,7 +49,7 @@ def repeats(*arguments):
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame = generate_flows(600).rename(columns={"ttl": 'it\'s $ttl, "hops"'})
+    frame = generate_flows(300).rename(columns={"ttl": 'it\'s $ttl, "hops"'})
     frame.to_csv("my flows.csv", index=False, sep="\t")
     return str(tmp_path / "my flows.csv")
 

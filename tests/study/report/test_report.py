@@ -8,14 +8,15 @@ from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.common.wording import percent
 from domcon_app.data.flows import generate_flows
 from domcon_app.data.frames import from_frame
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.study import opening
 from domcon_app.study.project import open_project, save_project
-from domcon_app.study.report import compose, write_report
 from domcon_app.study.report.blocks import Table
-from domcon_app.study.report.wording import percent
+from domcon_app.study.report.contents import compose
+from domcon_app.study.report.page import write_report
 from domcon_app.study.settings import CompareSettings, Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
@@ -99,7 +100,8 @@ def test_a_threat_that_allows_nothing_is_not_called_safe(audited, tmp_path):
     assert "Nothing was tested" in page_of(work, tmp_path).first
 
 
-def test_hardening_is_shown_before_and_after(work, tmp_path):
+def test_hardening_is_shown_before_and_after(work, tmp_path, monkeypatch):
+    monkeypatch.setattr("domcon_app.adversary.harden.ROUNDS", 3)
     small = ModelSettings(hidden=(8,), epochs=2)
     plain = work.changed(model=small, attacks=QUICK.attacks, attack=QUICK.attack)
     hardened = plain.changed(hardened=True)

@@ -3,12 +3,12 @@
 import pyqtgraph as pg
 
 from domcon_app.adversary.imperceptibility import FIGURES
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour
-from domcon_app.study.report.wording import percent
 from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.trials import Mark, Pick, marks, scale_for
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from domcon_app.common.wording import percent
 from domcon_app.gui.theme import colour, icon, tint
-from domcon_app.study.report.wording import percent
 from domcon_app.study.views.inspection import Side
 
 Align = Qt.AlignmentFlag

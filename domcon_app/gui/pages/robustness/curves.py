@@ -9,10 +9,11 @@ from PySide6.QtCore import Signal
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.results import CurvePoint
 from domcon_app.adversary.sweep import Sweep
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
 from domcon_app.study.ladder import interval
-from domcon_app.study.report.wording import attack_title, percent
+from domcon_app.study.report.wording import attack_title
 from domcon_app.study.views.robustness import between
 
 Curves = Mapping[str, Sequence[CurvePoint]]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox
 
 from domcon_app.adversary.metadata import LAYOUT, read_metadata
-from domcon_app.adversary.threat_text import describe, listed
+from domcon_app.adversary.threat_text import describe
+from domcon_app.common.wording import listed
 from domcon_app.data.schema import Feature
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button

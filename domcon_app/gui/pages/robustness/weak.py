@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, row
 from domcon_app.gui.kit.page import Page
@@ -10,7 +11,6 @@ from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import BudgetPlot
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.wording import percent
 from domcon_app.study.views import robustness
 from domcon_app.study.views.columns import Column
 from domcon_app.study.views.selection import Selection
