@@ -4,6 +4,7 @@ import gzip
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -152,7 +153,7 @@ def _speed() -> Iterator[Figure]:
         plain.write_bytes(gzip.decompress(raw) if file.suffix == ".gz" else raw)
         reading = seconds(lambda: pd.read_csv(plain, header=None))
     theory, tenth = learn(data), data.take(np.arange(0, len(data), 10))
-    learning, less = (seconds(lambda own=own: learn(own), repeats=1) for own in (data, tenth))
+    learning, less = (seconds(partial(learn, own), repeats=1) for own in (data, tenth))
     checking = seconds(lambda: theory.check(data))
     for what, own, most in (("learning", learning, 30), ("checking", checking, 1)):
         detail = f"{own:.2f} s against {reading:.2f} s"

@@ -48,9 +48,11 @@ class SideForm(Form):
     feature: str
     values: tuple[str, ...] | None = None
     intervals: tuple[IntervalForm, ...] | None = None
-    missing: bool = Field(False, description="A missing cell is inside too.")
-    negated: bool = Field(False, description="The categories that are not listed are inside.")
-    fractions: bool = Field(False, description="Numbers that are not whole are inside too.")
+    missing: bool = Field(default=False, description="A missing cell is inside too.")
+    negated: bool = Field(
+        default=False, description="The categories that are not listed are inside."
+    )
+    fractions: bool = Field(default=False, description="Numbers that are not whole are inside too.")
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
