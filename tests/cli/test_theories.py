@@ -45,11 +45,11 @@ def test_a_theory_accepts_the_rows_it_was_learned_from(domcon, learned, method):
         "learn", data, "-o", "t.json", "--method", method, "--features", features, "--json"
     )
     listed = domcon("rules", "t.json", "--json").json
-    assert (made.json["rows"], made.json["rules"]) == (1500, len(listed))
+    assert (made.json["rows"], made.json["rules"]) == (800, len(listed))
     assert (made.json["clauses"] is None) == (method == "rules")
     assert {name for rule in listed for name in rule["features"]} <= set(features.split(","))
     checked = domcon("check", "t.json", data, "--json").json
-    assert checked == {"rows": 1500, "rows_set_aside": 0, "rejected": 0, "rejections": []}
+    assert checked == {"rows": 800, "rows_set_aside": 0, "rejected": 0, "rejections": []}
 
 
 def test_the_same_seed_gives_the_same_file(domcon, learned):
@@ -156,7 +156,7 @@ print(json.dumps(sorted(sys.modules)))
 """
     command = [sys.executable, "-c", script, learned / "flows.csv", tmp_path / "t.json"]
     lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
-    assert lines[-2].startswith(b"0 of 1,500 rows rejected")
+    assert lines[-2].startswith(b"0 of 800 rows rejected")
     assert not {"torch", "PySide6", "sklearn"} & set(json.loads(lines[-1]))
 
 
