@@ -9,6 +9,8 @@ from pathlib import Path
 
 from domcon_app.common.errors import DomconError
 
+PROJECT_SUFFIX = ".domcon"
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:

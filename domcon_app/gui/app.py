@@ -43,7 +43,7 @@ def launch(path: str | None = None) -> int:
 
 
 def start(path: str | None) -> tuple["QApplication", "MainWindow"]:
-    from PySide6.QtCore import QSettings
+    from PySide6.QtCore import QSettings, QTimer
     from PySide6.QtWidgets import QApplication
 
     from domcon_app.gui.frame import Frame
@@ -62,9 +62,10 @@ def start(path: str | None) -> tuple["QApplication", "MainWindow"]:
     frame.show()
     app.processEvents()
 
-    from domcon_app.gui.window import MainWindow
+    from domcon_app.gui.window import PAUSE_MILLISECONDS, MainWindow
 
     window = MainWindow(frame)
+    QTimer.singleShot(PAUSE_MILLISECONDS, window, window.build_pages)
     if path is not None:
         window.documents.open([path], preview=False)
     return app, window

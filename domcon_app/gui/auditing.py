@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from domcon_app.common.progress import Progress
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import form
 from domcon_app.gui.kit.text import Label
@@ -38,9 +39,8 @@ class Auditing:
         if (audit := self.session.work.audit) is None:
             self.session.tell("The audit has finished, but misses what you changed meanwhile.")
         else:
-            self.session.tell(
-                f"The audit is up to date. Robust accuracy: {audit.robust.mean():.1%}."
-            )
+            robust = percent(audit.robust.mean())
+            self.session.tell(f"The audit is up to date. Robust accuracy: {robust}.")
 
     def use_paper_settings(self) -> None:
         def step(work: Workspace, progress: Progress) -> Workspace:

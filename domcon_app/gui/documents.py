@@ -3,25 +3,27 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.files import PROJECT_SUFFIX, refuse_overwrite
 from domcon_app.common.progress import Progress
 from domcon_app.data.catalogue import listed
 from domcon_app.data.source import Source
-from domcon_app.formats.theory_file import load_theory
-from domcon_app.gui.importing import ImportDialog
 from domcon_app.gui.jobs import Background, Work
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import finish_typing
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
-from domcon_app.study.project import PROJECT_SUFFIX, Project, open_project, save_project
 from domcon_app.study.views.documents import data_stem, kind_of, source_title, worth_saving
 from domcon_app.study.workspace import Workspace
+
+# The file formats and the import preview load on first use: the window starts sooner.
+if TYPE_CHECKING:
+    from domcon_app.study.project import Project
 
 PROJECTS, THEORIES = f"Projects (*{PROJECT_SUFFIX})", "Theories (*.json)"
 MOST_RECENT = 10
@@ -40,6 +42,7 @@ class Documents(QObject):
         self._saved = worth_saving(session.work)
         self._saving = Background(self)
         self._saving.failed.connect(lambda message: session.tell(message, "bad"))
+        self._after_saving: Callable[[], object] | None = None
         session.changed.connect(self.changed)
         self.changed.connect(self._show_title)
 
@@ -49,10 +52,12 @@ class Documents(QObject):
 
     @property
     def title(self) -> str:
-        study = self.session.study
+        study, table = self.session.study, self.session.work.table
         if self.path is not None:
             return self.path.stem
-        return source_title(study.source) if study.source else "Rules" if study.given_theory else ""
+        if study.source is not None:
+            return source_title(study.source)
+        return table.name if table is not None else "Rules" if study.given_theory else ""
 
     def recent(self) -> list[Path]:
         names = QSettings().value("recent", [], list)
@@ -83,7 +88,7 @@ class Documents(QObject):
         if kinds == {"table"}:
             source = Source(tuple(map(str, names)))
             if preview:
-                ImportDialog(self.frame, source, self._open_table).open()
+                self._preview(source, self._open_table, "Open", joins=self._only_a_theory)
             else:
                 self._open_table(source)
         elif len(names) > 1:
@@ -98,7 +103,21 @@ class Documents(QObject):
     def reread(self) -> None:
         if (source := self.session.study.source) is not None:
             name = "Change how the table is read"
-            ImportDialog(self.frame, source, lambda new: self.read(name, new), "Read again").open()
+            self._preview(source, lambda new: self.read(name, new), "Read again", joins=True)
+
+    def _preview(
+        self, source: Source, read: Callable[[Source], object], ok: str, joins: bool
+    ) -> None:
+        """A table that joins this project is shown as the project will read it."""
+        from domcon_app.gui.importing import ImportDialog
+
+        ImportDialog(
+            self.frame, source, read, ok, self.session.work if joins else Workspace()
+        ).open()
+
+    @property
+    def _only_a_theory(self) -> bool:
+        return self.session.study.source is None and self.session.study.given_theory is not None
 
     def read(self, name: str, source: Source) -> None:
         """Read a table into this project. Its verdicts stay."""
@@ -107,7 +126,12 @@ class Documents(QObject):
         )
 
     def open_project(self, path: Path, recovered: Callable[[], object] | None = None) -> None:
-        def opened(project: Project) -> None:
+        def read(_: Progress) -> "Project":
+            from domcon_app.study.project import open_project
+
+            return open_project(path)
+
+        def opened(project: "Project") -> None:
             self.begin(project.workspace, None if recovered else path)
             self.waiting = project
             if recovered:
@@ -116,7 +140,7 @@ class Documents(QObject):
                 recovered()
             self.restore()
 
-        self._replace("Opening the project", lambda _: open_project(path), opened)
+        self._replace("Opening the project", read, opened)
 
     def restore(self) -> None:
         """Bring back the results of the opened project."""
@@ -156,6 +180,9 @@ class Documents(QObject):
         return self._may_leave(self.frame.close)
 
     def _may_leave(self, after_saving: Callable[[], object], given_up: object = None) -> bool:
+        if self._saving.busy:
+            self._after_saving = after_saving
+            return False
         if worth_saving(self.session.work) in (self._saved, given_up):
             return True
         question = f"Save your work on {self.title}?"
@@ -188,9 +215,12 @@ class Documents(QObject):
             self._note(path)
 
     def _open_table(self, source: Source) -> None:
-        session = self.session
-        if session.study.source is None and session.study.given_theory is not None:
-            self.read("Open a table", source)
+        if self._only_a_theory:
+            self.session.apply(
+                "Open a table",
+                lambda work, progress: opening.open_table(work, source, progress),
+                lambda: self.session.ask("rules"),
+            )
             return
 
         def opened(work: Workspace) -> None:
@@ -208,6 +238,8 @@ class Documents(QObject):
         session = self.session
 
         def add(work: Workspace, _: Progress) -> Workspace:
+            from domcon_app.formats.theory_file import load_theory
+
             return opening.with_theory(work, load_theory(path))
 
         def added() -> None:
@@ -241,16 +273,22 @@ class Documents(QObject):
             session.report(error)
             return
 
+        def write(progress: Progress) -> None:
+            from domcon_app.study.project import save_project
+
+            save_project(work, path, progress)
+
         def saved(_: None) -> None:
             if session.work.cache is work.cache:
                 self.path, self._saved = path, state
             self._note(path)
             session.tell(f"Saved {path}.")
-            if then is not None:
-                then()
+            if self._after_saving is not None:
+                self._after_saving()
 
+        self._after_saving = then
         session.tell("Saving the project…", "muted")
-        self._saving.run(lambda progress: save_project(work, path, progress), saved)
+        self._saving.run(write, saved)
 
     def _note(self, path: Path) -> None:
         recent = dict.fromkeys([path, *self.recent()])

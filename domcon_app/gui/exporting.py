@@ -3,14 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.progress import Progress
-from domcon_app.formats.exports import DIALECTS, EXPORTS, export
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import Choice
-from domcon_app.gui.kit.layout import form
-from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
 from domcon_app.study.views.documents import data_stem
 from domcon_app.study.views.outputs import OUTPUTS, Output
@@ -28,32 +24,10 @@ LACKING = {
 def _pdf(work: Workspace, path: Path, progress: Progress) -> None:
     from domcon_app.gui.pdf import write_pdf
 
-    write_pdf(work, path)
+    write_pdf(work, path, progress)
 
 
 ALL_OUTPUTS = (Output("Report as PDF", "audit", "report", {".pdf": "PDF"}, _pdf), *OUTPUTS)
-
-
-class RulesDialog(dialogs.Dialog):
-    def __init__(self, parent: QWidget, table: str) -> None:
-        self.format = Choice({name: listing.title for name, listing in EXPORTS.items()})
-        self.dialect = Choice(DIALECTS)
-        self.table = QLineEdit(table)
-        self._form = form(
-            ("Format", self.format), ("Database", self.dialect), ("Table", self.table)
-        )
-        about = Label("Take the rules to another tool, to check rows there.", tone="muted")
-        super().__init__(parent, "Export the rules", "Export…", about, self._form)
-        self.setMinimumWidth(460)
-        self.format.set_value("sql")
-        self.format.chosen.connect(self._update)
-        self.table.textChanged.connect(self._update)
-
-    def _update(self) -> None:
-        sql = self.format.value == "sql"
-        for field in (self.dialect, self.table):
-            self._form.setRowVisible(field, sql)
-        self.ok.setEnabled(not sql or bool(self.table.text().strip()))
 
 
 class Exporting:
@@ -64,6 +38,9 @@ class Exporting:
         self._save(output.needs, output.name, output.kinds, output.write)
 
     def ask_for_rules(self) -> None:
+        from domcon_app.formats.exports import EXPORTS, export
+        from domcon_app.gui.export_dialog import RulesDialog
+
         if not self._current("learned"):
             return
         dialog = RulesDialog(self._parent, data_stem(self.session.work).replace("-", "_"))

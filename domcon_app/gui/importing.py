@@ -19,16 +19,24 @@ from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row
 from domcon_app.gui.kit.notices import Notice, NoticeList
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label, Line, literal, tooltip
+from domcon_app.study.opening import source_for
 from domcon_app.study.views import importing
 from domcon_app.study.views.documents import source_title
+from domcon_app.study.workspace import Workspace
 
 
 class ImportDialog(dialogs.Dialog):
     def __init__(
-        self, parent: QWidget, source: Source, read: Callable[[Source], object], ok: str = "Open"
+        self,
+        parent: QWidget,
+        source: Source,
+        read: Callable[[Source], object],
+        ok: str,
+        work: Workspace,
     ) -> None:
+        """`work` is what the table will be read into."""
         super().__init__(parent, source_title(source), ok)
-        self.source = source
+        self.source, self._work = source, work
         self._preview: Preview | None = None
         self._lane = Background(self)
         self._make_fields()
@@ -112,7 +120,10 @@ class ImportDialog(dialogs.Dialog):
         name = source.test_file and Path(source.test_file).name
         self.test_file.setText(literal(f"Remove {name}") if name else "Choose…")
         self.ok.setEnabled(False)
-        self._lane.run(lambda progress: preview(source, progress), self._show)
+        work = self._work
+        self._lane.run(
+            lambda progress: preview(source_for(work, source, progress), progress), self._show
+        )
 
     def _show(self, found: Preview) -> None:
         first, self._preview = self._preview is None, found

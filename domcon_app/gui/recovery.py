@@ -10,6 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QSettings, QTimer
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.common.progress import Progress
 from domcon_app.gui.documents import Documents
 from domcon_app.gui.jobs import Background
@@ -18,7 +19,6 @@ from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.session import Session
-from domcon_app.study.project import PROJECT_SUFFIX, save_project
 
 DELAY_MILLISECONDS = 1000
 
@@ -60,7 +60,7 @@ class Recovery(Notice):
         if self._left is None:
             self.say("")
             return
-        title = QSettings().value(self._left.key, "a table")
+        title = QSettings().value(self._left.key) or "a table"
         when = datetime.fromtimestamp(self._left.path.stat().st_mtime)
         self.say(
             f"domcon did not close properly, but your work on {title} was kept"
@@ -80,6 +80,8 @@ class Recovery(Notice):
             QSettings().sync()
 
             def write(progress: Progress) -> None:
+                from domcon_app.study.project import save_project
+
                 try:
                     self._folder.mkdir(parents=True, exist_ok=True)
                 except OSError as error:

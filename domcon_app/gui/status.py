@@ -14,7 +14,7 @@ STEPS = 1000
 class Status(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self._said = session, ""
+        self.session, self._said, self._about = session, "", session.study
         self.title, self.text = Label(look="strong"), Line(tone="muted")
         self.bar = QProgressBar(maximum=STEPS, textVisible=False)
         self.bar.setFixedWidth(220)
@@ -34,12 +34,18 @@ class Status(QStatusBar):
         session.jobs.changed.connect(self._job_changed)
         session.jobs.progressed.connect(self._progressed)
         session.selected.connect(self._selection_changed)
+        session.changed.connect(self._study_changed)
         self._job_changed()
         self._selection_changed(session.selection)
 
     def say(self, text: str) -> None:
-        self._said = text
+        self._said, self._about = text, self.session.study
         self.text.setText(text)
+
+    def _study_changed(self) -> None:
+        """What was said, such as an audit's figure, need not hold after an edit."""
+        if self._said and self._about is not self.session.study:
+            self.say("")
 
     def _job_changed(self) -> None:
         jobs = self.session.jobs

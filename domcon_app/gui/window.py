@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from domcon_app.gui import pages
@@ -22,6 +22,8 @@ from domcon_app.gui.start import StartPage
 from domcon_app.gui.status import Status
 
 NEXT_STEP = "Look over the columns, then press Run audit."
+# Between two pages that are built ahead, the window answers the user.
+PAUSE_MILLISECONDS = 50
 
 
 class MainWindow(QObject):
@@ -67,6 +69,12 @@ class MainWindow(QObject):
             self._stack.addWidget(self._pages[name])
         return self._pages[name]
 
+    def build_pages(self) -> None:
+        """One at a time, while the start page is being read, so that none is waited for later."""
+        if name := next((one for one in pages.PAGES if one not in self._pages), None):
+            self.page(name).ensurePolished()
+            QTimer.singleShot(PAUSE_MILLISECONDS, self, self.build_pages)
+
     def go(self, name: str) -> None:
         self._stack.setCurrentWidget(self.page(name))
         self.current = name
@@ -98,7 +106,8 @@ class MainWindow(QObject):
 
     def _replaced(self) -> None:
         study = self.session.study
-        self._told(NEXT_STEP if study.source and not self.documents.path else "", "muted")
+        fresh = study.source and self.session.latest("learned") is None
+        self._told(NEXT_STEP if fresh else "", "muted")
         self.go("data" if study.source else "rules" if study.given_theory else START)
 
     def _closed(self) -> None:

@@ -9,6 +9,8 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.load import load
+from domcon_app.data.preview import preview
+from domcon_app.data.reading.names import match
 from domcon_app.data.source import Source
 from domcon_app.study import tables
 from domcon_app.study.stages import Watcher
@@ -19,16 +21,21 @@ from domcon_app.theory.verdicts import rulings_of
 
 def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> Workspace:
     """Read a table into the study: a first one, the same one read another way, or a moved one."""
-    source = source_for(work, source)
+    source = source_for(work, source, progress)
     table = load(source, progress)
     return with_table(work.changed(source=tables.anchored(source)), table)
 
 
-def source_for(work: Workspace, source: Source) -> Source:
-    """Under a given theory, set to be read as that theory knows its columns."""
+def source_for(work: Workspace, source: Source, progress: Progress = quiet) -> Source:
+    """Under a given theory, set to be read with its kinds, and with its label if there is one."""
     if work.study.given_theory is None or work.theory is None:
         return source
-    return replace(source, options=tables.read_for(source.options, work.theory.schema))
+    options = tables.read_for(source.options, work.theory.schema)
+    if options.label is not None and source.options.label is None:
+        names = [column.name for column in preview(source, progress).columns]
+        if not match([options.label], names):
+            options = replace(options, label=None)
+    return replace(source, options=options)
 
 
 def with_table(work: Workspace, table: Dataset) -> Workspace:

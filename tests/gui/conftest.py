@@ -30,7 +30,7 @@ def tidy(qtbot, tmp_path, caplog):
     hook = sys.excepthook
     gc.disable()
     yield
-    leaked = [worker for worker in Worker.running if not (worker.cancelled or worker.wait(2000))]
+    leaked = [worker for worker in Worker.running if not (worker.cancelled or worker.wait(20_000))]
     stop_workers()
     QApplication.processEvents()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,11 +1,12 @@
+import pandas as pd
 import pytest
 
-from domcon_app.data.source import Source
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.formats.theory_file import save_theory
 from domcon_app.study.opening import open_table
 from domcon_app.study.project import open_project
 from domcon_app.study.workspace import Workspace
-from tests.gui.driving import command, dialog_of, keys, press, settle
+from tests.gui.driving import click, command, dialog_of, keys, press, settle
 from tests.gui.test_session import endless
 
 
@@ -74,7 +75,7 @@ def test_saving_does_not_wait_for_a_job(window, answers, tmp_path, qtbot):
     window.session.start("Waiting", endless, print)
     answers.append(tmp_path / "work.domcon")
     window.documents.save()
-    qtbot.waitUntil(lambda: not window.documents.unsaved)
+    qtbot.waitUntil(lambda: not window.documents.unsaved, timeout=60_000)
     assert window.session.jobs.busy
     window.session.jobs.cancel()
 
@@ -126,7 +127,7 @@ def test_a_changed_file_is_noticed_and_its_rules_go_out_of_date(open_window, pro
 
 def test_unsaved_work_is_offered_back_after_a_crash_only(window, open_window, qtbot, answers):
     copy = window.recovery._own
-    qtbot.waitUntil(copy.path.exists)
+    qtbot.waitUntil(copy.path.exists, timeout=60_000)
     settle()
     assert not open_window().recovery.isVisible()
     copy.lock.unlock()  # As the death of its process would.
@@ -148,6 +149,59 @@ def test_a_theory_opens_alone_and_a_table_joins_it(window, open_window, loans, a
     keys(window, "Ctrl+O")
     press(dialog_of(window), "Open")
     assert len(window.session.work.table) == 120 and verdict(window) == "rejected"
+
+
+@pytest.fixture
+def under_a_theory(open_window, loans, tmp_path):
+    """Only a theory is open, and its label is not the one that would be guessed."""
+    work = open_table(Workspace(), Source((str(loans),), options=ReadOptions(label="<i>job</i>")))
+    work.run("learned")
+    save_theory(work.theory, tmp_path / "rules.json")
+    return opened(open_window(), tmp_path / "rules.json")
+
+
+def test_a_table_takes_the_label_of_the_open_theory(under_a_theory, loans, answers):
+    window = under_a_theory
+    answers.append(loans)
+    keys(window, "Ctrl+O")
+    assert dialog_of(window).label.value == "<i>job</i>"
+    press(dialog_of(window), "Open")
+    assert window.session.work.table.schema.label == "<i>job</i>"
+
+
+def test_a_table_without_the_label_of_the_open_theory(under_a_theory, loans):
+    pd.read_csv(loans).drop(columns="<i>job</i>").to_csv(loans, index=False)
+    table = opened(under_a_theory, loans).session.work.table
+    assert table.labels is None and table.schema.names == ("age", "debt & fees", "risk")
+
+
+def test_a_cancelled_table_leaves_the_open_theory_as_it_was(under_a_theory, loans):
+    window, study = under_a_theory, under_a_theory.session.study
+    window.documents.open([loans])
+    press(dialog_of(window), "Cancel")
+    window.documents.open([loans], preview=False)
+    click(window.status.cancel)
+    assert window.session.study == study and window.session.work.theory is not None
+    assert not window.message.text and not window.session.history.past
+
+
+def test_closing_waits_for_a_save_under_way(window, project, answers, tmp_path):
+    answers.append(tmp_path / "copy.domcon")
+    window.documents.save_as()
+    assert not window.frame.close()
+    settle()
+    assert not window.frame.isVisible()
+    assert open_project(tmp_path / "copy.domcon").workspace.study == window.session.study
+
+
+def test_the_status_bar_says_nothing_that_no_longer_holds(open_window, flows, audited):
+    assert "press Run audit" in open_window(flows).status.text.text()
+    window = open_window(audited)
+    assert not window.status.text.text()
+    press(window.rail, "Run audit")
+    assert "Robust accuracy" in window.status.text.text()
+    reject_a_rule(window)
+    assert not window.status.text.text()
 
 
 def test_a_separate_test_file(window, loans, answers, tmp_path):

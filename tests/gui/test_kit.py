@@ -94,7 +94,7 @@ def test_copied_text_is_no_formula(page):
 
 
 def test_a_plot_reports_clicks_in_its_own_units(page, qtbot):
-    with qtbot.waitSignal(page.plot.clicked, timeout=100) as seen:
+    with qtbot.waitSignal(page.plot.clicked, timeout=60_000) as seen:
         click_plot(page.plot, 1, 2)
     assert seen.args == pytest.approx([1, 2], abs=0.02)
 

@@ -1,65 +1,110 @@
 """A seeded user who never waits: no crash, nothing stale shown as current, no verdict lost."""
 
 import random
+import time
+from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
+from domcon_app.data.flows import generate_flows
+from domcon_app.formats.theory_file import save_theory
+from domcon_app.gui.jobs import Worker
+from domcon_app.gui.kit import dialogs
+from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.plot import Canvas
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.pages import PAGES
+from domcon_app.study.views.robustness import robust_headline
 from tests.gui.driving import LEFT, command, menu_action, settle
 
-STEPS = 60
+STEPS_A_PAGE = 16
+ACTS = {"press": 9, "point": 6, "pick": 2, "judge": 2, "run": 2, "cancel": 1, "undo": 3, "redo": 1}
+PATIENCE_SECONDS = 0.05
+
+
+def verdicts(study):
+    return {one.rule.id: one.verdict for one in study.rulings if one.verdict != "open"}
 
 
 class User:
-    def __init__(self, open_window, work, answers, path, seed):
-        self.open_window, self.answers, self.path = open_window, answers, path
-        self.window, self.random = open_window(work), random.Random(seed)
-        self.past, self.future, self.verdicts = [], [], {}
+    def __init__(self, open_window, work, folder, seed):
+        self.open_window, self.folder, self.random = open_window, folder, random.Random(seed)
+        self.begin(work)
+        self.verdicts = {}
+
+    def begin(self, work=None):
+        self.window, self.past, self.future = self.open_window(work), [], []
+        self.session = self.window.session
+        for name in PAGES:
+            self.window.page(name)
+
+    def files(self, dialog):
+        names = {
+            "Save the project": "work.domcon",
+            "Open": "work.domcon",
+            "Check a table": "later.csv",
+            "Compare with a theory": "earlier.json",
+        }
+        return [self.folder / names[title]] if (title := dialog.windowTitle()) in names else []
 
     @property
-    def session(self):
-        return self.window.session
+    def page(self):
+        return self.window.page(self.window.current)
+
+    def any(self, kind):
+        usable = [
+            one for one in self.page.findChildren(kind) if one.isVisible() and one.isEnabled()
+        ]
+        return self.random.choice(usable) if usable else None
 
     def trigger(self, text):
         menu_action(self.window, text).trigger()
 
-    def step_taken(self, study):
-        if study != self.session.study:
-            self.past.append(dict(self.verdicts))
-            self.future.clear()
+    def visit(self, name):
+        QTest.mouseClick(self.window.rail.buttons[name], LEFT)
 
-    def visit(self):
-        QTest.mouseClick(self.window.rail.buttons[self.random.choice(list(PAGES))], LEFT)
+    def press(self):
+        if button := self.any(QAbstractButton):
+            button.click()
+        for dialog in self.window.frame.findChildren(QDialog):
+            if dialog.isVisible():
+                self.linger()
+                if self.random.random() < 0.7:
+                    dialog.ok.click()
+                dialog.reject()
+        if self.window.current == "rules":
+            self.gave(verdicts(self.session.study))
 
     def point(self):
-        areas = self.window.frame.findChildren(QAbstractScrollArea)
-        if shown := [one for one in areas if isinstance(one, Table | Canvas) and one.isVisible()]:
-            view = self.random.choice(shown).viewport()
+        if area := self.any(self.random.choice((Table, Canvas))):
+            view = area.viewport()
             place = QPoint(*(self.random.randrange(side + 1) for side in view.size().toTuple()))
-            before = self.session.study
             QTest.mouseClick(view, LEFT, pos=place)
-            assert self.session.study == before
+
+    def pick(self):
+        if choice := self.any(Choice):
+            QTest.keyClick(choice, self.random.choice((Qt.Key.Key_Up, Qt.Key.Key_Down)))
+
+    def judge(self):
+        entry = self.random.choice(self.session.latest("learned").enforced.entries)
+        verdict = self.random.choice(("accepted", "rejected"))
+        self.session.edit("Judge", self.session.study.ruled([entry], verdict))
+        self.gave(self.verdicts | {entry.rule.id: verdict})
+
+    def gave(self, given):
+        """Each new step of the history can be undone to the verdicts as they were."""
+        if steps := len(self.session.history.past) - len(self.past):
+            self.past, self.future = self.past + steps * [self.verdicts], []
+        self.verdicts = given
 
     def run(self):
         QTest.mouseClick(self.window.rail.run, LEFT)
 
     def cancel(self):
         self.trigger("Cancel")
-
-    def wait(self):
-        settle()
-
-    def judge(self):
-        entry = self.random.choice(self.session.work.theory.entries)
-        verdict, before = self.random.choice(("accepted", "rejected")), self.session.study
-        self.session.edit("Judge", before.ruled([entry], verdict))
-        self.step_taken(before)
-        self.verdicts[entry.rule.id] = verdict
 
     def undo(self):
         self.trigger("Undo")
@@ -74,51 +119,65 @@ class User:
             self.verdicts = self.future.pop()
 
     def reopen(self):
-        self.answers[:] = [self.path]
-        self.trigger("Save as")
-        settle()
-        self.judge()
+        self.session.change("Another seed", seed=self.session.study.seed + 1)
         self.run()
-        self.answers[:] = ["Save"]
         self.window.frame.close()
         settle()
         assert not self.window.frame.isVisible()
-        self.window, self.past, self.future = self.open_window(), [], []
-        self.answers[:] = [self.path]
+        self.begin()
         command(self.window, "Open a project")
 
-    def check(self):
-        for _ in range(3):
+    def linger(self):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while Worker.running and time.monotonic() < deadline:
+            time.sleep(0.005)
             QApplication.processEvents()
-        window, work = self.window, self.session.work
-        given = {e.rule.id: e.verdict for e in work.theory.entries if e.verdict != "open"}
-        assert given == self.verdicts
-        assert not window.message.text
-        page = window.page(window.current)
-        if page.work.study != work.study and not page.empty.isVisible():
-            assert page.banner.isVisible()
-        if work.audit is not None:
-            assert set(work.audit.arena.theory.enforced) == set(work.theory.enforced)
+        # A job may end at any turn of the loop, and the page catches up at the next.
+        while True:
+            QApplication.processEvents()
+            if not self.page._timer.isActive():
+                return
+
+    def check(self):
+        self.linger()
+        self.gave(self.verdicts)
+        window, work, page = self.window, self.session.work, self.page
+        assert verdicts(work.study) == self.verdicts
+        for entry in work.theory.entries if work.theory else ():
+            assert entry.verdict == self.verdicts.get(entry.rule.id, "open")
+        assert menu_action(window, "Results as JSON").isEnabled() == (work.audit is not None)
+        if work.audit is None:
+            assert "Robust accuracy" not in window.status.text.text()
         else:
-            assert not menu_action(window, "Results as JSON").isEnabled()
+            assert set(work.audit.arena.theory.enforced) == set(work.theory.enforced)
+        if page.banner.isVisible() or page.empty.isVisible():
+            return
+        if window.current != "robustness":
+            assert page.work.study == work.study
+        elif page.result.isVisible():
+            assert page.result.robust.figure.text() == robust_headline(work.audit)[0]
 
 
 @pytest.mark.parametrize("seed", [1])
-def test_random_use(open_window, audited, answers, tmp_path, seed):
-    work = audited.changed(attacks=("pgd",), sweep=False)
-    user = User(open_window, work, answers, tmp_path / "work.domcon", seed)
-    weights = {
-        "visit": 5,
-        "point": 8,
-        "run": 2,
-        "cancel": 1,
-        "wait": 2,
-        "judge": 3,
-        "undo": 2,
-        "redo": 1,
-    }
-    acts = user.random.choices(list(weights), list(weights.values()), k=STEPS)
-    acts.insert(STEPS // 2, "reopen")
-    for act in acts:
-        getattr(user, act)()
-        user.check()
+def test_random_use(open_window, audited, monkeypatch, tmp_path, seed):
+    compare = replace(audited.study.compare, models=("mlp",), attacks=("fgsm", "pgd"), rows=20)
+    work = audited.changed(attacks=("pgd",), sweep=False, compare=compare)
+    work.run("audit", "comparison")
+    generate_flows().head(300).to_csv(tmp_path / "later.csv", index=False)
+    save_theory(work.theory, tmp_path / "earlier.json")
+    user = User(open_window, work, tmp_path, seed)
+    monkeypatch.setattr(dialogs, "_chosen", user.files)
+    monkeypatch.setattr(dialogs, "choose", lambda parent, question, detail, first, *more: first)
+
+    places = user.random.sample(list(PAGES), len(PAGES))
+    for place in places:
+        for act in user.random.choices(list(ACTS), list(ACTS.values()), k=STEPS_A_PAGE):
+            user.visit(place)
+            getattr(user, act)()
+            user.check()
+        if place == places[2]:
+            user.reopen()
+            user.check()
+    user.cancel()
+    settle()
+    user.check()

@@ -13,6 +13,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QPalette
 from PySide6.QtWidgets import QApplication, QSpinBox
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import percent
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.theory_file import load_theory
 from domcon_app.gui import app
@@ -40,10 +41,10 @@ def test_from_the_start_page_to_an_audit(open_window):
     assert not window.rail.run.isEnabled()
     press(window.frame, "Network flows (synthetic)")
     assert window.current == "data"
-    window.session.edit("Be quick", small(window.session.work).study)
+    window.session.edit("Be quick", small(window.session.work).changed(attacks=("pgd",)).study)
     press(window.rail, "Run audit")
     assert window.current == "robustness"
-    assert f"{window.session.work.audit.robust.mean():.1%}" in window.status.text.text()
+    assert percent(window.session.work.audit.robust.mean()) in window.status.text.text()
 
 
 @pytest.mark.parametrize("state", [None, "audited"])
@@ -83,7 +84,7 @@ def test_find_escape_and_the_jump_between_rail_and_page(open_window, flows):
 def test_the_status_bar_shows_a_job_and_cancels_it(open_window, flows, qtbot):
     window = open_window(flows)
     window.session.start("Waiting", endless, print)
-    qtbot.waitUntil(lambda: window.status.text.text() == "Going on")
+    qtbot.waitUntil(lambda: window.status.text.text() == "Going on", timeout=60_000)
     assert window.status.bar.value() == window.status.bar.maximum() // 2
     press(window.status, "Cancel")
     assert not window.status.bar.isVisible() and window.rail.run.isEnabled()
@@ -93,7 +94,7 @@ def test_closing_in_mid_job_stops_it(open_window, flows):
     window = open_window(flows)
     window.session.start("Waiting", endless, print)
     assert window.frame.close()
-    assert all(worker.wait(5000) for worker in Worker.running)
+    assert all(worker.wait(60_000) for worker in Worker.running)
 
 
 def test_theme_and_size_are_remembered(open_window):

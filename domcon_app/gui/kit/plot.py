@@ -19,6 +19,7 @@ from domcon_app.gui.kit.layout import column, row
 from domcon_app.gui.kit.page import page_of
 from domcon_app.gui.kit.text import Line, plain_tooltip
 from domcon_app.gui.theme import colour, theme
+from domcon_app.study.views.documents import file_stem
 
 pg.setConfigOptions(antialias=True, imageAxisOrder="row-major")
 
@@ -197,8 +198,8 @@ class Plot(QWidget):
         try:
             if page.stale:
                 raise DomconError("This plot is out of date. Update the results, then save it.")
-            name = "".join(c if c.isalnum() else " " for c in self.heading.text()).split()
-            if path := dialogs.file_to_save(self, "Save the plot", "-".join(name).lower(), kinds):
+            name = file_stem(self.heading.text()).lower()
+            if path := dialogs.file_to_save(self, "Save the plot", name, kinds):
                 refuse_overwrite(path, session.inputs)
                 self.save(path)
                 session.tell(f"Saved {path}.")

@@ -2,9 +2,9 @@
 
 import html
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QToolTip, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QWidget
 
 from domcon_app.study.views.glossary import GLOSSARY
 
@@ -53,17 +53,16 @@ class Label(QLabel):
 class Line(Label):
     """One line that ends in … when it has no room, so that long names never widen the window."""
 
+    _own_tip = ""
+
     def minimumSizeHint(self) -> QSize:
         return QSize(24, super().minimumSizeHint().height())
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and self.sizeHint().width() > self.width():
-            QToolTip.showText(event.globalPos(), self.toolTip() or plain_tooltip(self.text()), self)
-            return True
-        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        if self.toolTip() in ("", self._own_tip):
+            self._own_tip = "" if text == self.text() else plain_tooltip(self.text())
+            self.setToolTip(self._own_tip)
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.source import Source
-from domcon_app.study.project import PROJECT_SUFFIX
 from domcon_app.study.workspace import Workspace
 
 Kind = Literal["project", "theory", "model", "table"]
