@@ -49,8 +49,14 @@ class Auditing:
                 return work.of(study)
             return open_table(work.of(study), source, progress)
 
-        told = "The paper's learner, threat and attacks are set. Run the audit to use them."
-        self.session.apply("Use the paper's settings", step, lambda: self.session.tell(told))
+        def done() -> None:
+            source = self.session.study.source
+            chosen = len(source.options.features) if source else 0
+            only = f", on its {chosen} features: other columns are ignored" if chosen else ""
+            told = f"The paper's learner, threat and attacks are set{only}."
+            self.session.tell(f"{told} Run the audit to use them.", "accent" if only else "good")
+
+        self.session.apply("Use the paper's settings", step, done)
 
     def ask_for_seed(self) -> None:
         seed = QSpinBox(maximum=2**31 - 1, value=self.session.study.seed)

@@ -176,10 +176,10 @@ class Documents(QObject):
 
     def may_close(self) -> bool:
         """False while the work is being saved, after which the window closes by itself."""
-        finish_typing()
         return self._may_leave(self.frame.close)
 
     def _may_leave(self, after_saving: Callable[[], object], given_up: object = None) -> bool:
+        finish_typing()
         if self._saving.busy:
             self._after_saving = after_saving
             return False

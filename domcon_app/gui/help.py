@@ -30,6 +30,9 @@ KEYS = {
     "Tab, Shift+Tab, F6": "Move between controls; jump between the side rail and the page.",
     "Ctrl+F": "Search the page.",
     "Ctrl+C, Alt+S": "In a table: copy the selected rows; sort by the current column.",
+    "A, R, O": "In the list of rules: accept, reject or reopen those that are selected.",
+    "E, N, W": "In the list of rules: edit one; add a note; write a new one.",
+    "Arrows, Shift+arrows, Enter": "In the reject box: go to a cell; mark several; forbid them.",
     "Menu key": "List the commands of a table or a plot, with their keys.",
     "Esc": "Select nothing.",
 }

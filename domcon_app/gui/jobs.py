@@ -17,6 +17,7 @@ from domcon_app.common.progress import Progress
 Work = Callable[[Progress], Any]
 
 REPORT_SECONDS = 0.05
+DRAWING_SECONDS = 0.05
 # Some platforms give a thread a stack too small for importing torch.
 STACK_BYTES = 16 * 2**20
 
@@ -39,7 +40,7 @@ class Worker(QThread):
     def __init__(self, work: Work, ended: Callable[[], None]) -> None:
         super().__init__()
         self._work, self._reported = work, 0.0
-        self.cancelled = False
+        self.cancelled, self.resume_at = False, 0.0
         self.value: Any = None
         self.error: BaseException | None = None
         self.setStackSize(STACK_BYTES)
@@ -54,6 +55,8 @@ class Worker(QThread):
             self.error = error
 
     def _progress(self, done: float, message: str) -> None:
+        while not self.cancelled and (pause := self.resume_at - time.monotonic()) > 0:
+            time.sleep(pause)
         if self.cancelled:
             raise Cancelled
         if time.monotonic() - self._reported > REPORT_SECONDS:
@@ -104,6 +107,11 @@ class Jobs(QObject):
     def stopping(self) -> bool:
         return self._worker is not None and self._worker.cancelled
 
+    def give_way(self) -> None:
+        """Pause the job while a page is drawn, which takes twice as long on a shared GIL."""
+        if (worker := self._worker) is not None:
+            worker.resume_at = time.monotonic() + DRAWING_SECONDS
+
     def add(self, job: Job) -> None:
         self._waiting.append(job)
         self.added.emit()
@@ -139,6 +147,7 @@ class Jobs(QObject):
 class Background(QObject):
     """Light work for one view, beside the main job. Only the latest request is answered."""
 
+    answering = Signal()
     failed = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -179,6 +188,7 @@ class Background(QObject):
         if worker.cancelled:
             return
         if worker.error is None:
+            self.answering.emit()
             done(worker.value)
         else:
             self.failed.emit(plain_message(worker.error))

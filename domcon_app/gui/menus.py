@@ -168,9 +168,10 @@ class Menus(QObject):
 
     def _switch_focus(self) -> None:
         page, reason = self._page(), Qt.FocusReason.TabFocusReason
+        candidates = page.focusProxy(), *page.findChildren(QWidget)
         if page.isAncestorOf(QApplication.focusWidget() or self._window.rail):
             self._window.rail.buttons[self._window.current].setFocus(reason)
-        elif stops := [one for one in page.findChildren(QWidget) if _takes_tab(one)]:
+        elif stops := [one for one in candidates if one is not None and _takes_tab(one)]:
             stops[0].setFocus(reason)
 
 

@@ -3,6 +3,7 @@
 Each window locks its own copy, so a copy without a living lock was left by a crash.
 """
 
+import time
 import uuid
 from datetime import datetime
 from pathlib import Path
@@ -20,7 +21,8 @@ from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.session import Session
 
-DELAY_MILLISECONDS = 1000
+# The copy waits for a pause in the edits, but not for ever.
+PAUSE_MILLISECONDS, LONGEST_WAIT_SECONDS = 2000, 10
 
 
 class Copy:
@@ -44,9 +46,10 @@ class Recovery(Notice):
         self._own = self._new_copy()
         self._left: Copy | None = None
         self._copied: object = None
+        self._waiting_since = 0.0
         self._lane = Background(self)
         self._lane.failed.connect(self._failed)
-        self._timer = QTimer(self, singleShot=True, interval=DELAY_MILLISECONDS)
+        self._timer = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
         self._timer.timeout.connect(self.autosave)
         add(self.row, button("Restore", self._restore, look="primary"))
         add(self.row, button("Discard", self._discard))
@@ -105,6 +108,8 @@ class Recovery(Notice):
 
     def _changed(self) -> None:
         if not self._timer.isActive():
+            self._waiting_since = time.monotonic()
+        if time.monotonic() - self._waiting_since < LONGEST_WAIT_SECONDS:
             self._timer.start()
 
     def _failed(self, message: str) -> None:

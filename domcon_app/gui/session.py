@@ -111,7 +111,7 @@ class Session(QObject):
 
     def select(self, **parts: Any) -> None:
         """Change these parts of the selection, and keep the others."""
-        self._select(replace(self.selection, **parts))
+        self._select(self.selection.with_parts(**parts))
 
     def clear_selection(self) -> None:
         self._select(Selection())
@@ -127,13 +127,18 @@ class Session(QObject):
 
         def prepare() -> Work:
             work = self.work
-            watcher = Watcher(
-                point=lambda attack, point: self._point.emit((attack, point)),
-                finished=lambda stage: self._stage.emit(work),
-            )
+
+            def point(attack: str, point: CurvePoint) -> None:
+                if point.iteration == 0:
+                    self.jobs.give_way()
+                self._point.emit((attack, point))
+
+            def finished(stage: str) -> None:
+                self.jobs.give_way()
+                self._stage.emit(work)
 
             def make(progress: Progress) -> Workspace:
-                work.run(*stages, watcher=replace(watcher, progress=progress))
+                work.run(*stages, watcher=Watcher(progress, point, finished))
                 return work
 
             return make
@@ -196,6 +201,7 @@ class Session(QObject):
                     self.curves = {}
                     self.curves_grew.emit()
                 then(outcome)
+                self._forget_lost_rules()
                 self._results_changed(self.work)
 
             return end
@@ -219,6 +225,12 @@ class Session(QObject):
         if selection != self.selection:
             self.selection = selection
             self.selected.emit(selection)
+
+    def _forget_lost_rules(self) -> None:
+        """A selected rule may not have been learned again."""
+        if self.selection.rules and (theory := self.work.theory) is not None:
+            ids = {entry.rule.id for entry in theory.entries}
+            self.select(rules=tuple(one for one in self.selection.rules if one in ids))
 
     def _add_point(self, news: tuple[str, CurvePoint]) -> None:
         self.curves.setdefault(news[0], []).append(news[1])

@@ -45,9 +45,11 @@ class MainWindow(QObject):
         self._stack.addWidget(self._pages[START])
         self.menus = Menus(self)
 
-        notices = column(self.recovery, self.relinking, self.message, gap=4)
-        notices.setContentsMargins(16, 4, 16, 0)
-        content = column(notices, (self._stack, 1), gap=0)
+        # Messages come and go below the page, where they move nothing from under the mouse.
+        above, below = column(self.recovery, self.relinking, gap=4), column(self.message)
+        above.setContentsMargins(16, 4, 16, 0)
+        below.setContentsMargins(16, 0, 16, 4)
+        content = column(above, (self._stack, 1), below, gap=0)
         frame.setCentralWidget(panel(row(self.rail, (content, 1), gap=0)))
         frame.setStatusBar(self.status)
         frame.may_close = self.documents.may_close
@@ -76,9 +78,12 @@ class MainWindow(QObject):
             QTimer.singleShot(PAUSE_MILLISECONDS, self, self.build_pages)
 
     def go(self, name: str) -> None:
+        on_rail = self.rail.isAncestorOf(self.frame.focusWidget() or self.frame)
         self._stack.setCurrentWidget(self.page(name))
         self.current = name
         self.rail.mark(name)
+        if not on_rail and (main := self.page(name).focusProxy()) and main.isVisible():
+            main.setFocus()
 
     def _asked(self, name: str) -> None:
         if name == "audit":

@@ -2,14 +2,25 @@
 
 import threading
 from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 from domcon_app.study.settings import Study
-from domcon_app.theory.theory import Evidence
+from domcon_app.theory.theory import Evidence, Theory
 
 # How many results of each stage are kept for undo. Tables are the large ones.
 KEPT = 6
 KEPT_TABLES = 2
+
+
+@dataclass(frozen=True)
+class Memo:
+    """What has been worked out for one study."""
+
+    keys: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """By stage, the cache's version and the key at that time."""
+    theories: dict[bool, tuple[Theory, str]] = field(default_factory=dict)
+    """By whether the table was at hand: the rules with their verdicts, and their key."""
 
 
 class Cache:
@@ -19,8 +30,12 @@ class Cache:
         self._results: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
         self._held: dict[str, frozenset[str]] = {}
         self._lock = threading.Lock()
-        self.last: dict[str, Study] = {}
+        self.version = 0
+        """Goes up whenever the results at hand change."""
+        self.last: dict[str, tuple[Study, Memo]] = {}
         """By stage, the study for which it last had a result: what stays on show when stale."""
+        self.version = 0
+        """Rises with each result. Until it does, a study's keys stay as they are."""
         self.evidence: dict[str, Evidence] = {}
         """For the rules that no learner measured, by table and rule."""
 
@@ -44,3 +59,5 @@ class Cache:
             held = {key}.union(*self._held.values())
             for old in [one for one in results if one not in held][: max(over, 0)]:
                 del results[old]
+            self.version += 1
+            self.version += 1

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from domcon_app.data.frames import select
 from domcon_app.data.load import input_files
 from domcon_app.study import tables
 from domcon_app.study.audit import Audit
-from domcon_app.study.cache import Cache
+from domcon_app.study.cache import Cache, Memo
 from domcon_app.study.settings import DEFAULT_ATTACKS, Study, digest
 from domcon_app.study.stages import STAGES, Watcher
 from domcon_app.theory.evidence import evidence
@@ -35,7 +34,7 @@ class Workspace:
 
     study: Study = Study()
     cache: Cache = field(default_factory=Cache)
-    _theories: dict[bool, Theory] = field(default_factory=dict, init=False, repr=False)
+    memo: Memo = field(default_factory=Memo, repr=False)
 
     def of(self, study: Study) -> "Workspace":
         return Workspace(study, self.cache)
@@ -59,11 +58,15 @@ class Workspace:
     @property
     def enforced(self) -> Theory:
         """`theory`, for callers that know it is at hand."""
+        return self._ruled()[0]
+
+    def _ruled(self) -> tuple[Theory, str]:
         # A project's rules are shown before its table is read, and must not stay unmeasured.
-        if (measured := self.table is not None) not in self._theories:
-            learned, rulings = self.result("learned"), self.study.rulings
-            self._theories[measured] = apply_rulings(learned, rulings, self._evidence)
-        return self._theories[measured]
+        if (measured := self.table is not None) not in self.memo.theories:
+            theory = apply_rulings(self.result("learned"), self.study.rulings, self._evidence)
+            key = digest(self.key("learned"), sorted(rule.id for rule in theory.enforced))
+            self.memo.theories[measured] = theory, key
+        return self.memo.theories[measured]
 
     def _evidence(self, rule: Rule) -> Evidence:
         """Of a rule that the learner did not give, such as a written one."""
@@ -100,6 +103,18 @@ class Workspace:
         self.cache.put(stage, self.key(stage), value)
 
     def key(self, stage: str) -> str:
+        version, known = self.cache.version, self.memo.keys.get(stage)
+        if known is None or known[0] != version:
+            self.memo.keys[stage] = known = version, self._key(stage)
+        return known[1]
+
+    def _key(self, stage: str) -> str:
+        # Keys build on one another and on the results at hand; the window asks for hundreds.
+        if (asked := (stage, self.cache.version)) not in self._keys:
+            self._keys[asked] = self._key(stage)
+        return self._keys[asked]
+
+    def _key(self, stage: str) -> str:
         if stage == "audit":
             extras = [self.key(one) for one in ("sweep", "proof") if self.get(one) is not None]
             return digest(
@@ -110,11 +125,7 @@ class Workspace:
     @property
     def rules_key(self) -> str:
         """Stands for what the theory enforces, so that a note leaves results current."""
-        return "" if self.get("learned") is None else self._rules_key
-
-    @cached_property
-    def _rules_key(self) -> str:
-        return digest(self.key("learned"), sorted(rule.id for rule in self.enforced.enforced))
+        return "" if self.get("learned") is None else self._ruled()[1]
 
     @property
     def attack_stages(self) -> tuple[str, ...]:
@@ -177,7 +188,7 @@ class Workspace:
         self.cache.hold("current", keys)
         for stage in ("learned", "audit", "comparison"):
             if self.get(stage) is not None:
-                self.cache.last[stage] = self.study
+                self.cache.last[stage] = self.study, self.memo
                 self.cache.hold(stage, keys)
 
     def keys(self) -> frozenset[str]:
@@ -190,7 +201,8 @@ class Workspace:
         """This workspace if it has the result, else the last one remembered that still does."""
         if self.get(stage) is not None:
             return self
-        earlier = self.of(self.cache.last.get(stage, self.study))
+        study, memo = self.cache.last.get(stage, (self.study, self.memo))
+        earlier = Workspace(study, self.cache, memo)
         return earlier if earlier.get(stage) is not None else None
 
     def _plan(self, stages: Iterable[str]) -> list[str]:

@@ -80,6 +80,14 @@ def test_a_verdict_given_during_a_job_is_kept(session):
     assert session.study.rows != 7 and session.study.rulings
 
 
+def test_a_rule_that_is_not_learned_again_leaves_the_selection(learned):
+    session, kept = Session(learned), learned.theory.entries[0].rule.id
+    session.select(rules=("gone", kept))
+    session.run("learned")
+    settle()
+    assert session.selection.rules == (kept,)
+
+
 def test_an_audit_overtaken_by_an_edit_is_out_of_date_until_undo(learned):
     session, points = Session(small(learned).changed(attacks=("pgd",))), []
     session.curves_grew.connect(lambda: points.append(len(session.curves.get("pgd", ()))))

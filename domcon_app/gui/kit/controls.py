@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPlainTextEdit,
     QPushButton,
+    QStyledItemDelegate,
     QWidget,
 )
 
@@ -95,6 +96,8 @@ class Choice(QComboBox):
         self.setToolTip(tooltip(tip))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(20)
+        # The usual delegate ignores the style sheet.
+        self.setItemDelegate(QStyledItemDelegate(self))
         self.offer(options or {})
         self.activated.connect(self._activated)
 

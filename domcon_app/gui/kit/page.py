@@ -121,6 +121,7 @@ class Page(QWidget):
         """A lane for light work whose failures are told to the user. Make one per kind of work."""
         lane = Background(self)
         lane.failed.connect(self._failed)
+        lane.answering.connect(self.session.jobs.give_way)
         return lane
 
     def invalidate(self) -> None:
@@ -154,6 +155,8 @@ class Page(QWidget):
             return
         outdated, reselected = self._outdated, self._reselected
         self._outdated = self._reselected = False
+        if outdated or reselected:
+            self.session.jobs.give_way()
         if outdated:
             self.refresh(self.work)
         if outdated or reselected:

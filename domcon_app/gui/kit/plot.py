@@ -5,11 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QGuiApplication,
+    QImage,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtWidgets import QGraphicsPathItem, QToolTip, QWidget
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite, replacing
@@ -34,7 +44,9 @@ PNG_SCALE = 2
 
 def pen(name: str | int, width: float = 1.0, alpha: float = 1.0, dashed: bool = False) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return pg.mkPen(colour(name, alpha), width=width, style=style)
+    # These pens count the screen's own pixels, whatever its scale.
+    scale = QGuiApplication.primaryScreen().devicePixelRatio()
+    return pg.mkPen(colour(name, alpha), width=width * scale, style=style)
 
 
 class Legend(QWidget):
@@ -158,6 +170,14 @@ class Plot(QWidget):
         """Without `bounds` the item has no say in the range shown."""
         self.item.addItem(item, ignoreBounds=not bounds)
         return item
+
+    def band(self, xs: Any, low: Any, high: Any, fill: QColor) -> None:
+        """Shade between two lines."""
+        outline = pg.arrayToQPath(np.r_[xs, xs[::-1]].astype(float), np.r_[low, high[::-1]])
+        shape = QGraphicsPathItem(outline)
+        shape.setPen(Qt.PenStyle.NoPen)
+        shape.setBrush(fill)
+        self.add(shape, bounds=False)
 
     def write(
         self, text: str, x: float, y: float, tone: str | int = "text", anchor: Any = (0.5, 0.5)

@@ -6,7 +6,6 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
-from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.results import CurvePoint
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.common.wording import percent
@@ -14,13 +13,10 @@ from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
 from domcon_app.study.ladder import interval
 from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.attacking import attack_tone
 from domcon_app.study.views.robustness import between
 
 Curves = Mapping[str, Sequence[CurvePoint]]
-
-
-def attack_tone(name: str) -> int:
-    return list(ATTACKS).index(name)
 
 
 class SharesPlot(Plot):
@@ -33,14 +29,17 @@ class SharesPlot(Plot):
         self.box.setYRange(-0.05, 1.05, padding=0)
         self.item.getAxis("left").setStyle(hideOverlappingLabels=False)
 
-    def line(self, xs: Sequence[float], shares: Sequence[float], tone: int, dashed: bool) -> None:
+    def line(
+        self, xs: Sequence[float], shares: Sequence[float], tone: str | int, dashed: bool
+    ) -> None:
         ends = np.array([interval(share, self.rows) for share in shares]).T
-        edges = (pg.PlotCurveItem(np.array(xs), end) for end in ends)
-        self.add(pg.FillBetweenItem(*edges, brush=colour(tone, 0.1 if dashed else 0.2)))
+        self.band(xs, *ends, colour(tone, 0.1 if dashed else 0.2))
         look = pen(tone, 1.3 if dashed else 2.2, dashed=dashed)
         self.add(pg.PlotCurveItem(np.array(xs), np.array(shares), pen=look))
 
-    def dots(self, xs: Sequence[float], shares: Sequence[float], tone: int, size: int) -> None:
+    def dots(
+        self, xs: Sequence[float], shares: Sequence[float], tone: str | int, size: int
+    ) -> None:
         self.add(pg.ScatterPlotItem(xs, shares, size=size, brush=colour(tone), pen=pen("card")))
 
     def share_text(self, share: float) -> str:
@@ -110,7 +109,10 @@ def curve_plots() -> tuple[CurvesPlot, CurvesPlot]:
         "constrained_accuracy",
         "accuracy",
     )
-    tip = "The share of the attack's records that are not valid, before any repair."
+    tip = (
+        "The share of the attack's records that are not valid, before any repair. The ladder counts"
+        " a row as lost if a valid record fooled the model at any iteration."
+    )
     return accuracy, CurvesPlot("Records that break a rule", tip, "invalid")
 
 
