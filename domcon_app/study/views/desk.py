@@ -1,6 +1,6 @@
 """All that the views of the rules draw from: a theory, and whatever else is at hand."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
@@ -11,7 +11,8 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.study.audit import Audit
 from domcon_app.study.settings import Study
-from domcon_app.study.stakes import Impact, Stakes
+from domcon_app.study.stages import Watcher
+from domcon_app.study.stakes import Breaches, Impact, Stakes
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import clause, sentence, tag
 from domcon_app.theory.query import Finding
@@ -43,6 +44,8 @@ class Desk:
     table: Dataset | None = None
     audit: Audit | None = None
     stakes: Stakes | None = None
+    finds: Breaches | None = None
+    """Of the audit's best valid record for each row that it broke."""
     flags: Mapping[str, Finding] = field(default_factory=dict)
     example: tuple[np.ndarray, ...] = ()
     """The selected example's records, from the original on."""
@@ -63,6 +66,11 @@ class Desk:
     @cached_property
     def impact(self) -> Impact | None:
         return None if self.stakes is None else self.stakes.impact(self.theory)
+
+    @property
+    def still_fooled(self) -> int:
+        """The rows that the audit broke with a record which the rules let through even now."""
+        return 0 if self.finds is None else int((self.finds.counts(self.theory) == 0).sum())
 
     @property
     def schema(self) -> Schema:
@@ -89,12 +97,25 @@ class Desk:
         """Positions of the real rows that break any of the rules."""
         if self.table is None or not rules:
             return np.arange(0)
-        if self.stakes is not None:
-            return np.unique(np.concatenate([self.stakes.real.of(rule) for rule in rules]))
         broken = np.zeros(len(self.table), dtype=bool)
-        for rule in rules:
-            broken |= rule.broken(self.schema, self.table.rows)
+        if self.stakes is not None:
+            broken[np.concatenate([self.stakes.real.of(rule) for rule in rules])] = True
+        else:
+            for rule in rules:
+                broken |= rule.broken(self.schema, self.table.rows)
         return np.flatnonzero(broken)
+
+
+def counted_up(desk: Desk, progress: Progress) -> dict[str, object]:
+    """The parts of a desk that are slow to make, by name."""
+    theory, parts = desk.theory, dict[str, object]()
+    if desk.table is not None:
+        parts["stakes"] = Stakes(theory, desk.table, desk.audit, progress)
+    if desk.audit is not None:
+        broken, records = desk.audit.best
+        parts["finds"] = Breaches(desk.audit.attacked.schema, records[broken], theory)
+    desk.wording.prepare(theory.entries, progress)
+    return parts
 
 
 def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
@@ -106,6 +127,15 @@ def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
 def judged(work: Workspace, study: Study) -> Workspace:
     """`work` with the study's verdicts, which count even while its rules are out of date."""
     return work if work.study.rulings is study.rulings else work.changed(rulings=study.rulings)
+
+
+def relearned(
+    change: Callable[[Workspace], Workspace], work: Workspace, progress: Progress
+) -> Workspace:
+    """`work` after a change, with its rules learned."""
+    work = change(work)
+    work.run("learned", watcher=Watcher(progress))
+    return work
 
 
 def rows_for(work: Workspace, audited: Workspace | None) -> tuple[Dataset | None, Audit | None]:

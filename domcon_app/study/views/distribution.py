@@ -142,7 +142,8 @@ class Curve:
 
     def ticks(self) -> list[tuple[float, str]]:
         ranks = np.linspace(0.04, 0.96, 7) * (len(self.values) - 1)
-        return [(rank, short_number(self.values[int(rank)])) for rank in ranks]
+        places = {short_number(self.values[int(rank)]): rank for rank in ranks}
+        return [(rank, text) for text, rank in places.items()]
 
 
 def distribution(lanes: Lanes, name: str, log: bool | None = None) -> Distribution:

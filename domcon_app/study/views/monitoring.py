@@ -9,6 +9,7 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part
 from domcon_app.common.wording import counted
+from domcon_app.data.bins import roundest
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.data.source import Source
@@ -60,23 +61,32 @@ class Watched:
             Column(
                 "Expected",
                 [one.expected for one in rules],
-                lambda row: f"{rules[row].expected:,.1f}",
+                lambda row: "<0.1" if (count := rules[row].expected) < 0.1 else f"{count:,.1f}",
                 tip="The rows that would break it, had nothing changed.",
             ),
         ]
 
-    def row_columns(self) -> list[Column]:
+    def row_columns(self, first: tuple[str, ...] = ()) -> list[Column]:
+        """A row's reasons start with the rules whose ids are in `first`."""
         check = self.drift.check
         counts = np.bincount(check.row_index, minlength=len(self.data))
         number, *rest = data_columns(self.data)
 
         def reason(row: int) -> str:
-            return "; ".join(why(rule, self.data, row) for rule in check.rules_of(row)[:3])
+            rules = sorted(check.rules_of(row), key=lambda rule: rule.id not in first)
+            return "; ".join(dict.fromkeys(why(rule, self.data, row) for rule in rules[:3]))
 
         return [
             number,
             count_column("Rules broken", counts),
-            Column("Why", counts, reason, cell_tip=self.explanation, left=True, width=380),
+            Column(
+                "Values that break them",
+                counts,
+                reason,
+                cell_tip=self.explanation,
+                left=True,
+                width=380,
+            ),
             *rest,
         ]
 
@@ -101,6 +111,27 @@ class Watched:
             start, end = self.drift.edges[window : window + 2]
             rows = rows[(start <= rows) & (rows < end)]
         return rows
+
+    def heading(self, count: int, rules: tuple[str, ...], window: int | None) -> str:
+        """Of what `rejected` gave."""
+        words = [counted(count, "rejected row")]
+        if rules:
+            words.append(f"breaking the selected {'rules' if rules[1:] else 'rule'}")
+        if window is not None:
+            words.append(f"among {self.window_text(window)}")
+        return " ".join(words)
+
+    def detail(self, rows: np.ndarray, rules: tuple[str, ...]) -> str:
+        """What the tables cut short: one selected row's reasons, else one selected rule."""
+        if len(rows) == 1:
+            return self.explanation(int(rows[0]), 3)
+        return f"The rule: {self.sentences[rules[0]]}" if len(rules) == 1 else ""
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        count = len(self.data)
+        step = max(1, round(roundest(count / 7, count / 4)))
+        return [(at + 0.5, f"{self.data.source_rows[at]:,}") for at in range(step - 1, count, step)]
 
     def window_at(self, row: float) -> int | None:
         window = int(np.searchsorted(self.drift.edges, row, side="right")) - 1
@@ -155,6 +186,7 @@ def basis(work: Workspace) -> str:
 
 def change_columns(found: TheoryDiff) -> list[Column]:
     changes = found.changes
+    before = [one.before for one in changes]
     return [
         Column(
             "Change",
@@ -162,5 +194,5 @@ def change_columns(found: TheoryDiff) -> list[Column]:
             tone=lambda row: CHANGE_TONES.get(changes[row].kind),
         ),
         Column("Rule", [one.text for one in changes], stretch=True),
-        Column("Before", [one.before for one in changes], stretch=True),
+        *[Column("Before", before, stretch=True)] * any(before),
     ]

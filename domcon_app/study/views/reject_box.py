@@ -54,11 +54,11 @@ class Framing:
         stays = isinstance(self.lead, Box) and bool({x, y} & set(self.lead.features))
         return Framing(x, y, self.lead if stays else None)
 
-    @property
+    @cached_property
     def sides(self) -> dict[str, Literal]:
         return _sides(self.lead) if isinstance(self.lead, Box) else {}
 
-    @property
+    @cached_property
     def slice(self) -> dict[str, Literal]:
         return {name: side for name, side in self.sides.items() if name not in (self.x, self.y)}
 
@@ -226,10 +226,10 @@ def _arrows(
 
 def _cuts_through(rule: Rule, framing: Framing) -> bool:
     """It forbids the same cells everywhere in the slice."""
-    if not isinstance(rule, Box):
-        return False
     axes, cut = (framing.x, framing.y), framing.slice
-    return any(side.feature in axes for side in rule.literals) and all(
+    if not isinstance(rule, Box) or not (axes[0] in rule.features or axes[1] in rule.features):
+        return False
+    return all(
         side.feature in axes
         or (side.feature in cut and intersection(side, cut[side.feature]) == cut[side.feature])
         for side in rule.literals

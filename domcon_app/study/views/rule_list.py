@@ -1,21 +1,18 @@
-"""The list of rules: what is in it, its columns, and each rule's evidence in words."""
+"""The list of rules: what is in it, and its columns."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from domcon_app.common.wording import counted
-from domcon_app.data.schema import Feature, Schema
-from domcon_app.study.stakes import Impact, review_queue
+from domcon_app.common.wording import counted, listed
+from domcon_app.study.stakes import review_queue
 from domcon_app.study.views.columns import Column, Tone, count_column
 from domcon_app.study.views.desk import Desk
-from domcon_app.theory.language import sentence
-from domcon_app.theory.rule import Box, Categories, Relation
+from domcon_app.theory.rule import Relation
 from domcon_app.theory.theory import Entry, Theory
-from domcon_app.theory.verdicts import Ruling
 
 Test = Callable[[Desk, Entry], object]
 
@@ -24,6 +21,7 @@ def _tagged(tag: str) -> Test:
     return lambda desk, entry: desk.wording.tag(entry.rule) == tag
 
 
+TAGS = {"exclusive": "one choice", "inclusive": "several choices", "prohibitive": "a gap"}
 GROUPS: dict[str, tuple[str, Test]] = {
     "all": ("All rules", lambda _, e: True),
     "queue": ("Review queue", lambda _, e: e.verdict == "open"),
@@ -36,7 +34,7 @@ GROUPS: dict[str, tuple[str, Test]] = {
     "broken": ("Broken by real rows", lambda _, e: e.evidence.exceptions or e.evidence.held_out),
     "relations": ("Relations", lambda _, e: isinstance(e.rule, Relation)),
     "single": ("On one feature", lambda _, e: len(e.rule.features) == 1),
-    **{tag: (tag.title(), _tagged(tag)) for tag in ("exclusive", "inclusive", "prohibitive")},
+    **{tag: (f"{tag.title()}: {gist}", _tagged(tag)) for tag, gist in TAGS.items()},
 }
 STANDINGS: dict[str, tuple[str, Tone]] = {
     "Open": ("circle-outline", "muted"),
@@ -50,12 +48,6 @@ STANDING_TIPS = {
     "Accepted": "Accepted: enforced.",
     "Rejected": "Rejected: not enforced.",
 }
-FLAG_TEXTS = {
-    "always true": "Always true: no row could break it.",
-    "redundant": "Redundant: it follows from",
-    "contradictory": "Contradictory: it clashes with",
-}
-NAMED_REASONS = 2
 
 
 @dataclass(frozen=True)
@@ -70,6 +62,13 @@ class Filter:
         if self == Filter(group="queue"):
             return "Every rule has your verdict."
         return "There are no rules. You can write one." if self == Filter() else "No rule matches."
+
+    def caption(self, shown: int, total: int) -> str:
+        """How the list is narrowed, if it is."""
+        if self == Filter(group="queue"):
+            return f"{counted(shown, 'rule')} to review, the most pressing first"
+        on = f" on {listed(self.features)}" if self.features else ""
+        return "" if self == Filter() else f"{shown:,} of {counted(total, 'rule')}{on}"
 
     def positions(self, desk: Desk, also: Collection[str] = ()) -> list[int]:
         """The entries to show, in order. Those with an id in `also` always are."""
@@ -109,15 +108,15 @@ def standing(entry: Entry) -> str:
     return "Off" if entry.verdict == "open" and not entry.enforced else entry.verdict.title()
 
 
-def remarks(desk: Desk, entry: Entry) -> str:
-    """The small print under a sentence."""
+def remarks(desk: Desk, entry: Entry, cnf: bool = False) -> str:
+    """The small print under a sentence. The paper's types are for those who read the clauses."""
     flag = desk.flag(entry)
     near = "near-rule, off until accepted" if standing(entry) == "Off" else "near-rule"
     parts = (
         entry.verdict != "open" and entry.verdict,
         {"near": near, "written": "written by you"}.get(entry.origin),
         flag and flag.kind,
-        "relation" if isinstance(entry.rule, Relation) else desk.wording.tag(entry.rule),
+        cnf and desk.wording.tag(entry.rule),
         entry.note and f"“{entry.note}”",
     )
     return " · ".join(str(part) for part in parts if part)
@@ -149,7 +148,7 @@ def rule_columns(desk: Desk, cnf: bool) -> list[Column]:
         figures(
             "By chance",
             [one.expected for one in evidence],
-            "The rows that would break it if its features had nothing to do with each other.",
+            "Of all training rows, those that would break it if its features were unrelated.",
         ),
         figures(
             "Exceptions",
@@ -158,7 +157,7 @@ def rule_columns(desk: Desk, cnf: bool) -> list[Column]:
             "warning",
         ),
         figures(
-            "Held out",
+            "In test",
             [one.held_out for one in evidence],
             "The test rows that break it. The learner never saw them.",
             "warning",
@@ -169,7 +168,7 @@ def rule_columns(desk: Desk, cnf: bool) -> list[Column]:
             "The attacks of the latest audit that it alone blocks, or would if it were enforced.",
             "accent",
         ),
-        Column("Remarks", _Texts(entries, lambda entry: remarks(desk, entry))),
+        Column("Remarks", _Texts(entries, lambda entry: remarks(desk, entry, cnf))),
     ]
 
 
@@ -180,92 +179,3 @@ def theory_summary(theory: Theory) -> str:
         f"{counts['Accepted'] + counts['Rejected']:,} reviewed",
     )
     return " · ".join(parts)
-
-
-def account(desk: Desk, entries: Sequence[Entry]) -> str:
-    """Why to believe the selected rules, and what hangs on the verdict."""
-    parts = [_evidence_text(entries[0])] if len(entries) == 1 else []
-    if desk.stakes is not None and desk.impact is not None:
-        on = any(entry.enforced for entry in entries)
-        flipped = {e.rule.id: replace(e, verdict="rejected" if on else "accepted") for e in entries}
-        others = tuple(flipped.get(entry.rule.id, entry) for entry in desk.theory.entries)
-        rows, attacks = desk.stakes.kept_out(replace(desk.theory, entries=others))
-        change = (rows - desk.impact.rows_rejected, attacks - desk.impact.attacks_blocked)
-        act = f"{'Rejecting' if on else 'Accepting'} {'it' if len(entries) == 1 else 'them'}"
-        parts.append(f"{act} {'lets in' if on else 'keeps out'} {_both(*change, desk)}.")
-    if len(entries) == 1 and (flag := desk.flag(entries[0])):
-        named = [f"“{desk.wording.sentence(rule)}”" for rule in flag.because[:NAMED_REASONS]]
-        more = len(flag.because) - len(named)
-        reasons = " and ".join(named + [f"{more:,} more"] * bool(more)) or "itself"
-        ending = "" if flag.kind == "always true" else f" {reasons}."
-        parts.append(FLAG_TEXTS[flag.kind] + ending)
-    return " ".join(parts)
-
-
-def _evidence_text(entry: Entry) -> str:
-    evidence = entry.evidence
-    text = f"Applies to {counted(evidence.support, 'training row')} and is broken by "
-    text += f"{evidence.exceptions:,}" if evidence.exceptions else "none"
-    if len(entry.rule.features) > 1:
-        text += f" (about {evidence.expected:,.0f} if its features were unrelated)"
-    if evidence.held_out:
-        text += f". It is broken by {counted(evidence.held_out, 'test row')}"
-    return text + "."
-
-
-def _both(rows: int, attacks: int, desk: Desk) -> str:
-    text = counted(abs(rows), "real row")
-    return text if desk.audit is None else f"{text} and {counted(abs(attacks), 'attack')}"
-
-
-@dataclass(frozen=True)
-class Score:
-    """One side of the stakes, with what the last change of verdicts did to it."""
-
-    figure: str
-    remark: str
-    tone: Tone | None = None
-
-
-def scores(desk: Desk, before: Impact | None) -> tuple[Score, Score]:
-    """The real rows that are rejected, and the attacks that are blocked."""
-    if (now := desk.impact) is None:
-        waiting = Score("–", "needs the table" if desk.table is None else "counting…")
-        return waiting, waiting
-    before = before or now
-    rows = _score(now.rows_rejected, now.rows, before.rows_rejected, ("good", "warning"))
-    if desk.audit is None:
-        return rows, Score("–", "run an audit to see")
-    return rows, _score(
-        now.attacks_blocked, now.attacks, before.attacks_blocked, ("warning", "good")
-    )
-
-
-def _score(count: int, total: int, before: int, tones: tuple[Tone, Tone]) -> Score:
-    figure = f"{count:,} of {total:,}"
-    if count == before:
-        return Score(figure, f"{round(100 * count / total, 2):g}%" if total else "")
-    more = count > before
-    return Score(
-        figure, f"{abs(count - before):,} {'more kept out' if more else 'let in'}", tones[more]
-    )
-
-
-def left_out_columns(rulings: Sequence[tuple[Ruling, str]]) -> list[Column]:
-    """Verdicts on rules that no longer fit the table."""
-    return [
-        Column("Rule", [_orphan_sentence(ruling) for ruling, _ in rulings], stretch=True),
-        Column("Verdict", [ruling.verdict for ruling, _ in rulings]),
-        Column("Note", [ruling.note for ruling, _ in rulings]),
-        Column("Why it does not fit", [reason for _, reason in rulings]),
-    ]
-
-
-def _orphan_sentence(ruling: Ruling) -> str:
-    """With its features gone, only the rule itself tells what they were like."""
-    rule = ruling.rule
-    features = {name: Feature(name, "real") for name in rule.features}
-    for side in rule.literals if isinstance(rule, Box) else ():
-        if isinstance(side, Categories):
-            features[side.feature] = Feature(side.feature, "categorical", (*side.values, "other"))
-    return sentence(rule, Schema(tuple(features.values())))

@@ -41,6 +41,6 @@ class Scale:
         if len(sizes) > most:
             sizes = sizes[:: 3 * math.ceil(len(powers) / most)]
         values = [*(-size for size in reversed(sizes)), 0.0, *sizes]
-        crowded = self.place(top) / (5 * most)
+        crowded = self.place(top) / (3 * most)
         places = [(float(self.place(v)), short_number(v)) for v in values if low <= v <= high]
         return [(place, text) for place, text in places if not 0 < abs(place) < crowded]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
@@ -5,7 +7,7 @@ from PySide6.QtTest import QTest
 
 from domcon_app.data.schema import Edge
 from domcon_app.gui.pages.data.page import DataPage
-from domcon_app.study.opening import with_table
+from domcon_app.study.opening import open_table, with_table
 from domcon_app.study.views.selection import Rows
 from domcon_app.study.workspace import Workspace
 from tests.build import table
@@ -40,6 +42,14 @@ def test_the_selected_feature_is_shared_both_ways(page):
     assert page.features.selected_keys.tolist() == ["service"]
     assert page.card.histogram.heading.text() == "service"
     assert not page.card.reachability.isVisible()
+
+
+def test_a_feature_that_is_ignored_later_gives_way_to_one_in_use(page):
+    source = page.session.study.source
+    fewer = replace(source, options=replace(source.options, features=("flag", "bytes")))
+    page.session.apply("Read again", lambda work, _: open_table(work, fewer))
+    settle()
+    assert page.card.histogram.heading.text() == "bytes"
 
 
 def test_typed_edges_reach_the_learner(page):

@@ -7,6 +7,7 @@ from domcon_app.gui.pages.monitor.page import MonitorPage
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.study.opening import with_theory
 from domcon_app.study.workspace import Workspace
+from domcon_app.theory.language import why
 from tests.gui.driving import cells, click, click_plot, click_row, press, settle
 
 
@@ -31,6 +32,7 @@ def test_a_later_table_shows_its_drift_with_rows_and_reasons(page):
     view = page.checked
     assert "has drifted" in view.verdict.text
     assert cells(view.rows, "Row") == [str(row) for row in range(901, 1000, 2)]
+    assert [text for _, text in view.watched.ticks] == ["200", "400", "600", "800", "1,000"]
     click_row(view.rows, 900)
     assert "service is ssh" in view.reasons.text()
 
@@ -44,6 +46,10 @@ def test_a_rule_and_a_stretch_of_the_file_each_narrow_the_rows(page):
     click_row(view.rules, rarest)
     assert page.session.selection.rules == (rarest,)
     assert len(view.rows.shown_keys) == int(cells(view.rules, "Rows")[-1]) < 50
+    watched = view.watched
+    assert watched.sentences[rarest] in view.reasons.text() and view.reasons.isVisible()
+    reason = why(watched.theory.by_id[rarest].rule, watched.data, view.rows.shown_keys[0])
+    assert cells(view.rows, "Values that break them")[0].startswith(reason)
 
 
 def test_a_verdict_checks_the_table_again(page):

@@ -10,6 +10,7 @@ from domcon_app.data.source import Source
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.pages.rules.page import RulesPage
 from domcon_app.study.opening import open_table, with_theory
+from domcon_app.study.stakes import review_queue
 from domcon_app.study.views.selection import Rows, row_keys
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import clause, parse, sentence
@@ -132,8 +133,8 @@ def test_a_near_rule_selects_its_exceptions_and_rejects_them_once_accepted(page)
     assert cells(page.concerned.rows, "Row") == [str(row) for row in table.source_rows[broken]]
     assert f"keeps out {(broken & ~before).sum()} real row" in page.judge.account.text()
     press(page, "Accept")
-    assert page.rejected.figure.text() == f"{(broken | before).sum()} of {len(table):,}"
-    assert page.rejected.remark.text() == f"{(broken & ~before).sum()} more kept out"
+    assert page.gauges.rejected.figure.text() == f"{(broken | before).sum()} of {len(table):,}"
+    assert page.gauges.rejected.remark.text() == f"{(broken & ~before).sum()} more kept out"
 
 
 def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audit(show, audited):
@@ -143,10 +144,10 @@ def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audi
     hit(Key.Key_A, Held.ControlModifier)
     hit(Key.Key_R)
     assert page.session.stale("audit") and not page.session.work.theory.enforced
-    assert blocked and page.blocked.remark.text() == f"{blocked} let in"
+    assert blocked and page.gauges.blocked.remark.text() == f"{blocked} let in"
     page.session.undo()
     settle()
-    assert page.blocked.figure.text().startswith(f"{blocked} of")
+    assert page.gauges.blocked.figure.text().startswith(f"{blocked} of")
 
 
 def test_the_review_queue_empties_as_verdicts_are_given(page):
@@ -345,3 +346,38 @@ def test_the_box_is_saved_as_a_picture(page, answers, tmp_path):
     click(page.picture.box.save_button)
     drawing = (tmp_path / "box.svg").read_text(encoding="utf-8")
     assert all(word in drawing for word in ("icmp", "echo", "k = 3"))
+
+
+def test_the_review_starts_at_the_head_of_the_queue_with_the_keys_ready(page):
+    page.activateWindow()
+    press(page, "Start the review")
+    first = review_queue(page.desk.theory, page.desk.impact)[0].rule.id
+    assert page.session.selection.rules == (first,)
+    hit(Key.Key_A)
+    assert entry_of(page, first).verdict == "accepted"
+
+
+def test_the_papers_types_are_explained_and_stay_out_of_the_plain_list(page):
+    choose(page, ICMP)
+    assert "exclusive: it leaves one choice" in page.judge.account.text()
+    assert "exclusive" not in cells(page.listing.table, "Remarks")
+    click(page.listing.cnf)
+    assert "exclusive" in cells(page.listing.table, "Remarks")
+
+
+def test_blocked_attacks_come_with_the_rows_that_valid_ones_fool(show, audited):
+    page, (broken, records) = show(RulesPage, audited), audited.audit.best
+    assert broken.any() and f"still fool {broken.sum()} row" in page.gauges.blocked.aside.text()
+    rule = rule_of(page, "never protocol = tcp")
+    left = (~rule.broken(audited.table.schema, records[broken])).sum()
+    page.session.edit("Write", page.session.study.with_rule(rule, "", None))
+    settle()
+    assert 0 < left < broken.sum() and f"fool {left} row" in page.gauges.blocked.aside.text()
+
+
+def test_the_nearest_rows_all_differ(page):
+    choose(page, ICMP)
+    rows, table = page.concerned.rows, page.desk.table
+    pairs = list(zip(cells(rows, "protocol"), cells(rows, "service"), strict=True))
+    columns = [table.schema.index(name) for name in ("protocol", "service")]
+    assert len(set(pairs)) == len(pairs) == len(np.unique(table.rows[:, columns], axis=0))

@@ -9,7 +9,8 @@ from domcon_app.gui.kit.controls import Segments, button
 from domcon_app.gui.kit.layout import Card, add, panel, row
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.text import Label, tooltip
-from domcon_app.gui.pages.data.plots import Histogram, Reachability
+from domcon_app.gui.pages.data.histogram import Histogram
+from domcon_app.gui.pages.data.reachability import Reachability
 from domcon_app.gui.session import Session
 from domcon_app.study.views import features
 from domcon_app.study.views.distribution import Distribution, Lanes, distribution
@@ -25,6 +26,7 @@ from domcon_app.study.views.edges import (
 EDGES_TIP = (
     "Each bin ends at one of these numbers, or just before one with < in front. Type them and"
     " press Enter, drag the lines on the plot, or double-click the plot to add or remove one."
+    " Until rules are learned, the automatic edges are only a first guess."
 )
 
 

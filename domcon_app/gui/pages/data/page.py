@@ -25,6 +25,8 @@ class DataPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._names: list[str] = []
+        self._used: tuple[str, ...] = ()
+        """The features as last listed. One that is ignored later does not stay on show."""
         self._name = ""
         self._filled: tuple[Dataset, Rows] | None = None
         self._picked = Rows()
@@ -60,7 +62,10 @@ class DataPage(Page):
 
     def refresh(self, work: Workspace) -> None:
         table, wanted = work.result("table"), self.search.text().strip().casefold()
+        if self._name in self._used and self._name not in table.schema:
+            self._name = ""
         self._names = [one.name for one in features.listed_columns(table)]
+        self._used = table.schema.names
         self.subtitle.setText(features.table_summary(table, work.study))
         self.features.fill(
             features.feature_columns(table, features.protected_names(table, work.study)),
@@ -75,6 +80,7 @@ class DataPage(Page):
         numbers = (f.name for f in table.schema.features if not (f.categorical or f.constant))
         choices = (selection.feature, self._name, *numbers, *self._names)
         self._name = next(name for name in choices if name in self._names)
+        self.setFocusProxy(self.features if self.view.value == "features" else self.rows)
         if self.view.value == "features":
             self.features.select([self._name])
             self.card.show_column(self._name)

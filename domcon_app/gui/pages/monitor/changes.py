@@ -20,6 +20,7 @@ class ChangesView(QWidget):
         self.table = Table("Changes", "Nothing differs.")
         self._card = Card("Changes", self.summary, (self.table, 1))
         self.setLayout(column(self._card))
+        self.setFocusProxy(self.table)
         self.table.chosen.connect(self._chosen)
         self.table.opened.connect(lambda _: session.ask("rules"))
 

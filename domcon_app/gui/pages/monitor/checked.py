@@ -1,7 +1,5 @@
 """A checked table: the verdict, the rules it breaks, and its rejected rows."""
 
-from pathlib import Path
-
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -50,6 +48,7 @@ class CheckedView(QWidget):
         panes = Split("monitor rows", (top, 9), (self._listing, 11), vertical=True)
         self.setLayout(column(self.verdict, self.notices, (panes, 1), gap=GAP))
 
+        self.setFocusProxy(self.rules)
         self.plot.chosen.connect(self._window_chosen)
         self.rules.chosen.connect(lambda ids: session.select(rules=tuple(ids.tolist())))
         self.rules.opened.connect(lambda _: session.ask("rules"))
@@ -74,14 +73,9 @@ class CheckedView(QWidget):
         shown = watched.rejected(rules, self._window)
         self.rules.select(rules)
         self.plot.draw(watched, self._window)
-        self.rows.fill(watched.row_columns(), rows=shown)
-        words = [counted(len(shown), "rejected row")]
-        if rules:
-            words.append(f"breaking the selected {'rules' if rules[1:] else 'rule'}")
-        if self._window is not None:
-            words.append(f"among {watched.window_text(self._window)}")
-        self._listing.heading.setText(" ".join(words))
-        self._all.setVisible(len(words) > 1)
+        self.rows.fill(watched.row_columns(rules), rows=shown)
+        self._listing.heading.setText(watched.heading(len(shown), rules, self._window))
+        self._all.setVisible(bool(rules) or self._window is not None)
         self._save.setEnabled(bool(len(shown)))
         self._explain()
 
@@ -91,12 +85,11 @@ class CheckedView(QWidget):
         return np.sort(selected if selected.size else self.rows.shown_keys)
 
     def _explain(self) -> None:
-        selected, count = self.rows.selected_keys, len(self._chosen)
-        one = (
-            self.watched.explanation(int(selected[0]), 3) if self.watched and selected.size else ""
-        )
-        self.reasons.setText(one)
-        self.reasons.setVisible(selected.size == 1)
+        watched, count = self.watched, len(self._chosen)
+        rules = tuple(self.rules.selected_keys.tolist())
+        detail = watched.detail(self.rows.selected_keys, rules) if watched else ""
+        self.reasons.setText(detail)
+        self.reasons.setVisible(bool(detail))
         self._absorb.setText(f"Absorb {counted(count, 'row')}" if count else "Absorb")
         self._absorb.setEnabled(bool(count))
 
@@ -115,7 +108,7 @@ class CheckedView(QWidget):
     def _ask_to_save(self) -> None:
         watched, rows = self.watched, self.rows.shown_keys
         kinds = {".csv": "CSV table", ".xlsx": "Excel workbook"}
-        path: Path | None = dialogs.file_to_save(self, "Save the rejected rows", "rejected", kinds)
+        path = dialogs.file_to_save(self, "Save the rejected rows", "rejected", kinds)
         if watched is not None and path is not None:
             self.session.export(
                 path, lambda progress: write_table(watched.frame(rows), path, progress)

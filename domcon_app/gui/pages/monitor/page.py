@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QPushButton, QStackedWidget
 
-from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.source import Source
@@ -20,7 +19,7 @@ from domcon_app.gui.pages.monitor.checked import CheckedView
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
-from domcon_app.study.stages import Watcher
+from domcon_app.study.views.desk import relearned
 from domcon_app.study.views.monitoring import Watched, basis, watch
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
@@ -103,6 +102,8 @@ class MonitorPage(Page):
                 self._checking.run(partial(watch, work, watched.source, watched), self._show)
 
     def reselect(self, selection: Selection) -> None:
+        shown = self._views.currentWidget()
+        self.setFocusProxy(shown.findChild(QPushButton) if isinstance(shown, EmptyState) else shown)
         self.checked.reselect()
 
     def _ask_for_table(self) -> None:
@@ -149,16 +150,11 @@ class MonitorPage(Page):
     def _relearn(self, name: str, change: Callable[[Workspace], Workspace]) -> None:
         before = self.work.enforced
 
-        def step(work: Workspace, progress: Progress) -> Workspace:
-            work = change(work)
-            work.run("learned", watcher=Watcher(progress))
-            return work
-
         def done() -> None:
             self._compare(f"before “{name}”", before)
             self.session.tell("The rules were learned again. Changes lists what differs.")
 
-        self.session.apply(name, step, done)
+        self.session.apply(name, partial(relearned, change), done)
 
     def _forget_table(self) -> None:
         self._checking.cancel()

@@ -46,8 +46,7 @@ class SharePlot(Plot):
         self.add(pg.InfiniteLine(drift.expected, 0, pen("text", dashed=True)), bounds=False)
         top = max(drift.shares.max(initial=0), drift.high.max(initial=0), 0.01)
         self.box.setRange(xRange=(0, edges[-1]), yRange=(0, 1.08 * top), padding=0)
-        places = np.unique(np.linspace(0, len(watched.data) - 1, 6).astype(int))
-        self.ticks("bottom", [(at + 0.5, f"{watched.data.source_rows[at]:,}") for at in places])
+        self.ticks("bottom", watched.ticks)
         self.label("Row")
         self.legend.set(
             [

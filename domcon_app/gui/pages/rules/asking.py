@@ -14,7 +14,7 @@ from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label
 from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_rows import answer_view
+from domcon_app.study.views.rule_trials import answer_view
 from domcon_app.theory.query import Answer, Value, can_exist
 
 MISSING = "(missing)"

@@ -70,37 +70,38 @@ class BoxPlot(GridPlot):
     def paint_cells(self, painter: QPainter) -> None:
         scene = self.scene
         assert scene is not None
-        own, occupied = scene.forbidden(self._ids), scene.counts > 0
-        self._fill(painter, ~occupied | own | self._dots, tint("muted", 0.05))
-        if self._nested:
-            for k in KS:
-                self._fill(painter, scene.least_k == k, tint(*K_COLOURS[k]))
-        else:
-            self._fill(painter, scene.forbidden(), tint("bad", FAINT))
-            self._fill(painter, own, tint("bad", 0.4 if self._enforced else 0.22))
+        own = scene.forbidden(self._ids)
         weights = np.log1p(scene.counts) / np.log1p(max(1, scene.counts.max()))
-        # Rows inside the box are its exceptions, so they leave its colour on show.
-        shades = np.where(occupied & ~own & (not self._dots), np.ceil(weights * SHADES), 0)
-        for shade in range(1, SHADES + 1):
-            self._fill(painter, shades == shade, tint(0, 0.12 + 0.38 * shade / SHADES))
-        painter.setPen(colour("text"))
-        for cell, area in self.areas(occupied):
-            if self._dots:
-                _scatter(painter, area, int(scene.counts[cell]), weights[cell])
-            else:
-                _count(painter, area, int(scene.counts[cell]))
+        fills, areas = self._fills(scene, own, weights), self.areas()
+        for cell, area in areas.items():
+            tile(painter, area, fills[cell])
         self._outline(painter, own)
         if self._attacks:
-            self._paint_attacks(painter, scene)
-        marks.example(painter, [cell and self._beside_count(cell) for cell in scene.example])
+            self._paint_arrows(painter, scene, areas)
+        for cell, area in areas.items():
+            if (count := int(scene.counts[cell])) and self._dots:
+                _scatter(painter, area, count, weights[cell])
+            elif count:
+                discs = 2 * marks.DISC * scene.example.count(cell)
+                _count(painter, area.adjusted(0, 0, -discs, 0), count, fills[cell])
+        for start in {start for start, _ in scene.attacks if self._attacks}:
+            marks.cross(painter, _beside_count(areas[start], scene.counts[start]))
+        marks.example(painter, [cell and _right_end(areas[cell]) for cell in scene.example])
 
-    def _beside_count(self, cell: Cell) -> QPointF:
-        area = self.area(cell)
-        return area.center() + QPointF(min(72.0, area.width() / 2 - marks.DISC), 0)
-
-    def _fill(self, painter: QPainter, mask: np.ndarray, fill: QColor) -> None:
-        for _, area in self.areas(mask):
-            tile(painter, area, fill)
+    def _fills(self, scene: Scene, own: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """[x, y]: its colour."""
+        fills = np.full(own.shape, tint("muted", 0.05), dtype=object)
+        if self._nested:
+            for k in KS:
+                fills[scene.least_k == k] = tint(*K_COLOURS[k])
+        else:
+            fills[scene.forbidden()] = tint("bad", FAINT)
+            fills[own] = tint("bad", 0.4 if self._enforced else 0.22)
+        # Rows inside the box are its exceptions, so they leave its colour on show.
+        shades = np.where(own | self._dots, 0, np.ceil(weights * SHADES))
+        for shade in set(shades.flat) - {0}:
+            fills[shades == shade] = tint(0, 0.12 + 0.38 * shade / SHADES)
+        return fills
 
     def _outline(self, painter: QPainter, mask: np.ndarray) -> None:
         path = QPainterPath()
@@ -113,26 +114,26 @@ class BoxPlot(GridPlot):
             path, pen("text" if self._nested else "bad", 2, dashed=not self._enforced)
         )
 
-    def _paint_attacks(self, painter: QPainter, scene: Scene) -> None:
-        """Marks keep clear of the counts, and only the busiest routes get an arrow."""
-
-        def spot(cell: Cell) -> QPointF:
-            area = self.area(cell)
-            aside = min(36.0, area.width() / 2 - 7) if scene.counts[cell] else 0
-            return area.center() - QPointF(aside, 0)
-
+    def _paint_arrows(self, painter: QPainter, scene: Scene, areas: dict[Cell, QRectF]) -> None:
+        """Only the busiest routes get one. It stops just inside its cell, short of the count."""
         routes = [(start, end, rows) for (start, end), rows in scene.attacks.most_common() if end]
         for start, end, rows in routes[:MOST_ARROWS]:
-            tail, area = spot(start), self.area(end)
-            across, up = area.width() / 9, area.height() / 3
-            area.adjust(across, up, -across, -up)
+            tail = _beside_count(areas[start], scene.counts[start])
+            inset = min(areas[end].height() / 2 - 7, areas[end].width() / 9, 12)
+            area = areas[end].adjusted(inset, inset, -inset, -inset)
             head = QPointF(
                 min(max(tail.x(), area.left()), area.right()),
                 min(max(tail.y(), area.top()), area.bottom()),
             )
             marks.arrow(painter, tail, head, width=1.2 + math.log10(rows), bend=11)
-        for start in {start for start, _ in scene.attacks}:
-            marks.cross(painter, spot(start))
+
+
+def _beside_count(area: QRectF, count: int) -> QPointF:
+    return area.center() - QPointF(min(36.0, area.width() / 2 - 7) if count else 0, 0)
+
+
+def _right_end(area: QRectF) -> QPointF:
+    return QPointF(area.right() - marks.DISC, area.center().y())
 
 
 def _runs(flags: np.ndarray | np.bool) -> list[tuple[int, int]]:
@@ -141,11 +142,16 @@ def _runs(flags: np.ndarray | np.bool) -> list[tuple[int, int]]:
     return [(start, end - 1) for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _count(painter: QPainter, area: QRectF, count: int) -> None:
+def _count(painter: QPainter, area: QRectF, count: int, fill: QColor) -> None:
+    """On a patch of the cell's colour, so that no arrow runs through it."""
     brief = f"{count / 1e6:.1f}M" if count >= 999_500 else f"{max(1, round(count / 1e3))}k"
     measure = painter.fontMetrics().horizontalAdvance
     texts = [f"{count:,}", *[brief] * (count >= 1000)]
     text = next((text for text in texts if measure(text) <= area.width()), "•")
+    patch = QRectF(0, 0, measure(text), painter.fontMetrics().ascent())
+    patch.moveCenter(area.center())
+    painter.fillRect(patch, fill)
+    painter.setPen(colour("text"))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
 
 

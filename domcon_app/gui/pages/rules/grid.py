@@ -132,15 +132,12 @@ class GridPlot(Plot):
         corners = QPointF(left - 0.5, high + 0.5), QPointF(right + 0.5, low - 0.5)
         return QRectF(*map(self.box.mapViewToScene, corners)).normalized()
 
-    def areas(self, mask: np.ndarray) -> list[tuple[Cell, QRectF]]:
-        if not mask.any():
-            return []
+    def areas(self) -> dict[Cell, QRectF]:
+        """The pixels of every cell, less the gaps between them."""
         first = self.area((0, 0))
         inner, step = first.adjusted(1, 1, -1, -1), self.area((1, 1)).center() - first.center()
-        return [
-            ((x, y), inner.translated(x * step.x(), y * step.y()))
-            for x, y in np.argwhere(mask).tolist()
-        ]
+        across, up = step.x(), step.y()
+        return {(x, y): inner.translated(x * across, y * up) for x, y in np.ndindex(self.shape)}
 
     def paint_sheet(self, painter: QPainter) -> None:
         self.paint_cells(painter)

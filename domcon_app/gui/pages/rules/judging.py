@@ -3,16 +3,16 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import action, button
-from domcon_app.gui.kit.layout import Card, add, column, row, scrolled
+from domcon_app.gui.kit.layout import Card, add, column, panel, row, scrolled
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
 from domcon_app.study.views.desk import Desk, judged
-from domcon_app.study.views.rule_list import account
+from domcon_app.study.views.rule_account import account
 from domcon_app.theory.theory import Entry, Verdict
 
 VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
@@ -23,7 +23,7 @@ VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
 PROMPT = "Select a rule, or several with Shift or Ctrl"
 KEYS = (
     "In the list, A accepts and R rejects, and both go on to the next rule. O reopens, E edits and"
-    " N adds a note. The review queue puts first the rules that most need your word."
+    " N adds a note. The review starts with the rules that most need your word."
 )
 LINES = 4
 
@@ -48,10 +48,10 @@ class JudgeCard(Card):
         words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.note = QLineEdit(placeholderText="Note (N)")
         self.note.setAccessibleName("Note")
-        self._controls: list[QWidget] = []
+        verdicts = []
         for verdict, (title, key, icon, tip) in VERDICTS.items():
             give = partial(self._give, verdict)
-            self._controls.append(button(title, give, icon=icon, tip=f"{tip} ({key})"))
+            verdicts.append(button(title, give, icon=icon, tip=f"{tip} ({key})"))
             action(listing.table, title, give, key)
         self._edit = button("Edit", self._ask_to_edit, icon="pencil-outline", tip="Reword it (E)")
         self._delete = button(
@@ -60,7 +60,9 @@ class JudgeCard(Card):
         action(listing.table, "Edit…", self._ask_to_edit, "E")
         action(listing.table, "Add a note", self.note.setFocus, "N")
         action(listing.table, "Delete your own rule", self._delete_written, "Del")
-        add(self.body, words, row(*self._controls, self._edit, self._delete, (self.note, 1), gap=6))
+        self._acts = panel(row(*verdicts, self._edit, self._delete, (self.note, 1), gap=6))
+        self._start = panel(row(button("Start the review", listing.review, icon="play"), None))
+        add(self.body, words, self._acts, self._start)
 
         self.note.editingFinished.connect(self._keep_note)
         self.note.returnPressed.connect(listing.table.setFocus)
@@ -77,8 +79,8 @@ class JudgeCard(Card):
             notes = {entry.note for entry in entries}
             self.note.setText(notes.pop() if len(notes) == 1 else "")
             self.note.setCursorPosition(0)
-        for control in (*self._controls, self.note):
-            control.setEnabled(bool(entries))
+        self._acts.setVisible(bool(entries))
+        self._start.setVisible(not entries)
         self._edit.setEnabled(count == 1)
         self._delete.setVisible(any(entry.origin == "written" for entry in entries))
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from domcon_app.common.progress import Progress
 from domcon_app.gui.kit.page import Page
 from domcon_app.study.stages import Watcher
-from domcon_app.study.stakes import Impact, Stakes
-from domcon_app.study.views.desk import Desk, Wording, judged, rows_for
+from domcon_app.study.stakes import Impact
+from domcon_app.study.views.desk import Desk, Wording, counted_up, judged, rows_for
 from domcon_app.study.views.examples import stage_for
 from domcon_app.study.views.moves import example_path
 from domcon_app.study.views.selection import Rows, Selection
@@ -44,7 +43,7 @@ class Keeper(QObject):
             wording = old.wording if old is not None and same else Wording(theory.schema)
             desk = Desk(theory, wording, table, audit)
             self.before = self._traced = None
-            self._counting.run(partial(_count, desk), lambda stakes: self._add(stakes=stakes))
+            self._counting.run(partial(counted_up, desk), lambda parts: self._add(**parts))
         else:
             desk = replace(old, theory=theory)
             if old.theory.enforced != theory.enforced:
@@ -89,9 +88,3 @@ class Keeper(QObject):
         if self.desk is not None:
             self.desk = replace(self.desk, **parts)
             self.changed.emit()
-
-
-def _count(desk: Desk, progress: Progress) -> Stakes | None:
-    stakes = None if desk.table is None else Stakes(desk.theory, desk.table, desk.audit, progress)
-    desk.wording.prepare(desk.theory.entries, progress)
-    return stakes

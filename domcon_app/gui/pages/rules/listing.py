@@ -3,9 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
-from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Choice, SearchBox, action, button
-from domcon_app.gui.kit.layout import Card, add, panel, row
+from domcon_app.gui.kit.layout import GAP, Card, add, panel, row
 from domcon_app.gui.kit.text import Line, tooltip
 from domcon_app.gui.pages.rules.rule_table import RuleTable
 from domcon_app.gui.session import Session
@@ -33,7 +32,8 @@ class ListCard(Card):
         self.group = Choice({name: title for name, (title, _) in GROUPS.items()})
         self.group.setAccessibleName("Which rules")
         self.group.setMinimumContentsLength(14)
-        self.cnf = QCheckBox("CNF")
+        self.group.view().setMinimumWidth(self.group.view().sizeHintForColumn(0) + 2 * GAP)
+        self.cnf = QCheckBox("Logic (CNF)")
         self.cnf.setToolTip(tooltip("Clause"))
         self.narrowed = Line(tone="accent")
         self._narrowing = panel(
@@ -46,7 +46,7 @@ class ListCard(Card):
         self.body.setSpacing(4)
 
         self.search.textChanged.connect(self._filtered)
-        self.group.chosen.connect(self._filtered)
+        self.group.chosen.connect(self._regrouped)
         self.cnf.clicked.connect(self.changed)
         self.table.chosen.connect(lambda ids: self.choose(tuple(ids.tolist())))
         self.search.returnPressed.connect(self._enter_list)
@@ -65,9 +65,8 @@ class ListCard(Card):
             columns, ids = rule_columns(desk, self.cnf.isChecked()), list(desk.theory.by_id)
             self.table.empty_text = wanted.when_empty
             self.table.show_rules(columns, ids, rows, blocks=desk.audit is not None)
-            on = f" on {' and '.join(features)}" if features else ""
-            self.narrowed.setText(f"{len(rows):,} of {counted(len(ids), 'rule')}{on}")
-            self._narrowing.setVisible(wanted != Filter())
+            self.narrowed.setText(wanted.caption(len(rows), len(ids)))
+            self._narrowing.setVisible(bool(self.narrowed.text()))
         self.table.select(selection.rules)
 
     def choose(self, ids: tuple[str, ...]) -> None:
@@ -93,6 +92,17 @@ class ListCard(Card):
         self.group.set_value("all")
         self.session.select(feature=None)
         self.narrow(())
+
+    def review(self) -> None:
+        """Go to the head of the review queue."""
+        self.group.set_value("queue")
+        self._regrouped("queue")
+        self.table.setFocus()
+
+    def _regrouped(self, group: str) -> None:
+        self._filtered()
+        if group == "queue":
+            self.choose(tuple(self.table.shown_keys[:1].tolist()))
 
     def _filtered(self) -> None:
         self._pinned = frozenset()

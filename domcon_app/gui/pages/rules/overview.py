@@ -43,7 +43,7 @@ class Overview(GridPlot):
     def paint_cells(self, painter: QPainter) -> None:
         counts = self.links.counts
         top = np.log1p(np.triu(counts, 1).max(initial=1))
-        for cell, area in self.areas(np.ones(counts.shape, dtype=bool)):
+        for cell, area in self.areas().items():
             count = counts[cell]
             fill = tint(0, 0.1 + 0.55 * np.log1p(count) / top) if count else tint("muted", 0.05)
             tile(painter, area, tint("muted", 0.25) if cell[0] == cell[1] else fill)

@@ -1,18 +1,20 @@
 """The Rules page."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QStackedWidget
 
-from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Segments, action, button
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
+from domcon_app.gui.kit.layout import Card, Split, add, column, panel
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import Table
-from domcon_app.gui.kit.text import Label, Line, tooltip
+from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.asking import AskDialog
 from domcon_app.gui.pages.rules.concerned import RowsCard
+from domcon_app.gui.pages.rules.gauges import Gauges
 from domcon_app.gui.pages.rules.judging import JudgeCard
 from domcon_app.gui.pages.rules.keeper import Keeper
 from domcon_app.gui.pages.rules.learning import LearnDialog
@@ -21,37 +23,18 @@ from domcon_app.gui.pages.rules.overview import Overview
 from domcon_app.gui.pages.rules.picture import PictureCard
 from domcon_app.gui.pages.rules.writing import WriteDialog
 from domcon_app.gui.session import Session
-from domcon_app.study.stages import Watcher
-from domcon_app.study.views import rule_list
-from domcon_app.study.views.desk import Desk
+from domcon_app.study.views.desk import Desk, relearned
 from domcon_app.study.views.reject_box import Framing
-from domcon_app.study.views.rule_rows import written
+from domcon_app.study.views.rule_list import theory_summary
+from domcon_app.study.views.rule_trials import written
 from domcon_app.study.views.selection import Rows, Selection
+from domcon_app.study.views.set_aside import left_out_columns
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, LearnSettings
 from domcon_app.theory.verdicts import left_out
 
-ROWS_TIP = "The table's rows, training and test, that break an enforced rule."
-ATTACKS_TIP = "Of the records that fooled the model in the latest audit, those that break a rule."
 LEFT_OUT = "They are kept in the project, and count again when their features are back."
-
-
-class Gauge(Card):
-    """A figure that each verdict moves."""
-
-    def __init__(self, title: str, tip: str) -> None:
-        super().__init__()
-        self.figure, self.remark = Label(look="heading"), Line(tone="muted")
-        self.setToolTip(tooltip(tip))
-        add(self.body, Line(title, "small", "muted"), row(self.figure, (self.remark, 1)))
-        self.body.setSpacing(0)
-        self.body.setContentsMargins(12, 6, 12, 6)
-
-    def set(self, score: rule_list.Score) -> None:
-        self.figure.setText(score.figure)
-        self.remark.setText(score.remark)
-        self.remark.set_tone(score.tone or "muted")
 
 
 class RulesPage(Page):
@@ -79,8 +62,7 @@ class RulesPage(Page):
         )
 
         self.left_out = Notice("", "warning", button("Show them…", self._show_left_out))
-        self.rejected = Gauge("Real rows rejected", ROWS_TIP)
-        self.blocked = Gauge("Attacks blocked", ATTACKS_TIP)
+        self.gauges = Gauges()
         self.listing = ListCard(session)
         self.judge = JudgeCard(session, self.listing)
         self.picture = PictureCard(session, self.background())
@@ -91,10 +73,10 @@ class RulesPage(Page):
             Split("rules rows", (self.picture, 70), (self.concerned, 30), vertical=True)
         )
         self._pictures.addWidget(Card("", (self.overview, 1), self.overview.caption))
-        gauges = row((self.rejected, 1), (self.blocked, 1))
-        left = panel(column(gauges, (self.listing, 1), self.judge))
+        left = panel(column(self.gauges, (self.listing, 1), self.judge))
         add(self.body, self.left_out, (Split("rules", (left, 56), (self._pictures, 44)), 1))
         action(self.listing.table, "Write a rule…", self._write, "W")
+        self.setFocusProxy(self.listing.table)
 
         for signal in (self.keeper.changed, self.listing.changed, self.view.chosen):
             signal.connect(self._show)
@@ -111,7 +93,7 @@ class RulesPage(Page):
 
     def refresh(self, work: Workspace) -> None:
         theory = self.keeper.take(work).theory
-        self.subtitle.setText(rule_list.theory_summary(theory))
+        self.subtitle.setText(theory_summary(theory))
         self._learn.setEnabled(self.session.work.table is not None)
         count = len(left_out(theory, self.session.study.rulings))
         text = f"Your word on {counted(count, 'rule')} does not fit this table, and is set aside."
@@ -120,10 +102,7 @@ class RulesPage(Page):
     def reselect(self, selection: Selection) -> None:
         self.keeper.follow(selection)
         desk, table = self.desk, self.listing.table
-        gauges = (self.rejected, self.blocked)
-        for gauge, score in zip(gauges, rule_list.scores(desk, self.keeper.before), strict=True):
-            gauge.set(score)
-            gauge.setVisible(desk.table is not None)
+        self.gauges.show_stakes(desk, self.keeper.before)
         self.listing.show_rules(desk, selection)
         entries = desk.entries(table.selected_keys.tolist())
         self.judge.show_rules(desk, entries)
@@ -171,21 +150,19 @@ class RulesPage(Page):
         dialog.open()
 
     def _relearn(self, settings: LearnSettings) -> None:
-        def step(work: Workspace, progress: Progress) -> Workspace:
-            work = work.changed(learning=settings, given_theory=None)
-            work.run("learned", watcher=Watcher(progress))
-            return work
+        def change(work: Workspace) -> Workspace:
+            return work.changed(learning=settings, given_theory=None)
 
         def done() -> None:
             if (theory := self.session.work.theory) is not None and theory.provenance.notices:
                 self.session.tell(" ".join(theory.provenance.notices), "accent")
 
-        self.session.apply("Learn rules", step, done)
+        self.session.apply("Learn rules", partial(relearned, change), done)
 
     def _show_left_out(self) -> None:
         rulings = left_out(self.desk.theory, self.session.study.rulings)
         table = Table("Verdicts set aside")
-        table.fill(rule_list.left_out_columns(rulings))
+        table.fill(left_out_columns(rulings))
         dialog = Dialog(self, "Verdicts set aside", "", Label(LEFT_OUT, tone="muted"), (table, 1))
 
         def forget() -> None:

@@ -1,90 +1,100 @@
 """The table of rules, whose lines grow to hold their sentences."""
 
 import re
+from functools import lru_cache, partial
 from typing import Any
 
-from PySide6.QtCore import QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QResizeEvent
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtGui import QPainter, QResizeEvent
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
-from domcon_app.gui.kit.table import Table
-from domcon_app.gui.theme import colour
+from domcon_app.gui.kit.table import RIGHT, Table
+from domcon_app.gui.theme import colour, icon
 from domcon_app.study.views.columns import Column
 
 VERDICT, RULE, BY_CHANCE, BLOCKS, REMARKS = 0, 1, 3, 6, 7
-PAD, MOST_LINES, WIDE = 6, 4, 860
-WRAP = Qt.TextFlag.TextWordWrap
+PAD, ICON, MOST_LINES, WIDE = 7, 20, 4, 860
+REMEMBERED = 256
+WRAP, Elide = Qt.TextFlag.TextWordWrap, Qt.TextElideMode
 SIGN = re.compile(" ([<>!]?=|[<>≤≥≠∈∉]) ")
 
 
-class Sentences(QStyledItemDelegate):
-    """A sentence in full, over its small print. A rule that is off is greyed."""
+class Cells(QStyledItemDelegate):
+    """Paints straight from the columns: Qt's own way asks the model seven times for each cell."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self._source = table.source
+        self._fitted = lru_cache(REMEMBERED)(partial(_fitted, table))
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        number, row, area = index.column(), int(self._source.order[index.row()]), option.rect
+        column = self._source.columns[number]
+        tone = (column.tone and column.tone(row)) or "text"
         if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, colour("selection"))
-        area = option.rect.adjusted(PAD, PAD, -PAD, 0)
-        text, height = self._fitted(option.fontMetrics, index, area.width())
-        off = index.siblingAtColumn(VERDICT).data() in ("Off", "Rejected")
-        painter.save()
+            painter.fillRect(area, colour("selection"))
+        if number == RULE:
+            self._paint_rule(painter, area.adjusted(PAD, PAD, -PAD, 0), row)
+        elif column.icon is not None:
+            place = QRect(0, 0, ICON, ICON)
+            place.moveCenter(area.center())
+            icon(column.icon(row) or "", tone).paint(painter, place)
+        else:
+            painter.setPen(colour(tone))
+            painter.drawText(area.adjusted(0, 0, -PAD, 0), RIGHT, column.cell(row))
+
+    def height(self, line: int, width: int, small: int) -> int:
+        """`small` is that of the small print."""
+        columns, row = self._source.columns, int(self._source.order[line])
+        _, height = self._fitted(columns[RULE].cell(row), width - 2 * PAD)
+        return height + small * bool(columns[REMARKS].cell(row)) + 2 * PAD
+
+    def _paint_rule(self, painter: QPainter, area: QRect, row: int) -> None:
+        """The sentence in full, over its small print. A rule that is off is greyed."""
+        columns = self._source.columns
+        text, height = self._fitted(columns[RULE].cell(row), area.width())
+        off = columns[VERDICT].cell(row) in ("Off", "Rejected")
         painter.setPen(colour("muted" if off else "text"))
         painter.drawText(area, WRAP, text)
-        small = QFont(option.font)
-        small.setPointSizeF(0.88 * small.pointSizeF())
-        remarks = index.siblingAtColumn(REMARKS).data()
-        remarks = QFontMetrics(small).elidedText(remarks, Qt.TextElideMode.ElideRight, area.width())
-        painter.setFont(small)
-        painter.setPen(colour("muted"))
-        painter.drawText(area.adjusted(0, height + 1, 0, 0), Qt.TextFlag.TextSingleLine, remarks)
-        painter.restore()
-
-    def sizeHint(self, option: Any, index: Any) -> QSize:
-        metrics, width = option.fontMetrics, option.rect.width() - 2 * PAD
-        small = metrics.height() * bool(index.siblingAtColumn(REMARKS).data())
-        return QSize(width, self._fitted(metrics, index, width)[1] + small + 2 * PAD)
-
-    @staticmethod
-    def _fitted(metrics: QFontMetrics, index: Any, width: int) -> tuple[str, int]:
-        """The text and its height. Lines break before "then" if they can, and never at a sign.
-
-        A very long rule loses its middle here, and is shown whole once it is selected.
-        """
-        text, room = SIGN.sub("\u00a0\\1\u00a0", index.data()), MOST_LINES * width
-        if metrics.horizontalAdvance(text) > width:
-            halves = text.replace(" then ", "\nthen ", 1)
-            height = metrics.boundingRect(QRect(0, 0, width, 0), WRAP, halves).height()
-            if (
-                height
-                <= metrics.boundingRect(QRect(0, 0, width, 0), WRAP, text).height()
-                <= MOST_LINES * metrics.lineSpacing()
-            ):
-                return halves, height
-        while True:
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
-            height = metrics.boundingRect(QRect(0, 0, width, 0), WRAP, shown).height()
-            if height <= MOST_LINES * metrics.lineSpacing() or room <= width:
-                return shown, height
-            room -= max(1, width // 3)
+        if remarks := columns[REMARKS].cell(row):
+            painter.save()
+            small = painter.font()
+            small.setPointSizeF(0.88 * small.pointSizeF())
+            painter.setFont(small)
+            painter.setPen(colour("muted"))
+            text = painter.fontMetrics().elidedText(remarks, Elide.ElideRight, area.width())
+            painter.drawText(area.adjusted(0, height + 1, 0, 0), Qt.TextFlag.TextSingleLine, text)
+            painter.restore()
 
 
-class Verdicts(QStyledItemDelegate):
-    """Only the icon, in the middle: the small print has the word."""
+def _fitted(table: Table, sentence: str, width: int) -> tuple[str, int]:
+    """The text and its height. Lines break before "then" if they can, and never at a sign.
 
-    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, colour("selection"))
-        area = QRect(0, 0, 20, 20)
-        area.moveCenter(option.rect.center())
-        index.data(Qt.ItemDataRole.DecorationRole).paint(painter, area)
+    A very long rule loses its middle here, and is shown whole once it is selected.
+    """
+    metrics = table.fontMetrics()
+    tallest = MOST_LINES * metrics.lineSpacing()
+
+    def height(text: str) -> int:
+        return metrics.boundingRect(QRect(0, 0, width, 0), WRAP, text).height()
+
+    text, room = SIGN.sub("\u00a0\\1\u00a0", sentence), MOST_LINES * width
+    halves = text.replace(" then ", "\nthen ", 1)
+    if height(halves) <= height(text) <= tallest:
+        return halves, height(halves)
+    while True:
+        shown = metrics.elidedText(text, Elide.ElideMiddle, room)
+        if height(shown) <= tallest or room <= width:
+            return shown, height(shown)
+        room -= max(1, width // 3)
 
 
 class RuleTable(Table):
     def __init__(self) -> None:
         super().__init__("Rules", "No rule matches.")
         self._blocks = False
-        self._sentences = Sentences(self)
-        self.setItemDelegateForColumn(RULE, self._sentences)
-        self.setItemDelegateForColumn(VERDICT, Verdicts(self))
+        self._cells = Cells(self)
+        self.setItemDelegate(self._cells)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerItem)
         self._later = QTimer(self, singleShot=True, interval=0)
         self._later.timeout.connect(self._fit_lines)
@@ -125,12 +135,10 @@ class RuleTable(Table):
 
     def _fit_lines(self) -> None:
         """Only those in view: there may be thousands."""
-        option: Any = QStyleOptionViewItem()
-        self.initViewItemOption(option)
-        option.rect = QRect(0, 0, max(60, self.columnWidth(RULE)), 0)
+        width, small = max(60, self.columnWidth(RULE)), self.fontMetrics().height()
         room = self.viewport().height()
         for line in range(max(0, self.verticalScrollBar().value()), self.source.rowCount()):
-            height = self._sentences.sizeHint(option, self.source.index(line, RULE)).height()
+            height = self._cells.height(line, width, small)
             self.setRowHeight(line, height)
             if (room := room - height) < 0:
                 break

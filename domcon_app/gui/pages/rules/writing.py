@@ -15,7 +15,7 @@ from domcon_app.gui.kit.table import Table
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.theme import colour, tint
 from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_rows import Trial, novelty, try_rule
+from domcon_app.study.views.rule_trials import Trial, novelty, try_rule
 from domcon_app.theory.language import RuleSyntaxError, complete, parse
 from domcon_app.theory.query import implies
 from domcon_app.theory.rule import Rule

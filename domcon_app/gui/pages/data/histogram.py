@@ -1,4 +1,4 @@
-"""A feature's histogram by class with its bin edges, and its reachability curve."""
+"""A feature's histogram by class, with its bin edges."""
 
 from typing import Any
 
@@ -56,19 +56,8 @@ class Histogram(Plot):
         rows = "Training rows" + (" (square-root heights)" if found.towering else "")
         legend = [(rows, colour(0))]
         legend += [("Class bounds", colour(0, 0.2))] if lanes > 1 else []
-        self.legend.set(
-            legend
-            + (
-                [
-                    (
-                        "Bin edges: drag them, scroll to zoom" if editable else "Bin edges",
-                        colour("muted"),
-                    )
-                ]
-                if edges
-                else []
-            )
-        )
+        how = ": drag them, scroll to zoom" if editable else ""
+        self.legend.set(legend + [(f"Bin edges{how}", colour("muted"))] * bool(edges))
         self.ticks("left", self._fitted(found.lanes, lanes - 1 + LANE_HEIGHT / 2, -1, 130))
         self.box.setYRange(0, lanes, padding=0.015)
         if before is None or (before.feature, before.scale) != (feature, found.scale):
@@ -191,31 +180,3 @@ class Histogram(Plot):
             return f"Bin edge at {edges_text((edge,))}{how}"
         at = self._bar_at(x, y)
         return self.shown.describe(*at) if at else ""
-
-
-class Reachability(Plot):
-    def __init__(self) -> None:
-        super().__init__("Gaps between values (OPTICS reachability)", tip="Reachability")
-
-    def draw(self, found: Distribution, edges: Edges) -> None:
-        self.clear()
-        if (curve := found.curve) is None:
-            return
-        heights = curve.scale.place(curve.heights)
-        self.add(
-            pg.PlotCurveItem(
-                curve.walls,
-                heights,
-                stepMode="center",
-                fillLevel=0,
-                brush=colour("accent", 0.18),
-                pen=pen("accent"),
-            )
-        )
-        for rank in np.searchsorted(curve.values, [edge.threshold for edge in edges]).tolist():
-            self.add(pg.InfiniteLine(rank, pen=pen("muted", alpha=0.5)), bounds=False)
-        self.ticks("bottom", curve.ticks())
-        self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=3))
-        self.label("Values in order, with long runs of one value shortened", "Gap")
-        top = 1.05 * heights.max() or 1
-        self.box.setRange(xRange=(0, len(curve.values)), yRange=(0, top), padding=0.015)
