@@ -5,6 +5,7 @@ Records are judged as the attacks leave them. None is repaired, or turned away b
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -166,6 +167,7 @@ def compare(
         arena = Arena.of(first, theory, own, train, attacked, seed, starting)
         for name, attack in pairs:
             within = part(progress, len(trials) / total, (len(trials) + 1) / total)
+            within = partial(_naming, within, models[name])
             records = decoded(attack, replace(arena, model=models[name]), progress=within)
             predictions = {other: one.predict(records) for other, one in models.items()}
             fools = {other: correct[other] & arena.fooled(predictions[other]) for other in models}
@@ -187,6 +189,10 @@ def compare(
     axes = tuple(models), tuple(attacks), tuple(budgets)
     originals = attacked.rows, labels, attacked.source_rows
     return Comparison(*axes, *originals, correct, tuple(trials), skipped)
+
+
+def _naming(progress: Progress, model: Model, done: float, message: str) -> None:
+    progress(done, f"{message}: {model.name}")
 
 
 def _at(threat: Threat, budget: Budget) -> Threat:

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from domcon_app.common.version import __version__
 
 BAD_INPUT, FAULT = 2, 3
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "inspect": tables.inspect,
     "learn": theories.learn,
     "rules": theories.rules,

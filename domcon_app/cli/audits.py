@@ -64,7 +64,7 @@ def audit(
     if proof_seconds is not None and not proof_seconds > 0:
         raise DomconError("--proof-seconds must be a number above 0.")
     source = Source(tuple(data or ["flows"]), test, reading)
-    asked = {
+    asked: dict[str, Any] = {
         "share": change,
         "max_features": max_features,
         "max_categories": max_categories,

@@ -30,8 +30,6 @@ class Cache:
         self._results: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
         self._held: dict[str, frozenset[str]] = {}
         self._lock = threading.Lock()
-        self.version = 0
-        """Goes up whenever the results at hand change."""
         self.last: dict[str, tuple[Study, Memo]] = {}
         """By stage, the study for which it last had a result: what stays on show when stale."""
         self.version = 0
@@ -59,5 +57,4 @@ class Cache:
             held = {key}.union(*self._held.values())
             for old in [one for one in results if one not in held][: max(over, 0)]:
                 del results[old]
-            self.version += 1
             self.version += 1

@@ -21,6 +21,7 @@ from domcon_app.common.version import __version__
 from domcon_app.formats.archive import read_value, write_value
 from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.study.audit import Accuracy
+from domcon_app.study.cache import Memo
 from domcon_app.study.settings import Study
 from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
@@ -75,7 +76,7 @@ class Project:
                 studies.append(study)
         for study in dict.fromkeys(studies):
             work.of(study).gather(part(progress, 1, 1))
-        for stage, study in dict(work.cache.last).items():
+        for stage, (study, _) in dict(work.cache.last).items():
             work.cache.hold(stage, work.of(study).keys())
 
 
@@ -84,7 +85,7 @@ def save_project(
 ) -> None:
     """Without `results`, only the settings, verdicts and rules go in, which is quick."""
     refuse_overwrite(path, work.inputs)
-    last = dict(work.cache.last)
+    last = {stage: study for stage, (study, _) in dict(work.cache.last).items()}
     other = replace(work.study, hardened=not work.study.hardened)
     studies = list(dict.fromkeys([work.study, *last.values(), other]))
     kept = list(_results(work, studies, results))
@@ -164,7 +165,8 @@ def _read(archive: zipfile.ZipFile, folder: Path) -> Project:
         else:
             value = read_value(archive, filed.member, _kind(filed.stage))
             waiting.append((study, filed.stage, value))
-    work.cache.last.update({stage: studies[number] for stage, number in contents.last.items()})
+    for stage, number in contents.last.items():
+        work.cache.last[stage] = studies[number], Memo()
     return Project(work, tuple(waiting))
 
 

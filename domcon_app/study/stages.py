@@ -164,6 +164,8 @@ def _compare(work: "Workspace", _: str, watcher: Watcher) -> object:
         models[kind] = other.result("model")
     if all(model is not audited for model in models.values()):
         models["audited model"] = audited
+    # The page and the report open on the first.
+    models = dict(sorted(models.items(), key=lambda item: item[1] is not audited))
     train, attacked = work.rows_to_attack(study.compare.rows)
     return compare(
         models,

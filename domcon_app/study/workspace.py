@@ -103,16 +103,11 @@ class Workspace:
         self.cache.put(stage, self.key(stage), value)
 
     def key(self, stage: str) -> str:
+        # Keys build on one another and on the results at hand; the window asks for hundreds.
         version, known = self.cache.version, self.memo.keys.get(stage)
         if known is None or known[0] != version:
             self.memo.keys[stage] = known = version, self._key(stage)
         return known[1]
-
-    def _key(self, stage: str) -> str:
-        # Keys build on one another and on the results at hand; the window asks for hundreds.
-        if (asked := (stage, self.cache.version)) not in self._keys:
-            self._keys[asked] = self._key(stage)
-        return self._keys[asked]
 
     def _key(self, stage: str) -> str:
         if stage == "audit":

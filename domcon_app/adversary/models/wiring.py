@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import quoted
+from domcon_app.common.wording import listed, quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
 
@@ -158,10 +158,12 @@ class Wiring:
                 layouts.setdefault(names, (f"{quoted(names)}{how}", layout))
         fitting = {text: wires for text, wires in layouts.values() if width in (None, len(wires))}
         if not fitting:
-            widths = " or ".join(map(str, sorted({len(names) for names in layouts})))
+            others = sorted({len(names) for names in layouts} - {len(self.features)})
+            coded = f" ({listed(others, link='or')} in other usual layouts)" if others else ""
             raise DomconError(
-                f"{model} takes {width} columns, but the table's features make {widths}. Choose "
-                "the features that it was trained on, or export it with one named input a column."
+                f"{model} takes {width} columns, but the table's features make"
+                f" {len(self.features)}{coded}. Choose the features that it was trained on, or"
+                " export it with one named input a column."
             )
         return fitting
 
