@@ -11,6 +11,9 @@ from domcon_app.study.settings import Study
 from domcon_app.study.views.threats import typed_share
 from domcon_app.study.workspace import Workspace
 
+# The theme has eight series, and there are more attacks.
+TONES: tuple[str | int, ...] = (*range(8), "warning", "text")
+
 
 def model_options(study: Study) -> dict[str | None, str]:
     """The kinds that can be trained. None, if it is there, is the model in use."""
@@ -21,6 +24,11 @@ def model_options(study: Study) -> dict[str | None, str]:
         options[None] = f"{MODEL_KINDS[study.model.kind]}, hardened"
     options.update(MODEL_KINDS.items())
     return options
+
+
+def attack_tone(attack: str) -> str | int:
+    """Its colour in every plot."""
+    return TONES[list(ATTACKS).index(attack) % len(TONES)]
 
 
 def chosen(work: Workspace) -> list[str]:
@@ -52,5 +60,5 @@ def warning(work: Workspace) -> str:
 
 def typed_phi(text: str) -> float:
     if (share := typed_share(text)) is None or not 0 < share <= 1:
-        raise DomconError("DPLL's budget must be a percentage above 0, and at most 100.")
+        raise DomconError("The repair limit must be a percentage above 0, and at most 100.")
     return share

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
-from domcon_app.common.wording import clipped, counted
+from domcon_app.common.wording import clipped, counted, listed
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
 from domcon_app.study.report.examples import figure_text
@@ -17,6 +17,8 @@ from domcon_app.study.views.fates import FATES, Fate
 from domcon_app.study.views.selection import Selection
 from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.reach import changed
+
+MOST_NAMES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +87,11 @@ def fate_options(counts: dict[Fate, int], kept: Fate | None) -> dict[Fate | None
     return dict([(None, "Every status"), *texts])
 
 
-def listed(examples: Examples, among: np.ndarray, fate: Fate | None) -> np.ndarray:
+def in_order(examples: Examples, among: np.ndarray, fate: Fate | None) -> np.ndarray:
     """The positions to show: the worst fate first, and within it the smallest change."""
     fates, figures = examples.tried.fate, examples.figures
     order = np.lexsort((figures["l2"], figures["sparsity"], fates))
     return order[(among if fate is None else among & (fates == fate))[order]]
-
-
-def maker_title(name: str) -> str:
-    return "Rule-blind search" if name == "unruled" else attack_title(name)
 
 
 def row_figure_text(figure: Figure, value: float) -> str:
@@ -109,6 +107,7 @@ def example_columns(examples: Examples) -> list[Column]:
     classes, answers = attacked.schema.classes, examples.answers
     names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
     untouched = examples.figures["sparsity"] == 0
+    features, moved = np.array(attacked.schema.names), changed(attacked.rows, tried.records)
 
     def figure_column(figure: Figure) -> Column:
         values = np.where(untouched, np.nan, examples.figures[figure.name])
@@ -129,7 +128,7 @@ def example_columns(examples: Examples) -> list[Column]:
             icon=lambda row: FATES[tried.fate[row]].icon,
             cell_tip=lambda row: FATES[tried.fate[row]].explanation,
             left=True,
-            width=180,
+            width=170,
         ),
         Column("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
         Column(
@@ -140,11 +139,20 @@ def example_columns(examples: Examples) -> list[Column]:
             tone=lambda row: "muted" if answers[row] == labels[row] else None,
             left=True,
         ),
+        Column(
+            "What changed",
+            examples.figures["sparsity"],
+            lambda row: ", ".join(features[moved[row]][:MOST_NAMES]),
+            "The features that the attack changed",
+            cell_tip=lambda row: listed(features[moved[row]].tolist(), MOST_NAMES),
+            left=True,
+            width=165,
+        ),
         *map(figure_column, FIGURES),
     ]
     if len(names) > 1:
         made_by = Column(
-            "Attack", makers, lambda row: maker_title(tried.attack[row]), "Attack", left=True
+            "Attack", makers, lambda row: attack_title(tried.attack[row]), "Attack", left=True
         )
         columns.append(made_by)
     return columns

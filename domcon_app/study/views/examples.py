@@ -1,9 +1,8 @@
 """The attacked rows, each with a record and its fate: of an audit, or of a comparison's trial."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.compare import Comparison, budget_title
 from domcon_app.adversary.imperceptibility import Yardstick
 from domcon_app.adversary.models.kinds import MODEL_KINDS
-from domcon_app.adversary.results import ProofStatus
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
@@ -19,44 +17,20 @@ from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
 from domcon_app.study.report.wording import attack_title
 from domcon_app.study.stages import Watcher
-from domcon_app.study.views.fates import SUCCESSES, Fate
+from domcon_app.study.views.attempts import (
+    BLIND,
+    Attempts,
+    blind_attacks,
+    judged,
+    of_any,
+    of_outcome,
+    of_some,
+)
+from domcon_app.study.views.fates import Fate
 from domcon_app.study.views.selection import Selection, row_keys
 from domcon_app.study.views.trials import model_title, pick_of
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.projection.result import Projection, Status
-from domcon_app.theory.reach import changed
-
-UNTRIED = -1
-"""In place of a projection's status, for an invalid record that nothing tried to repair."""
-
-# The covariance of the training rows is too slow to work out for each iteration looked at.
-_YARDSTICKS: WeakKeyDictionary[Audit | Comparison, Yardstick] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True, eq=False)
-class Attempts:
-    """One record for each attacked row."""
-
-    attack: np.ndarray
-    """[row]: the name of what made it; empty where it is the row itself."""
-    records: np.ndarray
-    fools: np.ndarray
-    repair: np.ndarray
-    """[row]: how its projection ended."""
-    repaired: np.ndarray
-    """The record itself, unless it was projected."""
-    freed: np.ndarray
-    fate: np.ndarray
-
-    def over(self, other: "Attempts", where: np.ndarray) -> "Attempts":
-        """These in the rows `where`, and `other` in the rest."""
-        parts = [(getattr(self, one.name), getattr(other, one.name)) for one in fields(self)]
-        return Attempts(*(np.where(where, ours.T, theirs.T).T for ours, theirs in parts))
-
-    @property
-    def succeeded(self) -> np.ndarray:
-        return np.isin(self.fate, SUCCESSES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +41,22 @@ class Examples:
     arena: Arena
     attacked: Dataset
     tried: Attempts
-    answers: np.ndarray
-    """[row]: the model's class for the record that the fate speaks of."""
     blocked: np.ndarray
     """[row]: the record fools the model, and breaks one of the rules that were asked about."""
     yardstick: Yardstick
-    figures: dict[str, np.ndarray]
-    """Of the records, before any repair."""
     by_dpll: bool
+    answers: np.ndarray = field(init=False)
+    """[row]: the model's class for the record that the fate speaks of."""
+    figures: dict[str, np.ndarray] = field(init=False)
+    """Of the records, before any repair."""
+
+    def __post_init__(self) -> None:
+        # Not on demand: they are slow, and examples are made in the background.
+        tried, fate = self.tried, self.tried.fate[:, None]
+        cases = [fate == Fate.REPAIRED, fate == Fate.WRONG]
+        sent = np.select(cases, [tried.repaired, self.attacked.rows], tried.records)
+        object.__setattr__(self, "answers", self.arena.model.predict(sent))
+        object.__setattr__(self, "figures", self.yardstick.measure(self.attacked, tried.records))
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -95,11 +77,21 @@ def stage_for(selection: Selection, latest: Callable[[str], Workspace | None]) -
     return "comparison" if wanted and latest("comparison") is not None else "audit"
 
 
+def attack_options(audit: Audit) -> dict[str | None, str]:
+    blind = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
+    return {None: "Any attack", **blind, **{name: attack_title(name) for name in audit.results}}
+
+
 def audit_attack(audit: Audit, selection: Selection) -> str | None:
-    """The audit's attack that is selected. An iteration alone is one of the first attack."""
-    if selection.attack in audit.results:
-        return selection.attack
-    return None if selection.iteration is None else next(iter(audit.results))
+    """Which of `attack_options` is selected. An iteration alone is one of the first attack."""
+    if selection.iteration is not None and selection.attack not in audit.results:
+        return next(iter(audit.results))
+    return selection.attack if selection.attack in attack_options(audit) else None
+
+
+def iteration_options(audit: Audit, attack: str | None) -> dict[int | None, str]:
+    kept = audit.results[attack].outcomes if attack in audit.results else ()
+    return {None: "Any iteration", **{one.iteration: f"Iteration {one.iteration}" for one in kept}}
 
 
 def examples_for(
@@ -110,22 +102,24 @@ def examples_for(
         return _of_trial(work, selection, rules, progress)
     audit: Audit = work.result("audit")
     attack, grid = audit_attack(audit, selection), _grid_of(audit.arena, rules)
+    title = attack_options(audit)[attack]
     if attack is None:
-        tried, count = _of_any(audit, grid, progress), audit.best[0].sum()
-        headline = f"Any attack · {count:,} of {counted(len(audit.attacked), 'row')} broken"
+        tried, count = of_any(audit, grid, progress), audit.best[0].sum()
+        headline = f"{title} · {count:,} of {counted(len(audit.attacked), 'row')} broken"
         headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
-    else:
-        title, tried = attack_title(attack), _at(audit, attack, selection.iteration)
-        if selection.iteration is None:
-            broken, found = audit.finds[attack]
-            earlier = broken & ~tried.succeeded & ~_blocked(tried, grid)
-            tried = _judged(audit.arena, attack, found).over(tried, earlier)
-        else:
-            title += f" at iteration {audit.results[attack].at(selection.iteration).iteration}"
+    elif selection.iteration is None:
+        tried = of_some(
+            audit, blind_attacks(audit) if attack == BLIND else [attack], grid, progress
+        )
         headline = _headline(title, tried)
+    else:
+        outcome = audit.results[attack].at(selection.iteration)
+        tried = of_outcome(audit, attack, outcome)
+        headline = _headline(f"{title} at iteration {outcome.iteration}", tried)
     progress(0.5, "")
     by_dpll = work.study.attack.projector == "dpll"
-    return _measured(audit, headline, audit.arena, audit.attacked, tried, grid, by_dpll)
+    blocked = tried.blocked(grid)
+    return Examples(headline, audit.arena, audit.attacked, tried, blocked, audit.yardstick, by_dpll)
 
 
 def _of_trial(
@@ -143,97 +137,17 @@ def _of_trial(
     title = f"{attack_title(trial.attack)} on {model_title(trial.model)}"
     title += f", sent to {model_title(judge)}" * (judge != trial.model)
     title += f" · {budget_title(trial.budget)}"
-    tried = _judged(arena, trial.attack, trial.records)
-    headline, grid = _headline(title, tried), _grid_of(arena, rules)
-    return _measured(comparison, headline, arena, attacked, tried, grid, False)
+    tried = judged(arena, trial.attack, trial.records)
+    blocked, yardstick = tried.blocked(_grid_of(arena, rules)), Yardstick(train, arena.theory)
+    return Examples(_headline(title, tried), arena, attacked, tried, blocked, yardstick, False)
 
 
 def _headline(title: str, tried: Attempts) -> str:
     text = f"{title} · {tried.succeeded.sum():,} of {counted(len(tried.fate), 'row')} broken"
     others = (tried.fools & ~tried.succeeded).sum()
-    return f"{text}, {others:,} more fooled" if others else text
-
-
-def _of_any(audit: Audit, grid: Grid, progress: Progress) -> Attempts:
-    """The audit's best record; for a row that held, the attempt that came closest."""
-    arena, (broken, best) = audit.arena, audit.best
-    attempts = []
-    for name in audit.results:
-        progress(0.0, "")
-        attempts.append(_at(audit, name, None))
-    if audit.sweep is not None:
-        attempts.append(_judged(arena, "unruled", audit.sweep.finds_without[1]))
-    tried = attempts[0]
-    for other in attempts[1:]:
-        tried = other.over(tried, other.fools & ~tried.fools)
-    if audit.proof is None:
-        fate = np.select([audit.rejected, tried.fools], [Fate.REJECTED, Fate.INVALID], Fate.HELD)
-    else:
-        fate = np.where(audit.proof.status == ProofStatus.PROVEN, Fate.PROVEN, Fate.UNDECIDED)
-    tried = replace(tried, fate=fate)
-
-    finder = np.full(len(arena), "", dtype=object)
-    for name, (own, found) in reversed(audit.finds.items()):
-        finder[own & ~changed(found, best).any(axis=1)] = name
-    settled = replace(_judged(arena, "", best), attack=finder)
-    tried = settled.over(tried, broken | ~audit.correct)
-    for other in reversed(attempts):
-        tried = other.over(tried, _blocked(other, grid))
-    return tried
-
-
-def _at(audit: Audit, attack: str, iteration: int | None) -> Attempts:
-    outcome = audit.results[attack].at(iteration)
-    return _judged(audit.arena, attack, outcome.records, outcome.projection)
-
-
-def _judged(
-    arena: Arena, attack: str, records: np.ndarray, projection: Projection | None = None
-) -> Attempts:
-    model = arena.model
-    if projection is None:
-        status = np.where(arena.grid.valid(records), Status.VALID, UNTRIED)
-        projection = Projection(records, status, np.zeros(records.shape, dtype=bool))
-    right, status = model.predict(arena.rows) == arena.labels, projection.status
-    fools = right & arena.fooled(model.predict(records))
-    still = (status == Status.PROJECTED) & arena.fooled(model.predict(projection.records))
-    cases = {
-        Fate.WRONG: ~right,
-        Fate.BROKEN: fools & (status == Status.VALID) & arena.reach.contains(records),
-        Fate.BEYOND: fools & (status == Status.VALID),
-        Fate.REPAIRED: still,
-        Fate.REJECTED: ~arena.grid.valid(arena.rows),
-        Fate.IMPOSSIBLE: status == Status.IMPOSSIBLE,
-        Fate.GAVE_UP: status == Status.GAVE_UP,
-        Fate.INVALID: fools,
-    }
-    fate = np.select(list(cases.values()), list(cases), Fate.HELD)
-    names = np.full(len(arena), attack, dtype=object)
-    return Attempts(names, records, fools, status, projection.records, projection.freed, fate)
+    return f"{text} · {others:,} more fooled by a record that does not count" if others else text
 
 
 def _grid_of(arena: Arena, rules: tuple[str, ...]) -> Grid:
     wanted = set(rules)
     return Grid([rule for rule in arena.grid.rules if rule.id in wanted], arena.schema)
-
-
-def _blocked(tried: Attempts, grid: Grid) -> np.ndarray:
-    return tried.fools & ~grid.valid(tried.records)
-
-
-def _measured(
-    result: Audit | Comparison,
-    headline: str,
-    arena: Arena,
-    attacked: Dataset,
-    tried: Attempts,
-    grid: Grid,
-    by_dpll: bool,
-) -> Examples:
-    if (yardstick := _YARDSTICKS.get(result)) is None:
-        yardstick = _YARDSTICKS[result] = Yardstick(arena.train, arena.theory)
-    sent = np.where((tried.fate == Fate.REPAIRED)[:, None], tried.repaired, tried.records)
-    answers = arena.model.predict(np.where((tried.fate == Fate.WRONG)[:, None], arena.rows, sent))
-    figures = yardstick.measure(attacked, tried.records)
-    blocked = _blocked(tried, grid)
-    return Examples(headline, arena, attacked, tried, answers, blocked, yardstick, figures, by_dpll)

@@ -15,11 +15,12 @@ class Fate(IntEnum):
     INVALID = 3
     IMPOSSIBLE = 4
     GAVE_UP = 5
-    UNDECIDED = 6
-    HELD = 7
-    PROVEN = 8
-    REJECTED = 9
-    WRONG = 10
+    ROUNDED = 6
+    UNDECIDED = 7
+    HELD = 8
+    PROVEN = 9
+    REJECTED = 10
+    WRONG = 11
 
 
 class Words(NamedTuple):
@@ -67,6 +68,14 @@ FATES = {
         "The attack’s record breaks rules. No repair was found in time, though one may exist.",
         "timer-sand",
         "warning",
+    ),
+    Fate.ROUNDED: Words(
+        "Fooled until rounded",
+        "The attack fools the model only with values that no record can hold, such as half a"
+        " category.",
+        "decimal-decrease",
+        "accent",
+        0.25,
     ),
     Fate.UNDECIDED: Words(
         "Undecided",

@@ -1,24 +1,20 @@
 """One example under the glass: its versions side by side, and the reasons between them."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted, listed, percent
 from domcon_app.data.schema import Feature, Schema, number_in, number_text
+from domcon_app.study.report.wording import attack_title
 from domcon_app.study.views.columns import Column, Tone
-from domcon_app.study.views.example_list import maker_title, row_figure_text
-from domcon_app.study.views.examples import UNTRIED, Examples
+from domcon_app.study.views.example_list import MOST_NAMES, row_figure_text
+from domcon_app.study.views.examples import Examples
 from domcon_app.study.views.fates import FATES, Fate
-from domcon_app.theory.language.wording import sentence
-from domcon_app.theory.projection.explain import Explanation, explain
 from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Rule
@@ -26,13 +22,7 @@ from domcon_app.theory.rule import Rule
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
 MARKS: dict[str, Tone] = {ADVERSARIAL: "bad", REPAIRED: "good", EDITED: "warning"}
 MISSING = "(missing)"
-MOST_LINES, MOST_NAMES, LEADING_CLASSES = 20, 8, 3
-
-
-class Reason(NamedTuple):
-    heading: str
-    lines: Sequence[str]
-    tone: Tone = "text"
+LEADING_CLASSES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +41,10 @@ class Side:
     figures: dict[str, float]
 
     def leading(self, label: int) -> list[int]:
-        """The likeliest classes, with the true one always among them."""
+        """The true class, always in the same place, and then the likeliest others."""
         ranked = np.argsort(-self.scores, kind="stable").tolist()
         others = [one for one in ranked if one != label][: LEADING_CLASSES - 1]
-        return sorted([label, *others], key=ranked.index)
+        return [label, *others]
 
     @property
     def checks(self) -> tuple[tuple[str, bool], ...]:
@@ -95,7 +85,7 @@ class Inspection:
     def title(self) -> str:
         examples, at = self.examples, self.position
         parts = f"Row {examples.attacked.source_rows[at]}", self.schema.classes[self.label]
-        return " · ".join(filter(None, (*parts, maker_title(examples.tried.attack[at]))))
+        return " · ".join(filter(None, (*parts, attack_title(examples.tried.attack[at]))))
 
     @property
     def verdict(self) -> tuple[str, Tone]:
@@ -197,82 +187,6 @@ class Inspection:
         )
         return [names, *map(column, self.sides)]
 
-    def explained(self, progress: Progress) -> Explanation:
-        """Why the projection ended as it did. It may take a search."""
-        arena, tried, at = self.examples.arena, self.examples.tried, self.position
-        if tried.repair[at] not in (Status.PROJECTED, Status.IMPOSSIBLE):
-            return Explanation()
-        freed = tried.freed[at] if self.examples.by_dpll else None
-        reach = arena.reach.take(np.array([at]))
-        return explain(arena.grid, tried.records[at], tried.repaired[at], reach, freed, progress)
-
-    def reasons(self, explanation: Explanation) -> list[Reason]:
-        """What is wrong with the user's edit comes first, where they will see it change."""
-        edit = list(self._faults(self.sides[-1])) if self.edited else []
-        faults = [fault for side in self.reset().sides for fault in self._faults(side)]
-        found = [*edit, *faults, *self._repair(explanation)]
-        if not found:
-            found = [Reason("No rule is broken", self._changes(), "text")]
-        return [reason._replace(lines=_capped(reason.lines)) for reason in found]
-
-    def _changes(self) -> list[str]:
-        before, after = self.sides[0].record, self.sides[-1].record
-        return [
-            f"{self._move(at, before[at], after[at])}. Under the threat it {self.allowed(at)}."
-            for at in np.flatnonzero(changed(before, after)).tolist()
-        ] or ["The row is as it was."]
-
-    def _move(self, position: int, before: float, after: float) -> str:
-        feature = self.schema.features[position]
-        return f"{feature.name}: {cell_text(feature, before)} → {cell_text(feature, after)}"
-
-    def _faults(self, side: Side) -> Iterator[Reason]:
-        who = side.title if side.title == EDITED else f"The {side.title.lower()} record"
-        if side.broken:
-            heading = f"{who} breaks {counted(len(side.broken), 'rule')}"
-            yield Reason(heading, [sentence(rule, self.schema) for rule in side.broken], "bad")
-        if not side.within:
-            lines = [self._beyond(side, at) for at in side.beyond]
-            many = ["It changes more features or categories than the threat allows."]
-            yield Reason(f"{who} goes beyond the threat", lines or many, "warning")
-
-    def _beyond(self, side: Side, position: int) -> str:
-        feature, value = self.schema.features[position], side.record[position]
-        fine = not math.isnan(value) and np.round(value, feature.decimals) != value
-        steps = f", in steps of {number_text(feature.step)}" * bool(fine)
-        return f"{feature.name} {self.allowed(position)}{steps}"
-
-    def _repair(self, explanation: Explanation) -> Iterator[Reason]:
-        tried, at, schema = self.examples.tried, self.position, self.schema
-        if explanation.changes:
-            lines = []
-            for change in explanation.changes:
-                rules = listed([f"“{sentence(rule, schema)}”" for rule in change.rules], 2)
-                why = f"to keep {rules}" if rules else "to stay within the limit on changes"
-                move = self._move(schema.index(change.feature), change.before, change.after)
-                lines.append(f"{move}, {why}")
-            yield Reason(f"The repair changes {counted(len(lines), 'feature')}", lines, "good")
-        if explanation.conflict:
-            lines = [sentence(rule, schema) for rule in explanation.conflict]
-            which = "this rule cannot" if len(lines) == 1 else "these rules cannot all"
-            yield Reason(f"There is no repair: {which} hold", lines, "accent")
-            locks = [self._lock(schema.index(name)) for name in explanation.locks]
-            locks += ["The threat limits how many features may change."] * explanation.limited
-            if locks:
-                yield Reason("What stands in the way", locks, "accent")
-        if tried.repair[at] == Status.GAVE_UP:
-            yield Reason("The repair was given up", ["Its search ran out of steps."], "warning")
-        if tried.repair[at] == UNTRIED and len(self.reset().sides) > 1:
-            yield Reason("No repair was tried", ["The record is judged as it was made."], "muted")
-        if self.examples.by_dpll and tried.freed[at].any():
-            freed = [schema.names[one] for one in np.flatnonzero(tried.freed[at])]
-            yield Reason("Features freed for the repair", [listed(freed, 40)])
-
-    def _lock(self, position: int) -> str:
-        held = self.examples.by_dpll and not self.examples.tried.freed[self.position, position]
-        why = "was not freed" if held else self.allowed(position)
-        return f"{self.schema.names[position]} {why}"
-
     def _side(self, title: str, record: np.ndarray) -> Side:
         examples, here, records = self.examples, np.array([self.position]), record[None]
         arena = examples.arena.take(here)
@@ -312,8 +226,3 @@ def typed_number(feature: Feature, text: str) -> float:
     if not abs(number := number_in(text)) < 1e30:
         raise DomconError(f"{feature.name} takes a number such as 12 or 0.5, not “{text}”.")
     return number
-
-
-def _capped(lines: Sequence[str]) -> list[str]:
-    more = [f"and {len(lines) - MOST_LINES:,} more"] if len(lines) > MOST_LINES else []
-    return [*lines[:MOST_LINES], *more]

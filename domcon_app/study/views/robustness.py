@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.wording import counted, percent
 from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import Rung, interval
 from domcon_app.study.report.findings import stopping_rules
 from domcon_app.study.report.record import model_name
+from domcon_app.study.stages import Watcher
 from domcon_app.study.stakes import Stakes
+from domcon_app.study.views.attempts import BLIND
 from domcon_app.study.views.columns import Column, count_column, share_column
-from domcon_app.study.views.selection import Rows
+from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import sentence
 from domcon_app.theory.reach import changed
@@ -33,6 +34,18 @@ def hardenable(work: Workspace) -> bool:
     return work.study.model.kind == "mlp" and work.study.model.file is None
 
 
+def proven(seconds: float, work: Workspace, progress: Progress) -> Workspace:
+    """The time is set only along with its proof, so that Cancel keeps an earlier proof."""
+    work = work.changed(proof_seconds=seconds)
+    work.run("proof", watcher=Watcher(progress))
+    return work
+
+
+def settled(audit: Audit) -> bool:
+    """A proof has decided every row."""
+    return audit.proof is not None and audit.bracket[0] == audit.bracket[1]
+
+
 def scope(work: Workspace) -> str:
     audit: Audit = work.result("audit")
     name = audit.arena.model.name if work.model is None else model_name(work)
@@ -48,7 +61,7 @@ def robust_headline(audit: Audit) -> Headline:
     if audit.proof is None:
         spread = between(*interval(high, len(audit.attacked)))
         return percent(high), f"At most. 95% interval: {spread}"
-    if low == high:
+    if settled(audit):
         return percent(high), "Exact on these rows, by proof"
     return between(low, high), "From proven safe to not broken"
 
@@ -104,8 +117,7 @@ def rung_selection(audit: Audit, name: str, class_name: str | None) -> dict[str,
         rows, about = rung.holds, "proven safe"
     else:
         rows, about = audit.correct & ~rung.holds, f"fooled at “{rung.title}”"
-        if name in ("raw", "decoded"):
-            attack = next(one for one in audit.results if not ATTACKS[one].knows_rules)
+        attack = None if name == "aware" else BLIND
     return _showing(audit, rows, about, class_name) | {"attack": attack}
 
 
@@ -114,11 +126,11 @@ def class_selection(audit: Audit, class_name: str) -> dict[str, Any]:
 
 
 def use_selection(audit: Audit, feature: str) -> dict[str, Any]:
-    """The feature, its rules, and the rows that were broken by changing it."""
+    """The feature, and the rows that were broken by changing it."""
     broken, records = audit.best
     moved = changed(audit.attacked.rows, records)[:, audit.attacked.schema.index(feature)]
     rows = _showing(audit, broken & moved, f"fooled by a change of {feature}", None)
-    return rows | feature_selection(audit, feature)
+    return rows | {"feature": feature}
 
 
 def feature_selection(audit: Audit, feature: str) -> dict[str, Any]:
@@ -129,7 +141,13 @@ def feature_selection(audit: Audit, feature: str) -> dict[str, Any]:
 def _showing(audit: Audit, rows: np.ndarray, about: str, class_name: str | None) -> dict[str, Any]:
     about = about if class_name is None else f"of class {class_name} {about}"
     chosen = Rows.of(audit.attacked, rows & members(audit, class_name), about)
-    return {"rows": chosen, "example": None, "attack": None, "iteration": None, "model": None}
+    return vars(Selection(rows=chosen))
+
+
+def feature_shares(audit: Audit) -> list[tuple[str, float]]:
+    """The features that successes change, the most often first."""
+    use, names = audit.feature_use, audit.attacked.schema.names
+    return [(names[at], use[at]) for at in np.argsort(-use, kind="stable") if use[at]]
 
 
 def class_columns(audit: Audit) -> list[Column]:

@@ -1,6 +1,7 @@
 """What the user has picked, by content: it means the same in every view and in any order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,13 @@ class Selection:
     """With `model` and `attack`, it names a trial of the comparison. None is no limit."""
     sent_to: str | None = None
     """Another of the comparison's models, to which that trial's records are sent."""
+
+    def with_parts(self, **parts: Any) -> "Selection":
+        """Rows or rules that are picked with no word of a trial or an example leave the trial."""
+        elsewhere = parts.keys().isdisjoint(("model", "example"))
+        if self.model is not None and elsewhere and (parts.get("rows") or parts.get("rules")):
+            return replace(Selection(feature=self.feature), **parts)
+        return replace(self, **parts)
 
     def summary(self) -> str:
         parts = (

@@ -133,7 +133,7 @@ def limit_columns(
         if fixed[row] or features[row].constant:
             return "–"
         if features[row].categorical:
-            return "swap"
+            return "another value"
         if limits[row].change is not None:
             return number_text(changes[row])
         if math.isnan(changes[row]):

@@ -41,6 +41,16 @@ def model_initials(name: str) -> str:
     return letters.upper()
 
 
+def initials_key(models: Sequence[str]) -> list[str]:
+    pairs = ((model_initials(name), model_title(name)) for name in models)
+    return [f"{initials}: {title}" for initials, title in pairs if initials != title]
+
+
+def valid_success(trial: Trial) -> float | None:
+    """Of the rows classified right, the share turned wrong by a record that breaks no rule."""
+    return trial.success and trial.success * (1 - (trial.figures["interdependency"] or 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Pick:
     """A trial's successes: all, those that change a feature, or those that fool another model."""
@@ -195,11 +205,11 @@ def trial_columns(trials: Sequence[Trial]) -> list[Column]:
         )
 
     success = Figure("", "Success", "Of the rows classified right, the share turned wrong.", True)
-    of_all = Figure("", "Wrong in the end", "Of all rows, the share that end wrong.", True)
+    valid = Figure("", "Valid success", "The same, counting only records that break no rule.", True)
     return [
         Column("Attack", [attack_title(trial.attack) for trial in trials], tip="Attack", width=100),
         column(success, [trial.success for trial in trials], np.max),
-        column(of_all, [trial.success_of_all for trial in trials], np.max),
+        column(valid, [valid_success(trial) for trial in trials], np.max),
         *(column(one, [trial.figures[one.name] for trial in trials], np.min) for one in FIGURES),
     ]
 

@@ -7,12 +7,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from domcon_app.adversary.compare import best_trade_offs
+from domcon_app.common.wording import percent
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.page import ComparePage
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import CompareSettings
 from domcon_app.study.views.fates import Fate
+from domcon_app.study.views.selection import Rows
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.reach import changed
 from tests.gui.driving import (
@@ -73,8 +75,9 @@ def test_the_dialog_chooses_what_is_run(show, learned):
     tick(dialog.models["svm"])
     click(dialog.ok)
     assert page.session.study.compare == CompareSettings(("svm",), ("fgsm",), 10)
-    assert page.pick.comparison.models == ("svm", "audited model")
+    assert page.pick.comparison.models == ("audited model", "svm")
     assert cells(page.table, "Attack") == ["FGSM"]
+    assert "AM: Audited model" in dict(page.transfer.legend.entries)
 
 
 def test_the_table_holds_each_attack_at_the_chosen_model_and_budget(show, compared):
@@ -84,6 +87,9 @@ def test_the_table_holds_each_attack_at_the_chosen_model_and_budget(show, compar
     trials = [comparison.trial("lr", attack, 0.5) for attack in SETTINGS.attacks]
     assert cells(page.table, "Success") == [f"{one.success:.1%}" for one in trials]
     assert cells(page.table, "Distance\n(L2)") == [f"{one.figures['l2']:.2f}" for one in trials]
+    grid, right = compared.enforced.grid(compared.table.schema), comparison.correct["lr"]
+    valid = [(one.fooled & grid.valid(one.records))[right].mean() for one in trials]
+    assert cells(page.table, "Valid\nsuccess") == [percent(share) for share in valid]
     click_row(page.table, "deepfool")
     assert page.pick.trial is trials[1] and "DeepFool" in page.changes.heading.text()
 
@@ -176,6 +182,14 @@ def test_examples_switches_between_the_audit_and_the_comparison(open_window, com
     assert len(listed(window)) == SETTINGS.rows
     press(window.page("examples"), "Audit")
     assert len(listed(window)) == work.study.rows and window.session.selection.model is None
+
+    press(window.page("examples"), "Comparison")
+    click_row(window.page("examples").table, window.page("examples").table.shown_keys[1])
+    assert len(listed(window)) == SETTINGS.rows
+    # As the Rules and Data pages do.
+    window.session.select(rows=Rows.of(work.audit.attacked, [0, 1]))
+    settle()
+    assert listed(window) == [0, 1] and window.page("examples").examples.arena is work.audit.arena
 
 
 def test_many_features_many_classes_gaps_and_markup(open_window, tmp_path):

@@ -9,14 +9,16 @@ from PySide6.QtWidgets import QApplication
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.adversary.results import AttackSettings, Proof, ProofStatus
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.common.wording import listed, percent
 from domcon_app.data.frames import frame_like, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.examples.page import ExamplesPage
 from domcon_app.study.stakes import Stakes
 from domcon_app.study.views.fates import FATES, Fate
+from domcon_app.study.views.robustness import rung_selection, use_selection
 from domcon_app.study.views.selection import Rows, row_keys
-from domcon_app.theory.language.wording import sentence
+from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import changed
 from tests.gui.driving import (
@@ -27,6 +29,7 @@ from tests.gui.driving import (
     pick,
     press,
     settle,
+    small,
     titles,
     type_into,
 )
@@ -156,6 +159,90 @@ def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
     assert len(shown(page)) == len(audit.attacked)
 
 
+def with_pgd(work, **parts):
+    results = work.audit.results
+    work.put(
+        "audit", replace(work.audit, results=results | {"pgd": replace(results["pgd"], **parts)})
+    )
+    return work
+
+
+def test_a_rung_shows_the_record_of_the_attack_that_fooled_each_row(show, audited):
+    # PGD has moved nothing, so that only CSP can account for a row.
+    none, start = np.zeros_like(audited.audit.correct), audited.audit.results["pgd"].outcomes[:1]
+    flags = dict.fromkeys(("broken", "fooled_raw", "fooled_decoded", "fooled_filtered"), none)
+    page = show(ExamplesPage, with_pgd(audited, outcomes=start, **flags))
+    for rung in ("raw", "decoded", "projected"):
+        page.session.select(**rung_selection(audited.audit, rung, None))
+        settle()
+        tried, rows = page.examples.tried, np.isin(page.examples.keys, page.table.shown_keys)
+        assert page.sources.attack.currentText() == "Rule-blind attacks"
+        assert set(tried.attack[rows]) == {"csp"} and "Held" not in cells(page.table, "Status")
+        assert rung == "raw" or (tried.fools | tried.succeeded)[rows].all()
+
+
+def test_a_row_that_only_an_unreal_record_fools_is_not_said_to_have_held(show, audited):
+    right, start = audited.audit.correct, audited.audit.results["pgd"].outcomes[:1]
+    flags = dict.fromkeys(("broken", "fooled_decoded"), np.zeros_like(right))
+    page = show(ExamplesPage, with_pgd(audited, outcomes=start, fooled_raw=right, **flags))
+    pick(page.sources.attack, "PGD")
+    choose_status(page, Fate.ROUNDED)
+    assert shown(page) == keys_of(audited.audit, right & ~audited.audit.rejected)
+
+
+def test_a_link_from_robustness_lists_its_rows_and_no_others(page, audited):
+    audit = audited.audit
+    at = audit.feature_use.argmax()
+    name = audit.attacked.schema.names[at]
+    page.session.select(rules=tuple(rule.id for rule in audited.enforced.enforced))
+    page.session.select(**use_selection(audit, name))
+    settle()
+    assert shown(page) == keys_of(audit, changed(audit.attacked.rows, audit.best[1])[:, at])
+    assert all(name in text.split(", ") for text in cells(page.table, "What changed")[:3])
+
+
+def test_a_repair_that_was_given_up_says_so(show, audited):
+    last = audited.audit.results["pgd"].at()
+    invalid = last.projection.status != Status.VALID
+    status = np.where(invalid, Status.GAVE_UP, Status.VALID)
+    last = replace(last, projection=replace(last.projection, records=last.records, status=status))
+    page, audit = show(ExamplesPage, with_pgd(audited, outcomes=(last,))), audited.audit
+    page.session.select(attack="pgd", iteration=last.iteration)
+    settle()
+    choose_status(page, Fate.GAVE_UP)
+    assert shown(page) == keys_of(audit, invalid & audit.correct & ~audit.rejected)
+    assert "The repair was given up" in reasons(page) and not page.export.isEnabled()
+    assert "Repaired" not in titles(page.inspector.cells)
+
+
+def test_a_real_row_that_breaks_a_rule_is_set_apart(show, learned):
+    schema = learned.table.schema
+    rule = parse("protocol != udp", schema)
+    work = small(learned.of(learned.study.with_rule(rule))).changed(rows=30, attacks=("fgsm",))
+    work.run("attacks")
+    page, audit = show(ExamplesPage, work), work.audit
+    choose_status(page, Fate.REJECTED)
+    assert shown(page) == keys_of(audit, audit.rejected & audit.robust)
+    assert sentence(rule, schema) in reasons(page)["The original record breaks 1 rule"]
+
+
+def test_each_change_is_weighed_by_taking_it_back(page, audited):
+    audit, (broken, records) = audited.audit, audited.audit.best
+    moved = changed(audit.attacked.rows, records)
+    position = np.flatnonzero(broken & (moved.sum(axis=1) > 1))[0]
+    click_example(page, position)
+    scores = {}
+    for at in np.flatnonzero(moved[position]):
+        record = records[position].copy()
+        record[at] = audit.attacked.rows[position, at]
+        score = audited.model.probabilities(record[None])[0, audit.arena.labels[position]]
+        scores[audit.attacked.schema.names[at]] = score
+    _, *lines = reasons(page)["Why it fools the model"]
+    assert len(lines) == len(scores)
+    assert all(line.endswith(f" {percent(scores[line.split(':')[0]])}.") for line in lines)
+    assert lines[0].endswith(f" {percent(max(scores.values()))}.")
+
+
 def test_every_figure_sorts(page):
     examples = page.examples
     for figure in FIGURES:
@@ -189,7 +276,7 @@ def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
     moved = np.flatnonzero(changed(original, record) | mended)
     assert cells(table, "Feature")[: len(moved)] == [schema.names[at] for at in moved]
     assert [bool(table.source.columns[3].mark(at)) for at in range(len(schema))] == list(mended)
-    broken, repair = reasons(page).values()
+    broken, repair, _ = reasons(page).values()
     rules = [one for one in audited.enforced.enforced if one.broken(schema, record[None])[0]]
     assert set(broken) == {sentence(rule, schema) for rule in rules}
     assert [line.split(":")[0] for line in repair] == list(np.array(schema.names)[mended])
@@ -213,7 +300,7 @@ def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited
     assert any(heading.startswith("There is no repair") for heading in found)
     assert any(line.endswith("was not freed") for line in found["What stands in the way"])
     freed = np.array(work.table.schema.names)[projection.freed[position]]
-    assert found["Features freed for the repair"] == [", ".join(freed)]
+    assert found["Features freed for the repair"] == [listed(freed.tolist())]
 
 
 def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):

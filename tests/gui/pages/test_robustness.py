@@ -161,6 +161,7 @@ def test_old_results_keep_their_own_threat_under_the_banner(page):
     press(page, "Edit the threat")
     click_row(page.threat.limits.table, name := page.work.table.schema.names[0])
     assert f"{name} cannot be changed." in page.threat.words.texts
+    assert not page.banner.isVisible() and "Run audit" in page.subtitle.text()
     press(page, "Result")
     assert page.banner.isVisible() and not find_button(page, "Prove…").isEnabled()
     assert (page.result.robust.figure.text(), page.result.holds_for.texts) == (figure, terms)
@@ -204,7 +205,7 @@ def test_a_proof_turns_the_figure_into_a_bracket(show, learned):
     page = show(RobustnessPage, work)
     press(page, "Prove…")
     (dialog,) = page.findChildren(QDialog)
-    dialog.findChild(QSpinBox).setValue(3)
+    QTest.keyClicks(dialog.findChild(QSpinBox), "3")
     click(dialog.ok)
     audit, result = page.work.audit, page.result
     assert page.session.study.proof_seconds == 3 and not page.stale

@@ -48,7 +48,7 @@ def tick(box):
 
 def test_defaults_are_shown_in_real_units(page):
     assert cells(page.threat.limits.table, "Feature") == ["age", JOB, DEBT]
-    assert cells(page.threat.limits.table, "Largest change")[:2] == ["5 (default)", "swap"]
+    assert cells(page.threat.limits.table, "Largest change")[:2] == ["5 (default)", "another value"]
     type_into(page.threat.share, "50")
     assert cells(page.threat.limits.table, "Largest change")[0] in ("28 (default)", "29 (default)")
     type_into(page.threat.share, " ")
@@ -58,7 +58,8 @@ def test_defaults_are_shown_in_real_units(page):
 def test_several_features_are_edited_in_one_step(page):
     limits, session = page.threat.limits, page.session
     click_row(limits.table, "age", 1)
-    assert session.selection.feature == "age"
+    # A selected feature would go on to narrow the examples of the next audit.
+    assert session.selection.feature is None
     press(page, "Up only")
     click_row(limits.table, JOB, 1, CTRL)
     click_row(limits.table, DEBT, 1, CTRL)

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 
 from domcon_app.gui.pages.compare.picking import PickingPlot
-from domcon_app.gui.pages.compare.trade_off import series_of
 from domcon_app.gui.theme import colour
 from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.attacking import attack_tone
 from domcon_app.study.views.trials import Pick, most_changed, step
 
 TIP = (
@@ -38,7 +38,7 @@ class ChangesPlot(PickingPlot):
         if not shown:
             self.clear("This attack fooled the model on no row.")
             return
-        series = series_of(pick, trial.attack)
+        series = attack_tone(trial.attack)
         bright = shown if pick.feature not in shown else [pick.feature]
         bars = pg.BarGraphItem(
             x0=0,

@@ -9,11 +9,11 @@ from PySide6.QtGui import QResizeEvent
 from domcon_app.adversary.compare import Trial
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, row
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import Table
-from domcon_app.gui.kit.text import Line
+from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.compare.changes import ChangesPlot
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
@@ -46,7 +46,13 @@ class ComparePage(Page):
         trade_off, changes, transfer = (Card("", (plot, 1)) for plot in self._plots)
         self._details = Split("compare-details", (changes, 4), (transfer, 3))
         plots = Split("compare", (trade_off, 1), (self._details, 1))
-        add(self.body, (plots, 1), Card("", row((self.picked, 1), self.examples), self.table))
+        key = Label("Green is the best of a column", "small", "muted")
+        self.setFocusProxy(self.table)
+        add(
+            self.body,
+            (plots, 1),
+            Card("", row((self.picked, 1), key, self.examples, gap=GAP), self.table),
+        )
 
         self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))
         self.budget.chosen.connect(lambda budget: self._select(self.pick.moved(budget=budget)))

@@ -9,6 +9,7 @@ from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour
+from domcon_app.study.views.attacking import attack_tone
 from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.trials import Mark, Pick, marks, scale_for
 
@@ -16,13 +17,8 @@ TIP = (
     "Each line is an attack, and its marks grow with the budget; a diamond has no limit. Higher and"
     " further left is a better attack. No other mark beats a ringed one in both."
 )
-# The theme has eight series, and there are more attacks.
-SERIES: tuple[str | int, ...] = (*range(8), "warning", "faint")
+KEYS = ("○ Best trade-off", "◆ No limit")
 NEAR_PIXELS = 14
-
-
-def series_of(pick: Pick, attack: str) -> str | int:
-    return SERIES[pick.comparison.attacks.index(attack) % len(SERIES)]
 
 
 class TradeOffPlot(PickingPlot):
@@ -49,7 +45,7 @@ class TradeOffPlot(PickingPlot):
         # The attack in view is drawn last, over the others.
         for attack in sorted(pick.attacks, key=lambda name: name == pick.trial.attack):
             own = [mark for mark in shown if mark.trial.attack == attack]
-            series, chosen = series_of(pick, attack), attack == pick.trial.attack
+            series, chosen = attack_tone(attack), attack == pick.trial.attack
             line = pen(series, 2.5) if chosen else pen(series, 1.2, 0.5)
             self.add(pg.PlotCurveItem(*self._places(own), pen=line))
             self._scatter(pick, own, 0, brush=colour(series), pen=pen("card"))
@@ -66,8 +62,8 @@ class TradeOffPlot(PickingPlot):
         self.ticks("bottom", shares if figure.flag else self.scale.ticks(0, top))
         self.ticks("left", shares)
         self.label(f"{figure.title}, mean" + ", log scale" * (self.scale.unit is not None))
-        attacks = [(title, colour(series_of(pick, name))) for name, title in pick.attacks.items()]
-        self.legend.set([*attacks, ("Best trade-offs (ringed)", colour("text"))])
+        attacks = [(title, colour(attack_tone(name))) for name, title in pick.attacks.items()]
+        self.legend.set([*attacks, *((key, colour("card", 0)) for key in KEYS)])
 
     def at(self, pick: Pick, x: float, y: float) -> Pick | None:
         """Of marks that lie on one another, each click takes the next."""

@@ -6,8 +6,8 @@ import pyqtgraph as pg
 
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
-from domcon_app.gui.theme import tint
-from domcon_app.study.views.trials import Pick, model_initials, step
+from domcon_app.gui.theme import colour, tint
+from domcon_app.study.views.trials import Pick, initials_key, model_initials, step
 
 SIDE = 0.93
 
@@ -38,6 +38,7 @@ class TransferPlot(PickingPlot):
             self.write("–" if share is None else f"{share:.0%}", x, y, "muted" if plain else "text")
         self.ticks("bottom", enumerate(map(model_initials, models)))
         self.ticks("left", enumerate(map(model_initials, makers)))
+        self.legend.set((line, colour("card", 0)) for line in initials_key(models))
         ranges = (-0.5, len(models) - 0.5), (-0.5, len(makers) - 0.5)
         self.box.setRange(xRange=ranges[0], yRange=ranges[1], padding=0)
 

@@ -1,5 +1,7 @@
 """One example: original, adversarial and repaired side by side, and a version to play with."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
@@ -9,11 +11,12 @@ from domcon_app.gui.kit.controls import SearchBox, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import Notice
 from domcon_app.gui.kit.table import Table
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.examples.editor import CellEditor
 from domcon_app.gui.pages.examples.sides import SideTile
 from domcon_app.study.views.examples import Examples
-from domcon_app.study.views.inspection import MARKS, Inspection, Reason
+from domcon_app.study.views.inspection import MARKS, Inspection
+from domcon_app.study.views.reasons import Reason, explained, reasons_for
 from domcon_app.theory.projection.explain import Explanation
 
 
@@ -44,6 +47,7 @@ class Inspector(Card):
         self.search.setFixedWidth(160)
         self._reset = button("Reset", self._undo_edits, icon="restore", tip="Drop your edits")
         self.view = Segments({0: "Reasons", 1: "Imperceptibility", 2: "Class scores"})
+        self.view.buttons[1].setToolTip(tooltip("Imperceptibility"))
         self.figures, self.scores = Table("Imperceptibility"), Table("Class scores")
         self._reasons = column(gap=3)
         reading = scrolled(self._reasons)
@@ -90,7 +94,7 @@ class Inspector(Card):
         elif shown is None or (shown.examples, shown.position) != (examples, position):
             inspection, self._explanation = Inspection.of(examples, position), Explanation()
             self._start(inspection)
-            self._lane.run(inspection.explained, self._explained)
+            self._lane.run(partial(explained, inspection), self._explained)
 
     def _start(self, inspection: Inspection) -> None:
         """With the editor on the first feature listed."""
@@ -120,7 +124,7 @@ class Inspector(Card):
 
     def _explained(self, explanation: Explanation) -> None:
         assert self.inspection is not None
-        self._explanation, self.reasons = explanation, self.inspection.reasons(explanation)
+        self._explanation, self.reasons = explanation, reasons_for(self.inspection, explanation)
         clear(self._reasons)
         for heading, lines, tone in self.reasons:
             title = Label(heading, "strong", tone, wrap=True)

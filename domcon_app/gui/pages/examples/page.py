@@ -56,6 +56,8 @@ class ExamplesPage(Page):
         add(self.tools, self.sources.stage, self.export)
         add(self.body, Split("examples", (listing, 1), (self.inspector, 1)))
 
+        self.setFocusProxy(self.table)
+
         self.fate.chosen.connect(self._list)
         self.label.chosen.connect(self._list)
         self.strip.chosen.connect(self._choose_fate)
@@ -128,7 +130,7 @@ class ExamplesPage(Page):
         self.strip.draw(counts, self.fate.value)
         self.narrowed.say(narrowing.text)
         self.subtitle.setText(examples.headline)
-        positions = example_list.listed(examples, among, self.fate.value)
+        positions = example_list.in_order(examples, among, self.fate.value)
         # Filling anew would come between the two clicks of a double click.
         if self._listed is None or not np.array_equal(positions, self._listed):
             self._listed = positions

@@ -8,8 +8,8 @@ from domcon_app.gui.kit.controls import Choice, Segments
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.session import Session
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.examples import audit_attack
+from domcon_app.study.views.attempts import BLIND
+from domcon_app.study.views.examples import attack_options, audit_attack, iteration_options
 from domcon_app.study.views.selection import Rows
 from domcon_app.study.views.trials import Pick, pick_of
 from domcon_app.study.workspace import Workspace
@@ -58,14 +58,11 @@ class Sources(QWidget):
     def _show_audit(self, audit: Audit) -> None:
         selection = self._session.selection
         attack, iteration = audit_attack(audit, selection), selection.iteration
-        attacks = {name: attack_title(name) for name in audit.results}
-        _set(self.attack, {None: "Any attack", **attacks}, attack)
-        kept = () if attack is None else audit.results[attack].outcomes
         if attack is not None and iteration is not None:
             iteration = audit.results[attack].at(iteration).iteration
-        numbers = {one.iteration: f"Iteration {one.iteration}" for one in kept}
-        _set(self.iteration, {None: "Any iteration", **numbers}, iteration)
-        self.iteration.setEnabled(attack is not None)
+        _set(self.attack, attack_options(audit), attack)
+        _set(self.iteration, iteration_options(audit, attack), iteration)
+        self.iteration.setEnabled(attack in audit.results)
 
     def _change_stage(self, stage: str) -> None:
         session = self._session
@@ -77,7 +74,7 @@ class Sources(QWidget):
         if self._pick is not None:
             self._move(attack=attack)
         else:
-            kept = None if attack is None else self._session.selection.iteration
+            kept = None if attack in (None, BLIND) else self._session.selection.iteration
             self._session.select(attack=attack, iteration=kept)
 
     def _move(self, **parts: Any) -> None:

@@ -53,7 +53,7 @@ class LimitsCard(Card):
         action(self.table, "Fix or free", lambda: self._toggle(self._features()), "Space")
         self.search.textChanged.connect(lambda: self.refresh(self.session.work))
         self.search.returnPressed.connect(self._take_matches)
-        self.table.chosen.connect(self._chosen)
+        self.table.chosen.connect(self._show_limits)
         self.table.clicked.connect(self._clicked)
         self.table.opened.connect(lambda: self.fields["change"].setFocus())
         self.direction.chosen.connect(partial(self._set, "direction", lambda value: value))
@@ -102,15 +102,10 @@ class LimitsCard(Card):
             field.setPlaceholderText("Mixed" if len(values) > 1 else PARTS[part][1] * bool(values))
             field.set(threats.field_text(values.pop()) if len(values) == 1 else "")
 
-    def _chosen(self) -> None:
-        features = self._features()
-        self.session.select(feature=features[0].name if len(features) == 1 else None)
-        self._show_limits()
-
     def _take_matches(self) -> None:
         self.table.setFocus()
         self.table.select(threats.meant(self.table.shown_keys.tolist(), self.search.text()))
-        self._chosen()
+        self._show_limits()
 
     def _clicked(self, index: QModelIndex) -> None:
         if index.column() == 0:

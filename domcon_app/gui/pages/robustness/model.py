@@ -19,7 +19,9 @@ class ModelCard(Card):
     def __init__(self, session: Session) -> None:
         super().__init__("Model")
         self.session = session
-        self.kind = Choice(MODEL_KINDS, "The kind of model to train on this table")
+        self.kind = Choice(
+            MODEL_KINDS, "The kind of model to train. An MLP is a small neural network."
+        )
         self.kind.setAccessibleName("Model")
         own = button(
             "Open your own (ONNX)…",

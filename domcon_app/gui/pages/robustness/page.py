@@ -58,13 +58,12 @@ class RobustnessPage(Page):
 
     @property
     def stale(self) -> bool:
-        if self._attacking and self.view.value in FINDINGS:
+        if self.view.value in SETTINGS:
+            # They show no result, and a banner would move their rows from under the pointer.
+            return False
+        if self._attacking:
             return self.plan.running.study != self.session.study
         return super().stale
-
-    def bring_up_to_date(self) -> None:
-        self._asked("audit")
-        super().bring_up_to_date()
 
     def refresh(self, work: Workspace) -> None:
         session = self.session
@@ -82,7 +81,10 @@ class RobustnessPage(Page):
             self._tabs.setCurrentWidget(tab)
             if had_focus and view in SETTINGS:
                 tab.setFocus()
-        self.subtitle.setText(scope(work) if view in FINDINGS and not waiting else "")
+        if view in SETTINGS:
+            self.subtitle.setText("Run audit to apply your changes" * session.stale("audit"))
+        else:
+            self.subtitle.setText("" if waiting else scope(work))
 
     def reselect(self, selection: Selection) -> None:
         self._tab.reselect(selection)

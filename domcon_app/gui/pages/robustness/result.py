@@ -3,28 +3,23 @@
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSpinBox
 
 from domcon_app.adversary.threat_text import describe
-from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, form, row, scrolled
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, row, scrolled
 from domcon_app.gui.kit.notices import ICONS, Glyph, Notices, Stat
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.points import Points
+from domcon_app.gui.pages.robustness.remedies import Remedies
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.summary import RUNG_TONES, risks, verdict
-from domcon_app.study.stages import Watcher
 from domcon_app.study.views import robustness
 from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
-
-LONGEST_PROOF = 86_400
 
 
 class ResultTab(Tab):
@@ -35,13 +30,9 @@ class ResultTab(Tab):
         self._before: Audit | None = None
         self._glyph = Glyph("information-outline", size=36)
         self.headline, self.text = Label(look="title", wrap=True), Label(tone="muted", wrap=True)
-        self._prove = button("Prove…", self._ask_to_prove, icon="check-decagram", tip="Proof")
-        self._harden = button("Harden", self._hardened, icon="shield-plus", tip="Hardening")
-        self._compare = button("Compare with before", self._audit_before, icon="compare")
-        self._undo = button("Undo hardening", self._unharden, icon="undo")
-        buttons = column(self._prove, self._harden, self._compare, self._undo, gap=6)
+        self._remedies = Remedies(self.session)
         words = column(None, self.headline, self.text, None, gap=2)
-        answer = Card("", row(self._glyph, (words, 1), buttons, gap=GAP))
+        answer = Card("", row(self._glyph, (words, 1), self._remedies, gap=GAP))
 
         self.robust = Stat("Robust accuracy", "Robust accuracy")
         self.before = Stat("Before hardening", "Robust accuracy of the model as first trained")
@@ -82,7 +73,7 @@ class ResultTab(Tab):
 
     def refresh(self, work: Workspace) -> None:
         self._audit = audit = work.result("audit")
-        self._before, session = robustness.unhardened(work), self.session
+        self._before = robustness.unhardened(work)
         said = verdict(audit, self._before)
         self._glyph.set(ICONS.get(said.tone, "information-outline"), said.tone)
         self.headline.setText(said.headline)
@@ -97,15 +88,7 @@ class ResultTab(Tab):
         self.holds_for.say([*threat, robustness.theory_sentence(audit.arena.theory)])
         self.risks.say(risks(audit, work.theory or audit.arena.theory))
         self.notices.say(audit.notices)
-
-        hardened, current = session.study.hardened, work is session.work
-        self._harden.setVisible(not hardened)
-        self._undo.setVisible(hardened)
-        self._compare.setVisible(hardened and current and self._before is None)
-        for one in (self._prove, self._harden, self._compare):
-            one.setEnabled(current and not session.jobs.busy)
-        if audit.proof is not None and audit.bracket[0] == audit.bracket[1]:
-            self._prove.setEnabled(False)
+        self._remedies.refresh(work)
         classes = robustness.attacked_classes(audit)
         self.classes.offer({None: "All classes"} | {name: name for name in classes})
         self._draw()
@@ -160,54 +143,3 @@ class ResultTab(Tab):
 
     def _show_rows(self) -> None:
         self.show_examples(self._linked())
-
-    def _ask_to_prove(self) -> None:
-        if reason := self._audit.arena.model.unprovable:
-            self.session.tell(reason, "warning")
-            return
-        # The same time again would give the proof that is already on show.
-        usual = self.session.study.proof_seconds * (1 if self._audit.proof is None else 2)
-        seconds = QSpinBox(minimum=1, maximum=LONGEST_PROOF, suffix=" seconds")
-        seconds.setValue(round(min(usual, LONGEST_PROOF)))
-        about = (
-            "Each row that no attack broke is searched completely, and ends as broken, proven"
-            " safe, or undecided once the time is up. You can cancel at any moment."
-        )
-        dialog = Dialog(
-            self,
-            "Prove",
-            "Prove",
-            Label(about, tone="muted", wrap=True),
-            form(("At most", seconds)),
-        )
-        dialog.setMinimumWidth(420)
-        dialog.accepted.connect(lambda: self._run_proof(float(seconds.value())))
-        dialog.open()
-
-    def _run_proof(self, seconds: float) -> None:
-        def step(work: Workspace, progress: Progress) -> Workspace:
-            work = work.changed(proof_seconds=seconds)
-            work.run("proof", watcher=Watcher(progress))
-            return work
-
-        # The time is set only once the proof is made, so that Cancel keeps an earlier proof.
-        self.session.apply("Prove robustness", step)
-
-    def _hardened(self) -> None:
-        if not robustness.hardenable(self.session.work):
-            text = "Only an MLP trained here can be hardened. Choose it under Model and attacks."
-            self.session.tell(text, "warning")
-            return
-        self.session.change("Harden the model", hardened=True)
-        self.session.run("audit", title="Hardening, and attacking afresh")
-
-    def _unharden(self) -> None:
-        self.session.change("Go back to the model before hardening", hardened=False)
-
-    def _audit_before(self) -> None:
-        plain = self.session.work.changed(hardened=False)
-        self.session.start(
-            "Auditing the model as it was before hardening",
-            lambda progress: plain.run("audit", watcher=Watcher(progress)),
-            lambda _: None,
-        )

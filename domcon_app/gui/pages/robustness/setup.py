@@ -39,7 +39,7 @@ class SetupTab(SettingsTab):
                 ("Rows to attack", self.rows, "A sample with each class in proportion."),
                 ("Steps", self.steps, "The iterations of PGD, CSP and CAPGD."),
                 ("Repair by", self.projector, "How a record that breaks a rule is mended."),
-                ("DPLL's φ", self.phi, "The share of the features that it may change."),
+                ("Repair limit", self.phi, "For DPLL: the share of features it may change (φ)."),
                 ("", self.enforce, "For PGD and CSP, in place of a later repair."),
                 ("", self.sweep, "To draw robust accuracy against the budget."),
             )

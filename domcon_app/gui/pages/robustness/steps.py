@@ -9,11 +9,12 @@ from domcon_app.gui.kit.layout import GAP, Card, Split, column, panel, row
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
-from domcon_app.gui.pages.robustness.curves import attack_tone, curve_plots
+from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.theme import colour
 from domcon_app.study.audit import Audit
 from domcon_app.study.report.wording import attack_title
+from domcon_app.study.views.attacking import attack_tone
 from domcon_app.study.views.robustness import ClauseBars, feature_selection
 from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.study.workspace import Workspace

@@ -37,6 +37,7 @@ class WeakTab(Tab):
         self._by_class = button("Show fooled rows", self._show_class, **link)
         self._by_rule = button("Show the rule", self._show_rules, **link)
         self.features.shares()
+        self.features.label("Share of the fooled rows")
         add(self.features.tools, self._by_feature)
         classes = Card("Class by class", self.classes)
         rules = Card(
@@ -64,11 +65,9 @@ class WeakTab(Tab):
             if self.session.jobs.busy
             else "Run the audit with the rule-aware attack and “Try other budgets” to see this.",
         )
-        use, names = audit.feature_use, audit.attacked.schema.names
-        shares = [(names[at], use[at]) for at in np.argsort(-use, kind="stable") if use[at]]
         bars = [
             Bar(name, name, share, "accent", f"{name}: {percent(share)}", percent(share))
-            for name, share in shares
+            for name, share in robustness.feature_shares(audit)
         ]
         self.features.draw(bars, 1, "No attack fooled the model with a valid record.")
         self.classes.fill(robustness.class_columns(audit), robustness.attacked_classes(audit))

@@ -1,0 +1,81 @@
+"""What can be done with a finished audit: prove it, or harden the model."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.dialogs import Dialog
+from domcon_app.gui.kit.layout import column, form
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.session import Session
+from domcon_app.study.stages import Watcher
+from domcon_app.study.views.robustness import hardenable, proven, settled, unhardened
+from domcon_app.study.workspace import Workspace
+
+LONGEST_PROOF = 86_400
+ABOUT_PROOF = (
+    "Each row that no attack broke is searched completely, and ends as broken, proven safe, or"
+    " undecided once the time is up. You can cancel at any moment."
+)
+
+
+class Remedies(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._prove = button("Prove…", self._ask_to_prove, icon="check-decagram", tip="Proof")
+        self._harden = button("Harden", self._hardened, icon="shield-plus", tip="Hardening")
+        self._compare = button("Compare with before", self._audit_before, icon="compare")
+        self._undo = button("Undo hardening", self._unharden, icon="undo")
+        self.setLayout(column(self._prove, self._harden, self._compare, self._undo, gap=6))
+
+    def refresh(self, work: Workspace) -> None:
+        session = self._session
+        hardened, current = session.study.hardened, work is session.work
+        ready = current and not session.jobs.busy
+        self._harden.setVisible(not hardened)
+        self._undo.setVisible(hardened)
+        self._compare.setVisible(hardened and current and unhardened(work) is None)
+        self._prove.setEnabled(ready and not settled(work.result("audit")))
+        self._harden.setEnabled(ready)
+        self._compare.setEnabled(ready)
+
+    def _ask_to_prove(self) -> None:
+        session = self._session
+        audit = session.work.result("audit")
+        if reason := audit.arena.model.unprovable:
+            session.tell(reason, "warning")
+            return
+        # The same time again would give the proof that is already on show.
+        usual = session.study.proof_seconds * (1 if audit.proof is None else 2)
+        seconds = QSpinBox(minimum=1, maximum=LONGEST_PROOF, suffix=" seconds")
+        seconds.setValue(round(min(usual, LONGEST_PROOF)))
+        seconds.selectAll()
+        about = Label(ABOUT_PROOF, tone="muted", wrap=True)
+        dialog = Dialog(self, "Prove", "Prove", about, form(("At most", seconds)))
+        dialog.setMinimumWidth(420)
+        dialog.accepted.connect(
+            lambda: session.apply("Prove robustness", partial(proven, float(seconds.value())))
+        )
+        dialog.open()
+
+    def _hardened(self) -> None:
+        session = self._session
+        if not hardenable(session.work):
+            text = "Only an MLP trained here can be hardened. Choose it under Model and attacks."
+            session.tell(text, "warning")
+            return
+        session.change("Harden the model", hardened=True)
+        session.run("audit", title="Hardening, and attacking afresh")
+
+    def _unharden(self) -> None:
+        self._session.change("Go back to the model before hardening", hardened=False)
+
+    def _audit_before(self) -> None:
+        plain = self._session.work.changed(hardened=False)
+        self._session.start(
+            "Auditing the model as it was before hardening",
+            lambda progress: plain.run("audit", watcher=Watcher(progress)),
+            lambda _: None,
+        )
