@@ -1,5 +1,7 @@
 """The `domcon` command. Each command imports what it needs, so that the light ones start fast."""
 
+import atexit
+import gc
 import sys
 import traceback
 from collections.abc import Callable
@@ -54,6 +56,8 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["open", *arguments]
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
+    # Collecting garbage on the way out takes a tenth of a short command's time, and gains nothing.
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="domcon")
     except DomconError as error:

@@ -62,6 +62,8 @@ def with_table(work: Workspace, table: Dataset) -> Workspace:
         retracted=study.retracted if fingerprint == study.fingerprint else (),
     )
     work.put("table", table.split(study.seed))
+    # No key covers the columns that are set aside, yet exported examples carry them.
+    work.gather(again=True)
     return work
 
 

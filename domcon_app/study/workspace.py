@@ -148,10 +148,10 @@ class Workspace:
             done = end
         self.gather()
 
-    def gather(self, progress: Progress = quiet) -> None:
+    def gather(self, progress: Progress = quiet, again: bool = False) -> None:
         """Work out the audit's figures if its parts are at hand, so that reading them is quick."""
         parts = ("table", "learned", "model", "accuracy", *self.attack_stages)
-        if self.audit is None and all(self.get(stage) is not None for stage in parts):
+        if (again or self.audit is None) and all(self.get(one) is not None for one in parts):
             audit = self.assemble(progress)
             audit = replace(audit, sweep=self.get("sweep"), proof=self.get("proof"))
             audit.summary()

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from domcon_app.adversary.models.model import ModelSettings
@@ -160,3 +161,14 @@ def test_an_attack_that_moved_nothing_says_so(work):
     work = work.changed(threat=Threat(max_features=0), attacks=("pgd",))
     work.run("audit")
     assert "The attack pgd moved no row." in work.audit.notices
+
+
+def test_examples_carry_the_identifiers_of_the_file_as_it_was_last_read(work, tmp_path):
+    rows, source = pd.read_csv(tmp_path / "flows.csv"), work.study.source
+    for prefix in ("old", "new"):
+        rows.assign(flow_id=[f"{prefix}-{row}" for row in rows.index]).to_csv(
+            *source.files, index=False
+        )
+        work = opening.open_table(work.changed(attacks=("pgd",)), source)
+        work.run("audit")
+        assert set(work.audit.adversarial()["flow_id"].str[:3]) == {prefix}
