@@ -60,6 +60,7 @@ class Auditing:
 
     def ask_for_seed(self) -> None:
         seed = QSpinBox(maximum=2**31 - 1, value=self.session.study.seed)
+        seed.selectAll()
         about = "It decides the test rows and every other random choice."
         parts = Label(about, tone="muted"), form(("Seed", seed))
         dialog = Dialog(self._parent, "Random seed", "Set", *parts)

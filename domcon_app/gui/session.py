@@ -237,7 +237,8 @@ class Session(QObject):
         self.curves_grew.emit()
 
     def _results_changed(self, work: Workspace) -> None:
-        work.remember()
+        if work is not self.work:
+            work.remember()
         self.work.remember()
         self._latest.clear()
         self.changed.emit()
