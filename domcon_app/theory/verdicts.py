@@ -59,10 +59,12 @@ def apply_rulings(
                 entry = replace(entry, origin="near")
             entries[rule_id] = _ruled(entry, ruling)
     denied = [e.rule for e in entries.values() if e.verdict == "rejected" and e.evidence.exceptions]
-    for rule_id, entry in entries.items():
-        unjudged = entry.origin == "learned" and entry.verdict == "open"
-        if unjudged and any(_carved_from(rule, entry.rule, schema) for rule in denied):
-            entries[rule_id] = replace(entry, origin="near")
+    for near in denied:
+        own = set(near.features)
+        for entry in [one for one in entries.values() if own.issubset(one.rule.features)]:
+            unjudged = entry.origin == "learned" and entry.verdict == "open"
+            if unjudged and _carved_from(near, entry.rule, schema):
+                entries[entry.rule.id] = replace(entry, origin="near")
     return replace(theory, entries=tuple(entries.values()))
 
 

@@ -20,12 +20,13 @@ NAMED_REASONS = 2
 
 def account(desk: Desk, entries: Sequence[Entry]) -> str:
     if len(entries) > 1:
-        return _stakes_text(desk, entries)
+        groups = ([entry for entry in entries if entry.enforced == on] for on in (True, False))
+        return " ".join(_stakes_text(desk, group, len(entries)) for group in groups if group)
     (entry,) = entries
     parts = (
-        _evidence_text(entry),
-        _stakes_text(desk, entries),
         (flag := desk.flag(entry)) and _flag_text(desk, flag),
+        _evidence_text(entry),
+        _stakes_text(desk, entries, 1),
         TAG_TEXTS.get(desk.wording.tag(entry.rule) or ""),
     )
     return " ".join(part for part in parts if part)
@@ -45,20 +46,21 @@ def _evidence_text(entry: Entry) -> str:
     return text + "."
 
 
-def _stakes_text(desk: Desk, entries: Sequence[Entry]) -> str:
+def _stakes_text(desk: Desk, entries: Sequence[Entry], selected: int) -> str:
+    """Of those among the selected rules that are all enforced, or all off."""
     if desk.stakes is None or desk.impact is None:
         return ""
-    on = any(entry.enforced for entry in entries)
+    on = entries[0].enforced
     flipped = {e.rule.id: replace(e, verdict="rejected" if on else "accepted") for e in entries}
     others = tuple(flipped.get(entry.rule.id, entry) for entry in desk.theory.entries)
-    rows, attacks = desk.stakes.kept_out(replace(desk.theory, entries=others))
-    rows, attacks = (
-        abs(rows - desk.impact.rows_rejected),
-        abs(attacks - desk.impact.attacks_blocked),
-    )
-    text = f"{'Rejecting' if on else 'Accepting'} {'them' if entries[1:] else 'it'} "
+    after, now = desk.stakes.kept_out(replace(desk.theory, entries=others)), desk.impact
+    rows, attacks = abs(after[0] - now.rows_rejected), abs(after[1] - now.attacks_blocked)
+    which = "them" if entries[1:] else "it"
+    if len(entries) < selected:
+        which = f"the {len(entries):,} {'enforced' if on else 'switched off'}"
+    text = f"{'Rejecting' if on else 'Accepting'} {which} "
     text += f"{'lets in' if on else 'keeps out'} {counted(rows, 'real row')}"
-    if len(desk.breaking([e.rule for e in entries if e.enforced == on])) > rows:
+    if len(desk.breaking([entry.rule for entry in entries])) > rows:
         text += f" (other rules reject {'the rest' if rows else 'the same ones'})"
     return text + ("." if desk.audit is None else f" and {counted(attacks, 'attack')}.")
 
@@ -99,7 +101,7 @@ def scores(desk: Desk, before: Impact | None) -> tuple[Score, Score]:
         return rows, Score("–", "run an audit to see")
     attacks = _score(now.attacks_blocked, now.attacks, before.attacks_blocked, ("warning", "good"))
     if fooled := desk.still_fooled:
-        aside = f"but valid ones still fool {counted(fooled, 'row')}"
+        aside = f"but the model is fooled on {counted(fooled, 'row')}"
         return rows, replace(attacks, aside=aside, aside_tone="bad")
     return rows, replace(attacks, aside="new attacks may still get through")
 

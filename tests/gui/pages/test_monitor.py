@@ -30,7 +30,7 @@ def page(show, learned, later, answers):
 
 def test_a_later_table_shows_its_drift_with_rows_and_reasons(page):
     view = page.checked
-    assert "has drifted" in view.verdict.text
+    assert "has drifted" in view.verdict.text and page.focusWidget() is view.rules
     assert cells(view.rows, "Row") == [str(row) for row in range(901, 1000, 2)]
     assert [text for _, text in view.watched.ticks] == ["200", "400", "600", "800", "1,000"]
     click_row(view.rows, 900)

@@ -142,6 +142,7 @@ def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audi
     blocked = page.desk.impact.attacks_blocked
     page.listing.table.setFocus()
     hit(Key.Key_A, Held.ControlModifier)
+    assert all(act in page.judge.account.text() for act in ("Rejecting the", "Accepting the"))
     hit(Key.Key_R)
     assert page.session.stale("audit") and not page.session.work.theory.enforced
     assert blocked and page.gauges.blocked.remark.text() == f"{blocked} let in"
@@ -367,12 +368,12 @@ def test_the_papers_types_are_explained_and_stay_out_of_the_plain_list(page):
 
 def test_blocked_attacks_come_with_the_rows_that_valid_ones_fool(show, audited):
     page, (broken, records) = show(RulesPage, audited), audited.audit.best
-    assert broken.any() and f"still fool {broken.sum()} row" in page.gauges.blocked.aside.text()
+    assert broken.any() and f"fooled on {broken.sum()} row" in page.gauges.blocked.aside.text()
     rule = rule_of(page, "never protocol = tcp")
     left = (~rule.broken(audited.table.schema, records[broken])).sum()
     page.session.edit("Write", page.session.study.with_rule(rule, "", None))
     settle()
-    assert 0 < left < broken.sum() and f"fool {left} row" in page.gauges.blocked.aside.text()
+    assert 0 < left < broken.sum() and f"on {left} row" in page.gauges.blocked.aside.text()
 
 
 def test_the_nearest_rows_all_differ(page):

@@ -112,9 +112,13 @@ class MonitorPage(Page):
             self._check(Source(tuple(map(str, paths))))
 
     def _check(self, source: Source | None) -> None:
-        self.session.start(
-            "Checking the table", partial(watch, self.work, source, None), self._show
-        )
+        def done(watched: Watched) -> None:
+            self._show(watched)
+            if self.isVisible() and self.view.value == "table":
+                self._views.setCurrentWidget(self.checked)
+                self.checked.setFocus()
+
+        self.session.start("Checking the table", partial(watch, self.work, source, None), done)
 
     def _show(self, watched: Watched) -> None:
         self._checking.cancel()

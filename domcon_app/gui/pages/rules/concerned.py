@@ -11,7 +11,7 @@ from domcon_app.study.views.selection import Rows
 from domcon_app.theory.rule import Rule
 
 TABS = {
-    "breaking": ("Breaking it", "No real row breaks it."),
+    "breaking": ("Breaking it", "No real row breaks what is selected."),
     "nearest": ("Nearest", "Select one rule to see the rows that come closest to breaking it."),
     "selected": ("Selected", "No real row is selected. Click a cell of the box."),
 }

@@ -121,7 +121,9 @@ class GridPlot(Plot):
         if (across, up) != (bottom.names, left.names):
             self.cell = self._corner = None
         bottom.names, left.names, self.shape = across, up, (len(across), len(up))
-        self.clear()
+        # The legend stays: without it the canvas would move, and be painted twice.
+        self.item.clear()
+        self.message = ""
         self.add(Sheet(self))
         self.box.setRange(QRectF(-0.5, -0.5, *self.shape), padding=0.006)
         self._fit_names()

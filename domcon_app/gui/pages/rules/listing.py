@@ -68,6 +68,7 @@ class ListCard(Card):
             self.narrowed.setText(wanted.caption(len(rows), len(ids)))
             self._narrowing.setVisible(bool(self.narrowed.text()))
         self.table.select(selection.rules)
+        self.table.viewport().setUpdatesEnabled(True)
 
     def choose(self, ids: tuple[str, ...]) -> None:
         """Select rules of the list, and with them the rows that they reject."""
@@ -80,6 +81,8 @@ class ListCard(Card):
         line = self.table.currentIndex().row() + 1
         if following := tuple(self.table.shown_keys[line : line + 1].tolist()):
             self._pinned = frozenset()
+            # The verdict is about to refill the list, so it is painted only then.
+            self.table.viewport().setUpdatesEnabled(False)
             self.table.select(following)
             self.choose(following)
 

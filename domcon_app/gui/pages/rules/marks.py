@@ -1,6 +1,6 @@
 """The marks that attacks leave on a picture of a rule. Places are in pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -47,18 +47,25 @@ def arrow(
         painter.strokePath(path, pen(series, width, 0.8))
 
 
-def example(painter: QPainter, places: Sequence[QPointF | None]) -> None:
-    """The path of one row, as numbered discs. Those in one place stand side by side."""
-    discs: list[tuple[int, QPointF]] = []
+def spread(places: Sequence[QPointF | None]) -> dict[int, QPointF]:
+    """The stages of one row's path by number. Those in one place stand side by side."""
+    stages: dict[int, QPointF] = {}
     for number, place in enumerate(places, 1):
         if place is not None:
-            while any(QLineF(place, other).length() < 1.8 * DISC for _, other in discs):
+            while any(QLineF(place, other).length() < 1.8 * DISC for other in stages.values()):
                 place = place - QPointF(DISC, 0)
-            discs.append((number, place))
-    for (_, start), (_, end) in pairwise(discs):
+            stages[number] = place
+    return stages
+
+
+def trail(painter: QPainter, stages: Mapping[int, QPointF]) -> None:
+    for start, end in pairwise(stages.values()):
         line = QLineF(start, end)
         arrow(painter, start, line.pointAt(1 - DISC / line.length()), EXAMPLE, 2.2)
-    for number, place in discs:
+
+
+def discs(painter: QPainter, stages: Mapping[int, QPointF]) -> None:
+    for number, place in stages.items():
         disc = QRectF(-DISC, -DISC, 2 * DISC, 2 * DISC).translated(place)
         painter.setPen(pen("card", 1.5))
         painter.setBrush(colour(EXAMPLE))

@@ -33,6 +33,9 @@ class Cells(QStyledItemDelegate):
         tone = (column.tone and column.tone(row)) or "text"
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(area, colour("selection"))
+        elif option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(colour("accent"))
+            painter.drawRect(area.adjusted(1, 1, -2, -2))
         if number == RULE:
             self._paint_rule(painter, area.adjusted(PAD, PAD, -PAD, 0), row)
         elif column.icon is not None:
