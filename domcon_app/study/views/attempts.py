@@ -119,14 +119,17 @@ def _of_each(
     for name in attacks:
         result, (broken, found) = audit.results[name], audit.finds[name]
         tried = of_outcome(audit, name, result.at())
+        blocked = tried.blocked(asked)
         for outcome in reversed(result.outcomes):
             progress(0.0, "")
-            earlier = audit.correct & ~broken & ~tried.fools & arena.fooled(outcome.prediction)
+            valid = (outcome.projection.status == Status.VALID) & ~blocked
+            further = (valid & (tried.fate != Fate.BROKEN)) | ~(broken | tried.fools)
+            earlier = further & audit.correct & arena.fooled(outcome.prediction)
             if earlier.any():
                 tried = of_outcome(audit, name, outcome).over(tried, earlier)
         rounded = (tried.fate == Fate.HELD) & result.fooled_raw & ~result.fooled_decoded
         tried = replace(tried, fate=np.where(rounded, Fate.ROUNDED, tried.fate))
-        earlier = broken & ~tried.succeeded & ~tried.blocked(asked)
+        earlier = broken & ~tried.succeeded & ~blocked
         attempts.append(judged(arena, name, found).over(tried, earlier))
     return attempts
 

@@ -78,7 +78,7 @@ def stage_for(selection: Selection, latest: Callable[[str], Workspace | None]) -
 
 
 def attack_options(audit: Audit) -> dict[str | None, str]:
-    blind = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
+    blind: dict[str | None, str] = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
     return {None: "Any attack", **blind, **{name: attack_title(name) for name in audit.results}}
 
 
@@ -90,7 +90,7 @@ def audit_attack(audit: Audit, selection: Selection) -> str | None:
 
 
 def iteration_options(audit: Audit, attack: str | None) -> dict[int | None, str]:
-    kept = audit.results[attack].outcomes if attack in audit.results else ()
+    kept = audit.results[attack].outcomes if attack and attack in audit.results else ()
     return {None: "Any iteration", **{one.iteration: f"Iteration {one.iteration}" for one in kept}}
 
 

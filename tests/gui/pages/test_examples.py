@@ -172,13 +172,14 @@ def test_a_rung_shows_the_record_of_the_attack_that_fooled_each_row(show, audite
     none, start = np.zeros_like(audited.audit.correct), audited.audit.results["pgd"].outcomes[:1]
     flags = dict.fromkeys(("broken", "fooled_raw", "fooled_decoded", "fooled_filtered"), none)
     page = show(ExamplesPage, with_pgd(audited, outcomes=start, **flags))
-    for rung in ("raw", "decoded", "projected"):
+    for rung in ("raw", "decoded", "filtered", "projected"):
         page.session.select(**rung_selection(audited.audit, rung, None))
         settle()
         tried, rows = page.examples.tried, np.isin(page.examples.keys, page.table.shown_keys)
         assert page.sources.attack.currentText() == "Rule-blind attacks"
         assert set(tried.attack[rows]) == {"csp"} and "Held" not in cells(page.table, "Status")
         assert rung == "raw" or (tried.fools | tried.succeeded)[rows].all()
+        assert rung != "filtered" or set(cells(page.table, "Status")) == {"Broken"}
 
 
 def test_a_row_that_only_an_unreal_record_fools_is_not_said_to_have_held(show, audited):

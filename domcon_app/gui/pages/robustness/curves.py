@@ -32,8 +32,8 @@ class SharesPlot(Plot):
     def line(
         self, xs: Sequence[float], shares: Sequence[float], tone: str | int, dashed: bool
     ) -> None:
-        ends = np.array([interval(share, self.rows) for share in shares]).T
-        self.band(xs, *ends, colour(tone, 0.1 if dashed else 0.2))
+        low, high = np.array([interval(share, self.rows) for share in shares]).T
+        self.band(xs, low, high, colour(tone, 0.1 if dashed else 0.2))
         look = pen(tone, 1.3 if dashed else 2.2, dashed=dashed)
         self.add(pg.PlotCurveItem(np.array(xs), np.array(shares), pen=look))
 
