@@ -117,7 +117,9 @@ class Menus(QObject):
 
     def _view(self, menu: QMenu) -> None:
         for number, (name, place) in enumerate(PLACES.items()):
-            self._add(menu, place.title, partial(self._window.go, name), f"Ctrl+{number}")
+            self._add(
+                menu, place.title, partial(self._window.go, name, enter=True), f"Ctrl+{number}"
+            )
         self._add(menu, "&Switch between rail and page", self._switch_focus, "F6")
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)

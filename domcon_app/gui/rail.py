@@ -36,6 +36,7 @@ class Rail(QFrame):
             one.setAccessibleName(PLACES[name].title)
             one.setCheckable(True)
             group.addButton(one)
+            one.toggled.connect(partial(self._toggled, name))
         layout = column(self.run, *self.buttons.values(), None, gap=3, margin=12)
         layout.insertSpacing(1, 12)
         self.setLayout(layout)
@@ -48,6 +49,11 @@ class Rail(QFrame):
         self.buttons[current].setChecked(True)
         for name, one in self.buttons.items():
             one.setIcon(icon(PLACES[name].icon, "accent" if name == current else "muted"))
+
+    def _toggled(self, name: str, checked: bool) -> None:
+        # Arrow keys check a button without clicking it.
+        if checked and self.buttons[name].hasFocus():
+            self.session.ask(name)
 
     def _enable(self) -> None:
         self.run.setEnabled(self.session.can_run)

@@ -77,12 +77,13 @@ class MainWindow(QObject):
             self.page(name).ensurePolished()
             QTimer.singleShot(PAUSE_MILLISECONDS, self, self.build_pages)
 
-    def go(self, name: str) -> None:
+    def go(self, name: str, enter: bool = False) -> None:
+        """The focus goes to the page's main part. From the rail, it does so only with `enter`."""
         on_rail = self.rail.isAncestorOf(self.frame.focusWidget() or self.frame)
         self._stack.setCurrentWidget(self.page(name))
         self.current = name
         self.rail.mark(name)
-        if not on_rail and (main := self.page(name).focusProxy()) and main.isVisible():
+        if (enter or not on_rail) and (main := self.page(name).focusProxy()) and main.isVisible():
             main.setFocus()
 
     def _asked(self, name: str) -> None:

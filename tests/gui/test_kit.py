@@ -93,6 +93,12 @@ def test_copied_text_is_no_formula(page):
     assert lines == ["Name\tSize", "'=1+1\t", "C\t-3"]
 
 
+def test_the_first_down_selects_the_first_row(page):
+    page.table.setFocus(Qt.FocusReason.TabFocusReason)
+    QTest.keyClick(page.table, Qt.Key.Key_Down)
+    assert page.table.selected_keys.tolist() == page.table.shown_keys[:1].tolist()
+
+
 def test_a_plot_reports_clicks_in_its_own_units(page, qtbot):
     with qtbot.waitSignal(page.plot.clicked, timeout=60_000) as seen:
         click_plot(page.plot, 1, 2)

@@ -57,6 +57,13 @@ def test_every_page_opens_by_key_and_fits_a_small_screen(open_window, request, s
         assert not window.message.text
 
 
+def test_arrow_keys_on_the_rail_go_to_a_page(open_window, flows):
+    window = open_window(flows)
+    window.rail.buttons["data"].setFocus()
+    keys(window, "Down")
+    assert window.current == "rules" and window.rail.buttons["rules"].hasFocus()
+
+
 def test_undo_and_redo_name_their_step(open_window, flows):
     window = open_window(flows)
     window.session.change("Attack 5 & no more", rows=5)

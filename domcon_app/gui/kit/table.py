@@ -180,6 +180,8 @@ class Table(QTableView):
             self._open()
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
+        elif event.key() == Qt.Key.Key_Down and not self.selectionModel().hasSelection():
+            self.selectRow(max(0, self.currentIndex().row()))
         else:
             super().keyPressEvent(event)
 
