@@ -205,13 +205,13 @@ def scene(desk: Desk, framing: Framing, selection: Selection, most: tuple[int, i
         shown = (across >= 0) & (up >= 0) & Box(tuple(cut.values())).broken(schema, rows[block])
         places[block] = np.where(shown, across * np.int32(len(y)) + up, size)
         counts += np.bincount(places[block], minlength=size + 1)
-    counts = counts[:size].reshape(len(x), len(y))
+    grid = counts[:size].reshape(len(x), len(y))
     boxes = tuple(
         (entry, np.outer(x.share(own.get(framing.x)), y.share(own.get(framing.y))))
         for entry, own in zip(entries, sides, strict=True)
     )
     attacks = _arrows(moves, listed(moves.attacked), listed(moves.projected))
-    return Scene(desk, framing, x, y, places, counts, boxes, attacks, tuple(listed(path)))
+    return Scene(desk, framing, x, y, places, grid, boxes, attacks, tuple(listed(path)))
 
 
 def _arrows(

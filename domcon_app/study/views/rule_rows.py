@@ -72,7 +72,7 @@ def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
         values = table.rows[start : start + BLOCK, columns]
         best.append(among(start + np.arange(len(values)), values))
     rows = np.concatenate(best)
-    return among(rows, table.rows[np.ix_(rows, columns)])
+    return among(rows, table.rows[rows][:, columns])
 
 
 def rejected_by(desk: Desk, ids: Sequence[str]) -> Rows:

@@ -376,6 +376,16 @@ def test_blocked_attacks_come_with_the_rows_that_valid_ones_fool(show, audited):
     assert 0 < left < broken.sum() and f"on {left} row" in page.gauges.blocked.aside.text()
 
 
+def test_the_last_rule_scrolls_wholly_into_view_though_lines_grow(page):
+    table = page.listing.table
+    table.setFixedWidth(480)
+    settle()
+    page.session.select(rules=(str(table.shown_keys[-1]),))
+    settle()
+    area = table.visualRect(table.currentIndex())
+    assert 0 <= area.top() < area.bottom() <= table.viewport().height()
+
+
 def test_the_nearest_rows_all_differ(page):
     choose(page, ICMP)
     rows, table = page.concerned.rows, page.desk.table

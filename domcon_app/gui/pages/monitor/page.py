@@ -103,7 +103,8 @@ class MonitorPage(Page):
 
     def reselect(self, selection: Selection) -> None:
         shown = self._views.currentWidget()
-        self.setFocusProxy(shown.findChild(QPushButton) if isinstance(shown, EmptyState) else shown)
+        assert shown is not None
+        self.setFocusProxy(shown.focusProxy() or shown.findChild(QPushButton) or shown)
         self.checked.reselect()
 
     def _ask_for_table(self) -> None:

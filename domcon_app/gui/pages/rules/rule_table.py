@@ -13,7 +13,7 @@ from domcon_app.gui.theme import colour, icon
 from domcon_app.study.views.columns import Column
 
 VERDICT, RULE, BY_CHANCE, BLOCKS, REMARKS = 0, 1, 3, 6, 7
-PAD, ICON, MOST_LINES, WIDE = 7, 20, 4, 860
+PAD, ICON, MOST_LINES, WIDE = 7, 20, 6, 860
 REMEMBERED = 256
 WRAP, Elide = Qt.TextFlag.TextWordWrap, Qt.TextElideMode
 SIGN = re.compile(" ([<>!]?=|[<>≤≥≠∈∉]) ")
@@ -123,8 +123,11 @@ class RuleTable(Table):
 
     def scrollTo(self, index: Any, hint: Any = Table.ScrollHint.EnsureVisible) -> None:
         # Lines grow as they come into view, which may push this one out again.
-        for _ in range(3):
+        for _ in range(MOST_LINES):
             super().scrollTo(index, hint)
+            if 0 <= self.visualRect(index).bottom() < self.viewport().height():
+                break
+            self.updateGeometries()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
