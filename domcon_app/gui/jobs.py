@@ -17,7 +17,7 @@ from domcon_app.common.progress import Progress
 Work = Callable[[Progress], Any]
 
 REPORT_SECONDS = 0.05
-DRAWING_SECONDS = 0.05
+DRAWING_SECONDS = 0.08
 # Some platforms give a thread a stack too small for importing torch.
 STACK_BYTES = 16 * 2**20
 
