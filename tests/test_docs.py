@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from domcon_app.cli import COMMANDS, main
+from domcon_app.cli import main
+from domcon_app.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
