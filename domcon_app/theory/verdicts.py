@@ -60,8 +60,8 @@ def apply_rulings(
             entries[rule_id] = _ruled(entry, ruling)
     denied = [e.rule for e in entries.values() if e.verdict == "rejected" and e.evidence.exceptions]
     for near in denied:
-        own = set(near.features)
-        for entry in [one for one in entries.values() if own.issubset(one.rule.features)]:
+        features = set(near.features)
+        for entry in [one for one in entries.values() if features.issubset(one.rule.features)]:
             unjudged = entry.origin == "learned" and entry.verdict == "open"
             if unjudged and _carved_from(near, entry.rule, schema):
                 entries[entry.rule.id] = replace(entry, origin="near")

@@ -74,7 +74,7 @@ def relation_scene(desk: Desk, rule: Relation, selection: Selection) -> Relation
     low, high = scale.place(every.min(axis=0)), scale.place(every.max(axis=0))
     margin = 0.06 * np.where(high > low, high - low, 10)
     corners = np.array([low - margin, high + margin])
-    xs = np.linspace(*corners[:, 0], LINE_POINTS)
+    xs = np.linspace(corners[0, 0], corners[1, 0], LINE_POINTS)
     line = np.column_stack([xs, scale.place(slope * scale.value(xs) + sign * rule.constant)])
     corners[0, 1] = min(corners[0, 1], line[:, 1].max() - margin[1])
     corners[1, 1] = max(corners[1, 1], line[:, 1].min() + margin[1])
