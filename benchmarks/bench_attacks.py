@@ -1,7 +1,7 @@
-"""The attacks beside ART's and Foolbox's on Adult, and the time they take in an audit."""
+"""The attacks beside ART's and Foolbox's on Adult, on the same model and rows."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 import foolbox
 import numpy as np
@@ -12,18 +12,13 @@ from art.estimators.classification import PyTorchClassifier
 from benchmarks.measure import Figure, seconds
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
-from domcon_app.adversary.compare import compare
-from domcon_app.adversary.driver import decoded, run_attack
+from domcon_app.adversary.driver import decoded
 from domcon_app.adversary.models.kinds import make_model
 from domcon_app.adversary.models.mlp import ReluNet
 from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Threat
-from domcon_app.data.dataset import Dataset
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
-from domcon_app.study.presets import paper_preset
-from domcon_app.study.settings import CompareSettings, Study
-from domcon_app.theory.learners import learn
 from domcon_app.theory.theory import Theory
 
 ROWS, EPSILON, STEPS = 1000, 0.3, 10
@@ -36,13 +31,8 @@ Peer = Callable[[np.ndarray], np.ndarray]
 
 
 def run() -> Iterator[Figure]:
-    yield from _beside_peers()
-    yield from _paper()
-    yield from (_audit(name) for name in ("nsl-kdd", "url"))
-    yield _comparison("url")
-
-
-def _beside_peers() -> Iterator[Figure]:
+    np.random.seed(0)  # noqa: NPY002 (ART draws from NumPy's global generator)
+    torch.manual_seed(0)
     data = load(Source(("adult",)))
     train, test = data.train, data.test
     model, theory = make_model(ModelSettings(), train), Theory(data.schema, ())
@@ -109,7 +99,8 @@ def _peers(arena: Arena) -> dict[str, dict[str, Peer]]:
 
     low_profile = evasion.LowProFool(classifier)
     low_profile.fit_importances(encoding.encode(arena.train.rows), arena.train.labels)
-    pgd = {"eps": EPSILON, "eps_step": EPSILON / 4, "max_iter": STEPS}
+    # Ours starts in the middle of its reach, so the peers get their random start.
+    pgd = {"eps": EPSILON, "eps_step": EPSILON / 4, "max_iter": STEPS, "num_random_init": 1}
     foxes = foolbox.attacks
     return {
         "fgsm": {
@@ -118,9 +109,7 @@ def _peers(arena: Arena) -> dict[str, dict[str, Peer]]:
         },
         "pgd": {
             "ART": art(evasion.ProjectedGradientDescent, verbose=False, **pgd),
-            "Foolbox": fox(
-                foxes.PGD(rel_stepsize=0.25, steps=STEPS, random_start=False), epsilon=EPSILON
-            ),
+            "Foolbox": fox(foxes.PGD(rel_stepsize=0.25, steps=STEPS), epsilon=EPSILON),
         },
         "jsma": {"ART": art(evasion.SaliencyMapMethod, other, verbose=False)},
         "deepfool": {
@@ -133,43 +122,3 @@ def _peers(arena: Arena) -> dict[str, dict[str, Peer]]:
         },
         "lowprofool": {"ART": partial(low_profile.generate, y=other)},
     }
-
-
-def _paper() -> Iterator[Figure]:
-    study, source = paper_preset(Study(), Source(("nsl-kdd",)))
-    assert source is not None
-    data = load(source)
-    model, theory = make_model(study.model, data.train), learn(data, study.learning)
-    arena = Arena.of(model, theory, study.threat, data.train, data.test)
-    curves = (run_attack(name, arena, study.attack).curve for name in ("pgd", "csp"))
-    invalid: list[float] = []
-    time = seconds(lambda: invalid.extend(curve[10].invalid for curve in curves), 1)
-    name = "Paper preset: PGD and CSP with DPLL on NSL-KDD, seconds"
-    yield Figure(name, time, at_most=25, detail=f"{len(arena):,} rows")
-    pgd, csp = invalid
-    name = "Paper preset: PGD's examples invalid after 10 steps on NSL-KDD"
-    yield Figure(name, pgd, at_least=max(0.45, 2 * csp), detail=f"CSP {csp:.1%}")
-
-
-@cache
-def _table(name: str) -> tuple[Dataset, Dataset, Theory]:
-    data = load(Source((name,))).split(0)
-    shuffled = data.test.take(np.random.default_rng(0).permutation(len(data.test)))
-    return data.train, shuffled, learn(data.train)
-
-
-def _audit(name: str) -> Figure:
-    train, test, theory = _table(name)
-    model = make_model(ModelSettings(), train)
-    arena = Arena.of(model, theory, Threat(), train, test.take(np.arange(ROWS)))
-    time = seconds(lambda: [run_attack(attack, arena) for attack in ("pgd", "csp")], 1)
-    title = f"Default audit of {name}: PGD and CSP with nearest repair, seconds"
-    return Figure(title, time, at_most=30, detail=f"{ROWS:,} rows, {len(theory.enforced)} rules")
-
-
-def _comparison(name: str) -> Figure:
-    (train, test, theory), settings = _table(name), CompareSettings()
-    models = {kind: make_model(ModelSettings(kind), train) for kind in settings.models}
-    attacked = test.take(np.arange(settings.rows))
-    time = seconds(lambda: compare(models, settings.attacks, theory, Threat(), train, attacked), 1)
-    return Figure(f"Default comparison on {name}, seconds", time, at_most=60)

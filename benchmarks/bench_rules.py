@@ -2,6 +2,7 @@
 
 import gzip
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -151,12 +152,21 @@ def _speed() -> Iterator[Figure]:
         # Unpacked, so that the baseline is the reading alone.
         plain, raw = Path(folder, "train.csv"), file.read_bytes()
         plain.write_bytes(gzip.decompress(raw) if file.suffix == ".gz" else raw)
-        reading = seconds(lambda: pd.read_csv(plain, header=None))
-    theory, tenth = learn(data), data.take(np.arange(0, len(data), 10))
+        theory = learn(data)
+        jobs = (
+            ("learning", partial(learn, data), 30),
+            ("checking", partial(theory.check, data), 1),
+        )
+        # pandas reads on every core, and domcon learns and checks on one.
+        for name, clock in (("wall clock", time.perf_counter), ("CPU time", time.process_time)):
+            reading = seconds(lambda: pd.read_csv(plain, header=None), 5, clock)
+            for what, job, most in jobs:
+                own = seconds(job, 3, clock)
+                title = f"NSL-KDD: {what}, times `pandas.read_csv`, {name}"
+                yield Figure(
+                    title, own / reading, most, None, f"{own:.3f} s against {reading:.3f} s"
+                )
+    tenth = data.take(np.arange(0, len(data), 10))
     learning, less = (seconds(partial(learn, own), repeats=1) for own in (data, tenth))
-    checking = seconds(lambda: theory.check(data))
-    for what, own, most in (("learning", learning, 30), ("checking", checking, 1)):
-        detail = f"{own:.2f} s against {reading:.2f} s"
-        yield Figure(f"NSL-KDD: {what}, times `pandas.read_csv`", own / reading, most, None, detail)
     detail = f"{learning:.2f} s against {less:.2f} s"
     yield Figure("NSL-KDD: the cost of ten times the rows", learning / less, 12, None, detail)

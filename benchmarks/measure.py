@@ -21,11 +21,13 @@ class Figure:
         )
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The best wall-clock time of a few runs."""
+def seconds(
+    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The best time of a few runs, by default on the wall clock."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)

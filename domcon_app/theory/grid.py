@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.data.bins import cells_between
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.rule import Box, Categories, Literal, Numbers, Relation, Rule, is_fraction
 
 # Rows are checked in blocks whose masks stay in the processor's cache.
-BLOCK_WORDS = 1 << 16
+BLOCK_WORDS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,7 @@ class Axis:
     def cells(self, column: np.ndarray) -> np.ndarray:
         if self.feature.categorical:
             return np.where(np.isnan(column), len(self) - 1, column).astype(np.intp)
-        # NaN sorts after infinity, which puts it in the last cell.
-        return np.searchsorted(np.append(self.thresholds, np.nan), column, side="right")
+        return cells_between(self.thresholds, column)
 
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
         """The first and last recordable value of each cell but "missing". First is past last in
@@ -116,11 +116,12 @@ class Grid:
         for start in range(0, len(rows), size):
             block = slice(start, start + size)
             bits = np.tile(every, (len(rows[block]), 1))
+            own = np.empty_like(bits)
             for position, axis, masks, whole in self._masks:
                 column = rows[block, position]
-                own = masks.take(axis.cells(column), axis=0)
-                if whole is not None:
-                    own[is_fraction(column)] |= whole
+                masks.take(axis.cells(column), axis=0, out=own, mode="clip")
+                if whole is not None and (fractions := is_fraction(column)).any():
+                    own[fractions] |= whole
                 bits &= own
             yield block, bits
 

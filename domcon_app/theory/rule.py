@@ -57,13 +57,13 @@ class Numbers:
                 merged.append((low, high))
         object.__setattr__(self, "intervals", tuple(merged))
 
-    @property
+    @cached_property
     def thresholds(self) -> list[float]:
         return [edge.threshold for interval in self.intervals for edge in interval]
 
     def covers(self, column: np.ndarray) -> np.ndarray:
         """Like `matches`, but blind to fractions, which no cell of a grid can hold."""
-        inside = np.searchsorted(self.thresholds, column, side="right") % 2 == 1
+        inside = np.array(self.thresholds).searchsorted(column, side="right") % 2 == 1
         return np.where(np.isnan(column), self.missing, inside)
 
     def matches(self, feature: Feature, column: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from domcon_app.theory.reach import changed
 
 @dataclass(frozen=True)
 class Pgd(Attack):
-    """Projected gradient descent (Madry et al., 2018), from the row itself."""
+    """Projected gradient descent (Madry et al., 2018)."""
 
     steps: int = 10
     travel: float = 2.5
@@ -25,9 +25,10 @@ class Pgd(Attack):
     def propose(
         self, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> Iterator[np.ndarray]:
-        steps, rows = settings.steps or self.steps, arena.rows
+        steps = settings.steps or self.steps
         lengths = step_lengths(arena, settings.step_size, self.travel / steps)
         compass = Compass(arena, cross_entropy)
+        rows = _start(arena, settings, compass.free)
         for step in range(steps):
             progress(step / steps, "")
             slope = compass.at(rows)
@@ -50,6 +51,18 @@ class Fgsm(Attack):
         progress(0.0, "")
         slope = slopes(arena, arena.rows, cross_entropy)
         yield _within_limits(slope, slope.end)
+
+
+def _start(arena: Arena, settings: AttackSettings, free: np.ndarray) -> np.ndarray:
+    """The middle of each number's reach, which is the mean of the usual random start. A value at
+    the end of its range, such as 0, is often a local optimum that the gradient never leaves.
+
+    Where steps have a set size, or must keep the rules or a limit, the start is the row itself.
+    """
+    reach = arena.reach
+    if settings.step_size is not None or settings.enforce or reach.max_features is not None:
+        return arena.rows
+    return np.where(free & ~arena.schema.categorical, reach.low / 2 + reach.high / 2, arena.rows)
 
 
 def _within_limits(slope: Slopes, moved: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What a rule is worth: the made-up rows that it catches and no rule before it does."""
 
 from functools import reduce
+from itertools import compress
 from operator import or_
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.learners.short.counts import Side, Sides, flags_of
+from domcon_app.theory.learners.short.counts import Side, Sides
 from domcon_app.theory.rule import Relation
 
 ROWS = 8192
@@ -67,8 +68,7 @@ class Corruptions:
 
     def _inside(self, side: Side) -> list[int]:
         """The real rows, and the swapped values, that are inside a side."""
-        chosen = np.flatnonzero(flags_of(side)).tolist()
-        self._sides[side] = [reduce(or_, (own[c] for c in chosen)) for own in self._cells[side[0]]]
+        self._sides[side] = [reduce(or_, compress(own, side[1])) for own in self._cells[side[0]]]
         return self._sides[side]
 
 

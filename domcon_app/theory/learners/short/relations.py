@@ -170,9 +170,11 @@ def _tested(
     if exceptions > most_exceptions(len(rows)):
         return None
     # Rows that lie on the limit, and not merely at the columns' least values, show a real one.
-    above = (rows > [feature.low for feature in own.features]).all(axis=1)
-    tight = int(np.count_nonzero(np.abs(residual[above]) <= relation.limit)) >= TAIL
-    shuffled = min(_shuffled_share(relation, own, rows, at, tight) for at in range(len(own)))
+    tight = np.abs(residual) <= relation.limit
+    for feature, column in zip(own.features, rows.T, strict=True):
+        tight &= column > feature.low
+    real = bool(np.count_nonzero(tight) >= TAIL)
+    shuffled = min(_shuffled_share(relation, own, rows, at, real) for at in range(len(own)))
     expected = shuffled * len(rows)
     tried = math.log(features ** len(own) / FALSE_RULES)
     if shuffled < LEAST_SHUFFLED or expected < tried + NEAR_RATIO * exceptions:
