@@ -8,6 +8,7 @@ from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed
 from domcon_app.study.settings import Study
+from domcon_app.study.views.history import History
 from domcon_app.study.views.threats import typed_share
 from domcon_app.study.workspace import Workspace
 
@@ -15,12 +16,16 @@ from domcon_app.study.workspace import Workspace
 TONES: tuple[str | int, ...] = (*range(8), "warning", "text")
 
 
-def model_options(study: Study) -> dict[str | None, str]:
-    """The kinds that can be trained. None, if it is there, is the model in use."""
-    options: dict[str | None, str] = {}
+def model_options(study: Study, history: History) -> dict[Path | str | None, str]:
+    """The kinds that can be trained, after the file that was last opened. None, if it is there,
+    is the model in use."""
+    options: dict[Path | str | None, str] = {}
+    earlier = [file for step in history.past if (file := step.study.model.file)]
     if study.model.file is not None:
         options[None] = Path(study.model.file).name
-    elif study.hardened:
+    elif earlier:
+        options[Path(earlier[-1])] = Path(earlier[-1]).name
+    if study.model.file is None and study.hardened:
         options[None] = f"{MODEL_KINDS[study.model.kind]}, hardened"
     options.update(MODEL_KINDS.items())
     return options

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.adversary.models.onnx_export import export_onnx
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Limit, Threat
@@ -184,7 +185,9 @@ def test_a_forest_says_why_it_has_no_proof_and_no_hardening(page):
     assert "Only an MLP" in page.messages[-1] and not page.session.study.hardened
 
 
-def test_an_exported_model_opens_with_the_same_accuracy(show, work, answers, tmp_path):
+def test_an_exported_model_opens_with_the_same_accuracy_and_stays_on_offer(
+    show, work, answers, tmp_path
+):
     page = show(RobustnessPage, with_model_kind(work, "lr"))
     card, junk = page.plan.model, tmp_path / "junk.onnx"
     junk.write_text("no model", encoding="utf-8")
@@ -195,6 +198,12 @@ def test_an_exported_model_opens_with_the_same_accuracy(show, work, answers, tmp
     press(page, "Open your own (ONNX)…")
     press(page, "Open your own (ONNX)…")
     assert "junk.onnx" in page.messages[-1]
+    assert (card.kind.currentText(), card.accuracy.figure.text()) == ("own.onnx", figure)
+    own = page.session.study
+    pick(card.kind, MODEL_KINDS["mlp"])
+    assert page.session.study.model.file is None
+    pick(card.kind, "own.onnx")
+    assert page.session.study.model.file == own.model.file
     assert (card.kind.currentText(), card.accuracy.figure.text()) == ("own.onnx", figure)
 
 

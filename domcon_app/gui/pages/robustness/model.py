@@ -1,5 +1,7 @@
 """The card on which the model is chosen, and its accuracy shown before any attack."""
 
+from pathlib import Path
+
 from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.exporting import Exporting
@@ -42,7 +44,7 @@ class ModelCard(Card):
 
     def refresh(self, work: Workspace) -> None:
         accuracy: Accuracy | None = work.get("accuracy")
-        options = model_options(work.study)
+        options = model_options(work.study, self.session.history)
         self.kind.offer(options)
         self.kind.set_value(None if None in options else work.study.model.kind)
         self._train.setVisible(accuracy is None and not self.session.jobs.busy)
@@ -56,15 +58,20 @@ class ModelCard(Card):
         self.accuracy.set(percent(accuracy.model), f"On {counted(accuracy.rows, 'test row')}", tone)
         self.majority.set(percent(accuracy.majority), "Always the commonest class")
 
-    def _choose(self, kind: str | None) -> None:
-        if kind is not None:
+    def _choose(self, kind: Path | str | None) -> None:
+        if isinstance(kind, Path):
+            self._use(kind)
+        elif kind is not None:
             self.session.edit("Choose the model", with_model_kind(self.session.work, kind).study)
 
     def _open(self) -> None:
         if path := dialogs.file_to_open(self, "Open a model", "ONNX models (*.onnx)"):
-            self.session.apply(
-                "Open a model", lambda work, progress: with_model_file(work, path, progress)
-            )
+            self._use(path)
+
+    def _use(self, path: Path) -> None:
+        self.session.apply(
+            "Open a model", lambda work, progress: with_model_file(work, path, progress)
+        )
 
     def _save(self) -> None:
         Exporting(self.session, self).save(next(one for one in OUTPUTS if one.needs == "model"))
