@@ -128,7 +128,7 @@ class ImportDialog(dialogs.Dialog):
     def _show(self, found: Preview) -> None:
         first, self._preview = self._preview is None, found
         self._show_options(found)
-        self.problem.say(found.error or "")
+        self.problem.say(importing.reworded(found.error or ""))
         self.ok.setEnabled(not found.error)
         self.lines.setPlainText("\n".join(found.lines))
         self.view.setVisible(bool(found.lines))
@@ -139,7 +139,7 @@ class ImportDialog(dialogs.Dialog):
         self.rows.fill([] if frame is None else importing.frame_columns(frame, columns))
         if columns:
             self.columns.fill(importing.overview_columns(columns), [one.name for one in columns])
-        self.notices.say([notice.text for notice in found.notices])
+        self.notices.say([importing.reworded(notice.text) for notice in found.notices])
         features = counted(sum(one.role == "feature" for one in columns), "feature")
         rows = counted(found.rows, "row")
         self.summary.setText("" if found.error else f"About {rows}, with {features}")

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from tests.gui.driving import cells, click_row, dialog_of, keys, pick, press, titles, type_into
 
@@ -77,3 +78,16 @@ def test_an_unreadable_file_says_why_and_cannot_be_opened(preview, tmp_path):
     (tmp_path / "empty.csv").touch()
     _, dialog = preview(tmp_path / "empty.csv")
     assert "empty.csv" in dialog.problem.text and not dialog.ok.isEnabled()
+
+
+def test_notices_name_fields_and_not_options_of_the_command_line(preview, tmp_path):
+    path = tmp_path / "sizes.csv"
+    path.write_text("size,colour\n" + "1,red\n2,blue\n" * 20, encoding="utf-8")
+    window, dialog = preview(path)
+
+    def said(parent):
+        return " ".join(one.text() for one in parent.findChildren(QLabel))
+
+    assert "If it is not, set the label." in said(dialog)
+    press(dialog, "Open")
+    assert "If it is not, set the label." in said(window.page("data"))

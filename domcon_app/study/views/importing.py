@@ -20,6 +20,24 @@ ROLES: dict[Role, str] = {"feature": "Feature", "label": "Label", "ignored": "Ig
 ROLE_TONES: dict[Role, Tone | None] = {"feature": None, "label": "accent", "ignored": "muted"}
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 DECIMALS = {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
+# The longer phrases come first.
+FIELD_NAMES = {
+    "--label or --no-label": "the label",
+    "--no-label": "to none",
+    "--label": "the label",
+    '--decimal "." or --decimal ","': "point or comma",
+    '--decimal ","': "the decimal mark to comma",
+    "--separator": "the separator",
+    "--header-row": "the header row",
+    "--sheet": "the sheet field",
+}
+
+
+def reworded(message: str) -> str:
+    """The reader's message, with the preview's fields in place of the command line's options."""
+    for option, field in FIELD_NAMES.items():
+        message = message.replace(f" {option}", f" {field}")
+    return message
 
 
 def with_layout(options: ReadOptions, **layout: Any) -> ReadOptions:

@@ -15,6 +15,7 @@ from domcon_app.gui.pages.data.feature import FeatureCard
 from domcon_app.gui.session import Session
 from domcon_app.study.views import features
 from domcon_app.study.views.columns import data_columns
+from domcon_app.study.views.importing import reworded
 from domcon_app.study.views.selection import Rows, Selection, row_keys
 from domcon_app.study.workspace import Workspace
 
@@ -72,7 +73,7 @@ class DataPage(Page):
             keys=self._names,
             rows=[row for row, name in enumerate(self._names) if wanted in name.casefold()],
         )
-        self.notices.say([notice.text for notice in table.notices])
+        self.notices.say([reworded(notice.text) for notice in table.notices])
         self.card.outdate()
 
     def reselect(self, selection: Selection) -> None:
