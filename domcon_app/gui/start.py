@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QGridLayout, QLabel, QLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QLayout, QSizePolicy, QWidget
 
 from domcon_app.data.catalogue import CATALOGUE, Listing
 from domcon_app.gui.documents import Documents
-from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.controls import Button, button
 from domcon_app.gui.kit.layout import GAP, Card, add, clear, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import Glyph
 from domcon_app.gui.kit.text import Label, Line, plain_tooltip
@@ -26,7 +26,7 @@ RECENT_SHOWN = 4
 COLUMNS = 3
 
 
-class Tile(QPushButton):
+class Tile(Button):
     """A button with labels inside."""
 
     def __init__(self, name: str, tip: str, layout: QLayout, clicked: Callable[[], object]) -> None:

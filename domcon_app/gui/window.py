@@ -13,6 +13,7 @@ from domcon_app.gui.frame import Frame
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import column, panel, row
 from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.page import Page
 from domcon_app.gui.menus import Menus
 from domcon_app.gui.rail import START, Rail
 from domcon_app.gui.recovery import Recovery
@@ -83,8 +84,8 @@ class MainWindow(QObject):
         self._stack.setCurrentWidget(self.page(name))
         self.current = name
         self.rail.mark(name)
-        if (enter or not on_rail) and (main := self.page(name).focusProxy()) and main.isVisible():
-            main.setFocus()
+        if (enter or not on_rail) and isinstance(page := self.page(name), Page):
+            page.enter()
 
     def _asked(self, name: str) -> None:
         if name == "audit":

@@ -152,6 +152,16 @@ def test_enter_gives_the_first_answer(page):
     assert dialogs.choose(page, "Save?", "Why.", "Save", "Not") == "Save"
 
 
+@pytest.mark.parametrize("answer", ["Don't save", "Cancel"])
+def test_enter_gives_the_answer_with_the_focus(page, answer):
+    def enter():
+        QTest.keyClick(find_button(QApplication.activeModalWidget(), answer), Qt.Key.Key_Return)
+
+    QTimer.singleShot(0, enter)
+    given = dialogs.choose(page, "Save?", "Why.", "Save", "Don't save")
+    assert given == (None if answer == "Cancel" else answer)
+
+
 def test_a_dialog_starts_at_its_first_field_and_ends_with_its_buttons(page):
     dialog, fields = dialogs.Dialog(page, "Title", "Go"), [QLineEdit(), QSpinBox()]
     add(dialog.body, *fields)

@@ -25,6 +25,7 @@ from tests.gui.driving import (
     SCREEN,
     command,
     dialog_of,
+    find_button,
     keys,
     menu_action,
     pick,
@@ -249,3 +250,23 @@ def test_the_program_opens_an_example_lightly_and_closes_in_mid_job(tmp_path):
     )
     assert done.stdout.decode().splitlines() == ["6000", "0 []"], done.stderr
     assert done.returncode == 0
+
+
+def test_enter_opens_an_example_and_the_focus_waits_for_its_rules(open_window):
+    window = open_window()
+    find_button(window.frame, "Network flows (synthetic)").setFocus()
+    for sequence in ("Return", "Ctrl+2", "Return"):
+        keys(window, sequence)
+    assert window.page("rules").listing.table.hasFocus()
+
+
+def test_the_keys_of_a_page_lead_from_the_rail_into_it(open_window, flows):
+    window = open_window(flows)
+    window.rail.buttons["data"].setFocus()
+    keys(window, "Ctrl+5")
+    assert window.page("compare").empty.button.hasFocus()
+    page = window.page("robustness")
+    page.go("threat")
+    for sequence in ("F6", "Ctrl+3"):
+        keys(window, sequence)
+    assert page.view.buttons["threat"].hasFocus()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
@@ -32,6 +32,16 @@ def finish_typing() -> None:
             field.setFocus()
 
 
+class Button(QPushButton):
+    """Enter presses it as Space does. Qt would ignore the key, or give it to a dialog's OK."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter) or self.isChecked():
+            super().keyPressEvent(event)
+        elif not event.isAutoRepeat():
+            self.click()
+
+
 def button(
     text: str,
     clicked: Callable[[], object] | None = None,
@@ -41,7 +51,7 @@ def button(
     tip: str = "",
 ) -> QPushButton:
     """`look` is primary or flat. A button with only an icon needs a `tip`."""
-    made = QPushButton(literal(text))
+    made = Button(literal(text))
     made.setProperty("look", look)
     made.setProperty("bare", not text)
     made.setToolTip(tooltip(tip))

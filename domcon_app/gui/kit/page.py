@@ -124,6 +124,13 @@ class Page(QWidget):
         lane.answering.connect(self.session.jobs.give_way)
         return lane
 
+    def enter(self) -> None:
+        """Give the focus to the main part, or to the button of the empty state."""
+        for main in (self.empty.button, self.focusProxy(), self.empty):
+            if main is not None and main.isVisible():
+                main.setFocus()
+                return
+
     def invalidate(self) -> None:
         """Ask for a `refresh`."""
         self._outdated = True
@@ -142,6 +149,13 @@ class Page(QWidget):
     def _catch_up(self) -> None:
         if not self.isVisible():
             return
+        # Qt would pass the focus of the empty state, when that goes, to the side rail.
+        waited = self.window().focusWidget() in (self.empty, self.empty.button)
+        self._draw_page()
+        if waited:
+            self.enter()
+
+    def _draw_page(self) -> None:
         advice, busy = self.advice(), self.session.jobs.busy
         self._stack.setCurrentWidget(self.empty if advice else self._content)
         self._tools.setVisible(advice is None)

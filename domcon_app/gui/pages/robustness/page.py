@@ -72,6 +72,7 @@ class RobustnessPage(Page):
             # The accuracy of a model that has just been opened, not the last model's results.
             self.view.set_value("setup")
         view = self.view.value
+        self.setFocusProxy(self.view.buttons[view])
         waiting = view in FINDINGS and (work.audit is None or self._attacking)
         tab = self.plan if waiting else getattr(self, view)
         tab.refresh(session.work if waiting or view in SETTINGS else work)
