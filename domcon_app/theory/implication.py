@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
 from domcon_app.common.progress import Progress
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Grid
+from domcon_app.theory.premise import split_box
 from domcon_app.theory.projection.conflict import NODES, Question
 from domcon_app.theory.projection.search import Found, Rules
 from domcon_app.theory.projection.stretches import anchor
@@ -87,14 +87,14 @@ class Implications:
         return Found(None, True, because)
 
     def smothers(self, number: int, active: int) -> int:
-        """The other rules with which a box forbids its own "if", whichever side is read as the
-        "then"; 0 if it does not. So "if A then B" does with "if A then not B"."""
-        features = self.rules.features[number]
-        if self.rules.boxes >> number & 1 and len(features) > 1:
-            for premise in combinations(features, len(features) - 1):
-                question = self._inside(number, premise)
-                if (found := question.decide(active)).impossible:
-                    return question.reasons(found) & ~(1 << number)
+        """The other rules with which a box forbids the "if" of its own sentence; 0 if it does not.
+        So "if A then B" does with "if A then not B"."""
+        rule, schema = self.grid.rules[number], self.grid.schema
+        if isinstance(rule, Box) and len(rule.literals) > 1:
+            premise = tuple(schema.index(side.feature) for side in split_box(rule, schema)[0])
+            question = self._inside(number, premise)
+            if (found := question.decide(active)).impossible:
+                return question.reasons(found) & ~(1 << number)
         return 0
 
     def _breaches(self, number: int) -> Iterator[Question]:

@@ -8,7 +8,7 @@ import pytest
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.data.schema import Edge
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.language import parse
+from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.query import Answer, Finding, can_exist, implies, lint
 from domcon_app.theory.rule import Box, Categories, Numbers
 from domcon_app.theory.sides import outside
@@ -162,6 +162,17 @@ def test_lint_flags_rules_that_leave_their_if_no_way():
         (rule, "contradictory") for rule in theory.enforced[:2]
     ]
     assert theory.enforced[1] in findings[0].because
+
+
+def test_only_the_if_that_a_sentence_shows_can_make_it_contradictory():
+    theory = complete(
+        "if service = ssh and sent > 5 then protocol = tcp",
+        "if service = ssh and sent <= 5 then protocol = tcp",
+    )
+    # Together they leave no ssh over udp, which is the "if" of one of them as it is shown.
+    (finding,) = lint(theory)
+    shown = [sentence(rule, theory.schema) for rule in theory.enforced[:2]]
+    assert [sentence(finding.rule, theory.schema)] == [one for one in shown if "then sent" in one]
 
 
 def test_lint_flags_a_theory_that_no_row_can_keep():
