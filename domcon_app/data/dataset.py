@@ -74,9 +74,12 @@ class Dataset:
     def take(self, index: np.ndarray) -> "Dataset":
         """Some of the rows, by positions or by a mask, under the same schema."""
         index = np.arange(len(self))[index]
+        # `take` is the quicker, but of a stretch of a larger table it first copies every row.
+        whole = self.rows.flags.f_contiguous
+        rows = self.rows.T.take(index, axis=1).T if whole else self.rows[index]
         return replace(
             self,
-            rows=self.rows.T.take(index, axis=1).T,
+            rows=np.asfortranarray(rows),
             source_rows=self.source_rows[index],
             labels=None if self.labels is None else self.labels[index],
             is_test=None if self.is_test is None else self.is_test[index],

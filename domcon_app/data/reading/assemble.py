@@ -14,6 +14,7 @@ from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table
 from domcon_app.data.schema import Kind, Schema
 from domcon_app.data.source import ReadOptions
+from domcon_app.data.threads import in_threads
 
 
 def assemble(
@@ -26,10 +27,13 @@ def assemble(
 ) -> Dataset:
     """The features have the names of the table's columns. Any other column is ignored."""
     rows = np.empty((len(table), len(features)), order="F")
+    in_threads(
+        lambda at: np.copyto(rows[:, at], features[at].column),
+        range(len(features)),
+        lambda _: tick(),
+    )
     columns = {}
-    for position, coded in enumerate(features):
-        tick()
-        rows[:, position] = coded.column
+    for coded in features:
         for name in coded.feature.one_hot or [coded.feature.name]:
             columns[name] = Column(name, coded.feature.kind, "feature")
         if coded.feature.name in table.columns:

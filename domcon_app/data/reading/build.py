@@ -25,6 +25,7 @@ from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table
 from domcon_app.data.schema import Kind, number_text
 from domcon_app.data.source import ReadOptions, Role
+from domcon_app.data.threads import in_threads
 
 # A column of whole numbers that the user calls real may change by hundredths.
 REAL_DECIMALS = 2
@@ -41,7 +42,8 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
     groups = [] if curated else _groups(table, options, name)
     choices = _Choices.of(options, [*table.columns, *(one.feature.name for one in groups)], name)
     grouped = {column: group for group in groups for column in group.feature.one_hot}
-    features: dict[str, Coded] = {}
+    # Groups are coded already, and single columns are None.
+    kept: dict[str, Coded | None] = {}
     for own in choices.features or table.columns:
         tick()
         group = grouped.get(own) or next((g for g in groups if g.feature.name == own), None)
@@ -49,10 +51,15 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
         if own == name or choices.roles.get(own) == "ignored":
             continue
         if group is not None:
-            features[own] = group
+            kept[own] = group
         elif curated or choices.is_wanted(own) or _is_feature(table, own, exported, notices):
-            table.require([own])
-            features[own] = _coded(table, own, choices.kinds.get(own), curated)
+            kept[own] = None
+    columns = in_threads(
+        lambda own: kept[own] or _coded(table, own, choices.kinds.get(own), curated),
+        kept,
+        lambda _: tick(),
+    )
+    features = dict(zip(kept, columns, strict=True))
     if classes is not None and not curated:
         _drop_leaks(features, classes, choices, notices, tick)
     if not features:
@@ -183,6 +190,7 @@ def _is_feature(table: Table, name: str, exported: Collection[str], notices: lis
 
 
 def _coded(table: Table, name: str, kind: Kind | None, curated: bool) -> Coded:
+    table.require([name])
     cells = table.columns[name]
     guessed = kind is None and (
         name in table.declared or kinds.is_categorical(name, cells, curated)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
@@ -22,8 +21,8 @@ from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Chunk, Expected, Part
 from domcon_app.data.reading.sieve import Sieve
 from domcon_app.data.source import ReadOptions
+from domcon_app.data.threads import in_threads
 
-THREADS = 2
 BLOCKS_AT_ONCE = 6
 CAREFUL_CELLS = 100_000
 NULLS = ("", "?", "NA", "N/A", "n/a", "null", "NULL")
@@ -122,18 +121,15 @@ class _Parser:
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
         numbered = _numbered(blocks(stored))
-        while parsed := self._parsed(islice(numbered, BLOCKS_AT_ONCE)):
+        # The threads end before anything is yielded, so that none outlives a cancelled job.
+        while parsed := in_threads(
+            lambda block: (block, self._if_regular(block)), islice(numbered, BLOCKS_AT_ONCE)
+        ):
             for block, columns in parsed:
                 if columns is None:
                     yield from self._carefully(block)
                 else:
                     yield Chunk(columns, block.done)
-
-    def _parsed(self, some: Iterator[_Block]) -> list[tuple[_Block, list[Cells] | None]]:
-        """The threads end before anything is yielded, so that none outlives a cancelled job."""
-        with ThreadPoolExecutor(THREADS) as pool:
-            jobs = [(block, pool.submit(self._if_regular, block)) for block in some]
-        return [(block, job.result()) for block, job in jobs]
 
     def _if_regular(self, block: _Block) -> list[Cells] | None:
         if block.last or self.syntax.needs_care(block.text):

@@ -5,6 +5,7 @@ Each is one module with a `learn` and a `learn_sample`, and one line here.
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
@@ -30,8 +31,10 @@ def learn(
     if not len(data) or not len(data.schema):
         lacking = "features" if len(data) else "rows"
         raise DomconError(f"{data.name} has no {lacking} to learn from.")
-    theory = learner.learn(data, settings, progress)
-    return _signed(theory, data, len(data), data.fingerprint, settings)
+    with ThreadPoolExecutor(1) as meanwhile:
+        fingerprint = meanwhile.submit(lambda: data.fingerprint)
+        theory = learner.learn(data, settings, progress)
+    return _signed(theory, data, len(data), fingerprint.result(), settings)
 
 
 def learn_batches(

@@ -9,6 +9,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells
 from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature
 from domcon_app.theory.rule import is_fraction
 
 Batches = Callable[[Progress], Iterable[Dataset]]
@@ -17,6 +18,8 @@ Batches = Callable[[Progress], Iterable[Dataset]]
 SAMPLE_ROWS = 150_000
 SAMPLE_CELLS = 40_000_000
 BATCH_CELLS = 2_000_000
+# Most columns show all their categories within so many rows.
+EARLY_ROWS = 5_000
 
 
 def sample_size(features: int) -> int:
@@ -63,9 +66,8 @@ def _witnesses(data: Dataset) -> np.ndarray:
     chosen = np.zeros(len(data), dtype=bool)
     for feature, column in zip(data.schema.features, data.rows.T, strict=True):
         if feature.categorical:
-            first = np.full(len(feature.values) + 1, len(column))
-            np.minimum.at(first, bin_cells(feature, column), np.arange(len(column)))
-            chosen[first[first < len(column)]] = True
+            chosen[_first_rows(feature, column)] = True
+            chosen[np.isnan(column).argmax()] = True
         else:
             ends = np.fmin.reduce(column), np.fmax.reduce(column)
             for flags in (
@@ -76,6 +78,16 @@ def _witnesses(data: Dataset) -> np.ndarray:
             ):
                 chosen[flags.argmax()] = True
     return chosen
+
+
+def _first_rows(feature: Feature, column: np.ndarray) -> np.ndarray:
+    """The first row of each category that the column has."""
+    for rows in (column[:EARLY_ROWS], column):
+        first = np.full(len(feature.values) + 1, len(rows))
+        np.minimum.at(first, bin_cells(feature, rows), np.arange(len(rows)))
+        if (found := first[:-1] < len(rows)).all():
+            break
+    return first[:-1][found]
 
 
 def _stacked(first: Dataset, second: Dataset) -> Dataset:
