@@ -54,6 +54,7 @@ class Implications:
     """Questions about some rules. A set of them is the bits of their numbers in `grid.rules`."""
 
     def __init__(self, rules: Sequence[Rule], schema: Schema, progress: Progress) -> None:
+        self.schema = schema
         strangers = [(name, STRANGER) for name in schema.names]
         self.grid = Grid(rules, with_categories(schema, [*named_categories(rules), *strangers]))
         self.rules = Rules(self.grid)
@@ -89,7 +90,7 @@ class Implications:
     def smothers(self, number: int, active: int) -> int:
         """The other rules with which a box forbids the "if" of its own sentence; 0 if it does not.
         So "if A then B" does with "if A then not B"."""
-        rule, schema = self.grid.rules[number], self.grid.schema
+        rule, schema = self.grid.rules[number], self.schema
         if isinstance(rule, Box) and len(rule.literals) > 1:
             premise = tuple(schema.index(side.feature) for side in split_box(rule, schema)[0])
             question = self._inside(number, premise)

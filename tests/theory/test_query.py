@@ -169,10 +169,9 @@ def test_only_the_if_that_a_sentence_shows_can_make_it_contradictory():
         "if service = ssh and sent > 5 then protocol = tcp",
         "if service = ssh and sent <= 5 then protocol = tcp",
     )
-    # Together they leave no ssh over udp, which is the "if" of one of them as it is shown.
-    (finding,) = lint(theory)
-    shown = [sentence(rule, theory.schema) for rule in theory.enforced[:2]]
-    assert [sentence(finding.rule, theory.schema)] == [one for one in shown if "then sent" in one]
+    # Together they leave no ssh over udp, but that is not the "if" of either.
+    assert all(sentence(one, theory.schema).endswith("= tcp") for one in theory.enforced[:2])
+    assert lint(theory) == ()
 
 
 def test_lint_flags_a_theory_that_no_row_can_keep():
