@@ -20,8 +20,8 @@ if sys.platform == "win32":
 analysis = Analysis(
     [str(root / "domcon_app/__main__.py")],
     pathex=[str(root)],
-    # Attacks, learners, exports, pages and SQL dialects are imported by name.
-    hiddenimports=[*collect_submodules("domcon_app"), *collect_submodules("sqlglot"), "qtawesome"],
+    # Attacks, learners, exports and pages are imported by name.
+    hiddenimports=[*collect_submodules("domcon_app"), "qtawesome"],
     datas=[
         (str(root / "resources"), "domcon_app/_resources"),
         *collect_data_files("qtawesome", includes=["fonts/materialdesignicons6*"]),
