@@ -17,7 +17,6 @@ from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.valiant.fitting import (
     FITTED_CLAUSES,
-    MOST_CLAUSES,
     fitted,
     least_cells,
     probe_of,
@@ -29,12 +28,7 @@ from domcon_app.theory.premise import split_box, tidy
 from domcon_app.theory.rule import Box
 from domcon_app.theory.theory import Clauses, Entry, Evidence, LearnSettings, Provenance, Theory
 
-__all__ = ["MOST_CLAUSES", "learn", "learn_sample", "rejected_cells", "space_size"]
-
-
-def space_size(schema: Schema, k: int) -> int:
-    """The candidate clauses on features that have their bins."""
-    return clause_count(map(cell_count, schema.features), k)
+__all__ = ["learn", "learn_sample", "rejected_cells"]
 
 
 def learn(data: Dataset, settings: LearnSettings, progress: Progress = quiet) -> Theory:

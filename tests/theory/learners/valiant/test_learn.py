@@ -6,11 +6,13 @@ import pytest
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import quiet
+from domcon_app.data.bins import cell_count
 from domcon_app.data.schema import Edge
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.learners import learn, valiant
 from domcon_app.theory.learners.batches import sample_of
 from domcon_app.theory.learners.valiant.fitting import FITTED_CLAUSES
+from domcon_app.theory.learners.valiant.space import clause_count
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table
 from tests.theory.learners.valiant import paper
@@ -52,7 +54,8 @@ def test_the_theory_accepts_what_the_paper_s_algorithms_do(seed):
     valid = theory.grid(data.schema).valid(np.where(every < 0, np.nan, every))
     assert valid.tolist() == paper.accepted(domains, expected)
     assert theory.clauses.count == len(expected)
-    assert theory.clauses.space == len(space) == valiant.space_size(theory.schema, k)
+    sizes = map(cell_count, theory.schema.features)
+    assert theory.clauses.space == len(space) == clause_count(sizes, k)
 
 
 @pytest.mark.parametrize(("k", "clauses", "rejected"), [(1, 1, 9), (2, 12, 11), (3, 12, 12)])
