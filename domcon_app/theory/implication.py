@@ -126,7 +126,6 @@ def _least_breach(relation: Relation, sign: int, schema: Schema) -> float:
     """A residual, times `sign`, that every recordable breach reaches. With whole coefficients the
     sum moves in steps, and half the way to the next is a margin that a solver can tell."""
     least = math.nextafter(relation.limit, math.inf)
-    if all(term.coefficient.is_integer() for term in relation.terms):
-        step = min(math.prod(schema[n].step for n in term.features) for term in relation.terms)
+    if (step := relation.step(schema)) is not None:
         least += -(sign * relation.constant + least) % step / 2
     return least

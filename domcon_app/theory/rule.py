@@ -1,6 +1,7 @@
 """One rule: a forbidden box in real units, or a relation between numbers."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal as OneOf
@@ -156,6 +157,12 @@ class Relation:
     def limit(self) -> float:
         """The largest residual that passes."""
         return self.tolerance + SLACK
+
+    def step(self, schema: Schema) -> float | None:
+        """With whole coefficients the sum moves in steps of its finest term. Otherwise None."""
+        if not all(term.coefficient.is_integer() for term in self.terms):
+            return None
+        return min(math.prod(schema[name].step for name in term.features) for term in self.terms)
 
     def residual(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
         """Terms minus constant, left to right in doubles. Exports keep this order of operations."""

@@ -1,6 +1,5 @@
 """What the expert said, laid over whatever the learner found."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 
@@ -145,10 +144,8 @@ def _side_effect(side: Literal, schema: Schema) -> Hashable:
 
 
 def _relation_effect(relation: Relation, schema: Schema) -> Hashable:
-    if not all(term.coefficient.is_integer() for term in relation.terms):
+    if (step := relation.step(schema)) is None:
         return relation.id
-    # With whole coefficients the sum moves in steps of its finest term.
-    step = min(math.prod(schema[name].step for name in term.features) for term in relation.terms)
     most = (relation.constant + relation.limit) // step
     least = (relation.limit - relation.constant) // step if relation.op == "=" else None
     return relation.terms, most, least
