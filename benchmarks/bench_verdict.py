@@ -1,6 +1,5 @@
 """The Rules page: how soon it shows a verdict, and how soon it draws a rule over many rows."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.bench_window import ROWS, _python, _wait, _window
+from benchmarks.bench_window import ROWS, _wait, _window, each_in_a_process
 from benchmarks.measure import Figure
 from domcon_app.data.source import Source
 from domcon_app.study import opening
@@ -20,9 +19,7 @@ Measured = tuple[str, float, float | None]
 
 
 def run() -> Iterator[Figure]:
-    for part in ("verdicts", "redraws"):
-        code = f"from {__name__} import {part}; print(json.dumps(list({part}())), flush=True)"
-        yield from (Figure(*figure) for figure in json.loads(_python(code)))
+    yield from each_in_a_process(__name__, "verdicts", "redraws")
 
 
 def verdicts() -> Iterator[Measured]:

@@ -53,8 +53,13 @@ def run() -> Iterator[Figure]:
     for name, ours in (("window on screen", frame), ("start page usable", ready)):
         detail = f"{ours:.2f} s against {bare:.2f} s"
         yield Figure(f"{name} / bare pyqtgraph window", ours / bare, at_most=2, detail=detail)
-    for part in ("during_an_audit", "with_many_rows"):
-        code = f"from {__name__} import {part}; print(json.dumps(list({part}())), flush=True)"
+    yield from each_in_a_process(__name__, "during_an_audit", "with_many_rows")
+
+
+def each_in_a_process(module: str, *parts: str) -> Iterator[Figure]:
+    """Each part is a function of `module` that yields the fields of its figures."""
+    for part in parts:
+        code = f"from {module} import {part}; print(json.dumps(list({part}())), flush=True)"
         yield from (Figure(*figure) for figure in json.loads(_python(code)))
 
 
