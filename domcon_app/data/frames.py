@@ -85,12 +85,10 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
     for feature, column in zip(data.schema.features, rows.T, strict=True):
         cells |= _file_columns(data, feature, column)
     for name, held in () if data.unread is None else data.unread.items():
-        if (
-            name in data.schema
-            and (
-                is_held := np.isnan(rows[:, data.schema.index(name)]) & held.notna().to_numpy()
-            ).any()
-        ):
+        if name not in data.schema:
+            continue
+        is_held = np.isnan(rows[:, data.schema.index(name)]) & held.notna().to_numpy()
+        if is_held.any():
             cells[name] = _with_unread(cells[name], held, is_held)
     if data.schema.label is not None and data.labels is not None:
         cells[data.schema.label] = _categories(data.schema.classes, data.labels)
