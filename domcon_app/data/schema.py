@@ -127,6 +127,11 @@ class Feature:
         return self.kind == "categorical"
 
     @property
+    def file_columns(self) -> tuple[str, ...]:
+        """The names of the columns that hold this feature in a file."""
+        return self.one_hot or (self.name,)
+
+    @property
     def constant(self) -> bool:
         return len(self.values) < 2 if self.categorical else self.low == self.high
 

@@ -34,7 +34,7 @@ def assemble(
     )
     columns = {}
     for coded in features:
-        for name in coded.feature.one_hot or [coded.feature.name]:
+        for name in coded.feature.file_columns:
             columns[name] = Column(name, coded.feature.kind, "feature")
         if coded.feature.name in table.columns:
             columns.setdefault(

@@ -28,7 +28,7 @@ from domcon_app.data.source import ReadOptions
 
 def expected_of(schema: Schema, reading: ReadOptions, columns: Sequence[str]) -> Expected:
     labels = () if schema.label is None else (schema.label,)
-    own = [name for feature in schema.features for name in feature.one_hot or [feature.name]]
+    own = [name for feature in schema.features for name in feature.file_columns]
     textual = [f.name for f in schema.features if f.categorical and not f.one_hot]
     return Expected(tuple(columns) or (*own, *labels), schema.label, (*textual, *labels), reading)
 

@@ -30,7 +30,7 @@ def program(template: str, theory: Theory, syntax: Syntax, extra: dict[str, obje
     """A template with the theory's tables in it. Users' text enters only through `repr`."""
     features, mark = used_features(theory), theory.provenance.reading.decimal or "."
     constants = {
-        "COLUMNS": [name for feature in features for name in feature.one_hot or [feature.name]],
+        "COLUMNS": [name for feature in features for name in feature.file_columns],
         "NUMBERS": {f.name: f.decimals for f in features if not f.categorical},
         "CATEGORIES": {f.name: f.values for f in features if f.categorical},
         "ONE_HOT": {
