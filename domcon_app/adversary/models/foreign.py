@@ -54,17 +54,18 @@ class Foreign(Model, ABC):
         the basis is the origin; each other differs from it in the one feature of `owners`."""
         return None
 
-    def settle(self, train: Dataset, probes: Dataset) -> float:
+    def settle(self, encoding: Encoding, probes: Dataset) -> float:
         """Work out gaps, the kind of output and the classes. Gives the accuracy on `probes`."""
         assert probes.labels is not None
-        self.encoding = Encoding.fit(train)
+        # Each way fills the gaps in its own manner.
+        self.encoding = replace(encoding, fill=encoding.fill.copy())
         self._settle_gaps(probes)
         answer = self._answer(np.concatenate([probes.rows, _perturbed(probes.rows)]))
         values, names = answer.values, self.own_classes
         if values is not None and not np.isfinite(values[: len(probes)]).all():
             raise DomconError(f"{self.name} gives scores that are not numbers on this table.")
         self.gives_probabilities = values is not None and _are_probabilities(values)
-        width = len(train.schema.classes) if values is None else max(2, values.shape[1])
+        width = len(probes.schema.classes) if values is None else max(2, values.shape[1])
         if names is None:
             numbered = answer.labels is None or np.isin(answer.labels, range(width)).all()
             names = range(width) if numbered else pd.unique(answer.labels).tolist()
@@ -76,7 +77,7 @@ class Foreign(Model, ABC):
         self.positions = self._match_classes(list(names), chosen, probes)
         if answer.labels is None and values is not None and values.shape[1] == 1:
             kind = "probability" if self.gives_probabilities else "logit"
-            positive = train.schema.classes[self.positions[1]]
+            positive = probes.schema.classes[self.positions[1]]
             self.notices += (f'The model\'s one output is read as the {kind} of "{positive}".',)
         return float((self.positions[chosen] == probes.labels).mean())
 
@@ -259,12 +260,12 @@ class Foreign(Model, ABC):
 def best(ways: Sequence[Foreign], train: Dataset, progress: Progress) -> Foreign:
     """The way of feeding a model under which it is right most often."""
     order = np.random.default_rng(0).permutation(len(train))
-    probes = train.take(order[:PROBE_ROWS])
+    probes, encoding = train.take(order[:PROBE_ROWS]), Encoding.fit(train)
     accuracies, errors = {}, []
     for number, way in enumerate(ways):
         progress(number / len(ways), "Matching the model to the table")
         try:
-            accuracies[number] = way.settle(train, probes)
+            accuracies[number] = way.settle(encoding, probes)
         except DomconError as error:
             errors.append(error)
     if not accuracies:
