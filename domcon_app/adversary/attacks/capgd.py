@@ -58,7 +58,8 @@ class Capgd(Attack):
         point = best = _point(arena, penalty, np.vstack([origin[:half], drawn[half:]]), progress, 0)
         length = 2 * np.maximum(high - origin, origin - low)
         if step_size is not None:
-            length = np.where(_spread(arena, arena.schema.categorical), length, step_size)
+            one_hot = arena.model.encoding.spread(arena.schema.categorical)
+            length = np.where(one_hot, length, step_size)
         last, rises, checked = point.inputs, np.zeros(len(arena)), best.loss
         halved = np.ones(len(arena), dtype=bool)
         # The checks come ever more often, as in Croce and Hein's APGD.
@@ -113,18 +114,13 @@ def _point(
     return point
 
 
-def _spread(arena: Arena, by_feature: np.ndarray) -> np.ndarray:
-    """From a value for each feature to one for each of the model's inputs."""
-    return np.repeat(by_feature, np.diff(arena.model.encoding.starts), axis=-1)
-
-
 def _bounds(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows and their reach, encoded. Each category within reach is a weight from 0 to 1."""
     encoding, reach = arena.model.encoding, arena.reach
     origin, low, high = (encoding.encode(rows) for rows in (reach.origin, reach.low, reach.high))
     for position, allowed in reach.allowed.items():
         low[:, encoding.block(position)], high[:, encoding.block(position)] = 0, allowed
-    free = _spread(arena, reach.movable & may_win(arena)[:, None])
+    free = encoding.spread(reach.movable & may_win(arena)[:, None])
     return origin, np.where(free, low, origin), np.where(free, high, origin)
 
 
@@ -147,7 +143,7 @@ def _records(arena: Arena, point: Point) -> np.ndarray:
 def _equalised_inputs(arena: Arena, inputs: np.ndarray) -> np.ndarray:
     rows = _decoded(arena, inputs)
     shift = np.nan_to_num(_equalised(arena, rows) - rows) / arena.model.encoding.scale
-    return inputs + _spread(arena, shift)
+    return inputs + arena.model.encoding.spread(shift)
 
 
 def _equalised(arena: Arena, rows: np.ndarray) -> np.ndarray:

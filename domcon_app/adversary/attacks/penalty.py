@@ -37,9 +37,8 @@ class Penalty:
         table = torch.from_numpy(np.array(stretches, dtype=float).reshape(-1, 4))
         self._owner, self._input = table[:, 0].long(), table[:, 1].long()
         self._below, self._above = table[:, 2], table[:, 3]
-        widths = np.diff(encoding.starts)
-        self._scale = torch.from_numpy(np.repeat(encoding.scale, widths))
-        self._offset = torch.from_numpy(np.repeat(encoding.offset, widths))
+        self._scale = torch.from_numpy(encoding.spread(encoding.scale))
+        self._offset = torch.from_numpy(encoding.spread(encoding.offset))
 
     def __call__(self, inputs: torch.Tensor, missing: np.ndarray) -> torch.Tensor:
         """[row], from encoded inputs and which of each row's features are missing."""

@@ -45,6 +45,10 @@ class Encoding:
     def block(self, position: int) -> slice:
         return slice(int(self.starts[position]), int(self.starts[position + 1]))
 
+    def spread(self, by_feature: np.ndarray) -> np.ndarray:
+        """From a value for each feature to one for each input, along the last axis."""
+        return np.repeat(by_feature, np.diff(self.starts), axis=-1)
+
     def encode(self, rows: np.ndarray) -> np.ndarray:
         numeric = np.flatnonzero(~self.schema.categorical)
         inputs = np.zeros((len(rows), self.width))

@@ -113,7 +113,7 @@ class Foreign(Model, ABC):
         gappy = np.array([feature.has_missing for feature in schema.features])
         # Where no category is missing the first stands in: weights then count from that one.
         origin = np.where(schema.categorical, np.where(gappy, np.nan, 0.0), encoding.offset)
-        owners = np.repeat(np.arange(len(schema)), np.diff(encoding.starts))
+        owners = encoding.spread(np.arange(len(schema)))
         codes = np.arange(encoding.width) - encoding.starts[owners]
         ends = (encoding.offset + encoding.scale)[owners]
         gaps = np.flatnonzero(gappy & ~schema.categorical & np.isnan(self._fill))

@@ -38,7 +38,7 @@ class Slopes:
         with torch.enable_grad():
             inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
-        scale = np.repeat(encoding.scale, np.diff(encoding.starts))
+        scale = encoding.spread(encoding.scale)
         return cls(terrain, encoding.starts, np.nan_to_num(ledger.in_units(slopes.numpy())) / scale)
 
     def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
