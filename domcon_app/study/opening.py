@@ -73,8 +73,8 @@ def with_theory(work: Workspace, theory: Theory) -> Workspace:
 
     if work.table is not None:
         theory.grid(work.table.schema)
-    rulings = {ruling.rule.id: ruling for ruling in (*work.study.rulings, *rulings_of(theory))}
-    work = work.changed(given_theory=theory_text(theory), rulings=tuple(rulings.values()))
+    study = work.study.with_rulings(rulings_of(theory))
+    work = work.of(replace(study, given_theory=theory_text(theory)))
     work.put("learned", theory)
     return work
 

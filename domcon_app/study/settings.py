@@ -83,7 +83,7 @@ class Study:
         self, entries: Iterable[Entry], verdict: Verdict | None = None, note: str | None = None
     ) -> "Study":
         """With a verdict, a note or both on these rules."""
-        return self._with_rulings(
+        return self.with_rulings(
             Ruling(
                 entry.rule,
                 verdict or entry.verdict,
@@ -101,13 +101,14 @@ class Study:
             study = (
                 self.without(instead_of.rule) if written else self.ruled([instead_of], "rejected")
             )
-        return study._with_rulings([Ruling(rule, "accepted", note, True)])
+        return study.with_rulings([Ruling(rule, "accepted", note, True)])
 
     def without(self, *rules: Rule) -> "Study":
         """With nothing said of these rules: written ones go, learned ones are open again."""
         gone = {rule.id for rule in rules}
         return replace(self, rulings=tuple(r for r in self.rulings if r.rule.id not in gone))
 
-    def _with_rulings(self, rulings: Iterable[Ruling]) -> "Study":
+    def with_rulings(self, rulings: Iterable[Ruling]) -> "Study":
+        """Each replaces what was said of its rule before."""
         merged = {ruling.rule.id: ruling for ruling in (*self.rulings, *rulings)}
         return replace(self, rulings=tuple(merged.values()))
