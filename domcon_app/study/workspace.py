@@ -126,8 +126,7 @@ class Workspace:
     def attack_stages(self) -> tuple[str, ...]:
         names, model = self.study.attacks, self.model
         if not names:
-            gradients = model is None or model.net is not None
-            names = tuple(n for n in DEFAULT_ATTACKS if gradients or not ATTACKS[n].needs_gradients)
+            names = tuple(n for n in DEFAULT_ATTACKS if model is None or ATTACKS[n].suits(model))
         return tuple(f"attack:{name}" for name in names)
 
     def run(self, *stages: str, watcher: Watcher = Watcher()) -> None:
