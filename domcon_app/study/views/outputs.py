@@ -10,6 +10,8 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.write import write_table
 from domcon_app.study.workspace import Workspace
 
+TABLE_KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
+
 
 @dataclass(frozen=True)
 class Output:
@@ -50,13 +52,7 @@ def _model(work: Workspace, path: Path, progress: Progress) -> None:
 OUTPUTS = (
     Output("Report as HTML", "audit", "report", {".html": "Web page"}, _report),
     Output("Theory file", "learned", "theory", {".json": "Theory file"}, _theory),
-    Output(
-        "Successful attacks as a table",
-        "audit",
-        "adversarial",
-        {".csv": "CSV table", ".xlsx": "Excel workbook"},
-        _examples,
-    ),
+    Output("Successful attacks as a table", "audit", "adversarial", TABLE_KINDS, _examples),
     Output("Results as JSON", "audit", "results", {".json": "JSON"}, _results),
     Output("Model as ONNX", "model", "model", {".onnx": "ONNX model"}, _model),
 )

@@ -20,9 +20,8 @@ from domcon_app.study.views import example_list
 from domcon_app.study.views.documents import data_stem
 from domcon_app.study.views.examples import Examples, examples_for, stage_for
 from domcon_app.study.views.fates import Fate
+from domcon_app.study.views.outputs import TABLE_KINDS
 from domcon_app.study.views.selection import Rows, Selection
-
-KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
 
 
 class ExamplesPage(Page):
@@ -171,6 +170,6 @@ class ExamplesPage(Page):
         examples, name = self.examples, f"{data_stem(self.work)}_adversarial"
         assert examples is not None
         positions = example_list.successes(examples, self.table.shown_keys)
-        if path := dialogs.file_to_save(self, "Export the successful records", name, KINDS):
+        if path := dialogs.file_to_save(self, "Export the successful records", name, TABLE_KINDS):
             table = partial(example_list.success_table, examples, positions)
             self.session.export(path, lambda progress: write_table(table(), path, progress))

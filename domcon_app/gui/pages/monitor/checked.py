@@ -15,6 +15,7 @@ from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.monitor.share import SharePlot
 from domcon_app.gui.session import Session
 from domcon_app.study.views.monitoring import Watched
+from domcon_app.study.views.outputs import TABLE_KINDS
 
 
 class CheckedView(QWidget):
@@ -107,8 +108,7 @@ class CheckedView(QWidget):
 
     def _ask_to_save(self) -> None:
         watched, rows = self.watched, self.rows.shown_keys
-        kinds = {".csv": "CSV table", ".xlsx": "Excel workbook"}
-        path = dialogs.file_to_save(self, "Save the rejected rows", "rejected", kinds)
+        path = dialogs.file_to_save(self, "Save the rejected rows", "rejected", TABLE_KINDS)
         if watched is not None and path is not None:
             self.session.export(
                 path, lambda progress: write_table(watched.frame(rows), path, progress)
