@@ -56,6 +56,7 @@ class CheckedView(QWidget):
         self.rows.chosen.connect(self._explain)
 
     def fill(self, watched: Watched, stale: bool) -> None:
+        """The page calls `reselect` next, which draws the plot and lists the rows."""
         if self.watched is None or watched.source != self.watched.source:
             self.rows.select([])
         if self.watched is None or len(watched.data) != len(self.watched.data):
@@ -65,7 +66,6 @@ class CheckedView(QWidget):
         self.verdict.say(drift.verdict, "warning" if drift.drifted else "good")
         self.notices.say([one.text for one in watched.data.notices] if watched.source else [])
         self.rules.fill(watched.rule_columns(), keys=list(watched.sentences))
-        self.reselect()
 
     def reselect(self) -> None:
         if (watched := self.watched) is None:
