@@ -85,12 +85,14 @@ def feature_column(feature: Feature, values: np.ndarray, **more: Any) -> Column:
     )
 
 
+def row_number_column(data: Dataset) -> Column:
+    return Column("Row", data.source_rows, tip="Its number in its file", tone=lambda _: "muted")
+
+
 def data_columns(data: Dataset, first: Sequence[str] = ()) -> list[Column]:
     """Row number, class and every feature, with those named in `first` in front."""
     schema, labels = data.schema, data.labels
-    columns = [
-        Column("Row", data.source_rows, tip="Its number in its file", tone=lambda _: "muted")
-    ]
+    columns = [row_number_column(data)]
     if labels is not None:
         title = schema.label or "Class"
         columns.append(Column(title, labels, lambda row: schema.classes[labels[row]], left=True))

@@ -11,7 +11,7 @@ from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
 from domcon_app.study.report.examples import figure_text
 from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.columns import Column
+from domcon_app.study.views.columns import Column, row_number_column
 from domcon_app.study.views.examples import Examples
 from domcon_app.study.views.fates import FATES, Fate
 from domcon_app.study.views.selection import Selection
@@ -119,7 +119,7 @@ def example_columns(examples: Examples) -> list[Column]:
         )
 
     columns = [
-        Column("Row", attacked.source_rows, tip="Its number in its file", tone=lambda _: "muted"),
+        row_number_column(attacked),
         Column(
             "Status",
             tried.fate,
