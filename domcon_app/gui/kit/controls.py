@@ -162,7 +162,15 @@ class Segments(QFrame):
             one.setChecked(own == value)
         self._group.setExclusive(True)
         self._group.blockSignals(False)
+        self._move_focus()
 
     def _toggled(self, _: QWidget, checked: bool) -> None:
         if checked:
+            self._move_focus()
             self.chosen.emit(self.value)
+
+    def _move_focus(self) -> None:
+        """A focus ring left on another segment would look like a second choice."""
+        checked = self._group.checkedButton()
+        if checked is not None and any(one.hasFocus() for one in self.buttons.values()):
+            checked.setFocus()

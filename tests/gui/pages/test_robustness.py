@@ -234,3 +234,12 @@ def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned, m
     press(page, "Undo hardening")
     assert result.robust.figure.text() == figure and not page.stale
     assert not result.before.isVisible()
+
+
+def test_the_focus_ring_follows_the_chosen_tab(open_window, audited):
+    window = open_window(audited)
+    window.go("robustness")
+    page = window.page("robustness")
+    find_button(page, "Result").setFocus()
+    press(page, "Weak points")
+    assert find_button(page, "Weak points").hasFocus()

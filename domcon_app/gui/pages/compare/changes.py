@@ -16,7 +16,7 @@ TIP = (
     "The share of the attack’s successful records that change each feature. The arrow keys go on"
     " to features that do not fit."
 )
-NAME_SHARE = 0.4
+NAME_SHARE = 0.58
 """The most of the plot's width that a feature's name may take."""
 
 

@@ -41,7 +41,7 @@ class StepsTab(Tab):
 
         self.plots = curve_plots()
         self.bars = BarsPlot(
-            "Clause satisfaction",
+            "Rules kept, by feature (clause satisfaction)",
             "How many rules a feature's value satisfies in the attack's records, with 95%"
             " intervals. A value that satisfies many leaves the other features more freedom.",
         )

@@ -12,11 +12,11 @@ from domcon_app.gui.theme import colour
 ATTACK, EXAMPLE = 6, 2
 """Their series of the palette."""
 HEAD, DISC = 7, 8
-STAGES = ("1 original", "2 attacked", "3 projected")
+STAGES = ("1 original", "2 attacked", "3 repaired")
 
 
 def legend(attacks: bool, stages: int) -> list[tuple[str, QColor]]:
-    entries = [("Attacked × → projected", colour(ATTACK))] * attacks
+    entries = [("Attacked × → repaired", colour(ATTACK))] * attacks
     return entries + [(f"Example: {', '.join(STAGES[:stages])}", colour(EXAMPLE))] * bool(stages)
 
 

@@ -40,7 +40,7 @@ class PictureCard(Card):
         self._picked: tuple[tuple[str, ...], Rows] | None = None
 
         self.box, self.relation = BoxPlot(), RelationPlot()
-        self.nested = _check("k = 1, 2, 3", NESTED)
+        self.nested = _check("Strictness (k)", NESTED)
         self.dots = _check("Dots", "Real rows as dots. Crowded cells show only some.")
         self.attacks = _check(
             "Attacks", "Attacked rows in the box, with arrows to their projections."
