@@ -31,13 +31,10 @@ def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
 def _taken_back(arena: Arena, records: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """Undo changes until no rule is broken: in each broken rule, the one of least worth."""
     grid, open_ = arena.grid, np.arange(len(records))
-    mentions = np.zeros((len(grid.rules), len(arena.schema)), dtype=bool)
-    for number, rule in enumerate(grid.rules):
-        mentions[number, list(map(arena.schema.index, rule.features))] = True
     while (open_ := open_[~grid.valid(records[open_])]).size:
         rows, rules = np.nonzero(grid.broken(records[open_]))
         costs = np.where(changed(arena.rows[open_], records[open_]), worth[open_], np.inf)
-        costs = np.where(mentions[rules], costs[rows], np.inf)
+        costs = np.where(grid.members[rules], costs[rows], np.inf)
         rows, features = open_[rows], costs.argmin(axis=1)
         records[rows, features] = arena.rows[rows, features]
         # A rule that no change broke rejects the row itself, which is then sent as it is.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -89,6 +90,14 @@ class Grid:
             for position, axis in enumerate(self.axes)
             if sides[position]
         ]
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """[rule, feature]: the rule names the feature."""
+        members = np.zeros((len(self.rules), len(self.schema)), dtype=bool)
+        for number, rule in enumerate(self.rules):
+            members[number, list(map(self.schema.index, rule.features))] = True
+        return members
 
     def valid(self, rows: np.ndarray) -> np.ndarray:
         """[row]: no rule is broken."""

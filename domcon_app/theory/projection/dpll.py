@@ -76,9 +76,7 @@ def _freed(theory: Theory, grid: Grid, records: np.ndarray, reach: Reach, phi: f
     paper, and then a feature in more broken clauses. Valiant's all name every feature.
     """
     schema = grid.schema
-    names = np.zeros((len(grid.rules), len(schema)), dtype=np.float32)
-    for number, rule in enumerate(grid.rules):
-        names[number, list(map(schema.index, rule.features))] = 1
+    names = grid.members.astype(np.float32)
     broken, single = grid.broken(records).astype(np.float32), names.sum(axis=1) == 1
     misplaced, blamed = broken[:, single] @ names[single] > 0, broken @ names
     if theory.clauses is None:

@@ -49,11 +49,8 @@ class Terrain:
         self.rest = np.where(whole & is_fraction(reach.origin), home, reach.origin)
         """[row, feature]: where a change that is taken back returns to."""
         self.boxes, self.relations = len(grid.boxes), Relations(grid)
-        self.members = np.zeros((len(grid.rules) + 2, len(schema)), dtype=bool)
+        self.members = np.vstack([grid.members, self.categorical, np.ones(len(schema), dtype=bool)])
         """[rule, feature]"""
-        for number, rule in enumerate(grid.rules):
-            self.members[number, [schema.index(name) for name in rule.features]] = True
-        self.members[-2], self.members[-1] = self.categorical, True
 
         inside = np.concatenate([axis.inside for axis in axes])
         self.inside, self.outside = pack(inside), (~inside).view(np.uint8)
