@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from domcon_app.adversary.compare import Comparison
 from domcon_app.adversary.imperceptibility import FIGURES
-from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.wording import counted
 from domcon_app.formats.charts import Line, Scale, line_chart
 from domcon_app.study.report.blocks import Block, Column, Heading, Picture, Table, Text, words
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title, shaded
+from domcon_app.study.report.wording import attack_title, model_title, shaded
 
 SHOWN = [
     figure
@@ -39,7 +38,7 @@ def compared(comparison: Comparison | None) -> Iterator[Block]:
         ),
         [
             (
-                _title(trial.model),
+                model_title(trial.model),
                 attack_title(trial.attack),
                 shaded(trial.success),
                 *(figure_text(figure, trial.figures[figure.name]) for figure in SHOWN),
@@ -51,10 +50,6 @@ def compared(comparison: Comparison | None) -> Iterator[Block]:
         yield from _transfer(comparison, budget)
 
 
-def _title(model: str) -> str:
-    return MODEL_KINDS.get(model, model.capitalize())
-
-
 def _trade_off(comparison: Comparison, model: str) -> Iterator[Block]:
     points: dict[str, list[tuple[float, float]]] = {}
     for trial in comparison.trials:
@@ -63,7 +58,7 @@ def _trade_off(comparison: Comparison, model: str) -> Iterator[Block]:
     if points:
         lines = [Line(attack_title(name), points[name], tone) for tone, name in enumerate(points)]
         across = Scale.up_to("Distance (L2)", max(x for own in points.values() for x, _ in own))
-        yield Heading(f"Success against the size of the change: {_title(model)}")
+        yield Heading(f"Success against the size of the change: {model_title(model)}")
         yield Picture(
             line_chart("", lines, across, Scale.shares("Success"), height=240),
             "A dot for each budget. The most dangerous attacks lie towards the top left.",
@@ -82,8 +77,8 @@ def _transfer(comparison: Comparison, budget: float | None) -> Iterator[Block]:
     models = comparison.models
     yield Heading("Transfer between models")
     yield Table(
-        (words("Made for", 1.3), *(Column(f"Sent to: {_title(model)}") for model in models)),
-        [(_title(one), *(shaded(share(one, other)) for other in models)) for one in models],
+        (words("Made for", 1.3), *(Column(f"Sent to: {model_title(model)}") for model in models)),
+        [(model_title(one), *(shaded(share(one, other)) for other in models)) for one in models],
     )
     yield Text(
         "Of all the attacks’ records that fool one model, the share that also fool another. Where"

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.study.report.blocks import Cell
 from domcon_app.study.workspace import Workspace
@@ -15,6 +16,10 @@ def shaded(share: float | None) -> Cell:
 
 def attack_title(name: str) -> str:
     return ATTACKS[name].title if name in ATTACKS else name.capitalize()
+
+
+def model_title(name: str) -> str:
+    return MODEL_KINDS.get(name, name.capitalize())
 
 
 def data_name(work: Workspace) -> str:

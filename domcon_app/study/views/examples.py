@@ -15,7 +15,7 @@ from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
-from domcon_app.study.report.wording import attack_title
+from domcon_app.study.report.wording import attack_title, model_title
 from domcon_app.study.stages import Watcher
 from domcon_app.study.views.attempts import (
     BLIND,
@@ -28,7 +28,7 @@ from domcon_app.study.views.attempts import (
 )
 from domcon_app.study.views.fates import Fate
 from domcon_app.study.views.selection import Selection, row_keys
-from domcon_app.study.views.trials import model_title, pick_of
+from domcon_app.study.views.trials import pick_of
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.grid import Grid
 

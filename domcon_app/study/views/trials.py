@@ -9,10 +9,9 @@ import numpy as np
 
 from domcon_app.adversary.compare import Budget, Comparison, Trial, best_trade_offs, budget_title
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
-from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.wording import counted, percent
 from domcon_app.study.report.examples import figure_text
-from domcon_app.study.report.wording import attack_title
+from domcon_app.study.report.wording import attack_title, model_title
 from domcon_app.study.views.columns import Column
 from domcon_app.study.views.scales import Scale
 from domcon_app.study.views.selection import Rows, Selection, keys_of_test_rows
@@ -29,10 +28,6 @@ def feature_names(work: Workspace) -> Sequence[str]:
     if work.table is not None:
         return work.table.schema.names
     return [f"feature {at + 1}" for at in range(work.result("comparison").rows.shape[1])]
-
-
-def model_title(name: str) -> str:
-    return MODEL_KINDS.get(name, name.capitalize())
 
 
 def model_initials(name: str) -> str:
