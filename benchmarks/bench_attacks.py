@@ -13,12 +13,12 @@ from benchmarks.measure import Figure, seconds
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.driver import decoded
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.mlp import ReluNet
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
+from domcon_app.models.kinds import make_model
+from domcon_app.models.mlp import ReluNet
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.theory import Theory
 
 ROWS, EPSILON, STEPS = 1000, 0.3, 10

@@ -10,14 +10,14 @@ from art.estimators.classification import PyTorchClassifier
 from benchmarks.measure import Figure, seconds
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.driver import run_attack
-from domcon_app.adversary.models.mlp import ReluNet
 from domcon_app.adversary.projector import EFFORT
 from domcon_app.data.source import Source
+from domcon_app.models.mlp import ReluNet
 from domcon_app.study.opening import open_table
 from domcon_app.study.presets import paper_preset
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.projection.nearest import repair
+from domcon_app.theory.solve.nearest import repair
 
 ART_STEPS = 10
 

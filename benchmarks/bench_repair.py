@@ -14,9 +14,9 @@ from domcon_app.data.schema import Edge
 from domcon_app.data.source import Source
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.learners import learn
-from domcon_app.theory.projection.nearest import repair
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.rule import Box, Categories, Literal, Rule
+from domcon_app.theory.solve.nearest import repair
 
 TABLES = ("nsl-kdd", "phishing", "adult")
 ROWS = 100

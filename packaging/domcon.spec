@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage
 
 root = Path(SPECPATH).parent
 sys.path.insert(0, str(root))
-from domcon_app.study.report.record import LIBRARIES  # the report names their versions
+from domcon_app.report.record import LIBRARIES  # the report names their versions
 
 svg = root / "resources/icons/domcon.svg"
 

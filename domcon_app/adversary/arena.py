@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
+from domcon_app.models.model import Model
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.theory import Theory

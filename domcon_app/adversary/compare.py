@@ -14,11 +14,11 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import listing
 from domcon_app.adversary.driver import decoded
 from domcon_app.adversary.imperceptibility import FIGURES, Yardstick, summarise
-from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
+from domcon_app.models.model import Model
 from domcon_app.theory.reach import changed
 from domcon_app.theory.theory import Theory
 

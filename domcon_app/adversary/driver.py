@@ -15,7 +15,7 @@ from domcon_app.adversary.judge import Judge
 from domcon_app.adversary.results import AttackResult, AttackSettings, CurvePoint, Outcome
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.theory.projection.result import Projection, Status
+from domcon_app.theory.solve.result import Projection, Status
 
 # The bytes that one attack's outcomes may take before they are thinned.
 MEMORY_LIMIT = 160_000_000

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.models import mlp
-from domcon_app.adversary.models.model import Model, ModelSettings
-from domcon_app.adversary.models.network import Network, reencoded
 from domcon_app.adversary.threat import Threat
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
+from domcon_app.models import mlp
+from domcon_app.models.model import Model, ModelSettings
+from domcon_app.models.network import Network, reencoded
 from domcon_app.theory.theory import Theory
 
 ROUNDS, ROWS_A_ROUND, CELLS_A_ROUND = 60, 1000, 100_000

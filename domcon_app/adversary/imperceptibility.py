@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.adversary.models.encoding import Encoding
 from domcon_app.adversary.threat import seen_by_class
 from domcon_app.data.dataset import Dataset
+from domcon_app.models.encoding import Encoding
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import changed
 from domcon_app.theory.theory import Theory

@@ -6,8 +6,8 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.projector import project_again
 from domcon_app.adversary.results import AttackSettings, Outcome
 from domcon_app.common.progress import Progress
-from domcon_app.theory.projection.result import Projection, Status
 from domcon_app.theory.reach import Reach, changed
+from domcon_app.theory.solve.result import Projection, Status
 
 
 class Judge:

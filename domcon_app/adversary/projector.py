@@ -5,10 +5,10 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
-from domcon_app.theory.projection.dpll import project_dpll
-from domcon_app.theory.projection.nearest import repair
-from domcon_app.theory.projection.result import Projection, Status
 from domcon_app.theory.reach import changed
+from domcon_app.theory.solve.dpll import project_dpll
+from domcon_app.theory.solve.nearest import repair
+from domcon_app.theory.solve.result import Projection, Status
 
 # The search nodes that a repair may spend on a row. An attack repairs every row at every step.
 EFFORT = 30

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from domcon_app.theory.projection.result import Projection
+from domcon_app.theory.solve.result import Projection
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
+from domcon_app.models.model import Model
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.theory import Theory
 
@@ -136,11 +136,13 @@ class _Attacker:
     ) -> None:
         """Rows that are broken already take part, as examples for the others."""
         # Imported here, so that a saved sweep can be shown without torch.
-        from domcon_app.adversary.attacks.aware.search import Search
+        from domcon_app.adversary.attacks.aware.search import AwareSearch
 
         standing = among & ~self.broken
         if standing.any():
-            search = Search(self.arena.take(among), lambda done, _: progress(done, MESSAGE), EFFORT)
+            search = AwareSearch(
+                self.arena.take(among), lambda done, _: progress(done, MESSAGE), EFFORT
+            )
             for _ in search.rounds([hint[among] for hint in (self.records, *hints)]):
                 pass
             self.records[standing] = search.records((standing & sparing)[among])[standing[among]]

@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from domcon_app.adversary.attacks import listing
-from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.adversary.threat import Threat
 from domcon_app.api.tables import Data, names_of, options_of, source_of
 from domcon_app.api.theories import TheoryOrFile, theory_of
@@ -21,8 +20,9 @@ from domcon_app.data.frames import from_frame
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.theory_file import save_theory
+from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.study import opening, tables
-from domcon_app.study.carried import rulings_in
+from domcon_app.study.earlier_verdicts import rulings_in
 from domcon_app.study.presets import with_preset
 from domcon_app.study.project import open_project
 from domcon_app.study.stages import Watcher
@@ -76,8 +76,8 @@ class AuditResult:
 
     def save(self, folder: str | Path, progress: Progress = quiet) -> None:
         """Write the report, the theory, the examples, the results and the model."""
-        from domcon_app.adversary.models.onnx_export import export_onnx
-        from domcon_app.study.report.page import write_report
+        from domcon_app.models.onnx_export import export_onnx
+        from domcon_app.report.page import write_report
 
         work, results = self.workspace, json.dumps(self.results, indent=2, allow_nan=False)
         writers: dict[str, Callable[[Path], object]] = {
@@ -176,7 +176,7 @@ def with_model(work: Workspace, model: object, progress: Progress) -> Workspace:
             kinds = ", ".join(MODEL_KINDS)
             raise DomconError(f'"{model}" is neither an ONNX file nor a kind of model ({kinds}).')
         return opening.with_model_file(work, model, progress)
-    from domcon_app.adversary.models.wrapped import wrap
+    from domcon_app.models.wrapped import wrap
 
     # An object has no content to hash; a token of its own keeps its results apart.
     work = work.changed(model_fingerprint=uuid.uuid4().hex, hardened=False)

@@ -125,11 +125,11 @@ def reproduce(
     """Run a source's experiments, and print its figures beside ours."""
     with progress_bar() as progress:
         if source == "paper":
-            from domcon_app.study.reproduce.paper import reproduce_paper
+            from domcon_app.reproduce.paper import reproduce_paper
 
             found = reproduce_paper(output, progress)
         elif source == "slides":
-            from domcon_app.study.reproduce.slides import reproduce_slides
+            from domcon_app.reproduce.slides import reproduce_slides
 
             found = reproduce_slides(progress)
         else:

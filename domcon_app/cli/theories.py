@@ -31,7 +31,7 @@ def learn(
     from domcon_app.data.load import input_files
     from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import save_theory
-    from domcon_app.study.carried import carried_over, rulings_in
+    from domcon_app.study.earlier_verdicts import rulings_in, with_earlier_verdicts
     from domcon_app.theory.sources import learn_from
     from domcon_app.theory.theory import LearnSettings
 
@@ -41,7 +41,7 @@ def learn(
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
     with progress_bar() as progress:
         learned = learn_from(source, settings, progress)
-    theory, carried = carried_over(learned.theory, output)
+    theory, carried = with_earlier_verdicts(learned.theory, output)
     save_theory(theory, output)
     notify([*(notice.text for notice in learned.notices), *theory.provenance.notices, *carried])
     rows, rules = theory.provenance.rows, len(theory.enforced)

@@ -18,8 +18,8 @@ from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import finish_typing
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
-from domcon_app.study.views.documents import data_stem, kind_of, source_title, worth_saving
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.documents import data_stem, kind_of, source_title, worth_saving
 
 # The file formats and the import preview load on first use: the window starts sooner.
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QWidget
 from domcon_app.common.progress import Progress
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.session import Session
-from domcon_app.study.views.documents import data_stem
-from domcon_app.study.views.outputs import OUTPUTS, Output
+from domcon_app.report.outputs import OUTPUTS, Output
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.documents import data_stem
 
 Writer = Callable[[Workspace, Path, Progress], Iterable[str] | None]
 

@@ -9,7 +9,7 @@ from domcon_app.common.version import __version__
 from domcon_app.data.catalogue import CATALOGUE
 from domcon_app.gui.kit.controls import SearchBox
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.study.views.glossary import GLOSSARY
+from domcon_app.views.glossary import GLOSSARY
 
 GUIDE = {
     "1. Open a table": "One row for each record, and usually one column that holds its class. Check"

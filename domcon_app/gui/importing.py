@@ -16,13 +16,13 @@ from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, Segments, button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row
-from domcon_app.gui.kit.notices import Notice, NoticeList
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line, literal, tooltip
 from domcon_app.study.opening import source_for
-from domcon_app.study.views import importing
-from domcon_app.study.views.documents import source_title
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.data import importing
+from domcon_app.views.documents import source_title
 
 
 class ImportDialog(dialogs.Dialog):
@@ -41,20 +41,20 @@ class ImportDialog(dialogs.Dialog):
         self._lane = Background(self)
         self._make_fields()
 
-        self.columns = Table("Columns", "Reading…")
+        self.columns = TableView("Columns", "Reading…")
         self.kind = Choice(importing.KINDS, "Kind")
         self.role = Choice(importing.ROLES, "Role")
         self.kind.setAccessibleName("Kind")
         self.role.setAccessibleName("Role")
         setters = row(Label("Selected:", tone="muted"), (self.kind, 1), (self.role, 1))
-        self.rows, self.lines = Table("First rows", "Reading…"), QPlainTextEdit(readOnly=True)
+        self.rows, self.lines = TableView("First rows", "Reading…"), QPlainTextEdit(readOnly=True)
         self.lines.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.lines.setTabChangesFocus(True)
         self.view, self._views = Segments({0: "As read", 1: "As in the file"}), QStackedWidget()
         self._views.addWidget(self.rows)
         self._views.addWidget(self.lines)
-        self.notices, self.problem = NoticeList(), Notice("", "bad")
+        self.notices, self.problem = NoticeList(), NoticeBanner("", "bad")
         first = Card("First rows", (self._views, 1), self.notices)
         add(first.tools, self.view)
         cards = row((Card("Columns", (self.columns, 1), setters), 2), (first, 3), gap=GAP)

@@ -17,10 +17,10 @@ from domcon_app.common.files import refuse_overwrite, replacing
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
 from domcon_app.common.wording import clipped
-from domcon_app.formats.charts import WIDTH, Chart, printable
 from domcon_app.formats.palette import colour, shade
-from domcon_app.study.report import blocks
-from domcon_app.study.report.contents import MESSAGE, compose
+from domcon_app.report import blocks
+from domcon_app.report.charts import WIDTH, Chart, printable
+from domcon_app.report.contents import MESSAGE, compose
 from domcon_app.study.workspace import Workspace
 
 # In hundredths of an inch, on A4, so that a chart's own width fills the page between the margins.
@@ -31,7 +31,7 @@ FONT = "Arial"
 SHORT_TABLE = 12
 
 
-class Words:
+class PdfText:
     """Plain text, wrapped to a width."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Strip:
     """What is never split between pages. Places are from its own top left corner."""
 
     height: float = 0.0
-    words: list[tuple[float, float, Words]] = field(default_factory=list)
+    words: list[tuple[float, float, PdfText]] = field(default_factory=list)
     fills: list[tuple[QRectF, str]] = field(default_factory=list)
     chart: Chart | None = None
     above: float = 0.0
@@ -76,7 +76,7 @@ class Strip:
     header: "Strip | None" = None
     """Repeated above it at the top of a page."""
 
-    def write(self, x: float, y: float, *texts: Words, below: float = 0.0) -> "Strip":
+    def write(self, x: float, y: float, *texts: PdfText, below: float = 0.0) -> "Strip":
         for words in texts:
             self.words.append((x, y, words))
             y += words.height
@@ -137,13 +137,13 @@ def write_pdf(work: Workspace, path: str | Path, progress: Progress = quiet) -> 
 def _runs(report: blocks.Report, progress: Progress) -> list[list[Strip]]:
     """Each run starts a page: the summary, the sections, and the appendix."""
     title = Strip().write(
-        0, 0, Words(report.title, size=25, bold=True), Words(report.subtitle, tone="muted")
+        0, 0, PdfText(report.title, size=25, bold=True), PdfText(report.subtitle, tone="muted")
     )
     runs = [[title, *(strip for block in report.summary for strip in _strips(block))], []]
     for number, section in enumerate(report.sections):
         if section.appendix:
             runs.append([])
-        heading = Words(section.title, size=19, bold=True)
+        heading = PdfText(section.title, size=19, bold=True)
         runs[-1].append(
             Strip(above=28, sticky=True).write(0, 0, heading, below=3).underline("text")
         )
@@ -175,32 +175,34 @@ def _pages(strips: Sequence[Strip]) -> list[list[tuple[float, Strip]]]:
 
 
 def _footer(title: str, page: str) -> Strip:
-    footer = Strip().write(0, 0, Words(clipped(title, 90), size=10, tone="muted"))
-    return footer.write(0, 0, Words(page, size=10, tone="muted", right=True))
+    footer = Strip().write(0, 0, PdfText(clipped(title, 90), size=10, tone="muted"))
+    return footer.write(0, 0, PdfText(page, size=10, tone="muted", right=True))
 
 
 def _strips(block: blocks.Block) -> Iterator[Strip]:
     match block:
         case blocks.Heading(text):
-            yield Strip(above=14, sticky=True).write(0, 0, Words(text, size=14, bold=True))
+            yield Strip(above=14, sticky=True).write(0, 0, PdfText(text, size=14, bold=True))
         case blocks.Text(text, small):
-            words = Words(text, size=SMALL, tone="muted") if small else Words(text)
+            words = PdfText(text, size=SMALL, tone="muted") if small else PdfText(text)
             yield Strip(above=6, sticky=not small).write(0, 0, words)
-        case blocks.Points(items):
+        case blocks.Bullets(items):
             for item in items:
-                yield Strip(above=3).write(4, 0, Words("•")).write(16, 0, Words(item, WIDTH - 16))
+                yield (
+                    Strip(above=3).write(4, 0, PdfText("•")).write(16, 0, PdfText(item, WIDTH - 16))
+                )
         case blocks.Command(text):
             yield from _command(text)
         case blocks.Verdict(headline, text, tone):
-            texts = Words(headline, WIDTH - 32, 19, tone, bold=True), Words(text, WIDTH - 32)
+            texts = PdfText(headline, WIDTH - 32, 19, tone, bold=True), PdfText(text, WIDTH - 32)
             strip = Strip(above=12).write(18, 10, *texts, below=11)
             yield strip.fill(colour(tone, 0.08)).fill(colour(tone), width=4)
         case blocks.Tiles(items):
             yield _tiles(items)
         case blocks.Picture(chart, caption):
-            words = Words(caption, size=SMALL, tone="muted")
+            words = PdfText(caption, size=SMALL, tone="muted")
             yield Strip(chart=chart, above=5).write(0, chart.height + 3, words)
-        case blocks.Table():
+        case blocks.ReportTable():
             yield from _table(block)
 
 
@@ -208,26 +210,26 @@ def _command(text: str) -> Iterator[Strip]:
     """One that names hundreds of features may be longer than a page."""
     most = 2000
     for start in range(0, len(text), most):
-        words = Words(text[start : start + most], WIDTH - 24, 12, bold=True)
+        words = PdfText(text[start : start + most], WIDTH - 24, 12, bold=True)
         yield Strip(above=6).write(12, 9, words, below=9).fill(colour("wash"))
 
 
 def _tiles(items: Sequence[tuple[str, str]]) -> Strip:
     strip, pitch = Strip(above=8), (WIDTH + 8) / len(items)
     for number, (figure, meaning) in enumerate(items):
-        texts = Words(figure, pitch, 23, bold=True), Words(meaning, pitch - 26, SMALL, "muted")
+        texts = PdfText(figure, pitch, 23, bold=True), PdfText(meaning, pitch - 26, SMALL, "muted")
         strip.write(number * pitch + 11, 5, *texts, below=7)
     for number in range(len(items)):
         strip.fill(colour("wash"), number * pitch, pitch - 8)
     return strip
 
 
-def _table(table: blocks.Table) -> Iterator[Strip]:
+def _table(table: blocks.ReportTable) -> Iterator[Strip]:
     widths = [WIDTH * share for share in table.widths]
     columns = list(zip(table.columns, accumulate(widths, initial=0.0), widths, strict=False))
     header = Strip(above=5, sticky=True)
     for column, x, width in columns if table.headed else ():
-        title = Words(
+        title = PdfText(
             column.title, width - 2 * PAD, SMALL, "muted", bold=True, right=column.numbers
         )
         header.write(x + PAD, 3, title, below=3)
@@ -236,9 +238,9 @@ def _table(table: blocks.Table) -> Iterator[Strip]:
         sticky = number < len(table.rows) <= SHORT_TABLE
         strip = Strip(sticky=sticky, header=header)
         for cell, (column, x, width) in zip(row, columns, strict=True):
-            text = Words(cell.text, width - 2 * PAD, 12, cell.tone, right=column.numbers)
+            text = PdfText(cell.text, width - 2 * PAD, 12, cell.tone, right=column.numbers)
             strip.write(
-                x + PAD, 3, text, Words(cell.note, width - 2 * PAD, SMALL, "muted"), below=4
+                x + PAD, 3, text, PdfText(cell.note, width - 2 * PAD, SMALL, "muted"), below=4
             )
         for cell, (_, x, width) in zip(row, columns, strict=True):
             if cell.share is not None:

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QButtonGroup, QFrame
 
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import column
-from domcon_app.gui.pages import PAGES, Listing
+from domcon_app.gui.pages import PAGES, PageSpec
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import icon
 
 START = "start"
-PLACES = {START: Listing("Start", "home-outline", "Open a table or an example"), **PAGES}
+PLACES = {START: PageSpec("Start", "home-outline", "Open a table or an example"), **PAGES}
 
 
 class Rail(QFrame):

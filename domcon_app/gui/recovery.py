@@ -18,7 +18,7 @@ from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.session import Session
 
 # The copy waits for a pause in the edits, but not for ever.
@@ -38,7 +38,7 @@ class Copy:
         self.lock.unlock()
 
 
-class Recovery(Notice):
+class Recovery(NoticeBanner):
     def __init__(self, session: Session, documents: Documents) -> None:
         super().__init__("", "accent")
         self._session, self._documents = session, documents

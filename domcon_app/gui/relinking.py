@@ -6,12 +6,12 @@ from domcon_app.gui.documents import Documents
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.session import Session
-from domcon_app.study.views.documents import missing_files, relinked
+from domcon_app.views.documents import missing_files, relinked
 
 
-class Relinking(Notice):
+class Relinking(NoticeBanner):
     def __init__(self, session: Session, documents: Documents) -> None:
         super().__init__("", "warning")
         self._session, self._documents = session, documents

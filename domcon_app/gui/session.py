@@ -15,10 +15,10 @@ from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
 from domcon_app.study.settings import Study
 from domcon_app.study.stages import Watcher
 from domcon_app.study.tables import DataChanged
-from domcon_app.study.views.columns import Tone
-from domcon_app.study.views.history import History, merged
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.columns import Tone
+from domcon_app.views.history import History, merged
+from domcon_app.views.selection import Selection
 
 TITLES = {
     "table": "Reading the table",

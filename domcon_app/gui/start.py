@@ -8,14 +8,14 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QLayout, QSizePolicy, QWidget
 
-from domcon_app.data.catalogue import CATALOGUE, Listing
+from domcon_app.data.catalogue import CATALOGUE, CatalogueEntry
 from domcon_app.gui.documents import Documents
 from domcon_app.gui.kit.controls import Button, button
 from domcon_app.gui.kit.layout import GAP, Card, add, clear, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import Glyph
 from domcon_app.gui.kit.text import Label, Line, plain_tooltip
 from domcon_app.gui.theme import app_icon
-from domcon_app.study.views.documents import kind_of
+from domcon_app.views.documents import kind_of
 
 PITCH = (
     "Learn the rules that your data obeys, review them, and see how a model stands up to an"
@@ -81,7 +81,7 @@ class StartPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._list_recent()
 
-    def _example(self, name: str, listing: Listing) -> Tile:
+    def _example(self, name: str, listing: CatalogueEntry) -> Tile:
         where = "Built in" if listing.built_in else "Public data"
         tag = Label(where, "small", "good" if listing.built_in else "muted")
         about = Label(listing.description, tone="muted", wrap=True)

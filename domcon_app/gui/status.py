@@ -6,12 +6,12 @@ from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import panel, row
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.session import Session
-from domcon_app.study.views.selection import Selection
+from domcon_app.views.selection import Selection
 
 STEPS = 1000
 
 
-class Status(QStatusBar):
+class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self._said, self._about = session, "", session.study

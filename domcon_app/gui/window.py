@@ -12,7 +12,7 @@ from domcon_app.gui.exporting import Exporting
 from domcon_app.gui.frame import Frame
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import column, panel, row
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.menus import Menus
 from domcon_app.gui.rail import START, Rail
@@ -20,7 +20,7 @@ from domcon_app.gui.recovery import Recovery
 from domcon_app.gui.relinking import Relinking
 from domcon_app.gui.session import Session
 from domcon_app.gui.start import StartPage
-from domcon_app.gui.status import Status
+from domcon_app.gui.status import StatusBar
 
 NEXT_STEP = "Look over the columns, then press Run audit."
 # Between two pages that are built ahead, the window answers the user.
@@ -37,9 +37,9 @@ class MainWindow(QObject):
         self.auditing = Auditing(session, frame)
         self.relinking = Relinking(session, self.documents)
         self.recovery = Recovery(session, self.documents)
-        self.rail, self.status = Rail(session), Status(session)
+        self.rail, self.status = Rail(session), StatusBar(session)
         dismiss = button("", self._dismiss, icon="close", look="flat", tip="Dismiss")
-        self.message = Notice("", "bad", dismiss)
+        self.message = NoticeBanner("", "bad", dismiss)
         self.current = START
         self._stack = QStackedWidget()
         self._pages: dict[str, QWidget] = {START: StartPage(self.documents)}

@@ -17,8 +17,8 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
 from domcon_app.study.ladder import Rung, ladder
-from domcon_app.theory.projection.dpll import clause_satisfaction
 from domcon_app.theory.reach import changed
+from domcon_app.theory.solve.dpll import clause_satisfaction
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.data.schema import Kind
 from domcon_app.data.source import Source
+from domcon_app.models.model import ModelSettings
 from domcon_app.study.settings import Study
 from domcon_app.theory.theory import LearnSettings
 

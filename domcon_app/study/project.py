@@ -140,7 +140,7 @@ def _results(
 def _write(archive: zipfile.ZipFile, number: int, stage: str, value: Any) -> str:
     stem = f"results/{number}-{stage.replace(':', '-')}"
     if stage == "model":
-        from domcon_app.adversary.models.storage import model_bytes
+        from domcon_app.models.storage import model_bytes
 
         archive.writestr(f"{stem}.npz", model_bytes(value))
         return f"{stem}.npz"
@@ -185,7 +185,7 @@ def _kind(stage: str) -> type:
 
 
 def _revived(raw: bytes, work: Workspace) -> object:
-    from domcon_app.adversary.models.storage import model_from_bytes
+    from domcon_app.models.storage import model_from_bytes
 
     return model_from_bytes(raw, work.result("table").train)
 

@@ -7,8 +7,8 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
-from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import Reach
+from domcon_app.theory.solve.result import Status
 from domcon_app.theory.theory import Theory
 
 STATUS_WORDS = {
@@ -23,7 +23,7 @@ def repaired(
     theory: Theory, table: Dataset, progress: Progress = quiet
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The records with a `status` column, and how many there are of each status."""
-    from domcon_app.theory.projection.nearest import repair
+    from domcon_app.theory.solve.nearest import repair
 
     reach = Reach.anywhere(table.schema, table.rows)
     projection = repair(theory.grid(table.schema), table.rows, reach, progress)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.data.source import Source
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, LearnSettings, Verdict
 from domcon_app.theory.verdicts import Ruling

@@ -16,7 +16,7 @@ from domcon_app.theory.learners import learn
 from domcon_app.theory.theory import Theory
 
 if TYPE_CHECKING:
-    from domcon_app.adversary.models.model import Model
+    from domcon_app.models.model import Model
     from domcon_app.study.workspace import Workspace
 
 # A model's accuracy is measured on at most this many test rows, evenly spread.
@@ -77,7 +77,7 @@ def _training(work: "Workspace") -> object:
 
 
 def _train(work: "Workspace", _: str, watcher: Watcher) -> "Model":
-    from domcon_app.adversary.models.kinds import make_model
+    from domcon_app.models.kinds import make_model
 
     study, train = work.study, work.result("table").train
     settings = replace(study.model, seed=study.seed)
@@ -180,7 +180,7 @@ def _compare(work: "Workspace", _: str, watcher: Watcher) -> object:
 
 
 def _lint(work: "Workspace", _: str, watcher: Watcher) -> object:
-    from domcon_app.theory.query import lint
+    from domcon_app.theory.solve.query import lint
 
     return lint(work.enforced, watcher.progress)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
-from domcon_app.adversary.models.model import Model
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import select
 from domcon_app.data.load import input_files
+from domcon_app.models.model import Model
 from domcon_app.study import tables
 from domcon_app.study.audit import Audit
 from domcon_app.study.cache import Cache, Memo

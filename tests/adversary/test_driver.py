@@ -8,9 +8,9 @@ from domcon_app.adversary.attacks.base import Attack
 from domcon_app.adversary.driver import decoded, run_attack
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.errors import DomconError
-from domcon_app.theory.projection.nearest import repair
-from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import changed
+from domcon_app.theory.solve.nearest import repair
+from domcon_app.theory.solve.result import Status
 from tests.adversary.attacks.cases import UNLIMITED, arena_of, right, won
 from tests.adversary.attacks.small_cases import Opaque
 

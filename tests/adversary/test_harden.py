@@ -6,13 +6,13 @@ import pytest
 from domcon_app.adversary import harden as hardening
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.harden import harden
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.models.kinds import make_model
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.reach import changed
 from tests.adversary.attacks.small_cases import Opaque, small_arena
 from tests.build import table

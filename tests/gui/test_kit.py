@@ -12,10 +12,10 @@ from domcon_app.gui.kit import table as table_module
 from domcon_app.gui.kit.layout import Card, Split, add
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.plot import Plot
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.columns import Column
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.columns import ViewColumn
 from tests.gui.driving import (
     cells,
     click,
@@ -33,14 +33,14 @@ class Sample(Page):
 
     def __init__(self, session):
         super().__init__(session)
-        self.table, self.plot, self.refreshes = Table("Things"), Plot("<i>Sizes</i>"), 0
+        self.table, self.plot, self.refreshes = TableView("Things"), Plot("<i>Sizes</i>"), 0
         add(self.body, Split("sample", (Card("Things", self.table), 1), (Card("", self.plot), 1)))
         self.table.chosen.connect(lambda keys: session.select(rules=tuple(keys.tolist())))
 
     def refresh(self, work):
         self.refreshes += 1
         names, sizes = ["b", "=1+1", "C", "<i>a</i>"], np.array([2, np.nan, -3, 10])
-        self.table.fill([Column("Name", names), Column("Size", sizes)], keys=list("wxyz"))
+        self.table.fill([ViewColumn("Name", names), ViewColumn("Size", sizes)], keys=list("wxyz"))
         self.plot.clear()
         self.plot.add(pg.BarGraphItem(x=[0, 1], height=[2, 3], width=0.8, brush=colour(0)))
         self.plot.label("<b>bytes</b>", "Rows")
@@ -72,7 +72,7 @@ def test_sorting_puts_gaps_last_and_keeps_the_selected_thing(page, monkeypatch, 
 
 
 def test_a_marked_cell_is_tinted(page):
-    page.table.fill([Column("Name", ["a"], mark=lambda row: "bad")])
+    page.table.fill([ViewColumn("Name", ["a"], mark=lambda row: "bad")])
     assert page.table.viewport().grab().toImage().pixelColor(100, 10) == tint("bad", 0.2)
 
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import QThread
 
 from domcon_app.common.errors import Cancelled
 from domcon_app.gui.pdf import HEIGHT, Strip, _pages, write_pdf
-from domcon_app.study.report import blocks
-from domcon_app.study.report.contents import compose
+from domcon_app.report import blocks
+from domcon_app.report.contents import compose
 
 
 def squeezed(text):
@@ -46,7 +46,7 @@ def test_it_says_what_the_html_says_with_the_summary_on_the_first_page(audited, 
     whole = "".join(found)
     assert squeezed(note) in whole
     for block in (block for section in report.sections for block in section.blocks):
-        if isinstance(block, blocks.Table):
+        if isinstance(block, blocks.ReportTable):
             assert all(squeezed(cell.text) in whole for row in block.cells for cell in row)
         elif isinstance(block, blocks.Text | blocks.Heading | blocks.Command):
             assert squeezed(block.text) in whole

@@ -15,9 +15,9 @@ from domcon_app.gui.jobs import Worker
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.plot import Canvas
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages import PAGES
-from domcon_app.study.views.robustness import robust_headline
+from domcon_app.views.robustness.result import robust_headline
 from tests.gui.driving import LEFT, command, menu_action, settle
 
 STEPS_A_PAGE = 16
@@ -79,7 +79,7 @@ class User:
             self.gave(verdicts(self.session.study))
 
     def point(self):
-        if area := self.any(self.random.choice((Table, Canvas))):
+        if area := self.any(self.random.choice((TableView, Canvas))):
             view = area.viewport()
             place = QPoint(*(self.random.randrange(side + 1) for side in view.size().toTuple()))
             QTest.mouseClick(view, LEFT, pos=place)

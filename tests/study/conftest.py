@@ -1,8 +1,8 @@
 import pytest
 
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.data.flows import generate_flows
 from domcon_app.data.source import Source
+from domcon_app.models.model import ModelSettings
 from domcon_app.study.cache import Cache
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import Study

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled
 from domcon_app.data.frames import concat
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions
+from domcon_app.models.model import ModelSettings
 from domcon_app.study import opening, tables
 from domcon_app.study.cache import KEPT
+from domcon_app.study.rule_impact import RuleBreaches, review_queue
 from domcon_app.study.stages import Watcher
-from domcon_app.study.stakes import Stakes, review_queue
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
 from domcon_app.theory.learners import learn
@@ -132,13 +132,13 @@ def test_the_attacked_sample_keeps_each_class_in_proportion(work):
 
 
 def test_a_rule_alone_blocks_what_rejecting_it_lets_in(audited):
-    stakes = Stakes(audited.theory, audited.table, audited.audit)
-    before = stakes.impact(audited.theory)
+    breaches = RuleBreaches(audited.theory, audited.table, audited.audit)
+    before = breaches.impact(audited.theory)
     first = next(entry for entry in review_queue(audited.theory, before) if entry.enforced)
     theory = audited.of(audited.study.ruled([first], "rejected")).theory
-    after = stakes.impact(theory)
+    after = breaches.impact(theory)
     assert before.attacks_blocked - after.attacks_blocked == before.attacks_alone[first.rule.id] > 0
-    valid = theory.grid(stakes.attacks.schema).valid(stakes.attacks.rows)
+    valid = theory.grid(breaches.attacks.schema).valid(breaches.attacks.rows)
     assert after.attacks_blocked == (~valid).sum()
     assert after.rows_rejected == len(theory.check(audited.table).rejected)
 

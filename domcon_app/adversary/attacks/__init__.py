@@ -5,12 +5,12 @@ from functools import partial
 from importlib import import_module
 
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.models.model import Model
 from domcon_app.common.errors import DomconError
+from domcon_app.models.model import Model
 
 
 @dataclass(frozen=True)
-class Listing:
+class AttackSpec:
     place: str
     """The module and the class."""
     title: str
@@ -28,14 +28,14 @@ class Listing:
         return not self.needs_gradients or model.net is not None
 
 
-_informed, _minimal = partial(Listing, knows_rules=True), partial(Listing, minimal=True)
+_informed, _minimal = partial(AttackSpec, knows_rules=True), partial(AttackSpec, minimal=True)
 
 ATTACKS = {
-    "pgd": Listing("pgd:Pgd", "PGD", "Moves every feature a little, step after step."),
-    "csp": Listing("saliency:Csp", "CSP", "Moves only the most telling feature at each step."),
+    "pgd": AttackSpec("pgd:Pgd", "PGD", "Moves every feature a little, step after step."),
+    "csp": AttackSpec("saliency:Csp", "CSP", "Moves only the most telling feature at each step."),
     "aware": _informed("aware:Aware", "Rule-aware", "Searches among valid records.", False),
     "capgd": _informed("capgd:Capgd", "CAPGD", "PGD with a penalty for breaking the rules."),
-    "fgsm": Listing("pgd:Fgsm", "FGSM", "Moves every feature as far as it may, in one step."),
+    "fgsm": AttackSpec("pgd:Fgsm", "FGSM", "Moves every feature as far as it may, in one step."),
     "jsma": _minimal("saliency:Jsma", "JSMA", "Moves one feature after another until it fools."),
     "deepfool": _minimal("deepfool:DeepFool", "DeepFool", "Heads for the nearest other class."),
     "cw": _minimal("penalised:Cw", "C&W L2", "Seeks the smallest change that fools the model."),
@@ -44,7 +44,7 @@ ATTACKS = {
 }
 
 
-def listing(name: str) -> Listing:
+def listing(name: str) -> AttackSpec:
     if name not in ATTACKS:
         raise DomconError(f'There is no attack "{name}". The attacks are: {", ".join(ATTACKS)}.')
     return ATTACKS[name]

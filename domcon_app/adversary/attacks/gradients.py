@@ -8,7 +8,7 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.numeric import NumbersNet
-from domcon_app.adversary.models.model import block_slices
+from domcon_app.models.model import block_slices
 
 Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """From scores and one class a row, how far that class is from winning: [row]."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from domcon_app.adversary.models.model import Model, in_blocks
+from domcon_app.models.model import Model, in_blocks
 
 
 @dataclass(frozen=True, eq=False)

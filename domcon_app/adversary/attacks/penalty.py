@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from domcon_app.adversary.models.encoding import Encoding
+from domcon_app.models.encoding import Encoding
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.rule import Numbers
 

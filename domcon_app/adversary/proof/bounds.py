@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.model import Layers, Model
-from domcon_app.adversary.models.network import rounding
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Layers, Model
+from domcon_app.models.network import rounding
 from domcon_app.theory.reach import Reach
 
 # Room left for a solver's tolerances, as a share of how far a margin can move.

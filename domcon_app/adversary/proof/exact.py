@@ -8,8 +8,8 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.bounds import Bounds
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.common.progress import Progress
-from domcon_app.theory.milp import MOST_STEPS, RowProgram
-from domcon_app.theory.projection.stretches import recorded
+from domcon_app.theory.solve.milp import MOST_STEPS, RowProgram
+from domcon_app.theory.solve.stretches import recorded
 
 # Numbers with more values than this are continuous at first, which is sound and faster.
 FEW_STEPS = 16

@@ -12,8 +12,8 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.bounds import Bounds, bound, row_blocks
 from domcon_app.common.progress import Progress
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.projection.stretches import stretches
 from domcon_app.theory.reach import Reach
+from domcon_app.theory.solve.stretches import stretches
 
 NARROWINGS = 4
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.models.model import Model
 from domcon_app.adversary.proof.bounds import bound, row_blocks
 from domcon_app.adversary.proof.exact import settle
 from domcon_app.adversary.proof.parts import Parts
@@ -17,6 +16,7 @@ from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.models.model import Model
 
 MOST_THREADS, GUESSED_ROWS = 8, 1000
 # With less, a row's turn would be over before the solver had begun.
@@ -25,7 +25,7 @@ GRACE_SECONDS = 0.5
 
 
 @dataclass(eq=False)
-class Case:
+class ProofCase:
     """A row that is still open, and the classes that might yet win on it, likeliest first."""
 
     row: int
@@ -59,7 +59,7 @@ def prove(
     if known is not None:
         replayed = known[0] & arena.succeeds(known[1])
         status[replayed], found[replayed] = ProofStatus.BROKEN, known[1][replayed]
-    search = Search(arena, status, found, start, start + seconds, progress)
+    search = ProofSearch(arena, status, found, start, start + seconds, progress)
     search.guess()
     search.solve(search.screen())
     # Copies, since a solver that was left to end may still write.
@@ -67,7 +67,7 @@ def prove(
 
 
 @dataclass(eq=False)
-class Search:
+class ProofSearch:
     """Fills in `status` and `found`."""
 
     arena: Arena
@@ -95,7 +95,7 @@ class Search:
             if time.monotonic() >= self.deadline:
                 break
 
-    def screen(self) -> list[Case]:
+    def screen(self) -> list[ProofCase]:
         """Prove rows by bounds alone, and give the rest, those nearest to a proof first."""
         arena, cases = self.arena, []
         rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
@@ -111,12 +111,12 @@ class Search:
             self.status[block[~possible.any(axis=1)]] = ProofStatus.PROVEN
             for at in np.flatnonzero(possible.any(axis=1)):
                 rivals = [int(one) for one in np.argsort(-bounds.lead[at]) if possible[at, one]]
-                cases.append(Case(block[at], rivals, bounds.lead[at, rivals].sum()))
+                cases.append(ProofCase(block[at], rivals, bounds.lead[at, rivals].sum()))
             if time.monotonic() >= self.deadline:
                 break
         return sorted(cases, key=lambda case: case.gap)
 
-    def solve(self, cases: list[Case]) -> None:
+    def solve(self, cases: list[ProofCase]) -> None:
         """Rounds in which each open row gets an equal turn, longer than its last."""
         threads, stop = min(MOST_THREADS, os.cpu_count() or 1), threading.Event()
         pool, turn = ThreadPoolExecutor(threads, "proof"), 0.0
@@ -144,7 +144,7 @@ class Search:
             # On a large network a solver can be deaf for seconds. It is then left to end alone.
             pool.shutdown(wait=not wait(running, timeout=GRACE_SECONDS).not_done)
 
-    def _take_turn(self, case: Case, seconds: float, heed: Progress) -> None:
+    def _take_turn(self, case: ProofCase, seconds: float, heed: Progress) -> None:
         deadline = min(self.deadline, time.monotonic() + seconds)
         if time.monotonic() >= deadline:
             return

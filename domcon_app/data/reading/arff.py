@@ -8,7 +8,7 @@ from itertools import islice
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.reading.layout import HEAD_ROWS, Layout, Record
-from domcon_app.data.reading.lines import Syntax, text_part
+from domcon_app.data.reading.lines import LineSyntax, text_part
 from domcon_app.data.reading.names import tidy
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Expected, Part
@@ -49,7 +49,7 @@ def open_arff(stored: Stored, first: tuple[bytes, float], text: str, expected: E
     records = partial(_records, zeros, line)
     body = list(islice(records(text, 1), HEAD_ROWS))
     layout = Layout(names, line, [Record(line, ["@data"])], body, [])
-    syntax = Syntax(",", records, lambda block: any(mark in block for mark in b"'\"%{\t"))
+    syntax = LineSyntax(",", records, lambda block: any(mark in block for mark in b"'\"%{\t"))
     textual = (*expected.textual, *(names[position] for position in nominal))
     part = text_part(stored, first, syntax, layout, ".", replace(expected, textual=textual))
     return replace(part, categorical=tuple(nominal), options=ReadOptions(decimal="."))

@@ -15,7 +15,7 @@ from domcon_app.data.reading import formulas, limits
 from domcon_app.data.reading.blocks import not_text
 from domcon_app.data.reading.cells import TEXT
 from domcon_app.data.reading.layout import HEAD_ROWS, Record, find_layout, is_number, usual_width
-from domcon_app.data.reading.lines import Syntax, text_part
+from domcon_app.data.reading.lines import LineSyntax, text_part
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Expected, Part
 from domcon_app.data.source import ReadOptions
@@ -44,7 +44,7 @@ def open_delimited(
     )
     # pyarrow takes a quote that follows padding for part of the cell.
     padded = f'{separator} "'.encode()
-    syntax = Syntax(
+    syntax = LineSyntax(
         separator, records, lambda block: b'"' in block and padded in block, formulas.unescape
     )
     return text_part(stored, first, syntax, layout, options.decimal, expected)

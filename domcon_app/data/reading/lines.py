@@ -19,7 +19,7 @@ from domcon_app.data.reading.layout import Layout, Record
 from domcon_app.data.reading.names import PADDING, distinct, key
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Chunk, Expected, Part
-from domcon_app.data.reading.sieve import Sieve
+from domcon_app.data.reading.row_filter import RowFilter
 from domcon_app.data.source import ReadOptions
 from domcon_app.data.threads import in_threads
 
@@ -30,7 +30,7 @@ CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True)
-class Syntax:
+class LineSyntax:
     """How a format writes its rows."""
 
     separator: str
@@ -44,7 +44,7 @@ class Syntax:
 def text_part(
     stored: Stored,
     first: tuple[bytes, float],
-    syntax: Syntax,
+    syntax: LineSyntax,
     layout: Layout,
     decimal: str | None,
     expected: Expected,
@@ -67,7 +67,7 @@ def text_part(
     notices = list(layout.notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, rows = Sieve(stored.name, layout), 0
+        sieve, rows = RowFilter(stored.name, layout), 0
         for chunk in _Parser(syntax, layout, numeric, mark, sieve).chunks(stored):
             rows += len(chunk)
             plain = [replace(cells, texts=syntax.unescape(cells.texts)) for cells in chunk.columns]
@@ -113,11 +113,11 @@ def _numbered(texts: Iterator[tuple[bytes, float, bool]]) -> Iterator[_Block]:
 
 @dataclass(frozen=True)
 class _Parser:
-    syntax: Syntax
+    syntax: LineSyntax
     layout: Layout
     numeric: list[bool]
     mark: str | None
-    sieve: Sieve
+    sieve: RowFilter
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
         numbered = _numbered(blocks(stored))

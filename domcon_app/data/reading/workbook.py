@@ -22,7 +22,7 @@ from domcon_app.data.reading.layout import HEAD_ROWS, Record, find_layout
 from domcon_app.data.reading.names import match
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Chunk, Expected, Part
-from domcon_app.data.reading.sieve import MOST_FOOTER_ROWS, Sieve
+from domcon_app.data.reading.row_filter import MOST_FOOTER_ROWS, RowFilter
 from domcon_app.data.schema import number_text
 from domcon_app.data.source import ReadOptions
 
@@ -73,7 +73,7 @@ def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> P
     opening = len(notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, left, end = Sieve(file, layout), rows(), sheet.end[0] + 1
+        sieve, left, end = RowFilter(file, layout), rows(), sheet.end[0] + 1
         size, read = MOST_FOOTER_ROWS + CHUNK_CELLS // sheet.width, 0
         while some := dict(islice(left, size if end - read > 2 * size else None)):
             records, read = _records(list(some.items())), read + len(some)

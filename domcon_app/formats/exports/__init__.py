@@ -9,19 +9,19 @@ from domcon_app.formats.exports.target import Target
 from domcon_app.theory.theory import Theory
 
 
-class Listing(NamedTuple):
+class ExportSpec(NamedTuple):
     title: str
     suffix: str
 
 
 EXPORTS = {
-    "text": Listing("Sentences", ".txt"),
-    "csv": Listing("Table of rules", ".csv"),
-    "dimacs": Listing("DIMACS CNF, for SAT solvers", ".cnf"),
-    "smt2": Listing("SMT-LIB, for Z3 and the like", ".smt2"),
-    "sql": Listing("SQL query for the rows that break a rule", ".sql"),
-    "python": Listing("Standalone Python guard", ".py"),
-    "pandera": Listing("pandera schema", ".py"),
+    "text": ExportSpec("Sentences", ".txt"),
+    "csv": ExportSpec("Table of rules", ".csv"),
+    "dimacs": ExportSpec("DIMACS CNF, for SAT solvers", ".cnf"),
+    "smt2": ExportSpec("SMT-LIB, for Z3 and the like", ".smt2"),
+    "sql": ExportSpec("SQL query for the rows that break a rule", ".sql"),
+    "python": ExportSpec("Standalone Python guard", ".py"),
+    "pandera": ExportSpec("pandera schema", ".py"),
 }
 """By the name of the format's module."""
 

@@ -32,7 +32,7 @@ class Glyph(QWidget):
             self._icon.paint(painter, QRect(0, 0, self.width(), self.height()))
 
 
-class Notice(QFrame):
+class NoticeBanner(QFrame):
     """A tinted line of text, hidden while it has none. `buttons` stand at its right."""
 
     def __init__(self, text: str = "", tone: str = "accent", *buttons: QWidget) -> None:
@@ -73,7 +73,7 @@ class Notices(QWidget):
             self.texts = texts
             clear(self._layout)
             for text in texts:
-                self._layout.addWidget(Notice(text, tone))
+                self._layout.addWidget(NoticeBanner(text, tone))
             self.setVisible(bool(texts))
 
 

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, column, panel, row
-from domcon_app.gui.kit.notices import Advice, EmptyState, Notice
+from domcon_app.gui.kit.notices import Advice, EmptyState, NoticeBanner
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import theme
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.selection import Selection
 
 NEXT_STEPS = {
     "learned": (
@@ -51,7 +51,7 @@ class Page(QWidget):
         self.subtitle = Line(tone="muted")
         self.tools, self.body = row(), column(gap=GAP)
         self._update = button("Update", self.bring_up_to_date, icon="refresh")
-        self.banner = Notice("", "warning", self._update)
+        self.banner = NoticeBanner("", "warning", self._update)
         self.empty = EmptyState()
         self._tools, self._content = panel(self.tools), panel(self.body)
         self._stack = QStackedLayout()

@@ -29,7 +29,7 @@ from domcon_app.gui.kit.layout import column, row
 from domcon_app.gui.kit.page import page_of
 from domcon_app.gui.kit.text import Line, plain_tooltip
 from domcon_app.gui.theme import colour, theme
-from domcon_app.study.views.documents import file_stem
+from domcon_app.views.documents import file_stem
 
 pg.setConfigOptions(antialias=True, imageAxisOrder="row-major")
 

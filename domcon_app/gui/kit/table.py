@@ -13,7 +13,7 @@ from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.page import page_of
 from domcon_app.gui.kit.text import plain_tooltip, tooltip
 from domcon_app.gui.theme import colour, icon, tint
-from domcon_app.study.views.columns import Column, spreadsheet_text
+from domcon_app.views.columns import ViewColumn, spreadsheet_text
 
 Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 LEFT, RIGHT = Align.AlignLeft | Align.AlignVCenter, Align.AlignRight | Align.AlignVCenter
@@ -29,11 +29,11 @@ WIDEST = 280
 class ColumnsModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.columns: Sequence[Column] = ()
+        self.columns: Sequence[ViewColumn] = ()
         self.order = np.arange(0)
         """For each line on screen, its position in the columns."""
 
-    def reset(self, columns: Sequence[Column], order: np.ndarray) -> None:
+    def reset(self, columns: Sequence[ViewColumn], order: np.ndarray) -> None:
         self.beginResetModel()
         self.columns, self.order = columns, order
         self.endResetModel()
@@ -55,19 +55,19 @@ class ColumnsModel(QAbstractTableModel):
         return None
 
 
-def _cell_tip(column: Column, row: int) -> str:
+def _cell_tip(column: ViewColumn, row: int) -> str:
     if column.cell_tip:
         return plain_tooltip(column.cell_tip(row))
     return plain_tooltip(text) if len(text := column.cell(row)) > 24 else ""
 
 
-def _cell_icon(column: Column, row: int) -> object:
+def _cell_icon(column: ViewColumn, row: int) -> object:
     name = column.icon and column.icon(row)
     return icon(name, (column.tone and column.tone(row)) or "muted") if name else None
 
 
 _CELL_ROLES: dict[int, Any] = {
-    Role.DisplayRole: Column.cell,
+    Role.DisplayRole: ViewColumn.cell,
     Role.TextAlignmentRole: lambda column, row: RIGHT if column.numeric else LEFT,
     Role.ForegroundRole: lambda c, row: colour(tone) if c.tone and (tone := c.tone(row)) else None,
     Role.BackgroundRole: lambda c, row: tint(t, 0.2) if c.mark and (t := c.mark(row)) else None,
@@ -81,7 +81,7 @@ _HEADING_ROLES: dict[int, Any] = {
 }
 
 
-class Table(QTableView):
+class TableView(QTableView):
     chosen = Signal(object)
     """The keys of the rows that the user has selected, as an array."""
     opened = Signal(object)
@@ -121,7 +121,7 @@ class Table(QTableView):
         action(self, "Copy", self.copy, QKeySequence.StandardKey.Copy)
         action(self, "Sort by this column", self._sort_current, "Alt+S")
 
-    def fill(self, columns: Sequence[Column], keys: Any = None, rows: Any = None) -> None:
+    def fill(self, columns: Sequence[ViewColumn], keys: Any = None, rows: Any = None) -> None:
         """Show columns. `keys` default to positions; `rows` are the positions to show, in order.
 
         Sorting, widths, scrolling and the selection stay as the user left them.
@@ -196,7 +196,7 @@ class Table(QTableView):
                     area, Align.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text
                 )
 
-    def _width(self, column: Column) -> int:
+    def _width(self, column: ViewColumn) -> int:
         if column.width:
             return column.width
         measure = self.fontMetrics().horizontalAdvance
@@ -204,7 +204,7 @@ class Table(QTableView):
         cells = max((measure(column.cell(row)) for row in sample), default=0)
         return min(WIDEST, max(measure(column.title) + 8, cells + 22 * bool(column.icon)) + 24)
 
-    def _show(self, columns: Sequence[Column], order: np.ndarray) -> None:
+    def _show(self, columns: Sequence[ViewColumn], order: np.ndarray) -> None:
         bars = self.horizontalScrollBar(), self.verticalScrollBar()
         places, current = [bar.value() for bar in bars], self.currentIndex().column()
         self._quiet = True

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
-from domcon_app.study.views.glossary import GLOSSARY
+from domcon_app.views.glossary import GLOSSARY
 
 
 def tooltip(text: str) -> str:

@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 
-class Listing(NamedTuple):
+class PageSpec(NamedTuple):
     title: str
     icon: str
     tip: str
 
 
 PAGES = {
-    "data": Listing("Data", "table", "The table's features, bins and rows"),
-    "rules": Listing("Rules", "format-list-checks", "Read, accept, reject and write rules"),
-    "robustness": Listing("Robustness", "shield-half-full", "How the model stands up to attack"),
-    "examples": Listing("Examples", "file-compare", "Each attacked row, before and after"),
-    "compare": Listing("Compare", "chart-scatter-plot", "Attacks and models side by side"),
-    "monitor": Listing("Monitor", "pulse", "Check another table against the rules"),
+    "data": PageSpec("Data", "table", "The table's features, bins and rows"),
+    "rules": PageSpec("Rules", "format-list-checks", "Read, accept, reject and write rules"),
+    "robustness": PageSpec("Robustness", "shield-half-full", "How the model stands up to attack"),
+    "examples": PageSpec("Examples", "file-compare", "Each attacked row, before and after"),
+    "compare": PageSpec("Compare", "chart-scatter-plot", "Attacks and models side by side"),
+    "monitor": PageSpec("Monitor", "pulse", "Check another table against the rules"),
 }
 """By package. `rules` holds `RulesPage` in its `page.py`, which is imported when first shown."""

@@ -13,7 +13,7 @@ from domcon_app.theory.evidence import Tally
 from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.short.candidate import NEAR_RATIO, most_exceptions
-from domcon_app.theory.learners.short.choose import STRONG, Choice
+from domcon_app.theory.learners.short.choose import STRONG, RuleChoice
 from domcon_app.theory.learners.short.ranking import merged, ranked, without_covered
 from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.learners.short.trimming import trimmed
@@ -60,7 +60,7 @@ def learn_sample(
     return Theory(schema, tuple(entries), Provenance(expected_rejected=rejected, notices=notices))
 
 
-def _fitted(choice: Choice, smaller: Rule | None) -> Iterator[Choice]:
+def _fitted(choice: RuleChoice, smaller: Rule | None) -> Iterator[RuleChoice]:
     """What is left of a choice once trimmed, and the whole of it if that may be a near-rule."""
     if smaller:
         yield choice._replace(rule=smaller)
@@ -69,7 +69,7 @@ def _fitted(choice: Choice, smaller: Rule | None) -> Iterator[Choice]:
 
 
 def _entries(
-    chosen: list[Choice],
+    chosen: list[RuleChoice],
     schema: Schema,
     rows: int,
     batches: Batches,
@@ -77,7 +77,7 @@ def _entries(
     progress: Progress,
 ) -> list[Entry]:
     """The rules with their evidence, best first. Only one that no row breaks is enforced."""
-    choices: dict[Rule, Choice] = {
+    choices: dict[Rule, RuleChoice] = {
         tidy(choice.rule, schema) if isinstance(choice.rule, Box) else choice.rule: choice
         for choice in merged(chosen)
     }

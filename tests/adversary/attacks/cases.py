@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.data.schema import BOTTOM, Edge
+from domcon_app.models.kinds import make_model
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
 from domcon_app.theory.theory import Entry, Theory
 from tests.build import table

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.model import Model
-from domcon_app.adversary.models.network import Network
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.data.schema import Edge
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Model
+from domcon_app.models.network import Network
 from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
 from domcon_app.theory.theory import Entry, Theory

@@ -7,14 +7,14 @@ import pytest
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.aware import Aware, survey
 from domcon_app.adversary.driver import run_attack
-from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.model import ModelSettings
-from domcon_app.adversary.models.network import Network
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled
 from domcon_app.common.progress import quiet
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.kinds import make_model
+from domcon_app.models.model import ModelSettings
+from domcon_app.models.network import Network
 from domcon_app.theory.reach import changed
 from tests.adversary.attacks.small_cases import (
     Opaque,

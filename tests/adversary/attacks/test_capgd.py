@@ -8,9 +8,9 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.penalty import Penalty
 from domcon_app.adversary.attacks.relations import Relations
 from domcon_app.adversary.driver import run_attack
-from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.network import Network
 from domcon_app.adversary.threat import Threat
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.network import Network
 from domcon_app.theory.grid import Grid
 from tests.adversary.attacks.small_cases import RELATIONS, fewest_changes, small_arena, small_case
 from tests.build import table

@@ -10,10 +10,10 @@ import pytest
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.driver import decoded, run_attack
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import Cancelled
+from domcon_app.models.kinds import make_model
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.theory import Theory
 from tests.adversary.attacks.cases import UNLIMITED, arena_of, right, traffic, won
 from tests.build import table

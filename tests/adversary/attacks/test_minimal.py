@@ -9,10 +9,10 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.attacks.penalised import LowProFool
 from domcon_app.adversary.driver import decoded
-from domcon_app.adversary.models.kinds import make_model
-from domcon_app.adversary.models.model import ModelSettings
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
+from domcon_app.models.kinds import make_model
+from domcon_app.models.model import ModelSettings
 from domcon_app.theory.reach import changed
 from domcon_app.theory.theory import Theory
 from tests.adversary.attacks.cases import UNLIMITED, arena_of, numeric_arena, right, won

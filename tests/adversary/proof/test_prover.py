@@ -8,15 +8,15 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.driver import run_attack
-from domcon_app.adversary.models.encoding import Encoding
-from domcon_app.adversary.models.network import Network
-from domcon_app.adversary.models.wrapped import wrap
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.proof.bounds import bound
-from domcon_app.adversary.proof.prover import Search
+from domcon_app.adversary.proof.prover import ProofSearch
 from domcon_app.adversary.results import AttackSettings, ProofStatus
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.network import Network
+from domcon_app.models.wrapped import wrap
 from domcon_app.theory.grid import Grid
 from tests.adversary.attacks.small_cases import Opaque, fewest_changes, scaled, small_arena
 from tests.build import table
@@ -85,7 +85,7 @@ def hard_arena():
 @pytest.mark.parametrize("seed", range(60))
 def test_the_proof_equals_brute_force(seed, monkeypatch):
     # Without its first guess, every breakable row is a chance for a false proof.
-    monkeypatch.setattr(Search, "guess", lambda self: None)
+    monkeypatch.setattr(ProofSearch, "guess", lambda self: None)
     arena = puzzle_arena(seed)
     assert_exact(arena, prove(arena), breakable(arena))
 

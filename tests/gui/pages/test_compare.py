@@ -13,10 +13,10 @@ from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.page import ComparePage
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import CompareSettings
-from domcon_app.study.views.fates import Fate
-from domcon_app.study.views.selection import Rows
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.reach import changed
+from domcon_app.views.examples.row_status import RowStatus
+from domcon_app.views.selection import Rows
 from tests.gui.driving import (
     LEFT,
     cells,
@@ -168,7 +168,9 @@ def test_only_records_within_the_threat_count_as_broken(window):
     assert tried.fools.any()
     assert np.array_equal(tried.succeeded, tried.fools & arena.succeeds(tried.records))
     valid = tried.fools & arena.grid.valid(tried.records)
-    assert np.array_equal(tried.fate == Fate.BEYOND, valid & ~arena.reach.contains(tried.records))
+    assert np.array_equal(
+        tried.fate == RowStatus.BEYOND, valid & ~arena.reach.contains(tried.records)
+    )
 
 
 def test_examples_switches_between_the_audit_and_the_comparison(open_window, compared):

@@ -8,8 +8,8 @@ from PySide6.QtTest import QTest
 from domcon_app.data.schema import Edge
 from domcon_app.gui.pages.data.page import DataPage
 from domcon_app.study.opening import open_table, with_table
-from domcon_app.study.views.selection import Rows
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.selection import Rows
 from tests.build import table
 from tests.gui.driving import (
     LEFT,

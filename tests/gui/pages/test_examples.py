@@ -14,13 +14,13 @@ from domcon_app.data.frames import frame_like, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.examples.page import ExamplesPage
-from domcon_app.study.stakes import Stakes
-from domcon_app.study.views.fates import FATES, Fate
-from domcon_app.study.views.robustness import rung_selection, use_selection
-from domcon_app.study.views.selection import Rows, row_keys
+from domcon_app.study.rule_impact import RuleBreaches
 from domcon_app.theory.language import parse, sentence
-from domcon_app.theory.projection.result import Status
 from domcon_app.theory.reach import changed
+from domcon_app.theory.solve.result import Status
+from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.robustness.result import rung_selection, use_selection
+from domcon_app.views.selection import Rows, row_keys
 from tests.gui.driving import (
     cells,
     click,
@@ -66,7 +66,7 @@ def repaired(page):
     """The page on a record of PGD's that was repaired, with that row's position."""
     pick(page.sources.attack, "PGD")
     tried = page.examples.tried
-    position = np.flatnonzero(tried.fate == Fate.REPAIRED)[0]
+    position = np.flatnonzero(tried.fate == RowStatus.REPAIRED)[0]
     click_example(page, position)
     return page, position
 
@@ -80,8 +80,8 @@ def test_the_default_view_agrees_with_the_headline(page, audited):
     audit = audited.audit
     assert shown(page) == keys_of(audit, slice(None))
     assert f"robust accuracy {audit.robust.mean():.1%}" in page.subtitle.text()
-    assert np.array_equal(page.examples.tried.fate == Fate.WRONG, ~audit.correct)
-    choose_status(page, Fate.BROKEN)
+    assert np.array_equal(page.examples.tried.fate == RowStatus.WRONG, ~audit.correct)
+    choose_status(page, RowStatus.BROKEN)
     assert shown(page) == keys_of(audit, audit.best[0])
     assert set(cells(page.table, "Status")) == {"Broken"}
     broken, records = audit.best
@@ -119,7 +119,7 @@ def test_the_class_and_the_strip_filter(page, audited):
     pick(page.label, name)
     assert shown(page) == keys_of(audit, audit.arena.labels == 1)
     pick(page.label, "Every class")
-    middle = dict(page.strip.areas())[Fate.BROKEN].center().toPoint()
+    middle = dict(page.strip.areas())[RowStatus.BROKEN].center().toPoint()
     click(page.strip, middle)
     assert shown(page) == keys_of(audit, audit.best[0])
     click(page.strip, middle)
@@ -128,7 +128,7 @@ def test_the_class_and_the_strip_filter(page, audited):
 
 def test_selected_rows_and_a_feature_narrow_the_list(page, audited):
     audit = audited.audit
-    choose_status(page, Fate.BROKEN)
+    choose_status(page, RowStatus.BROKEN)
     page.session.select(rows=Rows.of(audit.attacked, audit.robust, "that held"))
     settle()
     assert shown(page) == keys_of(audit, audit.robust) and "that held" in page.narrowed.text
@@ -137,14 +137,14 @@ def test_selected_rows_and_a_feature_narrow_the_list(page, audited):
     feature = audit.feature_use.argmax()
     page.session.select(feature=audit.attacked.schema.names[feature])
     settle()
-    choose_status(page, Fate.BROKEN)
+    choose_status(page, RowStatus.BROKEN)
     moved = changed(audit.attacked.rows, audit.best[1])[:, feature]
     assert shown(page) == keys_of(audit, moved)
 
 
 def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
     audit, theory = audited.audit, audited.enforced
-    attacks = Stakes(theory, audited.table, audit).attacks
+    attacks = RuleBreaches(theory, audited.table, audit).attacks
     rule = max(theory.enforced, key=lambda one: len(attacks.of(one)))
     # The Rules page selects the real rows that a rule rejects along with it.
     page.session.select(rules=(rule.id,), rows=Rows.of(audited.table.train, [0]))
@@ -187,7 +187,7 @@ def test_a_row_that_only_an_unreal_record_fools_is_not_said_to_have_held(show, a
     flags = dict.fromkeys(("broken", "fooled_decoded"), np.zeros_like(right))
     page = show(ExamplesPage, with_pgd(audited, outcomes=start, fooled_raw=right, **flags))
     pick(page.sources.attack, "PGD")
-    choose_status(page, Fate.ROUNDED)
+    choose_status(page, RowStatus.ROUNDED)
     assert shown(page) == keys_of(audited.audit, right & ~audited.audit.rejected)
 
 
@@ -210,7 +210,7 @@ def test_a_repair_that_was_given_up_says_so(show, audited):
     page, audit = show(ExamplesPage, with_pgd(audited, outcomes=(last,))), audited.audit
     page.session.select(attack="pgd", iteration=last.iteration)
     settle()
-    choose_status(page, Fate.GAVE_UP)
+    choose_status(page, RowStatus.GAVE_UP)
     assert shown(page) == keys_of(audit, invalid & audit.correct & ~audit.rejected)
     assert "The repair was given up" in reasons(page) and not page.export.isEnabled()
     assert "Repaired" not in titles(page.inspector.cells)
@@ -222,7 +222,7 @@ def test_a_real_row_that_breaks_a_rule_is_set_apart(show, learned):
     work = small(learned.of(learned.study.with_rule(rule))).changed(rows=30, attacks=("fgsm",))
     work.run("attacks")
     page, audit = show(ExamplesPage, work), work.audit
-    choose_status(page, Fate.REJECTED)
+    choose_status(page, RowStatus.REJECTED)
     assert shown(page) == keys_of(audit, audit.rejected & audit.robust)
     assert sentence(rule, schema) in reasons(page)["The original record breaks 1 rule"]
 
@@ -294,7 +294,7 @@ def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited
     page = show(ExamplesPage, work)
     page.session.select(attack="pgd", iteration=3)
     settle()
-    choose_status(page, Fate.IMPOSSIBLE)
+    choose_status(page, RowStatus.IMPOSSIBLE)
     position = page.inspector.inspection.position
     projection, found = work.audit.results["pgd"].at().projection, reasons(page)
     assert projection.status[position] == Status.IMPOSSIBLE

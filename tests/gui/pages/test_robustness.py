@@ -11,9 +11,9 @@ from domcon_app.adversary.results import CurvePoint
 from domcon_app.common.wording import percent
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.page import RobustnessPage
-from domcon_app.study.report.summary import verdict
-from domcon_app.study.views.selection import Rows
+from domcon_app.report.summary import verdict
 from domcon_app.theory.reach import changed
+from domcon_app.views.selection import Rows
 from tests.gui.driving import (
     PLAIN,
     cells,

@@ -7,13 +7,13 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from domcon_app.adversary.models.kinds import MODEL_KINDS
-from domcon_app.adversary.models.onnx_export import export_onnx
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.wording import percent
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.robustness.page import RobustnessPage
+from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.models.onnx_export import export_onnx
 from domcon_app.study.opening import open_table, with_model_kind
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import (

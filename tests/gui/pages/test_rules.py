@@ -7,14 +7,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 from domcon_app.data.source import Source
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.rules.page import RulesPage
 from domcon_app.study.opening import open_table, with_theory
-from domcon_app.study.stakes import review_queue
-from domcon_app.study.views.selection import Rows, row_keys
+from domcon_app.study.rule_impact import review_queue
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import clause, parse, sentence
 from domcon_app.theory.rule import Box, Relation
+from domcon_app.views.selection import Rows, row_keys
 from tests.gui.driving import (
     cells,
     click,
@@ -317,7 +317,7 @@ def test_verdicts_that_do_not_fit_another_table_are_shown(show, learned, loans):
     work.run("learned")
     page = show(RulesPage, work)
     press(page, "Show them…")
-    (shown,) = cells(dialog_of(page).findChild(Table), "Rule")
+    (shown,) = cells(dialog_of(page).findChild(TableView), "Rule")
     assert "icmp" in shown and "service" in shown
     press(dialog_of(page), "Forget them")
     assert not page.session.study.rulings and not page.left_out.isVisible()

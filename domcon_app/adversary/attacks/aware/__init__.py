@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.aware.search import Search
+from domcon_app.adversary.attacks.aware.search import AwareSearch
 from domcon_app.adversary.attacks.base import Attack
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
@@ -17,6 +17,6 @@ class Aware(Attack):
     def propose(
         self, arena: Arena, settings: AttackSettings, progress: Progress
     ) -> Iterator[np.ndarray]:
-        search = Search(arena, progress)
+        search = AwareSearch(arena, progress)
         for _ in search.rounds():
             yield search.records()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.guides import Probes, Slopes
+from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
 from domcon_app.adversary.attacks.aware.ledger import Ledger
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.survey import Survey
@@ -56,7 +56,7 @@ def climb(
     sizes, pace, fatigue = np.full(count, float(width)), np.zeros(count), np.zeros((count, width))
     state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, fatigue)
     won = np.zeros(count, dtype=bool)
-    guide: Slopes | Probes | None = None
+    guide: GradientGuide | Probes | None = None
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
         leading = state.margins + HORIZON * state.pace >= ledger.margins[walkers.rows]
@@ -68,7 +68,7 @@ def climb(
         terrain.meter.count(1000 + walkers.records.size / 5)
         if ledger.arena.model.net is not None:
             contest = ledger.contest(walkers.rows, state.scores, state.rivals)
-            guide = Slopes.at(terrain, ledger, walkers.records, *contest)
+            guide = GradientGuide.at(terrain, ledger, walkers.records, *contest)
         elif isinstance(guide, Probes) and step % REFRESH:
             guide = guide.take(on)
         else:
@@ -84,7 +84,7 @@ def _move(
     terrain: Terrain,
     walkers: Walkers,
     state: Climbers,
-    guide: Slopes | Probes,
+    guide: GradientGuide | Probes,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """[walker, feature]: the values to try, and the features to try them on."""

@@ -18,7 +18,7 @@ PROBED_FEATURES = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Slopes:
+class GradientGuide:
     """The gradient of the margin, by input of the model, in real units."""
 
     terrain: Terrain
@@ -28,7 +28,7 @@ class Slopes:
     @classmethod
     def at(
         cls, terrain: Terrain, ledger: Ledger, records: np.ndarray, up: np.ndarray, down: np.ndarray
-    ) -> "Slopes":
+    ) -> "GradientGuide":
         """The margin is the score of the class `up` minus that of `down`."""
         net, encoding = ledger.arena.model.net, ledger.arena.model.encoding
         assert net is not None

@@ -15,7 +15,7 @@ from domcon_app.adversary.attacks.aware.terrain import Terrain
 from domcon_app.adversary.attacks.aware.thin import thin
 from domcon_app.adversary.attacks.gradients import may_win
 from domcon_app.common.progress import Progress
-from domcon_app.theory.projection.nearest import repair
+from domcon_app.theory.solve.nearest import repair
 
 # The work, and the walkers of a round, for a table of this size. A larger one gets more.
 ROWS, FEATURES = 1000, 100
@@ -28,7 +28,7 @@ STEPS, FEWEST_STEPS = 24, 12
 REPAIR_NODES = 1000
 
 
-class Search:
+class AwareSearch:
     def __init__(self, arena: Arena, progress: Progress, effort: float = 1.0) -> None:
         """`effort` multiplies the work that may be done."""
         self.effort, self.rng = effort, np.random.default_rng(arena.seed)

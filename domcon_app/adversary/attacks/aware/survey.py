@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.guides import Slopes, margins_with
+from domcon_app.adversary.attacks.aware.guides import GradientGuide, margins_with
 from domcon_app.adversary.attacks.aware.ledger import ANY, Ledger
 from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, best_of
 
@@ -65,7 +65,7 @@ def _changes(
         promise = rng.random(len(who))
     else:
         contest = ledger.contest(walkers.rows, scores)
-        worth = Slopes.at(terrain, ledger, walkers.records, *contest).worth
+        worth = GradientGuide.at(terrain, ledger, walkers.records, *contest).worth
         promise = worth(who, features[pick], values) - worth(who, features[pick], now[pick])
     order = np.lexsort((-promise, who))
     kept = order[np.arange(len(who)) - np.searchsorted(who, who) < most]

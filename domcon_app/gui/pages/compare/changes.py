@@ -8,9 +8,9 @@ from PySide6.QtGui import QResizeEvent
 
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour
-from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.attacking import attack_tone
-from domcon_app.study.views.trials import Pick, most_changed, step
+from domcon_app.views.compare.trials import Pick, most_changed, step
+from domcon_app.views.robustness.attacking import attack_tone
+from domcon_app.views.titles import attack_title
 
 TIP = (
     "The share of the attack’s successful records that change each feature. The arrow keys go on"

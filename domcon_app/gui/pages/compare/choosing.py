@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QSpinBox, QWidget
 
 from domcon_app.adversary.attacks import ATTACKS
-from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import column, form, row
 from domcon_app.gui.kit.text import Label, literal
+from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.study.settings import CompareSettings
 
 ABOUT = (

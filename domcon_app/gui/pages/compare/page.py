@@ -12,15 +12,15 @@ from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, row
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.compare.changes import ChangesPlot
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
 from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
-from domcon_app.study.views.selection import Selection
-from domcon_app.study.views.trials import Pick, feature_names, pick_of, summary, trial_columns
+from domcon_app.views.compare.trials import Pick, feature_names, pick_of, summary, trial_columns
+from domcon_app.views.selection import Selection
 
 # In a page of more pixels than this, the two small plots stand one above the other.
 TALL = 880
@@ -41,7 +41,7 @@ class ComparePage(Page):
 
         self.trade_off, self.changes, self.transfer = TradeOffPlot(), ChangesPlot(), TransferPlot()
         self._plots = self.trade_off, self.changes, self.transfer
-        self.table, self.picked = Table("Figures by attack", single=True), Line(look="strong")
+        self.table, self.picked = TableView("Figures by attack", single=True), Line(look="strong")
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
         trade_off, changes, transfer = (Card("", (plot, 1)) for plot in self._plots)
         self._details = Split("compare-details", (changes, 4), (transfer, 3))

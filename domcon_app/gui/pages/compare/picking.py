@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.plot import Plot
-from domcon_app.study.views.trials import Pick
+from domcon_app.views.compare.trials import Pick
 
 
 class PickingPlot(Plot):

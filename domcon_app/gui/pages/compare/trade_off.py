@@ -9,9 +9,9 @@ from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.attacking import attack_tone
-from domcon_app.study.views.scales import Scale
-from domcon_app.study.views.trials import Mark, Pick, marks, scale_for
+from domcon_app.views.compare.trials import Mark, Pick, marks, scale_for
+from domcon_app.views.robustness.attacking import attack_tone
+from domcon_app.views.scales import Scale
 
 TIP = (
     "Each line is an attack, and its marks grow with the budget; a diamond has no limit. Higher and"

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.trials import Pick, initials_key, model_initials, step
+from domcon_app.views.compare.trials import Pick, initials_key, model_initials, step
 
 SIDE = 0.93
 

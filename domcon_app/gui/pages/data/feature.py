@@ -7,14 +7,14 @@ from domcon_app.common.progress import Progress
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Segments, button
 from domcon_app.gui.kit.layout import Card, add, panel, row
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.data.histogram import Histogram
 from domcon_app.gui.pages.data.reachability import Reachability
 from domcon_app.gui.session import Session
-from domcon_app.study.views import features
-from domcon_app.study.views.distribution import Distribution, Lanes, distribution
-from domcon_app.study.views.edges import (
+from domcon_app.views.data import features
+from domcon_app.views.data.distribution import Distribution, Lanes, distribution
+from domcon_app.views.data.edges import (
     Edges,
     edges_in_use,
     edges_text,
@@ -50,9 +50,9 @@ class FeatureCard(Card):
         self._bins = panel(
             row(Label("Bin edges", tone="muted", tip="Bin"), (self.edges, 1), self.reset)
         )
-        self.note, self.problem = Notice(), Notice("", "bad")
+        self.note, self.problem = NoticeBanner(), NoticeBanner("", "bad")
         learn = button("Learn rules again", lambda: session.run("learned"))
-        self.relearn = Notice("", "warning", learn)
+        self.relearn = NoticeBanner("", "warning", learn)
         add(self.body, self.note, (self.histogram, 5), self._bins, self.problem, self.relearn)
         add(self.body, (self.reachability, 2))
 

@@ -10,8 +10,8 @@ from domcon_app.common.wording import counted
 from domcon_app.data.schema import Edge
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.distribution import Distribution
-from domcon_app.study.views.edges import Edges, edge_between, edge_place, edges_text
+from domcon_app.views.data.distribution import Distribution
+from domcon_app.views.data.edges import Edges, edge_between, edge_place, edges_text
 
 LANE_HEIGHT = 0.84
 # A bar with any rows at all stays visible.

@@ -9,15 +9,15 @@ from domcon_app.gui.kit.controls import SearchBox, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, row
 from domcon_app.gui.kit.notices import NoticeList
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Line
 from domcon_app.gui.pages.data.feature import FeatureCard
 from domcon_app.gui.session import Session
-from domcon_app.study.views import features
-from domcon_app.study.views.columns import data_columns
-from domcon_app.study.views.importing import reworded
-from domcon_app.study.views.selection import Rows, Selection, row_keys
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.columns import data_columns
+from domcon_app.views.data import features
+from domcon_app.views.data.importing import reworded
+from domcon_app.views.selection import Rows, Selection, row_keys
 
 
 class DataPage(Page):
@@ -42,12 +42,12 @@ class DataPage(Page):
         add(self.tools, self.view, reread)
 
         self.search = SearchBox("Search columns")
-        self.features = Table("Columns", "No column matches.", single=True)
+        self.features = TableView("Columns", "No column matches.", single=True)
         self.notices = NoticeList()
         self.card = FeatureCard(session, self.background(), self.background())
         listing = Card("", self.search, (self.features, 1), self.notices)
 
-        self.rows = Table("Rows", "No rows.")
+        self.rows = TableView("Rows", "No rows.")
         self.only, self._about = QCheckBox("Only the selected rows"), Line(tone="muted")
         self._views = QStackedWidget()
         self._views.addWidget(Split("data", (listing, 45), (self.card, 55)))

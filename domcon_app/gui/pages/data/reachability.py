@@ -5,8 +5,8 @@ import pyqtgraph as pg
 
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.distribution import Distribution
-from domcon_app.study.views.edges import Edges
+from domcon_app.views.data.distribution import Distribution
+from domcon_app.views.data.edges import Edges
 
 
 class Reachability(Plot):

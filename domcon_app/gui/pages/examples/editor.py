@@ -10,7 +10,7 @@ from domcon_app.data.schema import Feature
 from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.text import Line
-from domcon_app.study.views.inspection import MISSING, typed_number
+from domcon_app.views.examples.inspection import MISSING, typed_number
 
 FIELD_WIDTH, NAME_WIDTH = 150, 110
 

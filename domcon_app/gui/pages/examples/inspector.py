@@ -9,15 +9,15 @@ from PySide6.QtWidgets import QStackedWidget
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import SearchBox, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
-from domcon_app.gui.kit.notices import Notice
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.notices import NoticeBanner
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.examples.editor import CellEditor
 from domcon_app.gui.pages.examples.sides import SideTile
-from domcon_app.study.views.examples import Examples
-from domcon_app.study.views.inspection import MARKS, Inspection
-from domcon_app.study.views.reasons import Reason, explained, reasons_for
-from domcon_app.theory.projection.explain import Explanation
+from domcon_app.theory.solve.explain import Explanation
+from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.inspection import MARKS, Inspection
+from domcon_app.views.examples.reasons import Reason, explained, reasons_for
 
 
 def _reason_line(text: str) -> Label:
@@ -39,16 +39,19 @@ class Inspector(Card):
         self.reasons: list[Reason] = []
         self._lane, self._explanation, self._feature = lane, Explanation(), 0
 
-        self.verdict = Notice()
+        self.verdict = NoticeBanner()
         self.tiles = [SideTile() for _ in range(1 + len(MARKS))]
-        self.cells, self.editor = Table("Cells", "No feature matches.", single=True), CellEditor()
+        self.cells, self.editor = (
+            TableView("Cells", "No feature matches.", single=True),
+            CellEditor(),
+        )
         self.cells.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.search = SearchBox("Find a feature")
         self.search.setFixedWidth(160)
         self._reset = button("Reset", self._undo_edits, icon="restore", tip="Drop your edits")
         self.view = Segments({0: "Reasons", 1: "Imperceptibility", 2: "Class scores"})
         self.view.buttons[1].setToolTip(tooltip("Imperceptibility"))
-        self.figures, self.scores = Table("Imperceptibility"), Table("Class scores")
+        self.figures, self.scores = TableView("Imperceptibility"), TableView("Class scores")
         self._reasons = column(gap=3)
         reading = scrolled(self._reasons)
         reading.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -9,19 +9,19 @@ from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, Split, add, row
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.examples.inspector import Inspector
 from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
 from domcon_app.gui.pages.examples.strip import FateStrip
 from domcon_app.gui.session import Session
-from domcon_app.study.views import example_list
-from domcon_app.study.views.documents import data_stem
-from domcon_app.study.views.examples import Examples, examples_for, stage_for
-from domcon_app.study.views.fates import Fate
-from domcon_app.study.views.outputs import TABLE_KINDS
-from domcon_app.study.views.selection import Rows, Selection
+from domcon_app.report.outputs import TABLE_KINDS
+from domcon_app.views.documents import data_stem
+from domcon_app.views.examples import listing as example_list
+from domcon_app.views.examples.examples import Examples, examples_for, stage_for
+from domcon_app.views.examples.row_status import RowStatus
+from domcon_app.views.selection import Rows, Selection
 
 
 class ExamplesPage(Page):
@@ -47,8 +47,8 @@ class ExamplesPage(Page):
             icon="tray-arrow-down",
             tip="Save the listed rows’ valid records that fool the model, as CSV or xlsx.",
         )
-        self.strip, self.table = FateStrip(), Table("Examples", single=True)
-        self.narrowed = Notice("", "accent", button("Show all", self._widen, look="flat"))
+        self.strip, self.table = FateStrip(), TableView("Examples", single=True)
+        self.narrowed = NoticeBanner("", "accent", button("Show all", self._widen, look="flat"))
         self.inspector = Inspector(self.background())
         filters = row((self.fate, 1), (self.label, 1))
         listing = Card("", self.sources, filters, self.strip, self.narrowed, (self.table, 1))
@@ -143,7 +143,7 @@ class ExamplesPage(Page):
         self.export.setText(f"Export {counted(count, 'record')}…" if count else "Export…")
         self.export.setEnabled(count > 0 and not self.stale)
 
-    def _choose_fate(self, fate: Fate | None) -> None:
+    def _choose_fate(self, fate: RowStatus | None) -> None:
         self.fate.set_value(fate)
         self._list()
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.wording import percent
 from domcon_app.gui.theme import colour, icon, tint
-from domcon_app.study.views.inspection import Side
+from domcon_app.views.examples.inspection import Side
 
 Align = Qt.AlignmentFlag
 PADDING = 8

@@ -8,11 +8,11 @@ from domcon_app.gui.kit.controls import Choice, Segments
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.session import Session
 from domcon_app.study.audit import Audit
-from domcon_app.study.views.attempts import BLIND
-from domcon_app.study.views.examples import attack_options, audit_attack, iteration_options
-from domcon_app.study.views.selection import Rows
-from domcon_app.study.views.trials import Pick, pick_of
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.compare.trials import Pick, pick_of
+from domcon_app.views.examples.attempts import BLIND
+from domcon_app.views.examples.examples import attack_options, audit_attack, iteration_options
+from domcon_app.views.selection import Rows
 
 NARROWEST = 100
 

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QWidget
 from domcon_app.gui.kit.layout import column
 from domcon_app.gui.kit.plot import Legend
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.fates import FATES, Fate
+from domcon_app.views.examples.row_status import FATES, RowStatus
 
 HEIGHT, NARROWEST = 14, 6
 
 
-def _fill(fate: Fate, strength: float = 1.0) -> QColor:
+def _fill(fate: RowStatus, strength: float = 1.0) -> QColor:
     return colour(FATES[fate].tone, FATES[fate].strength * strength)
 
 
@@ -24,20 +24,20 @@ class FateStrip(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._counts: dict[Fate, int] = {}
-        self._fate: Fate | None = None
+        self._counts: dict[RowStatus, int] = {}
+        self._fate: RowStatus | None = None
         self.legend = Legend()
         layout = column(self.legend)
         layout.setContentsMargins(0, HEIGHT + 6, 0, 0)
         self.setLayout(layout)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def draw(self, counts: dict[Fate, int], fate: Fate | None) -> None:
+    def draw(self, counts: dict[RowStatus, int], fate: RowStatus | None) -> None:
         self._counts, self._fate = counts, fate
         self.legend.set((f"{FATES[one].title} {n:,}", _fill(one)) for one, n in counts.items())
         self.update()
 
-    def areas(self) -> Iterator[tuple[Fate, QRectF]]:
+    def areas(self) -> Iterator[tuple[RowStatus, QRectF]]:
         room, total = self.width() - NARROWEST * len(self._counts), sum(self._counts.values())
         left = 0.0
         for fate, count in self._counts.items():

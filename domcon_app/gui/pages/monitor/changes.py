@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from domcon_app.gui.kit.layout import Card, column
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
-from domcon_app.study.views.monitoring import change_columns
 from domcon_app.theory.diff import Change, TheoryDiff
+from domcon_app.views.monitor.monitoring import change_columns
 
 
 class ChangesView(QWidget):
@@ -17,7 +17,7 @@ class ChangesView(QWidget):
         self.session = session
         self._changes: tuple[Change, ...] = ()
         self.summary = Label(tone="muted", wrap=True)
-        self.table = Table("Changes", "Nothing differs.")
+        self.table = TableView("Changes", "Nothing differs.")
         self._card = Card("Changes", self.summary, (self.table, 1))
         self.setLayout(column(self._card))
         self.setFocusProxy(self.table)

@@ -9,13 +9,13 @@ from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column
-from domcon_app.gui.kit.notices import Notice, NoticeList
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.monitor.share import SharePlot
 from domcon_app.gui.session import Session
-from domcon_app.study.views.monitoring import Watched
-from domcon_app.study.views.outputs import TABLE_KINDS
+from domcon_app.report.outputs import TABLE_KINDS
+from domcon_app.views.monitor.monitoring import Watched
 
 
 class CheckedView(QWidget):
@@ -28,9 +28,9 @@ class CheckedView(QWidget):
         self.watched: Watched | None = None
         self._window: int | None = None
 
-        self.verdict, self.notices, self.plot = Notice(), NoticeList(), SharePlot()
-        self.rules = Table("Broken rules", "No rule is broken.")
-        self.rows = Table("Rejected rows", "No row is rejected.")
+        self.verdict, self.notices, self.plot = NoticeBanner(), NoticeList(), SharePlot()
+        self.rules = TableView("Broken rules", "No rule is broken.")
+        self.rows = TableView("Rejected rows", "No row is rejected.")
         self.reasons = Label(wrap=True)
         self._all = button("Show all", self._show_all, look="flat")
         self._absorb = button(

@@ -19,12 +19,12 @@ from domcon_app.gui.pages.monitor.checked import CheckedView
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
-from domcon_app.study.views.desk import relearned
-from domcon_app.study.views.monitoring import Watched, basis, watch
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import diff
 from domcon_app.theory.theory import Theory
+from domcon_app.views.monitor.monitoring import Watched, basis, watch
+from domcon_app.views.rules.context import relearned
+from domcon_app.views.selection import Selection
 
 NO_TABLE = (
     "Does a later table still obey the rules?",

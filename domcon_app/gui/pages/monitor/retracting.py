@@ -8,7 +8,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import add, form
 from domcon_app.gui.kit.text import Label
-from domcon_app.study.views.monitoring import training_rows_between
+from domcon_app.views.monitor.monitoring import training_rows_between
 
 ABOUT = (
     "The rules are learned again without these rows, so what only they showed becomes forbidden."

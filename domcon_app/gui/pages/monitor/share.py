@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.monitoring import Watched
+from domcon_app.views.monitor.monitoring import Watched
 
 
 class SharePlot(Plot):

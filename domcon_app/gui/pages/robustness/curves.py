@@ -12,9 +12,9 @@ from domcon_app.common.wording import percent
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
 from domcon_app.study.ladder import interval
-from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.attacking import attack_tone
-from domcon_app.study.views.robustness import between
+from domcon_app.views.robustness.attacking import attack_tone
+from domcon_app.views.robustness.result import between
+from domcon_app.views.titles import attack_title
 
 Curves = Mapping[str, Sequence[CurvePoint]]
 

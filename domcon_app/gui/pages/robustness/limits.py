@@ -13,12 +13,12 @@ from domcon_app.data.schema import Feature, Schema
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import SearchBox, Segments, action, button
 from domcon_app.gui.kit.layout import Card, add, column, row
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
-from domcon_app.study.views import threats
-from domcon_app.study.views.features import protected_names
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.data.features import protected_names
+from domcon_app.views.robustness import threats
 
 # By the part of a `Limit`: its title, what empty means, and its tooltip.
 PARTS = {
@@ -36,7 +36,7 @@ class LimitsCard(Card):
         self._usual: dict[str, float] = {}
         self._usual_for: object = None
         self.search = SearchBox("Search features; put commas between several")
-        self.table = Table("Limits", "No feature matches.")
+        self.table = TableView("Limits", "No feature matches.")
         self._selected = Line(look="strong")
         self.direction = Segments(threats.DIRECTIONS, "Categories go up in their listed order")
         self.fields = {part: Field(empty, tip) for part, (_, empty, tip) in PARTS.items()}

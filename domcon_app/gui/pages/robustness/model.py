@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from domcon_app.adversary.models.kinds import MODEL_KINDS
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.exporting import Exporting
 from domcon_app.gui.kit import dialogs
@@ -10,11 +9,12 @@ from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, add, row
 from domcon_app.gui.kit.notices import Notices, Stat
 from domcon_app.gui.session import Session
+from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.report.outputs import OUTPUTS
 from domcon_app.study.audit import Accuracy
 from domcon_app.study.opening import with_model_file, with_model_kind
-from domcon_app.study.views.attacking import model_options
-from domcon_app.study.views.outputs import OUTPUTS
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness.attacking import model_options
 
 
 class ModelCard(Card):

@@ -14,9 +14,9 @@ from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.pages.robustness.threat import ThreatTab
 from domcon_app.gui.pages.robustness.weak import WeakTab
 from domcon_app.gui.session import Session
-from domcon_app.study.views.robustness import scope
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness.result import scope
+from domcon_app.views.selection import Selection
 
 FINDINGS = {"result": "Result", "steps": "Step by step", "weak": "Weak points"}
 SETTINGS = {"threat": "Threat", "setup": "Model and attacks"}

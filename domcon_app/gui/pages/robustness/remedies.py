@@ -10,8 +10,8 @@ from domcon_app.gui.kit.layout import column, form
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
 from domcon_app.study.stages import Watcher
-from domcon_app.study.views.robustness import hardenable, proven, settled, unhardened
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness.result import hardenable, proven, settled, unhardened
 
 LONGEST_PROOF = 86_400
 ABOUT_PROOF = (

@@ -15,11 +15,11 @@ from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.remedies import Remedies
 from domcon_app.gui.pages.robustness.tab import Tab
+from domcon_app.report.summary import RUNG_TONES, risks, verdict
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.summary import RUNG_TONES, risks, verdict
-from domcon_app.study.views import robustness
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness import result as robustness
+from domcon_app.views.selection import Selection
 
 
 class ResultTab(Tab):

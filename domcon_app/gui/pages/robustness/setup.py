@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, row, scrolled
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, Line, literal
 from domcon_app.gui.pages.robustness.model import ModelCard
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
-from domcon_app.study.views import attacking
-from domcon_app.study.views.threats import field_text, share_text, typed_count
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness import attacking
+from domcon_app.views.robustness.threats import field_text, share_text, typed_count
 
 PROJECTORS = {"nearest": "Nearest valid record", "dpll": "DPLL, as in the paper"}
 FIELD_WIDTH = 190
@@ -54,7 +54,7 @@ class SetupTab(SettingsTab):
         how = Card("How the attacks run", fields, None)
 
         self.attacks = {name: QCheckBox(literal(one.title)) for name, one in ATTACKS.items()}
-        self.warning = Notice("", "warning")
+        self.warning = NoticeBanner("", "warning")
         attacks = Card("Attacks to run", self.warning, tip="Attack")
         for name, box in self.attacks.items():
             described = Line(ATTACKS[name].description, tone="muted")

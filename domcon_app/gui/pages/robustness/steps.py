@@ -13,11 +13,11 @@ from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.theme import colour
 from domcon_app.study.audit import Audit
-from domcon_app.study.report.wording import attack_title
-from domcon_app.study.views.attacking import attack_tone
-from domcon_app.study.views.robustness import ClauseBars, feature_selection
-from domcon_app.study.views.selection import Rows, Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness.attacking import attack_tone
+from domcon_app.views.robustness.result import ClauseBars, feature_selection
+from domcon_app.views.selection import Rows, Selection
+from domcon_app.views.titles import attack_title
 
 
 class StepsTab(Tab):

@@ -9,12 +9,12 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from domcon_app.common.errors import DomconError
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import tooltip
 from domcon_app.study.settings import Study
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.selection import Selection
 
 UNDO_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
@@ -43,7 +43,7 @@ class Tab(QWidget):
 class SettingsTab(Tab):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.problem = Notice("", "bad")
+        self.problem = NoticeBanner("", "bad")
 
     def edit(self, name: str, make: Callable[[Study], Study]) -> None:
         """One step that can be undone. A bad value changes nothing, and is explained in place."""

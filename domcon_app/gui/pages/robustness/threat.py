@@ -17,10 +17,10 @@ from domcon_app.gui.pages.robustness.limits import LimitsCard
 from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
 from domcon_app.study.settings import Study
-from domcon_app.study.views import threats
-from domcon_app.study.views.features import protected_names
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.data.features import protected_names
+from domcon_app.views.robustness import threats
+from domcon_app.views.selection import Selection
 
 
 class ThreatTab(SettingsTab):

@@ -6,15 +6,15 @@ from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, row
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import BudgetPlot
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study.audit import Audit
-from domcon_app.study.views import robustness
-from domcon_app.study.views.columns import Column
-from domcon_app.study.views.selection import Selection
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.columns import ViewColumn
+from domcon_app.views.robustness import result as robustness
+from domcon_app.views.selection import Selection
 
 
 class WeakTab(Tab):
@@ -30,8 +30,8 @@ class WeakTab(Tab):
             "The share of the fooled rows whose least changed record changes the feature. These"
             " are the features to verify, or to make harder to alter.",
         )
-        self.classes = Table("Classes", single=True)
-        self.rules = Table("Rules that stop attacks")
+        self.classes = TableView("Classes", single=True)
+        self.rules = TableView("Rules that stop attacks")
         link = {"icon": "arrow-right", "look": "flat"}
         self._by_feature = button("Show rows", self._show_feature, **link)
         self._by_class = button("Show fooled rows", self._show_class, **link)
@@ -89,7 +89,7 @@ class WeakTab(Tab):
         self._by_class.setEnabled(bool(classes and selection.rows))
         self._by_rule.setEnabled(bool(selection.rules))
 
-    def _list(self, found: tuple[list[Column], list[str]]) -> None:
+    def _list(self, found: tuple[list[ViewColumn], list[str]]) -> None:
         self.rules.empty_text = "No record that fooled the model broke a rule."
         self.rules.fill(*found)
 

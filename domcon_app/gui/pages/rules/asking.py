@@ -10,12 +10,12 @@ from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import GAP, add, column, row, scrolled
-from domcon_app.gui.kit.notices import Notice
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.notices import NoticeBanner
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_trials import answer_view
-from domcon_app.theory.query import Answer, Value, can_exist
+from domcon_app.theory.solve.query import Answer, Value, can_exist
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.trials import answer_view
 
 MISSING = "(missing)"
 ABOUT = "Give values for some features. The others may be anything that the enforced rules allow."
@@ -26,7 +26,7 @@ class Given(QWidget):
 
     changed = Signal()
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: RuleContext, name: str) -> None:
         super().__init__()
         self._schema = desk.theory.schema
         self.feature = Choice({name: name for name in desk.names})
@@ -53,12 +53,12 @@ class AskDialog(Dialog):
     forbidden = Signal(object)
     """The ids of the rules that the user wants to see in the list."""
 
-    def __init__(self, parent: QWidget, desk: Desk, names: tuple[str, ...]) -> None:
+    def __init__(self, parent: QWidget, desk: RuleContext, names: tuple[str, ...]) -> None:
         super().__init__(parent, "Can a row with these values exist?", "")
         self._desk, self._lane, self._answer = desk, Background(self), Answer(None)
         self.given: list[Given] = []
         self._lines = column(gap=6)
-        self.verdict, self.table = Notice(), Table("Answer", "")
+        self.verdict, self.table = NoticeBanner(), TableView("Answer", "")
         self._more = button("Another feature", self._add_next, icon="plus", look="flat")
         self._review = button("Show these rules", self._show_rules)
         self.buttons.insertWidget(0, self._review)

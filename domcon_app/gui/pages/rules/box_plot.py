@@ -10,7 +10,7 @@ from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.pages.rules.grid import GridPlot, tile
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.reject_box import KS, Cell, Scene
+from domcon_app.views.rules.reject_box import KS, Cell, Scene
 
 # Red, orange and yellow, as in the paper. Each is also paler than the last.
 K_COLOURS = {1: (4, 0.8), 2: (1, 0.65), 3: (1, 0.25)}

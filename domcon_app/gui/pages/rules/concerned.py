@@ -3,12 +3,12 @@
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Segments, button
 from domcon_app.gui.kit.layout import Card, add, row
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.session import Session
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_rows import Listing, concerned
-from domcon_app.study.views.selection import Rows
 from domcon_app.theory.rule import Rule
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.rows import RowListing, concerned
+from domcon_app.views.selection import Rows
 
 TABS = {
     "breaking": ("Breaking it", "No real row breaks what is selected."),
@@ -21,10 +21,10 @@ class RowsCard(Card):
     def __init__(self, session: Session, lane: Background) -> None:
         super().__init__()
         self.session, self.lane = session, lane
-        self._listings: dict[str, Listing] = {}
+        self._listings: dict[str, RowListing] = {}
         self._about: object = None
         self.tabs = Segments({name: title for name, (title, _) in TABS.items()})
-        self.rows = Table("Rows concerned", "")
+        self.rows = TableView("Rows concerned", "")
         self._open = button(
             "", self._open_in_data, icon="table-arrow-right", look="flat", tip="Show in Data"
         )
@@ -33,7 +33,7 @@ class RowsCard(Card):
         self.tabs.chosen.connect(self._fill)
         self.rows.opened.connect(self._open_in_data)
 
-    def show_rules(self, desk: Desk, rules: list[Rule], picking: bool) -> None:
+    def show_rules(self, desk: RuleContext, rules: list[Rule], picking: bool) -> None:
         """`picking` says that the selected rows are those of a cell."""
         picked = self.session.selection.rows
         self.setVisible(desk.table is not None)
@@ -44,7 +44,7 @@ class RowsCard(Card):
                 lambda found: self._show(found, picking),
             )
 
-    def _show(self, listings: dict[str, Listing], picking: bool) -> None:
+    def _show(self, listings: dict[str, RowListing], picking: bool) -> None:
         self._listings = listings
         for name, found in listings.items():
             count = "" if name == "nearest" else f" ({found.count:,})"

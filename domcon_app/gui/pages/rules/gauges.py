@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QWidget
 
 from domcon_app.gui.kit.layout import Card, add, row
 from domcon_app.gui.kit.text import Label, Line, tooltip
-from domcon_app.study.stakes import Impact
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_account import Score, scores
+from domcon_app.study.rule_impact import Impact
+from domcon_app.views.rules.account import Score, scores
+from domcon_app.views.rules.context import RuleContext
 
 ROWS_TIP = "The table's rows, training and test, that break an enforced rule."
 ATTACKS_TIP = (
@@ -43,7 +43,7 @@ class Gauges(QWidget):
         self.blocked = Gauge("Attacks blocked", ATTACKS_TIP)
         self.setLayout(row((self.rejected, 1), (self.blocked, 1)))
 
-    def show_stakes(self, desk: Desk, before: Impact | None) -> None:
+    def show_breaches(self, desk: RuleContext, before: Impact | None) -> None:
         rows, attacks = scores(desk, before)
         self.rejected.set(rows)
         self.blocked.set(attacks)

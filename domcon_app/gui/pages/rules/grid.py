@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter
 
 from domcon_app.gui.kit.plot import ARROWS, Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.study.views.reject_box import Cell
+from domcon_app.views.rules.reject_box import Cell
 
 Align = Qt.AlignmentFlag
 WIDEST_NAME, LONGEST_SLANT, LEAST_SLANT = 170, 110, 0.5

@@ -11,9 +11,9 @@ from domcon_app.gui.kit.layout import Card, add, column, panel, row, scrolled
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
-from domcon_app.study.views.desk import Desk, judged
-from domcon_app.study.views.rule_account import account
 from domcon_app.theory.theory import Entry, Verdict
+from domcon_app.views.rules.account import account
+from domcon_app.views.rules.context import RuleContext, judged
 
 VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
     "accepted": ("Accept", "A", "check", "Enforce it, and go to the next rule"),
@@ -68,7 +68,7 @@ class JudgeCard(Card):
         self.note.returnPressed.connect(listing.table.setFocus)
         listing.table.opened.connect(self._ask_to_edit)
 
-    def show_rules(self, desk: Desk, entries: list[Entry]) -> None:
+    def show_rules(self, desk: RuleContext, entries: list[Entry]) -> None:
         if [e.rule.id for e in entries] != [e.rule.id for e in self._entries]:
             self._keep_note()
         self._entries, count = entries, len(entries)

@@ -8,10 +8,10 @@ from domcon_app.gui.kit.layout import GAP, Card, add, panel, row
 from domcon_app.gui.kit.text import Line, tooltip
 from domcon_app.gui.pages.rules.rule_table import RuleTable
 from domcon_app.gui.session import Session
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_list import GROUPS, Filter, rule_columns
-from domcon_app.study.views.rule_rows import rejected_by
-from domcon_app.study.views.selection import Selection
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.listing import GROUPS, Filter, rule_columns
+from domcon_app.views.rules.rows import rejected_by
+from domcon_app.views.selection import Selection
 
 
 class ListCard(Card):
@@ -21,7 +21,7 @@ class ListCard(Card):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._desk: Desk | None = None
+        self._desk: RuleContext | None = None
         self._seen = Selection()
         self._pair: tuple[str, ...] = ()
         self._pinned: frozenset[str] = frozenset()
@@ -52,7 +52,7 @@ class ListCard(Card):
         self.search.returnPressed.connect(self._enter_list)
         action(self.search, "Go to the list", self._enter_list, "Down")
 
-    def show_rules(self, desk: Desk, selection: Selection) -> None:
+    def show_rules(self, desk: RuleContext, selection: Selection) -> None:
         if selection.feature != self._seen.feature:
             self._pair, self._pinned = (), frozenset()
         if selection.rules != self._seen.rules:

@@ -7,9 +7,9 @@ from PySide6.QtGui import QPainter
 from domcon_app.gui.kit.text import Line
 from domcon_app.gui.pages.rules.grid import GridPlot, tile
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.reject_box import Cell
-from domcon_app.study.views.rule_links import Links, links
 from domcon_app.theory.theory import Theory
+from domcon_app.views.rules.links import Links, links
+from domcon_app.views.rules.reject_box import Cell
 
 LEAST_CELL, ROOM_FOR_NAMES = 19, 170
 

@@ -8,31 +8,31 @@ from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Segments, action, button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import Card, Split, add, column, panel
-from domcon_app.gui.kit.notices import Notice
+from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.asking import AskDialog
 from domcon_app.gui.pages.rules.concerned import RowsCard
+from domcon_app.gui.pages.rules.context import ContextLoader
 from domcon_app.gui.pages.rules.gauges import Gauges
 from domcon_app.gui.pages.rules.judging import JudgeCard
-from domcon_app.gui.pages.rules.keeper import Keeper
 from domcon_app.gui.pages.rules.learning import LearnDialog
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.pages.rules.overview import Overview
 from domcon_app.gui.pages.rules.picture import PictureCard
 from domcon_app.gui.pages.rules.writing import WriteDialog
 from domcon_app.gui.session import Session
-from domcon_app.study.views.desk import Desk, relearned
-from domcon_app.study.views.reject_box import Framing
-from domcon_app.study.views.rule_list import theory_summary
-from domcon_app.study.views.rule_trials import written
-from domcon_app.study.views.selection import Rows, Selection
-from domcon_app.study.views.set_aside import left_out_columns
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, LearnSettings
 from domcon_app.theory.verdicts import left_out
+from domcon_app.views.rules.context import RuleContext, relearned
+from domcon_app.views.rules.listing import theory_summary
+from domcon_app.views.rules.reject_box import Framing
+from domcon_app.views.rules.set_aside import left_out_columns
+from domcon_app.views.rules.trials import written
+from domcon_app.views.selection import Rows, Selection
 
 LEFT_OUT = "They are kept in the project, and count again when their features are back."
 
@@ -43,7 +43,7 @@ class RulesPage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.keeper = Keeper(self)
+        self.keeper = ContextLoader(self)
         self.view = Segments({"box": "Reject box", "overview": "Overview"})
         self._learn = button("Learner…", self._ask_to_learn, look="flat", icon="tune-variant")
         add(
@@ -61,7 +61,7 @@ class RulesPage(Page):
             self.view,
         )
 
-        self.left_out = Notice("", "warning", button("Show them…", self._show_left_out))
+        self.left_out = NoticeBanner("", "warning", button("Show them…", self._show_left_out))
         self.gauges = Gauges()
         self.listing = ListCard(session)
         self.judge = JudgeCard(session, self.listing)
@@ -87,7 +87,7 @@ class RulesPage(Page):
         session.replaced.connect(self._forget)
 
     @property
-    def desk(self) -> Desk:
+    def desk(self) -> RuleContext:
         assert self.keeper.desk is not None
         return self.keeper.desk
 
@@ -102,7 +102,7 @@ class RulesPage(Page):
     def reselect(self, selection: Selection) -> None:
         self.keeper.follow(selection)
         desk, table = self.desk, self.listing.table
-        self.gauges.show_stakes(desk, self.keeper.before)
+        self.gauges.show_breaches(desk, self.keeper.before)
         self.listing.show_rules(desk, selection)
         entries = desk.entries(table.selected_keys.tolist())
         self.judge.show_rules(desk, entries)
@@ -161,7 +161,7 @@ class RulesPage(Page):
 
     def _show_left_out(self) -> None:
         rulings = left_out(self.desk.theory, self.session.study.rulings)
-        table = Table("Verdicts set aside")
+        table = TableView("Verdicts set aside")
         table.fill(left_out_columns(rulings))
         dialog = Dialog(self, "Verdicts set aside", "", Label(LEFT_OUT, tone="muted"), (table, 1))
 

@@ -12,11 +12,11 @@ from domcon_app.gui.kit.text import Line, tooltip
 from domcon_app.gui.pages.rules.box_plot import BoxPlot
 from domcon_app.gui.pages.rules.relation_plot import RelationPlot
 from domcon_app.gui.session import Session
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.reject_box import Cell, Framing, Scene, scene
-from domcon_app.study.views.relation_scene import RelationScene, relation_scene
-from domcon_app.study.views.selection import Rows
 from domcon_app.theory.rule import Relation, Rule
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.reject_box import Cell, Framing, Scene, scene
+from domcon_app.views.rules.relation_scene import RelationScene, relation_scene
+from domcon_app.views.selection import Rows
 
 NESTED = (
     "What Valiant's learner would reject from the training rows of this grid, when a clause may"
@@ -32,7 +32,7 @@ class PictureCard(Card):
     def __init__(self, session: Session, lane: Background) -> None:
         super().__init__()
         self.session, self.lane = session, lane
-        self._desk: Desk | None = None
+        self._desk: RuleContext | None = None
         self._framing: Framing | None = None
         self._about: object = None
         self._room = (0, 0)
@@ -75,7 +75,7 @@ class PictureCard(Card):
         """The selection is still that of the cell that was clicked."""
         return self._picked == (self.session.selection.rules, self.session.selection.rows)
 
-    def show_rules(self, desk: Desk, rules: list[Rule]) -> None:
+    def show_rules(self, desk: RuleContext, rules: list[Rule]) -> None:
         """The first rule decides the axes, unless the user has chosen them since."""
         lead = next(iter(rules), None)
         features = desk.moved or [
@@ -111,7 +111,7 @@ class PictureCard(Card):
         if self.box.isVisible() and self.box.room != self._room:
             self._redraw()
 
-    def _draw_relation(self, desk: Desk, rule: Relation, found: RelationScene) -> None:
+    def _draw_relation(self, desk: RuleContext, rule: Relation, found: RelationScene) -> None:
         self.relation.draw(found, enforced=rule in desk.theory.enforced)
         self._plots.setCurrentWidget(self.relation)
         self._axes.hide()

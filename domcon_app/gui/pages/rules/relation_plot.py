@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainter
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.relation_scene import RelationScene
+from domcon_app.views.rules.relation_scene import RelationScene
 
 MOST_ARROWS = 60
 

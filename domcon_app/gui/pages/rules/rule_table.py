@@ -8,9 +8,9 @@ from PySide6.QtCore import QRect, Qt, QTimer
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
-from domcon_app.gui.kit.table import RIGHT, Table
+from domcon_app.gui.kit.table import RIGHT, TableView
 from domcon_app.gui.theme import colour, icon
-from domcon_app.study.views.columns import Column
+from domcon_app.views.columns import ViewColumn
 
 VERDICT, RULE, BY_CHANCE, BLOCKS, REMARKS = 0, 1, 3, 6, 7
 PAD, ICON, MOST_LINES, WIDE = 7, 20, 6, 860
@@ -19,10 +19,10 @@ WRAP, Elide = Qt.TextFlag.TextWordWrap, Qt.TextElideMode
 SIGN = re.compile(" ([<>!]?=|[<>≤≥≠∈∉]) ")
 
 
-class Cells(QStyledItemDelegate):
+class RuleDelegate(QStyledItemDelegate):
     """Paints straight from the columns: Qt's own way asks the model seven times for each cell."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TableView) -> None:
         super().__init__(table)
         self._source = table.source
         self._fitted = lru_cache(REMEMBERED)(partial(_fitted, table))
@@ -70,7 +70,7 @@ class Cells(QStyledItemDelegate):
             painter.restore()
 
 
-def _fitted(table: Table, sentence: str, width: int) -> tuple[str, int]:
+def _fitted(table: TableView, sentence: str, width: int) -> tuple[str, int]:
     """The text and its height. Lines break before "then" if they can, and never at a sign.
 
     A very long rule loses its middle here, and is shown whole once it is selected.
@@ -92,11 +92,11 @@ def _fitted(table: Table, sentence: str, width: int) -> tuple[str, int]:
         room -= max(1, width // 3)
 
 
-class RuleTable(Table):
+class RuleTable(TableView):
     def __init__(self) -> None:
         super().__init__("Rules", "No rule matches.")
         self._blocks = False
-        self._cells = Cells(self)
+        self._cells = RuleDelegate(self)
         self.setItemDelegate(self._cells)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerItem)
         self._later = QTimer(self, singleShot=True, interval=0)
@@ -106,7 +106,7 @@ class RuleTable(Table):
         self.source.modelReset.connect(self._later.start)
 
     def show_rules(
-        self, columns: list[Column], ids: list[str], rows: list[int], blocks: bool
+        self, columns: list[ViewColumn], ids: list[str], rows: list[int], blocks: bool
     ) -> None:
         self._blocks = blocks
         self.fill(columns, ids, rows)
@@ -121,7 +121,7 @@ class RuleTable(Table):
     def keyboardSearch(self, search: str) -> None:
         """Letters give verdicts here, so a stray one must not move the selection."""
 
-    def scrollTo(self, index: Any, hint: Any = Table.ScrollHint.EnsureVisible) -> None:
+    def scrollTo(self, index: Any, hint: Any = TableView.ScrollHint.EnsureVisible) -> None:
         # Lines grow as they come into view, which may push this one out again.
         for _ in range(MOST_LINES):
             super().scrollTo(index, hint)

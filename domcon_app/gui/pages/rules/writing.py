@@ -10,15 +10,15 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QStackedWidget, QWidget
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import Card, add, column, panel
-from domcon_app.gui.kit.notices import Notice
-from domcon_app.gui.kit.table import Table
+from domcon_app.gui.kit.notices import NoticeBanner
+from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.theme import colour, tint
-from domcon_app.study.views.desk import Desk
-from domcon_app.study.views.rule_trials import Trial, novelty, try_rule
 from domcon_app.theory.language import RuleSyntaxError, complete, parse
-from domcon_app.theory.query import implies
 from domcon_app.theory.rule import Rule
+from domcon_app.theory.solve.query import implies
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.trials import RuleTrial, novelty, try_rule
 
 FORMS = "Write “if a = x then b = 0”, “never a > 1 and b in {x, y}” or “a + b <= c”."
 HOW = "Tab completes a word. ↑ and ↓ choose among the suggestions."
@@ -27,7 +27,9 @@ CONTEXT = 60
 
 
 class WriteDialog(Dialog):
-    def __init__(self, parent: QWidget, desk: Desk, text: str, note: str, editing: bool) -> None:
+    def __init__(
+        self, parent: QWidget, desk: RuleContext, text: str, note: str, editing: bool
+    ) -> None:
         title, ok = ("Edit a rule", "Replace") if editing else ("Write a rule", "Add the rule")
         super().__init__(parent, title, ok)
         self.rule: Rule | None = None
@@ -47,7 +49,7 @@ class WriteDialog(Dialog):
         self._help = QStackedWidget()
         self._help.setFixedHeight(3 * self.fontMetrics().height() + 34)
         self.place, self.known = Label(wrap=True), Label(tone="muted", wrap=True)
-        self.verdict, self.rows = Notice(), Table("Rows that break it", "")
+        self.verdict, self.rows = NoticeBanner(), TableView("Rows that break it", "")
         self.note = QLineEdit(note, placeholderText="Note")
         self.note.setAccessibleName("Note")
         self.place.setTextFormat(Qt.TextFormat.RichText)
@@ -141,7 +143,7 @@ class WriteDialog(Dialog):
             self.place.setText(f'{before}<b style="{style}"><u>{wrong}</u></b>{after}')
             self._help.setCurrentIndex(1)
 
-    def _show(self, trial: Trial) -> None:
+    def _show(self, trial: RuleTrial) -> None:
         self.rule, rows = trial.rule, trial.rows
         self.verdict.say(trial.text, trial.tone)
         self.rows.empty_text = "No real row breaks it." if rows else ""

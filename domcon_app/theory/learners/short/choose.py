@@ -39,7 +39,7 @@ WHOLE_GAIN = 0.1
 STRONG = 1.0
 
 
-class Choice(NamedTuple):
+class RuleChoice(NamedTuple):
     rule: Rule
     near: bool
     strength: float
@@ -49,7 +49,7 @@ class Choice(NamedTuple):
 
 def choose(
     schema: Schema, rows: np.ndarray, features: int, with_near: bool, seed: int, progress: Progress
-) -> list[Choice]:
+) -> list[RuleChoice]:
     """The rules over one group of features. `features` counts those of the whole table."""
     search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.1)), features)
     relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
@@ -81,7 +81,7 @@ class _Cover:
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
-        self.taken: list[tuple[Choice, Caught]] = []
+        self.taken: list[tuple[RuleChoice, Caught]] = []
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
@@ -178,7 +178,7 @@ class _Cover:
             else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
         )
         appeal = 0.0 if awkward else self._worth.appeal(candidate, self._all.gain(caught))
-        self.taken.append((Choice(rule, candidate.exceptions > 0, strength, appeal), caught))
+        self.taken.append((RuleChoice(rule, candidate.exceptions > 0, strength, appeal), caught))
 
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""

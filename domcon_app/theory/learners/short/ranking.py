@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 
-from domcon_app.theory.learners.short.choose import Choice
+from domcon_app.theory.learners.short.choose import RuleChoice
 from domcon_app.theory.rule import Box, Numbers, Rule
 from domcon_app.theory.sides import intersection, outside, union
 from domcon_app.theory.theory import Entry
@@ -16,9 +16,9 @@ LEADING, LEADING_SHARE = 3, 0.3
 VARIED_FAMILIES = 100
 
 
-def merged(choices: list[Choice]) -> list[Choice]:
+def merged(choices: list[RuleChoice]) -> list[RuleChoice]:
     """Exact boxes that differ in one side become one, if that side reads as one list or range."""
-    done: list[Choice] = []
+    done: list[RuleChoice] = []
     families: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for choice in choices:
         family = [] if choice.near else families[choice.rule.features]

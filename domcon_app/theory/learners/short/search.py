@@ -11,7 +11,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.short.choose import STRONG, Choice, choose
+from domcon_app.theory.learners.short.choose import STRONG, RuleChoice, choose
 from domcon_app.theory.learners.short.groups import feature_groups
 from domcon_app.theory.learners.short.shuffle import shuffled
 from domcon_app.theory.learners.short.walls import with_walls
@@ -32,20 +32,20 @@ MOST_RULES = 1_000
 LEAST_ROWS = 10
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     schema: Schema
     """With the edges that the search added."""
-    choices: list[Choice]
+    choices: list[RuleChoice]
     rejected: float | None
     """The share of new rows that they and the one-feature rules would reject."""
     rows: int
     """How many rows they were found on. Others may break them."""
 
 
-def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Found:
+def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candidates:
     """The rules over several features of binned rows."""
     if len(data) < LEAST_ROWS:
-        return Found(data.schema, [], None, len(data))
+        return Candidates(data.schema, [], None, len(data))
     data = replace(data, ignored=None).take(shuffled(data.rows, settings.seed))
     groups = feature_groups(data.schema, data.rows, part(progress, 0, 0.02))
     data = _walled(data, groups, set(dict(settings.edges)), part(progress, 0.02, 0.1))
@@ -63,7 +63,7 @@ def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Found:
         chosen = _choices(data, groups, settings, part(searching, last, 1))
     cut = _cut(strongest, settings.budget)
     kept = [choice for choice in chosen if choice.near or choice.strength > cut]
-    return Found(data.schema, kept, float((strongest > cut).mean()), len(train))
+    return Candidates(data.schema, kept, float((strongest > cut).mean()), len(train))
 
 
 def _cross_validated(
@@ -96,8 +96,8 @@ def _steps(groups: list[list[int]], progress: Progress) -> list[Progress]:
 
 def _choices(
     data: Dataset, groups: list[list[int]], settings: LearnSettings, progress: Progress
-) -> list[Choice]:
-    chosen: list[Choice] = []
+) -> list[RuleChoice]:
+    chosen: list[RuleChoice] = []
     for group, step in zip(groups, _steps(groups, progress), strict=True):
         schema = Schema(tuple(data.schema.features[position] for position in group))
         rows, with_near = data.rows.T[group].T, settings.near_rules > 0
@@ -108,7 +108,7 @@ def _choices(
 
 
 def _blame(
-    chosen: list[Choice], train: Dataset, held: Dataset, budget: float, progress: Progress
+    chosen: list[RuleChoice], train: Dataset, held: Dataset, budget: float, progress: Progress
 ) -> np.ndarray:
     """[held-out row]: the strength of the strongest rule it breaks, of those learned without it."""
     strengths = {choice.rule: choice.strength for choice in chosen if not choice.near}

@@ -1,0 +1,90 @@
+"""Keeps the desk up to date. What is slow is worked out in the background, and added when done."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from domcon_app.gui.kit.page import Page
+from domcon_app.study.rule_impact import Impact
+from domcon_app.study.stages import Watcher
+from domcon_app.study.workspace import Workspace
+from domcon_app.views.examples.examples import stage_for
+from domcon_app.views.rules.context import RuleContext, Wording, counted_up, judged, rows_for
+from domcon_app.views.rules.moves import example_path
+from domcon_app.views.selection import Rows, Selection
+
+# The search for flags is plain Python, so it waits for a pause between verdicts.
+PAUSE_MS = 500
+
+
+class ContextLoader(QObject):
+    changed = Signal()
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        self.desk: RuleContext | None = None
+        self.before: Impact | None = None
+        """The breaches before the last change to what is enforced."""
+        self._page, self._work = page, Workspace()
+        self._counting, self._flagging = page.background(), page.background()
+        self._tracing = page.background()
+        self._traced: object = None
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause.timeout.connect(self._find_flags)
+
+    def take(self, work: Workspace) -> RuleContext:
+        session, old = self._page.session, self.desk
+        work = self._work = judged(work, session.study)
+        theory, (table, audit) = work.enforced, rows_for(work, session.latest("audit"))
+        same = old is not None and old.theory.schema is theory.schema
+        if old is None or not same or old.table is not table or old.audit is not audit:
+            wording = old.wording if old is not None and same else Wording(theory.schema)
+            desk = RuleContext(theory, wording, table, audit)
+            self.before = self._traced = None
+            self._counting.run(partial(counted_up, desk), lambda parts: self._add(**parts))
+        else:
+            desk = replace(old, theory=theory)
+            if old.theory.enforced != theory.enforced:
+                self.before = old.impact
+        self._flagging.cancel()
+        if (found := work.get("flags")) is None:
+            self._pause.start()
+        else:
+            desk = replace(desk, flags={finding.rule.id: finding for finding in found})
+        self.desk = desk
+        return desk
+
+    def follow(self, selection: Selection) -> None:
+        """Find the records of the selected example, as the Examples page shows them."""
+        session, about = self._page.session, replace(selection, rules=(), rows=Rows(), feature=None)
+        if self.desk is None or about == self._traced:
+            return
+        self._traced = about
+        self._tracing.cancel()
+        if self.desk.example:
+            self.desk = replace(self.desk, example=())
+        if selection.example is None or self.desk.table is None:
+            return
+        work = session.latest(stage_for(selection, session.latest))
+        if work is not None and work.key("table") == self._work.key("table"):
+            self._tracing.run(
+                partial(example_path, work, selection), lambda path: self._add(example=path)
+            )
+
+    def _find_flags(self) -> None:
+        work = self._work
+        can_run = work.table is not None or work.study.given_theory is not None
+        if can_run and self._page.isVisible():
+            self._flagging.run(
+                lambda progress: work.run("flags", watcher=Watcher(progress)),
+                lambda _: self._add(flags={one.rule.id: one for one in work.get("flags") or ()}),
+            )
+        elif can_run:
+            self._page.invalidate()
+
+    def _add(self, **parts: Any) -> None:
+        if self.desk is not None:
+            self.desk = replace(self.desk, **parts)
+            self.changed.emit()

@@ -1,0 +1,56 @@
+"""The models that domcon can train. Each library is imported only once it is needed."""
+
+from importlib import import_module
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Model, ModelSettings
+
+# By name: the title, and the module whose `train` makes it.
+_KINDS = {
+    "mlp": ("MLP", "mlp"),
+    "lr": ("Logistic regression", "linear"),
+    "svm": ("Linear SVM", "linear"),
+    "forest": ("Random forest", "trees"),
+    "boosting": ("Gradient boosting", "trees"),
+}
+MODEL_KINDS = {name: title for name, (title, _) in _KINDS.items()}
+
+
+def make_model(
+    settings: ModelSettings,
+    train: Dataset,
+    progress: Progress = quiet,
+    encoding: Encoding | None = None,
+) -> Model:
+    """Train a model on all rows of `train`, or open `settings.file` against them."""
+    if settings.file is not None:
+        from domcon_app.models.onnx_model import open_onnx
+
+        return open_onnx(settings.file, train, progress)
+    if settings.kind not in _KINDS:
+        raise DomconError(
+            f'There is no model kind "{settings.kind}". '
+            f"Choose one of {', '.join(_KINDS)}, or give an ONNX file."
+        )
+    labels = labels_of(train)
+    if labels.min() == labels.max():
+        raise DomconError(
+            f'Every training row is of class "{train.schema.classes[labels[0]]}", and a model '
+            "needs two classes to tell apart. Choose another label column, or add rows."
+        )
+    module = import_module(f"{__package__}.{_KINDS[settings.kind][1]}")
+    return module.train(settings, train, encoding or Encoding.fit(train, progress), progress)
+
+
+def labels_of(train: Dataset) -> np.ndarray:
+    """The labels of a table that a model can be made for, or matched to."""
+    if train.labels is None:
+        raise DomconError("A model needs a label column. Choose the column that holds the class.")
+    if not len(train) or not len(train.schema):
+        raise DomconError("A model needs at least one feature and some training rows.")
+    return train.labels

@@ -1,0 +1,87 @@
+"""Linear and ReLU models. One class serves the MLP, logistic regression and the linear SVM."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Layers, Model, in_blocks
+
+if TYPE_CHECKING:
+    import torch
+
+# Scores are compared in steps of 1 / TIE_GRID, so that a tie stays a tie in whatever order a
+# library adds up, and an exported model agrees on it.
+TIE_GRID = 2.0**40
+# Far below any real score, yet small enough for single precision and for a solver.
+ABSENT_SCORE = -1000.0
+
+
+def forward(layers: Layers, inputs: np.ndarray) -> np.ndarray:
+    for weights, biases in layers[:-1]:
+        inputs = np.maximum(inputs @ weights.T + biases, 0.0)
+    weights, biases = layers[-1]
+    return inputs @ weights.T + biases
+
+
+def then(layers: Layers, weights: np.ndarray, biases: np.ndarray | float = 0.0) -> Layers:
+    """The layers followed by a linear map."""
+    last_weights, last_biases = layers[-1]
+    return (*layers[:-1], (weights @ last_weights, weights @ last_biases + biases))
+
+
+def two_scores(layers: Layers) -> Layers:
+    """A single logit z as the scores -z/2 and z/2, which have the same probabilities."""
+    return then(layers, np.array([[-0.5], [0.5]])) if len(layers[-1][1]) == 1 else layers
+
+
+def placed(layers: Layers, positions: np.ndarray, classes: int) -> Layers:
+    """The layers with their scores moved to `positions`, among classes that they never give."""
+    moves = np.eye(classes)[:, positions]
+    return then(two_scores(layers), moves, ABSENT_SCORE * (1 - moves.sum(axis=1)))
+
+
+def reencoded(layers: Layers, old: Encoding, new: Encoding) -> Layers:
+    """The same function of rows, from inputs whose numbers are shifted and scaled another way."""
+    if old is new:
+        return layers
+    (weights, biases), numeric = layers[0], ~old.schema.categorical
+    inputs, scaled = old.starts[:-1][numeric], weights.copy()
+    scaled[:, inputs] *= (new.scale / old.scale)[numeric]
+    shift = weights[:, inputs] @ ((new.offset - old.offset) / old.scale)[numeric]
+    return ((scaled, biases + shift), *layers[1:])
+
+
+def rounding(layers: Layers, encoding: Encoding, precision: float, sizes: np.ndarray) -> np.ndarray:
+    """[row, class]: the room to leave for rounding in a score, at inputs of at most `sizes`."""
+    # A model that takes real units rounds them before any offset is taken off.
+    sizes = sizes + 1.0
+    numeric = ~encoding.schema.categorical
+    sizes[:, encoding.starts[:-1][numeric]] += np.abs(encoding.offset / encoding.scale)[numeric]
+    return 4 * precision * forward(tuple((np.abs(w), np.abs(b)) for w, b in layers), sizes)
+
+
+def layer_scores(layers: Layers, encoding: Encoding, rows: np.ndarray) -> np.ndarray:
+    return in_blocks(lambda block: forward(layers, encoding.encode(block)), rows, encoding.width)
+
+
+@dataclass(eq=False)
+class Network(Model):
+    name: str
+    encoding: Encoding
+    layers: Layers = field()
+    notices: tuple[str, ...] = ()
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return layer_scores(self.layers, self.encoding, rows)
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return np.round(self.scores(rows) * TIE_GRID).argmax(axis=1)
+
+    @cached_property
+    def net(self) -> "torch.nn.Module":
+        from domcon_app.models.mlp import ReluNet
+
+        return ReluNet(self.layers)

@@ -1,0 +1,46 @@
+"""The sections of the report, in order."""
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import counted
+from domcon_app.report import examples, findings, record
+from domcon_app.report.blocks import Report, Section
+from domcon_app.report.comparison import compared
+from domcon_app.report.rules import rule_sections
+from domcon_app.report.summary import summary
+from domcon_app.report.wording import data_name
+from domcon_app.study.audit import Audit
+from domcon_app.study.rule_impact import RuleBreaches
+from domcon_app.study.workspace import Workspace
+
+MESSAGE = "Writing the report"
+
+
+def compose(work: Workspace, progress: Progress = quiet) -> Report:
+    """It holds no date and no timing, so the same study always gives the same report."""
+    audit: Audit = work.result("audit")
+    before = work.changed(hardened=False).audit if work.study.hardened else None
+    # The audit's own copy of the theory lacks any note or verdict that left its results current.
+    theory = work.enforced
+    progress(0.0, MESSAGE)
+    breaches = RuleBreaches(theory, audit.attacked, audit)
+    rules, appendix = rule_sections(theory, breaches)
+    parts = {
+        "How the attacks went": findings.attacks(audit, before),
+        "What matters most": findings.what_matters(audit, breaches),
+        "Examples": examples.examples(audit),
+        "How noticeable the changes are": examples.imperceptibility(audit),
+        "Attacks compared": compared(work.get("comparison")),
+        "Notices": record.notices(work),
+        "How to reproduce this": record.record(work),
+    }
+    sections = [rules]
+    for title, blocks in parts.items():
+        progress(len(sections) / (len(parts) + 1), MESSAGE)
+        sections.append(Section(title, list(blocks)))
+    attacked = f"{len(audit.attacked):,} of {counted(audit.accuracy.rows, 'test record')} attacked"
+    return Report(
+        f"Robustness audit: {data_name(work)}",
+        f"{record.model_name(work)} · {attacked}",
+        summary(audit, theory, before),
+        [section for section in (*sections, appendix) if section.blocks],
+    )

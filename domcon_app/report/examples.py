@@ -1,0 +1,84 @@
+"""A few records that fooled the model, and how noticeable the attacks' changes are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from domcon_app.adversary.imperceptibility import FIGURES
+from domcon_app.common.wording import clipped
+from domcon_app.report.blocks import Block, Cell, ReportColumn, ReportTable, Text, words
+from domcon_app.study.audit import Audit
+from domcon_app.theory.reach import changed
+from domcon_app.views.titles import attack_title, figure_text
+
+MOST_EXAMPLES, MOST_CELLS = 8, 6
+ATTACKS_A_TABLE = 5
+
+
+def examples(audit: Audit) -> Iterator[Block]:
+    if chosen := telling(audit):
+        yield Text(
+            "Real test records, and the changes that made the model answer wrongly. Each changed"
+            " record breaks no rule. These are among the smallest changes found, and only the"
+            " changed cells are shown."
+        )
+        columns = (words("Row", 0.55), words("The model’s answer", 1.9), words("Feature", 1.7))
+        yield ReportTable(
+            (*columns, ReportColumn("Real"), ReportColumn("Sent"), ReportColumn("Change", 0.7)),
+            [line for row in chosen for line in _example(audit, row)],
+        )
+
+
+def telling(audit: Audit) -> list[int]:
+    """The smallest changes, with as many different classes and features among them as can be."""
+    (broken, records), schema = audit.best, audit.attacked.schema
+    moved = changed(audit.attacked.rows, records)
+    sizes = np.nan_to_num(np.abs(records - audit.attacked.rows) / schema.spans)
+    distance = np.where(schema.categorical, moved, sizes).sum(axis=1)
+    order = np.lexsort((distance, moved.sum(axis=1)))
+    by_class: dict[int, int] = {}
+    by_features: dict[bytes, int] = {}
+    for row in order[(broken & moved.any(axis=1))[order]].tolist():
+        by_class.setdefault(audit.arena.labels[row], row)
+        by_features.setdefault(moved[row].tobytes(), row)
+    return list(dict.fromkeys([*by_class.values(), *by_features.values()]))[:MOST_EXAMPLES]
+
+
+def _example(audit: Audit, row: int) -> Iterator[tuple[str | Cell, ...]]:
+    """A line for each changed cell. The first also says what became of the row."""
+    schema, pair = audit.attacked.schema, np.stack([audit.attacked.rows[row], audit.best[1][row]])
+    was, now = (clipped(schema.classes[one]) for one in audit.arena.model.predict(pair))
+    start = str(audit.attacked.source_rows[row]), f"{was} → {now}"
+    moved = np.flatnonzero(changed(pair[:1], pair[1:])[0])
+    for position in moved[:MOST_CELLS]:
+        feature, (old, new) = schema.features[position], pair[:, position]
+        yield (
+            *start,
+            Cell(clipped(feature.name), "protected" * feature.protected),
+            clipped(feature.text(old)),
+            Cell(clipped(feature.text(new)), tone="bad"),
+            "" if feature.categorical else f"{round(new - old, feature.decimals):+.10g}",
+        )
+        start = "", ""
+    if len(moved) > MOST_CELLS:
+        yield *start, Cell(f"and {len(moved) - MOST_CELLS:,} more", tone="muted"), "", "", ""
+
+
+def imperceptibility(audit: Audit) -> Iterator[Block]:
+    yield Text(
+        "Means over each attack’s last records that fooled the model, before any repair. Lower is"
+        " harder to notice. A dash means that the attack had no such record."
+    )
+    names = list(audit.results)
+    for start in range(0, len(names), ATTACKS_A_TABLE):
+        means = {name: audit.imperceptibility(name) for name in names[start:][:ATTACKS_A_TABLE]}
+        yield ReportTable(
+            (words("Figure", 4.5), *(ReportColumn(attack_title(name)) for name in means)),
+            [
+                (
+                    Cell(figure.title, "" if start else figure.explanation),
+                    *(figure_text(figure, own[figure.name]) for own in means.values()),
+                )
+                for figure in FIGURES
+            ],
+        )

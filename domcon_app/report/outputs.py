@@ -1,0 +1,58 @@
+"""What can be exported from a workspace, besides the theory in other tools' formats."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from domcon_app.common.files import write_text
+from domcon_app.common.progress import Progress
+from domcon_app.data.write import write_table
+from domcon_app.study.workspace import Workspace
+
+TABLE_KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
+
+
+@dataclass(frozen=True)
+class Output:
+    title: str
+    needs: str
+    """The stage that must be current."""
+    name: str
+    kinds: Mapping[str, str]
+    write: Callable[[Workspace, Path, Progress], None]
+
+
+def _theory(work: Workspace, path: Path, progress: Progress) -> None:
+    from domcon_app.formats.theory_file import save_theory
+
+    save_theory(work.enforced, path)
+
+
+def _report(work: Workspace, path: Path, progress: Progress) -> None:
+    from domcon_app.report.page import write_report
+
+    write_report(work, path, progress)
+
+
+def _examples(work: Workspace, path: Path, progress: Progress) -> None:
+    write_table(work.result("audit").adversarial(), path, progress)
+
+
+def _results(work: Workspace, path: Path, progress: Progress) -> None:
+    write_text(path, json.dumps(work.result("audit").summary(), indent=2, allow_nan=False) + "\n")
+
+
+def _model(work: Workspace, path: Path, progress: Progress) -> None:
+    from domcon_app.models.onnx_export import export_onnx
+
+    export_onnx(work.result("model"), path)
+
+
+OUTPUTS = (
+    Output("Report as HTML", "audit", "report", {".html": "Web page"}, _report),
+    Output("Theory file", "learned", "theory", {".json": "Theory file"}, _theory),
+    Output("Successful attacks as a table", "audit", "adversarial", TABLE_KINDS, _examples),
+    Output("Results as JSON", "audit", "results", {".json": "JSON"}, _results),
+    Output("Model as ONNX", "model", "model", {".onnx": "ONNX model"}, _model),
+)

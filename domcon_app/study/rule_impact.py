@@ -1,0 +1,122 @@
+"""What hangs on each verdict: the real rows and the attacks that each rule keeps out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema
+from domcon_app.study.audit import Audit
+from domcon_app.theory.grid import Grid
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.theory import Entry, Theory, check_rows
+
+
+class Breaches:
+    """Which of some rows break each rule. Worked out once, so that a verdict costs nothing."""
+
+    def __init__(
+        self, schema: Schema, rows: np.ndarray, theory: Theory, progress: Progress = quiet
+    ) -> None:
+        self.schema, self.rows = schema, rows
+        grid = Grid([entry.rule for entry in theory.entries], schema)
+        check = check_rows(grid, rows, progress)
+        by_rule = check.row_index[np.argsort(check.rule_index, kind="stable")]
+        pieces = np.split(by_rule, np.cumsum(check.counts))
+        self._known = {rule.id: piece for rule, piece in zip(check.rules, pieces, strict=False)}
+
+    def of(self, rule: Rule) -> np.ndarray:
+        """The positions of the rows that break a rule."""
+        if rule.id not in self._known:
+            self._known[rule.id] = np.flatnonzero(rule.broken(self.schema, self.rows))
+        return self._known[rule.id]
+
+    def counts(self, theory: Theory) -> np.ndarray:
+        """[row]: how many enforced rules it breaks."""
+        broken = [np.empty(0, dtype=np.intp), *(self.of(rule) for rule in theory.enforced)]
+        return np.bincount(np.concatenate(broken), minlength=len(self.rows))
+
+    def alone(self, theory: Theory, counts: np.ndarray) -> dict[str, int]:
+        """By rule id: the rows that only it keeps out, or would if it were enforced."""
+        alone = dict.fromkeys(theory.by_id, 0)
+        for entry in theory.entries:
+            if (rows := self.of(entry.rule)).size:
+                alone[entry.rule.id] = int(np.count_nonzero(counts[rows] == entry.enforced))
+        return alone
+
+
+@dataclass(frozen=True)
+class Impact:
+    rows: int
+    rows_rejected: int
+    attacks: int
+    """The records that fooled the model in the last audit, valid or not."""
+    attacks_blocked: int
+    attacks_alone: dict[str, int]
+
+
+class RuleBreaches:
+    def __init__(
+        self, theory: Theory, table: Dataset, audit: Audit | None, progress: Progress = quiet
+    ) -> None:
+        self.real = Breaches(table.schema, table.rows, theory, progress)
+        fits = audit is not None and audit.attacked.schema.names == table.schema.names
+        schema, records = (
+            (audit.attacked.schema, _fooling_records(audit))
+            if audit is not None and fits
+            else (table.schema, table.rows[:0])
+        )
+        self.attacks = Breaches(schema, records, theory)
+
+    def kept_out(self, theory: Theory) -> tuple[int, int]:
+        """The real rows and the attacks that the enforced rules reject."""
+        real, attacks = (np.count_nonzero(one.counts(theory)) for one in (self.real, self.attacks))
+        return int(real), int(attacks)
+
+    def impact(self, theory: Theory) -> Impact:
+        real, attacks = self.real.counts(theory), self.attacks.counts(theory)
+        return Impact(
+            len(real),
+            int(np.count_nonzero(real)),
+            len(attacks),
+            int(np.count_nonzero(attacks)),
+            self.attacks.alone(theory, attacks),
+        )
+
+
+def review_queue(theory: Theory, impact: Impact | None) -> list[Entry]:
+    """The open rules, led by those that alone block many attacks on thin evidence.
+
+    Among those that block none, the thinnest evidence comes first. One-feature rules, which seldom
+    need thought, come last.
+    """
+
+    def urgency(entry: Entry) -> tuple[float, bool, float]:
+        evidence = entry.evidence
+        doubt = 1 + evidence.exceptions + (evidence.held_out or 0)
+        several = len(entry.rule.features) > 1
+        thinness = doubt / (1 + (evidence.expected if several else evidence.support)) ** 0.5
+        return (impact.attacks_alone[entry.rule.id] if impact else 0) * thinness, several, thinness
+
+    waiting = [entry for entry in theory.entries if entry.verdict == "open"]
+    return sorted(waiting, key=urgency, reverse=True)
+
+
+def _fooling_records(audit: Audit) -> np.ndarray:
+    last = [result.at() for result in audit.results.values()]
+    found = [(audit.correct & audit.arena.fooled(one.prediction), one.records) for one in last]
+    # For a model with no gradients these are the only attacks that ignore the rules.
+    found += [audit.sweep.finds_without] if audit.sweep is not None else []
+    return np.concatenate([records[fooled] for fooled, records in found])
+
+
+def stopping_rules(theory: Theory, breaches: RuleBreaches) -> list[tuple[Entry, int, int]]:
+    """The rules that turn attacks away, the most needed first: how many, and how many alone."""
+    alone = breaches.impact(theory).attacks_alone
+    counts = (
+        (entry, len(breaches.attacks.of(entry.rule)), alone[entry.rule.id])
+        for entry in theory.entries
+        if entry.enforced
+    )
+    return sorted((one for one in counts if one[1]), key=lambda one: (-one[2], -one[1]))

@@ -1,1 +1,0 @@
-"""Moving invalid rows to valid ones."""

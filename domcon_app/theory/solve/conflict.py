@@ -1,0 +1,83 @@
+"""Deciding whether any valid record exists, and which few rules show that none does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.theory.reach import Reach
+from domcon_app.theory.solve.domains import Options, members
+from domcon_app.theory.solve.relation_repair import RelationRepair
+from domcon_app.theory.solve.search import RepairSearch, Rules, SearchResult
+
+Item = TypeVar("Item")
+
+NODES = 400
+
+
+def fewest(items: Sequence[Item], enough: Callable[[list[Item]], bool]) -> list[Item]:
+    """Some of `items`, which are enough, such that none can be left out. Earlier ones are
+    preferred. Halves are dropped at a time, so a few among many are found in few tries."""
+
+    def needed(kept: list[Item], among: list[Item]) -> list[Item]:
+        if not among or enough(kept):
+            return []
+        if len(among) == 1:
+            return among
+        first, second = among[: len(among) // 2], among[len(among) // 2 :]
+        second = needed(kept + first, second)
+        return needed(kept + second, first) + second
+
+    return needed([], list(items))
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Is there a record, among one row's options, that keeps a set of rules?"""
+
+    rules: Rules
+    row: list[Options]
+    reach: Reach
+    given: dict[int, int] = field(default_factory=dict)
+    """By feature, the options it must keep to."""
+    demands: dict[int, RelationRepair] = field(default_factory=dict)
+    """By number, relations restated. They hold whichever rules are asked about."""
+    progress: Progress = quiet
+
+    def decide(self, active: int, nodes: int = NODES) -> SearchResult:
+        self.progress(0.0, "Searching")
+        demanded = sum(1 << number for number in self.demands)
+        search = RepairSearch(self.rules, self.row, self.reach, active | demanded, self.demands)
+        found = search.run(nodes, given=self.given, any_record=True, progress=self.progress)
+        if not found.finished and self._unbalanced(search):
+            return SearchResult(None, True, active)
+        return SearchResult(found.record, found.finished, found.used & active)
+
+    def reasons(self, found: SearchResult) -> int:
+        """Of the rules that a search used to find no record, a set with none to spare."""
+        needed = fewest(
+            [1 << number for number in members(found.used)],
+            lambda some: self.decide(sum(some)).impossible,
+        )
+        return sum(needed)
+
+    def _unbalanced(self, search: RepairSearch) -> bool:
+        """The linear relations have no solution even in real numbers. Branching cannot show that
+        for a cycle such as a <= b <= c < a, which it would follow upwards for ever."""
+        node, numbers = search.narrowed(self.given), search.active & ~search.boxes
+        if node is None or not numbers:
+            return node is None
+        from domcon_app.theory.solve.program import Program  # HiGHS is slow to load.
+
+        program, variables = Program(), dict[int, int]()
+        for balance in map(search.balances.__getitem__, members(numbers)):
+            if balance.linear and balance.gap(node, self.row) is None:
+                weights = dict.fromkeys(balance.features, 0.0)
+                for coefficient, (feature,) in balance.terms:
+                    weights[feature] += coefficient
+                    if feature not in variables:
+                        hull = self.row[feature].hull(node[feature])
+                        (variables[feature],) = program.add_variables(*hull)
+                low, high = balance.constant + balance.low, balance.constant + balance.high
+                program.add_row([variables[at] for at in weights], [*weights.values()], low, high)
+        return bool(variables) and program.solve(progress=self.progress).infeasible

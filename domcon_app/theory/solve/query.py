@@ -1,0 +1,211 @@
+"""Questions to a theory: can such a row exist, does a rule follow, which rules are idle or clash.
+
+Answers range over recordable values: a number has no more decimals than its column.
+"""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal as OneOf
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Feature, Schema, number_text
+from domcon_app.theory.reach import Reach
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.solve.conflict import NODES
+from domcon_app.theory.solve.implication import (
+    Implications,
+    any_record,
+    named_categories,
+    plain_record,
+    with_categories,
+)
+from domcon_app.theory.solve.nearest import repair
+from domcon_app.theory.solve.search import Rules
+from domcon_app.theory.solve.stretches import distance
+from domcon_app.theory.theory import Theory
+
+Value = float | str | None
+"""A number, a category, or a missing cell."""
+
+# A search that runs out of nodes starts again with this many times more, until time is up.
+GROWTH = 8
+
+
+@dataclass(frozen=True)
+class Answer:
+    holds: bool | None
+    """None if the time ran out."""
+    example: dict[str, Value] | None = None
+    """The record that shows that a row can exist, or that a rule does not follow."""
+    rules: tuple[Rule, ...] = ()
+    """A few rules that forbid the row, or that the rule follows from."""
+    near_row: int | None = None
+    """The source row that the example was made from."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: Rule
+    kind: OneOf["always true", "redundant", "contradictory"]
+    because: tuple[Rule, ...] = ()
+    """The rules that imply it, or that it clashes with."""
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def can_exist(
+    theory: Theory,
+    values: Mapping[str, Value],
+    data: Dataset | None = None,
+    seconds: float = 5.0,
+    progress: Progress = quiet,
+) -> Answer:
+    """Is there a valid row with these values? The example stays close to a row of `data`."""
+    given = {name: _checked(theory.schema[name], value) for name, value in values.items()}
+    texts = [(name, value) for name, value in given.items() if isinstance(value, str)]
+    schema = with_categories(theory.schema, [*named_categories(theory.enforced), *texts])
+    grid, start, near_row = theory.grid(schema), plain_record(theory.schema), None
+    if data is not None and len(data):
+        row = _nearest_row(data, given)
+        real = _example(data.schema, data.rows[row])
+        _fill(start, schema, {name: real[name] for name in schema.names if name in real})
+        near_row = int(data.source_rows[row])
+    _fill(start, schema, given)
+    free = np.array([[name not in given for name in schema.names]])
+    reach = replace(Reach.anywhere(schema, start[None]), movable=free)
+    repaired = repair(grid, start[None], reach, progress, NODES)
+    if repaired.valid[0]:
+        return Answer(True, _example(schema, repaired.records[0]), near_row=near_row)
+    rules = Rules(grid)
+    question = any_record(rules, start, _timed(seconds, progress))
+    question = replace(
+        question, given={at: question.row[at].keep for at in map(schema.index, given)}
+    )
+    try:
+        nodes = NODES
+        while not (found := question.decide(rules.every, nodes)).finished:
+            nodes *= GROWTH
+    except _OutOfTime:
+        return Answer(None)
+    if found.record is not None:
+        return Answer(True, _example(schema, found.record), near_row=near_row)
+    return Answer(False, rules=rules.listed(replace(question, progress=progress).reasons(found)))
+
+
+def implies(theory: Theory, rule: Rule, seconds: float = 5.0, progress: Progress = quiet) -> Answer:
+    """Does every row that the enforced rules accept keep `rule` too?"""
+    if rule.id in {own.id for own in theory.enforced}:
+        return Answer(True, rules=(rule,))
+    asked = Implications([*theory.enforced, rule], theory.schema, _timed(seconds, progress))
+    number = asked.grid.rules.index(rule)
+    others, nodes = asked.rules.every & ~(1 << number), NODES
+    try:
+        while not (found := asked.breach(number, others, nodes)).finished:
+            nodes *= GROWTH
+    except _OutOfTime:
+        return Answer(None)
+    if found.record is not None:
+        return Answer(False, _example(asked.grid.schema, found.record))
+    return Answer(True, rules=asked.rules.listed(found.used))
+
+
+def lint(theory: Theory, progress: Progress = quiet) -> tuple[Finding, ...]:
+    """What is proven of the enforced rules, in their order; a search that runs long flags nothing.
+
+    All rules found always true or redundant can go together. Contradictory are rules that no row
+    can keep at once, and a rule that with others leaves its "if" no way to be met.
+    """
+    done = 0.0
+    asked = Implications(
+        theory.enforced, theory.schema, lambda *_: progress(done, "Comparing the rules")
+    )
+    rules, findings = asked.rules, {}
+    found = asked.anything.decide(rules.every, GROWTH * NODES)
+    if found.impossible:
+        core = rules.listed(asked.anything.reasons(found))
+        return tuple(
+            Finding(rule, "contradictory", tuple(other for other in core if other is not rule))
+            for rule in core
+        )
+    if found.record is not None:
+        asked.start_from(found.record)
+    # Of rules that say the same, the later goes; a feature's own rule is the plainest, and stays.
+    order = sorted(range(len(rules.features)), key=lambda n: (len(rules.features[n]) == 1, -n))
+    standing = rules.every
+    for count, number in enumerate(order):
+        done, rule, others = count / len(order), asked.grid.rules[number], standing & ~(1 << number)
+        found = asked.breach(number, others)
+        if found.impossible:
+            standing, because = others, rules.listed(found.used)
+            findings[rule.id] = Finding(rule, "redundant" if because else "always true", because)
+        elif found.record is not None and (clash := asked.smothers(number, standing)):
+            findings[rule.id] = Finding(rule, "contradictory", rules.listed(clash))
+    return tuple(findings[rule.id] for rule in theory.enforced if rule.id in findings)
+
+
+def _timed(seconds: float, progress: Progress) -> Progress:
+    start = time.monotonic()
+
+    def report(_done: float, message: str) -> None:
+        if (spent := time.monotonic() - start) >= seconds:
+            raise _OutOfTime
+        progress(spent / seconds, message)
+
+    return report
+
+
+def _checked(feature: Feature, value: Value) -> Value:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if feature.categorical:
+        return value if isinstance(value, str) else number_text(value)
+    try:
+        number = float(value)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise DomconError(f'"{feature.name}" holds numbers, and "{value}" is not one.')
+    return number
+
+
+def _code(feature: Feature, value: Value) -> float | None:
+    """The value as a cell of this feature; None if the feature cannot hold it."""
+    if value is None:
+        return math.nan
+    if isinstance(value, str):
+        return feature.values.index(value) if value in feature.values else None
+    return None if feature.categorical else value
+
+
+def _fill(record: np.ndarray, schema: Schema, values: Mapping[str, Value]) -> None:
+    for name, value in values.items():
+        if (code := _code(schema[name], value)) is not None:
+            record[schema.index(name)] = code
+
+
+def _nearest_row(data: Dataset, given: Mapping[str, Value]) -> int:
+    lengths = np.zeros(len(data))
+    for name, value in given.items():
+        if name in data.schema and (code := _code(data.schema[name], value)) is not None:
+            column = data.rows[:, data.schema.index(name)]
+            lengths += distance(data.schema[name], column, np.full(len(data), code, dtype=float))
+    return int(lengths.argmin())
+
+
+def _example(schema: Schema, record: np.ndarray) -> dict[str, Value]:
+    return {
+        feature.name: None
+        if math.isnan(cell)
+        else feature.text(cell)
+        if feature.categorical
+        else cell
+        for feature, cell in zip(schema.features, record.tolist(), strict=True)
+    }

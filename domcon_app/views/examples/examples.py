@@ -1,0 +1,153 @@
+"""The attacked rows, each with a record and its fate: of an audit, or of a comparison's trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.compare import Comparison, budget_title
+from domcon_app.adversary.imperceptibility import Yardstick
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import counted, percent
+from domcon_app.data.dataset import Dataset
+from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.study.audit import Audit
+from domcon_app.study.opening import with_model_kind
+from domcon_app.study.stages import Watcher
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.grid import Grid
+from domcon_app.views.compare.trials import pick_of
+from domcon_app.views.examples.attempts import (
+    BLIND,
+    Attempts,
+    blind_attacks,
+    judged,
+    of_any,
+    of_outcome,
+    of_some,
+)
+from domcon_app.views.examples.row_status import RowStatus
+from domcon_app.views.selection import Selection, row_keys
+from domcon_app.views.titles import attack_title, model_title
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Every array is by position in `attacked`."""
+
+    headline: str
+    arena: Arena
+    attacked: Dataset
+    tried: Attempts
+    blocked: np.ndarray
+    """[row]: the record fools the model, and breaks one of the rules that were asked about."""
+    yardstick: Yardstick
+    by_dpll: bool
+    answers: np.ndarray = field(init=False)
+    """[row]: the model's class for the record that the fate speaks of."""
+    figures: dict[str, np.ndarray] = field(init=False)
+    """Of the records, before any repair."""
+
+    def __post_init__(self) -> None:
+        # Not on demand: they are slow, and examples are made in the background.
+        tried, fate = self.tried, self.tried.fate[:, None]
+        cases = [fate == RowStatus.REPAIRED, fate == RowStatus.WRONG]
+        sent = np.select(cases, [tried.repaired, self.attacked.rows], tried.records)
+        object.__setattr__(self, "answers", self.arena.model.predict(sent))
+        object.__setattr__(self, "figures", self.yardstick.measure(self.attacked, tried.records))
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return row_keys(self.attacked)
+
+    def position(self, key: int | None) -> int | None:
+        return next(iter(np.flatnonzero(self.keys == key).tolist()), None)
+
+    def broken_rules(self, position: int) -> tuple[str, ...]:
+        grid = self.arena.grid
+        (broken,) = grid.broken(self.tried.records[[position]])
+        return tuple(grid.rules[number].id for number in np.flatnonzero(broken))
+
+
+def stage_for(selection: Selection, latest: Callable[[str], Workspace | None]) -> str:
+    """The stage whose examples go with a selection."""
+    wanted = selection.model is not None or latest("audit") is None
+    return "comparison" if wanted and latest("comparison") is not None else "audit"
+
+
+def attack_options(audit: Audit) -> dict[str | None, str]:
+    blind: dict[str | None, str] = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
+    return {None: "Any attack", **blind, **{name: attack_title(name) for name in audit.results}}
+
+
+def audit_attack(audit: Audit, selection: Selection) -> str | None:
+    """Which of `attack_options` is selected. An iteration alone is one of the first attack."""
+    if selection.iteration is not None and selection.attack not in audit.results:
+        return next(iter(audit.results))
+    return selection.attack if selection.attack in attack_options(audit) else None
+
+
+def iteration_options(audit: Audit, attack: str | None) -> dict[int | None, str]:
+    kept = audit.results[attack].outcomes if attack and attack in audit.results else ()
+    return {None: "Any iteration", **{one.iteration: f"Iteration {one.iteration}" for one in kept}}
+
+
+def examples_for(
+    work: Workspace, selection: Selection, rules: tuple[str, ...] = (), progress: Progress = quiet
+) -> Examples:
+    """Where `rules` turned an attack away, the record is the one that they turned away."""
+    if stage_for(selection, lambda stage: work if work.get(stage) else None) == "comparison":
+        return _of_trial(work, selection, rules, progress)
+    audit: Audit = work.result("audit")
+    attack, grid = audit_attack(audit, selection), _grid_of(audit.arena, rules)
+    title = attack_options(audit)[attack]
+    if attack is None:
+        tried, count = of_any(audit, grid, progress), audit.best[0].sum()
+        headline = f"{title} · {count:,} of {counted(len(audit.attacked), 'row')} broken"
+        headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
+    elif selection.iteration is None:
+        tried = of_some(
+            audit, blind_attacks(audit) if attack == BLIND else [attack], grid, progress
+        )
+        headline = _headline(title, tried)
+    else:
+        outcome = audit.results[attack].at(selection.iteration)
+        tried = of_outcome(audit, attack, outcome)
+        headline = _headline(f"{title} at iteration {outcome.iteration}", tried)
+    progress(0.5, "")
+    by_dpll = work.study.attack.projector == "dpll"
+    blocked = tried.blocked(grid)
+    return Examples(headline, audit.arena, audit.attacked, tried, blocked, audit.yardstick, by_dpll)
+
+
+def _of_trial(
+    work: Workspace, selection: Selection, rules: tuple[str, ...], progress: Progress
+) -> Examples:
+    comparison: Comparison = work.result("comparison")
+    pick = pick_of(comparison, selection)
+    trial, judge = pick.trial, pick.sent_to or pick.trial.model
+    # A project keeps only the audited model. The same seed trains the others as they were.
+    own = with_model_kind(work, judge) if judge in MODEL_KINDS else work
+    own.run("model", watcher=Watcher(progress))
+    study = work.study
+    train, attacked = work.rows_to_attack(study.compare.rows)
+    arena = Arena.of(own.result("model"), work.enforced, study.threat, train, attacked, study.seed)
+    title = f"{attack_title(trial.attack)} on {model_title(trial.model)}"
+    title += f", sent to {model_title(judge)}" * (judge != trial.model)
+    title += f" · {budget_title(trial.budget)}"
+    tried = judged(arena, trial.attack, trial.records)
+    blocked, yardstick = tried.blocked(_grid_of(arena, rules)), Yardstick(train, arena.theory)
+    return Examples(_headline(title, tried), arena, attacked, tried, blocked, yardstick, False)
+
+
+def _headline(title: str, tried: Attempts) -> str:
+    text = f"{title} · {tried.succeeded.sum():,} of {counted(len(tried.fate), 'row')} broken"
+    others = (tried.fools & ~tried.succeeded).sum()
+    return f"{text} · {others:,} more fooled by a record that does not count" if others else text
+
+
+def _grid_of(arena: Arena, rules: tuple[str, ...]) -> Grid:
+    wanted = set(rules)
+    return Grid([rule for rule in arena.grid.rules if rule.id in wanted], arena.schema)

@@ -1,0 +1,230 @@
+"""One example under the glass: its versions side by side, and the reasons between them."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from domcon_app.adversary.imperceptibility import FIGURES
+from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, listed, percent
+from domcon_app.data.schema import Feature, Schema, number_in, number_text
+from domcon_app.theory.reach import Reach, changed
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.solve.result import Status
+from domcon_app.views.columns import Tone, ViewColumn
+from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.listing import MOST_NAMES, row_figure_text
+from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.titles import attack_title
+
+ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
+MARKS: dict[str, Tone] = {ADVERSARIAL: "bad", REPAIRED: "good", EDITED: "warning"}
+MISSING = "(missing)"
+LEADING_CLASSES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One version of the row, as the model, the rules and the threat see it."""
+
+    title: str
+    record: np.ndarray
+    scores: np.ndarray
+    """[class], adding up to 1."""
+    broken: tuple[Rule, ...]
+    beyond: tuple[int, ...]
+    """The features that it moves where the threat does not allow."""
+    within: bool
+    fools: bool
+    figures: dict[str, float]
+
+    def leading(self, label: int) -> list[int]:
+        """The true class, always in the same place, and then the likeliest others."""
+        ranked = np.argsort(-self.scores, kind="stable").tolist()
+        others = [one for one in ranked if one != label][: LEADING_CLASSES - 1]
+        return [label, *others]
+
+    @property
+    def checks(self) -> tuple[tuple[str, bool], ...]:
+        rules = f"Breaks {counted(len(self.broken), 'rule')}" if self.broken else "Valid record"
+        threat = "Within threat" if self.within else "Beyond threat"
+        return (rules, not self.broken), (threat, self.within)
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    examples: Examples
+    position: int
+    sides: tuple[Side, ...] = ()
+
+    @classmethod
+    def of(cls, examples: Examples, position: int) -> "Inspection":
+        bare, tried = cls(examples, position), examples.tried
+        records = {ORIGINAL: examples.attacked.rows[position]}
+        if changed(records[ORIGINAL], tried.records[position]).any():
+            records[ADVERSARIAL] = tried.records[position]
+        if tried.repair[position] == Status.PROJECTED:
+            records[REPAIRED] = tried.repaired[position]
+        return replace(bare, sides=tuple(bare._side(*pair) for pair in records.items()))
+
+    @property
+    def schema(self) -> Schema:
+        return self.examples.attacked.schema
+
+    @property
+    def label(self) -> int:
+        return int(self.examples.arena.labels[self.position])
+
+    @property
+    def edited(self) -> bool:
+        return self.sides[-1].title == EDITED
+
+    @property
+    def title(self) -> str:
+        examples, at = self.examples, self.position
+        parts = f"Row {examples.attacked.source_rows[at]}", self.schema.classes[self.label]
+        return " · ".join(filter(None, (*parts, attack_title(examples.tried.attack[at]))))
+
+    @property
+    def verdict(self) -> tuple[str, Tone]:
+        if not self.edited:
+            words = FATES[RowStatus(self.examples.tried.fate[self.position])]
+            return f"{words.title}. {words.explanation}", words.tone
+        side = self.sides[-1]
+        if not side.fools:
+            return "Your edit does not fool the model.", "good"
+        if side.broken:
+            return "Your edit fools the model, but the rules turn it away.", "accent"
+        if not side.within:
+            return "Your edit is valid and fools the model, but goes beyond the threat.", "warning"
+        return "Your edit is valid, keeps the threat, and fools the model.", "bad"
+
+    def with_value(self, feature: int, value: float) -> "Inspection":
+        """With the last version edited. An edit that changes nothing is none."""
+        record, plain = self.sides[-1].record.copy(), self.reset()
+        record[feature] = value
+        if not changed(plain.sides[-1].record, record).any():
+            return plain
+        return replace(self, sides=(*plain.sides, self._side(EDITED, record)))
+
+    def reset(self) -> "Inspection":
+        return replace(self, sides=self.sides[:-1]) if self.edited else self
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The features, changed ones first. An edit moves none, so it stays under the hand."""
+        records = np.array([side.record for side in self.reset().sides])
+        return np.argsort(~changed(records[:1], records).any(axis=0), kind="stable")
+
+    def matching(self, text: str) -> np.ndarray:
+        """Of `order`, the features whose names hold this text."""
+        wanted = text.strip().casefold()
+        return self.order[[wanted in self.schema.names[at].casefold() for at in self.order]]
+
+    def allowed(self, position: int) -> str:
+        """What the threat lets one feature be."""
+        reach, at = self.examples.arena.reach, self.position
+        if not reach.movable[at, position]:
+            return "cannot change"
+        feature = self.schema.features[position]
+        if feature.categorical:
+            return "may be " + listed(
+                np.array(feature.values)[reach.allowed[position][at]].tolist(), MOST_NAMES, "or"
+            )
+        low, high = reach.low[at, position], reach.high[at, position]
+        return f"may be {number_text(low)} to {number_text(high)}"
+
+    def cell_columns(self) -> list[ViewColumn]:
+        features, tried = self.schema.features, self.examples.tried
+        freed = tried.freed[self.position] & self.examples.by_dpll
+        names = ViewColumn(
+            "Feature",
+            self.schema.names,
+            icon=lambda at: "lock-open-variant-outline" if freed[at] else None,
+            cell_tip=lambda at: f"{features[at].name}: under the threat it {self.allowed(at)}.",
+            stretch=True,
+        )
+
+        def column(before: Side, side: Side) -> ViewColumn:
+            moved = changed(before.record, side.record)
+            same = ~changed(self.sides[0].record, side.record) & ~moved & (side is not before)
+            return ViewColumn(
+                side.title,
+                side.record,
+                lambda at: cell_text(features[at], side.record[at]),
+                tone=lambda at: MARKS[side.title] if moved[at] else "muted" if same[at] else None,
+                mark=lambda at: MARKS[side.title] if moved[at] else None,
+                icon=lambda at: "arrow-right" if moved[at] else None,
+                cell_tip=lambda at: cell_text(features[at], side.record[at]),
+                left=True,
+                stretch=True,
+            )
+
+        return [names, *map(column, (self.sides[0], *self.sides), self.sides)]
+
+    def figure_columns(self) -> list[ViewColumn]:
+        def column(side: Side) -> ViewColumn:
+            texts = [row_figure_text(figure, side.figures[figure.name]) for figure in FIGURES]
+            values = list(side.figures.values())
+            return ViewColumn(side.title, values, texts.__getitem__, left=True, stretch=True)
+
+        titles = [figure.title for figure in FIGURES]
+        names = ViewColumn(
+            "Figure", titles, cell_tip=lambda at: FIGURES[at].explanation, stretch=True
+        )
+        return [names, *map(column, self.sides)]
+
+    def score_columns(self) -> list[ViewColumn]:
+        def column(side: Side) -> ViewColumn:
+            texts = [percent(score) for score in side.scores]
+            return ViewColumn(side.title, side.scores, texts.__getitem__, left=True, stretch=True)
+
+        names = ViewColumn(
+            "Class",
+            self.schema.classes,
+            icon=lambda at: "check" if at == self.label else None,
+            stretch=True,
+        )
+        return [names, *map(column, self.sides)]
+
+    def _side(self, title: str, record: np.ndarray) -> Side:
+        examples, here, records = self.examples, np.array([self.position]), record[None]
+        arena = examples.arena.take(here)
+        within = title == ORIGINAL or bool(arena.reach.contains(records)[0])
+        figures = examples.yardstick.measure(examples.attacked.take(here), records)
+        scores = arena.model.probabilities(records)
+        return Side(
+            title,
+            record,
+            scores[0],
+            tuple(arena.grid.rules[at] for at in np.flatnonzero(arena.grid.broken(records)[0])),
+            () if within else _out_of_reach(arena.reach, record),
+            within,
+            bool(arena.fooled(arena.model.predict(records))[0]),
+            {figure.name: float(figures[figure.name][0]) for figure in FIGURES},
+        )
+
+
+def _out_of_reach(reach: Reach, record: np.ndarray) -> tuple[int, ...]:
+    """The features whose change would leave one row's reach even by itself."""
+    moved = np.flatnonzero(changed(reach.origin[0], record))
+    each = reach.take(np.zeros(len(moved), dtype=int))
+    probes = each.origin.copy()
+    probes[np.arange(len(moved)), moved] = record[moved]
+    return tuple(moved[~each.contains(probes)].tolist())
+
+
+def cell_text(feature: Feature, cell: float) -> str:
+    return MISSING if math.isnan(cell) else feature.text(cell)
+
+
+def typed_number(feature: Feature, text: str) -> float:
+    """Nothing typed is a missing cell."""
+    if not (text := text.strip()):
+        return math.nan
+    # Models that compute in single precision can take no more.
+    if not abs(number := number_in(text)) < 1e30:
+        raise DomconError(f"{feature.name} takes a number such as 12 or 0.5, not “{text}”.")
+    return number

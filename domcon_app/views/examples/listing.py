@@ -1,0 +1,171 @@
+"""The list of examples: what narrows it, its columns, and its successes as a table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.adversary.imperceptibility import FIGURES, Figure
+from domcon_app.common.wording import clipped, counted, listed
+from domcon_app.data.frames import to_frame
+from domcon_app.formats.columns import with_columns
+from domcon_app.theory.language.wording import sentence
+from domcon_app.theory.reach import changed
+from domcon_app.views.columns import ViewColumn, row_number_column
+from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.selection import Selection
+from domcon_app.views.titles import attack_title, figure_text
+
+MOST_NAMES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Narrowing:
+    """The rows that a selection made elsewhere speaks of."""
+
+    mask: np.ndarray
+    text: str = ""
+
+
+def rules_asked(before: Selection, now: Selection, earlier: tuple[str, ...]) -> tuple[str, ...]:
+    """The rules whose blocked attacks the user wants to see, once the selection has changed.
+
+    An example selects its broken rules too, and those must not narrow the list that it is in.
+    """
+    if now.rules != before.rules:
+        return now.rules if now.example in (None, before.example) else ()
+    moved_on = now.rows != before.rows or (not now.rules and now.example is None)
+    return () if moved_on else earlier
+
+
+def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) -> Narrowing:
+    """Rules decide, else rows, else a feature."""
+    attacked, rows, feature = examples.attacked, selection.rows, selection.feature
+    mask = rows.mask(attacked)
+    if rules:
+        named = [rule for rule in examples.arena.grid.rules if rule.id == rules[0]]
+        what = counted(len(rules), "selected rule")
+        if len(rules) == 1 and named:
+            what = f"“{clipped(sentence(named[0], attacked.schema), 120)}”"
+        if more := (mask & ~examples.blocked).sum():
+            what += f", and {counted(more, 'selected row')}"
+        return Narrowing(examples.blocked | mask, f"Only attacks blocked by {what}")
+    if rows:
+        among = "" if mask.sum() == len(rows) else f"{mask.sum():,} attacked among "
+        about = rows.about or "selected"
+        return Narrowing(mask, f"Only the {among}{counted(len(rows), 'row')} {about}")
+    if feature is not None and feature in attacked.schema:
+        at = attacked.schema.index(feature)
+        moved = changed(attacked.rows[:, at], examples.tried.records[:, at])
+        moved |= changed(attacked.rows[:, at], examples.tried.repaired[:, at])
+        return Narrowing(moved, f"Only records that change {feature}")
+    return Narrowing(np.ones(len(attacked), dtype=bool))
+
+
+def of_class(examples: Examples, name: str | None) -> np.ndarray:
+    classes, labels = examples.attacked.schema.classes, examples.arena.labels
+    return labels == classes.index(name) if name in classes else np.ones(len(labels), dtype=bool)
+
+
+def class_options(examples: Examples) -> dict[str | None, str]:
+    classes = examples.attacked.schema.classes
+    present = [classes[label] for label in np.unique(examples.arena.labels)]
+    return {None: "Every class", **{name: clipped(name, 40) for name in present}}
+
+
+def fate_counts(examples: Examples, among: np.ndarray) -> dict[RowStatus, int]:
+    counts = np.bincount(examples.tried.fate[among], minlength=len(RowStatus))
+    return {fate: int(counts[fate]) for fate in RowStatus if counts[fate]}
+
+
+def fate_options(
+    counts: dict[RowStatus, int], kept: RowStatus | None
+) -> dict[RowStatus | None, str]:
+    """`kept` stays on offer though no row has it, so that a filter never lifts by itself."""
+    offered = [fate for fate in RowStatus if fate in counts or fate == kept]
+    texts = ((fate, f"{FATES[fate].title} ({counts.get(fate, 0):,})") for fate in offered)
+    return dict([(None, "Every status"), *texts])
+
+
+def in_order(examples: Examples, among: np.ndarray, fate: RowStatus | None) -> np.ndarray:
+    """The positions to show: the worst fate first, and within it the smallest change."""
+    fates, figures = examples.tried.fate, examples.figures
+    order = np.lexsort((figures["l2"], figures["sparsity"], fates))
+    return order[(among if fate is None else among & (fates == fate))[order]]
+
+
+def row_figure_text(figure: Figure, value: float) -> str:
+    if np.isnan(value):
+        return ""
+    if figure.flag:
+        return "yes" if value else "no"
+    return f"{value:.0f}" if figure.name == "sparsity" else figure_text(figure, value)
+
+
+def example_columns(examples: Examples) -> list[ViewColumn]:
+    attacked, tried, labels = examples.attacked, examples.tried, examples.arena.labels
+    classes, answers = attacked.schema.classes, examples.answers
+    names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
+    untouched = examples.figures["sparsity"] == 0
+    features, moved = np.array(attacked.schema.names), changed(attacked.rows, tried.records)
+
+    def figure_column(figure: Figure) -> ViewColumn:
+        values = np.where(untouched, np.nan, examples.figures[figure.name])
+        return ViewColumn(
+            figure.title,
+            values,
+            lambda row: row_figure_text(figure, values[row]),
+            figure.explanation,
+        )
+
+    columns = [
+        row_number_column(attacked),
+        ViewColumn(
+            "Status",
+            tried.fate,
+            lambda row: FATES[tried.fate[row]].title,
+            tone=lambda row: FATES[tried.fate[row]].tone,
+            icon=lambda row: FATES[tried.fate[row]].icon,
+            cell_tip=lambda row: FATES[tried.fate[row]].explanation,
+            left=True,
+            width=170,
+        ),
+        ViewColumn("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
+        ViewColumn(
+            "Model says",
+            answers,
+            lambda row: classes[answers[row]],
+            "The model’s answer to the record",
+            tone=lambda row: "muted" if answers[row] == labels[row] else None,
+            left=True,
+        ),
+        ViewColumn(
+            "What changed",
+            examples.figures["sparsity"],
+            lambda row: ", ".join(features[moved[row]][:MOST_NAMES]),
+            "The features that the attack changed",
+            cell_tip=lambda row: listed(features[moved[row]].tolist(), MOST_NAMES),
+            left=True,
+            width=165,
+        ),
+        *map(figure_column, FIGURES),
+    ]
+    if len(names) > 1:
+        made_by = ViewColumn(
+            "Attack", makers, lambda row: attack_title(tried.attack[row]), "Attack", left=True
+        )
+        columns.append(made_by)
+    return columns
+
+
+def successes(examples: Examples, keys: np.ndarray) -> np.ndarray:
+    """Of the rows with these keys, the positions of those that a valid record broke."""
+    return np.flatnonzero(examples.tried.succeeded & np.isin(examples.keys, keys))
+
+
+def success_table(examples: Examples, positions: np.ndarray) -> pd.DataFrame:
+    """Their valid records, in the data's own columns and units."""
+    rows, tried = examples.attacked.take(positions), examples.tried
+    frame = to_frame(rows, tried.repaired[positions])
+    return with_columns(frame, source_row=rows.source_rows, attack=tried.attack[positions])

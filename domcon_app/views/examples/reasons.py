@@ -1,0 +1,127 @@
+"""Why an example ended as it did: what fools the model, what breaks rules, and the repair."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.common.wording import counted, listed, percent
+from domcon_app.data.schema import Feature, number_text
+from domcon_app.theory.language.wording import sentence
+from domcon_app.theory.reach import changed
+from domcon_app.theory.solve.explain import Explanation, explain
+from domcon_app.theory.solve.result import Status
+from domcon_app.views.columns import Tone
+from domcon_app.views.examples.attempts import UNTRIED
+from domcon_app.views.examples.inspection import EDITED, Inspection, Side, cell_text
+
+MOST_LINES = 20
+
+
+class Reason(NamedTuple):
+    heading: str
+    lines: Sequence[str]
+    tone: Tone = "text"
+
+
+def explained(shown: Inspection, progress: Progress) -> Explanation:
+    """Why the projection ended as it did. It may take a search."""
+    arena, tried, at = shown.examples.arena, shown.examples.tried, shown.position
+    if tried.repair[at] not in (Status.PROJECTED, Status.IMPOSSIBLE):
+        return Explanation()
+    freed = tried.freed[at] if shown.examples.by_dpll else None
+    reach = arena.reach.take(np.array([at]))
+    return explain(arena.grid, tried.records[at], tried.repaired[at], reach, freed, progress)
+
+
+def reasons_for(shown: Inspection, explanation: Explanation) -> list[Reason]:
+    """What is wrong with the user's edit comes first, where they will see it change."""
+    edit = list(_faults(shown, shown.sides[-1])) if shown.edited else []
+    faults = [fault for side in shown.reset().sides for fault in _faults(shown, side)]
+    found = [*edit, *faults, *_repair(shown, explanation), *_effects(shown)]
+    found = found or [Reason("Nothing was changed", ["The row is as it was."])]
+    return [reason._replace(lines=_capped(reason.lines)) for reason in found]
+
+
+def _effects(shown: Inspection) -> Iterator[Reason]:
+    """What each change of the last version adds, found by taking it back. The weightiest first."""
+    first, last, label = shown.sides[0], shown.sides[-1], shown.label
+    moved = np.flatnonzero(changed(first.record, last.record))
+    if not moved.size:
+        return
+    probes = np.tile(last.record, (len(moved), 1))
+    probes[np.arange(len(moved)), moved] = first.record[moved]
+    without = shown.examples.arena.model.probabilities(probes)[:, label]
+    lines = [
+        f"The model’s score for the true class, {shown.schema.classes[label]}, goes from"
+        f" {percent(first.scores[label])} to {percent(last.scores[label])}."
+    ]
+    for place in np.argsort(-without, kind="stable"):
+        at = moved[place]
+        move = _move(shown.schema.features[at], first.record[at], last.record[at])
+        effect = f"Without this change the score is {percent(without[place])}."
+        lines.append(f"{move}. {effect if len(moved) > 1 else 'Nothing else changes.'}")
+    fooled = last.fools and not first.fools
+    yield Reason("Why it fools the model" if fooled else "What the changes do", lines)
+
+
+def _move(feature: Feature, before: float, after: float) -> str:
+    return f"{feature.name}: {cell_text(feature, before)} → {cell_text(feature, after)}"
+
+
+def _faults(shown: Inspection, side: Side) -> Iterator[Reason]:
+    who = side.title if side.title == EDITED else f"The {side.title.lower()} record"
+    if side.broken:
+        heading = f"{who} breaks {counted(len(side.broken), 'rule')}"
+        yield Reason(heading, [sentence(rule, shown.schema) for rule in side.broken], "bad")
+    if not side.within:
+        lines = [_beyond(shown, side, at) for at in side.beyond]
+        many = ["It changes more features or categories than the threat allows."]
+        yield Reason(f"{who} goes beyond the threat", lines or many, "warning")
+
+
+def _beyond(shown: Inspection, side: Side, position: int) -> str:
+    feature, value = shown.schema.features[position], side.record[position]
+    fine = not math.isnan(value) and np.round(value, feature.decimals) != value
+    steps = f", in steps of {number_text(feature.step)}" * bool(fine)
+    return f"{feature.name} {shown.allowed(position)}{steps}"
+
+
+def _repair(shown: Inspection, explanation: Explanation) -> Iterator[Reason]:
+    tried, at, schema = shown.examples.tried, shown.position, shown.schema
+    if explanation.changes:
+        lines = []
+        for change in explanation.changes:
+            rules = listed([f"“{sentence(rule, schema)}”" for rule in change.rules], 2)
+            why = f"to keep {rules}" if rules else "to stay within the limit on changes"
+            move = _move(schema[change.feature], change.before, change.after)
+            lines.append(f"{move}, {why}")
+        yield Reason(f"The repair changes {counted(len(lines), 'feature')}", lines, "good")
+    if explanation.conflict:
+        lines = [sentence(rule, schema) for rule in explanation.conflict]
+        which = "this rule cannot" if len(lines) == 1 else "these rules cannot all"
+        yield Reason(f"There is no repair: {which} hold", lines, "accent")
+        locks = [_lock(shown, schema.index(name)) for name in explanation.locks]
+        locks += ["The threat limits how many features may change."] * explanation.limited
+        if locks:
+            yield Reason("What stands in the way", locks, "accent")
+    if tried.repair[at] == Status.GAVE_UP:
+        yield Reason("The repair was given up", ["Its search ran out of steps."], "warning")
+    if tried.repair[at] == UNTRIED and len(shown.reset().sides) > 1:
+        yield Reason("No repair was tried", ["The record is judged as it was made."], "muted")
+    if shown.examples.by_dpll and tried.freed[at].any():
+        freed = [schema.names[one] for one in np.flatnonzero(tried.freed[at])]
+        yield Reason("Features freed for the repair", [listed(freed, 40)])
+
+
+def _lock(shown: Inspection, position: int) -> str:
+    held = shown.examples.by_dpll and not shown.examples.tried.freed[shown.position, position]
+    why = "was not freed" if held else shown.allowed(position)
+    return f"{shown.schema.names[position]} {why}"
+
+
+def _capped(lines: Sequence[str]) -> list[str]:
+    more = [f"and {len(lines) - MOST_LINES:,} more"] if len(lines) > MOST_LINES else []
+    return [*lines[:MOST_LINES], *more]

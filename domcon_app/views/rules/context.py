@@ -1,0 +1,151 @@
+"""All that the views of the rules draw from: a theory, and whatever else is at hand."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema
+from domcon_app.study.audit import Audit
+from domcon_app.study.rule_impact import Breaches, Impact, RuleBreaches
+from domcon_app.study.settings import Study
+from domcon_app.study.stages import Watcher
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.language import clause, sentence, tag
+from domcon_app.theory.reach import changed
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.solve.query import Finding
+from domcon_app.theory.theory import Entry, Theory
+
+
+class Wording:
+    """Words each rule once, when it is first looked at."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.sentence = cache(partial(sentence, schema=schema))
+        self.clause = cache(partial(clause, schema=schema))
+        self.tag = cache(partial(tag, schema=schema))
+
+    def prepare(self, entries: Sequence[Entry], progress: Progress) -> None:
+        """Word them all, so that searching and sorting need not wait."""
+        for done, entry in enumerate(entries):
+            progress(done / len(entries), "Wording the rules")
+            self.sentence(entry.rule)
+            self.tag(entry.rule)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleContext:
+    theory: Theory
+    wording: Wording
+    table: Dataset | None = None
+    audit: Audit | None = None
+    breaches: RuleBreaches | None = None
+    finds: Breaches | None = None
+    """Of the audit's best valid record for each row that it broke."""
+    flags: Mapping[str, Finding] = field(default_factory=dict)
+    example: tuple[np.ndarray, ...] = ()
+    """The selected example's records, from the original on."""
+
+    @property
+    def path(self) -> np.ndarray:
+        """`example` as rows."""
+        return np.reshape(self.example, (len(self.example), len(self.schema)))
+
+    @property
+    def moved(self) -> tuple[str, ...]:
+        """The features in which the selected example was attacked."""
+        if not self.example:
+            return ()
+        (moved,) = changed(self.path[:1], self.path[1:2])
+        return tuple(name for name in self.names if moved[self.schema.index(name)])
+
+    @cached_property
+    def impact(self) -> Impact | None:
+        return None if self.breaches is None else self.breaches.impact(self.theory)
+
+    @property
+    def still_fooled(self) -> int:
+        """The rows that the audit broke with a record which the rules let through even now."""
+        return 0 if self.finds is None else int((self.finds.counts(self.theory) == 0).sum())
+
+    @property
+    def schema(self) -> Schema:
+        """What rows and records are coded by."""
+        return self.theory.schema if self.table is None else self.table.schema
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The features that can stand on an axis."""
+        return _shared(self.theory.schema, self.schema)
+
+    def entries(self, ids: Iterable[str]) -> list[Entry]:
+        return [self.theory.by_id[one] for one in ids if one in self.theory.by_id]
+
+    def flag(self, entry: Entry) -> Finding | None:
+        """Flags may date from before the last verdict, and hold while their rules are enforced."""
+        found = self.flags.get(entry.rule.id)
+        if found is None or not entry.enforced:
+            return None
+        others = self.entries(rule.id for rule in found.because)
+        return found if sum(other.enforced for other in others) == len(found.because) else None
+
+    def breaking(self, rules: Sequence[Rule]) -> np.ndarray:
+        """Positions of the real rows that break any of the rules."""
+        if self.table is None or not rules:
+            return np.arange(0)
+        broken = np.zeros(len(self.table), dtype=bool)
+        if self.breaches is not None:
+            broken[np.concatenate([self.breaches.real.of(rule) for rule in rules])] = True
+        else:
+            for rule in rules:
+                broken |= rule.broken(self.schema, self.table.rows)
+        return np.flatnonzero(broken)
+
+
+def counted_up(desk: RuleContext, progress: Progress) -> dict[str, object]:
+    """The parts of a desk that are slow to make, by name."""
+    theory, parts = desk.theory, dict[str, object]()
+    if desk.table is not None:
+        parts["breaches"] = RuleBreaches(theory, desk.table, desk.audit, progress)
+    if desk.audit is not None:
+        broken, records = desk.audit.best
+        parts["finds"] = Breaches(desk.audit.attacked.schema, records[broken], theory)
+    desk.wording.prepare(theory.entries, progress)
+    return parts
+
+
+def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
+    """The features that both have, as categories in both or as numbers in both."""
+    names = (name for name in one.names if name in other)
+    return tuple(name for name in names if one[name].categorical == other[name].categorical)
+
+
+def judged(work: Workspace, study: Study) -> Workspace:
+    """`work` with the study's verdicts, which count even while its rules are out of date."""
+    return work if work.study.rulings is study.rulings else work.changed(rulings=study.rulings)
+
+
+def relearned(
+    change: Callable[[Workspace], Workspace], work: Workspace, progress: Progress
+) -> Workspace:
+    """`work` after a change, with its rules learned."""
+    work = change(work)
+    work.run("learned", watcher=Watcher(progress))
+    return work
+
+
+def rows_for(work: Workspace, audited: Workspace | None) -> tuple[Dataset | None, Audit | None]:
+    """The table, if every rule can be said of it, and the audit, if it was of that table."""
+    table = work.table
+    if table is None:
+        return None, None
+    theory = work.enforced
+    odd = set(theory.schema.names) - set(_shared(theory.schema, table.schema))
+    if odd and any(odd.intersection(entry.rule.features) for entry in theory.entries):
+        return None, None
+    same = audited is not None and audited.key("table") == work.key("table")
+    return table, audited.audit if audited is not None and same else None

@@ -1,0 +1,238 @@
+"""The reject box: real rows, rules and attacks on a grid of two features."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from domcon_app.common.wording import counted
+from domcon_app.theory.language import literal_text
+from domcon_app.theory.learners.valiant import rejected_cells
+from domcon_app.theory.premise import split_box, tidy
+from domcon_app.theory.rule import Box, Literal, Rule
+from domcon_app.theory.sides import intersection, nothing
+from domcon_app.theory.theory import Entry
+from domcon_app.views.rules.box_axes import BoxAxis, box_axis
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.moves import Moves, attack_moves
+from domcon_app.views.selection import Rows, Selection
+
+Cell = tuple[int, int]
+KS = (1, 2, 3)
+NAMED_RULES = 4
+# Rows are placed in blocks that stay in the processor's cache.
+BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Framing:
+    """What is looked at: two features, and the rule whose other sides make the slice."""
+
+    x: str
+    y: str
+    lead: Rule | None = None
+
+    @classmethod
+    def of(cls, desk: RuleContext, rule: Rule | None, features: Sequence[str] = ()) -> "Framing":
+        """A rule's "then" goes across and its "if" upwards. With no rule, `features` are shown."""
+        names = list(rule.features if rule else features or desk.names[:1])
+        if isinstance(rule, Box) and len(names) > 1:
+            premise, then = split_box(rule, desk.theory.schema)
+            names = [then.feature, *(side.feature for side in premise)]
+            # Long lists of names read best down the side.
+            names[:2] = sorted(names[:2], key=lambda name: len(desk.schema[name].values))
+        elif len(names) == 1:
+            names.append(_partner(desk, names[0]))
+            if len(desk.schema[names[0]].values) > len(desk.schema[names[1]].values):
+                names.reverse()
+        return cls(names[0], names[1], rule)
+
+    def turned(self, x: str, y: str) -> "Framing":
+        """With other axes. The rule stays while one of them is its own."""
+        stays = isinstance(self.lead, Box) and bool({x, y} & set(self.lead.features))
+        return Framing(x, y, self.lead if stays else None)
+
+    @cached_property
+    def sides(self) -> dict[str, Literal]:
+        return _sides(self.lead) if isinstance(self.lead, Box) else {}
+
+    @cached_property
+    def slice(self) -> dict[str, Literal]:
+        return {name: side for name, side in self.sides.items() if name not in (self.x, self.y)}
+
+
+def _partner(desk: RuleContext, name: str) -> str:
+    """The feature that shares most rules with this one."""
+    rules = (rule.features for rule in desk.theory.enforced if name in rule.features)
+    shared = Counter(other for features in rules for other in features)
+    varied = (other for other in desk.names if other != name and not desk.schema[other].constant)
+    return max(varied, key=shared.__getitem__, default=name)
+
+
+def _sides(box: Box) -> dict[str, Literal]:
+    return {side.feature: side for side in box.literals}
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Arrays of cells are [x, y]."""
+
+    desk: RuleContext
+    framing: Framing
+    x: BoxAxis
+    y: BoxAxis
+    places: np.ndarray
+    """[real row]: its cell as one number; past the last cell if it is not in the slice."""
+    counts: np.ndarray
+    boxes: tuple[tuple[Entry, np.ndarray], ...]
+    """Each rule that cuts through the slice, with the share of each cell that it forbids."""
+    attacks: Counter[tuple[Cell, Cell | None]]
+    """How many attacked rows lie in a cell and are projected to another, or to none."""
+    example: tuple[Cell | None, ...]
+    """The cells of the selected example: original, attacked and projected."""
+
+    def forbidden(self, ids: Sequence[str] | None = None) -> np.ndarray:
+        """The cells that lie wholly in a box of these rules; by default, of the enforced ones."""
+        mask = np.zeros(self.counts.shape, dtype=bool)
+        for entry, share in self.boxes:
+            if entry.enforced if ids is None else entry.rule.id in ids:
+                mask |= share == 1
+        return mask
+
+    @cached_property
+    def least_k(self) -> np.ndarray:
+        """The least k at which Valiant's learner, given the training rows, rejects a cell; or 0."""
+        least = np.zeros(self.counts.shape, dtype=int)
+        table, size = self.desk.table, self.counts.size
+        taught = (
+            self.places if table is None or table.is_test is None else self.places[~table.is_test]
+        )
+        counts = np.bincount(taught, minlength=size + 1)[:size].reshape(least.shape)
+        for k in reversed(KS) if counts.any() else ():
+            least[rejected_cells(counts, k)] = k
+        return least
+
+    @property
+    def slice_text(self) -> str:
+        sides = [literal_text(one, self.desk.theory.schema) for one in self.framing.slice.values()]
+        sides = [f"({text})" if sides[1:] and " or " in text else text for text in sides]
+        return f"Slice: only rows where {' and '.join(sides)}" if sides else ""
+
+    def rules_at(self, cell: Cell) -> list[Entry]:
+        return [entry for entry, share in self.boxes if share[cell] > 0]
+
+    def rows_at(self, cell: Cell) -> Rows:
+        if self.desk.table is None or not self.counts[cell]:
+            return Rows()
+        about = " and ".join(
+            f"{axis.feature.name} {axis.labels[at]}"
+            for axis, at in zip((self.x, self.y), cell, strict=True)
+        )
+        return Rows.of(
+            self.desk.table, self.places == cell[0] * len(self.y) + cell[1], f"with {about}"
+        )
+
+    def describe(self, cell: Cell) -> str:
+        lines = [
+            f"{a.feature.name}: {a.members(at)}"
+            for a, at in zip((self.x, self.y), cell, strict=True)
+        ]
+        if self.desk.table is not None:
+            lines.append(counted(int(self.counts[cell]), "real row"))
+        if attacks := sum(count for (start, _), count in self.attacks.items() if start == cell):
+            lines.append(counted(attacks, "attacked row"))
+        touching = [(entry, share[cell]) for entry, share in self.boxes if share[cell] > 0]
+        for entry, share in touching[:NAMED_RULES]:
+            verb = "Forbidden" if share == 1 else "Partly forbidden"
+            off = "" if entry.enforced else " (off)"
+            lines.append(f"{verb} by{off}: {self.desk.wording.sentence(entry.rule)}")
+        if len(touching) > NAMED_RULES:
+            lines.append(f"and by {len(touching) - NAMED_RULES:,} more")
+        return "\n".join(lines)
+
+    def rule_over(self, one: Cell, other: Cell) -> Box | None:
+        """The rule that forbids the cells between two corners, within the slice."""
+        x, y = (
+            axis.side(*sorted(ends))
+            for axis, *ends in zip((self.x, self.y), one, other, strict=True)
+        )
+        if self.framing.x == self.framing.y and x and y:
+            x, y = intersection(x, y), None
+        sides = (*(side for side in (x, y) if side is not None), *self.framing.slice.values())
+        schema = self.desk.theory.schema
+        empty = any(side == nothing(schema[side.feature]) for side in sides)
+        return None if empty or not sides else tidy(Box(sides), schema)
+
+
+def scene(
+    desk: RuleContext, framing: Framing, selection: Selection, most: tuple[int, int]
+) -> Scene:
+    """`most` is how many cells there is room for, across and upwards."""
+    schema, lead, cut = desk.schema, framing.lead, framing.slice
+    rows = np.empty((0, len(schema))) if desk.table is None else desk.table.rows
+    entries = [entry for entry in desk.theory.entries if _cuts_through(entry.rule, framing)]
+    sides = [_sides(entry.rule) for entry in entries if isinstance(entry.rule, Box)]
+    drawn = [lead] if isinstance(lead, Box) else [e.rule for e in entries if e.enforced]
+    moves, path = attack_moves(desk, drawn, selection), desk.path
+    marked = np.concatenate([moves.attacked, moves.projected[moves.repaired], path])
+
+    def axis_of(name: str, room: int) -> BoxAxis:
+        at, feature = (
+            schema.index(name),
+            replace(schema[name], edges=desk.theory.schema[name].edges),
+        )
+        own = [one[name] for one in sides if name in one]
+        alone = len(framing.sides) == 1
+        values = np.unique(marked[:, at])
+        return box_axis(feature, rows[:, at], framing.sides.get(name), own, values, room, alone)
+
+    x, y = axis_of(framing.x, most[0]), axis_of(framing.y, most[1])
+
+    def cells(records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return x.cells(records[:, schema.index(framing.x)]), y.cells(
+            records[:, schema.index(framing.y)]
+        )
+
+    def listed(records: np.ndarray) -> list[Cell | None]:
+        pairs = zip(*(part.tolist() for part in cells(records)), strict=True)
+        return [cell if min(cell) >= 0 else None for cell in pairs]
+
+    size = len(x) * len(y)
+    places, counts = np.empty(len(rows), dtype=np.int32), np.zeros(size + 1, dtype=int)
+    for start in range(0, len(rows), BLOCK):
+        block = slice(start, start + BLOCK)
+        across, up = cells(rows[block])
+        shown = (across >= 0) & (up >= 0) & Box(tuple(cut.values())).broken(schema, rows[block])
+        places[block] = np.where(shown, across * np.int32(len(y)) + up, size)
+        counts += np.bincount(places[block], minlength=size + 1)
+    grid = counts[:size].reshape(len(x), len(y))
+    boxes = tuple(
+        (entry, np.outer(x.share(own.get(framing.x)), y.share(own.get(framing.y))))
+        for entry, own in zip(entries, sides, strict=True)
+    )
+    attacks = _arrows(moves, listed(moves.attacked), listed(moves.projected))
+    return Scene(desk, framing, x, y, places, grid, boxes, attacks, tuple(listed(path)))
+
+
+def _arrows(
+    moves: Moves, starts: list[Cell | None], ends: list[Cell | None]
+) -> Counter[tuple[Cell, Cell | None]]:
+    return Counter(
+        (start, end if repaired and end != start else None)
+        for start, end, repaired in zip(starts, ends, moves.repaired, strict=True)
+        if start is not None
+    )
+
+
+def _cuts_through(rule: Rule, framing: Framing) -> bool:
+    """It forbids the same cells everywhere in the slice."""
+    axes, cut = (framing.x, framing.y), framing.slice
+    if not isinstance(rule, Box) or not (axes[0] in rule.features or axes[1] in rule.features):
+        return False
+    return all(
+        side.feature in axes
+        or (side.feature in cut and intersection(side, cut[side.feature]) == cut[side.feature])
+        for side in rule.literals
+    )

@@ -1,0 +1,83 @@
+"""The real rows that concern a rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema
+from domcon_app.theory.evidence import nearest_rows
+from domcon_app.theory.rule import Rule
+from domcon_app.views.columns import ViewColumn, data_columns
+from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.reject_box import BLOCK
+from domcon_app.views.selection import Rows, row_keys
+
+# The Data page has all rows and columns; here a glance is enough.
+MOST_ROWS, MOST_COLUMNS = 5_000, 24
+NEAREST = 20
+
+
+@dataclass(frozen=True, eq=False)
+class RowListing:
+    count: int
+    columns: list[ViewColumn]
+    keys: np.ndarray
+
+
+def listing(table: Dataset, positions: np.ndarray, first: Sequence[str]) -> RowListing:
+    """The features named in `first` lead, and stand out."""
+    data = table.take(positions[:MOST_ROWS])
+    number, *rest = data_columns(data, first)
+    label = [rest.pop(0)] if data.labels is not None else []
+    own = [replace(column, tone=lambda _: "accent") for column in rest[: len(first)]]
+    if data.is_test is not None:
+        parts = np.where(data.is_test, "test", "training").tolist()
+        label.insert(0, ViewColumn("Part", parts, tip="Test rows", tone=lambda _: "muted"))
+    columns = [number, *own, *label, *rest[len(first) : MOST_COLUMNS]]
+    return RowListing(len(positions), columns, row_keys(data))
+
+
+def concerned(
+    desk: RuleContext, rules: Sequence[Rule], picked: Rows, progress: Progress
+) -> dict[str, RowListing]:
+    """The rows that break the rules, the nearest that keep the first, and the selected ones."""
+    table, none = desk.table, np.arange(0)
+    assert table is not None
+    first = rules[0].features if len(rules) == 1 else ()
+    positions = {
+        "breaking": desk.breaking(rules),
+        "nearest": _nearest(table, rules[0], progress) if len(rules) == 1 else none,
+        "selected": np.flatnonzero(picked.mask(table)) if picked else none,
+    }
+    return {name: listing(table, rows, first) for name, rows in positions.items()}
+
+
+def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
+    """Each set of the rule's values comes once, since a table may repeat it a thousand times."""
+    schema = Schema(tuple(table.schema[name] for name in rule.features))
+    columns = [table.schema.index(name) for name in schema.names]
+
+    def among(positions: np.ndarray, values: np.ndarray) -> np.ndarray:
+        first = np.flatnonzero(~pd.DataFrame(values, copy=False).duplicated().to_numpy())
+        distinct = replace(table, schema=schema, rows=values[first])
+        return positions[first[nearest_rows(rule, distinct, NEAREST)]]
+
+    best = []
+    for start in range(0, len(table), BLOCK):
+        progress(start / len(table), "Finding the nearest rows")
+        values = table.rows[start : start + BLOCK, columns]
+        best.append(among(start + np.arange(len(values)), values))
+    rows = np.concatenate(best)
+    return among(rows, table.rows[rows][:, columns])
+
+
+def rejected_by(desk: RuleContext, ids: Sequence[str]) -> Rows:
+    """What selecting these rules selects of the rows."""
+    rows = desk.breaking([entry.rule for entry in desk.entries(ids)])
+    if desk.table is None or not rows.size:
+        return Rows()
+    return Rows.of(desk.table, rows, f"breaking the selected {'rules' if ids[1:] else 'rule'}")
