@@ -13,6 +13,7 @@ from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.projector import EFFORT
 from domcon_app.data.source import Source
 from domcon_app.models.mlp import ReluNet
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.presets import paper_preset
 from domcon_app.study.settings import Study
@@ -39,8 +40,8 @@ def run() -> Iterator[Figure]:
 
 def _arena(study: Study, source: Source) -> Arena:
     work = open_table(Workspace().of(study), source)
-    work.run("learned", "model")
-    return work.contest()[0]
+    work.run(stages.LEARNED, stages.MODEL)
+    return stages.contest(work)[0]
 
 
 def _lead(name: str, arena: Arena) -> Figure:

@@ -9,6 +9,7 @@ from domcon_app.adversary.proof import prove
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat import Limit
 from domcon_app.data.source import Source
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.presets import paper_preset
 from domcon_app.study.settings import Study
@@ -21,11 +22,13 @@ def run() -> Iterator[Figure]:
     study, source = paper_preset(Study(), Source(("phishing",)))
     assert source is not None
     work = _prepared(study, source)
-    yield from _figures("Phishing, paper model", work.contest()[0], least=0.99)
-    features = work.result("table").schema.features
+    yield from _figures("Phishing, paper model", stages.contest(work)[0], least=0.99)
+    features = work.result(stages.TABLE).schema.features
     locks = (Limit(feature.name, "fixed") for feature in features if feature.categorical)
     work = work.changed(threat=study.threat.with_limits(*locks))
-    yield from _figures("Phishing, paper model, categories fixed", work.contest()[0], least=0.99)
+    yield from _figures(
+        "Phishing, paper model, categories fixed", stages.contest(work)[0], least=0.99
+    )
     for name in ("phishing", "nsl-kdd", "adult", "url"):
         yield from _figures(
             f"{name}, all features", _prepared(Study(), Source((name,))).contest()[0]
@@ -34,7 +37,7 @@ def run() -> Iterator[Figure]:
 
 def _prepared(study: Study, source: Source) -> Workspace:
     work = open_table(Workspace().of(study).changed(rows=ROWS), source)
-    work.run("learned", "model")
+    work.run(stages.LEARNED, stages.MODEL)
     return work
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.bench_window import ROWS, _wait, _window, each_in_a_process
 from benchmarks.measure import Figure
 from domcon_app.data.source import Source
-from domcon_app.study import opening
+from domcon_app.study import opening, stages
 from domcon_app.study.workspace import Workspace
 
 VERDICTS = 30
@@ -25,7 +25,7 @@ def run() -> Iterator[Figure]:
 def verdicts() -> Iterator[Measured]:
     work = opening.open_table(Workspace(), Source(("nsl-kdd",)))
     work = work.changed(attacks=("pgd", "csp"), model=replace(work.study.model, epochs=2))
-    work.run("audit", "flags")
+    work.run(stages.AUDIT, stages.FLAGS)
     window, page = _rules_page(work)
     table = page.listing.table
     reject = next(one for one in table.actions() if one.text() == "Reject")
@@ -43,13 +43,13 @@ def verdicts() -> Iterator[Measured]:
 
 def redraws() -> Iterator[Measured]:
     work = opening.open_table(Workspace(), Source(("flows",)))
-    work.run("learned")
-    flows = work.result("table")
+    work.run(stages.LEARNED)
+    flows = work.result(stages.TABLE)
     table = flows.take(np.random.default_rng(0).integers(len(flows), size=ROWS))
     table.source_rows[:] = np.arange(1, ROWS + 1)
     large = opening.with_table(work, table)
-    large.put("learned", work.result("learned"))
-    large.run("flags")
+    large.put(stages.LEARNED, work.result(stages.LEARNED))
+    large.run(stages.FLAGS)
     _, page = _rules_page(large)
     times = []
     for rule_id in work.enforced.by_id:

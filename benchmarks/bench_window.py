@@ -16,6 +16,7 @@ from typing import Any
 
 from benchmarks.measure import Figure
 from domcon_app.gui.pages import PAGES
+from domcon_app.study import stages
 
 ROWS = 2_500_000
 STARTS = 5
@@ -137,7 +138,7 @@ def with_many_rows() -> Iterator[tuple[str, float, float | None]]:
     import_module("torch._dynamo")
     window = _window()
     work = opening.open_table(Workspace(), Source(("flows",)))
-    flows, rng = work.result("table"), np.random.default_rng(0)
+    flows, rng = work.result(stages.TABLE), np.random.default_rng(0)
     table = flows.take(rng.integers(len(flows), size=ROWS))
     table.source_rows[:] = np.arange(1, ROWS + 1)
     window.documents.begin(opening.with_table(work, table))
@@ -163,7 +164,7 @@ def with_many_rows() -> Iterator[tuple[str, float, float | None]]:
     yield "2.5M rows: longest stall in scrolling (ms)", max(scrolls), None
     yield "2.5M rows: selecting them all (ms)", timed(page.rows.selectAll)[1], None
     cancels = []
-    for stage in ("learned", "model"):
+    for stage in (stages.LEARNED, stages.MODEL):
         for delay in (0.1, 0.6, 1.5, 3):
             session.run(stage)
             due = time.perf_counter() + delay

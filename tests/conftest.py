@@ -28,3 +28,6 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs the real data sets: set DOMCON_DATA to their folder")
     return Path(folder)
+
+
+pytest_plugins = ["tests.studies"]

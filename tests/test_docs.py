@@ -10,7 +10,7 @@ from domcon_app.cli import main
 from domcon_app.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(page):
@@ -37,7 +37,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [
-        page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of("README.md")
+        page.name
+        for page in PAGES[1:]
+        if page.relative_to(ROOT).as_posix() not in text_of("README.md")
     ] == []
 
 

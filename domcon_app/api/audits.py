@@ -21,11 +21,11 @@ from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.theory_file import save_theory
 from domcon_app.models.kinds import MODEL_KINDS
-from domcon_app.study import opening, tables
+from domcon_app.study import opening, stages, tables
 from domcon_app.study.earlier_verdicts import rulings_in
 from domcon_app.study.presets import with_preset
 from domcon_app.study.project import open_project
-from domcon_app.study.stages import Watcher
+from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import Theory
 from domcon_app.theory.verdicts import Ruling
@@ -46,12 +46,12 @@ class AuditResult:
     @property
     def results(self) -> dict[str, Any]:
         """The content of `results.json`."""
-        return self.workspace.result("audit").summary()
+        return self.workspace.result(stages.AUDIT).summary()
 
     @property
     def adversarial(self) -> pd.DataFrame:
         """The valid records that fool the model, with `source_row` and `attack`."""
-        return self.workspace.result("audit").adversarial()
+        return self.workspace.result(stages.AUDIT).adversarial()
 
     def outputs(self, folder: str | Path) -> dict[str, Path]:
         """The files that `save` writes, by name. An input among them is refused."""
@@ -85,7 +85,7 @@ class AuditResult:
             "theory.json": lambda path: save_theory(self.theory, path),
             "adversarial.csv": lambda path: write_table(self.adversarial, path),
             "results.json": lambda path: write_text(path, results + "\n"),
-            "model.onnx": lambda path: export_onnx(work.result("model"), path),
+            "model.onnx": lambda path: export_onnx(work.result(stages.MODEL), path),
         }
         for name, path in self.outputs(folder).items():
             writers[name](path)
@@ -180,7 +180,7 @@ def with_model(work: Workspace, model: object, progress: Progress) -> Workspace:
 
     # An object has no content to hash; a token of its own keeps its results apart.
     work = work.changed(model_fingerprint=uuid.uuid4().hex, hardened=False)
-    work.put("model", wrap(model, work.result("table").train))
+    work.put(stages.MODEL, wrap(model, work.result(stages.TABLE).train))
     return work
 
 
@@ -193,12 +193,12 @@ def with_attacks(
     harden: bool,
 ) -> Workspace:
     """Mistakes are refused here, before the minutes of work."""
-    study, schema = work.study, work.result("table").schema
+    study, schema = work.study, work.result(stages.TABLE).schema
     for name in attacks:
         listing(name)
     if rows is not None and rows < 1:
         raise DomconError("The number of rows to attack must be at least 1.")
-    tables.attack_sample(work.result("table"), study.threat, 1, study.seed)
+    tables.attack_sample(work.result(stages.TABLE), study.threat, 1, study.seed)
     locks = [replace(study.threat.limit(schema[name].name), direction="fixed") for name in fixed]
     return work.changed(
         attacks=tuple(dict.fromkeys(attacks)) or study.attacks,
@@ -212,12 +212,12 @@ def with_attacks(
 def carry_out(work: Workspace, progress: Progress) -> None:
     """Run the audit, and that of the model before hardening for the report to set beside it."""
     watcher = Watcher(progress)
-    work.run("model", watcher=watcher.part(0, 0.15))
+    work.run(stages.MODEL, watcher=watcher.part(0, 0.15))
     if work.study.prove:
         from domcon_app.adversary.proof import require_provable
 
-        require_provable(work.result("model"))
+        require_provable(work.result(stages.MODEL))
     middle = 0.55 if work.study.hardened else 0.15
     if work.study.hardened:
-        work.changed(hardened=False).run("audit", watcher=watcher.part(0.15, middle))
-    work.run("audit", watcher=watcher.part(middle, 1))
+        work.changed(hardened=False).run(stages.AUDIT, watcher=watcher.part(0.15, middle))
+    work.run(stages.AUDIT, watcher=watcher.part(middle, 1))

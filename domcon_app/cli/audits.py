@@ -10,6 +10,7 @@ from domcon_app.cli.options import Json, names, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import part
+from domcon_app.study import stages
 
 
 def flag(help: str, name: str) -> Any:
@@ -75,7 +76,7 @@ def audit(
     with progress_bar() as progress:
         opened = part(progress, 0, 0.05)
         work = audits.start(source, reading, preset, theory, seed, opened)
-        table, study = work.result("table"), work.study
+        table, study = work.result(stages.TABLE), work.study
         notify(notice.text for notice in table.notices)
         threat = replace(study.threat, **{key: v for key, v in asked.items() if v is not None})
         if metadata is not None:
@@ -98,7 +99,7 @@ def audit(
         result.save(output, part(progress, 0.95, 1))
         if project is not None:
             save_project(work, project)
-    found = work.result("audit")
+    found = work.result(stages.AUDIT)
     notify([*result.theory.provenance.notices, *found.notices])
     if as_json:
         return print_json(result.results)

@@ -8,6 +8,7 @@ from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import form
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.presets import paper_preset
 from domcon_app.study.workspace import Workspace
@@ -24,15 +25,15 @@ class Auditing:
 
     def run(self) -> None:
         if self.attackable:
-            self.session.run("audit", then=self._audited)
+            self.session.run(stages.AUDIT, then=self._audited)
         else:
             text = "The rules are learned. To attack a model too, choose a label on the Data page."
-            self.session.run("learned", then=lambda: self.session.tell(text, "accent"))
+            self.session.run(stages.LEARNED, then=lambda: self.session.tell(text, "accent"))
 
     def learn(self) -> None:
         """From the table, also where an opened theory has stood in for that. Verdicts stay."""
         self.session.change("Learn rules in place of the opened theory", given_theory=None)
-        self.session.run("learned")
+        self.session.run(stages.LEARNED)
         self.session.ask("rules")
 
     def _audited(self) -> None:

@@ -9,15 +9,17 @@ from domcon_app.common.progress import Progress
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.session import Session
 from domcon_app.report.outputs import OUTPUTS, Output
+from domcon_app.study import stages
+from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.documents import data_stem
 
 Writer = Callable[[Workspace, Path, Progress], Iterable[str] | None]
 
 LACKING = {
-    "learned": "The rules are out of date, or not learned yet. Learn them, then export.",
-    "model": "The model is out of date, or not trained yet. Run the audit, then export.",
-    "audit": "The results are out of date, or not made yet. Run the audit, then export.",
+    stages.LEARNED: "The rules are out of date, or not learned yet. Learn them, then export.",
+    stages.MODEL: "The model is out of date, or not trained yet. Run the audit, then export.",
+    stages.AUDIT: "The results are out of date, or not made yet. Run the audit, then export.",
 }
 
 
@@ -27,7 +29,7 @@ def _pdf(work: Workspace, path: Path, progress: Progress) -> None:
     write_pdf(work, path, progress)
 
 
-ALL_OUTPUTS = (Output("Report as PDF", "audit", "report", {".pdf": "PDF"}, _pdf), *OUTPUTS)
+ALL_OUTPUTS = (Output("Report as PDF", stages.AUDIT, "report", {".pdf": "PDF"}, _pdf), *OUTPUTS)
 
 
 class Exporting:
@@ -41,14 +43,14 @@ class Exporting:
         from domcon_app.formats.exports import EXPORTS, export
         from domcon_app.gui.export_dialog import RulesDialog
 
-        if not self._current("learned"):
+        if not self._current(stages.LEARNED):
             return
         dialog = RulesDialog(self._parent, data_stem(self.session.work).replace("-", "_"))
 
         def chosen() -> None:
             name, dialect, table = dialog.format.value, dialog.dialect.value, dialog.table.text()
             self._save(
-                "learned",
+                stages.LEARNED,
                 "rules",
                 {EXPORTS[name].suffix: EXPORTS[name].title},
                 lambda work, path, _: export(work.enforced, name, path, dialect, table.strip()),
@@ -57,12 +59,12 @@ class Exporting:
         dialog.accepted.connect(chosen)
         dialog.open()
 
-    def _current(self, stage: str) -> bool:
+    def _current(self, stage: Stage) -> bool:
         if self.session.work.get(stage) is None:
             self.session.tell(LACKING[stage], "warning")
         return self.session.work.get(stage) is not None
 
-    def _save(self, needs: str, name: str, kinds: Mapping[str, str], write: Writer) -> None:
+    def _save(self, needs: Stage, name: str, kinds: Mapping[str, str], write: Writer) -> None:
         if not self._current(needs):
             return
         work = self.session.work

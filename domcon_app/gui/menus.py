@@ -15,6 +15,8 @@ from domcon_app.gui.kit.controls import SearchBox, finish_typing
 from domcon_app.gui.kit.text import literal
 from domcon_app.gui.rail import PLACES
 from domcon_app.gui.theme import MODES, theme
+from domcon_app.study import stages
+from domcon_app.study.results import Stage
 
 if TYPE_CHECKING:
     from domcon_app.gui.window import MainWindow
@@ -59,7 +61,7 @@ class Menus(QObject):
     def _has_work(self) -> bool:
         return self._has_source() or self._session.study.given_theory is not None
 
-    def _is_current(self, stage: str) -> bool:
+    def _is_current(self, stage: Stage) -> bool:
         return self._session.work.get(stage) is not None
 
     def _file(self, menu: QMenu) -> None:
@@ -83,7 +85,7 @@ class Menus(QObject):
 
     def _export(self, menu: QMenu) -> None:
         add, exporting = partial(self._add, menu), self._window.exporting
-        has_rules = partial(self._is_current, "learned")
+        has_rules = partial(self._is_current, stages.LEARNED)
         add("Rules as SQL, Python and more…", exporting.ask_for_rules, "Ctrl+E", when=has_rules)
         for output in ALL_OUTPUTS:
             current = partial(self._is_current, output.needs)
@@ -156,7 +158,7 @@ class Menus(QObject):
             (self._redo, "&Redo", history.future),
         ):
             action.setText(f"{word}: {literal(steps[-1].name)}" if steps else word)
-        self._why.setVisible(not self._is_current("audit"))
+        self._why.setVisible(not self._is_current(stages.AUDIT))
 
     def _page(self) -> QWidget:
         return self._window.page(self._window.current)

@@ -20,6 +20,7 @@ from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 
 # The copy waits for a pause in the edits, but not for ever.
 PAUSE_MILLISECONDS, LONGEST_WAIT_SECONDS = 2000, 10
@@ -77,7 +78,7 @@ class Recovery(NoticeBanner):
         elif not self._documents.unsaved:
             self._copied = None
             own.remove()
-        elif self._copied != (state := (work.study, work.get("learned") is None)):
+        elif self._copied != (state := (work.study, work.get(stages.LEARNED) is None)):
             self._copied = state
             QSettings().setValue(own.key, self._documents.title)
             QSettings().sync()

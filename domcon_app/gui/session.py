@@ -12,8 +12,9 @@ from domcon_app.common.errors import Cancelled
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress
 from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
+from domcon_app.study import stages
+from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.settings import Study
-from domcon_app.study.stages import Watcher
 from domcon_app.study.tables import DataChanged
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import Tone
@@ -21,13 +22,13 @@ from domcon_app.views.history import History, merged
 from domcon_app.views.selection import Selection
 
 TITLES = {
-    "table": "Reading the table",
-    "learned": "Learning rules",
-    "model": "Training the model",
-    "accuracy": "Training the model",
-    "audit": "Running the audit",
-    "proof": "Proving",
-    "comparison": "Comparing attacks",
+    stages.TABLE: "Reading the table",
+    stages.LEARNED: "Learning rules",
+    stages.MODEL: "Training the model",
+    stages.ACCURACY: "Training the model",
+    stages.AUDIT: "Running the audit",
+    stages.PROOF: "Proving",
+    stages.COMPARISON: "Comparing attacks",
 }
 
 
@@ -58,7 +59,7 @@ class Session(QObject):
         """By attack, the points so far of the running job."""
         self.other_inputs: set[Path] = set()
         """Files that were opened besides the workspace's own, which no export may overwrite."""
-        self._latest: dict[str, Workspace | None] = {}
+        self._latest: dict[Stage, Workspace | None] = {}
         self._point.connect(self._add_point)
         self._stage.connect(self._results_changed)
         self.work.remember()
@@ -75,13 +76,13 @@ class Session(QObject):
     def can_run(self) -> bool:
         return self.study.source is not None and not self.jobs.busy
 
-    def latest(self, stage: str) -> Workspace | None:
+    def latest(self, stage: Stage) -> Workspace | None:
         """The workspace with a stage's newest result: `work` itself unless that is out of date."""
         if stage not in self._latest:
             self._latest[stage] = self.work.latest(stage)
         return self._latest[stage]
 
-    def stale(self, stage: str) -> bool:
+    def stale(self, stage: Stage) -> bool:
         latest = self.latest(stage)
         return latest is not None and latest is not self.work
 
@@ -122,7 +123,9 @@ class Session(QObject):
     def tell(self, text: str, tone: Tone = "good") -> None:
         self.told.emit(text, tone)
 
-    def run(self, *stages: str, title: str = "", then: Callable[[], object] | None = None) -> None:
+    def run(
+        self, *wanted: Stage, title: str = "", then: Callable[[], object] | None = None
+    ) -> None:
         """Make what is missing of these stages, for the study as it is when their turn comes."""
 
         def prepare() -> Work:
@@ -133,12 +136,12 @@ class Session(QObject):
                     self.jobs.give_way()
                 self._point.emit((attack, point))
 
-            def finished(stage: str) -> None:
+            def finished(stage: Stage) -> None:
                 self.jobs.give_way()
                 self._stage.emit(work)
 
             def make(progress: Progress) -> Workspace:
-                work.run(*stages, watcher=Watcher(progress, point, finished))
+                work.run(*wanted, watcher=Watcher(progress, point, finished))
                 return work
 
             return make
@@ -148,7 +151,7 @@ class Session(QObject):
             if then is not None:
                 then()
 
-        self._add(title or TITLES.get(stages[-1], "Working"), prepare, done)
+        self._add(title or TITLES.get(wanted[-1], "Working"), prepare, done)
 
     def apply(
         self,
@@ -216,10 +219,10 @@ class Session(QObject):
         if study.fingerprint != before.study.fingerprint:
             self._select(Selection(rules=self.selection.rules))
         self._results_changed(self.work)
-        other_table = self.work.key("table") != before.key("table")
+        other_table = self.work.key(stages.TABLE) != before.key(stages.TABLE)
         if other_table and study.source is not None and self.work.table is None:
             # Only the newest tables are kept, so undo may have to read one again.
-            self.run("table")
+            self.run(stages.TABLE)
 
     def _select(self, selection: Selection) -> None:
         if selection != self.selection:

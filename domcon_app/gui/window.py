@@ -21,6 +21,7 @@ from domcon_app.gui.relinking import Relinking
 from domcon_app.gui.session import Session
 from domcon_app.gui.start import StartPage
 from domcon_app.gui.status import StatusBar
+from domcon_app.study import stages
 
 NEXT_STEP = "Look over the columns, then press Run audit."
 # Between two pages that are built ahead, the window answers the user.
@@ -95,7 +96,7 @@ class MainWindow(QObject):
         elif name == "open":
             self.documents.ask_for_table()
         elif name == "read":
-            self.session.run("table", then=self.documents.restore)
+            self.session.run(stages.TABLE, then=self.documents.restore)
         elif name == "reread":
             self.documents.reread()
         elif name == "export":
@@ -113,7 +114,7 @@ class MainWindow(QObject):
 
     def _replaced(self) -> None:
         study = self.session.study
-        fresh = study.source and self.session.latest("learned") is None
+        fresh = study.source and self.session.latest(stages.LEARNED) is None
         self._told(NEXT_STEP if fresh else "", "muted")
         self.go("data" if study.source else "rules" if study.given_theory else START)
 

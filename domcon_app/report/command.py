@@ -12,6 +12,7 @@ from domcon_app.adversary.threat import Limit
 from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.data.schema import number_text
 from domcon_app.data.source import ReadOptions, Source
+from domcon_app.study import stages
 from domcon_app.study.presets import PRESETS, with_preset
 from domcon_app.study.settings import Study
 from domcon_app.study.tables import read_for
@@ -28,7 +29,7 @@ def command(work: Workspace) -> list[str] | None:
     study, source = work.study, work.study.source
     if source is None or (study.model_fingerprint and not study.model.file):
         return None
-    proved = work.result("audit").proof is not None
+    proved = work.result(stages.AUDIT).proof is not None
     study, choices = replace(study, prove=proved), []
     if len({path.name for path in work.inputs}) == len(set(work.inputs)):
         choices = [_arguments(work, study, source, preset) for preset in (None, *PRESETS)]

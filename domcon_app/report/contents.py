@@ -8,6 +8,7 @@ from domcon_app.report.comparison import compared
 from domcon_app.report.rules import rule_sections
 from domcon_app.report.summary import summary
 from domcon_app.report.wording import data_name
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.rule_impact import RuleBreaches
 from domcon_app.study.workspace import Workspace
@@ -17,7 +18,7 @@ MESSAGE = "Writing the report"
 
 def compose(work: Workspace, progress: Progress = quiet) -> Report:
     """It holds no date and no timing, so the same study always gives the same report."""
-    audit: Audit = work.result("audit")
+    audit: Audit = work.result(stages.AUDIT)
     before = work.changed(hardened=False).audit if work.study.hardened else None
     # The audit's own copy of the theory lacks any note or verdict that left its results current.
     theory = work.enforced
@@ -29,7 +30,7 @@ def compose(work: Workspace, progress: Progress = quiet) -> Report:
         "What matters most": findings.what_matters(audit, breaches),
         "Examples": examples.examples(audit),
         "How noticeable the changes are": examples.imperceptibility(audit),
-        "Attacks compared": compared(work.get("comparison")),
+        "Attacks compared": compared(work.get(stages.COMPARISON)),
         "Notices": record.notices(work),
         "How to reproduce this": record.record(work),
     }

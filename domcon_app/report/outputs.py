@@ -8,6 +8,8 @@ from pathlib import Path
 from domcon_app.common.files import write_text
 from domcon_app.common.progress import Progress
 from domcon_app.data.write import write_table
+from domcon_app.study import stages
+from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 
 TABLE_KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
@@ -16,7 +18,7 @@ TABLE_KINDS = {".csv": "CSV table", ".xlsx": "Excel workbook"}
 @dataclass(frozen=True)
 class Output:
     title: str
-    needs: str
+    needs: Stage
     """The stage that must be current."""
     name: str
     kinds: Mapping[str, str]
@@ -36,23 +38,25 @@ def _report(work: Workspace, path: Path, progress: Progress) -> None:
 
 
 def _examples(work: Workspace, path: Path, progress: Progress) -> None:
-    write_table(work.result("audit").adversarial(), path, progress)
+    write_table(work.result(stages.AUDIT).adversarial(), path, progress)
 
 
 def _results(work: Workspace, path: Path, progress: Progress) -> None:
-    write_text(path, json.dumps(work.result("audit").summary(), indent=2, allow_nan=False) + "\n")
+    write_text(
+        path, json.dumps(work.result(stages.AUDIT).summary(), indent=2, allow_nan=False) + "\n"
+    )
 
 
 def _model(work: Workspace, path: Path, progress: Progress) -> None:
     from domcon_app.models.onnx_export import export_onnx
 
-    export_onnx(work.result("model"), path)
+    export_onnx(work.result(stages.MODEL), path)
 
 
 OUTPUTS = (
-    Output("Report as HTML", "audit", "report", {".html": "Web page"}, _report),
-    Output("Theory file", "learned", "theory", {".json": "Theory file"}, _theory),
-    Output("Successful attacks as a table", "audit", "adversarial", TABLE_KINDS, _examples),
-    Output("Results as JSON", "audit", "results", {".json": "JSON"}, _results),
-    Output("Model as ONNX", "model", "model", {".onnx": "ONNX model"}, _model),
+    Output("Report as HTML", stages.AUDIT, "report", {".html": "Web page"}, _report),
+    Output("Theory file", stages.LEARNED, "theory", {".json": "Theory file"}, _theory),
+    Output("Successful attacks as a table", stages.AUDIT, "adversarial", TABLE_KINDS, _examples),
+    Output("Results as JSON", stages.AUDIT, "results", {".json": "JSON"}, _results),
+    Output("Model as ONNX", stages.MODEL, "model", {".onnx": "ONNX model"}, _model),
 )

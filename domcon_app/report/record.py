@@ -11,6 +11,7 @@ from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.dataset import Dataset
 from domcon_app.report.blocks import Block, Bullets, Command, ReportTable, Text, words
 from domcon_app.report.command import PROJECT, THEORY, command, command_line
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.learners import LEARNERS
@@ -23,8 +24,8 @@ HARMLESS = ("gaps", "constant", "telling", "files")
 
 
 def notices(work: Workspace) -> Iterator[Block]:
-    table: Dataset = work.result("table")
-    texts = [*work.result("audit").notices, *work.enforced.provenance.notices]
+    table: Dataset = work.result(stages.TABLE)
+    texts = [*work.result(stages.AUDIT).notices, *work.enforced.provenance.notices]
     used = {*table.schema.names, table.schema.label} - {None}
     kept = [one for one in table.notices if one.column in used or one.code in HARMLESS]
     texts += [notice.text for notice in kept]
@@ -74,8 +75,8 @@ def record(work: Workspace) -> Iterator[Block]:
 
 
 def _facts(work: Workspace) -> Iterator[tuple[str, str]]:
-    table: Dataset = work.result("table")
-    audit: Audit = work.result("audit")
+    table: Dataset = work.result(stages.TABLE)
+    audit: Audit = work.result(stages.AUDIT)
     study, schema, provenance = work.study, table.schema, work.enforced.provenance
     yield "Data", _data(work)
     yield (

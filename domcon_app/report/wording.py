@@ -4,6 +4,7 @@ from pathlib import Path
 
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.report.blocks import Cell
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
 
@@ -14,6 +15,6 @@ def shaded(share: float | None) -> Cell:
 def data_name(work: Workspace) -> str:
     source = work.study.source
     if source is None:
-        return clipped(work.result("table").name)
+        return clipped(work.result(stages.TABLE).name)
     first, more = clipped(Path(source.files[0]).name), len(source.files) - 1
     return f"{first} and {counted(more, 'more file')}" if more else first

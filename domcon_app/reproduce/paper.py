@@ -12,11 +12,11 @@ from domcon_app.report import plots
 from domcon_app.report.charts import framed, stacked
 from domcon_app.reproduce import paper_timing
 from domcon_app.reproduce.tables import Reproduction, ResultTable
-from domcon_app.study import opening
+from domcon_app.study import opening, stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.presets import PAPER_STEPS, paper_preset
+from domcon_app.study.results import Watcher
 from domcon_app.study.settings import Study
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.solve.result import Status
 from domcon_app.theory.theory import Theory
@@ -73,19 +73,21 @@ def experiment(name: str, progress: Progress = quiet) -> Experiment:
     study, source = paper_preset(Study(attacks=("pgd", "csp")), Source((name,)))
     assert source is not None
     work = opening.open_table(Workspace(study), source, part(progress, 0, 0.1))
-    work.run("learned", watcher=Watcher(part(progress, 0.1, 0.15)))
-    table, trained = work.result("table"), work.enforced
+    work.run(stages.LEARNED, watcher=Watcher(part(progress, 0.1, 0.15)))
+    table, trained = work.result(stages.TABLE), work.enforced
     whole, timing = paper_timing.timed(
         TITLES[name], table, study.learning, part(progress, 0.15, 0.2)
     )
     work = opening.with_theory(work, whole)
-    work.run("audit", watcher=Watcher(part(progress, 0.2, 1)))
+    work.run(stages.AUDIT, watcher=Watcher(part(progress, 0.2, 1)))
     wide = tuple(entry for entry in trained.entries if len(entry.rule.features) > 1)
     rejected, by_clauses = (
         len(theory.check(table.test).rejected)
         for theory in (trained, replace(trained, entries=wide))
     )
-    return Experiment(TITLES[name], timing, work.result("audit"), trained, rejected, by_clauses)
+    return Experiment(
+        TITLES[name], timing, work.result(stages.AUDIT), trained, rejected, by_clauses
+    )
 
 
 def reproduction(

@@ -8,10 +8,6 @@ from typing import Any
 from domcon_app.study.settings import Study
 from domcon_app.theory.theory import Evidence, Theory
 
-# How many results of each stage are kept for undo. Tables are the large ones.
-KEPT = 6
-KEPT_TABLES = 2
-
 
 @dataclass(frozen=True)
 class Memo:
@@ -49,11 +45,11 @@ class Cache:
                 results.move_to_end(key)
             return results.get(key)
 
-    def put(self, stage: str, key: str, value: object) -> None:
+    def put(self, stage: str, key: str, value: object, kept: int) -> None:
         with self._lock:
             results = self._results[stage]
             results[key] = value
-            over = len(results) - (KEPT_TABLES if stage == "table" else KEPT)
+            over = len(results) - kept
             held = {key}.union(*self._held.values())
             for old in [one for one in results if one not in held][: max(over, 0)]:
                 del results[old]

@@ -12,8 +12,8 @@ from domcon_app.data.load import load
 from domcon_app.data.preview import preview
 from domcon_app.data.reading.names import match
 from domcon_app.data.source import Source
-from domcon_app.study import tables
-from domcon_app.study.stages import Watcher
+from domcon_app.study import stages, tables
+from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import Theory
 from domcon_app.theory.verdicts import rulings_of
@@ -61,7 +61,7 @@ def with_table(work: Workspace, table: Dataset) -> Workspace:
         learning=replace(study.learning, edges=edges),
         retracted=study.retracted if fingerprint == study.fingerprint else (),
     )
-    work.put("table", table.split(study.seed))
+    work.put(stages.TABLE, table.split(study.seed))
     # No key covers the columns that are set aside, yet exported examples carry them.
     work.gather(again=True)
     return work
@@ -75,7 +75,7 @@ def with_theory(work: Workspace, theory: Theory) -> Workspace:
         theory.grid(work.table.schema)
     study = work.study.with_rulings(rulings_of(theory))
     work = work.of(replace(study, given_theory=theory_text(theory)))
-    work.put("learned", theory)
+    work.put(stages.LEARNED, theory)
     return work
 
 
@@ -87,7 +87,7 @@ def with_model_file(work: Workspace, path: str | Path, progress: Progress = quie
         model_fingerprint=tables.file_fingerprint(file),
         hardened=False,
     )
-    work.run("accuracy", watcher=Watcher(progress))
+    work.run(stages.ACCURACY, watcher=Watcher(progress))
     return work
 
 
@@ -97,7 +97,7 @@ def with_model_kind(work: Workspace, kind: str) -> Workspace:
 
 
 def absorb(work: Workspace, rows: Dataset) -> Workspace:
-    """Learn from these rows as well, on the same bins. Run "learned" to get the new rules."""
+    """Learn from these rows as well, on the same bins. Run `LEARNED` to get the new rules."""
     return _on_same_bins(work).changed(absorbed=(*work.study.absorbed, tables.absorbed_from(rows)))
 
 

@@ -20,10 +20,11 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
 from domcon_app.formats.archive import read_value, write_value
 from domcon_app.formats.theory_file import theory_from_text, theory_text
+from domcon_app.study import stages
 from domcon_app.study.audit import Accuracy
 from domcon_app.study.cache import Memo
+from domcon_app.study.results import Watcher
 from domcon_app.study.settings import Study
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 
 FORMAT, VERSION = "domcon project", 1
@@ -66,13 +67,15 @@ class Project:
         changed: call `open_table` on the file that the user points to, and then this again."""
         if work.study.source is None:
             return
-        work.run("table", watcher=Watcher(part(progress, 0, 0.7)))
+        work.run(stages.TABLE, watcher=Watcher(part(progress, 0, 0.7)))
         progress(0.7, "Restoring results")
         studies = []
         for study, stage, value in self.waiting:
             earlier = work.of(study)
             if earlier.table is not None:
-                earlier.put(stage, _revived(value, earlier) if stage == "model" else value)
+                earlier.put(
+                    stages.named(stage), _revived(value, earlier) if stage == "model" else value
+                )
                 studies.append(study)
         for study in dict.fromkeys(studies):
             work.of(study).gather(part(progress, 1, 1))
@@ -130,11 +133,18 @@ def _results(
     seen = set()
     for number, study in enumerate(studies):
         one = work.of(study)
-        rest = ("model", "accuracy", *one.attack_stages, "sweep", "proof", "comparison")
-        for stage in ("learned", *(rest if everything else ())):
+        rest = (
+            stages.MODEL,
+            stages.ACCURACY,
+            *stages.attacks(one).values(),
+            stages.SWEEP,
+            stages.PROOF,
+            stages.COMPARISON,
+        )
+        for stage in (stages.LEARNED, *(rest if everything else ())):
             if (value := one.get(stage)) is not None and one.key(stage) not in seen:
                 seen.add(one.key(stage))
-                yield number, stage, value
+                yield number, stage.name, value
 
 
 def _write(archive: zipfile.ZipFile, number: int, stage: str, value: Any) -> str:
@@ -159,7 +169,7 @@ def _read(archive: zipfile.ZipFile, folder: Path) -> Project:
         study = studies[filed.study]
         if filed.stage == "learned":
             text = archive.read(filed.member).decode()
-            work.of(study).put("learned", theory_from_text(text, "the project's theory"))
+            work.of(study).put(stages.LEARNED, theory_from_text(text, "the project's theory"))
         elif filed.stage == "model":
             waiting.append((study, filed.stage, archive.read(filed.member)))
         else:
@@ -187,7 +197,7 @@ def _kind(stage: str) -> type:
 def _revived(raw: bytes, work: Workspace) -> object:
     from domcon_app.models.storage import model_from_bytes
 
-    return model_from_bytes(raw, work.result("table").train)
+    return model_from_bytes(raw, work.result(stages.TABLE).train)
 
 
 def _followed(study: Study, old: str, new: Path) -> Study:

@@ -8,6 +8,7 @@ from typing import Literal
 from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.source import Source
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
 Kind = Literal["project", "theory", "model", "table"]
@@ -20,7 +21,11 @@ def kind_of(name: str | Path) -> Kind:
 
 def worth_saving(work: Workspace) -> tuple[object, ...]:
     """What a user would miss: the study, and the results that take long to make."""
-    slow = (work.key(stage) for stage in ("audit", "comparison") if work.get(stage) is not None)
+    slow = (
+        work.key(stage)
+        for stage in (stages.AUDIT, stages.COMPARISON)
+        if work.get(stage) is not None
+    )
     return (work.study, *slow)
 
 

@@ -6,6 +6,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.imperceptibility import Figure
 from domcon_app.common.wording import clipped, percent
 from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
 
@@ -18,7 +19,7 @@ def model_title(name: str) -> str:
 
 
 def model_name(work: Workspace) -> str:
-    name = clipped(without_folders(work.result("model").name, work))
+    name = clipped(without_folders(work.result(stages.MODEL).name, work))
     return f"{name}, hardened" if work.study.hardened and "harden" not in name.lower() else name
 
 

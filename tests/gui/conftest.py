@@ -12,6 +12,7 @@ from domcon_app.gui.kit import dialogs
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import theme
 from domcon_app.gui.window import MainWindow
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import SCREEN, audited_flows, copy_of, settle
@@ -60,7 +61,7 @@ def learned(_learned):
 @pytest.fixture(scope="session")
 def _learned(_flows):
     work = copy_of(_flows)
-    work.run("learned")
+    work.run(stages.LEARNED)
     return work
 
 

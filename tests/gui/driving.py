@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu
 
 from domcon_app.gui.jobs import Worker
 from domcon_app.gui.theme import theme
-from domcon_app.study.stages import STAGES
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
 SCREEN = (1366, 768)
@@ -21,7 +21,7 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 def copy_of(work):
     """The same results in a cache of their own, so that tests cannot affect one another."""
     copy = Workspace(work.study)
-    for stage in (*STAGES, *work.attack_stages, "audit"):
+    for stage in (*stages.FIXED, *stages.attacks(work).values()):
         if (value := work.get(stage)) is not None:
             copy.put(stage, value)
     return copy
@@ -34,7 +34,7 @@ def small(work):
 
 def audited_flows(work):
     work = small(work)
-    work.run("audit")
+    work.run(stages.AUDIT)
     return work
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.formats.theory_file import save_theory
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.project import open_project
 from domcon_app.study.workspace import Workspace
@@ -29,7 +30,7 @@ def opened(window, path):
 def window(open_window, loans):
     """On a table of the user's own, with one verdict that is not saved."""
     work = open_table(Workspace(), Source((str(loans),)))
-    work.run("learned")
+    work.run(stages.LEARNED)
     window = open_window(work)
     reject_a_rule(window)
     return window
@@ -122,7 +123,7 @@ def test_a_changed_file_is_noticed_and_its_rules_go_out_of_date(open_window, pro
     assert "changed" in window.relinking.text and window.session.work.table is None
     press(window.relinking, "Use it as it is now")
     assert len(window.session.work.table) == 121
-    assert window.session.stale("learned") and window.session.study.rulings
+    assert window.session.stale(stages.LEARNED) and window.session.study.rulings
 
 
 def test_unsaved_work_is_offered_back_after_a_crash_only(window, open_window, qtbot, answers):
@@ -155,7 +156,7 @@ def test_a_theory_opens_alone_and_a_table_joins_it(window, open_window, loans, a
 def under_a_theory(open_window, loans, tmp_path):
     """Only a theory is open, and its label is not the one that would be guessed."""
     work = open_table(Workspace(), Source((str(loans),), options=ReadOptions(label="<i>job</i>")))
-    work.run("learned")
+    work.run(stages.LEARNED)
     save_theory(work.theory, tmp_path / "rules.json")
     return opened(open_window(), tmp_path / "rules.json")
 

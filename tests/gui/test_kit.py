@@ -14,6 +14,7 @@ from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.plot import Plot
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.theme import colour, tint
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import ViewColumn
 from tests.gui.driving import (
@@ -29,7 +30,7 @@ from tests.gui.driving import (
 
 
 class Sample(Page):
-    title, needs = "Sample", "learned"
+    title, needs = "Sample", stages.LEARNED
 
     def __init__(self, session):
         super().__init__(session)

@@ -17,6 +17,7 @@ from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.plot import Canvas
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages import PAGES
+from domcon_app.study import stages
 from domcon_app.views.robustness.result import robust_headline
 from tests.gui.driving import LEFT, command, menu_action, settle
 
@@ -89,7 +90,7 @@ class User:
             QTest.keyClick(choice, self.random.choice((Qt.Key.Key_Up, Qt.Key.Key_Down)))
 
     def judge(self):
-        entry = self.random.choice(self.session.latest("learned").enforced.entries)
+        entry = self.random.choice(self.session.latest(stages.LEARNED).enforced.entries)
         verdict = self.random.choice(("accepted", "rejected"))
         self.session.edit("Judge", self.session.study.ruled([entry], verdict))
         self.gave(self.verdicts | {entry.rule.id: verdict})
@@ -162,7 +163,7 @@ class User:
 def test_random_use(open_window, audited, monkeypatch, tmp_path, seed):
     compare = replace(audited.study.compare, models=("mlp",), attacks=("fgsm", "pgd"), rows=20)
     work = audited.changed(attacks=("pgd",), sweep=False, compare=compare)
-    work.run("audit", "comparison")
+    work.run(stages.AUDIT, stages.COMPARISON)
     generate_flows().head(300).to_csv(tmp_path / "later.csv", index=False)
     save_theory(work.theory, tmp_path / "earlier.json")
     user = User(open_window, work, tmp_path, seed)

@@ -6,6 +6,7 @@ import pytest
 from domcon_app.common.errors import DomconError
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from tests.gui.driving import settle, small
 
 
@@ -83,7 +84,7 @@ def test_a_verdict_given_during_a_job_is_kept(session):
 def test_a_rule_that_is_not_learned_again_leaves_the_selection(learned):
     session, kept = Session(learned), learned.theory.entries[0].rule.id
     session.select(rules=("gone", kept))
-    session.run("learned")
+    session.run(stages.LEARNED)
     settle()
     assert session.selection.rules == (kept,)
 
@@ -91,12 +92,12 @@ def test_a_rule_that_is_not_learned_again_leaves_the_selection(learned):
 def test_an_audit_overtaken_by_an_edit_is_out_of_date_until_undo(learned):
     session, points = Session(small(learned).changed(attacks=("pgd",))), []
     session.curves_grew.connect(lambda: points.append(len(session.curves.get("pgd", ()))))
-    session.run("audit")
+    session.run(stages.AUDIT)
     session.change("Fewer rows", rows=30)
     settle()
-    assert session.stale("audit") and session.work.audit is None
+    assert session.stale(stages.AUDIT) and session.work.audit is None
     session.undo()
-    assert not session.stale("audit")
+    assert not session.stale(stages.AUDIT)
     assert points == [*range(1, len(session.work.audit.results["pgd"].curve) + 1), 0]
 
 

@@ -229,7 +229,7 @@ from domcon_app.gui import app
 
 def start(path, start=app.start):
     def close_in_mid_job():
-        window.session.run("learned")
+        window.session.run(stages.LEARNED)
         window.frame.close()
 
     application, window = start(path)

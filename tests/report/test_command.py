@@ -14,6 +14,7 @@ from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.cli import main
 from domcon_app.data.flows import generate_flows
 from domcon_app.report.command import command, command_line
+from domcon_app.study import stages
 from domcon_app.study.project import save_project
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import LearnSettings
@@ -81,10 +82,10 @@ def test_a_given_theory_and_model_are_named_without_their_folder(table):
 
 def test_a_study_with_verdicts_and_limits_is_repeated_from_its_project(work, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    work.run("learned")
+    work.run(stages.LEARNED)
     work = work.of(work.study.ruled(work.enforced.entries[:3], "rejected"))
     work = work.changed(threat=Threat((Limit("ttl", "up", 2),)), attacks=("fgsm",))
-    work.run("audit")
+    work.run(stages.AUDIT)
     page = page_of(work, tmp_path)
     assert printed(page.source) == ["audit", "PROJECT.domcon", "-o", "DIR"]
     save_project(work, "PROJECT.domcon", results=False)
@@ -115,7 +116,7 @@ def test_a_setting_that_has_no_flag_calls_for_the_project(audited, settings):
 
 def _as_audited(work, study):
     other = Workspace(study)
-    other.put("audit", work.audit)
+    other.put(stages.AUDIT, work.audit)
     return other
 
 

@@ -15,7 +15,7 @@ from domcon_app.models.model import ModelSettings
 from domcon_app.report.blocks import ReportTable
 from domcon_app.report.contents import compose
 from domcon_app.report.page import write_report
-from domcon_app.study import opening
+from domcon_app.study import opening, stages
 from domcon_app.study.project import open_project, save_project
 from domcon_app.study.settings import CompareSettings, Study
 from domcon_app.study.workspace import Workspace
@@ -33,7 +33,7 @@ QUICK = Study(
 
 def quick_audit(path):
     work = opening.open_table(Workspace(QUICK), Source((str(path),)))
-    work.run("audit")
+    work.run(stages.AUDIT)
     return work
 
 
@@ -88,7 +88,7 @@ def test_the_examples_read_back_as_valid_records_that_fool_the_model(audited):
 
 def test_a_proof_gives_the_bracket(audited, tmp_path):
     work = audited.changed(threat=Threat(share=0.01, max_categories=0), prove=True, sweep=False)
-    work.run("audit")
+    work.run(stages.AUDIT)
     page, (low, high) = page_of(work, tmp_path), map(percent, work.audit.bracket)
     assert f"{low} proven safe" in page.first and "never that it is safe" not in page.first
     assert (f"exactly {high}" if low == high else f"between {low} and {high}") in page.first
@@ -96,7 +96,7 @@ def test_a_proof_gives_the_bracket(audited, tmp_path):
 
 def test_a_threat_that_allows_nothing_is_not_called_safe(audited, tmp_path):
     work = audited.changed(threat=Threat(max_features=0), sweep=False)
-    work.run("audit")
+    work.run(stages.AUDIT)
     assert "Nothing was tested" in page_of(work, tmp_path).first
 
 
@@ -105,9 +105,9 @@ def test_hardening_is_shown_before_and_after(work, tmp_path, monkeypatch):
     small = ModelSettings(hidden=(8,), epochs=2)
     plain = work.changed(model=small, attacks=QUICK.attacks, attack=QUICK.attack)
     hardened = plain.changed(hardened=True)
-    hardened.run("audit")
+    hardened.run(stages.AUDIT)
     assert "Hardening" not in page_of(hardened, tmp_path).text
-    plain.run("audit")
+    plain.run(stages.AUDIT)
     page = page_of(hardened, tmp_path)
     before, after = (percent(one.audit.bracket[1]) for one in (plain, hardened))
     assert f"Hardening took accuracy under attack from {before} to {after}" in page.first
@@ -117,8 +117,8 @@ def test_hardening_is_shown_before_and_after(work, tmp_path, monkeypatch):
 def test_a_comparison_is_included_once_there_is_one(audited, tmp_path):
     work = audited.changed(compare=CompareSettings(("lr", "svm"), ("fgsm",), 20))
     assert "Attacks compared" not in page_of(work, tmp_path).text
-    work.run("comparison")
-    success = work.get("comparison").trial("svm", "fgsm", 1.0).success
+    work.run(stages.COMPARISON)
+    success = work.get(stages.COMPARISON).trial("svm", "fgsm", 1.0).success
     text = page_of(work, tmp_path).text
     assert f"Linear SVM FGSM {percent(success)}" in text and "Transfer between models" in text
 
@@ -165,8 +165,8 @@ def test_it_stays_small_with_many_columns_classes_and_rules(tmp_path):
         for limit in (5, 6, 7, 8)
     ]
     entries = (Entry(rule, verdict=("open", "accepted")[n % 2]) for n, rule in enumerate(rules))
-    work.put("learned", Theory(schema, tuple(entries)))
-    work.run("audit")
+    work.put(stages.LEARNED, Theory(schema, tuple(entries)))
+    work.run(stages.AUDIT)
     page = page_of(work, tmp_path)
     assert len(page.source) < 400_000 and len(page.first) < 3000
     assert "2,996 rules" in page.text and "Left out: 80 classes" in page.text

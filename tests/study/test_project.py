@@ -8,6 +8,7 @@ import pytest
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.data.source import Source
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.project import open_project, save_project
 from domcon_app.study.settings import CompareSettings
@@ -22,21 +23,21 @@ def reopened(path):
 
 
 def ruled(work):
-    work.run("learned")
+    work.run(stages.LEARNED)
     study = work.study.ruled(work.theory.entries[:1], "rejected", "=not <b>true</b>")
     return work.of(study.with_rule(parse("ttl <= 300", work.theory.schema)))
 
 
 def test_settings_verdicts_and_results_come_back(work, tmp_path):
     work = ruled(work).changed(rows=8, prove=True, compare=CompareSettings(("lr",), ("fgsm",), 10))
-    work.run("audit", "comparison")
+    work.run(stages.AUDIT, stages.COMPARISON)
     save_project(work, tmp_path / "a.domcon")
     back = reopened(tmp_path / "a.domcon")
     assert back.study == work.study
     assert back.theory == work.theory
     assert back.audit.summary() == work.audit.summary()
     assert back.audit.adversarial().equals(work.audit.adversarial())
-    assert back.get("comparison") is not None
+    assert back.get(stages.COMPARISON) is not None
 
 
 def test_a_written_rule_that_was_shown_before_the_table_was_read_gets_its_evidence(work, tmp_path):
@@ -65,7 +66,7 @@ def test_results_that_were_out_of_date_come_back_as_such(audited, tmp_path):
     save_project(audited.changed(threat=Threat(share=0.3)), tmp_path / "a.domcon")
     back = reopened(tmp_path / "a.domcon")
     assert back.audit is None
-    assert back.latest("audit").audit.summary() == audited.audit.summary()
+    assert back.latest(stages.AUDIT).audit.summary() == audited.audit.summary()
 
 
 def test_data_that_moved_along_with_the_project_is_found(work, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from domcon_app.adversary.threat import Limit, Threat
+from domcon_app.study import stages
 from domcon_app.study.project import open_project
 from domcon_app.theory.language import sentence
 
@@ -53,7 +54,7 @@ def test_its_model_scores_as_recorded_and_is_fooled_by_its_examples(work):
 
 
 def test_its_comparison_has_the_recorded_figures(work):
-    comparison = work.result("comparison")
+    comparison = work.result(stages.COMPARISON)
     fooled = {
         model: [trial.fooled.sum() for trial in comparison.sweep(model, "fgsm")]
         for model in comparison.models

@@ -10,19 +10,18 @@ from domcon_app.data.frames import concat
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions
 from domcon_app.models.model import ModelSettings
-from domcon_app.study import opening, tables
-from domcon_app.study.cache import KEPT
+from domcon_app.study import opening, stages, tables
+from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import RuleBreaches, review_queue
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
 from domcon_app.theory.learners import learn
 
 
-def stages_run(work, *stages):
+def stages_run(work, *names):
     finished = []
-    work.run(*stages, watcher=Watcher(finished=finished.append))
-    return finished
+    work.run(*map(stages.named, names), watcher=Watcher(finished=finished.append))
+    return [stage.name for stage in finished]
 
 
 def test_only_what_hangs_on_a_change_is_made_again(audited):
@@ -39,30 +38,32 @@ def test_a_verdict_outdates_the_audit_a_note_does_not_and_undo_brings_it_back(au
     assert noted.audit is audited.audit
     rejected = audited.of(noted.study.ruled([entry], "rejected"))
     assert rejected.audit is None
-    assert rejected.latest("audit").audit is audited.audit
+    assert rejected.latest(stages.AUDIT).audit is audited.audit
     assert rejected.of(audited.study).audit is audited.audit
 
 
 def test_a_long_session_pushes_out_neither_the_current_results_nor_those_on_show(work):
     work = work.changed(attacks=("fgsm",))
-    work.run("audit")
+    work.run(stages.AUDIT)
     work.remember()
     now = work.changed(threat=Threat(share=0.2), model=ModelSettings("svm"))
-    now.run("model")
+    now.run(stages.MODEL)
     now.remember()
-    for stage in ("table", "learned", "model", "accuracy", "attack:fgsm", "audit"):
-        for number in range(2 * KEPT):
-            work.cache.put(stage, str(number), number)
-        assert work.cache.get(stage, "0") is None
+    for stage in map(
+        stages.named, ("table", "learned", "model", "accuracy", "attack:fgsm", "audit")
+    ):
+        for number in range(2 * stage.kept):
+            work.cache.put(stage.name, str(number), number, stage.kept)
+        assert work.cache.get(stage.name, "0") is None
     assert now.model is not None
-    assert now.latest("audit").model is not None
+    assert now.latest(stages.AUDIT).model is not None
 
 
 def test_a_comparison_hangs_on_the_settings_of_the_models_that_it_trains(work):
     own = work.changed(model_fingerprint="of a file")
     wider = own.changed(model=replace(own.study.model, hidden=(128,)))
-    assert wider.key("model") == own.key("model")
-    assert wider.key("comparison") != own.key("comparison")
+    assert wider.key(stages.MODEL) == own.key(stages.MODEL)
+    assert wider.key(stages.COMPARISON) != own.key(stages.COMPARISON)
 
 
 def test_a_given_theory_names_the_label_of_the_table_opened_under_it(work):
@@ -79,7 +80,7 @@ def test_a_cancelled_run_keeps_its_finished_stages(work):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        work.run("audit", watcher=Watcher(stop))
+        work.run(stages.AUDIT, watcher=Watcher(stop))
     assert work.theory is not None
     assert work.model is not None
     assert work.audit is None
@@ -88,18 +89,18 @@ def test_a_cancelled_run_keeps_its_finished_stages(work):
 def test_progress_never_goes_back(work):
     work = work.changed(rows=3)
     shares = []
-    work.run("audit", watcher=Watcher(lambda done, message: shares.append(done)))
+    work.run(stages.AUDIT, watcher=Watcher(lambda done, message: shares.append(done)))
     assert np.diff(shares).min() > -1e-9
     assert 0.8 < shares[-1] <= 1
 
 
 def test_verdicts_survive_learning_on_other_bins(work):
-    work.run("learned")
+    work.run(stages.LEARNED)
     entry = next(entry for entry in work.theory.entries if len(entry.rule.features) > 1)
     written = parse("if flag = REJ then ttl <= 300", work.theory.schema)
     study = work.study.ruled([entry], "rejected", "a quirk").with_rule(written)
     again = work.of(replace(study, learning=replace(study.learning, method="valiant")))
-    again.run("learned")
+    again.run(stages.LEARNED)
     assert again.theory.by_id[entry.rule.id].note == "a quirk"
     assert entry.rule not in again.theory.enforced
     assert written in again.theory.enforced
@@ -108,11 +109,11 @@ def test_verdicts_survive_learning_on_other_bins(work):
 @pytest.mark.parametrize("method", ["rules", "valiant"])
 def test_absorbing_and_retracting_equal_learning_afresh_on_the_same_bins(work, method):
     work = work.changed(learning=replace(work.study.learning, method=method))
-    work.run("learned")
+    work.run(stages.LEARNED)
     table, before = work.table, work.theory
     old = np.flatnonzero(~table.is_test)[:200]
     moved = opening.retract(opening.absorb(work, table.test), old)
-    moved.run("learned")
+    moved.run(stages.LEARNED)
 
     edges = tuple((f.name, f.edges) for f in before.schema.features if not f.categorical)
     settings = replace(before.provenance.settings, edges=edges)
@@ -159,7 +160,7 @@ def test_the_sweep_passes_through_the_headline(audited):
 
 def test_an_attack_that_moved_nothing_says_so(work):
     work = work.changed(threat=Threat(max_features=0), attacks=("pgd",))
-    work.run("audit")
+    work.run(stages.AUDIT)
     assert "The attack pgd moved no row." in work.audit.notices
 
 
@@ -170,5 +171,5 @@ def test_examples_carry_the_identifiers_of_the_file_as_it_was_last_read(work, tm
             *source.files, index=False
         )
         work = opening.open_table(work.changed(attacks=("pgd",)), source)
-        work.run("audit")
+        work.run(stages.AUDIT)
         assert set(work.audit.adversarial()["flow_id"].str[:3]) == {prefix}

@@ -11,21 +11,23 @@ from domcon_app.gui.kit.notices import Advice, EmptyState, NoticeBanner
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import theme
+from domcon_app.study import stages
+from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.selection import Selection
 
-NEXT_STEPS = {
-    "learned": (
+NEXT_STEPS: dict[Stage, tuple[str, str, str]] = {
+    stages.LEARNED: (
         "No rules yet",
         "Find the rules that every row of this table obeys.",
         "Learn rules",
     ),
-    "audit": (
+    stages.AUDIT: (
         "No audit yet",
         "An audit learns the rules, trains a model, and attacks it with valid records.",
         "Run audit",
     ),
-    "comparison": (
+    stages.COMPARISON: (
         "No comparison yet",
         "Run several attacks on several models, to see which succeed and how much they change.",
         "Compare attacks",
@@ -40,9 +42,9 @@ class Page(QWidget):
     """
 
     title = ""
-    needs = "table"
+    needs: Stage = stages.TABLE
     """The stage without which the page is empty."""
-    shows = ""
+    shows: Stage | None = None
     """The stage whose result it shows, even once out of date; by default `needs`."""
 
     def __init__(self, session: Session) -> None:
@@ -106,7 +108,7 @@ class Page(QWidget):
             return Advice(
                 "No table yet", text, "Open a table", lambda: session.ask("open"), "table"
             )
-        if self.needs != "learned" and session.work.table.labels is None:
+        if self.needs != stages.LEARNED and session.work.table.labels is None:
             return self.label_advice()
         return Advice(*NEXT_STEPS[self.needs], self.bring_up_to_date, "play-circle-outline")
 

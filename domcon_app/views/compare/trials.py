@@ -10,6 +10,7 @@ import numpy as np
 from domcon_app.adversary.compare import Budget, Comparison, Trial, best_trade_offs, budget_title
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
 from domcon_app.common.wording import counted, percent
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import ViewColumn
 from domcon_app.views.scales import Scale
@@ -26,7 +27,7 @@ def feature_names(work: Workspace) -> Sequence[str]:
     """Those of a comparison's rows. Once it is out of date, its table may be gone."""
     if work.table is not None:
         return work.table.schema.names
-    return [f"feature {at + 1}" for at in range(work.result("comparison").rows.shape[1])]
+    return [f"feature {at + 1}" for at in range(work.result(stages.COMPARISON).rows.shape[1])]
 
 
 def model_initials(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from domcon_app.common.errors import DomconError
 from domcon_app.data.bins import peak_edges, roundest, rule_edges
 from domcon_app.data.schema import Edge, Feature, number_text
+from domcon_app.study import stages
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 
@@ -18,7 +19,7 @@ Edges = tuple[Edge, ...]
 
 def edges_in_use(work: Workspace, feature: Feature, sample: np.ndarray) -> Edges:
     """The user's own, else those of the current rules, else those that a learner would choose."""
-    settings, theory = work.study.learning, work.get("learned")
+    settings, theory = work.study.learning, work.get(stages.LEARNED)
     if (own := own_edges(work.study, feature.name)) is not None:
         return own
     if theory is not None and feature.name in theory.schema:

@@ -13,9 +13,10 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
-from domcon_app.study.stages import Watcher
+from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.grid import Grid
 from domcon_app.views.compare.trials import pick_of
@@ -71,10 +72,10 @@ class Examples:
         return tuple(grid.rules[number].id for number in np.flatnonzero(broken))
 
 
-def stage_for(selection: Selection, latest: Callable[[str], Workspace | None]) -> str:
+def stage_for(selection: Selection, latest: Callable[[Stage], Workspace | None]) -> Stage:
     """The stage whose examples go with a selection."""
-    wanted = selection.model is not None or latest("audit") is None
-    return "comparison" if wanted and latest("comparison") is not None else "audit"
+    wanted = selection.model is not None or latest(stages.AUDIT) is None
+    return stages.COMPARISON if wanted and latest(stages.COMPARISON) is not None else stages.AUDIT
 
 
 def attack_options(audit: Audit) -> dict[str | None, str]:
@@ -98,9 +99,9 @@ def examples_for(
     work: Workspace, selection: Selection, rules: tuple[str, ...] = (), progress: Progress = quiet
 ) -> Examples:
     """Where `rules` turned an attack away, the record is the one that they turned away."""
-    if stage_for(selection, lambda stage: work if work.get(stage) else None) == "comparison":
+    if stage_for(selection, lambda stage: work if work.get(stage) else None) == stages.COMPARISON:
         return _of_trial(work, selection, rules, progress)
-    audit: Audit = work.result("audit")
+    audit: Audit = work.result(stages.AUDIT)
     attack, grid = audit_attack(audit, selection), _grid_of(audit.arena, rules)
     title = attack_options(audit)[attack]
     if attack is None:
@@ -125,15 +126,17 @@ def examples_for(
 def _of_trial(
     work: Workspace, selection: Selection, rules: tuple[str, ...], progress: Progress
 ) -> Examples:
-    comparison: Comparison = work.result("comparison")
+    comparison: Comparison = work.result(stages.COMPARISON)
     pick = pick_of(comparison, selection)
     trial, judge = pick.trial, pick.sent_to or pick.trial.model
     # A project keeps only the audited model. The same seed trains the others as they were.
     own = with_model_kind(work, judge) if judge in MODEL_KINDS else work
-    own.run("model", watcher=Watcher(progress))
+    own.run(stages.MODEL, watcher=Watcher(progress))
     study = work.study
-    train, attacked = work.rows_to_attack(study.compare.rows)
-    arena = Arena.of(own.result("model"), work.enforced, study.threat, train, attacked, study.seed)
+    train, attacked = stages.rows_to_attack(work, study.compare.rows)
+    arena = Arena.of(
+        own.result(stages.MODEL), work.enforced, study.threat, train, attacked, study.seed
+    )
     title = f"{attack_title(trial.attack)} on {model_title(trial.model)}"
     title += f", sent to {model_title(judge)}" * (judge != trial.model)
     title += f" · {budget_title(trial.budget)}"

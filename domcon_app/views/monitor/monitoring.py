@@ -14,6 +14,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.data.source import Source
 from domcon_app.formats.columns import with_columns
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.drift import Drift, monitor
@@ -155,7 +156,7 @@ def watch(
     """Check a table. One that was read `earlier` is read again only for other features."""
     theory = work.enforced
     if source is None:
-        data = work.result("table").test
+        data = work.result(stages.TABLE).test
         if not len(data):
             raise DomconError("This table has no test rows.")
     elif earlier and earlier.source == source and _features(earlier.theory) == _features(theory):

@@ -7,6 +7,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed
 from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.study import stages
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.history import History
@@ -37,7 +38,7 @@ def attack_tone(attack: str) -> str | int:
 
 
 def chosen(work: Workspace) -> list[str]:
-    return [stage.partition(":")[2] for stage in work.attack_stages]
+    return list(stages.attacks(work))
 
 
 def possible(work: Workspace, attack: str) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.wording import counted, percent
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import Rung, interval
+from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import RuleBreaches, stopping_rules
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import sentence
 from domcon_app.theory.reach import changed
@@ -36,7 +37,7 @@ def hardenable(work: Workspace) -> bool:
 def proven(seconds: float, work: Workspace, progress: Progress) -> Workspace:
     """The time is set only along with its proof, so that Cancel keeps an earlier proof."""
     work = work.changed(proof_seconds=seconds)
-    work.run("proof", watcher=Watcher(progress))
+    work.run(stages.PROOF, watcher=Watcher(progress))
     return work
 
 
@@ -46,7 +47,7 @@ def settled(audit: Audit) -> bool:
 
 
 def scope(work: Workspace) -> str:
-    audit: Audit = work.result("audit")
+    audit: Audit = work.result(stages.AUDIT)
     name = audit.arena.model.name if work.model is None else model_name(work)
     return f"{name}  ·  {counted(len(audit.attacked), 'row')} attacked"
 

@@ -9,10 +9,11 @@ import numpy as np
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
+from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import Breaches, Impact, RuleBreaches
 from domcon_app.study.settings import Study
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import clause, sentence, tag
 from domcon_app.theory.reach import changed
@@ -134,7 +135,7 @@ def relearned(
 ) -> Workspace:
     """`work` after a change, with its rules learned."""
     work = change(work)
-    work.run("learned", watcher=Watcher(progress))
+    work.run(stages.LEARNED, watcher=Watcher(progress))
     return work
 
 
@@ -147,5 +148,5 @@ def rows_for(work: Workspace, audited: Workspace | None) -> tuple[Dataset | None
     odd = set(theory.schema.names) - set(_shared(theory.schema, table.schema))
     if odd and any(odd.intersection(entry.rule.features) for entry in theory.entries):
         return None, None
-    same = audited is not None and audited.key("table") == work.key("table")
+    same = audited is not None and audited.key(stages.TABLE) == work.key(stages.TABLE)
     return table, audited.audit if audited is not None and same else None

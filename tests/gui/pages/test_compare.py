@@ -11,6 +11,7 @@ from domcon_app.common.wording import percent
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.page import ComparePage
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import CompareSettings
 from domcon_app.study.workspace import Workspace
@@ -36,7 +37,7 @@ SETTINGS = CompareSettings(("mlp", "lr"), ("fgsm", "deepfool"), 30)
 @pytest.fixture(scope="module")
 def _compared(_learned):
     work = small(copy_of(_learned)).changed(compare=SETTINGS)
-    work.run("comparison")
+    work.run(stages.COMPARISON)
     return work
 
 
@@ -81,7 +82,7 @@ def test_the_dialog_chooses_what_is_run(show, learned):
 
 
 def test_the_table_holds_each_attack_at_the_chosen_model_and_budget(show, compared):
-    page, comparison = show(ComparePage, compared), compared.get("comparison")
+    page, comparison = show(ComparePage, compared), compared.get(stages.COMPARISON)
     pick(page.model, "Logistic regression")
     pick(page.budget, "0.5 × the threat")
     trials = [comparison.trial("lr", attack, 0.5) for attack in SETTINGS.attacks]
@@ -97,7 +98,7 @@ def test_the_table_holds_each_attack_at_the_chosen_model_and_budget(show, compar
 def test_the_best_trade_offs_follow_the_figure(show, compared):
     page = show(ComparePage, compared)
     pick(page.trade_off.figure, "Features changed")
-    trials = [one for one in compared.get("comparison").trials if one.model == "mlp"]
+    trials = [one for one in compared.get(stages.COMPARISON).trials if one.model == "mlp"]
     marks = page.trade_off.marks
     assert [mark.value for mark in marks] == [one.figures["sparsity"] for one in trials]
     assert {m.trial for m in marks if m.best} == set(best_trade_offs(trials, "sparsity"))
@@ -105,7 +106,7 @@ def test_the_best_trade_offs_follow_the_figure(show, compared):
 
 def test_a_mark_links_to_its_examples(window, compared):
     plot = window.page("compare").trade_off
-    trial = compared.get("comparison").trial("mlp", "deepfool", 0.5)
+    trial = compared.get(stages.COMPARISON).trial("mlp", "deepfool", 0.5)
     click_plot(plot, plot.scale.place(trial.figures["l2"]), trial.success)
     press(window.frame, f"Show {trial.fooled.sum()} examples")
     assert listed(window) == np.flatnonzero(trial.fooled).tolist()
@@ -115,7 +116,7 @@ def test_a_mark_links_to_its_examples(window, compared):
 
 
 def test_a_bar_links_to_the_records_that_change_its_feature(window, compared):
-    plot, comparison = window.page("compare").changes, compared.get("comparison")
+    plot, comparison = window.page("compare").changes, compared.get(stages.COMPARISON)
     line, trial = len(plot.features) - 1, comparison.trial("mlp", "fgsm", 1.0)
     feature = plot.features[line]
     click_plot(plot, 0.05, line)
@@ -130,7 +131,7 @@ def test_a_cell_links_to_the_records_that_carry_over(window, compared):
     page = window.page("compare")
     click_plot(page.transfer, 1, 0)
     click(page.examples)
-    transfer = compared.get("comparison").transfer("fgsm", 1.0)["mlp", "lr"]
+    transfer = compared.get(stages.COMPARISON).transfer("fgsm", 1.0)["mlp", "lr"]
     assert listed(window) == np.flatnonzero(transfer.fooled).tolist()
     examples = window.page("examples").examples
     assert "sent to Logistic regression" in examples.headline
@@ -149,7 +150,7 @@ def test_the_plots_answer_to_the_keyboard(window, compared):
             settle()
 
     type_keys(page.trade_off, keys.Key_Right, keys.Key_Down)
-    assert page.pick.trial is compared.get("comparison").trial("mlp", "deepfool", 2.0)
+    assert page.pick.trial is compared.get(stages.COMPARISON).trial("mlp", "deepfool", 2.0)
     type_keys(page.changes, keys.Key_Down)
     assert page.pick.feature == page.pick.trial.changes.argmax()
     type_keys(page.transfer, keys.Key_Down, keys.Key_Left, keys.Key_Return)
@@ -175,7 +176,7 @@ def test_only_records_within_the_threat_count_as_broken(window):
 
 def test_examples_switches_between_the_audit_and_the_comparison(open_window, compared):
     work = compared.changed(attacks=("fgsm",))
-    work.run("audit")
+    work.run(stages.AUDIT)
     window = open_window(work)
     window.go("examples")
     settle()
@@ -205,7 +206,7 @@ def test_many_features_many_classes_gaps_and_markup(open_window, tmp_path):
     work = small(open_table(Workspace(), Source((str(tmp_path / "wide.csv"),))))
     model = replace(work.study.model, kind="lr")
     work = work.changed(model=model, compare=CompareSettings(("lr",), ("fgsm",), 20))
-    work.run("comparison")
+    work.run(stages.COMPARISON)
     window = open_window(work)
     window.go("compare")
     settle()

@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 
 from domcon_app.data.schema import Edge
 from domcon_app.gui.pages.data.page import DataPage
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table, with_table
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.selection import Rows
@@ -58,7 +59,7 @@ def test_typed_edges_reach_the_learner(page):
     press(page, "Learn rules again")
     assert page.session.work.theory.schema["ttl"].edges == own_edges(page)
     press(page, "Automatic")
-    assert own_edges(page) is None and not page.session.stale("learned")
+    assert own_edges(page) is None and not page.session.stale(stages.LEARNED)
 
 
 def test_a_button_takes_what_was_typed_but_not_entered(page):

@@ -14,6 +14,7 @@ from domcon_app.data.frames import frame_like, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.gui.pages.examples.page import ExamplesPage
+from domcon_app.study import stages
 from domcon_app.study.rule_impact import RuleBreaches
 from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.reach import changed
@@ -92,7 +93,7 @@ def test_a_proof_divides_the_rows_that_held(show, audited):
     audit = audited.audit
     status = np.where(audit.robust, ProofStatus.PROVEN, ProofStatus.BROKEN)
     status[np.flatnonzero(audit.robust)[0]] = ProofStatus.UNDECIDED
-    audited.put("proof", Proof(status, audit.best[1], 1.0))
+    audited.put(stages.PROOF, Proof(status, audit.best[1], 1.0))
     audited.gather()
     statuses = cells(show(ExamplesPage, audited).table, "Status")
     assert statuses.count("Undecided") == 1
@@ -220,7 +221,7 @@ def test_a_real_row_that_breaks_a_rule_is_set_apart(show, learned):
     schema = learned.table.schema
     rule = parse("protocol != udp", schema)
     work = small(learned.of(learned.study.with_rule(rule))).changed(rows=30, attacks=("fgsm",))
-    work.run("attacks")
+    work.run(*stages.attacks(work).values())
     page, audit = show(ExamplesPage, work), work.audit
     choose_status(page, RowStatus.REJECTED)
     assert shown(page) == keys_of(audit, audit.rejected & audit.robust)
@@ -290,7 +291,7 @@ def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
 
 def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited):
     work = audited.changed(attacks=("pgd",), attack=AttackSettings(steps=3, projector="dpll"))
-    work.run("attacks")
+    work.run(*stages.attacks(work).values())
     page = show(ExamplesPage, work)
     page.session.select(attack="pgd", iteration=3)
     settle()

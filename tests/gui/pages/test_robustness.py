@@ -12,6 +12,7 @@ from domcon_app.common.wording import percent
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.report.summary import verdict
+from domcon_app.study import stages
 from domcon_app.theory.reach import changed
 from domcon_app.views.selection import Rows
 from tests.gui.driving import (
@@ -174,7 +175,7 @@ def test_before_an_audit_the_page_runs_one(show, learned):
     page = show(RobustnessPage, quick(learned))
     assert page.plan.isVisible() and page.plan.model.accuracy.figure.text() == "–"
     press(page, "Train now")
-    assert page.plan.model.accuracy.figure.text() == percent(page.work.get("accuracy").model)
+    assert page.plan.model.accuracy.figure.text() == percent(page.work.get(stages.ACCURACY).model)
     press(page, "Run audit")
     assert page.result.robust.isVisible() and not page.banner.isVisible()
 
@@ -201,7 +202,7 @@ def test_curves_grow_in_the_place_of_old_results(page, qtbot):
 
 def test_a_proof_turns_the_figure_into_a_bracket(show, learned):
     work = quick(learned)
-    work.run("audit")
+    work.run(stages.AUDIT)
     page = show(RobustnessPage, work)
     press(page, "Prove…")
     (dialog,) = page.findChildren(QDialog)
@@ -217,7 +218,7 @@ def test_a_proof_turns_the_figure_into_a_bracket(show, learned):
 def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned, monkeypatch):
     monkeypatch.setattr("domcon_app.adversary.harden.ROUNDS", 2)
     work = quick(learned)
-    work.run("audit")
+    work.run(stages.AUDIT)
     page = show(RobustnessPage, work)
     press(page, "Harden")
     result = page.result

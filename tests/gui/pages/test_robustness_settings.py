@@ -14,6 +14,7 @@ from domcon_app.data.source import Source
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.onnx_export import export_onnx
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table, with_model_kind
 from domcon_app.study.workspace import Workspace
 from tests.gui.driving import (
@@ -219,7 +220,7 @@ def test_an_onnx_model_is_audited_with_features_fixed_by_keyboard_alone(
     open_window, work, answers, tmp_path
 ):
     trained = with_model_kind(work, "lr")
-    trained.run("model")
+    trained.run(stages.MODEL)
     export_onnx(trained.model, tmp_path / "credit.onnx")
     answers.append(tmp_path / "credit.onnx")
     window = open_window(work.changed(rows=10, sweep=False))
@@ -245,5 +246,5 @@ def test_an_onnx_model_is_audited_with_features_fixed_by_keyboard_alone(
 
 
 def test_a_table_with_no_label_asks_for_one(show, work):
-    work.put("table", replace(work.table, labels=None))
+    work.put(stages.TABLE, replace(work.table, labels=None))
     assert show(RobustnessPage, work).empty.title.text() == "No label"

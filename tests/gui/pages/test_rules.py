@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from domcon_app.data.source import Source
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.rules.page import RulesPage
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table, with_theory
 from domcon_app.study.rule_impact import review_queue
 from domcon_app.study.workspace import Workspace
@@ -144,7 +145,7 @@ def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audi
     hit(Key.Key_A, Held.ControlModifier)
     assert all(act in page.judge.account.text() for act in ("Rejecting the", "Accepting the"))
     hit(Key.Key_R)
-    assert page.session.stale("audit") and not page.session.work.theory.enforced
+    assert page.session.stale(stages.AUDIT) and not page.session.work.theory.enforced
     assert blocked and page.gauges.blocked.remark.text() == f"{blocked} let in"
     page.session.undo()
     settle()
@@ -314,7 +315,7 @@ def test_a_verdict_counts_while_the_rules_are_out_of_date(page):
 def test_verdicts_that_do_not_fit_another_table_are_shown(show, learned, loans):
     entry = learned.theory.by_id[parse(ICMP, learned.theory.schema).id]
     work = open_table(learned.of(learned.study.ruled([entry], "accepted")), Source((str(loans),)))
-    work.run("learned")
+    work.run(stages.LEARNED)
     page = show(RulesPage, work)
     press(page, "Show them…")
     (shown,) = cells(dialog_of(page).findChild(TableView), "Rule")

@@ -6,6 +6,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import from_frame
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions, Source
+from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
@@ -31,7 +32,7 @@ def scene_of(desk, rule, most=(8, 8)):
 @pytest.fixture(scope="module")
 def flows():
     work = open_table(Workspace(), Source(("flows",)))
-    work.run("learned")
+    work.run(stages.LEARNED)
     return RuleContext(work.theory, Wording(work.theory.schema), work.table)
 
 

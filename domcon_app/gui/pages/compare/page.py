@@ -19,6 +19,7 @@ from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
 from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.views.compare.trials import Pick, feature_names, pick_of, summary, trial_columns
 from domcon_app.views.selection import Selection
 
@@ -28,7 +29,7 @@ TALL = 880
 
 class ComparePage(Page):
     title = "Compare"
-    needs = "comparison"
+    needs = stages.COMPARISON
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -66,7 +67,7 @@ class ComparePage(Page):
     @property
     def pick(self) -> Pick:
         work = self.work
-        return pick_of(work.result("comparison"), self.session.selection, feature_names(work))
+        return pick_of(work.result(stages.COMPARISON), self.session.selection, feature_names(work))
 
     def advice(self) -> Advice | None:
         advice = super().advice()

@@ -12,6 +12,7 @@ from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.data.histogram import Histogram
 from domcon_app.gui.pages.data.reachability import Reachability
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.views.data import features
 from domcon_app.views.data.distribution import Distribution, Lanes, distribution
 from domcon_app.views.data.edges import (
@@ -51,7 +52,7 @@ class FeatureCard(Card):
             row(Label("Bin edges", tone="muted", tip="Bin"), (self.edges, 1), self.reset)
         )
         self.note, self.problem = NoticeBanner(), NoticeBanner("", "bad")
-        learn = button("Learn rules again", lambda: session.run("learned"))
+        learn = button("Learn rules again", lambda: session.run(stages.LEARNED))
         self.relearn = NoticeBanner("", "warning", learn)
         add(self.body, self.note, (self.histogram, 5), self._bins, self.problem, self.relearn)
         add(self.body, (self.reachability, 2))
@@ -73,7 +74,7 @@ class FeatureCard(Card):
             return
         self._current = True
         work, log = self.session.work, self._log
-        table = work.result("table")
+        table = work.result(stages.TABLE)
         if self._lanes is None or self._lanes.table is not table:
             self._lanes = Lanes(table)
             self.histogram.say("", "Counting…")
@@ -108,7 +109,7 @@ class FeatureCard(Card):
             self.edges.setCursorPosition(0)
         self.edges.setEnabled(study.given_theory is None)
         self.reset.setEnabled(own)
-        if own and self.session.stale("learned"):
+        if own and self.session.stale(stages.LEARNED):
             self.relearn.say("The rules were learned before your latest changes.")
 
     def _show_bins(self, shown: bool) -> None:
@@ -135,7 +136,7 @@ class FeatureCard(Card):
 
     def _protect(self, on: bool) -> None:
         session, name = self.session, self._name
-        study = features.with_protection(session.work.result("table"), session.study, name, on)
+        study = features.with_protection(session.work.result(stages.TABLE), session.study, name, on)
         session.edit(f"{'Protect' if on else 'Stop protecting'} {name}", study)
 
     def _rescale(self, log: bool) -> None:
@@ -143,7 +144,7 @@ class FeatureCard(Card):
         self.show_column(self._name)
 
     def _pick(self, lane: int, bar: int) -> None:
-        shown, table = self.histogram.shown, self.session.work.result("table")
+        shown, table = self.histogram.shown, self.session.work.result(stages.TABLE)
         assert shown is not None
         self._picking.run(
             lambda _: shown.rows(table, lane, bar), lambda rows: self.session.select(rows=rows)

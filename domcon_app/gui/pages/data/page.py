@@ -13,6 +13,7 @@ from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Line
 from domcon_app.gui.pages.data.feature import FeatureCard
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import data_columns
 from domcon_app.views.data import features
@@ -62,7 +63,7 @@ class DataPage(Page):
         session.replaced.connect(self._forget)
 
     def refresh(self, work: Workspace) -> None:
-        table, wanted = work.result("table"), self.search.text().strip().casefold()
+        table, wanted = work.result(stages.TABLE), self.search.text().strip().casefold()
         if self._name in self._used and self._name not in table.schema:
             self._name = ""
         self._names = [one.name for one in features.listed_columns(table)]
@@ -77,7 +78,7 @@ class DataPage(Page):
         self.card.outdate()
 
     def reselect(self, selection: Selection) -> None:
-        table = self.work.result("table")
+        table = self.work.result(stages.TABLE)
         numbers = (f.name for f in table.schema.features if not (f.categorical or f.constant))
         choices = (selection.feature, self._name, *numbers, *self._names)
         self._name = next(name for name in choices if name in self._names)
@@ -94,7 +95,7 @@ class DataPage(Page):
             self._show_rows()
 
     def _show_rows(self) -> None:
-        table, rows = self.work.result("table"), self.session.selection.rows
+        table, rows = self.work.result(stages.TABLE), self.session.selection.rows
         only = rows if self.only.isChecked() else Rows()
         if self._filled is None or self._filled[0] is not table or self._filled[1] != only:
             self._filled = (table, only)
@@ -111,7 +112,7 @@ class DataPage(Page):
     def _feature_chosen(self, names: np.ndarray) -> None:
         if names.size:
             self._name = str(names[0])
-            in_schema = self._name in self.work.result("table").schema
+            in_schema = self._name in self.work.result(stages.TABLE).schema
             self.session.select(feature=self._name if in_schema else None)
             self.reselect(self.session.selection)
 

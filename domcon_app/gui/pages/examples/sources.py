@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QWidget
 from domcon_app.gui.kit.controls import Choice, Segments
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
+from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.compare.trials import Pick, pick_of
 from domcon_app.views.examples.attempts import BLIND
@@ -24,7 +26,7 @@ class Sources(QWidget):
         super().__init__()
         self._session = session
         self._pick: Pick | None = None
-        self.stage = Segments({"audit": "Audit", "comparison": "Comparison"})
+        self.stage = Segments({stages.AUDIT: "Audit", stages.COMPARISON: "Comparison"})
         self.model, self.attack = Choice(tip="The model attacked"), Choice(tip="Attack")
         self.iteration, self.budget = Choice(tip="Iteration"), Choice(tip="Budget")
         choices = {name: getattr(self, name) for name in ("model", "attack", "iteration", "budget")}
@@ -40,8 +42,8 @@ class Sources(QWidget):
             lambda number: session.select(attack=self.attack.value, iteration=number)
         )
 
-    def show_stage(self, work: Workspace, stage: str) -> None:
-        session, compared = self._session, stage == "comparison"
+    def show_stage(self, work: Workspace, stage: Stage) -> None:
+        session, compared = self._session, stage == stages.COMPARISON
         self.stage.setVisible(all(map(session.latest, self.stage.buttons)))
         self.stage.set_value(stage)
         self.model.setVisible(compared)
@@ -64,9 +66,9 @@ class Sources(QWidget):
         _set(self.iteration, iteration_options(audit, attack), iteration)
         self.iteration.setEnabled(attack in audit.results)
 
-    def _change_stage(self, stage: str) -> None:
+    def _change_stage(self, stage: Stage) -> None:
         session = self._session
-        compared = session.latest("comparison") if stage == "comparison" else None
+        compared = session.latest(stages.COMPARISON) if stage == stages.COMPARISON else None
         model = compared and pick_of(compared.result(stage), session.selection).trial.model
         session.select(model=model, attack=None, iteration=None, sent_to=None, rows=Rows())
 

@@ -18,7 +18,7 @@ from domcon_app.gui.pages.monitor.changes import ChangesView
 from domcon_app.gui.pages.monitor.checked import CheckedView
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.gui.session import Session
-from domcon_app.study import opening
+from domcon_app.study import opening, stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import diff
 from domcon_app.theory.theory import Theory
@@ -40,7 +40,7 @@ NO_THEORY = (
 
 class MonitorPage(Page):
     title = "Monitor"
-    needs = "learned"
+    needs = stages.LEARNED
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -142,7 +142,7 @@ class MonitorPage(Page):
         )
 
     def _ask_to_retract(self) -> None:
-        dialog = RetractDialog(self, self.work.result("table"))
+        dialog = RetractDialog(self, self.work.result(stages.TABLE))
 
         def retract() -> None:
             rows = dialog.positions

@@ -16,6 +16,7 @@ from domcon_app.gui.kit.layout import Card, add, column, row
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.data.features import protected_names
 from domcon_app.views.robustness import threats
@@ -64,7 +65,7 @@ class LimitsCard(Card):
         if (table := work.table) is None:
             return
         self._schema, threat = table.schema, work.study.threat
-        usual_for = (work.key("table"), threat.share, threat.full_range, threat.scale)
+        usual_for = (work.key(stages.TABLE), threat.share, threat.full_range, threat.scale)
         if usual_for != self._usual_for:
             self._usual, self._usual_for = {}, usual_for
             self._lane.run(partial(threats.usual_changes, table, threat), self._measured)

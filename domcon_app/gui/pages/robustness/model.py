@@ -11,6 +11,7 @@ from domcon_app.gui.kit.notices import Notices, Stat
 from domcon_app.gui.session import Session
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.report.outputs import OUTPUTS
+from domcon_app.study import stages
 from domcon_app.study.audit import Accuracy
 from domcon_app.study.opening import with_model_file, with_model_kind
 from domcon_app.study.workspace import Workspace
@@ -31,7 +32,9 @@ class ModelCard(Card):
             icon="folder-open-outline",
             tip="Its inputs are matched to the table's columns, and its outputs to the classes",
         )
-        self._train = button("Train now", lambda: session.run("accuracy"), icon="play", look="flat")
+        self._train = button(
+            "Train now", lambda: session.run(stages.ACCURACY), icon="play", look="flat"
+        )
         self._export = button("Export as ONNX…", self._save, icon="tray-arrow-down", look="flat")
         self.accuracy = Stat("Accuracy with no attack", "Accuracy")
         self.majority = Stat("Majority baseline", "Majority baseline")
@@ -43,7 +46,7 @@ class ModelCard(Card):
         self.kind.chosen.connect(self._choose)
 
     def refresh(self, work: Workspace) -> None:
-        accuracy: Accuracy | None = work.get("accuracy")
+        accuracy: Accuracy | None = work.get(stages.ACCURACY)
         options = model_options(work.study, self.session.history)
         self.kind.offer(options)
         self.kind.set_value(None if None in options else work.study.model.kind)
@@ -74,4 +77,6 @@ class ModelCard(Card):
         )
 
     def _save(self) -> None:
-        Exporting(self.session, self).save(next(one for one in OUTPUTS if one.needs == "model"))
+        Exporting(self.session, self).save(
+            next(one for one in OUTPUTS if one.needs == stages.MODEL)
+        )

@@ -14,6 +14,7 @@ from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.pages.robustness.threat import ThreatTab
 from domcon_app.gui.pages.robustness.weak import WeakTab
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness.result import scope
 from domcon_app.views.selection import Selection
@@ -24,7 +25,7 @@ SETTINGS = {"threat": "Threat", "setup": "Model and attacks"}
 
 class RobustnessPage(Page):
     title = "Robustness"
-    shows = "audit"
+    shows = stages.AUDIT
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -68,7 +69,7 @@ class RobustnessPage(Page):
     def refresh(self, work: Workspace) -> None:
         session = self.session
         model_file, self._model_file = self._model_file, session.study.model_fingerprint
-        if session.stale("audit") and self._model_file not in ("", model_file):
+        if session.stale(stages.AUDIT) and self._model_file not in ("", model_file):
             # The accuracy of a model that has just been opened, not the last model's results.
             self.view.set_value("setup")
         view = self.view.value
@@ -83,7 +84,7 @@ class RobustnessPage(Page):
             if had_focus and view in SETTINGS:
                 tab.setFocus()
         if view in SETTINGS:
-            self.subtitle.setText("Run audit to apply your changes" * session.stale("audit"))
+            self.subtitle.setText("Run audit to apply your changes" * session.stale(stages.AUDIT))
         else:
             self.subtitle.setText("" if waiting else scope(work))
 

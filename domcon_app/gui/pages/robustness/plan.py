@@ -12,6 +12,7 @@ from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.model import ModelCard
 from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Tab
+from domcon_app.study import stages
 from domcon_app.study.tables import attack_sample
 from domcon_app.study.workspace import Workspace
 
@@ -52,7 +53,7 @@ class PlanTab(Tab):
 
     def refresh(self, work: Workspace) -> None:
         self.model.refresh(work)
-        self.threat.say(describe(work.study.threat, work.result("table").schema))
+        self.threat.say(describe(work.study.threat, work.result(stages.TABLE).schema))
         job = self.session.jobs.current
         waiting = "The curves of the attacks grow here once they begin."
         self._prompt.advise(

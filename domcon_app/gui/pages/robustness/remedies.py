@@ -9,7 +9,8 @@ from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import column, form
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
-from domcon_app.study.stages import Watcher
+from domcon_app.study import stages
+from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness.result import hardenable, proven, settled, unhardened
 
@@ -37,13 +38,13 @@ class Remedies(QWidget):
         self._harden.setVisible(not hardened)
         self._undo.setVisible(hardened)
         self._compare.setVisible(hardened and current and unhardened(work) is None)
-        self._prove.setEnabled(ready and not settled(work.result("audit")))
+        self._prove.setEnabled(ready and not settled(work.result(stages.AUDIT)))
         self._harden.setEnabled(ready)
         self._compare.setEnabled(ready)
 
     def _ask_to_prove(self) -> None:
         session = self._session
-        audit = session.work.result("audit")
+        audit = session.work.result(stages.AUDIT)
         if reason := audit.arena.model.unprovable:
             session.tell(reason, "warning")
             return
@@ -67,7 +68,7 @@ class Remedies(QWidget):
             session.tell(text, "warning")
             return
         session.change("Harden the model", hardened=True)
-        session.run("audit", title="Hardening, and attacking afresh")
+        session.run(stages.AUDIT, title="Hardening, and attacking afresh")
 
     def _unharden(self) -> None:
         self._session.change("Go back to the model before hardening", hardened=False)
@@ -76,6 +77,6 @@ class Remedies(QWidget):
         plain = self._session.work.changed(hardened=False)
         self._session.start(
             "Auditing the model as it was before hardening",
-            lambda progress: plain.run("audit", watcher=Watcher(progress)),
+            lambda progress: plain.run(stages.AUDIT, watcher=Watcher(progress)),
             lambda _: None,
         )

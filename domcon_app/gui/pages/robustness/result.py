@@ -16,6 +16,7 @@ from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.remedies import Remedies
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.report.summary import RUNG_TONES, risks, verdict
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness import result as robustness
@@ -72,7 +73,7 @@ class ResultTab(Tab):
         self.ladder.opened.connect(self.examples.click)
 
     def refresh(self, work: Workspace) -> None:
-        self._audit = audit = work.result("audit")
+        self._audit = audit = work.result(stages.AUDIT)
         self._before = robustness.unhardened(work)
         said = verdict(audit, self._before)
         self._glyph.set(ICONS.get(said.tone, "information-outline"), said.tone)

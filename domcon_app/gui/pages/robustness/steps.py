@@ -12,6 +12,7 @@ from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.theme import colour
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness.attacking import attack_tone
@@ -66,7 +67,7 @@ class StepsTab(Tab):
         if work.audit is not self._barred:
             self._barred = work.audit
             self.bars.draw([], 1, "Counting…")
-        self._audit, self._shown = work.result("audit"), None
+        self._audit, self._shown = work.result(stages.AUDIT), None
         self.attack.offer({name: attack_title(name) for name in self._audit.results})
 
     def reselect(self, selection: Selection) -> None:

@@ -16,6 +16,7 @@ from domcon_app.gui.kit.text import plain_tooltip, tooltip
 from domcon_app.gui.pages.robustness.limits import LimitsCard
 from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
+from domcon_app.study import stages
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.data.features import protected_names
@@ -70,7 +71,7 @@ class ThreatTab(SettingsTab):
             signal.connect(self.setter("Change the threat", "threat", field, read))
 
     def refresh(self, work: Workspace) -> None:
-        table, threat = work.result("table"), work.study.threat
+        table, threat = work.result(stages.TABLE), work.study.threat
         schema = table.schema
         self.limits.refresh(work)
         names = [name for name in protected_names(table, work.study) if name in schema]
@@ -109,7 +110,7 @@ class ThreatTab(SettingsTab):
             return
 
         def make(study: Study) -> Study:
-            schema = self.session.work.result("table").schema
+            schema = self.session.work.result(stages.TABLE).schema
             threat, notices = read_metadata(path, schema, study.threat)
             self.session.other_inputs.add(path)
             said = " ".join([f"The limits of {path.name} are set.", *notices])

@@ -10,6 +10,7 @@ from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import BudgetPlot
 from domcon_app.gui.pages.robustness.tab import Tab
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import ViewColumn
@@ -58,7 +59,7 @@ class WeakTab(Tab):
         self.rules.opened.connect(self._show_rules)
 
     def refresh(self, work: Workspace) -> None:
-        self._audit = audit = work.result("audit")
+        self._audit = audit = work.result(stages.AUDIT)
         self.budget.draw(
             audit.sweep,
             "This comes last in an audit."

@@ -78,8 +78,8 @@ class BoxPlot(GridPlot):
         self._outline(painter, own)
         if self._attacks:
             self._paint_arrows(painter, scene, areas)
-        stages = marks.spread([cell and _right_end(areas[cell]) for cell in scene.example])
-        marks.trail(painter, stages)
+        steps = marks.spread([cell and _right_end(areas[cell]) for cell in scene.example])
+        marks.trail(painter, steps)
         for cell, area in areas.items():
             if (count := int(scene.counts[cell])) and self._dots:
                 _scatter(painter, area, count, weights[cell])
@@ -88,7 +88,7 @@ class BoxPlot(GridPlot):
                 _count(painter, area.adjusted(0, 0, -discs, 0), count, fills[cell])
         for start in {start for start, _ in scene.attacks if self._attacks}:
             marks.cross(painter, _beside_count(areas[start], scene.counts[start]))
-        marks.discs(painter, stages)
+        marks.discs(painter, steps)
 
     def _fills(self, scene: Scene, own: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[x, y]: its colour."""

@@ -7,8 +7,9 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from domcon_app.gui.kit.page import Page
+from domcon_app.study import stages
+from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import Impact
-from domcon_app.study.stages import Watcher
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.examples.examples import stage_for
 from domcon_app.views.rules.context import RuleContext, Wording, counted_up, judged, rows_for
@@ -37,7 +38,7 @@ class ContextLoader(QObject):
     def take(self, work: Workspace) -> RuleContext:
         session, old = self._page.session, self.desk
         work = self._work = judged(work, session.study)
-        theory, (table, audit) = work.enforced, rows_for(work, session.latest("audit"))
+        theory, (table, audit) = work.enforced, rows_for(work, session.latest(stages.AUDIT))
         same = old is not None and old.theory.schema is theory.schema
         if old is None or not same or old.table is not table or old.audit is not audit:
             wording = old.wording if old is not None and same else Wording(theory.schema)
@@ -49,7 +50,7 @@ class ContextLoader(QObject):
             if old.theory.enforced != theory.enforced:
                 self.before = old.impact
         self._flagging.cancel()
-        if (found := work.get("flags")) is None:
+        if (found := work.get(stages.FLAGS)) is None:
             self._pause.start()
         else:
             desk = replace(desk, flags={finding.rule.id: finding for finding in found})
@@ -68,7 +69,7 @@ class ContextLoader(QObject):
         if selection.example is None or self.desk.table is None:
             return
         work = session.latest(stage_for(selection, session.latest))
-        if work is not None and work.key("table") == self._work.key("table"):
+        if work is not None and work.key(stages.TABLE) == self._work.key(stages.TABLE):
             self._tracing.run(
                 partial(example_path, work, selection), lambda path: self._add(example=path)
             )
@@ -78,8 +79,10 @@ class ContextLoader(QObject):
         can_run = work.table is not None or work.study.given_theory is not None
         if can_run and self._page.isVisible():
             self._flagging.run(
-                lambda progress: work.run("flags", watcher=Watcher(progress)),
-                lambda _: self._add(flags={one.rule.id: one for one in work.get("flags") or ()}),
+                lambda progress: work.run(stages.FLAGS, watcher=Watcher(progress)),
+                lambda _: self._add(
+                    flags={one.rule.id: one for one in work.get(stages.FLAGS) or ()}
+                ),
             )
         elif can_run:
             self._page.invalidate()

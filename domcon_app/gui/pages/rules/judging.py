@@ -11,6 +11,7 @@ from domcon_app.gui.kit.layout import Card, add, column, panel, row, scrolled
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.theory.theory import Entry, Verdict
 from domcon_app.views.rules.account import account
 from domcon_app.views.rules.context import RuleContext, judged
@@ -89,7 +90,7 @@ class JudgeCard(Card):
         return self._now(set(self._listing.table.selected_keys.tolist()))
 
     def _now(self, ids: set[str]) -> list[Entry]:
-        latest = self.session.latest("learned")
+        latest = self.session.latest(stages.LEARNED)
         entries = () if latest is None else judged(latest, self.session.study).enforced.entries
         return [entry for entry in entries if entry.rule.id in ids]
 

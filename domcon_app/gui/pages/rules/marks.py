@@ -12,12 +12,12 @@ from domcon_app.gui.theme import colour
 ATTACK, EXAMPLE = 6, 2
 """Their series of the palette."""
 HEAD, DISC = 7, 8
-STAGES = ("1 original", "2 attacked", "3 repaired")
+STEPS = ("1 original", "2 attacked", "3 repaired")
 
 
-def legend(attacks: bool, stages: int) -> list[tuple[str, QColor]]:
+def legend(attacks: bool, steps: int) -> list[tuple[str, QColor]]:
     entries = [("Attacked × → repaired", colour(ATTACK))] * attacks
-    return entries + [(f"Example: {', '.join(STAGES[:stages])}", colour(EXAMPLE))] * bool(stages)
+    return entries + [(f"Example: {', '.join(STEPS[:steps])}", colour(EXAMPLE))] * bool(steps)
 
 
 def cross(painter: QPainter, at: QPointF, series: int = ATTACK, size: float = 3.5) -> None:
@@ -48,24 +48,24 @@ def arrow(
 
 
 def spread(places: Sequence[QPointF | None]) -> dict[int, QPointF]:
-    """The stages of one row's path by number. Those in one place stand side by side."""
-    stages: dict[int, QPointF] = {}
+    """The steps of one row's path by number. Those in one place stand side by side."""
+    steps: dict[int, QPointF] = {}
     for number, place in enumerate(places, 1):
         if place is not None:
-            while any(QLineF(place, other).length() < 1.8 * DISC for other in stages.values()):
+            while any(QLineF(place, other).length() < 1.8 * DISC for other in steps.values()):
                 place = place - QPointF(DISC, 0)
-            stages[number] = place
-    return stages
+            steps[number] = place
+    return steps
 
 
-def trail(painter: QPainter, stages: Mapping[int, QPointF]) -> None:
-    for start, end in pairwise(stages.values()):
+def trail(painter: QPainter, steps: Mapping[int, QPointF]) -> None:
+    for start, end in pairwise(steps.values()):
         line = QLineF(start, end)
         arrow(painter, start, line.pointAt(1 - DISC / line.length()), EXAMPLE, 2.2)
 
 
-def discs(painter: QPainter, stages: Mapping[int, QPointF]) -> None:
-    for number, place in stages.items():
+def discs(painter: QPainter, steps: Mapping[int, QPointF]) -> None:
+    for number, place in steps.items():
         disc = QRectF(-DISC, -DISC, 2 * DISC, 2 * DISC).translated(place)
         painter.setPen(pen("card", 1.5))
         painter.setBrush(colour(EXAMPLE))

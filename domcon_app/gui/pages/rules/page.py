@@ -23,6 +23,7 @@ from domcon_app.gui.pages.rules.overview import Overview
 from domcon_app.gui.pages.rules.picture import PictureCard
 from domcon_app.gui.pages.rules.writing import WriteDialog
 from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, LearnSettings
@@ -39,7 +40,7 @@ LEFT_OUT = "They are kept in the project, and count again when their features ar
 
 class RulesPage(Page):
     title = "Rules"
-    needs = "learned"
+    needs = stages.LEARNED
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

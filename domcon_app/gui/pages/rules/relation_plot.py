@@ -39,9 +39,9 @@ class Attacks(pg.GraphicsObject):
             if start is not None:
                 marks.arrow(painter, start, start if end is None else end, width=1)
                 marks.cross(painter, start, size=2.5)
-        stages = marks.spread(pixels(scene.example))
-        marks.trail(painter, stages)
-        marks.discs(painter, stages)
+        steps = marks.spread(pixels(scene.example))
+        marks.trail(painter, steps)
+        marks.discs(painter, steps)
 
 
 class RelationPlot(Plot):

@@ -1,8 +1,11 @@
+"""Fixtures: a small study, opened and audited."""
+
 import pytest
 
 from domcon_app.data.flows import generate_flows
 from domcon_app.data.source import Source
 from domcon_app.models.model import ModelSettings
+from domcon_app.study import stages
 from domcon_app.study.cache import Cache
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import Study
@@ -26,5 +29,5 @@ def shared_results():
 def audited(work, shared_results):
     """`work`, audited. Results hang on the table's content, so one run serves every test."""
     work = Workspace(work.study, shared_results)
-    work.run("audit")
+    work.run(stages.AUDIT)
     return work
