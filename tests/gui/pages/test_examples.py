@@ -163,7 +163,8 @@ def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
 def with_pgd(work, **parts):
     results = work.audit.results
     work.put(
-        "audit", replace(work.audit, results=results | {"pgd": replace(results["pgd"], **parts)})
+        stages.AUDIT,
+        replace(work.audit, results=results | {"pgd": replace(results["pgd"], **parts)}),
     )
     return work
 
