@@ -18,16 +18,16 @@ TAG_TEXTS = {
 NAMED_REASONS = 2
 
 
-def account(desk: RuleContext, entries: Sequence[Entry]) -> str:
+def account(context: RuleContext, entries: Sequence[Entry]) -> str:
     if len(entries) > 1:
         groups = ([entry for entry in entries if entry.enforced == on] for on in (True, False))
-        return " ".join(_stakes_text(desk, group, len(entries)) for group in groups if group)
+        return " ".join(_effect_text(context, group, len(entries)) for group in groups if group)
     (entry,) = entries
     parts = (
-        (flag := desk.flag(entry)) and _flag_text(desk, flag),
+        (flag := context.flag(entry)) and _flag_text(context, flag),
         _evidence_text(entry),
-        _stakes_text(desk, entries, 1),
-        TAG_TEXTS.get(desk.wording.tag(entry.rule) or ""),
+        _effect_text(context, entries, 1),
+        TAG_TEXTS.get(context.wording.tag(entry.rule) or ""),
     )
     return " ".join(part for part in parts if part)
 
@@ -46,36 +46,38 @@ def _evidence_text(entry: Entry) -> str:
     return text + "."
 
 
-def _stakes_text(desk: RuleContext, entries: Sequence[Entry], selected: int) -> str:
+def _effect_text(context: RuleContext, entries: Sequence[Entry], selected: int) -> str:
     """Of those among the selected rules that are all enforced, or all off."""
-    if desk.breaches is None or desk.impact is None:
+    if context.breaches is None or context.impact is None:
         return ""
     on = entries[0].enforced
     flipped = {e.rule.id: replace(e, verdict="rejected" if on else "accepted") for e in entries}
-    others = tuple(flipped.get(entry.rule.id, entry) for entry in desk.theory.entries)
-    after, now = desk.breaches.kept_out(replace(desk.theory, entries=others)), desk.impact
+    others = tuple(flipped.get(entry.rule.id, entry) for entry in context.theory.entries)
+    after, now = context.breaches.kept_out(replace(context.theory, entries=others)), context.impact
     rows, attacks = abs(after[0] - now.rows_rejected), abs(after[1] - now.attacks_blocked)
     which = "them" if entries[1:] else "it"
     if len(entries) < selected:
         which = f"the {len(entries):,} {'enforced' if on else 'switched off'}"
     text = f"{'Rejecting' if on else 'Accepting'} {which} "
     text += f"{'lets in' if on else 'keeps out'} {counted(rows, 'real row')}"
-    if len(desk.breaking([entry.rule for entry in entries])) > rows:
+    if len(context.breaking([entry.rule for entry in entries])) > rows:
         text += f" (other rules reject {'the rest' if rows else 'the same ones'})"
-    return text + ("." if desk.audit is None else f" and {counted(attacks, 'attack')}.")
+    return text + ("." if context.audit is None else f" and {counted(attacks, 'attack')}.")
 
 
-def _flag_text(desk: RuleContext, flag: Finding) -> str:
+def _flag_text(context: RuleContext, flag: Finding) -> str:
     if flag.kind == "always true":
         return "Always true: no row could break it."
-    reasons = listed([f"“{desk.wording.sentence(rule)}”" for rule in flag.because], NAMED_REASONS)
+    reasons = listed(
+        [f"“{context.wording.sentence(rule)}”" for rule in flag.because], NAMED_REASONS
+    )
     link = "follows from" if flag.kind == "redundant" else "clashes with"
     return f"{flag.kind.capitalize()}: it {link} {reasons or 'itself'}."
 
 
 @dataclass(frozen=True)
 class Score:
-    """One side of the breaches, with what the last change of verdicts did to it."""
+    """One of the figures above the list, with what the last change of verdicts did to it."""
 
     figure: str
     remark: str
@@ -85,22 +87,22 @@ class Score:
     aside_tone: Tone = "muted"
 
 
-def scores(desk: RuleContext, before: Impact | None) -> tuple[Score, Score]:
+def scores(context: RuleContext, before: Impact | None) -> tuple[Score, Score]:
     """The real rows that are rejected, and the attacks that are blocked."""
-    if (now := desk.impact) is None:
+    if (now := context.impact) is None:
         waiting = Score("–", "counting…")
         return waiting, waiting
     before = before or now
     rows = _score(now.rows_rejected, now.rows, before.rows_rejected, ("good", "warning"))
-    is_test = None if desk.table is None else desk.table.is_test
+    is_test = None if context.table is None else context.table.is_test
     if now.rows_rejected and is_test is not None:
-        unseen = int(is_test[desk.breaking(desk.theory.enforced)].sum())
+        unseen = int(is_test[context.breaking(context.theory.enforced)].sum())
         share = "all" if unseen == now.rows_rejected else f"{unseen:,}"
         rows = replace(rows, aside=f"{share} among the test rows" if unseen else "")
-    if desk.audit is None:
+    if context.audit is None:
         return rows, Score("–", "run an audit to see")
     attacks = _score(now.attacks_blocked, now.attacks, before.attacks_blocked, ("warning", "good"))
-    if fooled := desk.still_fooled:
+    if fooled := context.still_fooled:
         aside = f"but the model is fooled on {counted(fooled, 'row')}"
         return rows, replace(attacks, aside=aside, aside_tone="bad")
     return rows, replace(attacks, aside="new attacks may still get through")

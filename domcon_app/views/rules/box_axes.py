@@ -170,11 +170,11 @@ def _number_groups(
         seen = sorted({*seen, *(at for at in ends if inside[at])})
     if not seen:
         return []
-    walls = set((np.flatnonzero(np.diff(inside[seen])) + 1).tolist())
-    spare = [at for at in range(1, len(seen)) if at not in walls]
-    room = min(len(spare), max(0, most - 1 - len(walls)))
-    walls.update(spare[(2 * one + 1) * len(spare) // (2 * room)] for one in range(room))
-    return [seen[start:end] for start, end in pairwise([0, *sorted(walls), len(seen)])]
+    breaks = set((np.flatnonzero(np.diff(inside[seen])) + 1).tolist())
+    spare = [at for at in range(1, len(seen)) if at not in breaks]
+    room = min(len(spare), max(0, most - 1 - len(breaks)))
+    breaks.update(spare[(2 * one + 1) * len(spare) // (2 * room)] for one in range(room))
+    return [seen[start:end] for start, end in pairwise([0, *sorted(breaks), len(seen)])]
 
 
 def _label(low: Edge, high: Edge, feature: Feature) -> str:

@@ -107,15 +107,15 @@ class RuleContext:
         return np.flatnonzero(broken)
 
 
-def counted_up(desk: RuleContext, progress: Progress) -> dict[str, object]:
-    """The parts of a desk that are slow to make, by name."""
-    theory, parts = desk.theory, dict[str, object]()
-    if desk.table is not None:
-        parts["breaches"] = RuleBreaches(theory, desk.table, desk.audit, progress)
-    if desk.audit is not None:
-        broken, records = desk.audit.best
-        parts["finds"] = Breaches(desk.audit.attacked.schema, records[broken], theory)
-    desk.wording.prepare(theory.entries, progress)
+def slow_parts(context: RuleContext, progress: Progress) -> dict[str, object]:
+    """The parts of a context that are slow to make, by name."""
+    theory, parts = context.theory, dict[str, object]()
+    if context.table is not None:
+        parts["breaches"] = RuleBreaches(theory, context.table, context.audit, progress)
+    if context.audit is not None:
+        broken, records = context.audit.best
+        parts["finds"] = Breaches(context.audit.attacked.schema, records[broken], theory)
+    context.wording.prepare(theory.entries, progress)
     return parts
 
 

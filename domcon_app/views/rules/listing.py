@@ -18,7 +18,7 @@ Test = Callable[[RuleContext, Entry], object]
 
 
 def _tagged(tag: str) -> Test:
-    return lambda desk, entry: desk.wording.tag(entry.rule) == tag
+    return lambda context, entry: context.wording.tag(entry.rule) == tag
 
 
 TAGS = {"exclusive": "one choice", "inclusive": "several choices", "prohibitive": "a gap"}
@@ -70,22 +70,22 @@ class Filter:
         on = f" on {listed(self.features)}" if self.features else ""
         return "" if self == Filter() else f"{shown:,} of {counted(total, 'rule')}{on}"
 
-    def positions(self, desk: RuleContext, also: Collection[str] = ()) -> list[int]:
+    def positions(self, context: RuleContext, also: Collection[str] = ()) -> list[int]:
         """The entries to show, in order. Those with an id in `also` always are."""
-        entries, test = desk.theory.entries, GROUPS[self.group][1]
+        entries, test = context.theory.entries, GROUPS[self.group][1]
         words, features = self.words.casefold().split(), set(self.features)
 
         def passes(entry: Entry) -> bool:
-            if not (features.issubset(entry.rule.features) and test(desk, entry)):
+            if not (features.issubset(entry.rule.features) and test(context, entry)):
                 return False
             if not words:
                 return True
-            parts = (desk.wording.sentence(entry.rule), remarks(desk, entry), entry.rule.id)
+            parts = (context.wording.sentence(entry.rule), remarks(context, entry), entry.rule.id)
             return all(map(" ".join(parts).casefold().__contains__, words))
 
         shown = [at for at, entry in enumerate(entries) if entry.rule.id in also or passes(entry)]
         if self.group == "queue":
-            queue = review_queue(desk.theory, desk.impact)
+            queue = review_queue(context.theory, context.impact)
             ranks = {entry.rule.id: rank for rank, entry in enumerate(queue)}
             shown.sort(key=lambda at: ranks.get(entries[at].rule.id, -1))
         return shown
@@ -108,25 +108,25 @@ def standing(entry: Entry) -> str:
     return "Off" if entry.verdict == "open" and not entry.enforced else entry.verdict.title()
 
 
-def remarks(desk: RuleContext, entry: Entry, cnf: bool = False) -> str:
+def remarks(context: RuleContext, entry: Entry, cnf: bool = False) -> str:
     """The small print under a sentence. The paper's types are for those who read the clauses."""
-    flag = desk.flag(entry)
+    flag = context.flag(entry)
     near = "near-rule, off until accepted" if standing(entry) == "Off" else "near-rule"
     parts = (
         entry.verdict != "open" and entry.verdict,
         {"near": near, "written": "written by you"}.get(entry.origin),
         flag and flag.kind,
-        cnf and desk.wording.tag(entry.rule),
+        cnf and context.wording.tag(entry.rule),
         entry.note and f"“{entry.note}”",
     )
     return " · ".join(str(part) for part in parts if part)
 
 
-def rule_columns(desk: RuleContext, cnf: bool) -> list[ViewColumn]:
-    entries, wording, impact = desk.theory.entries, desk.wording, desk.impact
+def rule_columns(context: RuleContext, cnf: bool) -> list[ViewColumn]:
+    entries, wording, impact = context.theory.entries, context.wording, context.impact
     word = wording.clause if cnf else wording.sentence
     evidence = [entry.evidence for entry in entries]
-    blocks = impact.attacks_alone if impact and desk.audit else {}
+    blocks = impact.attacks_alone if impact and context.audit else {}
 
     def figures(title: str, values: list[Any], tip: str, tone: Tone | None = None) -> ViewColumn:
         numbers = np.array(values, dtype=float)
@@ -170,7 +170,7 @@ def rule_columns(desk: RuleContext, cnf: bool) -> list[ViewColumn]:
             "The attacks of the latest audit that it alone blocks, or would if it were enforced.",
             "accent",
         ),
-        ViewColumn("Remarks", _Texts(entries, lambda entry: remarks(desk, entry, cnf))),
+        ViewColumn("Remarks", _Texts(entries, lambda entry: remarks(context, entry, cnf))),
     ]
 
 

@@ -21,17 +21,17 @@ class Moves:
     """[row]: its projection succeeded."""
 
 
-def attack_moves(desk: RuleContext, rules: Sequence[Rule], selection: Selection) -> Moves:
+def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selection) -> Moves:
     """The records of the selected attack and iteration, or of all attacks, that break a rule."""
-    none = np.empty((0, len(desk.schema)))
+    none = np.empty((0, len(context.schema)))
     parts = [(none, none, np.empty(0, dtype=bool))]
-    results = {} if desk.audit is None else desk.audit.results
+    results = {} if context.audit is None else context.audit.results
     for name, result in results.items():
         if selection.attack == name or selection.attack not in results:
             outcome = result.at(selection.iteration)
             broken = np.zeros(len(outcome.records), dtype=bool)
             for rule in rules:
-                broken |= rule.broken(desk.schema, outcome.records)
+                broken |= rule.broken(context.schema, outcome.records)
             projection = outcome.projection
             parts.append(
                 (outcome.records[broken], projection.records[broken], projection.valid[broken])

@@ -35,17 +35,17 @@ class Framing:
     lead: Rule | None = None
 
     @classmethod
-    def of(cls, desk: RuleContext, rule: Rule | None, features: Sequence[str] = ()) -> "Framing":
+    def of(cls, context: RuleContext, rule: Rule | None, features: Sequence[str] = ()) -> "Framing":
         """A rule's "then" goes across and its "if" upwards. With no rule, `features` are shown."""
-        names = list(rule.features if rule else features or desk.names[:1])
+        names = list(rule.features if rule else features or context.names[:1])
         if isinstance(rule, Box) and len(names) > 1:
-            premise, then = split_box(rule, desk.theory.schema)
+            premise, then = split_box(rule, context.theory.schema)
             names = [then.feature, *(side.feature for side in premise)]
             # Long lists of names read best down the side.
-            names[:2] = sorted(names[:2], key=lambda name: len(desk.schema[name].values))
+            names[:2] = sorted(names[:2], key=lambda name: len(context.schema[name].values))
         elif len(names) == 1:
-            names.append(_partner(desk, names[0]))
-            if len(desk.schema[names[0]].values) > len(desk.schema[names[1]].values):
+            names.append(_partner(context, names[0]))
+            if len(context.schema[names[0]].values) > len(context.schema[names[1]].values):
                 names.reverse()
         return cls(names[0], names[1], rule)
 
@@ -63,11 +63,13 @@ class Framing:
         return {name: side for name, side in self.sides.items() if name not in (self.x, self.y)}
 
 
-def _partner(desk: RuleContext, name: str) -> str:
+def _partner(context: RuleContext, name: str) -> str:
     """The feature that shares most rules with this one."""
-    rules = (rule.features for rule in desk.theory.enforced if name in rule.features)
+    rules = (rule.features for rule in context.theory.enforced if name in rule.features)
     shared = Counter(other for features in rules for other in features)
-    varied = (other for other in desk.names if other != name and not desk.schema[other].constant)
+    varied = (
+        other for other in context.names if other != name and not context.schema[other].constant
+    )
     return max(varied, key=shared.__getitem__, default=name)
 
 
@@ -79,7 +81,7 @@ def _sides(box: Box) -> dict[str, Literal]:
 class Scene:
     """Arrays of cells are [x, y]."""
 
-    desk: RuleContext
+    context: RuleContext
     framing: Framing
     x: BoxAxis
     y: BoxAxis
@@ -105,7 +107,7 @@ class Scene:
     def least_k(self) -> np.ndarray:
         """The least k at which Valiant's learner, given the training rows, rejects a cell; or 0."""
         least = np.zeros(self.counts.shape, dtype=int)
-        table, size = self.desk.table, self.counts.size
+        table, size = self.context.table, self.counts.size
         taught = (
             self.places if table is None or table.is_test is None else self.places[~table.is_test]
         )
@@ -116,7 +118,9 @@ class Scene:
 
     @property
     def slice_text(self) -> str:
-        sides = [literal_text(one, self.desk.theory.schema) for one in self.framing.slice.values()]
+        sides = [
+            literal_text(one, self.context.theory.schema) for one in self.framing.slice.values()
+        ]
         sides = [f"({text})" if sides[1:] and " or " in text else text for text in sides]
         return f"Slice: only rows where {' and '.join(sides)}" if sides else ""
 
@@ -124,14 +128,14 @@ class Scene:
         return [entry for entry, share in self.boxes if share[cell] > 0]
 
     def rows_at(self, cell: Cell) -> Rows:
-        if self.desk.table is None or not self.counts[cell]:
+        if self.context.table is None or not self.counts[cell]:
             return Rows()
         about = " and ".join(
             f"{axis.feature.name} {axis.labels[at]}"
             for axis, at in zip((self.x, self.y), cell, strict=True)
         )
         return Rows.of(
-            self.desk.table, self.places == cell[0] * len(self.y) + cell[1], f"with {about}"
+            self.context.table, self.places == cell[0] * len(self.y) + cell[1], f"with {about}"
         )
 
     def describe(self, cell: Cell) -> str:
@@ -139,7 +143,7 @@ class Scene:
             f"{a.feature.name}: {a.members(at)}"
             for a, at in zip((self.x, self.y), cell, strict=True)
         ]
-        if self.desk.table is not None:
+        if self.context.table is not None:
             lines.append(counted(int(self.counts[cell]), "real row"))
         if attacks := sum(count for (start, _), count in self.attacks.items() if start == cell):
             lines.append(counted(attacks, "attacked row"))
@@ -147,7 +151,7 @@ class Scene:
         for entry, share in touching[:NAMED_RULES]:
             verb = "Forbidden" if share == 1 else "Partly forbidden"
             off = "" if entry.enforced else " (off)"
-            lines.append(f"{verb} by{off}: {self.desk.wording.sentence(entry.rule)}")
+            lines.append(f"{verb} by{off}: {self.context.wording.sentence(entry.rule)}")
         if len(touching) > NAMED_RULES:
             lines.append(f"and by {len(touching) - NAMED_RULES:,} more")
         return "\n".join(lines)
@@ -161,27 +165,27 @@ class Scene:
         if self.framing.x == self.framing.y and x and y:
             x, y = intersection(x, y), None
         sides = (*(side for side in (x, y) if side is not None), *self.framing.slice.values())
-        schema = self.desk.theory.schema
+        schema = self.context.theory.schema
         empty = any(side == nothing(schema[side.feature]) for side in sides)
         return None if empty or not sides else tidy(Box(sides), schema)
 
 
 def scene(
-    desk: RuleContext, framing: Framing, selection: Selection, most: tuple[int, int]
+    context: RuleContext, framing: Framing, selection: Selection, most: tuple[int, int]
 ) -> Scene:
     """`most` is how many cells there is room for, across and upwards."""
-    schema, lead, cut = desk.schema, framing.lead, framing.slice
-    rows = np.empty((0, len(schema))) if desk.table is None else desk.table.rows
-    entries = [entry for entry in desk.theory.entries if _cuts_through(entry.rule, framing)]
+    schema, lead, cut = context.schema, framing.lead, framing.slice
+    rows = np.empty((0, len(schema))) if context.table is None else context.table.rows
+    entries = [entry for entry in context.theory.entries if _cuts_through(entry.rule, framing)]
     sides = [_sides(entry.rule) for entry in entries if isinstance(entry.rule, Box)]
     drawn = [lead] if isinstance(lead, Box) else [e.rule for e in entries if e.enforced]
-    moves, path = attack_moves(desk, drawn, selection), desk.path
+    moves, path = attack_moves(context, drawn, selection), context.path
     marked = np.concatenate([moves.attacked, moves.projected[moves.repaired], path])
 
     def axis_of(name: str, room: int) -> BoxAxis:
         at, feature = (
             schema.index(name),
-            replace(schema[name], edges=desk.theory.schema[name].edges),
+            replace(schema[name], edges=context.theory.schema[name].edges),
         )
         own = [one[name] for one in sides if name in one]
         alone = len(framing.sides) == 1
@@ -213,7 +217,7 @@ def scene(
         for entry, own in zip(entries, sides, strict=True)
     )
     attacks = _arrows(moves, listed(moves.attacked), listed(moves.projected))
-    return Scene(desk, framing, x, y, places, grid, boxes, attacks, tuple(listed(path)))
+    return Scene(context, framing, x, y, places, grid, boxes, attacks, tuple(listed(path)))
 
 
 def _arrows(

@@ -36,8 +36,8 @@ class RelationScene:
     example: np.ndarray
 
 
-def relation_scene(desk: RuleContext, rule: Relation, selection: Selection) -> RelationScene:
-    schema = desk.schema
+def relation_scene(context: RuleContext, rule: Relation, selection: Selection) -> RelationScene:
+    schema = context.schema
     up = [term for term in rule.terms if term.coefficient > 0]
     if len(up) in (0, len(rule.terms)):
         up = list(rule.terms[-1:])
@@ -53,16 +53,16 @@ def relation_scene(desk: RuleContext, rule: Relation, selection: Selection) -> R
         )
         return np.column_stack([one.residual(schema, records) for one in sums])
 
-    if desk.table is None:
+    if context.table is None:
         rows = np.array([[f.low for f in schema.features], [f.high for f in schema.features]])
         extent, kept, broken = points(rows), np.empty((0, 2)), np.empty((0, 2))
     else:
-        rows = desk.table.rows
+        rows = context.table.rows
         sample = rows[:: len(rows) // MOST_DOTS + 1]
         kept = points(sample[~rule.broken(schema, sample)])
-        broken = points(rows[desk.breaking([rule])[:MOST_DOTS]])
+        broken = points(rows[context.breaking([rule])[:MOST_DOTS]])
         extent = kept = kept[np.isfinite(kept).all(axis=1)]
-    moves, example = attack_moves(desk, [rule], selection), points(desk.path)
+    moves, example = attack_moves(context, [rule], selection), points(context.path)
     attacked = points(moves.attacked[:MOST_DOTS])
     projected = np.where(
         moves.repaired[:MOST_DOTS, None], points(moves.projected[:MOST_DOTS]), np.nan

@@ -42,14 +42,14 @@ def listing(table: Dataset, positions: np.ndarray, first: Sequence[str]) -> RowL
 
 
 def concerned(
-    desk: RuleContext, rules: Sequence[Rule], picked: Rows, progress: Progress
+    context: RuleContext, rules: Sequence[Rule], picked: Rows, progress: Progress
 ) -> dict[str, RowListing]:
     """The rows that break the rules, the nearest that keep the first, and the selected ones."""
-    table, none = desk.table, np.arange(0)
+    table, none = context.table, np.arange(0)
     assert table is not None
     first = rules[0].features if len(rules) == 1 else ()
     positions = {
-        "breaking": desk.breaking(rules),
+        "breaking": context.breaking(rules),
         "nearest": _nearest(table, rules[0], progress) if len(rules) == 1 else none,
         "selected": np.flatnonzero(picked.mask(table)) if picked else none,
     }
@@ -75,9 +75,9 @@ def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
     return among(rows, table.rows[rows][:, columns])
 
 
-def rejected_by(desk: RuleContext, ids: Sequence[str]) -> Rows:
+def rejected_by(context: RuleContext, ids: Sequence[str]) -> Rows:
     """What selecting these rules selects of the rows."""
-    rows = desk.breaking([entry.rule for entry in desk.entries(ids)])
-    if desk.table is None or not rows.size:
+    rows = context.breaking([entry.rule for entry in context.entries(ids)])
+    if context.table is None or not rows.size:
         return Rows()
-    return Rows.of(desk.table, rows, f"breaking the selected {'rules' if ids[1:] else 'rule'}")
+    return Rows.of(context.table, rows, f"breaking the selected {'rules' if ids[1:] else 'rule'}")

@@ -27,45 +27,45 @@ class RuleTrial:
     rows: RowListing | None = None
 
 
-def try_rule(desk: RuleContext, rule: Rule) -> RuleTrial:
-    table = desk.table
-    if table is None or not set(rule.features) <= set(desk.names):
+def try_rule(context: RuleContext, rule: Rule) -> RuleTrial:
+    table = context.table
+    if table is None or not set(rule.features) <= set(context.names):
         return RuleTrial(rule, "There is no table to try it on.", "accent")
     broken = np.flatnonzero(rule.broken(table.schema, table.rows))
     text = f"It applies to {counted(int(applies(rule, table).sum()), 'real row')}, and rejects "
     text += f"{len(broken):,}." if broken.size else "none."
-    if desk.breaches is not None and desk.audit is not None:
-        attacks = desk.breaches.attacks
+    if context.breaches is not None and context.audit is not None:
+        attacks = context.breaches.attacks
         own = rule.broken(attacks.schema, attacks.rows)
-        new = int((attacks.counts(desk.theory)[own] == 0).sum())
+        new = int((attacks.counts(context.theory)[own] == 0).sum())
         text += f" It blocks {counted(int(own.sum()), 'attack')}"
         text += f", including {new:,} that the rules now let through." if new else "."
     tone: Tone = "warning" if broken.size else "good"
     return RuleTrial(rule, text, tone, listing(table, broken, rule.features))
 
 
-def novelty(desk: RuleContext, rule: Rule, implied: Answer) -> str:
+def novelty(context: RuleContext, rule: Rule, implied: Answer) -> str:
     """Says so if the theory has the rule already, in these words or in others."""
-    if rule.id in desk.theory.by_id:
+    if rule.id in context.theory.by_id:
         return "This rule is in the list already, and will be accepted."
     if not implied.holds:
         return ""
     if not implied.rules:
         return "It is always true: no row could break it."
     more = f" and {counted(len(implied.rules) - 1, 'other rule')}" if implied.rules[1:] else ""
-    return f"It already follows from “{desk.wording.sentence(implied.rules[0])}”{more}."
+    return f"It already follows from “{context.wording.sentence(implied.rules[0])}”{more}."
 
 
 def written(
-    desk: RuleContext, study: Study, rule: Rule, note: str, instead_of: Entry | None
+    context: RuleContext, study: Study, rule: Rule, note: str, instead_of: Entry | None
 ) -> Study:
     """The study with this rule accepted. One that the learner found keeps its origin and note."""
-    study, known = study.with_rule(rule, note, instead_of), desk.entries([rule.id])
+    study, known = study.with_rule(rule, note, instead_of), context.entries([rule.id])
     return study.ruled(known, "accepted", note or None)
 
 
 def answer_view(
-    desk: RuleContext, answer: Answer, given: Mapping[str, Value]
+    context: RuleContext, answer: Answer, given: Mapping[str, Value]
 ) -> tuple[str, Tone, list[ViewColumn]]:
     """The reply to "can such a row exist?", with the example or the rules to list under it."""
     if answer.holds is None:
@@ -77,7 +77,7 @@ def answer_view(
             if count == 1
             else f"No. These {count} rules together forbid it."
         )
-        sentences = [desk.wording.sentence(rule) for rule in answer.rules]
+        sentences = [context.wording.sentence(rule) for rule in answer.rules]
         return text, "bad", [ViewColumn("Forbidden by", sentences, stretch=True)]
     example = answer.example
     names = sorted(example, key=lambda name: name not in given)

@@ -40,7 +40,7 @@ def page(show, learned):
 
 
 def rule_of(page, text):
-    return parse(text, page.desk.theory.schema)
+    return parse(text, page.context.theory.schema)
 
 
 def entry_of(page, rule_id):
@@ -74,7 +74,7 @@ def having(table, **values):
 
 
 def test_the_list_is_searched_filtered_sorted_and_shown_as_clauses(page):
-    theory, listing = page.desk.theory, page.listing
+    theory, listing = page.context.theory, page.listing
     sentences = [sentence(entry.rule, theory.schema) for entry in theory.entries]
     assert cells(listing.table, "Rule") == sentences
     QTest.keyClicks(listing.search, "ICMP echo")
@@ -126,10 +126,10 @@ def test_a_note_stays_with_its_rule_when_the_user_clicks_on(page):
 
 
 def test_a_near_rule_selects_its_exceptions_and_rejects_them_once_accepted(page):
-    table, session = page.desk.table, page.session
-    near = next(entry.rule for entry in page.desk.theory.entries if entry.origin == "near")
+    table, session = page.context.table, page.session
+    near = next(entry.rule for entry in page.context.theory.entries if entry.origin == "near")
     click_row(page.listing.table, near.id, 1)
-    broken, before = near.broken(table.schema, table.rows), ~page.desk.theory.check(table).valid
+    broken, before = near.broken(table.schema, table.rows), ~page.context.theory.check(table).valid
     assert broken.any() and (session.selection.rows.mask(table) == broken).all()
     assert cells(page.concerned.rows, "Row") == [str(row) for row in table.source_rows[broken]]
     assert f"keeps out {(broken & ~before).sum()} real row" in page.judge.account.text()
@@ -140,7 +140,7 @@ def test_a_near_rule_selects_its_exceptions_and_rejects_them_once_accepted(page)
 
 def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audit(show, audited):
     page = show(RulesPage, audited)
-    blocked = page.desk.impact.attacks_blocked
+    blocked = page.context.impact.attacks_blocked
     page.listing.table.setFocus()
     hit(Key.Key_A, Held.ControlModifier)
     assert all(act in page.judge.account.text() for act in ("Rejecting the", "Accepting the"))
@@ -164,7 +164,7 @@ def test_the_review_queue_empties_as_verdicts_are_given(page):
 
 
 def test_a_cell_selects_its_rows_and_rules_and_the_axes_stay(page):
-    rule, table, box = choose(page, ICMP), page.desk.table, page.picture.box
+    rule, table, box = choose(page, ICMP), page.context.table, page.picture.box
     web = cell_of(page, protocol="tcp", service="http")
     assert box.scene.counts[web] == having(table, protocol="tcp", service="http").sum()
     click_plot(box, *web)
@@ -241,7 +241,9 @@ def test_can_a_row_exist(page):
 
 def test_a_feature_or_a_cell_of_the_overview_narrows_the_list(page):
     def on(*names):
-        return [e.rule.id for e in page.desk.theory.entries if set(names) <= set(e.rule.features)]
+        return [
+            e.rule.id for e in page.context.theory.entries if set(names) <= set(e.rule.features)
+        ]
 
     table = page.listing.table
     page.session.select(feature="flag")
@@ -295,8 +297,8 @@ def test_verdicts_survive_another_learner(page):
     dialog = dialog_of(page)
     pick(dialog.method, "Valiant's clauses (the paper's method)")
     press(dialog, "Learn")
-    assert page.desk.theory.clauses is not None and entry_of(page, rule.id).verdict == "accepted"
-    wide = next(e.rule for e in page.desk.theory.entries if len(e.rule.features) > 2)
+    assert page.context.theory.clauses is not None and entry_of(page, rule.id).verdict == "accepted"
+    wide = next(e.rule for e in page.context.theory.entries if len(e.rule.features) > 2)
     click_row(page.listing.table, wide.id, 1)
     framing = page.picture.box.scene.framing
     assert all(
@@ -353,7 +355,7 @@ def test_the_box_is_saved_as_a_picture(page, answers, tmp_path):
 def test_the_review_starts_at_the_head_of_the_queue_with_the_keys_ready(page):
     page.activateWindow()
     press(page, "Start the review")
-    first = review_queue(page.desk.theory, page.desk.impact)[0].rule.id
+    first = review_queue(page.context.theory, page.context.impact)[0].rule.id
     assert page.session.selection.rules == (first,)
     hit(Key.Key_A)
     assert entry_of(page, first).verdict == "accepted"
@@ -389,7 +391,7 @@ def test_the_last_rule_scrolls_wholly_into_view_though_lines_grow(page):
 
 def test_the_nearest_rows_all_differ(page):
     choose(page, ICMP)
-    rows, table = page.concerned.rows, page.desk.table
+    rows, table = page.concerned.rows, page.context.table
     pairs = list(zip(cells(rows, "protocol"), cells(rows, "service"), strict=True))
     columns = [table.schema.index(name) for name in ("protocol", "service")]
     assert len(set(pairs)) == len(pairs) == len(np.unique(table.rows[:, columns], axis=0))

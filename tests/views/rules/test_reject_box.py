@@ -25,8 +25,8 @@ def desk_of(columns, *sentences):
     return RuleContext(Theory(table.schema, entries), Wording(table.schema), table)
 
 
-def scene_of(desk, rule, most=(8, 8)):
-    return scene(desk, Framing.of(desk, rule), Selection(), most)
+def scene_of(context, rule, most=(8, 8)):
+    return scene(context, Framing.of(context, rule), Selection(), most)
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +69,9 @@ def test_a_dragged_box_forbids_exactly_its_cells(flows):
 def test_many_categories_share_cells_but_never_across_the_edge_of_the_box():
     kinds = [f"k{number}" for number in range(70) for _ in range(number + 2)]
     sizes = [np.nan, *np.arange(len(kinds) - 1) % 9 + 0.5]
-    desk = desk_of({"kind": kinds, "size": sizes}, "never kind in {k0, k1} and size > 2")
-    (rule,) = desk.theory.enforced
-    shown = scene_of(desk, rule)
+    context = desk_of({"kind": kinds, "size": sizes}, "never kind in {k0, k1} and size > 2")
+    (rule,) = context.theory.enforced
+    shown = scene_of(context, rule)
     assert shown.y.labels == ("k0", "k1", "k65", "k66", "k67", "k68", "k69", "63 others")
     assert shown.x.labels[-1] == "(missing)" and shown.counts.sum() == len(kinds)
     assert shown.forbidden().any(axis=0).tolist() == [True] * 2 + [False] * 6
@@ -80,8 +80,8 @@ def test_many_categories_share_cells_but_never_across_the_edge_of_the_box():
 @pytest.mark.parametrize("text", ["a <= b", "a >= b + 3", "a + b <= 9", "a + b >= 9", "a * b <= 9"])
 def test_a_relation_is_broken_on_the_forbidden_side_of_its_line(text):
     a, b = np.random.default_rng(0).uniform(0, 10, (2, 200)).round(3)
-    desk = desk_of({"a": a, "b": b}, text)
-    shown = relation_scene(desk, desk.theory.enforced[0], Selection())
+    context = desk_of({"a": a, "b": b}, text)
+    shown = relation_scene(context, context.theory.enforced[0], Selection())
     for points, sign in ((shown.broken, 1), (shown.kept, -1)):
         above = points[:, 1] - np.interp(points[:, 0], *shown.line.T)
         assert len(points) and (sign * shown.forbidden[0] * above > 0).all()

@@ -26,10 +26,10 @@ class Given(QWidget):
 
     changed = Signal()
 
-    def __init__(self, desk: RuleContext, name: str) -> None:
+    def __init__(self, context: RuleContext, name: str) -> None:
         super().__init__()
-        self._schema = desk.theory.schema
-        self.feature = Choice({name: name for name in desk.names})
+        self._schema = context.theory.schema
+        self.feature = Choice({name: name for name in context.names})
         self.feature.setAccessibleName("Feature")
         self.feature.set_value(name)
         self.value = QComboBox(editable=True)
@@ -53,9 +53,9 @@ class AskDialog(Dialog):
     forbidden = Signal(object)
     """The ids of the rules that the user wants to see in the list."""
 
-    def __init__(self, parent: QWidget, desk: RuleContext, names: tuple[str, ...]) -> None:
+    def __init__(self, parent: QWidget, context: RuleContext, names: tuple[str, ...]) -> None:
         super().__init__(parent, "Can a row with these values exist?", "")
-        self._desk, self._lane, self._answer = desk, Background(self), Answer(None)
+        self._context, self._lane, self._answer = context, Background(self), Answer(None)
         self.given: list[Given] = []
         self._lines = column(gap=6)
         self.verdict, self.table = NoticeBanner(), TableView("Answer", "")
@@ -84,7 +84,7 @@ class AskDialog(Dialog):
         super().done(result)
 
     def _add(self, name: str) -> None:
-        self.given.append(Given(self._desk, name))
+        self.given.append(Given(self._context, name))
         self.given[-1].changed.connect(self._ask)
         self._lines.addWidget(self.given[-1])
         fields = [field for one in self.given for field in (one.feature, one.value)]
@@ -92,7 +92,7 @@ class AskDialog(Dialog):
             self.setTabOrder(before, after)
 
     def _add_next(self) -> None:
-        used, names = {one.feature.value for one in self.given}, self._desk.names
+        used, names = {one.feature.value for one in self.given}, self._context.names
         self._add(next((name for name in names if name not in used), names[0]))
         self.given[-1].feature.setFocus()
 
@@ -105,7 +105,7 @@ class AskDialog(Dialog):
                 return
             if text:
                 values[name] = None if text == MISSING else text
-        theory, table = self._desk.theory, self._desk.table
+        theory, table = self._context.theory, self._context.table
         self._lane.run(
             lambda progress: can_exist(theory, values, table, progress=progress),
             partial(self._show, values),
@@ -119,7 +119,7 @@ class AskDialog(Dialog):
 
     def _show(self, values: dict[str, Value], answer: Answer) -> None:
         self._answer = answer
-        text, tone, columns = answer_view(self._desk, answer, values)
+        text, tone, columns = answer_view(self._context, answer, values)
         self.verdict.say(text, tone)
         self.table.fill(columns)
         if answer.rules:

@@ -62,7 +62,7 @@ class BoxPlot(GridPlot):
     @property
     def _enforced(self) -> bool:
         assert self.scene is not None
-        return any(entry.enforced for entry in self.scene.desk.entries(self._ids))
+        return any(entry.enforced for entry in self.scene.context.entries(self._ids))
 
     def describe_cell(self, cell: Cell) -> str:
         return self.scene.describe(cell) if self.scene else ""

@@ -33,14 +33,14 @@ class RowsCard(Card):
         self.tabs.chosen.connect(self._fill)
         self.rows.opened.connect(self._open_in_data)
 
-    def show_rules(self, desk: RuleContext, rules: list[Rule], picking: bool) -> None:
+    def show_rules(self, context: RuleContext, rules: list[Rule], picking: bool) -> None:
         """`picking` says that the selected rows are those of a cell."""
         picked = self.session.selection.rows
-        self.setVisible(desk.table is not None)
-        if desk.table is not None and (about := (desk.table, rules, picked)) != self._about:
+        self.setVisible(context.table is not None)
+        if context.table is not None and (about := (context.table, rules, picked)) != self._about:
             self._about = about
             self.lane.run(
-                lambda progress: concerned(desk, rules, picked, progress),
+                lambda progress: concerned(context, rules, picked, progress),
                 lambda found: self._show(found, picking),
             )
 

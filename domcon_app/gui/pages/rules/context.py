@@ -1,4 +1,4 @@
-"""Keeps the desk up to date. What is slow is worked out in the background, and added when done."""
+"""Keeps the context of the rules up to date. Its slow parts are worked out in the background."""
 
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import Impact
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.examples.examples import stage_for
-from domcon_app.views.rules.context import RuleContext, Wording, counted_up, judged, rows_for
+from domcon_app.views.rules.context import RuleContext, Wording, judged, rows_for, slow_parts
 from domcon_app.views.rules.moves import example_path
 from domcon_app.views.selection import Rows, Selection
 
@@ -25,9 +25,9 @@ class ContextLoader(QObject):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.desk: RuleContext | None = None
+        self.context: RuleContext | None = None
         self.before: Impact | None = None
-        """The breaches before the last change to what is enforced."""
+        """The figures before the last change to what is enforced."""
         self._page, self._work = page, Workspace()
         self._counting, self._flagging = page.background(), page.background()
         self._tracing = page.background()
@@ -36,37 +36,37 @@ class ContextLoader(QObject):
         self._pause.timeout.connect(self._find_flags)
 
     def take(self, work: Workspace) -> RuleContext:
-        session, old = self._page.session, self.desk
+        session, old = self._page.session, self.context
         work = self._work = judged(work, session.study)
         theory, (table, audit) = work.enforced, rows_for(work, session.latest(stages.AUDIT))
         same = old is not None and old.theory.schema is theory.schema
         if old is None or not same or old.table is not table or old.audit is not audit:
             wording = old.wording if old is not None and same else Wording(theory.schema)
-            desk = RuleContext(theory, wording, table, audit)
+            context = RuleContext(theory, wording, table, audit)
             self.before = self._traced = None
-            self._counting.run(partial(counted_up, desk), lambda parts: self._add(**parts))
+            self._counting.run(partial(slow_parts, context), lambda parts: self._add(**parts))
         else:
-            desk = replace(old, theory=theory)
+            context = replace(old, theory=theory)
             if old.theory.enforced != theory.enforced:
                 self.before = old.impact
         self._flagging.cancel()
         if (found := work.get(stages.FLAGS)) is None:
             self._pause.start()
         else:
-            desk = replace(desk, flags={finding.rule.id: finding for finding in found})
-        self.desk = desk
-        return desk
+            context = replace(context, flags={finding.rule.id: finding for finding in found})
+        self.context = context
+        return context
 
     def follow(self, selection: Selection) -> None:
         """Find the records of the selected example, as the Examples page shows them."""
         session, about = self._page.session, replace(selection, rules=(), rows=Rows(), feature=None)
-        if self.desk is None or about == self._traced:
+        if self.context is None or about == self._traced:
             return
         self._traced = about
         self._tracing.cancel()
-        if self.desk.example:
-            self.desk = replace(self.desk, example=())
-        if selection.example is None or self.desk.table is None:
+        if self.context.example:
+            self.context = replace(self.context, example=())
+        if selection.example is None or self.context.table is None:
             return
         work = session.latest(stage_for(selection, session.latest))
         if work is not None and work.key(stages.TABLE) == self._work.key(stages.TABLE):
@@ -88,6 +88,6 @@ class ContextLoader(QObject):
             self._page.invalidate()
 
     def _add(self, **parts: Any) -> None:
-        if self.desk is not None:
-            self.desk = replace(self.desk, **parts)
+        if self.context is not None:
+            self.context = replace(self.context, **parts)
             self.changed.emit()

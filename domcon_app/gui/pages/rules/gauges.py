@@ -43,8 +43,8 @@ class Gauges(QWidget):
         self.blocked = Gauge("Attacks blocked", ATTACKS_TIP)
         self.setLayout(row((self.rejected, 1), (self.blocked, 1)))
 
-    def show_breaches(self, desk: RuleContext, before: Impact | None) -> None:
-        rows, attacks = scores(desk, before)
+    def show_figures(self, context: RuleContext, before: Impact | None) -> None:
+        rows, attacks = scores(context, before)
         self.rejected.set(rows)
         self.blocked.set(attacks)
-        self.setVisible(desk.table is not None)
+        self.setVisible(context.table is not None)

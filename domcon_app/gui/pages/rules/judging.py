@@ -69,13 +69,13 @@ class JudgeCard(Card):
         self.note.returnPressed.connect(listing.table.setFocus)
         listing.table.opened.connect(self._ask_to_edit)
 
-    def show_rules(self, desk: RuleContext, entries: list[Entry]) -> None:
+    def show_rules(self, context: RuleContext, entries: list[Entry]) -> None:
         if [e.rule.id for e in entries] != [e.rule.id for e in self._entries]:
             self._keep_note()
         self._entries, count = entries, len(entries)
         title = f"{count:,} rules selected" if count else PROMPT
-        self.sentence.setText(desk.wording.sentence(entries[0].rule) if count == 1 else title)
-        self.account.setText(account(desk, entries) if entries else KEYS)
+        self.sentence.setText(context.wording.sentence(entries[0].rule) if count == 1 else title)
+        self.account.setText(account(context, entries) if entries else KEYS)
         if not self.note.isModified():
             notes = {entry.note for entry in entries}
             self.note.setText(notes.pop() if len(notes) == 1 else "")

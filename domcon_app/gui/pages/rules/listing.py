@@ -21,7 +21,7 @@ class ListCard(Card):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._desk: RuleContext | None = None
+        self._context: RuleContext | None = None
         self._seen = Selection()
         self._pair: tuple[str, ...] = ()
         self._pinned: frozenset[str] = frozenset()
@@ -52,19 +52,19 @@ class ListCard(Card):
         self.search.returnPressed.connect(self._enter_list)
         action(self.search, "Go to the list", self._enter_list, "Down")
 
-    def show_rules(self, desk: RuleContext, selection: Selection) -> None:
+    def show_rules(self, context: RuleContext, selection: Selection) -> None:
         if selection.feature != self._seen.feature:
             self._pair, self._pinned = (), frozenset()
         if selection.rules != self._seen.rules:
             self._pinned = frozenset(selection.rules)
-        self._desk, self._seen = desk, selection
-        features = self._pair or tuple({selection.feature or ""} & set(desk.names))
+        self._context, self._seen = context, selection
+        features = self._pair or tuple({selection.feature or ""} & set(context.names))
         wanted = Filter(self.search.text(), self.group.value, features)
-        if (state := (desk, wanted, self._pinned, self.cnf.isChecked())) != self._filled:
-            self._filled, rows = state, wanted.positions(desk, self._pinned)
-            columns, ids = rule_columns(desk, self.cnf.isChecked()), list(desk.theory.by_id)
+        if (state := (context, wanted, self._pinned, self.cnf.isChecked())) != self._filled:
+            self._filled, rows = state, wanted.positions(context, self._pinned)
+            columns, ids = rule_columns(context, self.cnf.isChecked()), list(context.theory.by_id)
             self.table.empty_text = wanted.when_empty
-            self.table.show_rules(columns, ids, rows, blocks=desk.audit is not None)
+            self.table.show_rules(columns, ids, rows, blocks=context.audit is not None)
             self.narrowed.setText(wanted.caption(len(rows), len(ids)))
             self._narrowing.setVisible(bool(self.narrowed.text()))
         self.table.select(selection.rules)
@@ -72,9 +72,9 @@ class ListCard(Card):
 
     def choose(self, ids: tuple[str, ...]) -> None:
         """Select rules of the list, and with them the rows that they reject."""
-        if self._desk is not None:
+        if self._context is not None:
             self._seen = Selection(rules=ids, feature=self._seen.feature)
-            self.session.select(rules=ids, rows=rejected_by(self._desk, ids))
+            self.session.select(rules=ids, rows=rejected_by(self._context, ids))
 
     def advance(self) -> None:
         """Go on to the next rule of the list, if there is one."""

@@ -44,7 +44,7 @@ class RulesPage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.keeper = ContextLoader(self)
+        self.loader = ContextLoader(self)
         self.view = Segments({"box": "Reject box", "overview": "Overview"})
         self._learn = button("Learner…", self._ask_to_learn, look="flat", icon="tune-variant")
         add(
@@ -79,7 +79,7 @@ class RulesPage(Page):
         action(self.listing.table, "Write a rule…", self._write, "W")
         self.setFocusProxy(self.listing.table)
 
-        for signal in (self.keeper.changed, self.listing.changed, self.view.chosen):
+        for signal in (self.loader.changed, self.listing.changed, self.view.chosen):
             signal.connect(self._show)
         self.overview.resized.connect(self._show)
         self.overview.features_chosen.connect(self.listing.narrow)
@@ -88,12 +88,12 @@ class RulesPage(Page):
         session.replaced.connect(self._forget)
 
     @property
-    def desk(self) -> RuleContext:
-        assert self.keeper.desk is not None
-        return self.keeper.desk
+    def context(self) -> RuleContext:
+        assert self.loader.context is not None
+        return self.loader.context
 
     def refresh(self, work: Workspace) -> None:
-        theory = self.keeper.take(work).theory
+        theory = self.loader.take(work).theory
         self.subtitle.setText(theory_summary(theory))
         self._learn.setEnabled(self.session.work.table is not None)
         count = len(left_out(theory, self.session.study.rulings))
@@ -101,36 +101,38 @@ class RulesPage(Page):
         self.left_out.say(text if count else "")
 
     def reselect(self, selection: Selection) -> None:
-        self.keeper.follow(selection)
-        desk, table = self.desk, self.listing.table
-        self.gauges.show_breaches(desk, self.keeper.before)
-        self.listing.show_rules(desk, selection)
-        entries = desk.entries(table.selected_keys.tolist())
-        self.judge.show_rules(desk, entries)
+        self.loader.follow(selection)
+        context, table = self.context, self.listing.table
+        self.gauges.show_figures(context, self.loader.before)
+        self.listing.show_rules(context, selection)
+        entries = context.entries(table.selected_keys.tolist())
+        self.judge.show_rules(context, entries)
         self._pictures.setCurrentIndex(int(self.view.value == "overview"))
         if self.view.value == "overview":
-            self.overview.draw(desk.theory, selection.feature)
+            self.overview.draw(context.theory, selection.feature)
             return
-        if not (entries or self.picture.picking or desk.moved):
-            entries = desk.entries(table.shown_keys[:1].tolist())
+        if not (entries or self.picture.picking or context.moved):
+            entries = context.entries(table.shown_keys[:1].tolist())
         rules = [entry.rule for entry in entries]
-        self.picture.show_rules(desk, rules)
-        self.concerned.show_rules(desk, rules, self.picture.picking)
+        self.picture.show_rules(context, rules)
+        self.concerned.show_rules(context, rules, self.picture.picking)
 
     def _show(self) -> None:
-        if self.keeper.desk is not None:
+        if self.loader.context is not None:
             self.reselect(self.session.selection)
 
     def _write(self, rule: Rule | None = None, instead_of: Entry | None = None) -> None:
-        desk, session = self.desk, self.session
-        text = desk.wording.sentence(rule) if rule else ""
+        context, session = self.context, self.session
+        text = context.wording.sentence(rule) if rule else ""
         dialog = WriteDialog(
-            self, desk, text, instead_of.note if instead_of else "", bool(instead_of)
+            self, context, text, instead_of.note if instead_of else "", bool(instead_of)
         )
 
         def keep() -> None:
             assert dialog.rule is not None
-            study = written(self.desk, session.study, dialog.rule, dialog.note.text(), instead_of)
+            study = written(
+                self.context, session.study, dialog.rule, dialog.note.text(), instead_of
+            )
             session.edit("Edit a rule" if instead_of else "Write a rule", study)
             session.select(rules=(dialog.rule.id,), rows=Rows())
 
@@ -138,15 +140,17 @@ class RulesPage(Page):
         dialog.open()
 
     def _ask(self) -> None:
-        desk, table = self.desk, self.listing.table
-        entries = desk.entries([*table.selected_keys[:1], *table.shown_keys[:1]])
-        framing = Framing.of(desk, entries[0].rule if entries else None)
-        dialog = AskDialog(self, desk, tuple(dict.fromkeys((framing.y, framing.x))))
+        context, table = self.context, self.listing.table
+        entries = context.entries([*table.selected_keys[:1], *table.shown_keys[:1]])
+        framing = Framing.of(context, entries[0].rule if entries else None)
+        dialog = AskDialog(self, context, tuple(dict.fromkeys((framing.y, framing.x))))
         dialog.forbidden.connect(lambda ids: self.session.select(rules=ids))
         dialog.open()
 
     def _ask_to_learn(self) -> None:
-        dialog = LearnDialog(self, self.session.study.learning, self.desk.theory.provenance.notices)
+        dialog = LearnDialog(
+            self, self.session.study.learning, self.context.theory.provenance.notices
+        )
         dialog.accepted.connect(lambda: self._relearn(dialog.settings))
         dialog.open()
 
@@ -161,7 +165,7 @@ class RulesPage(Page):
         self.session.apply("Learn rules", partial(relearned, change), done)
 
     def _show_left_out(self) -> None:
-        rulings = left_out(self.desk.theory, self.session.study.rulings)
+        rulings = left_out(self.context.theory, self.session.study.rulings)
         table = TableView("Verdicts set aside")
         table.fill(left_out_columns(rulings))
         dialog = Dialog(self, "Verdicts set aside", "", Label(LEFT_OUT, tone="muted"), (table, 1))
@@ -176,6 +180,6 @@ class RulesPage(Page):
         dialog.open()
 
     def _forget(self) -> None:
-        self.keeper.desk = None
+        self.loader.context = None
         self.listing.widen()
         self.view.set_value("box")

@@ -32,7 +32,7 @@ class PictureCard(Card):
     def __init__(self, session: Session, lane: Background) -> None:
         super().__init__()
         self.session, self.lane = session, lane
-        self._desk: RuleContext | None = None
+        self._context: RuleContext | None = None
         self._framing: Framing | None = None
         self._about: object = None
         self._room = (0, 0)
@@ -75,61 +75,65 @@ class PictureCard(Card):
         """The selection is still that of the cell that was clicked."""
         return self._picked == (self.session.selection.rules, self.session.selection.rows)
 
-    def show_rules(self, desk: RuleContext, rules: list[Rule]) -> None:
+    def show_rules(self, context: RuleContext, rules: list[Rule]) -> None:
         """The first rule decides the axes, unless the user has chosen them since."""
         lead = next(iter(rules), None)
-        features = desk.moved or [
-            name for name in desk.names if name == self.session.selection.feature
+        features = context.moved or [
+            name for name in context.names if name == self.session.selection.feature
         ]
-        about = (desk.wording, lead or features)
-        if not self.picking or self._desk is None or self._desk.wording is not desk.wording:
+        about = (context.wording, lead or features)
+        if (
+            not self.picking
+            or self._context is None
+            or self._context.wording is not context.wording
+        ):
             self._picked = None
             self.box.point_at(None)
             if about != self._about:
-                self._about, self._framing = about, Framing.of(desk, lead, features)
-        self._desk, self._ids = desk, tuple(rule.id for rule in rules)
+                self._about, self._framing = about, Framing.of(context, lead, features)
+        self._context, self._ids = context, tuple(rule.id for rule in rules)
         self._redraw()
 
     def _redraw(self) -> None:
-        desk, framing, selection = self._desk, self._framing, self.session.selection
-        if desk is None or framing is None:
+        context, framing, selection = self._context, self._framing, self.session.selection
+        if context is None or framing is None:
             return
         for choice, name in ((self.across, framing.x), (self.upwards, framing.y)):
-            choice.offer({name: name for name in desk.names})
+            choice.offer({name: name for name in context.names})
             choice.setMinimumContentsLength(6)
             choice.set_value(name)
         if isinstance(lead := framing.lead, Relation):
             self.lane.run(
-                lambda _: relation_scene(desk, lead, selection),
-                partial(self._draw_relation, desk, lead),
+                lambda _: relation_scene(context, lead, selection),
+                partial(self._draw_relation, context, lead),
             )
         else:
             room = self._room = self.box.room
-            self.lane.run(lambda _: scene(desk, framing, selection, room), self._draw)
+            self.lane.run(lambda _: scene(context, framing, selection, room), self._draw)
 
     def _resized(self) -> None:
         if self.box.isVisible() and self.box.room != self._room:
             self._redraw()
 
-    def _draw_relation(self, desk: RuleContext, rule: Relation, found: RelationScene) -> None:
-        self.relation.draw(found, enforced=rule in desk.theory.enforced)
+    def _draw_relation(self, context: RuleContext, rule: Relation, found: RelationScene) -> None:
+        self.relation.draw(found, enforced=rule in context.theory.enforced)
         self._plots.setCurrentWidget(self.relation)
         self._axes.hide()
-        self.caption.setText(desk.wording.sentence(rule))
+        self.caption.setText(context.wording.sentence(rule))
         self.caption.set_tone("muted")
 
     def _draw(self, found: Scene) -> None:
         self._plots.setCurrentWidget(self.box)
         self._axes.show()
-        has_rows = found.desk.table is not None
+        has_rows = found.context.table is not None
         self.nested.setVisible(has_rows)
         self.dots.setVisible(has_rows)
-        self.attacks.setVisible(found.desk.audit is not None)
+        self.attacks.setVisible(found.context.audit is not None)
         nested, dots = (has_rows and check.isChecked() for check in (self.nested, self.dots))
         self.box.draw(found, self._ids, nested, dots, self.attacks.isChecked())
         lead = found.framing.lead
         unasked = lead is not None and not self.session.selection.rules and not self.picking
-        about = found.desk.wording.sentence(lead) if lead and unasked else HINT
+        about = found.context.wording.sentence(lead) if lead and unasked else HINT
         self.caption.setText(found.slice_text or about)
         self.caption.set_tone("accent" if found.slice_text else "muted")
 

@@ -28,13 +28,13 @@ CONTEXT = 60
 
 class WriteDialog(Dialog):
     def __init__(
-        self, parent: QWidget, desk: RuleContext, text: str, note: str, editing: bool
+        self, parent: QWidget, context: RuleContext, text: str, note: str, editing: bool
     ) -> None:
         title, ok = ("Edit a rule", "Replace") if editing else ("Write a rule", "Add the rule")
         super().__init__(parent, title, ok)
         self.rule: Rule | None = None
         """Set once its violations are on show."""
-        self._desk, self._start = desk, 0
+        self._context, self._start = context, 0
         self._trying, self._comparing = Background(self), Background(self)
 
         self.text = QLineEdit(text, placeholderText="if … then …")
@@ -88,7 +88,7 @@ class WriteDialog(Dialog):
 
     def _suggest(self) -> None:
         text, cursor = self.text.text(), self.text.cursorPosition()
-        self._start, offers = complete(text, cursor, self._desk.theory.schema)
+        self._start, offers = complete(text, cursor, self._context.theory.schema)
         self.offers.clear()
         self.offers.addItems(offers)
         # With nothing to complete, Tab must still lead out of the field.
@@ -102,7 +102,7 @@ class WriteDialog(Dialog):
         self.text.insert(word + " ")
 
     def _read(self) -> None:
-        text, desk, self.rule = self.text.text(), self._desk, None
+        text, context, self.rule = self.text.text(), self._context, None
         self._trying.cancel()
         self._comparing.cancel()
         self._suggest()
@@ -110,14 +110,14 @@ class WriteDialog(Dialog):
         self._help.setCurrentIndex(0)
         self.known.hide()
         try:
-            rule = parse(text, desk.theory.schema)
+            rule = parse(text, context.theory.schema)
         except RuleSyntaxError as error:
             self._refuse(text, error)
             return
-        self._trying.run(lambda _: try_rule(desk, rule), self._show)
+        self._trying.run(lambda _: try_rule(context, rule), self._show)
         self._comparing.run(
             lambda progress: novelty(
-                desk, rule, implies(desk.theory, rule, IMPLIED_SECONDS, progress)
+                context, rule, implies(context.theory, rule, IMPLIED_SECONDS, progress)
             ),
             self._compared,
         )
