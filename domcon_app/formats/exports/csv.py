@@ -1,15 +1,37 @@
 """Every rule as a row of a table, for a spreadsheet."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import pandas as pd
 
+from domcon_app.common.errors import DomconError
+from domcon_app.data.load import opened
+from domcon_app.data.reading.part import Expected
+from domcon_app.data.schema import Schema
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.exports.target import Target
 from domcon_app.theory.language import clause, name_text, sentence, tag
-from domcon_app.theory.theory import Theory
+from domcon_app.theory.theory import Entry, Theory
 
 
 def write(theory: Theory, target: Target) -> tuple[str, ...]:
-    schema, entries = theory.schema, theory.entries
+    write_table(_table(theory.schema, theory.entries), target.path)
+    return ()
+
+
+def recognises(path: Path) -> bool:
+    """A column that someone has added would be lost, so such a table does not count."""
+    try:
+        (part, *more) = opened(Source((str(path),), ReadOptions(header_row=1)), Expected()).parts
+    except DomconError:
+        return False
+    own = list(_table(Schema(()), ()).columns)
+    return not more and list(part.header[:3]) == own[:3] and set(part.header) <= set(own)
+
+
+def _table(schema: Schema, entries: Sequence[Entry]) -> pd.DataFrame:
     rules = [entry.rule for entry in entries]
     evidence = [entry.evidence for entry in entries]
     columns = {
@@ -27,5 +49,4 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
         "held_out_violations": pd.array([one.held_out for one in evidence], dtype="Int64"),
         "note": [entry.note for entry in entries],
     }
-    write_table(pd.DataFrame(columns), target.path)
-    return ()
+    return pd.DataFrame(columns)

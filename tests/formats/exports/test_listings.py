@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from domcon_app.common.errors import DomconError
-from domcon_app.formats.exports import EXPORTS, export
+from domcon_app.formats.exports import EXPORTS, export, is_export
 from domcon_app.theory.language import parse
+from domcon_app.theory.theory import Provenance
 from tests.formats.exports.consumers import exported
 from tests.rules import random_case, theory_of
 
@@ -48,3 +49,31 @@ def test_a_format_of_enforced_rules_says_how_many_it_leaves_out(format, tmp_path
 def test_an_unknown_choice_is_named_with_the_known_ones(choice, tmp_path):
     with pytest.raises(DomconError, match=r'"xml"\. Choose'):
         export(theory_of(), path=tmp_path / "out", **choice)
+
+
+def test_an_export_is_recognised_as_its_own_format_only(tmp_path):
+    theory = replace(theory_of("rate <= 0.5"), provenance=Provenance("größe\n.csv"))
+    for format in EXPORTS:
+        export(theory, format, tmp_path / "out")
+        assert [one for one in EXPORTS if is_export(tmp_path / "out", one)] == [format]
+
+
+@pytest.mark.parametrize("name", ["rules.xlsx", "rules.parquet", "rules.tsv", "rules.csv.gz"])
+def test_a_table_of_rules_is_recognised_however_it_is_saved(name, tmp_path):
+    export(theory_of("rate <= 0.5"), "csv", tmp_path / name)
+    assert is_export(tmp_path / name, "csv")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"id,price\n1,2\n",
+        b"id,rule,clause,my remarks\n1,a,b,c\n",
+        b"# My script\n#\n# As a module\n",
+        b"-- My query\n--\n-- SQLite\n",
+        b"\xff\xfe\0\1",
+    ],
+)
+def test_the_users_own_file_is_no_export(content, tmp_path):
+    (tmp_path / "own.csv").write_bytes(content)
+    assert not any(is_export(tmp_path / "own.csv", format) for format in EXPORTS)
