@@ -34,6 +34,8 @@ class ViewColumn:
     """Numbers keep to the right, unless they stand for words."""
     width: int | None = None
     stretch: bool = False
+    wrap: bool = False
+    """A row grows taller until all of this cell shows."""
 
     def cell(self, row: int) -> str:
         if self.text is not None:

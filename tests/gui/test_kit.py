@@ -184,3 +184,19 @@ def test_a_hidden_page_catches_up_once(page):
     page.show()
     settle()
     assert page.refreshes == before + 1
+
+
+def test_a_wrapping_column_makes_its_long_rows_taller_wherever_they_are(qtbot):
+    table, texts = TableView("Rules"), ["short", "a sentence that goes on and on " * 6] * 5000
+    qtbot.addWidget(table)
+    table.resize(400, 300)
+    table.show()
+    table.fill([ViewColumn("Rule", texts, stretch=True, wrap=True)])
+    table.select([9001])
+    settle()
+    plain = table.rowHeight(0)
+    assert table.rowHeight(1) == table.rowHeight(9001) > 2 * plain == 2 * table.rowHeight(9000)
+    assert table.viewport().rect().contains(table.visualRect(table.currentIndex()))
+    table.resize(1600, 300)
+    settle()
+    assert table.rowHeight(9001) == plain

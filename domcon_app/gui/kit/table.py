@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QHeaderView, QStyledItemDelegate, QTableView
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import action
@@ -24,6 +24,8 @@ SORTED_AT_ONCE = 100_000
 MOST_STRETCHES = 2_000
 MOST_COPIED_CELLS = 500_000
 WIDEST = 280
+# The room that the style takes from a cell's width, and that an icon takes.
+PADDING, ICON_WIDTH = 16, 24
 
 
 class ColumnsModel(QAbstractTableModel):
@@ -81,6 +83,12 @@ _HEADING_ROLES: dict[int, Any] = {
 }
 
 
+class WrappingDelegate(QStyledItemDelegate):
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        option.features |= option.ViewItemFeature.WrapText
+
+
 class TableView(QTableView):
     chosen = Signal(object)
     """The keys of the rows that the user has selected, as an array."""
@@ -94,7 +102,7 @@ class TableView(QTableView):
         self._keys = self._rows = self._wanted = np.arange(0)
         self._sorted_by: tuple[str, bool] | None = None
         self._quiet = False
-        self._sorter = Background(self)
+        self._sorter, self._wrapping = Background(self), WrappingDelegate(self)
         self.setModel(self.source)
         self.setAccessibleName(name)
         self.setShowGrid(False)
@@ -117,6 +125,8 @@ class TableView(QTableView):
         header.setSortIndicatorClearable(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._sort_asked)
+        header.sectionResized.connect(self._fit_lines)
+        self.verticalScrollBar().valueChanged.connect(self._fit_lines)
         self.doubleClicked.connect(self._open)
         action(self, "Copy", self.copy, QKeySequence.StandardKey.Copy)
         action(self, "Sort by this column", self._sort_current, "Alt+S")
@@ -138,9 +148,11 @@ class TableView(QTableView):
             header.setSectionResizeMode(
                 number, modes.Stretch if column.stretch else modes.Interactive
             )
+            self.setItemDelegateForColumn(number, self._wrapping if column.wrap else None)  # type: ignore[arg-type]
             self.setColumnWidth(number, widths.get(column.title) or self._width(column))
         header.setStretchLastSection(not any(column.stretch for column in columns))
         self._sort()
+        self._fit_lines()
 
     @property
     def shown_keys(self) -> np.ndarray:
@@ -158,6 +170,8 @@ class TableView(QTableView):
         if not np.array_equal(self.source.order[lines], self._selected()):
             self._highlight(lines)
             if lines.size:
+                # Twice, since the lines that the first brings into view may grow.
+                self.scrollTo(self.currentIndex())
                 self.scrollTo(self.currentIndex())
 
     def copy(self) -> None:
@@ -196,6 +210,29 @@ class TableView(QTableView):
                     area, Align.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text
                 )
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_lines()
+
+    def _fit_lines(self) -> None:
+        """Make room for wrapped text, in the lines in view only: there may be millions."""
+        source, metrics = self.source, self.fontMetrics()
+        rooms = [
+            (column, self.columnWidth(number) - PADDING - ICON_WIDTH * bool(column.icon))
+            for number, column in enumerate(source.columns)
+            if column.wrap
+        ]
+        if not rooms:
+            return
+        least, first = self.verticalHeader().defaultSectionSize(), max(0, self.rowAt(0))
+        shown = source.order[first : first + self.viewport().height() // least + 2]
+        for line, row in enumerate(shown.tolist(), first):
+            texts = (
+                metrics.boundingRect(0, 0, room, 0, Qt.TextFlag.TextWordWrap, column.cell(row))
+                for column, room in rooms
+            )
+            self.setRowHeight(line, max(least, *(text.height() + 12 for text in texts)))
+
     def _width(self, column: ViewColumn) -> int:
         if column.width:
             return column.width
@@ -213,6 +250,7 @@ class TableView(QTableView):
         self.updateGeometries()
         for bar, place in zip(bars, places, strict=True):
             bar.setValue(place)
+        self._fit_lines()
 
     def _lines(self) -> np.ndarray:
         if not self._wanted.size or not self._keys.size:
