@@ -1,7 +1,7 @@
 import json
 import shutil
 import zipfile
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 
 import pytest
 
@@ -11,6 +11,7 @@ from domcon_app.data.source import Source
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.project import open_project, save_project
+from domcon_app.study.project.archive import Record
 from domcon_app.study.settings import CompareSettings
 from domcon_app.study.tables import DataChanged
 from domcon_app.theory.language import parse
@@ -37,7 +38,8 @@ def test_settings_verdicts_and_results_come_back(work, tmp_path):
     assert back.theory == work.theory
     assert back.audit.summary() == work.audit.summary()
     assert back.audit.adversarial().equals(work.audit.adversarial())
-    assert back.get(stages.COMPARISON) is not None
+    before, after = (one.result(stages.COMPARISON).trials[-1] for one in (work, back))
+    assert (after.figures, after.records.tolist()) == (before.figures, before.records.tolist())
 
 
 def test_a_written_rule_that_was_shown_before_the_table_was_read_gets_its_evidence(work, tmp_path):
@@ -116,3 +118,9 @@ def test_a_damaged_or_newer_project_is_refused_with_the_cause(work, tmp_path):
         archive.writestr("project.json", json.dumps({"format": "domcon project", "version": 99}))
     with pytest.raises(DomconError, match="newer"):
         open_project(path)
+
+
+def test_every_field_of_a_saved_value_has_its_place_in_the_format():
+    for record in Record.__subclasses__():
+        if is_dataclass(value := getattr(record, "builds", None)):
+            assert {field.name for field in fields(value)} == set(record.model_fields), record

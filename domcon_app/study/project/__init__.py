@@ -13,46 +13,41 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from domcon_app.adversary.results import AttackResult, Proof
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite, replacing
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
-from domcon_app.formats.archive import read_value, write_value
 from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.study import stages
-from domcon_app.study.audit import Accuracy
 from domcon_app.study.cache import Memo
-from domcon_app.study.results import Watcher
+from domcon_app.study.project.archive import Record, read_content, write_record
+from domcon_app.study.project.migration import from_version_1
+from domcon_app.study.project.result_records import AFTER_ATTACKS, record_of
+from domcon_app.study.project.study_records import StudyRecord
+from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 
-FORMAT, VERSION = "domcon project", 1
+FORMAT, VERSION = "domcon project", 2
 CONTENTS = "project.json"
 
 
-@dataclass(frozen=True)
-class Header:
-    format: str
-    version: int
-
-
-@dataclass(frozen=True)
-class Filed:
+class FiledRecord(Record):
     study: int
     stage: str
     member: str
 
 
-@dataclass(frozen=True)
-class Contents(Header):
+class ContentsRecord(Record):
+    format: str
+    version: int
     written_by: str
     folder: str
     """Where the project was saved, to find data that has moved along with it."""
-    studies: tuple[Study, ...]
+    studies: tuple[StudyRecord, ...]
     """The study itself, then those whose results are shown beside it or as out of date."""
     last: dict[str, int]
-    results: tuple[Filed, ...]
+    results: tuple[FiledRecord, ...]
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ class Project:
     """An opened project. Its rules and verdicts are at hand; the rest waits for the table."""
 
     workspace: Workspace
-    waiting: tuple[tuple[Study, str, Any], ...]
+    waiting: tuple[tuple[Study, Stage, Any], ...]
 
     def restore(self, work: Workspace, progress: Progress = quiet) -> None:
         """Read the table and bring back the results. Raises `DataChanged` if it has moved or
@@ -73,9 +68,7 @@ class Project:
         for study, stage, value in self.waiting:
             earlier = work.of(study)
             if earlier.table is not None:
-                earlier.put(
-                    stages.named(stage), _revived(value, earlier) if stage == "model" else value
-                )
+                earlier.put(stage, _revived(value, earlier) if stage == stages.MODEL else value)
                 studies.append(study)
         for study in dict.fromkeys(studies):
             work.of(study).gather(part(progress, 1, 1))
@@ -99,99 +92,81 @@ def save_project(
     ):
         for number, (study, stage, value) in enumerate(kept):
             progress(number / len(kept), "Saving the project")
-            filed.append(Filed(study, stage, _write(archive, number, stage, value)))
-        contents = Contents(
-            FORMAT,
-            VERSION,
-            __version__,
-            str(Path(path).absolute().parent),
-            tuple(studies),
-            {stage: studies.index(study) for stage, study in last.items()},
-            tuple(filed),
+            member = _write(archive, number, stage, value)
+            filed.append(FiledRecord(study=study, stage=stage.name, member=member))
+        contents = ContentsRecord(
+            format=FORMAT,
+            version=VERSION,
+            written_by=__version__,
+            folder=str(Path(path).absolute().parent),
+            studies=tuple(map(StudyRecord.model_validate, studies)),
+            last={stage: studies.index(study) for stage, study in last.items()},
+            results=tuple(filed),
         )
-        write_value(archive, CONTENTS, Contents, contents)
+        write_record(archive, CONTENTS, contents)
 
 
 def open_project(path: str | Path) -> Project:
     try:
         with zipfile.ZipFile(path) as archive:
-            header = read_value(archive, CONTENTS, Header)
-            if header.format != FORMAT or header.version > VERSION:
+            content = read_content(archive, CONTENTS)
+            if content["format"] != FORMAT or content["version"] > VERSION:
                 raise DomconError(f"{path} was saved by a newer domcon. Update it to open this.")
-            return _read(archive, Path(path).absolute().parent)
+            if content["version"] == 1:
+                from_version_1(content)
+            contents = ContentsRecord.model_validate(content)
+            return _read(archive, contents, Path(path).absolute().parent)
     except OSError as error:
         raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise DomconError(f"{path} is damaged, or is not a domcon project ({cause}).") from error
 
 
 def _results(
     work: Workspace, studies: list[Study], everything: bool
-) -> Iterator[tuple[int, str, Any]]:
+) -> Iterator[tuple[int, Stage, Any]]:
     """Each result once, after those that its key depends on."""
     seen = set()
     for number, study in enumerate(studies):
         one = work.of(study)
-        rest = (
-            stages.MODEL,
-            stages.ACCURACY,
-            *stages.attacks(one).values(),
-            stages.SWEEP,
-            stages.PROOF,
-            stages.COMPARISON,
-        )
+        rest = (stages.MODEL, stages.ACCURACY, *stages.attacks(one).values(), *AFTER_ATTACKS)
         for stage in (stages.LEARNED, *(rest if everything else ())):
             if (value := one.get(stage)) is not None and one.key(stage) not in seen:
                 seen.add(one.key(stage))
-                yield number, stage.name, value
+                yield number, stage, value
 
 
-def _write(archive: zipfile.ZipFile, number: int, stage: str, value: Any) -> str:
-    stem = f"results/{number}-{stage.replace(':', '-')}"
-    if stage == "model":
+def _write(archive: zipfile.ZipFile, number: int, stage: Stage, value: Any) -> str:
+    stem = f"results/{number}-{stage.name.replace(':', '-')}"
+    if stage == stages.MODEL:
         from domcon_app.models.storage import model_bytes
 
         archive.writestr(f"{stem}.npz", model_bytes(value))
         return f"{stem}.npz"
-    if stage == "learned":
+    if stage == stages.LEARNED:
         archive.writestr(f"{stem}.json", theory_text(value))
     else:
-        write_value(archive, f"{stem}.json", _kind(stage), value)
+        write_record(archive, f"{stem}.json", record_of(stage).model_validate(value))
     return f"{stem}.json"
 
 
-def _read(archive: zipfile.ZipFile, folder: Path) -> Project:
-    contents = read_value(archive, CONTENTS, Contents)
-    studies = [_followed(study, contents.folder, folder) for study in contents.studies]
+def _read(archive: zipfile.ZipFile, contents: ContentsRecord, folder: Path) -> Project:
+    studies = [_followed(study.value(), contents.folder, folder) for study in contents.studies]
     work, waiting = Workspace(studies[0]), []
     for filed in contents.results:
-        study = studies[filed.study]
-        if filed.stage == "learned":
+        study, stage = studies[filed.study], stages.named(filed.stage)
+        if stage == stages.LEARNED:
             text = archive.read(filed.member).decode()
-            work.of(study).put(stages.LEARNED, theory_from_text(text, "the project's theory"))
-        elif filed.stage == "model":
-            waiting.append((study, filed.stage, archive.read(filed.member)))
+            work.of(study).put(stage, theory_from_text(text, "the project's theory"))
+        elif stage == stages.MODEL:
+            waiting.append((study, stage, archive.read(filed.member)))
         else:
-            value = read_value(archive, filed.member, _kind(filed.stage))
-            waiting.append((study, filed.stage, value))
-    for stage, number in contents.last.items():
-        work.cache.last[stage] = studies[number], Memo()
+            record = record_of(stage).model_validate(read_content(archive, filed.member))
+            waiting.append((study, stage, record.value()))
+    for name, number in contents.last.items():
+        work.cache.last[name] = studies[number], Memo()
     return Project(work, tuple(waiting))
-
-
-def _kind(stage: str) -> type:
-    from domcon_app.adversary.compare import Comparison
-    from domcon_app.adversary.sweep import Sweep
-
-    kinds = {
-        "accuracy": Accuracy,
-        "attack": AttackResult,
-        "sweep": Sweep,
-        "proof": Proof,
-        "comparison": Comparison,
-    }
-    return kinds[stage.partition(":")[0]]
 
 
 def _revived(raw: bytes, work: Workspace) -> object:
