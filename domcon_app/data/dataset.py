@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from domcon_app.common.errors import with_flags
 from domcon_app.data.schema import Kind, Schema
 from domcon_app.data.source import ReadOptions, Role
 
@@ -29,6 +30,12 @@ class Notice:
     code: str
     text: str
     column: str | None = None
+    flags: tuple[str, ...] = ()
+    """The command's options that change what was done."""
+
+    @property
+    def for_command(self) -> str:
+        return with_flags(self.text, self.flags)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,11 @@ Kind = Literal["categorical", "integer", "real"]
 # A column of unrounded floats is taken to be recorded to this many digits of its largest value.
 SIGNIFICANT_DIGITS = 10
 
+# A gap that stands for a code carries the code's position in the NaN's spare bits. So it stays with
+# the cell through every copy of a row, and to all other code it is a gap like any other.
+MOST_CODES = 15
+_NAN_BITS, _MARK_SHIFT = 0x7FF8 << 48, 44
+
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -71,6 +76,11 @@ def decimals_of(numbers: np.ndarray) -> int:
     return decimals
 
 
+def _marked_gap(position: int) -> np.float64:
+    """A NaN that tells which of a feature's codes it stands for."""
+    return np.uint64(_NAN_BITS | (position + 1) << _MARK_SHIFT).view(np.float64)
+
+
 def _present(column: np.ndarray) -> np.ndarray:
     missing = np.isnan(column)
     return column[~missing] if missing.any() else column
@@ -94,6 +104,14 @@ class Feature:
     protected: bool = False
     typical: float = 0.0
     """About the median of a numeric feature: a gap that must be filled gets a value near it."""
+    unknown: tuple[float, ...] = ()
+    """The numbers that the file writes for "unknown", such as 99999999. In rows they are gaps."""
+    has_blanks: bool = False
+    """Beside such codes, it has cells that are really empty."""
+    has_infinite: bool = False
+    """Some of its gaps are infinite in the file, so a later row may be too."""
+    percent: bool = False
+    """The file writes 0.12 as 12%."""
 
     @classmethod
     def of_numbers(cls, name: str, column: np.ndarray) -> "Feature":
@@ -120,7 +138,25 @@ class Feature:
             high=max(self.high, other.high),
             decimals=max(self.decimals, other.decimals),
             has_missing=self.has_missing or other.has_missing,
+            has_blanks=self.has_blanks or other.has_blanks,
+            has_infinite=self.has_infinite or other.has_infinite,
         )
+
+    def without_codes(self, column: np.ndarray) -> np.ndarray:
+        """With a gap for each code for "unknown"."""
+        for position, code in enumerate(self.unknown):
+            column = np.where(column == code, _marked_gap(position), column)
+        return column
+
+    def with_codes(self, column: np.ndarray) -> np.ndarray:
+        """As the file has it. A plain gap is the first code, unless the file has empty cells."""
+        if not self.unknown:
+            return column
+        column = np.asarray(column, dtype=np.float64)
+        marks = np.where(np.isnan(column), column.view(np.uint64) >> _MARK_SHIFT & MOST_CODES, 0)
+        codes = np.full(MOST_CODES + 1, np.nan if self.has_blanks else self.unknown[0])
+        codes[1 : len(self.unknown) + 1] = self.unknown
+        return np.where(np.isnan(column), codes[marks.astype(np.intp)], column)
 
     @property
     def categorical(self) -> bool:
@@ -156,7 +192,8 @@ class Feature:
     def text(self, cell: float) -> str:
         """A cell as the user knows it; empty when it is missing."""
         if math.isnan(cell):
-            return ""
+            code = float(self.with_codes(np.array(cell)))
+            return "" if math.isnan(code) else number_text(code)
         return self.values[int(cell)] if self.categorical else number_text(cell)
 
 
@@ -181,6 +218,14 @@ class Schema:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
+
+    def with_codes(self, rows: np.ndarray) -> np.ndarray:
+        """The rows with their codes for "unknown" put back, as a user's own model knows them."""
+        coded = [at for at, feature in enumerate(self.features) if feature.unknown]
+        rows = np.array(rows, dtype=np.float64) if coded else rows
+        for at in coded:
+            rows[..., at] = self.features[at].with_codes(rows[..., at])
+        return rows
 
     def index(self, name: str) -> int:
         if name not in self._positions:

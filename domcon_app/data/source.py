@@ -23,6 +23,10 @@ class ReadOptions:
     sheet: str | None = None
     kinds: tuple[tuple[str, Kind], ...] = ()
     roles: tuple[tuple[str, Role], ...] = ()
+    unknown: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    """By column: the numbers that are codes for "unknown". None listed makes all amounts."""
+    guess_unknown: bool = True
+    """Whether such codes are looked for in the other columns."""
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from domcon_app.data.reading.coding import (
     Coded,
     as_categories,
     as_numbers,
-    class_stem,
     count_values,
 )
+from domcon_app.data.reading.matching import class_stem
 from domcon_app.data.reading.names import find, match
 from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table

@@ -21,6 +21,7 @@ GAP_WORDS = frozenset(
     | {"-", "--", "–", "—", ".", ".."}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+TRUTHS = {"false": 0.0, "true": 1.0}
 
 
 @dataclass(frozen=True, eq=False)

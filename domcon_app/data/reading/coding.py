@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,23 +15,12 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import counted, listed, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits
-from domcon_app.data.reading.cells import EXACT, GAP_WORDS, GAPS, TEXT, Cells, among
-from domcon_app.data.schema import Feature, in_order, number_in, number_text
+from domcon_app.data.reading.cells import GAPS, TEXT, Cells, among
+from domcon_app.data.reading.matching import CategoryMatcher, Stem, case_matters, plain_stem
+from domcon_app.data.schema import Feature, in_order, number_text
 
 # Among a few numbers these are answers, as in "None, 1, 2", and not gaps.
 ANSWERS = ("none", "nil", "unknown", "missing")
-
-Stem = Callable[[str], str]
-"""What two spellings of one category have in common."""
-
-
-def plain_stem(value: str) -> str:
-    return " ".join(value.casefold().split())
-
-
-def class_stem(value: str) -> str:
-    """Some files end each line, and so each class, with a full stop."""
-    return plain_stem(value).removesuffix(".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,22 +103,7 @@ def as_known_categories(
         raise limits.too_many_categories(known.name, count_values(cells))
     texts, numbers, codes = _spellings(cells)
     own = set(known.values)
-    sizes = {value: number_in(value) for value in own}
-    by_size = _unambiguous([(size, value) for value, size in sizes.items() if abs(size) < EXACT])
-    by_stem = _unambiguous([(stem(value), value) for value in own])
-    if _case_matters(known.values):
-        by_stem = {}
-    all_numbers = not any(map(math.isnan, sizes.values()))
-
-    def value_of(text: str, number: float) -> str | None:
-        if text in own:
-            return text
-        if text in GAPS or (all_numbers and (text.lower() in GAP_WORDS or math.isinf(number))):
-            return None
-        plain = number_text(number) if all_numbers and abs(number) < EXACT else text
-        return by_size.get(number) or by_stem.get(stem(plain)) or plain
-
-    values = list(map(value_of, texts, numbers))
+    values = list(map(CategoryMatcher.of(known, stem).value, texts, numbers))
     pairs = zip(texts, numbers, values, strict=True)
     same = {text: value for text, n, value in pairs if value and value != text and math.isnan(n)}
     notices = _respelt(known.name, same)
@@ -176,19 +150,6 @@ def _spellings(cells: Cells) -> tuple[list[str], list[float], np.ndarray]:
     return texts, numbers, np.asarray(codes)
 
 
-def _case_matters(values: Sequence[str]) -> bool:
-    """Whether the values are flags or letters, such as ShR and SHR, and not words retyped."""
-    alike: dict[str, set[str]] = {}
-    for value in values:
-        alike.setdefault(value.casefold(), set()).add(value)
-    return any(
-        (len(stem) == 1 and len(alike) > 4)
-        or not all(f in (stem, stem.upper(), stem.title(), stem.capitalize()) for f in forms)
-        for stem, forms in alike.items()
-        if len(forms) > 1
-    )
-
-
 def _same_values(values: list[str | None], codes: np.ndarray, stem: Stem) -> dict[str, str]:
     """For each value that is another one retyped, that other one: the most used, with no dot."""
     present = list(filter(None, values))
@@ -196,7 +157,7 @@ def _same_values(values: list[str | None], codes: np.ndarray, stem: Stem) -> dic
     for value in present:
         alike.setdefault(stem(value), set()).add(value)
     groups = [forms for forms in alike.values() if len(forms) > 1]
-    if not groups or _case_matters(present):
+    if not groups or case_matters(present):
         return {}
     uses = dict(zip(values, np.bincount(codes + 1)[1:].tolist(), strict=False))
     same: dict[str, str] = {}
@@ -204,11 +165,6 @@ def _same_values(values: list[str | None], codes: np.ndarray, stem: Stem) -> dic
         best = min(forms, key=lambda form: (form.endswith("."), -uses.get(form, 0), form))
         same |= dict.fromkeys(sorted(forms - {best}), best)
     return same
-
-
-def _unambiguous(pairs: list[tuple[object, str]]) -> dict[object, str]:
-    uses = Counter(key for key, _ in pairs)
-    return {key: value for key, value in pairs if uses[key] == 1}
 
 
 def _respelt(name: str, same: dict[str, str]) -> tuple[Notice, ...]:

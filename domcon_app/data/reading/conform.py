@@ -14,10 +14,10 @@ from domcon_app.data.reading.coding import (
     Coded,
     as_known_categories,
     as_numbers,
-    class_stem,
     count_values,
 )
 from domcon_app.data.reading.label import named_label
+from domcon_app.data.reading.matching import class_stem
 from domcon_app.data.reading.names import match
 from domcon_app.data.reading.one_hot import as_known_group
 from domcon_app.data.reading.part import Expected, Tick
