@@ -1,6 +1,7 @@
 """A mixed-integer linear programme, solved by HiGHS in silence on one thread."""
 
 import math
+import threading
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from domcon_app.common.progress import Progress, quiet
 
 # HiGHS takes a smaller coefficient for zero, which could cut off a real solution.
 NEGLIGIBLE = 2e-9
-REPORT_SECONDS = 0.1
+REPORT_SECONDS, GRACE_SECONDS = 0.1, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Solution:
     """No solution has a lower objective. Infinite when there is no solution."""
     finished: bool
     """The solution is optimal, or there is proven to be none."""
+    steps: int = 0
+    """Simplex iterations: a measure of the work that does not depend on the machine."""
 
     @property
     def infeasible(self) -> bool:
@@ -70,35 +73,55 @@ class Program:
         progress: Progress = quiet,
         **options: Any,
     ) -> Solution:
-        """Minimise costs @ variables. `options` are HiGHS's own, such as `objective_target`."""
-        highs = highspy.Highs()
-        settings: dict[str, Any] = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}
-        settings |= {"time_limit": max(float(seconds), 0.0), **options}
-        if nodes is not None:
-            settings["mip_max_nodes"] = nodes
-        for name, value in settings.items():
-            highs.setOptionValue(name, value)
+        """Minimise costs @ variables. `options` are HiGHS's own, such as `objective_target`.
+
+        HiGHS's presolve has called feasible programmes infeasible, so that answer counts only
+        when a run without presolve gives it.
+        """
         objective = np.zeros(len(self.low))
         objective[np.asarray(variables, dtype=np.intp)] = costs
-        self._load(highs, objective)
-        _run(highs, progress)
+        settings: dict[str, Any] = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}
+        settings |= options if nodes is None else {**options, "mip_max_nodes": nodes}
+        deadline = time.monotonic() + seconds
+        solution = self._solve(objective, settings, deadline, progress)
+        if solution.infeasible and settings.get("presolve") != "off":
+            return self._solve(objective, settings | {"presolve": "off"}, deadline, progress)
+        return solution
 
+    @property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return sum(len(numbers) for numbers, *_ in self._rows)
+
+    def _solve(
+        self, objective: np.ndarray, settings: dict[str, Any], deadline: float, progress: Progress
+    ) -> Solution:
+        highs = highspy.Highs()
+        for name, value in settings.items():
+            highs.setOptionValue(name, value)
+        highs.setOptionValue("time_limit", max(deadline - time.monotonic(), 0.0))
+        if not (self._load(highs, objective) and _run(highs, progress)):
+            return Solution(None, -math.inf, finished=False)
         status, info = highs.getModelStatus(), highs.getInfo()
+        steps = max(info.simplex_iteration_count, 0)
         if status == highspy.HighsModelStatus.kInfeasible:
-            return Solution(None, math.inf, finished=True)
+            return Solution(None, math.inf, True, steps)
         found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
         values = np.array(highs.getSolution().col_value) if found else None
         optimal = status == highspy.HighsModelStatus.kOptimal
+        bound = info.objective_function_value if optimal else -math.inf
         if any(self._integer) and info.valid and math.isfinite(info.mip_dual_bound):
-            return Solution(values, info.mip_dual_bound, optimal)
-        return Solution(values, info.objective_function_value if optimal else -math.inf, optimal)
+            bound = info.mip_dual_bound
+        return Solution(values, bound, optimal, steps)
 
-    def _load(self, highs: highspy.Highs, objective: np.ndarray) -> None:
-        """Hand over the model, each row scaled to a largest coefficient of 1."""
+    def _load(self, highs: highspy.Highs, objective: np.ndarray) -> bool:
+        """Hand over the model, each row scaled to a largest coefficient of 1. False if refused."""
         rows = self._rows or [(np.zeros(0, np.int32), np.zeros(0), -math.inf, math.inf)]
         numbers, weights, lows, tops = zip(*rows, strict=True)
         row = np.repeat(np.arange(len(rows)), [len(part) for part in numbers])
         column, weight = np.concatenate(numbers), np.concatenate(weights)
+        if not np.isfinite(weight).all() or np.isnan([*lows, *tops, *self.low, *self.high]).any():
+            return False
         scale = np.zeros(len(rows))
         np.maximum.at(scale, row, np.abs(weight))
         scale[scale == 0] = 1.0
@@ -110,32 +133,34 @@ class Program:
         slack = np.bincount(row[lost], np.abs(weight[lost]) * size[column[lost]], len(rows))
         starts = np.searchsorted(row[kept], np.arange(len(rows))).astype(np.int32)
         count = len(self.low)
-        highs.addVars(count, np.array(self.low), np.array(self.high))
         every = np.arange(count, dtype=np.int32)
-        highs.changeColsCost(count, every, objective)
-        highs.changeColsIntegrality(count, every, np.array(self._integer, dtype=np.uint8))
         low, high = np.array(lows) / scale - slack, np.array(tops) / scale + slack
-        highs.addRows(len(rows), low, high, int(kept.sum()), starts, column[kept], weight[kept])
+        return highspy.HighsStatus.kError not in (
+            highs.addVars(count, np.array(self.low), np.array(self.high)),
+            highs.changeColsCost(count, every, objective),
+            highs.changeColsIntegrality(count, every, np.array(self._integer, dtype=np.uint8)),
+            highs.addRows(len(rows), low, high, kept.sum(), starts, column[kept], weight[kept]),
+        )
 
 
-def _run(highs: highspy.Highs, progress: Progress) -> None:
-    """Solve, reporting now and then. What `progress` raises stops the solver and is passed on."""
-    raised: list[BaseException] = []
-    due = 0.0
+def _run(highs: highspy.Highs, progress: Progress) -> bool:
+    """Solve, reporting now and then; False if HiGHS failed. What `progress` raises stops it.
 
-    def report(event: Any) -> None:
-        nonlocal due
-        if not raised and time.monotonic() >= due:
-            due = time.monotonic() + REPORT_SECONDS
-            try:
-                progress(0.0, "Solving")
-            except BaseException as error:  # It must not unwind through the solver's own frames.
-                raised.append(error)
-        if raised:
-            event.interrupt()
-
+    HiGHS fixes its number of workers for each thread that calls it, and then refuses any other
+    number. On a thread of its own it neither meets the caller's choice nor makes it for them.
+    """
+    stop, statuses = threading.Event(), []
+    highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
+    solver = threading.Thread(target=lambda: statuses.append(highs.run()), name="solver")
     progress(0.0, "Solving")
-    highs.cbMipInterrupt.subscribe(report)
-    highs.run()
-    if raised:
-        raise raised[0]
+    solver.start()
+    try:
+        solver.join(REPORT_SECONDS)
+        while solver.is_alive():
+            progress(0.0, "Solving")
+            solver.join(REPORT_SECONDS)
+    finally:
+        stop.set()
+        # On a large programme HiGHS can be deaf for seconds. It is then left to end alone.
+        solver.join(GRACE_SECONDS)
+    return bool(statuses) and statuses[0] != highspy.HighsStatus.kError

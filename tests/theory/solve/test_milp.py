@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import highspy
 import numpy as np
 import pytest
 
@@ -7,7 +10,7 @@ from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.rule import Box, Numbers, Relation, Term
 from domcon_app.theory.solve.milp import RowProgram
-from domcon_app.theory.solve.program import Program
+from domcon_app.theory.solve.program import Program, Solution
 from tests.theory.puzzles import puzzle, valid_records
 
 
@@ -77,3 +80,44 @@ def test_a_running_solver_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         market_split().solve(progress=cancel)
+
+
+def pick_one():
+    program = Program()
+    program.add_row(program.add_binaries(2), low=1.0)
+    return program
+
+
+def test_the_caller_may_use_highs_with_other_threads_before_and_after():
+    def own(threads):
+        highs = highspy.Highs()
+        highs.silent()
+        highs.setOptionValue("threads", threads)
+        highs.addVar(0, 1)
+        return highs.run() == highspy.HighsStatus.kOk
+
+    def ours():
+        return pick_one().solve([0, 1]).bound == 1
+
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(lambda: [ours(), own(2), ours()]).result() == [True] * 3
+
+
+def test_infeasible_counts_only_without_presolve(monkeypatch):
+    honest = Program._solve
+
+    def faulty(program, objective, settings, *rest):
+        if settings.get("presolve") == "off":
+            return honest(program, objective, settings, *rest)
+        return Solution(None, np.inf, True)
+
+    monkeypatch.setattr(Program, "_solve", faulty)
+    assert pick_one().solve([0, 1]).bound == 1
+
+
+@pytest.mark.parametrize("row", [([0, 0], 1.0, 3.0), ([0, 1], np.nan, 3.0)])
+def test_a_programme_that_highs_cannot_take_settles_nothing(row):
+    program = pick_one()
+    program.add_row(*row)
+    outcome = program.solve()
+    assert not outcome.finished and not outcome.infeasible and outcome.values is None
