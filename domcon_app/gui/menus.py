@@ -2,41 +2,49 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
-from domcon_app.gui.documents import PROJECTS, THEORIES
-from domcon_app.gui.exporting import ALL_OUTPUTS
+from domcon_app.gui.auditing import Auditing
+from domcon_app.gui.documents import PROJECTS, THEORIES, Documents
+from domcon_app.gui.exporting import ALL_OUTPUTS, Exporting
+from domcon_app.gui.frame import Frame
 from domcon_app.gui.help import TOPICS, HelpDialog
 from domcon_app.gui.kit.controls import SearchBox, finish_typing
 from domcon_app.gui.kit.text import literal
-from domcon_app.gui.rail import PLACES
+from domcon_app.gui.rail import PLACES, Rail
 from domcon_app.gui.theme import MODES, theme
 from domcon_app.study import stages
 from domcon_app.study.results import Stage
-
-if TYPE_CHECKING:
-    from domcon_app.gui.window import MainWindow
 
 Condition = Callable[[], object]
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session = window, window.session
+    def __init__(
+        self,
+        frame: Frame,
+        rail: Rail,
+        pages: QStackedWidget,
+        commands: tuple[Documents, Exporting, Auditing],
+        enter: Callable[[str], object],
+    ) -> None:
+        """`enter` goes to a page by its name, and gives it the focus."""
+        super().__init__(frame)
+        self._frame, self._rail, self._page, self._enter = frame, rail, pages.currentWidget, enter
+        self._documents, self._exporting, self._auditing = commands
+        self._session = rail.session
         self._conditions: dict[QAction, Condition] = {}
-        bar = window.frame.menuBar()
+        bar = frame.menuBar()
         self._file(bar.addMenu("&File"))
         self._edit(bar.addMenu("&Edit"))
         self._view(bar.addMenu("&View"))
         self._audit(bar.addMenu("&Audit"))
         self._help(bar.addMenu("&Help"))
-        window.session.changed.connect(self._update)
-        window.session.jobs.changed.connect(self._update)
+        self._session.changed.connect(self._update)
+        self._session.jobs.changed.connect(self._update)
         self._update()
 
     def _add(
@@ -65,7 +73,7 @@ class Menus(QObject):
         return self._session.work.get(stage) is not None
 
     def _file(self, menu: QMenu) -> None:
-        add, documents = partial(self._add, menu), self._window.documents
+        add, documents = partial(self._add, menu), self._documents
         add("&Open a table…", documents.ask_for_table, "Ctrl+O")
         add("Open a &project…", partial(documents.ask_for_saved, PROJECTS), "Ctrl+Shift+O")
         add("Open a &theory…", partial(documents.ask_for_saved, THEORIES))
@@ -81,10 +89,10 @@ class Menus(QObject):
         self._export(menu.addMenu("&Export"))
         menu.addSeparator()
         add("&Close the project", documents.close_project, "Ctrl+W", when=self._has_work)
-        add("&Quit", self._window.frame.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+        add("&Quit", self._frame.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _export(self, menu: QMenu) -> None:
-        add, exporting = partial(self._add, menu), self._window.exporting
+        add, exporting = partial(self._add, menu), self._exporting
         has_rules = partial(self._is_current, stages.LEARNED)
         add("Rules as SQL, Python and more…", exporting.ask_for_rules, "Ctrl+E", when=has_rules)
         for output in ALL_OUTPUTS:
@@ -98,7 +106,7 @@ class Menus(QObject):
         )
 
     def _list_recent(self) -> None:
-        documents = self._window.documents
+        documents = self._documents
         self._recent.clear()
         for path in documents.recent():
             self._add(self._recent, literal(str(path)), partial(documents.open, [path]))
@@ -119,9 +127,7 @@ class Menus(QObject):
 
     def _view(self, menu: QMenu) -> None:
         for number, (name, place) in enumerate(PLACES.items()):
-            self._add(
-                menu, place.title, partial(self._window.go, name, enter=True), f"Ctrl+{number}"
-            )
+            self._add(menu, place.title, partial(self._enter, name), f"Ctrl+{number}")
         self._add(menu, "&Switch between rail and page", self._switch_focus, "F6")
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
@@ -132,7 +138,7 @@ class Menus(QObject):
             group.addAction(action)
 
     def _audit(self, menu: QMenu) -> None:
-        add, session, auditing = partial(self._add, menu), self._session, self._window.auditing
+        add, session, auditing = partial(self._add, menu), self._session, self._auditing
         run = partial(session.ask, "audit")
         add("&Run audit", run, "Ctrl+R", "F5", when=lambda: session.can_run)
         add("&Learn rules from the table", auditing.learn, when=lambda: session.can_run)
@@ -147,7 +153,7 @@ class Menus(QObject):
             self._add(menu, topic, partial(self._show_help, topic), *keys)
 
     def _show_help(self, topic: str) -> None:
-        HelpDialog(self._window.frame, topic).show()
+        HelpDialog(self._frame, topic).show()
 
     def _update(self) -> None:
         for action, condition in self._conditions.items():
@@ -160,9 +166,6 @@ class Menus(QObject):
             action.setText(f"{word}: {literal(steps[-1].name)}" if steps else word)
         self._why.setVisible(not self._is_current(stages.AUDIT))
 
-    def _page(self) -> QWidget:
-        return self._window.page(self._window.current)
-
     def _find(self) -> None:
         for box in self._page().findChildren(SearchBox):
             if box.isVisible():
@@ -173,8 +176,8 @@ class Menus(QObject):
     def _switch_focus(self) -> None:
         page, reason = self._page(), Qt.FocusReason.TabFocusReason
         candidates = page.focusProxy(), *page.findChildren(QWidget)
-        if page.isAncestorOf(QApplication.focusWidget() or self._window.rail):
-            self._window.rail.buttons[self._window.current].setFocus(reason)
+        if page.isAncestorOf(QApplication.focusWidget() or self._rail):
+            next(one for one in self._rail.buttons.values() if one.isChecked()).setFocus(reason)
         elif stops := [one for one in candidates if one is not None and _takes_tab(one)]:
             stops[0].setFocus(reason)
 

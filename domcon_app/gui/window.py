@@ -1,5 +1,6 @@
 """What fills the frame: the rail, the pages, the messages and the status bar."""
 
+from functools import partial
 from importlib import import_module
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -45,7 +46,8 @@ class MainWindow(QObject):
         self._stack = QStackedWidget()
         self._pages: dict[str, QWidget] = {START: StartPage(self.documents)}
         self._stack.addWidget(self._pages[START])
-        self.menus = Menus(self)
+        commands = self.documents, self.exporting, self.auditing
+        self.menus = Menus(frame, self.rail, self._stack, commands, partial(self.go, enter=True))
 
         # Messages come and go below the page, where they move nothing from under the mouse.
         above, below = column(self.recovery, self.relinking, gap=4), column(self.message)

@@ -226,6 +226,7 @@ LAUNCH = """
 import sys
 from PySide6.QtCore import QTimer
 from domcon_app.gui import app
+from domcon_app.study import stages
 
 def start(path, start=app.start):
     def close_in_mid_job():

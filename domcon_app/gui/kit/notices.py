@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
 
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import clear, column, row, scrolled
+from domcon_app.gui.kit.layout import add, clear, column, row, scrolled
 from domcon_app.gui.kit.text import Label, Line, literal, restyle, tooltip
 from domcon_app.gui.theme import icon
 
@@ -58,11 +58,18 @@ class NoticeBanner(QFrame):
             self.setVisible(bool(text))
 
 
-class Notices(QWidget):
-    """Several notices, one under another."""
+def _bulleted(text: str) -> QLayout:
+    bullet = Label("•", tone="accent")
+    bullet.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return row(bullet, (Label(text, wrap=True), 1))
 
-    def __init__(self) -> None:
+
+class Notices(QWidget):
+    """Several sentences, one under another: as banners, or as a plain list with `bullets`."""
+
+    def __init__(self, bullets: bool = False) -> None:
         super().__init__()
+        self._bullets = bullets
         self.texts: tuple[str, ...] = ()
         self._layout = column(gap=6)
         self.setLayout(self._layout)
@@ -73,7 +80,7 @@ class Notices(QWidget):
             self.texts = texts
             clear(self._layout)
             for text in texts:
-                self._layout.addWidget(NoticeBanner(text, tone))
+                add(self._layout, _bulleted(text) if self._bullets else NoticeBanner(text, tone))
             self.setVisible(bool(texts))
 
 

@@ -108,6 +108,9 @@ class Canvas(pg.PlotWidget):
             event.ignore()
 
     def viewportEvent(self, event: Any) -> bool:
+        if event.type() == QEvent.Type.MouseButtonDblClick and self._plot.opens:
+            self._plot.opened.emit()
+            return True
         if event.type() != QEvent.Type.ToolTip:
             return super().viewportEvent(event)
         place = self._plot.place(self.mapToScene(event.pos()))
@@ -133,6 +136,10 @@ class Plot(QWidget):
     """In the plot's own units."""
     stepped = Signal(int, int)
     """An arrow key, as a step to the right and a step up."""
+    opened = Signal()
+    """Enter or a double click, for what is picked."""
+    opens = False
+    """Whether it emits `opened`."""
 
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__()
@@ -210,6 +217,13 @@ class Plot(QWidget):
     def pixel(self, x: float, y: float) -> QPoint:
         """Where a place is on the canvas."""
         return self.canvas.mapFromScene(self.box.mapViewToScene(QPointF(x, y)))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        entered = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if entered and self.opens and self.focusWidget() is self.canvas:
+            self.opened.emit()
+        else:
+            super().keyPressEvent(event)
 
     def ask_to_save(self) -> None:
         page = page_of(self)

@@ -1,4 +1,4 @@
-"""For each attacked row, the one record that tells its story, and its fate."""
+"""For each attacked row, the record that came closest to fooling the model, and its status."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -36,7 +36,7 @@ class Attempts:
     repaired: np.ndarray
     """The record itself, unless it was projected."""
     freed: np.ndarray
-    fate: np.ndarray
+    status: np.ndarray
 
     def over(self, other: "Attempts", where: np.ndarray) -> "Attempts":
         """These in the rows `where`, and `other` in the rest."""
@@ -45,7 +45,7 @@ class Attempts:
 
     @property
     def succeeded(self) -> np.ndarray:
-        return np.isin(self.fate, SUCCESSES)
+        return np.isin(self.status, SUCCESSES)
 
     def blocked(self, grid: Grid) -> np.ndarray:
         """[row]: the record fools the model, and breaks one of these rules."""
@@ -64,11 +64,11 @@ def of_any(audit: Audit, asked: Grid, progress: Progress) -> Attempts:
         attempts.append(judged(arena, UNRULED, audit.sweep.finds_without[1]))
     tried = _closest(attempts)
     if audit.proof is None:
-        fate = np.select(
+        status = np.select(
             [audit.rejected, tried.fools], [RowStatus.REJECTED, RowStatus.INVALID], RowStatus.HELD
         )
     else:
-        fate = np.where(
+        status = np.where(
             audit.proof.status == ProofStatus.PROVEN, RowStatus.PROVEN, RowStatus.UNDECIDED
         )
 
@@ -76,7 +76,7 @@ def of_any(audit: Audit, asked: Grid, progress: Progress) -> Attempts:
     for name, (own, found) in reversed(audit.finds.items()):
         finder[own & ~changed(found, best).any(axis=1)] = name
     settled = replace(judged(arena, "", best), attack=finder)
-    tried = settled.over(replace(tried, fate=fate), broken | ~audit.correct)
+    tried = settled.over(replace(tried, status=status), broken | ~audit.correct)
     return _with_blocked(tried, attempts, asked)
 
 
@@ -95,24 +95,24 @@ def judged(
 ) -> Attempts:
     model = arena.model
     if projection is None:
-        status = np.where(arena.grid.valid(records), Status.VALID, UNTRIED)
-        projection = Projection(records, status, np.zeros(records.shape, dtype=bool))
-    right, status = model.predict(arena.rows) == arena.labels, projection.status
+        repair = np.where(arena.grid.valid(records), Status.VALID, UNTRIED)
+        projection = Projection(records, repair, np.zeros(records.shape, dtype=bool))
+    right, repair = model.predict(arena.rows) == arena.labels, projection.status
     fools = right & arena.fooled(model.predict(records))
-    still = (status == Status.PROJECTED) & arena.fooled(model.predict(projection.records))
+    still = (repair == Status.PROJECTED) & arena.fooled(model.predict(projection.records))
     cases = {
         RowStatus.WRONG: ~right,
-        RowStatus.BROKEN: fools & (status == Status.VALID) & arena.reach.contains(records),
-        RowStatus.BEYOND: fools & (status == Status.VALID),
+        RowStatus.BROKEN: fools & (repair == Status.VALID) & arena.reach.contains(records),
+        RowStatus.BEYOND: fools & (repair == Status.VALID),
         RowStatus.REPAIRED: still,
         RowStatus.REJECTED: ~arena.grid.valid(arena.rows),
-        RowStatus.IMPOSSIBLE: status == Status.IMPOSSIBLE,
-        RowStatus.GAVE_UP: status == Status.GAVE_UP,
+        RowStatus.IMPOSSIBLE: repair == Status.IMPOSSIBLE,
+        RowStatus.GAVE_UP: repair == Status.GAVE_UP,
         RowStatus.INVALID: fools,
     }
-    fate = np.select(list(cases.values()), list(cases), RowStatus.HELD)
+    status = np.select(list(cases.values()), list(cases), RowStatus.HELD)
     names = np.full(len(arena), attack, dtype=object)
-    return Attempts(names, records, fools, status, projection.records, projection.freed, fate)
+    return Attempts(names, records, fools, repair, projection.records, projection.freed, status)
 
 
 def _of_each(
@@ -127,22 +127,22 @@ def _of_each(
         for outcome in reversed(result.outcomes):
             progress(0.0, "")
             valid = (outcome.projection.status == Status.VALID) & ~blocked
-            further = (valid & (tried.fate != RowStatus.BROKEN)) | ~(broken | tried.fools)
+            further = (valid & (tried.status != RowStatus.BROKEN)) | ~(broken | tried.fools)
             earlier = further & audit.correct & arena.fooled(outcome.prediction)
             if earlier.any():
                 tried = of_outcome(audit, name, outcome).over(tried, earlier)
-        rounded = (tried.fate == RowStatus.HELD) & result.fooled_raw & ~result.fooled_decoded
-        tried = replace(tried, fate=np.where(rounded, RowStatus.ROUNDED, tried.fate))
+        rounded = (tried.status == RowStatus.HELD) & result.fooled_raw & ~result.fooled_decoded
+        tried = replace(tried, status=np.where(rounded, RowStatus.ROUNDED, tried.status))
         earlier = broken & ~tried.succeeded & ~blocked
         attempts.append(judged(arena, name, found).over(tried, earlier))
     return attempts
 
 
 def _closest(attempts: Sequence[Attempts]) -> Attempts:
-    """A success, else a record that fools the model, else the worst fate for the model."""
+    """A success, else a record that fools the model, else the worst status for the model."""
 
     def distance(tried: Attempts) -> np.ndarray:
-        return tried.fate + len(RowStatus) * ~(tried.succeeded | tried.fools)
+        return tried.status + len(RowStatus) * ~(tried.succeeded | tried.fools)
 
     best = attempts[0]
     for other in attempts[1:]:

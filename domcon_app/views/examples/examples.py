@@ -1,4 +1,4 @@
-"""The attacked rows, each with a record and its fate: of an audit, or of a comparison's trial."""
+"""The attacked rows, each with a record and its status: of an audit, or of a comparison's trial."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -47,14 +47,14 @@ class Examples:
     yardstick: Yardstick
     by_dpll: bool
     answers: np.ndarray = field(init=False)
-    """[row]: the model's class for the record that the fate speaks of."""
+    """[row]: the model's class for the record that the status speaks of."""
     figures: dict[str, np.ndarray] = field(init=False)
     """Of the records, before any repair."""
 
     def __post_init__(self) -> None:
         # Not on demand: they are slow, and examples are made in the background.
-        tried, fate = self.tried, self.tried.fate[:, None]
-        cases = [fate == RowStatus.REPAIRED, fate == RowStatus.WRONG]
+        tried, status = self.tried, self.tried.status[:, None]
+        cases = [status == RowStatus.REPAIRED, status == RowStatus.WRONG]
         sent = np.select(cases, [tried.repaired, self.attacked.rows], tried.records)
         object.__setattr__(self, "answers", self.arena.model.predict(sent))
         object.__setattr__(self, "figures", self.yardstick.measure(self.attacked, tried.records))
@@ -146,7 +146,7 @@ def _of_trial(
 
 
 def _headline(title: str, tried: Attempts) -> str:
-    text = f"{title} · {tried.succeeded.sum():,} of {counted(len(tried.fate), 'row')} broken"
+    text = f"{title} · {tried.succeeded.sum():,} of {counted(len(tried.status), 'row')} broken"
     others = (tried.fools & ~tried.succeeded).sum()
     return f"{text} · {others:,} more fooled by a record that does not count" if others else text
 

@@ -1,4 +1,4 @@
-"""One example under the glass: its versions side by side, and the reasons between them."""
+"""One example: its versions side by side, and the reasons between them."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from domcon_app.theory.solve.result import Status
 from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.listing import MOST_NAMES, row_figure_text
-from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.titles import attack_title
 
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
@@ -90,7 +90,7 @@ class Inspection:
     @property
     def verdict(self) -> tuple[str, Tone]:
         if not self.edited:
-            words = FATES[RowStatus(self.examples.tried.fate[self.position])]
+            words = STATUS_WORDS[RowStatus(self.examples.tried.status[self.position])]
             return f"{words.title}. {words.explanation}", words.tone
         side = self.sides[-1]
         if not side.fools:

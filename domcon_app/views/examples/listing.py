@@ -13,7 +13,7 @@ from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.reach import changed
 from domcon_app.views.columns import ViewColumn, row_number_column
 from domcon_app.views.examples.examples import Examples
-from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.selection import Selection
 from domcon_app.views.titles import attack_title, figure_text
 
@@ -74,25 +74,27 @@ def class_options(examples: Examples) -> dict[str | None, str]:
     return {None: "Every class", **{name: clipped(name, 40) for name in present}}
 
 
-def fate_counts(examples: Examples, among: np.ndarray) -> dict[RowStatus, int]:
-    counts = np.bincount(examples.tried.fate[among], minlength=len(RowStatus))
-    return {fate: int(counts[fate]) for fate in RowStatus if counts[fate]}
+def status_counts(examples: Examples, among: np.ndarray) -> dict[RowStatus, int]:
+    counts = np.bincount(examples.tried.status[among], minlength=len(RowStatus))
+    return {status: int(counts[status]) for status in RowStatus if counts[status]}
 
 
-def fate_options(
+def status_options(
     counts: dict[RowStatus, int], kept: RowStatus | None
 ) -> dict[RowStatus | None, str]:
     """`kept` stays on offer though no row has it, so that a filter never lifts by itself."""
-    offered = [fate for fate in RowStatus if fate in counts or fate == kept]
-    texts = ((fate, f"{FATES[fate].title} ({counts.get(fate, 0):,})") for fate in offered)
+    offered = [status for status in RowStatus if status in counts or status == kept]
+    texts = (
+        (status, f"{STATUS_WORDS[status].title} ({counts.get(status, 0):,})") for status in offered
+    )
     return dict([(None, "Every status"), *texts])
 
 
-def in_order(examples: Examples, among: np.ndarray, fate: RowStatus | None) -> np.ndarray:
-    """The positions to show: the worst fate first, and within it the smallest change."""
-    fates, figures = examples.tried.fate, examples.figures
-    order = np.lexsort((figures["l2"], figures["sparsity"], fates))
-    return order[(among if fate is None else among & (fates == fate))[order]]
+def in_order(examples: Examples, among: np.ndarray, status: RowStatus | None) -> np.ndarray:
+    """The positions to show: the worst status first, and within it the smallest change."""
+    statuses, figures = examples.tried.status, examples.figures
+    order = np.lexsort((figures["l2"], figures["sparsity"], statuses))
+    return order[(among if status is None else among & (statuses == status))[order]]
 
 
 def row_figure_text(figure: Figure, value: float) -> str:
@@ -123,11 +125,11 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
         row_number_column(attacked),
         ViewColumn(
             "Status",
-            tried.fate,
-            lambda row: FATES[tried.fate[row]].title,
-            tone=lambda row: FATES[tried.fate[row]].tone,
-            icon=lambda row: FATES[tried.fate[row]].icon,
-            cell_tip=lambda row: FATES[tried.fate[row]].explanation,
+            tried.status,
+            lambda row: STATUS_WORDS[tried.status[row]].title,
+            tone=lambda row: STATUS_WORDS[tried.status[row]].tone,
+            icon=lambda row: STATUS_WORDS[tried.status[row]].icon,
+            cell_tip=lambda row: STATUS_WORDS[tried.status[row]].explanation,
             left=True,
             width=170,
         ),

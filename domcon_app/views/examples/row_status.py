@@ -29,12 +29,12 @@ class StatusWords(NamedTuple):
     icon: str
     tone: Tone
     strength: float = 1.0
-    """Tells apart the fates of one tone where there is only colour to go by."""
+    """Tells apart the statuses of one tone where there is only colour to go by."""
 
 
 SUCCESSES = (RowStatus.BROKEN, RowStatus.REPAIRED)
 
-FATES = {
+STATUS_WORDS = {
     RowStatus.BROKEN: StatusWords(
         "Broken", "A valid record fools the model.", "alert-circle", "bad"
     ),

@@ -109,7 +109,7 @@ def rungs(audit: Audit, class_name: str | None) -> tuple[Rung, ...]:
 
 
 def rung_selection(audit: Audit, name: str, class_name: str | None) -> dict[str, Any]:
-    """The rows that tell a rung's story, and the attack to see them under."""
+    """The rows behind a rung's figure, and the attack to see them under."""
     rung, attack = next(one for one in audit.ladder if one.name == name), None
     if name == "clean":
         rows, about = ~rung.holds, "wrong with no attack"

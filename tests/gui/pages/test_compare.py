@@ -117,8 +117,8 @@ def test_a_mark_links_to_its_examples(window, compared):
 
 def test_a_bar_links_to_the_records_that_change_its_feature(window, compared):
     plot, comparison = window.page("compare").changes, compared.get(stages.COMPARISON)
-    line, trial = len(plot.features) - 1, comparison.trial("mlp", "fgsm", 1.0)
-    feature = plot.features[line]
+    line, trial = 2, comparison.trial("mlp", "fgsm", 1.0)
+    feature = compared.table.schema.index(plot.bars[line].key)
     click_plot(plot, 0.05, line)
     assert window.session.selection.feature == compared.table.schema.names[feature]
     QTest.mouseDClick(plot.canvas.viewport(), LEFT, pos=plot.pixel(0.05, line))
@@ -170,7 +170,7 @@ def test_only_records_within_the_threat_count_as_broken(window):
     assert np.array_equal(tried.succeeded, tried.fools & arena.succeeds(tried.records))
     valid = tried.fools & arena.grid.valid(tried.records)
     assert np.array_equal(
-        tried.fate == RowStatus.BEYOND, valid & ~arena.reach.contains(tried.records)
+        tried.status == RowStatus.BEYOND, valid & ~arena.reach.contains(tried.records)
     )
 
 

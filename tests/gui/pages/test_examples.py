@@ -19,7 +19,7 @@ from domcon_app.study.rule_impact import RuleBreaches
 from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.reach import changed
 from domcon_app.theory.solve.result import Status
-from domcon_app.views.examples.row_status import FATES, RowStatus
+from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.robustness.result import rung_selection, use_selection
 from domcon_app.views.selection import Rows, row_keys
 from tests.gui.driving import (
@@ -44,9 +44,12 @@ def shown(page):
     return set(page.table.shown_keys.tolist())
 
 
-def choose_status(page, fate):
-    texts = map(page.fate.itemText, range(page.fate.count()))
-    pick(page.fate, next(text for text in texts if text.startswith(f"{FATES[fate].title} (")))
+def choose_status(page, status):
+    texts = map(page.status.itemText, range(page.status.count()))
+    pick(
+        page.status,
+        next(text for text in texts if text.startswith(f"{STATUS_WORDS[status].title} (")),
+    )
 
 
 def click_example(page, position):
@@ -67,7 +70,7 @@ def repaired(page):
     """The page on a record of PGD's that was repaired, with that row's position."""
     pick(page.sources.attack, "PGD")
     tried = page.examples.tried
-    position = np.flatnonzero(tried.fate == RowStatus.REPAIRED)[0]
+    position = np.flatnonzero(tried.status == RowStatus.REPAIRED)[0]
     click_example(page, position)
     return page, position
 
@@ -81,7 +84,7 @@ def test_the_default_view_agrees_with_the_headline(page, audited):
     audit = audited.audit
     assert shown(page) == keys_of(audit, slice(None))
     assert f"robust accuracy {audit.robust.mean():.1%}" in page.subtitle.text()
-    assert np.array_equal(page.examples.tried.fate == RowStatus.WRONG, ~audit.correct)
+    assert np.array_equal(page.examples.tried.status == RowStatus.WRONG, ~audit.correct)
     choose_status(page, RowStatus.BROKEN)
     assert shown(page) == keys_of(audit, audit.best[0])
     assert set(cells(page.table, "Status")) == {"Broken"}

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QSpinBox
 
 from domcon_app.adversary.results import CurvePoint
 from domcon_app.common.wording import percent
-from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
+from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.report.summary import verdict
 from domcon_app.study import stages

@@ -1,5 +1,6 @@
 """The Compare page."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,20 +9,29 @@ from PySide6.QtGui import QResizeEvent
 
 from domcon_app.adversary.compare import Trial
 from domcon_app.common.wording import counted
+from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, row
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line
-from domcon_app.gui.pages.compare.changes import ChangesPlot
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
 from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
-from domcon_app.views.compare.trials import Pick, feature_names, pick_of, summary, trial_columns
+from domcon_app.views.compare.trials import (
+    Pick,
+    feature_names,
+    most_changed,
+    pick_of,
+    summary,
+    trial_columns,
+)
+from domcon_app.views.robustness.attacking import attack_tone
 from domcon_app.views.selection import Selection
+from domcon_app.views.titles import attack_title
 
 # In a page of more pixels than this, the two small plots stand one above the other.
 TALL = 880
@@ -40,11 +50,13 @@ class ComparePage(Page):
         choose = button("Choose…", self._ask, icon="tune", tip="Choose models, attacks and rows")
         add(self.tools, self.model, self.budget, choose)
 
-        self.trade_off, self.changes, self.transfer = TradeOffPlot(), ChangesPlot(), TransferPlot()
-        self._plots = self.trade_off, self.changes, self.transfer
+        self.trade_off, self.transfer = TradeOffPlot(), TransferPlot()
+        self.changes = BarsPlot("Features changed", "The share of its successes that change each")
+        self.changes.ticks("bottom", [(0, "0%"), (0.5, "50%"), (1, "100%")])
+        self._plots = self.trade_off, self.transfer
         self.table, self.picked = TableView("Figures by attack", single=True), Line(look="strong")
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
-        trade_off, changes, transfer = (Card("", (plot, 1)) for plot in self._plots)
+        trade_off, transfer, changes = (Card("", (one, 1)) for one in (*self._plots, self.changes))
         self._details = Split("compare-details", (changes, 4), (transfer, 3))
         plots = Split("compare", (trade_off, 1), (self._details, 1))
         key = Label("Green is the best of a column", "small", "muted")
@@ -60,6 +72,8 @@ class ComparePage(Page):
         self.trade_off.figure.chosen.connect(self.invalidate)
         self.table.chosen.connect(self._choose_attack)
         self.table.opened.connect(self._open)
+        self.changes.chosen.connect(self._choose_feature)
+        self.changes.opened.connect(self._open)
         for plot in self._plots:
             plot.picked.connect(self._select)
             plot.opened.connect(self._open)
@@ -84,6 +98,7 @@ class ComparePage(Page):
         self.budget.set_value(pick.trial.budget)
         for plot in self._plots:
             plot.show_pick(pick, names)
+        self._draw_changes(pick, names)
         # Filling anew would come between the two clicks of a double click.
         if pick.rivals != self._rivals:
             self._rivals = pick.rivals
@@ -104,6 +119,20 @@ class ComparePage(Page):
         table = self.table
         whole = table.horizontalHeader().sizeHint().height() + table.verticalHeader().length()
         table.setFixedHeight(min(whole + 2, round(0.34 * self.height())))
+
+    def _draw_changes(self, pick: Pick, names: Sequence[str]) -> None:
+        trial, tone = pick.trial, attack_tone(pick.trial.attack)
+        bars = [
+            Bar(names[at], names[at], trial.changes[at], tone, names[at])
+            for at in most_changed(trial)
+        ]
+        self.changes.heading.setText(f"What {attack_title(trial.attack)} changes")
+        self.changes.draw(bars, 1.1, "This attack fooled the model on no row.")
+        self.changes.mark(None if pick.feature is None else names[pick.feature])
+
+    def _choose_feature(self, name: str) -> None:
+        feature = feature_names(self.work).index(name)
+        self._select(replace(self.pick, feature=feature, sent_to=None))
 
     def _choose_attack(self, keys: np.ndarray) -> None:
         if len(keys):

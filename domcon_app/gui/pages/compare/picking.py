@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import Signal
 
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.plot import Plot
@@ -14,7 +13,7 @@ class PickingPlot(Plot):
     """A click or an arrow key picks. A double click or Enter asks for the examples."""
 
     picked = Signal(object)
-    opened = Signal()
+    opens = True
 
     def __init__(self, title: str, tip: str) -> None:
         super().__init__(title, tip)
@@ -23,7 +22,6 @@ class PickingPlot(Plot):
         self.describe = self._describe
         self.clicked.connect(self._click)
         self.stepped.connect(self._step)
-        self.canvas.viewport().installEventFilter(self)
         action(self, "Show the examples", self.opened.emit)
 
     def show_pick(self, pick: Pick, names: Sequence[str]) -> None:
@@ -39,18 +37,6 @@ class PickingPlot(Plot):
 
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
         raise NotImplementedError
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.opened.emit()
-        else:
-            super().keyPressEvent(event)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.MouseButtonDblClick and not self.message:
-            self.opened.emit()
-            return True
-        return False
 
     def _describe(self, x: float, y: float) -> str:
         found = self._pick and self.at(self._pick, x, y)

@@ -14,7 +14,7 @@ from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.examples.inspector import Inspector
 from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
-from domcon_app.gui.pages.examples.strip import FateStrip
+from domcon_app.gui.pages.examples.strip import StatusStrip
 from domcon_app.gui.session import Session
 from domcon_app.report.outputs import TABLE_KINDS
 from domcon_app.views.documents import data_stem
@@ -37,8 +37,8 @@ class ExamplesPage(Page):
         self._listed: np.ndarray | None = None
 
         self.sources = Sources(session)
-        self.fate, self.label = Choice(tip="What became of the row"), Choice(tip="Class")
-        for name, choice in (("Status", self.fate), ("Class", self.label)):
+        self.status, self.label = Choice(tip="What became of the row"), Choice(tip="Class")
+        for name, choice in (("Status", self.status), ("Class", self.label)):
             choice.setAccessibleName(name)
             choice.setMinimumWidth(NARROWEST)
         self.export = button(
@@ -47,19 +47,19 @@ class ExamplesPage(Page):
             icon="tray-arrow-down",
             tip="Save the listed rows’ valid records that fool the model, as CSV or xlsx.",
         )
-        self.strip, self.table = FateStrip(), TableView("Examples", single=True)
+        self.strip, self.table = StatusStrip(), TableView("Examples", single=True)
         self.narrowed = NoticeBanner("", "accent", button("Show all", self._widen, look="flat"))
         self.inspector = Inspector(self.background())
-        filters = row((self.fate, 1), (self.label, 1))
+        filters = row((self.status, 1), (self.label, 1))
         listing = Card("", self.sources, filters, self.strip, self.narrowed, (self.table, 1))
         add(self.tools, self.sources.stage, self.export)
         add(self.body, Split("examples", (listing, 1), (self.inspector, 1)))
 
         self.setFocusProxy(self.table)
 
-        self.fate.chosen.connect(self._list)
+        self.status.chosen.connect(self._list)
         self.label.chosen.connect(self._list)
-        self.strip.chosen.connect(self._choose_fate)
+        self.strip.chosen.connect(self._choose_status)
         self.table.chosen.connect(self._choose)
         self.table.clicked.connect(self._choose)
         self.table.opened.connect(self._open)
@@ -98,7 +98,7 @@ class ExamplesPage(Page):
         self.inspector.search.clear()
 
     def _lift_filters(self) -> None:
-        self.fate.set_value(None)
+        self.status.set_value(None)
         self.label.set_value(None)
 
     def _say(self, text: str) -> None:
@@ -124,12 +124,12 @@ class ExamplesPage(Page):
             return
         narrowing = example_list.narrowing(examples, selection, self._rules)
         among = narrowing.mask & example_list.of_class(examples, self.label.value)
-        counts = example_list.fate_counts(examples, among)
-        self.fate.offer(example_list.fate_options(counts, self.fate.value))
-        self.strip.draw(counts, self.fate.value)
+        counts = example_list.status_counts(examples, among)
+        self.status.offer(example_list.status_options(counts, self.status.value))
+        self.strip.draw(counts, self.status.value)
         self.narrowed.say(narrowing.text)
         self.subtitle.setText(examples.headline)
-        positions = example_list.in_order(examples, among, self.fate.value)
+        positions = example_list.in_order(examples, among, self.status.value)
         # Filling anew would come between the two clicks of a double click.
         if self._listed is None or not np.array_equal(positions, self._listed):
             self._listed = positions
@@ -143,8 +143,8 @@ class ExamplesPage(Page):
         self.export.setText(f"Export {counted(count, 'record')}…" if count else "Export…")
         self.export.setEnabled(count > 0 and not self.stale)
 
-    def _choose_fate(self, fate: RowStatus | None) -> None:
-        self.fate.set_value(fate)
+    def _choose_status(self, status: RowStatus | None) -> None:
+        self.status.set_value(status)
         self._list()
 
     def _choose(self) -> None:

@@ -6,11 +6,10 @@ from PySide6.QtWidgets import QStackedWidget
 from domcon_app.adversary.threat_text import describe
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row, scrolled
-from domcon_app.gui.kit.notices import Advice, EmptyState
+from domcon_app.gui.kit.notices import Advice, EmptyState, Notices
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.model import ModelCard
-from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study import stages
 from domcon_app.study.tables import attack_sample
@@ -22,7 +21,11 @@ REDRAW_MS = 150
 class PlanTab(Tab):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.model, self.threat, self.plots = ModelCard(self.session), Points(), curve_plots()
+        self.model, self.threat, self.plots = (
+            ModelCard(self.session),
+            Notices(bullets=True),
+            curve_plots(),
+        )
         threat = Card("Threat", (scrolled(column(self.threat, None)), 1), tip="Threat")
         edit = button(
             "Choose what the attacker may change", lambda: self.asked.emit("threat"), icon="pencil"

@@ -6,14 +6,13 @@ from PySide6.QtCore import Qt
 
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import counted, percent
+from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, row, scrolled
 from domcon_app.gui.kit.notices import ICONS, Glyph, Notices, Stat
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label
-from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
-from domcon_app.gui.pages.robustness.points import Points
-from domcon_app.gui.pages.robustness.remedies import Remedies
+from domcon_app.gui.pages.robustness.proving import ProveAndHarden
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.report.summary import RUNG_TONES, risks, verdict
 from domcon_app.study import stages
@@ -31,9 +30,9 @@ class ResultTab(Tab):
         self._before: Audit | None = None
         self._glyph = Glyph("information-outline", size=36)
         self.headline, self.text = Label(look="title", wrap=True), Label(tone="muted", wrap=True)
-        self._remedies = Remedies(self.session)
+        self._next_steps = ProveAndHarden(self.session)
         words = column(None, self.headline, self.text, None, gap=2)
-        answer = Card("", row(self._glyph, (words, 1), self._remedies, gap=GAP))
+        answer = Card("", row(self._glyph, (words, 1), self._next_steps, gap=GAP))
 
         self.robust = Stat("Robust accuracy", "Robust accuracy")
         self.before = Stat("Before hardening", "Robust accuracy of the model as first trained")
@@ -55,7 +54,11 @@ class ResultTab(Tab):
         add(self.ladder.tools, self.classes)
         ladder = Card("", (self.ladder, 1), row((self.explanation, 1), self.examples))
 
-        self.holds_for, self.risks, self.notices = Points(), Points(), Notices()
+        self.holds_for, self.risks, self.notices = (
+            Notices(bullets=True),
+            Notices(bullets=True),
+            Notices(),
+        )
         remaining = Label("The risk that remains", "heading")
         reading = scrolled(
             column(self.notices, self.holds_for, remaining, self.risks, None, gap=GAP)
@@ -89,7 +92,7 @@ class ResultTab(Tab):
         self.holds_for.say([*threat, robustness.theory_sentence(audit.arena.theory)])
         self.risks.say(risks(audit, work.theory or audit.arena.theory))
         self.notices.say(audit.notices)
-        self._remedies.refresh(work)
+        self._next_steps.refresh(work)
         classes = robustness.attacked_classes(audit)
         self.classes.offer({None: "All classes"} | {name: name for name in classes})
         self._draw()

@@ -4,11 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
 from domcon_app.common.wording import counted
+from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, column, panel, row
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, Line
-from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import curve_plots
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.gui.theme import colour

@@ -11,10 +11,10 @@ from domcon_app.data.schema import Feature
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, form, panel, scrolled
+from domcon_app.gui.kit.notices import Notices
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import plain_tooltip, tooltip
 from domcon_app.gui.pages.robustness.limits import LimitsCard
-from domcon_app.gui.pages.robustness.points import Points
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
 from domcon_app.study import stages
 from domcon_app.study.settings import Study
@@ -52,7 +52,7 @@ class ThreatTab(SettingsTab):
             ("Most features", self.most_features),
             ("Most categories", self.most_categories),
         )
-        self.words = Points()
+        self.words = Notices(bullets=True)
         overall = Card("Goal and overall limits", fields, self.class_bounds, self.full_range)
         words = Card("In words", scrolled(column(self.words, None)), tip="Threat")
         side = panel(column(overall, (words, 1), gap=GAP))

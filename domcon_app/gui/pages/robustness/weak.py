@@ -3,11 +3,11 @@
 import numpy as np
 
 from domcon_app.common.wording import percent
+from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, add, column, row
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.pages.robustness.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.curves import BudgetPlot
 from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study import stages

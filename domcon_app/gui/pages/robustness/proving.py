@@ -21,7 +21,7 @@ ABOUT_PROOF = (
 )
 
 
-class Remedies(QWidget):
+class ProveAndHarden(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QBoxLayout, QScrollBar
 
 from domcon_app.gui.kit.layout import row
@@ -33,8 +33,7 @@ class Bar:
 
 class BarsPlot(Plot):
     chosen = Signal(str)
-    opened = Signal()
-    """Enter was pressed."""
+    opens = True
 
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__(title, tip)
@@ -88,15 +87,6 @@ class BarsPlot(Plot):
             if moved:
                 first, shown = self.scroller.value(), self.scroller.pageStep()
                 self.scroller.setValue(min(place, max(first, place - shown + 1)))
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if (
-            event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-            and self.focusWidget() is self.canvas
-        ):
-            self.opened.emit()
-        else:
-            super().keyPressEvent(event)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         return event.type() == QEvent.Type.Wheel and self.scroller.event(event)
