@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from domcon_app.data.schema import Schema
 from domcon_app.theory.language import name_text, sentence, value_text
-from domcon_app.theory.rule import Box, Categories, Rule
+from domcon_app.theory.rule import Categories, Formula, Relation, Rule
 from domcon_app.theory.theory import Entry, Theory
 from domcon_app.theory.verdicts import effect, misfit
 
@@ -109,7 +109,9 @@ def _pair_off(
 
 def _shape(rule: Rule, schema: Schema) -> Hashable:
     """A rule without its numbers, and without the list of a feature's known values."""
-    if not isinstance(rule, Box):
+    if isinstance(rule, Formula):
+        return rule.defines or (rule.features, rule.op), rule.when
+    if isinstance(rule, Relation):
         return rule.terms, rule.op
     return tuple(
         (side.feature, None if side.negated else side.values)

@@ -9,10 +9,12 @@ import numpy as np
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
+from domcon_app.theory.formula import present
 from domcon_app.theory.grid import Axis, Grid, pack
 from domcon_app.theory.premise import split_box
-from domcon_app.theory.rule import Box, Categories, Literal, Relation, Rule, is_fraction
+from domcon_app.theory.rule import Box, Categories, Formula, Literal, Relation, Rule, is_fraction
 from domcon_app.theory.theory import Evidence, Theory, check_rows
+from domcon_app.theory.verdicts import misfit
 
 EXCEPTION_ROWS = 50
 # A relation's chance of being broken is measured on this many rows with their columns shuffled.
@@ -61,7 +63,7 @@ class Tally:
 
     def _expected(self, number: int) -> float:
         rule = self.rules[number]
-        if isinstance(rule, Relation) or len(rule.literals) == 1 or not self._rows:
+        if not isinstance(rule, Box) or len(rule.literals) == 1 or not self._rows:
             return float(self._shuffled[number])
         return self._rows * float(np.prod([self._inside[s] / self._rows for s in rule.literals]))
 
@@ -71,6 +73,17 @@ def evidence(rule: Rule, data: Dataset, held_out: Dataset | None = None) -> Evid
     tally.add(data)
     broken = None if not held_out else int(rule.broken(held_out.schema, held_out.rows).sum())
     return replace(tally.evidence()[0], held_out=broken)
+
+
+def measured(theory: Theory, data: Dataset, held_out: Dataset | None = None) -> Theory:
+    """The theory with evidence from these rows for each rule that has none."""
+    entries = (
+        entry
+        if entry.evidence.measured or not len(data) or misfit(entry.rule, data.schema)
+        else replace(entry, evidence=evidence(entry.rule, data, held_out))
+        for entry in theory.entries
+    )
+    return replace(theory, entries=tuple(entries))
 
 
 def with_held_out(theory: Theory, data: Dataset) -> Theory:
@@ -87,16 +100,17 @@ def with_held_out(theory: Theory, data: Dataset) -> Theory:
 
 
 def applies(rule: Rule, data: Dataset) -> np.ndarray:
-    """[row]: it meets the rule's "if"; for a relation, it has all the numbers."""
+    """[row]: it meets the rule's "if", and has all the numbers of its arithmetic."""
     if isinstance(rule, Box):
         return Box(split_box(rule, data.schema)[0]).broken(data.schema, data.rows)
-    columns = (data.rows[:, data.schema.index(name)] for name in rule.features)
-    return ~reduce(np.logical_or, map(np.isnan, columns))
+    if isinstance(rule, Formula):
+        return rule.applies(data.schema, data.rows)
+    return present(rule.features, data.schema, data.rows)
 
 
 def nearest_rows(rule: Rule, data: Dataset, count: int = 5) -> np.ndarray:
     """Positions of the rows that keep the rule by the least margin, the closest first."""
-    if isinstance(rule, Relation):
+    if not isinstance(rule, Box):
         residual = rule.residual(data.schema, data.rows)
         margin = -np.abs(residual) if rule.op == "=" else -residual
     else:
@@ -150,7 +164,7 @@ def _count(bits: np.ndarray) -> int:
     return int(np.bitwise_count(bits).sum())
 
 
-def _shuffled_share(relation: Relation, data: Dataset) -> float:
+def _shuffled_share(relation: Relation | Formula, data: Dataset) -> float:
     if not len(data):
         return 0.0
     rng = np.random.default_rng(0)

@@ -9,7 +9,17 @@ import numpy as np
 from domcon_app.common.errors import DomconError
 from domcon_app.data.bins import cells_between
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.rule import Box, Categories, Literal, Numbers, Relation, Rule, is_fraction
+from domcon_app.theory.derived import Derived
+from domcon_app.theory.rule import (
+    Box,
+    Categories,
+    Formula,
+    Literal,
+    Numbers,
+    Relation,
+    Rule,
+    is_fraction,
+)
 
 # Rows are checked in blocks whose masks stay in the processor's cache.
 BLOCK_WORDS = 1 << 18
@@ -69,11 +79,17 @@ class Axis:
 class Grid:
     """Checks rows that are coded by `schema`. It need not be the schema the rules came from."""
 
-    def __init__(self, rules: Sequence[Rule], schema: Schema) -> None:
-        self.schema = schema
+    def __init__(self, rules: Sequence[Rule], schema: Schema, near: Sequence[Formula] = ()) -> None:
+        """`near` formulas reject no row, but work out features where a real row keeps them."""
+        self.schema, self.near = schema, tuple(near)
         self.boxes = tuple(rule for rule in rules if isinstance(rule, Box))
         self.relations = tuple(rule for rule in rules if isinstance(rule, Relation))
-        self.rules: tuple[Rule, ...] = (*self.boxes, *self.relations)
+        self.formulas = tuple(rule for rule in rules if isinstance(rule, Formula))
+        self._arithmetic: tuple[Rule, ...] = (*self.relations, *self.formulas)
+        self.rules: tuple[Rule, ...] = (*self.boxes, *self._arithmetic)
+        for side in (side for formula in (*self.formulas, *near) for side in formula.when):
+            if isinstance(side, Categories) != schema[side.feature].categorical:
+                raise _wrong_kind(schema[side.feature])
         for name in {name for relation in self.relations for name in relation.features}:
             if schema[name].categorical:
                 raise _wrong_kind(schema[name])
@@ -92,6 +108,24 @@ class Grid:
         ]
 
     @cached_property
+    def derived(self) -> Derived:
+        return Derived((*self.formulas, *self.near), self.schema)
+
+    @cached_property
+    def plain(self) -> "Grid":
+        """Its boxes and relations alone, which keep their numbers."""
+        if not self.formulas and not self.near:
+            return self
+        return Grid((*self.boxes, *self.relations), self.schema)
+
+    def without(self, dropped: np.ndarray) -> "Grid":
+        """Without the rules that are flagged, in the order of `rules`."""
+        if not dropped.any():
+            return self
+        kept = [rule for rule, gone in zip(self.rules, dropped, strict=True) if not gone]
+        return Grid(kept, self.schema, self.near)
+
+    @cached_property
     def members(self) -> np.ndarray:
         """[rule, feature]: the rule names the feature."""
         members = np.zeros((len(self.rules), len(self.schema)), dtype=bool)
@@ -99,13 +133,15 @@ class Grid:
             members[number, list(map(self.schema.index, rule.features))] = True
         return members
 
-    def valid(self, rows: np.ndarray) -> np.ndarray:
-        """[row]: no rule is broken."""
+    def valid(self, rows: np.ndarray, waived: np.ndarray | None = None) -> np.ndarray:
+        """[row]: no rule is broken, other than those that are `waived`, which is [row, rule]."""
         valid = np.ones(len(rows), dtype=bool)
         for block, bits in self._box_bits(rows):
             valid[block] = ~bits.any(axis=1)
-        for relation in self.relations:
-            valid &= ~relation.broken(self.schema, rows)
+        for rule in self._arithmetic:
+            valid &= ~rule.broken(self.schema, rows)
+        if waived is not None and (again := np.flatnonzero(~valid & waived.any(axis=1))).size:
+            valid[again] = ~(self.broken(rows[again]) & ~waived[again]).any(axis=1)
         return valid
 
     def broken(self, rows: np.ndarray) -> np.ndarray:
@@ -113,8 +149,8 @@ class Grid:
         broken = np.zeros((len(rows), len(self.rules)), dtype=bool)
         for block, bits in self._box_bits(rows):
             broken[block, : len(self.boxes)] = unpack(bits, len(self.boxes))
-        for number, relation in enumerate(self.relations, len(self.boxes)):
-            broken[:, number] = relation.broken(self.schema, rows)
+        for number, rule in enumerate(self._arithmetic, len(self.boxes)):
+            broken[:, number] = rule.broken(self.schema, rows)
         return broken
 
     def _box_bits(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -1,92 +1,55 @@
-"""One rule: a forbidden box in real units, or a relation between numbers."""
+"""One rule: a forbidden box in real units, a relation between numbers, or a formula."""
 
-import hashlib
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import mul
+from typing import ClassVar
 from typing import Literal as OneOf
 
 import numpy as np
 
-from domcon_app.data.schema import Edge, Feature, Schema
+from domcon_app.data.schema import Schema
+from domcon_app.theory.expression import ZERO, Expression, call, column, constant, total
+from domcon_app.theory.formula import Formula
+from domcon_app.theory.literal import (
+    SLACK,
+    Categories,
+    Interval,
+    Literal,
+    Numbers,
+    content_id,
+    inside_all,
+    is_fraction,
+    side_content,
+)
 
-Interval = tuple[Edge, Edge]
-
-# Sums of decimal fractions are inexact in binary: 0.1 + 0.2 <= 0.3 must hold.
-SLACK = 1e-9
-
-
-@dataclass(frozen=True)
-class Categories:
-    """The side of a box on a categorical feature: a row is inside when its value is listed."""
-
-    feature: str
-    values: tuple[str, ...]
-    missing: bool = False
-    negated: bool = False
-    """Inside when the value is not listed. Only one-feature rules do this, so that a category
-    never seen breaks one rule and no other."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "values", tuple(sorted(set(self.values))))
-
-    def matches(self, feature: Feature, column: np.ndarray) -> np.ndarray:
-        listed = set(self.values)
-        inside = [(value in listed) != self.negated for value in feature.values]
-        codes = np.nan_to_num(column, nan=len(inside)).astype(np.intp)
-        return np.array([*inside, self.missing])[codes]
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """The side of a box on a numeric feature: a row is inside when it is in an interval."""
-
-    feature: str
-    intervals: tuple[Interval, ...]
-    missing: bool = False
-    fractions: bool = False
-    """Also inside when the number is not whole. Only one-feature rules do this."""
-
-    def __post_init__(self) -> None:
-        # One spelling for each set of numbers, so that equal rules have equal ids.
-        merged: list[Interval] = []
-        for interval in sorted(self.intervals):
-            low, high = (Edge(float(value) + 0.0, bool(after)) for value, after in interval)
-            if merged and low <= merged[-1][1]:
-                merged[-1] = (merged[-1][0], max(high, merged[-1][1]))
-            elif low < high:
-                merged.append((low, high))
-        object.__setattr__(self, "intervals", tuple(merged))
-
-    @cached_property
-    def thresholds(self) -> list[float]:
-        return [edge.threshold for interval in self.intervals for edge in interval]
-
-    def covers(self, column: np.ndarray) -> np.ndarray:
-        """Like `matches`, but blind to fractions, which no cell of a grid can hold."""
-        inside = np.array(self.thresholds).searchsorted(column, side="right") % 2 == 1
-        return np.where(np.isnan(column), self.missing, inside)
-
-    def matches(self, feature: Feature, column: np.ndarray) -> np.ndarray:
-        return self.covers(column) | (self.fractions & is_fraction(column))
-
-
-Literal = Categories | Numbers
-
-
-def is_fraction(column: np.ndarray) -> np.ndarray:
-    return np.floor(column) < column
-
-
-def _content_id(*content: object) -> str:
-    return hashlib.sha256(ascii(content).encode()).hexdigest()[:10]
+__all__ = [
+    "SLACK",
+    "Box",
+    "Categories",
+    "Formula",
+    "Interval",
+    "Literal",
+    "Numbers",
+    "Relation",
+    "Rule",
+    "Term",
+    "is_fraction",
+    "sides_of",
+]
 
 
 @dataclass(frozen=True)
 class Box:
     """A reject box: a row that is inside every side breaks the rule."""
 
+    kind: ClassVar[str] = "box"
+    defines: ClassVar[None] = None
+
     literals: tuple[Literal, ...]
+    text: str = field(default="", compare=False, repr=False)
+    """The sentence as the expert typed it; empty for a learned rule."""
 
     def __post_init__(self) -> None:
         ordered = tuple(sorted(self.literals, key=lambda literal: literal.feature))
@@ -94,25 +57,14 @@ class Box:
 
     @cached_property
     def id(self) -> str:
-        return _content_id(
-            *(
-                (side.feature, side.values, bool(side.missing), bool(side.negated))
-                if isinstance(side, Categories)
-                else (side.feature, side.thresholds, bool(side.missing), bool(side.fractions))
-                for side in self.literals
-            )
-        )
+        return content_id(*map(side_content, self.literals))
 
     @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(literal.feature for literal in self.literals)
 
     def broken(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        inside = np.ones(len(rows), dtype=bool)
-        for literal in self.literals:
-            position = schema.index(literal.feature)
-            inside &= literal.matches(schema.features[position], rows[:, position])
-        return inside
+        return inside_all(self.literals, schema, rows)
 
 
 @dataclass(frozen=True, order=True)
@@ -122,15 +74,25 @@ class Term:
     features: tuple[str, ...]
     coefficient: float = 1.0
 
+    @property
+    def expression(self) -> Expression:
+        size = abs(self.coefficient)
+        product = reduce(mul, [constant(size)] * (size != 1) + [*map(column, self.features)])
+        return -product if self.coefficient < 0 else product
+
 
 @dataclass(frozen=True)
 class Relation:
     """The sum of `terms` is at most, or equal to, `constant`. A row with a gap in them passes."""
 
+    kind: ClassVar[str] = "relation"
+    defines: ClassVar[None] = None
+
     terms: tuple[Term, ...]
     op: OneOf["<=", "="]
     constant: float = 0.0
     tolerance: float = 0.0
+    text: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         terms = sorted(Term(tuple(sorted(t.features)), float(t.coefficient)) for t in self.terms)
@@ -143,7 +105,7 @@ class Relation:
     @cached_property
     def id(self) -> str:
         terms = [(term.features, term.coefficient) for term in self.terms]
-        return _content_id(terms, self.op, self.constant, self.tolerance)
+        return content_id(terms, self.op, self.constant, self.tolerance)
 
     @cached_property
     def features(self) -> tuple[str, ...]:
@@ -164,19 +126,44 @@ class Relation:
             return None
         return min(math.prod(schema[name].step for name in term.features) for term in self.terms)
 
+    @cached_property
+    def expression(self) -> Expression:
+        """The residual: the terms from left to right, less the constant."""
+        terms = total(term.expression for term in self.terms)
+        return terms - self.constant if self.constant else terms
+
+    @cached_property
+    def excess(self) -> Expression:
+        """Above zero in the rows that break the rule."""
+        return (call("abs", self.expression) if self.op == "=" else self.expression) - self.limit
+
+    @cached_property
+    def sides(self) -> tuple[Expression, Expression]:
+        """The terms that add, and the constant with those that take away."""
+        left = [t for t in self.terms if t.coefficient > 0] or list(self.terms)
+        if len(left) == len(self.terms) > 1:
+            left = left[-1:]
+        right = [-t.expression for t in self.terms if t not in left]
+        right += [constant(self.constant)] * bool(self.constant or not right)
+        return total(t.expression for t in left), total(right)
+
+    def solved(self, name: str) -> Expression | None:
+        """The value of this feature at which the residual is zero."""
+        return self.expression.solved(name, ZERO)
+
     def residual(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        """Terms minus constant, left to right in doubles. Exports keep this order of operations."""
-        total = np.zeros(len(rows))
-        for term in self.terms:
-            product = term.coefficient * rows[:, schema.index(term.features[0])]
-            for name in term.features[1:]:
-                product *= rows[:, schema.index(name)]
-            total += product
-        return total - self.constant
+        return self.expression.on(schema, rows) + 0.0
 
     def broken(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
         residual = self.residual(schema, rows)
         return (np.abs(residual) if self.op == "=" else residual) > self.limit
 
 
-Rule = Box | Relation
+Rule = Box | Relation | Formula
+
+
+def sides_of(rule: Rule) -> tuple[Literal, ...]:
+    """A box's sides, or those of a formula's condition."""
+    if isinstance(rule, Relation):
+        return ()
+    return rule.literals if isinstance(rule, Box) else rule.when

@@ -1,20 +1,24 @@
 """A theory: rules, the evidence for each, and what the expert said of them."""
 
-from dataclasses import dataclass
+import datetime
+import hashlib
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal as OneOf
 
 import numpy as np
 
+from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.version import __version__
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Edge, Schema
 from domcon_app.data.source import ReadOptions
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.rule import Literal, Rule
+from domcon_app.theory.rule import Formula, Literal, Rule
 
 Verdict = OneOf["open", "accepted", "rejected"]
+Grade = OneOf["law", "habit"]
 
 CHECK_BLOCK = 50_000
 
@@ -48,20 +52,48 @@ class Evidence:
     """The source row numbers of the first of those."""
     held_out: int | None = None
     """The rows that broke it among those set aside; None when none were."""
+    measured: bool = True
+    """False when there were no rows to count, so that the zeros above mean nothing."""
+
+
+UNMEASURED = Evidence(measured=False)
 
 
 @dataclass(frozen=True)
 class Entry:
     rule: Rule
-    evidence: Evidence = Evidence()
+    evidence: Evidence = UNMEASURED
     origin: OneOf["learned", "near", "written"] = "learned"
     verdict: Verdict = "open"
     note: str = ""
+    grade: Grade = "law"
+    """A law says that a record cannot exist; a habit only that none was seen."""
+    reason: str = ""
+    """Why it has that grade."""
+    group: str = ""
+    """Shared by the rules that say one thing; empty for a rule that stands alone."""
+    waits: bool = field(default=False, compare=False)
+    """One of its theory's switches keeps it off until it is accepted. The theory sets this."""
+
+    @property
+    def group_id(self) -> str:
+        return self.group or self.rule.id
 
     @property
     def enforced(self) -> bool:
-        """A near-rule waits for the expert's yes; any other rule holds until a no."""
-        return self.verdict == "accepted" or (self.verdict == "open" and self.origin != "near")
+        """A near-rule waits for the expert's yes, as a habit may. Others hold until a no."""
+        if self.verdict != "open":
+            return self.verdict == "accepted"
+        return self.origin != "near" and not self.waits
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    date: str
+    """As 2027-01-31."""
+    digest: str
+    """The theory's `digest` when it was signed."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +116,9 @@ class Provenance:
     columns: tuple[str, ...] = ()
     """The file's columns in order, so that a later file with no header can be matched."""
     expected_rejected: float | None = None
-    """The cross-validated share of real rows rejected."""
+    """The cross-validated share of real rows that the laws and habits reject."""
+    laws_rejected: float | None = None
+    """The same for the laws alone."""
     notices: tuple[str, ...] = ()
     version: str = __version__
 
@@ -134,10 +168,59 @@ class Theory:
     """Best first."""
     provenance: Provenance = Provenance()
     clauses: Clauses | None = None
+    habits: bool = False
+    """Learned habits are enforced like laws."""
+    accepted_only: bool = False
+    """Only what the expert accepted or wrote is enforced."""
+    signature: Signature | None = None
+
+    def __post_init__(self) -> None:
+        entries = []
+        for entry in self.entries:
+            held_back = self.accepted_only or (entry.grade == "habit" and not self.habits)
+            waits = held_back and entry.origin != "written"
+            entries.append(entry if entry.waits == waits else replace(entry, waits=waits))
+        object.__setattr__(self, "entries", tuple(entries))
 
     @cached_property
     def enforced(self) -> tuple[Rule, ...]:
         return tuple(entry.rule for entry in self.entries if entry.enforced)
+
+    @cached_property
+    def near_formulas(self) -> tuple[Formula, ...]:
+        """Open formulas with exceptions. They reject no row, but bind the attacker in the rows
+        that keep them."""
+        return tuple(
+            entry.rule
+            for entry in self.entries
+            if isinstance(entry.rule, Formula) and entry.rule.defines
+            if entry.origin == "near" and entry.verdict == "open" and not entry.waits
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the rules that are enforced, and of the formulas that bind besides."""
+        ids = [sorted(rule.id for rule in rules) for rules in (self.enforced, self.near_formulas)]
+        return hashlib.sha256(repr(ids).encode()).hexdigest()[:16]
+
+    def signed(self, name: str, date: str | None = None) -> "Theory":
+        if not name.strip():
+            raise DomconError("A signature needs a name.")
+        date = date or datetime.date.today().isoformat()
+        return replace(self, signature=Signature(" ".join(name.split()), date, self.digest))
+
+    @property
+    def signature_holds(self) -> bool:
+        return self.signature is not None and self.signature.digest == self.digest
+
+    @property
+    def signature_text(self) -> str:
+        if (signature := self.signature) is None:
+            return "Not signed."
+        signed = f"by {signature.name} on {signature.date}"
+        if self.signature_holds:
+            return f"Signed {signed} ({signature.digest})."
+        return f"The signature is void: the enforced rules changed after they were signed {signed}."
 
     @cached_property
     def by_id(self) -> dict[str, Entry]:
@@ -145,7 +228,11 @@ class Theory:
 
     def grid(self, schema: Schema) -> Grid:
         """The enforced rules, compiled for rows that are coded by `schema`."""
-        return Grid(self.enforced, schema)
+        # Of two formulas for one feature, the first is the one that works it out.
+        theirs = {e.rule.id for e in self.entries if e.origin == "written" or e.verdict != "open"}
+        rules = sorted(self.enforced, key=lambda r: r.defines is None or r.id not in theirs)
+        near = [f for f in self.near_formulas if all(name in schema for name in f.features)]
+        return Grid(rules, schema, near)
 
     def check(self, data: Dataset, progress: Progress = quiet) -> Check:
         return check_rows(self.grid(data.schema), data.rows, progress)

@@ -1,12 +1,13 @@
 """What the expert said, laid over whatever the learner found."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 
-from domcon_app.data.schema import Schema
-from domcon_app.theory.rule import Box, Categories, Literal, Relation, Rule
+from domcon_app.data.schema import Schema, number_in
+from domcon_app.theory.rule import Box, Categories, Formula, Literal, Relation, Rule, sides_of
 from domcon_app.theory.sides import intersection, other_values, recordable, seen
-from domcon_app.theory.theory import Entry, Evidence, Theory, Verdict
+from domcon_app.theory.theory import UNMEASURED, Entry, Evidence, Theory, Verdict
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Ruling:
 def apply_rulings(
     theory: Theory,
     rulings: Iterable[Ruling],
-    measure: Callable[[Rule], Evidence] = lambda rule: Evidence(),
+    measure: Callable[[Rule], Evidence] = lambda rule: UNMEASURED,
 ) -> Theory:
     """The theory with the rulings in force. Of two on one rule, the later counts.
 
@@ -85,8 +86,17 @@ def left_out(theory: Theory, rulings: Iterable[Ruling]) -> tuple[tuple[Ruling, s
 
 def misfit(rule: Rule, schema: Schema) -> str | None:
     """Why the rule cannot be said of these features, if it cannot."""
-    sides = rule.literals if isinstance(rule, Box) else ()
+    sides = sides_of(rule)
     categorical = {side.feature for side in sides if isinstance(side, Categories)}
+    if isinstance(rule, Formula):
+        # Categories that are all numbers, such as a term of 36 or 60 months, have arithmetic.
+        for name in set(rule.operands).intersection(schema.names):
+            if not schema[name].categorical:
+                continue
+            if any(math.isnan(number_in(value)) for value in schema[name].values):
+                categorical.discard(name)
+            elif all(side.feature != name for side in sides):
+                categorical.add(name)
     for name in rule.features:
         if name not in schema:
             return f'"{name}" is not one of the theory\'s features'
@@ -101,17 +111,22 @@ def effect(rule: Rule, schema: Schema) -> Hashable:
     """Equal for rules that differ only where no value can be recorded, as `n > 3` and `n >= 4`."""
     if isinstance(rule, Relation):
         return _relation_effect(rule, schema)
-    return tuple(_side_effect(side, schema) for side in rule.literals)
+    sides = tuple(_side_effect(side, schema) for side in sides_of(rule))
+    if isinstance(rule, Formula):
+        return replace(rule, when=(), decimals=()), bool(rule.decimals), sides
+    return sides
 
 
 def _ruled(entry: Entry, ruling: Ruling) -> Entry:
     origin = "written" if ruling.written else entry.origin
-    return Entry(ruling.rule, entry.evidence, origin, ruling.verdict, ruling.note)
+    rule = ruling.rule if ruling.written or ruling.rule.id != entry.rule.id else entry.rule
+    ruled = replace(entry, rule=rule, origin=origin, verdict=ruling.verdict, note=ruling.note)
+    return replace(ruled, grade="law", reason="", group="") if ruling.written else ruled
 
 
 def _carved_from(near: Rule, rule: Rule, schema: Schema) -> bool:
     """The rule is the near-rule's box, or a part of it, with a side on one more feature."""
-    if len(rule.features) <= len(near.features) or isinstance(near, Relation):
+    if len(rule.features) <= len(near.features) or not isinstance(near, Box):
         return False
     sides = {side.feature: side for side in rule.literals} if isinstance(rule, Box) else {}
     return all(

@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from domcon_app.common.wording import listed
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import number_text
+from domcon_app.data.schema import Schema, number_text
 from domcon_app.theory.language.scanner import name_text, value_text
-from domcon_app.theory.rule import Categories, Relation, Rule, is_fraction
+from domcon_app.theory.language.wording import otherwise_text
+from domcon_app.theory.rule import Box, Categories, Formula, Relation, Rule, is_fraction
 
 
 def why(rule: Rule, data: Dataset, row: int) -> str:
@@ -21,9 +24,8 @@ def why(rule: Rule, data: Dataset, row: int) -> str:
     record = data.rows[row : row + 1]
     if not rule.broken(data.schema, record)[0]:
         return values
-    if isinstance(rule, Relation):
-        miss = float(f"{abs(rule.residual(data.schema, record)[0]):.10g}")
-        return f"{values}: off by {number_text(miss)}"
+    if not isinstance(rule, Box):
+        return f"{values}: {_miss(rule, data.schema, record)}"
     side = rule.literals[0]
     if len(cells) > 1 or math.isnan(cell):
         return values
@@ -32,3 +34,15 @@ def why(rule: Rule, data: Dataset, row: int) -> str:
     return (
         f"{values}, which is not a whole number" if side.fractions and is_fraction(cell) else values
     )
+
+
+def _miss(rule: Relation | Formula, schema: Schema, record: np.ndarray) -> str:
+    if isinstance(rule, Formula) and rule.op == "=" and rule.left.name:
+        if math.isnan(value := rule.right.on(schema, record)[0]):
+            return f"the formula has no value, so it should be {otherwise_text(rule)}"
+        return f"the formula gives {_short(value)}"
+    return f"off by {_short(abs(rule.residual(schema, record)[0]))}"
+
+
+def _short(number: float) -> str:
+    return number_text(float(f"{number:.10g}"))

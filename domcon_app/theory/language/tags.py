@@ -4,14 +4,14 @@ import math
 
 from domcon_app.data.schema import Schema
 from domcon_app.theory.premise import split_box
-from domcon_app.theory.rule import Categories, Numbers, Relation, Rule
+from domcon_app.theory.rule import Box, Categories, Numbers, Rule
 from domcon_app.theory.sides import outside, seen
 
 
 def tag(rule: Rule, schema: Schema) -> str | None:
     """Prohibitive: a gap in one feature's numbers. Exclusive: one feature leaves another a single
     value or bin. Inclusive: it leaves several. The terms do not apply to any other rule."""
-    if isinstance(rule, Relation) or len(rule.literals) > 2:
+    if not isinstance(rule, Box) or len(rule.literals) > 2:
         return None
     premise, then = split_box(rule, schema)
     feature = schema[then.feature]

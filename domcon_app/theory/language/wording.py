@@ -4,9 +4,21 @@ import math
 from dataclasses import replace
 
 from domcon_app.data.schema import Feature, Schema, number_text
+from domcon_app.theory.expression import Expression
 from domcon_app.theory.language.scanner import name_text, value_text
 from domcon_app.theory.premise import split_box
-from domcon_app.theory.rule import Categories, Interval, Literal, Numbers, Relation, Rule, Term
+from domcon_app.theory.rule import (
+    Box,
+    Categories,
+    Formula,
+    Interval,
+    Literal,
+    Numbers,
+    Relation,
+    Rule,
+    Term,
+    sides_of,
+)
 from domcon_app.theory.sides import listed, nothing, other_values, outside
 
 Words = dict[str, str]
@@ -17,13 +29,25 @@ LOGIC: Words = dict(zip(PLAIN, "∧∨∈∉≤≥≠×", strict=True))
 # Up to this many values read better as a list than as "anything but".
 SHORT_LIST = 2
 
+# How tightly each kind of expression holds together.
+SUM, PRODUCT, NEGATIVE, POWER, ATOM = range(5)
+
 
 def sentence(rule: Rule, schema: Schema) -> str:
+    """The rule as the expert typed it, or else in the plainest words."""
+    if rule.text:
+        return rule.text
     if isinstance(rule, Relation):
         return _relation(rule, PLAIN)
+    if isinstance(rule, Formula):
+        return _under(rule.when, _formula(rule, PLAIN), schema)
     premise, then = split_box(rule, schema)
     required = _required(then, schema[then.feature], PLAIN, alone=not premise)
     conclusion = _joined([_joined(part, "or", len(required) > 1) for part in required], "and")
+    return _under(premise, conclusion, schema)
+
+
+def _under(premise: tuple[Literal, ...], conclusion: str, schema: Schema) -> str:
     if not premise:
         return conclusion
     conditions = (
@@ -36,13 +60,25 @@ def clause(rule: Rule, schema: Schema) -> str:
     """The rule in conjunctive normal form: a row must satisfy one of the literals."""
     if isinstance(rule, Relation):
         return _relation(rule, LOGIC)
-    alone = len(rule.literals) == 1
+    alone = isinstance(rule, Box) and len(rule.literals) == 1
     literals = []
-    for side in sorted(rule.literals, key=lambda side: schema.index(side.feature)):
+    for side in sorted(sides_of(rule), key=lambda side: schema.index(side.feature)):
         required = _required(side, schema[side.feature], LOGIC, alone)
         parts = [_joined(part, "∨", len(required) > 1) for part in required]
         literals.append(_joined(parts, "∧", not alone))
+    if isinstance(rule, Formula):
+        literals.append(_formula(rule, LOGIC))
     return " ∨ ".join(literals)
+
+
+def expression_text(expression: Expression) -> str:
+    """With no more brackets than it takes to read back as the same expression."""
+    return expression.visit(_written)[0]
+
+
+def otherwise_text(formula: Formula) -> str:
+    value = formula.otherwise
+    return number_text(value) if isinstance(value, float) else "missing"
 
 
 def literal_text(literal: Literal, schema: Schema) -> str:
@@ -128,6 +164,47 @@ def _interval(name: str, interval: Interval, words: Words) -> str:
     if math.isinf(low.value):
         return below
     return f"{number_text(low.value)} {'<' if low.after else words['<=']} {below}"
+
+
+def _written(part: Expression, operands: list[tuple[str, int]]) -> tuple[str, int]:
+    def held(at: int, least: int) -> str:
+        text, strength = operands[at]
+        return text if strength >= least else f"({text})"
+
+    match part.op:
+        case "column":
+            return name_text(part.name), ATOM
+        case "constant":
+            return number_text(part.value), NEGATIVE if part.value < 0 else ATOM
+        case "neg":
+            return f"-{held(0, POWER)}", NEGATIVE
+        case "*" | "/":
+            return f"{held(0, PRODUCT)} {part.op} {held(1, NEGATIVE)}", PRODUCT
+        case "^":
+            return f"{held(0, ATOM)} ^ {held(1, NEGATIVE)}", POWER
+        case "+":
+            text = held(0, PRODUCT)
+            for at, term in enumerate(part.operands[1:], 1):
+                if term.op == "neg" or (term.op == "constant" and term.value < 0):
+                    taken, strength = (-term).visit(_written)
+                    text += f" - {taken}" if strength >= PRODUCT else f" - ({taken})"
+                else:
+                    text += f" + {held(at, PRODUCT)}"
+            return text, SUM
+    return f"{part.op}({', '.join(text for text, _ in operands)})", ATOM
+
+
+def _formula(formula: Formula, words: Words) -> str:
+    sign = words.get(formula.op, formula.op)
+    text = f"{expression_text(formula.left)} {sign} {expression_text(formula.right)}"
+    allowed = [number_text(formula.amount)] * bool(formula.amount)
+    allowed += [f"{number_text(formula.percent)}%"] * bool(formula.percent)
+    allowed += ["rounding"] * bool(formula.decimals)
+    if allowed != (["rounding"] if formula.op == "=" else []):
+        text += f" within {' + '.join(allowed) or 0}"
+    if formula.otherwise is not None:
+        text += f", or {otherwise_text(formula)} where undefined"
+    return f"{text}, solved for {name_text(formula.solved_for)}" if formula.solved_for else text
 
 
 def _relation(relation: Relation, words: Words) -> str:
