@@ -1,6 +1,8 @@
 """Everything an attack is set against, and the one judge of what it proposes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +35,8 @@ class Arena:
     target: int | None = None
     """The class that the attacker wants; None for any wrong one."""
     seed: int = 0
+    paper_counting: bool = False
+    """Every rule binds every row, and no feature follows a formula."""
 
     @classmethod
     def of(
@@ -47,8 +51,11 @@ class Arena:
     ) -> "Arena":
         schema, reach = attacked.schema, threat.reach(train, attacked, progress)
         assert attacked.labels is not None  # `reach` has refused a table without them
-        target = None if threat.target_class is None else class_index(schema, threat.target_class)
-        return cls(model, theory, theory.grid(schema), train, attacked.labels, reach, target, seed)
+        grid, goal = theory.grid(schema), threat.goal(schema)
+        arena = cls(
+            model, theory, grid, train, attacked.labels, reach, goal, seed, threat.paper_counting
+        )
+        return arena.with_reach(reach)
 
     @property
     def schema(self) -> Schema:
@@ -64,12 +71,73 @@ class Arena:
     def take(self, index: np.ndarray) -> "Arena":
         return replace(self, labels=self.labels[index], reach=self.reach.take(index))
 
+    def with_reach(self, reach: Reach) -> "Arena":
+        """The same rows within another reach, in which the theory's derived features follow."""
+        return replace(self, reach=reach)
+
+    def with_theory(self, theory: Theory) -> "Arena":
+        return replace(self, theory=theory, grid=theory.grid(self.schema)).with_reach(self.reach)
+
+    @property
+    def blind(self) -> "Arena":
+        """As an attacker who knows no formulas sees it: derived features are like any other."""
+        return replace(self, reach=replace(self.reach, derived=None))
+
+    @cached_property
+    def waived(self) -> np.ndarray:
+        """[row, rule of the grid]: the real row breaks the rule, so its attacker may too."""
+        if self.paper_counting:
+            return np.zeros((len(self), len(self.grid.rules)), dtype=bool)
+        return self.grid.broken(self.rows)
+
+    def by_rules(self) -> Iterator[tuple[np.ndarray, "Arena"]]:
+        """The rows in groups, each with a grid of just the rules that bind it."""
+        groups: dict[bytes, list[int]] = {}
+        for row, flags in enumerate(np.packbits(self.waived, axis=1)):
+            groups.setdefault(flags.tobytes(), []).append(row)
+        for index in map(np.array, groups.values()):
+            yield index, self.take(index).binding
+
+    @property
+    def binding(self) -> "Arena":
+        """Without the rules that bind none of the rows, whose cut points would steer a search."""
+        idle = self.waived.all(axis=0)
+        return (
+            replace(
+                self,
+                grid=Grid(
+                    [r for r, i in zip(self.grid.rules, idle, strict=True) if not i], self.schema
+                ),
+            )
+            if len(self) and idle.any()
+            else self
+        )
+
+    @cached_property
+    def standing(self) -> np.ndarray:
+        """[row]: the attacker does not have their way with the row as it is."""
+        return ~self.fooled(self.model.predict(self.rows))
+
     def fooled(self, predictions: np.ndarray) -> np.ndarray:
         """[row]: this prediction is what the attacker wants."""
         wrong = predictions != self.labels
         return wrong if self.target is None else wrong & (predictions == self.target)
 
+    def broken(self, records: np.ndarray) -> np.ndarray:
+        """[row, rule of the grid]: the record breaks a rule that binds its row."""
+        return self.grid.broken(records) & ~self.waived
+
+    def valid(self, records: np.ndarray) -> np.ndarray:
+        """[row]: the record keeps the rules that bind its row."""
+        valid = self.grid.valid(records)
+        if not valid.all():
+            rows = np.flatnonzero(~valid & self.waived.any(axis=1))
+            valid[rows] = (self.grid.broken(records[rows]) <= self.waived[rows]).all(axis=1)
+        return valid
+
+    def legal(self, records: np.ndarray) -> np.ndarray:
+        return self.reach.contains(records) & self.valid(records)
+
     def succeeds(self, records: np.ndarray) -> np.ndarray:
         """[row]: the record keeps the threat and the theory, and fools the model."""
-        legal = self.reach.contains(records) & self.grid.valid(records)
-        return legal & self.fooled(self.model.predict(records))
+        return self.legal(records) & self.fooled(self.model.predict(records))

@@ -158,13 +158,13 @@ def compare(
     if (labels := attacked.labels) is None:
         raise DomconError("Comparing attacks needs a label column.")
     yardstick = Yardstick(train, theory)
-    correct = {name: one.predict(attacked.rows) == labels for name, one in models.items()}
+    plain = Arena.of(models[pairs[0][0]], theory, threat, train, attacked, seed)
+    correct = {name: replace(plain, model=one).standing for name, one in models.items()}
     trials: list[Trial] = []
     total = len(pairs) * len(budgets)
     for budget in budgets:
         starting = part(progress, len(trials) / total, len(trials) / total)
-        own, first = _at(threat, budget), models[pairs[0][0]]
-        arena = Arena.of(first, theory, own, train, attacked, seed, starting)
+        arena = plain.with_reach(_at(threat, budget).reach(train, attacked, starting))
         for name, attack in pairs:
             within = part(progress, len(trials) / total, (len(trials) + 1) / total)
             within = partial(_naming, within, models[name])
@@ -198,8 +198,15 @@ def _naming(progress: Progress, model: Model, done: float, message: str) -> None
 def _at(threat: Threat, budget: Budget) -> Threat:
     if budget is not None:
         return replace(threat, scale=threat.scale * budget)
-    free = replace(threat, share=None, max_features=None, max_categories=None, class_bounds=False)
-    return free.with_limits(*(replace(limit, change=None) for limit in threat.limits))
+    free = replace(
+        threat,
+        share=None,
+        max_features=None,
+        max_categories=None,
+        class_bounds=False,
+        max_cost=None,
+    )
+    return free.with_limits(*(limit.with_change(None) for limit in threat.limits))
 
 
 def _share(some: np.ndarray, among: np.ndarray) -> float | None:

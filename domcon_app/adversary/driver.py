@@ -32,7 +32,7 @@ def run_attack(
 ) -> AttackResult:
     """Iteration 0 is the rows as they are. `on_point` hears of each iteration once it is judged."""
     run = _Run(attack, arena, settings, progress)
-    judges = [Judge(batch, settings, run.projecting) for batch in run.batches]
+    judges = [Judge(one, run.known(one).reach, settings, run.projecting) for one in run.batches]
     streams = [
         map(judge.judge, chain([judge.arena.rows], run.proposals(number)))
         for number, judge in enumerate(judges)
@@ -64,7 +64,7 @@ def decoded(
 ) -> np.ndarray:
     """Each row's last record that fooled the model, valid or not; or else its very last."""
     run, results = _Run(attack, arena, settings, progress), []
-    for number, batch in enumerate(run.batches):
+    for number, batch in enumerate(map(run.known, run.batches)):
         *earlier, last = (proposals.copy(order="K") for proposals in run.proposals(number))
         records = batch.reach.snap(last)
         if earlier:
@@ -108,18 +108,23 @@ class _Run:
         self.title = listed.title if listed else self.name
         self.settings, self.progress = settings, progress
         # An attack that knows the rules shares its effort out among all the rows by itself.
-        whole = listed is not None and listed.knows_rules
-        count = 1 if whole else min(math.ceil(arena.rows.size / BATCH_CELLS), len(arena))
+        self.knows_rules = listed is not None and listed.knows_rules
+        arena = arena.binding
+        count = 1 if self.knows_rules else min(math.ceil(arena.rows.size / BATCH_CELLS), len(arena))
         cuts = np.array_split(np.arange(len(arena)), count)
         self.batches = [arena] if count == 1 else [arena.take(index) for index in cuts]
         self.done = [0.0] * count
         self.attacking(0, 0.0, "")
         self.attack = listing(attack).load() if isinstance(attack, str) else attack
 
+    def known(self, arena: Arena) -> Arena:
+        """The arena as this attack knows it."""
+        return arena if self.knows_rules else arena.blind
+
     def proposals(self, batch: int) -> Iterator[np.ndarray]:
         report = partial(self.attacking, batch)
         report(0.0, "")
-        return self.attack.propose(self.batches[batch], self.settings, report)
+        return self.attack.propose(self.known(self.batches[batch]), self.settings, report)
 
     def projecting(self, share: float, message: str) -> None:
         self._report(f"Projecting the examples of {self.title}")
@@ -164,11 +169,11 @@ def _joined(parts: Sequence[object], name: str) -> np.ndarray:
 
 
 def _point(arena: Arena, outcome: Outcome) -> CurvePoint:
-    right = ~outcome.projection.valid | (outcome.projected_prediction == arena.labels)
+    right = ~outcome.projection.valid | ~arena.fooled(outcome.projected_prediction)
     return CurvePoint(
         outcome.iteration,
         invalid=float((outcome.projection.status != Status.VALID).mean()),
-        accuracy=float((outcome.prediction == arena.labels).mean()),
+        accuracy=float((~arena.fooled(outcome.prediction)).mean()),
         constrained_accuracy=float(right.mean()),
     )
 

@@ -13,14 +13,17 @@ from domcon_app.theory.solve.result import Projection, Status
 class Judge:
     """Follows the rows of one arena through an attack's iterations."""
 
-    def __init__(self, arena: Arena, settings: AttackSettings, progress: Progress) -> None:
-        self.arena, self.settings, self.progress = arena, settings, progress
+    def __init__(
+        self, arena: Arena, sent: Reach, settings: AttackSettings, progress: Progress
+    ) -> None:
+        """`sent` is the reach as the attack knows it, which may lack the formulas."""
+        self.arena, self.sent, self.settings, self.progress = arena, sent, settings, progress
         self.found = arena.rows.copy()
         """For each row, the least changed valid record that has fooled the model so far."""
         self.broken = np.zeros(len(arena), dtype=bool)
         self._effort = np.full(len(arena), np.inf)
         prediction = arena.model.predict(arena.rows).astype(np.int16)
-        self._right = prediction == arena.labels
+        self._standing = ~arena.fooled(prediction)
         status = np.full(len(arena), Status.VALID, dtype=np.int8)
         unseen = Projection(arena.rows, status, np.zeros(arena.rows.shape, dtype=bool))
         self._last = Outcome(-1, prediction, arena.rows, prediction, unseen, prediction)
@@ -28,7 +31,7 @@ class Judge:
     def judge(self, proposals: np.ndarray) -> Outcome:
         """A row whose record is the same as last time keeps its verdicts."""
         arena, last = self.arena, self._last
-        records = arena.reach.snap(proposals)
+        records = self.sent.snap(proposals)
         fresh = _differ(last.records, records) | (last.iteration < 0)
         prediction = self._predicted(records, fresh, last.prediction)
         raw = self._predicted(proposals, _differ(records, proposals), prediction)
@@ -37,7 +40,9 @@ class Judge:
         after = self._predicted(
             projection.records, fresh & (projection.status == Status.PROJECTED), known
         )
-        self._keep(projection.records, fresh & projection.valid & self._right & arena.fooled(after))
+        self._keep(
+            projection.records, fresh & projection.valid & self._standing & arena.fooled(after)
+        )
         self._last = Outcome(last.iteration + 1, raw, records, prediction, projection, after)
         return self._last
 
@@ -54,7 +59,10 @@ class Judge:
             status=np.where(fresh, Status.VALID, last.status).astype(np.int8),
             freed=last.freed & ~fresh[:, None],
         )
-        invalid = np.flatnonzero(fresh)[~self.arena.grid.valid(records[fresh])]
+        valid = self.arena.valid(records)
+        if self.arena.reach.derived:
+            valid &= self.arena.reach.keeps_joint_limits(records)
+        invalid = np.flatnonzero(fresh & ~valid)
         if invalid.size:
             steps = (records[invalid], self._last.records[invalid], last.records[invalid])
             result = project_again(self.arena.take(invalid), self.settings, *steps, self.progress)
@@ -80,7 +88,7 @@ def _differ(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _effort(reach: Reach, records: np.ndarray) -> np.ndarray:
     """[row]: orders records by the number of features changed, and then by scaled distance."""
-    moved = changed(reach.origin, records)
-    size = np.abs(records - reach.origin) / reach.schema.spans
+    moved = reach.moved(records)
+    size = np.nan_to_num(np.abs(records - reach.origin) / reach.schema.spans, nan=1.0)
     distance = np.where(moved, np.where(reach.schema.categorical, 1.0, size), 0.0).sum(axis=1)
     return moved.sum(axis=1) + distance / (1 + distance)

@@ -17,9 +17,19 @@ EFFORT = 30
 def project(
     arena: Arena, settings: AttackSettings, records: np.ndarray, progress: Progress
 ) -> Projection:
-    if settings.projector == "dpll":
-        return project_dpll(arena.theory, arena.grid, records, arena.reach, settings.phi, progress)
-    return repair(arena.grid, records, arena.reach, progress, EFFORT)
+    """Make derived features follow, and then repair the rules that are still broken."""
+    result = arena.reach.snap(records) if arena.reach.derived else records.copy()
+    status, freed = np.zeros(len(records), np.int8), np.zeros(records.shape, dtype=bool)
+    for index, some in arena.by_rules():
+        own = (
+            project_dpll(some.theory, some.grid, result[index], some.reach, settings.phi, progress)
+            if settings.projector == "dpll"
+            else repair(some.grid, result[index], some.reach, progress, EFFORT)
+        )
+        result[index], status[index], freed[index] = own.records, own.status, own.freed
+    status[(status == Status.VALID) & changed(records, result).any(axis=1)] = Status.PROJECTED
+    result = np.where((status > Status.PROJECTED)[:, None], records, result)
+    return Projection(result, status, freed | changed(records, result))
 
 
 def project_again(
@@ -38,7 +48,7 @@ def project_again(
     if settings.projector == "dpll":
         return project(arena, settings, records, progress)
     grid, result = arena.grid, np.where(changed(before, mended), mended, records)
-    stands = grid.valid(result) & arena.reach.contains(result)
+    stands = arena.legal(result)
     stands[stands] = (grid.broken(records[stands]) >= grid.broken(before[stands])).all(axis=1)
     status = np.full(len(records), Status.PROJECTED, dtype=np.int8)
     if (rest := np.flatnonzero(~stands)).size:

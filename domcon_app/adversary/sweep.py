@@ -27,7 +27,7 @@ class Sweep:
     scales: np.ndarray
     """[point], rising: what the threat's largest changes were multiplied by."""
     correct: np.ndarray
-    """[row]: classified right before any attack. Only such rows count as broken."""
+    """[row]: not lost before any attack. Only such rows count as broken."""
     broken: np.ndarray
     """[point, row]"""
     broken_without: np.ndarray
@@ -75,10 +75,8 @@ def budget_sweep(
         raise DomconError("A sweep over the budget needs at least one budget and one row.")
     threats = [replace(threat, scale=threat.scale * scale) for scale in ordered]
     arena = Arena.of(model, theory, threat, train, attacked, seed, part(progress, 0, 0))
-    lawless = replace(theory, entries=())
-    unruled = replace(arena, theory=lawless, grid=lawless.grid(arena.schema))
-    rows = attacked.rows
-    correct = model.predict(rows) == attacked.labels
+    unruled = arena.with_theory(replace(theory, entries=()))
+    rows, correct = attacked.rows, arena.standing
     fallen, fell_to = (np.zeros_like(correct), rows) if known is None else known
     ruled, blind = _Attacker(arena, correct), _Attacker(unruled, correct)
     broken, without = np.zeros((2, len(ordered), len(rows)), dtype=bool)
@@ -89,7 +87,7 @@ def budget_sweep(
         reach, within = own.reach(train, attacked, part(step, 0, 0)), bool(scale <= 1)
         # With no distance limit, or no number that may move, every budget is the same.
         if not point or changed(_ends(reach), _ends(ruled.arena.reach)).any():
-            ruled.arena, blind.arena = replace(arena, reach=reach), replace(unruled, reach=reach)
+            ruled.arena, blind.arena = arena.with_reach(reach), unruled.with_reach(reach)
             blind.attack(correct, [], within, part(step, 0, 0.4))
             ruled.offer(fell_to)
             # What stood with no rules in the way, or with a larger budget, is not tried again.

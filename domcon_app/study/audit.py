@@ -49,7 +49,8 @@ class Audit:
 
     @cached_property
     def correct(self) -> np.ndarray:
-        return self.prediction == self.arena.labels
+        """The rows that are not lost before any attack. Where there is a goal, only it counts."""
+        return ~self.arena.fooled(self.prediction)
 
     @cached_property
     def rejected(self) -> np.ndarray:

@@ -75,7 +75,13 @@ def paper_preset(study: Study, source: Source | None) -> tuple[Study, Source | N
     study = replace(
         study,
         learning=LearnSettings(method="valiant", k=1, bins=2),
-        threat=Threat(share=PAPER_STEPS * PAPER_STEP_SIZE, full_range=True, max_categories=None),
+        threat=Threat(
+            share=PAPER_STEPS * PAPER_STEP_SIZE,
+            full_range=True,
+            max_categories=None,
+            class_bounds=True,
+            paper_counting=True,
+        ),
         attack=AttackSettings(steps=PAPER_STEPS, step_size=PAPER_STEP_SIZE, projector="dpll"),
         rows=None,
         sweep=False,

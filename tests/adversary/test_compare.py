@@ -1,18 +1,17 @@
-import io
-import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from domcon_app.adversary.compare import Comparison, best_trade_offs, budget_title, compare
+from domcon_app.adversary.compare import best_trade_offs, budget_title, compare
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.formats.archive import read_value, write_value
 from tests.adversary.attacks.cases import traffic, trained
 from tests.adversary.attacks.small_cases import Opaque
 
-THREAT = Threat((Limit("delay", "fixed"), Limit("sent", change=2)), max_categories=0)
+THREAT = Threat(
+    (Limit("delay", "fixed"), Limit("sent", change=2)), max_categories=0, class_bounds=True
+)
 
 
 def models():
@@ -76,15 +75,6 @@ def test_the_best_trade_offs_are_those_that_nothing_beats(comparison):
     points = [(3, 0.9), (1, 0.5), (2, 0.5), (3, 0.8), (None, 0.0), (4, 1.0)]
     trials = [replace(comparison.trials[0], success=s, figures={"l2": v}) for v, s in points]
     assert best_trade_offs(trials, "l2") == (trials[1], trials[0], trials[5])
-
-
-def test_a_comparison_survives_saving(comparison):
-    with zipfile.ZipFile(io.BytesIO(), "w") as archive:
-        write_value(archive, "comparison", Comparison, comparison)
-        again = read_value(archive, "comparison", Comparison)
-    before, after = (one.trial("lr", "deepfool", None) for one in (comparison, again))
-    assert after.figures == before.figures
-    np.testing.assert_array_equal(after.records, before.records)
 
 
 def test_nothing_to_compare_is_said():

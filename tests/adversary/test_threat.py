@@ -36,9 +36,9 @@ def ends(threat, row, name):
         (Threat(full_range=True), 30, "size", (20, 40)),
         (Threat(full_range=True), 30, "rate", (0.2, 0.4)),
         (Threat(), 30, "flag", (0, 1)),
-        (Threat(), 45, "size", (36, 49)),
-        (Threat(class_bounds=False), 45, "size", (36, 54)),
-        (Threat(share=None), 30, "size", (0, 49)),
+        (Threat(class_bounds=True), 45, "size", (36, 49)),
+        (Threat(), 45, "size", (36, 54)),
+        (Threat(share=None), 30, "size", (0, 100)),
         (Threat(scale=2), 30, "size", (11, 49)),
         (Threat(scale=0), 30, "size", (30, 30)),
         (Threat((Limit("size", change=3),), scale=2), 30, "size", (24, 36)),
@@ -56,10 +56,10 @@ def test_a_number_moves_within_its_limits(threat, row, name, expected):
 @pytest.mark.parametrize(
     ("threat", "expected"),
     [
-        (Threat(), ["green", "red", "yellow"]),
-        (Threat(class_bounds=False), ["blue", "green", "red", "yellow"]),
+        (Threat(class_bounds=True), ["green", "red", "yellow"]),
+        (Threat(), ["blue", "green", "red", "yellow"]),
         (Threat((Limit("colour", "up"),)), ["red", "yellow"]),
-        (Threat((Limit("colour", "down"),)), ["green", "red"]),
+        (Threat((Limit("colour", "down"),)), ["blue", "green", "red"]),
         (Threat((Limit("colour", "fixed"),)), ["red"]),
     ],
 )
@@ -75,12 +75,16 @@ def test_missing_cells_and_constant_columns_stay_put():
 
 def test_a_row_outside_its_class_may_move_towards_it_but_no_further_out():
     attacked = replace(TRAIN.take([70]), labels=np.array([0]))
-    reach = Threat().reach(TRAIN, attacked)
+    reach = Threat(class_bounds=True).reach(TRAIN, attacked)
     assert (reach.low[0, 0], reach.high[0, 0]) == (61, 70)
 
 
 def test_a_class_with_no_training_rows_cannot_move():
-    assert not Threat().reach(TRAIN.take(np.arange(50)), TRAIN.take([70])).movable.any()
+    assert (
+        not Threat(class_bounds=True)
+        .reach(TRAIN.take(np.arange(50)), TRAIN.take([70]))
+        .movable.any()
+    )
 
 
 def test_a_larger_budget_reaches_all_that_a_smaller_one_does():

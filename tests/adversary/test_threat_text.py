@@ -18,7 +18,7 @@ def test_the_default_threat():
         "A number may move by up to 10% of its usual range (1st to 99th percentile), or by its "
         "smallest step if that is more.",
         "At most 1 category of a record may be changed.",
-        "Changed values stay within what is seen in real rows of the same class.",
+        "Changed values stay within what is seen in the training rows.",
         "Empty cells stay empty.",
     )
 

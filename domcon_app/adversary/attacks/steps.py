@@ -63,7 +63,7 @@ def enforced(
 ) -> np.ndarray:
     """A step that breaks a rule is projected, or taken back if it cannot be."""
     records = arena.reach.snap(after)
-    invalid = np.flatnonzero(~arena.grid.valid(records))
+    invalid = np.flatnonzero(~arena.valid(records))
     if not invalid.size:
         return after
     result = project(arena.take(invalid), settings, records[invalid], progress)

@@ -19,7 +19,7 @@ from tests.adversary.attacks.cases import UNLIMITED, arena_of, right, traffic, w
 from tests.build import table
 
 LIMITS = (Limit("sent", "up", 9), Limit("delay", "fixed"), Limit("rate", "down"))
-THREAT = Threat(LIMITS, share=0.3, max_features=3)
+THREAT = Threat(LIMITS, share=0.3, max_features=3, class_bounds=True)
 CASES = list(product(ATTACKS, ("mlp", "lr", "svm"), (2, 4)))
 every_case = pytest.mark.parametrize(("name", "kind", "classes"), CASES)
 every_attack = pytest.mark.parametrize("name", ATTACKS)

@@ -36,7 +36,7 @@ class AwareSearch:
         self.meter = meter = Meter(effort * WORK * longer * math.sqrt(wider), progress)
         # Among many rows each has closer examples to take after, and needs fewer tries.
         self._walkers = round(effort * WALKERS * math.sqrt(longer))
-        able = (arena.model.predict(arena.rows) == arena.labels) & may_win(arena)
+        able = arena.standing & may_win(arena)
         # A row that the theory rejects sets out from its nearest repair, if it has one.
         home, own, nodes = arena.rows.copy(), np.flatnonzero(able), round(effort * REPAIR_NODES)
         near = repair(arena.grid, home[own], arena.reach.take(own), lambda *_: meter.count(), nodes)
