@@ -2,13 +2,11 @@
 
 from importlib import import_module
 
-import numpy as np
-
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.model import Model, ModelSettings
+from domcon_app.models.model import Model, ModelSettings, labels_of
 
 # By name: the title, and the module whose `train` makes it.
 _KINDS = {
@@ -43,14 +41,6 @@ def make_model(
             f'Every training row is of class "{train.schema.classes[labels[0]]}", and a model '
             "needs two classes to tell apart. Choose another label column, or add rows."
         )
-    module = import_module(f"{__package__}.{_KINDS[settings.kind][1]}")
-    return module.train(settings, train, encoding or Encoding.fit(train, progress), progress)
-
-
-def labels_of(train: Dataset) -> np.ndarray:
-    """The labels of a table that a model can be made for, or matched to."""
-    if train.labels is None:
-        raise DomconError("A model needs a label column. Choose the column that holds the class.")
-    if not len(train) or not len(train.schema):
-        raise DomconError("A model needs at least one feature and some training rows.")
-    return train.labels
+    name, module = _KINDS[settings.kind]
+    encoding = encoding or Encoding.fit(train, progress)
+    return import_module(f"{__package__}.{module}").train(name, settings, train, encoding, progress)

@@ -7,7 +7,6 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.fitting import fit, sample
-from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.model import ModelSettings, encoded
 from domcon_app.models.network import Network, placed
 
@@ -15,9 +14,9 @@ MOST_ROWS, MOST_CELLS = 200_000, 16_000_000
 
 
 def train(
-    settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
+    name: str, settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
 ) -> Network:
-    name, classes = MODEL_KINDS[settings.kind], len(data.schema.classes)
+    classes = len(data.schema.classes)
     most = min(MOST_ROWS, MOST_CELLS // encoding.width) * 5 // max(classes, 5)
     data, notices = sample(data, most, settings.seed)
     seed = settings.seed % 2**32

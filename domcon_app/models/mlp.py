@@ -1,7 +1,7 @@
-"""ReLU networks in torch: frozen for their gradients, or trained with Adam."""
+"""Training the MLP, with Adam."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 
@@ -15,6 +15,8 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, ModelSettings, encoded
 from domcon_app.models.network import Network, reencoded
+from domcon_app.models.relu_net import ReluNet as ReluNet
+from domcon_app.models.relu_net import torch_forward
 
 # With no epochs given, training takes this many, but keeps between these numbers of steps.
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 30, 800, 3000
@@ -28,37 +30,14 @@ MOST_ROWS = 20_000
 CACHED_CELLS = 100_000_000
 
 
-def _forward(
-    weights: Iterable[torch.Tensor], biases: Iterable[torch.Tensor], inputs: torch.Tensor
-) -> torch.Tensor:
-    for depth, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
-        inputs = functional.linear(inputs.relu() if depth else inputs, weight, bias)
-    return inputs
-
-
-class ReluNet(torch.nn.Module):
-    """Frozen layers in double precision."""
-
-    def __init__(self, layers: Layers) -> None:
-        super().__init__()
-        self.weights, self.biases = (
-            torch.nn.ParameterList(torch.tensor(array, dtype=torch.float64) for array in arrays)
-            for arrays in zip(*layers, strict=True)
-        )
-        self.requires_grad_(False).eval()
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return _forward(self.weights, self.biases, inputs)
-
-
 def train(
-    settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
+    name: str, settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
 ) -> Network:
     assert data.labels is not None
     penalty = penalty_for(data) if settings.epochs is None else 0.0
     inner = training_encoding(settings, data, encoding, progress)
     layers = fit(settings, inner, data.rows, data.labels, penalty, progress)
-    return Network("MLP", encoding, reencoded(layers, inner, encoding))
+    return Network(name, encoding, reencoded(layers, inner, encoding))
 
 
 def training_encoding(
@@ -122,7 +101,7 @@ def fit(
         # A row's gradient grows with its inputs, and one far outlier's would drown all the others.
         weights = (USUAL_WIDTH / inputs.abs().amax(dim=1)).clamp_(max=1.0)
         with torch.enable_grad():
-            scores = _forward(parameters[::2], parameters[1::2], inputs)
+            scores = torch_forward(parameters[::2], parameters[1::2], inputs)
             own = torch.from_numpy(targets[index])
             loss = functional.cross_entropy(scores, own, reduction="none").mul(weights).mean()
         gradient = torch.cat([one.ravel() for one in torch.autograd.grad(loss, parameters)])

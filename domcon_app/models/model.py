@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 
 if TYPE_CHECKING:
@@ -31,14 +34,23 @@ def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width:
 
 
 def encoded(
-    encoding: Encoding, rows: np.ndarray, dtype: type, heed: Callable[[], None]
+    encoding: Encoding, rows: np.ndarray, dtype: type, between: Callable[[], None]
 ) -> np.ndarray:
-    """A whole table's inputs for training, with no second copy. `heed` is called between blocks."""
+    """A table's inputs for training, with no second copy. `between` runs before each block."""
     inputs: np.ndarray = np.empty((len(rows), encoding.width), dtype)
     for block in block_slices(len(rows), encoding.width):
-        heed()
+        between()
         inputs[block] = encoding.encode(rows[block])
     return inputs
+
+
+def labels_of(train: Dataset) -> np.ndarray:
+    """The labels of a table that a model can be made for, or matched to."""
+    if train.labels is None:
+        raise DomconError("A model needs a label column. Choose the column that holds the class.")
+    if not len(train) or not len(train.schema):
+        raise DomconError("A model needs at least one feature and some training rows.")
+    return train.labels
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -74,10 +86,14 @@ class Model(ABC):
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """Logits, or log-probabilities where there are none. Always finite."""
 
-    @property
+    @cached_property
     def net(self) -> "torch.nn.Module | None":
         """From encoded float64 inputs to scores, for models that have gradients."""
-        return None
+        if self.layers is None:
+            return None
+        from domcon_app.models.relu_net import ReluNet
+
+        return ReluNet(self.layers)
 
     @property
     def unprovable(self) -> str:

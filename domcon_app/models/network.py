@@ -1,16 +1,11 @@
 """Linear and ReLU models. One class serves the MLP, logistic regression and the linear SVM."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, Model, in_blocks
-
-if TYPE_CHECKING:
-    import torch
 
 # Scores are compared in steps of 1 / TIE_GRID, so that a tie stays a tie in whatever order a
 # library adds up, and an exported model agrees on it.
@@ -79,9 +74,3 @@ class Network(Model):
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return np.round(self.scores(rows) * TIE_GRID).argmax(axis=1)
-
-    @cached_property
-    def net(self) -> "torch.nn.Module":
-        from domcon_app.models.mlp import ReluNet
-
-        return ReluNet(self.layers)

@@ -12,15 +12,15 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema, number_text
+from domcon_app.models.columns import ModelColumn, TableColumns, matrix, plain
 from domcon_app.models.runtime import attributes
-from domcon_app.models.wiring import Wire, Wiring, matrix, plain
 
 # What a missing category may have been called when the model was trained.
 GAP_SPELLINGS = ("", "?", "nan", "none", "na", "n/a", "null", "<na>")
 
 
 @dataclass(frozen=True)
-class Input:
+class GraphInput:
     name: str
     dtype: np.dtype
     batch: int | None
@@ -28,10 +28,10 @@ class Input:
     shape: tuple[int, ...]
     """With -1 for whatever is not fixed."""
     width: int | None
-    wires: tuple[Wire, ...] = ()
+    columns: tuple[ModelColumn, ...] = ()
 
     @classmethod
-    def of(cls, info: onnx.ValueInfoProto, model: str, alone: bool) -> "Input":
+    def of(cls, info: onnx.ValueInfoProto, model: str, alone: bool) -> "GraphInput":
         tensor = info.type.tensor_type
         if not tensor.elem_type:
             raise DomconError(f'The input "{info.name}" of {model} is not a tensor of cells.')
@@ -48,11 +48,11 @@ class Input:
 
     def cells(self, rows: np.ndarray) -> np.ndarray:
         """[row, column], as texts or in double precision."""
-        cells = matrix(self.wires, rows)
+        cells = matrix(self.columns, rows)
         if self.text:
             cells = cells.astype(object)
-            for column in (at for at, wire in enumerate(self.wires) if not wire.text):
-                cells[:, column] = [number_text(cell) for cell in cells[:, column]]
+            for at in (at for at, column in enumerate(self.columns) if not column.text):
+                cells[:, at] = [number_text(cell) for cell in cells[:, at]]
         return cells
 
     def batches(self, rows: np.ndarray, count: int) -> list[np.ndarray]:
@@ -66,75 +66,89 @@ class Input:
 
 def match_inputs(
     graph: onnx.GraphProto, train: Dataset, model: str
-) -> list[tuple[list[Input], tuple[str, ...]]]:
+) -> list[tuple[list[GraphInput], tuple[str, ...]]]:
     """The ways in which the table could feed the graph, each with its notices."""
     constants = {tensor.name for tensor in graph.initializer}
     infos = [info for info in graph.input if info.name not in constants]
-    inputs, wiring = [Input.of(info, model, len(infos) == 1) for info in infos], Wiring(train)
+    inputs, offered = (
+        [GraphInput.of(info, model, len(infos) == 1) for info in infos],
+        TableColumns(train),
+    )
     if not inputs:
         raise DomconError(f"{model} has no inputs.")
-    ways: dict[str, list[Sequence[Wire]]]
+    ways: dict[str, list[Sequence[ModelColumn]]]
     narrow = all(one.width in (1, None) for one in inputs)
-    if narrow and (len(inputs) > 1 or wiring.find(inputs[0].name)):
-        wires = wiring.require([one.name for one in inputs], model)
-        ways = {"The model's inputs are matched to columns by name.": [[wire] for wire in wires]}
+    if narrow and (len(inputs) > 1 or offered.find(inputs[0].name)):
+        columns = offered.require([one.name for one in inputs], model)
+        ways = {
+            "The model's inputs are matched to columns by name.": [[column] for column in columns]
+        }
     elif len(inputs) == 1 and not inputs[0].text:
         ways = {
-            f"The model's one input is taken to be, in real units: {text}.": [wires]
-            for text, wires in wiring.matrices(inputs[0].width, model).items()
+            f"The model's one input is taken to be, in real units: {text}.": [columns]
+            for text, columns in offered.matrices(inputs[0].width, model).items()
         }
     else:
         text = "The model's inputs are taken to hold the features of their kind, in order."
-        ways = {text: _by_kind(inputs, wiring, model)}
+        ways = {text: _by_kind(inputs, offered, model)}
     matched = []
     for text, groups in ways.items():
         notices = [text]
         fed = [
-            replace(one, wires=tuple(_typed(one, w, graph, train.schema, notices) for w in wires))
-            for one, wires in zip(inputs, groups, strict=True)
+            replace(
+                one, columns=tuple(_typed(one, w, graph, train.schema, notices) for w in columns)
+            )
+            for one, columns in zip(inputs, groups, strict=True)
         ]
-        used = {wire.position for one in fed for wire in one.wires}
+        used = {column.position for one in fed for column in one.columns}
         if unused := [name for at, name in enumerate(train.schema.names) if at not in used]:
             notices.append(f"The model does not use {quoted(unused)}.")
         matched.append((fed, tuple(notices)))
     return matched
 
 
-def _by_kind(inputs: list[Input], wiring: Wiring, model: str) -> list[Sequence[Wire]]:
+def _by_kind(
+    inputs: list[GraphInput], offered: TableColumns, model: str
+) -> list[Sequence[ModelColumn]]:
     """For one matrix of texts and at most one of numbers."""
     if sorted(one.text for one in inputs) in ([True], [False, True]):
-        for wires in (wiring.features, [wire.as_numbers() or wire for wire in wiring.features]):
+        for columns in (
+            offered.features,
+            [column.as_numbers() or column for column in offered.features],
+        ):
             groups = [
-                [w for w in wires if w.text == one.text or len(inputs) == 1] for one in inputs
+                [w for w in columns if w.text == one.text or len(inputs) == 1] for one in inputs
             ]
             if all(one.width in (None, len(g)) for one, g in zip(inputs, groups, strict=True)):
                 return list(groups)
     wanted = ", ".join(f'"{one.name}" ({one.width or "any number of"} columns)' for one in inputs)
     raise DomconError(
-        f"{model} takes {wanted}, which does not fit the table's {len(wiring.features)} feature "
+        f"{model} takes {wanted}, which does not fit the table's {len(offered.features)} feature "
         "columns. Export it with one named input a column."
     )
 
 
-def _typed(one: Input, wire: Wire, graph: onnx.GraphProto, schema: Schema, notices: list) -> Wire:
+def _typed(
+    one: GraphInput, column: ModelColumn, graph: onnx.GraphProto, schema: Schema, notices: list
+) -> ModelColumn:
     """The column as the input wants it: as texts in the model's spelling, or as numbers."""
     if one.text:
-        return _respelt(wire, _vocabulary(graph, one.name), notices) if wire.text else wire
-    if wire.as_numbers() is None:
+        return _respelt(column, _vocabulary(graph, one.name), notices) if column.text else column
+    if column.as_numbers() is None:
         notices.append(
-            f'The model takes numbers for "{wire.name}": its categories are given as 0, 1, … in '
+            f'The model takes numbers for "{column.name}": its categories are given as 0, 1, … in '
             "their sorted order."
         )
-    wire = wire.as_codes()
+    column = column.as_codes()
     if (
         one.dtype.kind in "iub"
-        and wire.table is None
-        and schema.features[wire.position or 0].decimals
+        and column.table is None
+        and schema.features[column.position or 0].decimals
     ):
         raise DomconError(
-            f'The model takes whole numbers for "{wire.name}", but that column holds fractions.'
+            f'The model takes whole numbers for "{column.name}", but that column holds fractions.'
         )
-    return wire
+    return column
 
 
 def _vocabulary(graph: onnx.GraphProto, name: str) -> list[str]:
@@ -151,20 +165,20 @@ def _vocabulary(graph: onnx.GraphProto, name: str) -> list[str]:
     return words
 
 
-def _respelt(wire: Wire, words: list[str], notices: list[str]) -> Wire:
-    assert wire.table is not None
-    values = list(wire.table[:-1])
+def _respelt(column: ModelColumn, words: list[str], notices: list[str]) -> ModelColumn:
+    assert column.table is not None
+    values = list(column.table[:-1])
     spellings = {plain(word): word for word in words} | {word: word for word in words}
     spelt = [spellings.get(value, spellings.get(plain(value))) for value in values]
     unknown = [value for value, word in zip(values, spelt, strict=True) if word is None]
     if words and unknown:
         if len(unknown) == len(values):
             raise DomconError(
-                f'The model knows "{wire.name}" as {quoted(words)}, but the table holds '
+                f'The model knows "{column.name}" as {quoted(words)}, but the table holds '
                 f"{quoted(values)}. Open the table that the model was trained on."
             )
-        notices.append(f'The model has never seen {quoted(unknown)} in "{wire.name}".')
+        notices.append(f'The model has never seen {quoted(unknown)} in "{column.name}".')
     gaps = (spellings.get(gap) for gap in GAP_SPELLINGS)
     gap = next((word for word in gaps if word is not None and word not in spelt), "")
     cells = [value if word is None else word for value, word in zip(values, spelt, strict=True)]
-    return replace(wire, table=np.array([*cells, gap], dtype=object))
+    return replace(column, table=np.array([*cells, gap], dtype=object))

@@ -32,7 +32,7 @@ class NotPlain(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Flow:
+class Traced:
     cells: np.ndarray
     closed: tuple[np.ndarray, ...] = ()
     """The tensors that went into the ReLUs before it."""
@@ -40,7 +40,7 @@ class Flow:
     """What has been made of `cells` since: their sigmoids, scores in their order, or a class."""
 
 
-Value = Flow | np.ndarray
+Value = Traced | np.ndarray
 
 
 def trace(
@@ -50,11 +50,11 @@ def trace(
     owners: np.ndarray,
     categorical: np.ndarray,
 ) -> Layers | None:
-    """The layers behind `output`, in the form of `Foreign.read_layers`."""
+    """The layers behind `output`, in the form of `UserModel.read_layers`."""
     try:
         with np.errstate(all="ignore"):
-            flow = _Tracer(graph, feeds, owners, categorical).flow(output)
-        first, *later = (cells.astype(float) for cells in (*flow.closed, flow.cells))
+            traced = _Tracer(graph, feeds, owners, categorical).traced(output)
+        first, *later = (cells.astype(float) for cells in (*traced.closed, traced.cells))
     except (NotPlain, ValueError, TypeError, LookupError, RecursionError):
         return None
     layers = (((cells[1:] - cells[0]).T, cells[0]) for cells in later)
@@ -78,7 +78,7 @@ class _Tracer:
         self.values: dict[str, Value] = {
             t.name: numpy_helper.to_array(t) for t in graph.initializer
         }
-        self.values |= {name: Flow(cells) for name, cells in feeds.items()}
+        self.values |= {name: Traced(cells) for name, cells in feeds.items()}
         self.owners, self.categorical = owners, categorical
 
     def value(self, name: str) -> Value:
@@ -86,9 +86,9 @@ class _Tracer:
             self.values[name] = self._run(self.nodes[name], name)
         return self.values[name]
 
-    def flow(self, name: str) -> Flow:
+    def traced(self, name: str) -> Traced:
         value = self.value(name)
-        if not isinstance(value, Flow):
+        if not isinstance(value, Traced):
             raise NotPlain
         return value
 
@@ -99,60 +99,60 @@ class _Tracer:
         if op in _RESHAPES:
             return self.value(node.input[0])
         inputs = [self.value(one) for one in node.input if one]
-        flows = [one for one in inputs if isinstance(one, Flow)]
-        if not flows:
+        tensors = [one for one in inputs if isinstance(one, Traced)]
+        if not tensors:
             _need(op in ("Cast", "Transpose"))
             return np.transpose(inputs[0]) if op == "Transpose" else inputs[0]  # type: ignore[arg-type]
-        flow = flows[0]
-        _need(all(one.stage == flow.stage and _same_depth(one, flow) for one in flows))
-        cells = [one.cells if isinstance(one, Flow) else one for one in inputs]
+        traced = tensors[0]
+        _need(all(one.stage == traced.stage and _same_depth(one, traced) for one in tensors))
+        cells = [one.cells if isinstance(one, Traced) else one for one in inputs]
         if op == "Concat":
-            _need(len(flows) == len(inputs) and flow.stage in ("linear", "sigmoid"))
-            return replace(flow, cells=np.hstack(cells))
-        if flow.stage != "linear":
-            return _head(op, given, flow, inputs)
+            _need(len(tensors) == len(inputs) and traced.stage in ("linear", "sigmoid"))
+            return replace(traced, cells=np.hstack(cells))
+        if traced.stage != "linear":
+            return _head(op, given, traced, inputs)
         if op == "Relu":
-            width = flow.cells.shape[1]
-            return Flow(np.eye(width + 1, width, -1), (*flow.closed, flow.cells))
+            width = traced.cells.shape[1]
+            return Traced(np.eye(width + 1, width, -1), (*traced.closed, traced.cells))
         if op in ("Softmax", "LogSoftmax", "ArgMax"):
             _need(given.get("axis", 0 if op == "ArgMax" else 1) in (1, -1))
-            return replace(flow, stage="chosen" if op == "ArgMax" else "ranked")
+            return replace(traced, stage="chosen" if op == "ArgMax" else "ranked")
         if op == "Sigmoid":
             # Several sigmoids can all round to 1, and then no longer rank as their logits do.
-            _need(flow.cells.shape[1] == 1)
-            return replace(flow, stage="sigmoid")
+            _need(traced.cells.shape[1] == 1)
+            return replace(traced, stage="sigmoid")
         if op == "Round":
             # Only the rounding that settles ties in domcon's own exports is too fine to matter.
             product = self.nodes[node.input[0]]
             _need(product.op_type == "Mul" and np.all(self.value(product.input[1]) >= 2.0**40))  # type: ignore[operator]
-            return replace(self.flow(product.input[0]), stage="ranked")
+            return replace(self.traced(product.input[0]), stage="ranked")
         if op == "LinearClassifier":
             _need(name == node.output[0])
-            return replace(flow, cells=_linear(op, given, cells), stage="chosen")
+            return replace(traced, cells=_linear(op, given, cells), stage="chosen")
         if op in _ARITHMETIC:
-            _need(op in ("Add", "Sub", "Sum") or len(flows) == 1)
-            _need(op != "Div" or inputs[0] is flow)
-            flat = [one.cells if isinstance(one, Flow) else one.ravel() for one in inputs]
-            return replace(flow, cells=reduce(_ARITHMETIC[op], flat))
+            _need(op in ("Add", "Sub", "Sum") or len(tensors) == 1)
+            _need(op != "Div" or inputs[0] is traced)
+            flat = [one.cells if isinstance(one, Traced) else one.ravel() for one in inputs]
+            return replace(traced, cells=reduce(_ARITHMETIC[op], flat))
         if op in ("Where", "Equal", "And", "Or", "Not", "IsNaN", "Cast", "Imputer") or (
             op.endswith("Encoder")
         ):
-            return replace(flow, cells=self._cellwise(op, given, flows, cells))
-        _need(flows == inputs[:1])
-        return replace(flow, cells=_linear(op, given, cells))
+            return replace(traced, cells=self._cellwise(op, given, tensors, cells))
+        _need(tensors == inputs[:1])
+        return replace(traced, cells=_linear(op, given, cells))
 
-    def _cellwise(self, op: str, given: dict, flows: list[Flow], cells: list) -> np.ndarray:
+    def _cellwise(self, op: str, given: dict, tensors: list[Traced], cells: list) -> np.ndarray:
         """Operators that are not linear, and so may look at only one category or one gap."""
         first = cells[0]
         if op == "Cast" and given["to"] in (TensorProto.FLOAT, TensorProto.DOUBLE):
             return first.astype(float)
-        _need(not flows[0].closed)
+        _need(not tensors[0].closed)
         imputed = np.array(
             given.get("imputed_value_floats") or given.get("imputed_value_int64s", 0)
         )
         replaced = given.get("replaced_value_float", given.get("replaced_value_int64", 0))
         on_gaps = op in ("IsNaN", "Where") or (op == "Imputer" and np.isnan(replaced))
-        self._one_feature_a_cell(flows, numbers=on_gaps or first.dtype == bool)
+        self._one_feature_a_cell(tensors, numbers=on_gaps or first.dtype == bool)
         match op:
             case "IsNaN":
                 return np.isnan(first)
@@ -181,9 +181,9 @@ class _Tracer:
         coded = [table.get(cell, default) for cell in first.ravel()]
         return np.array(coded, object if isinstance(usual, str) else float).reshape(first.shape)
 
-    def _one_feature_a_cell(self, flows: list[Flow], numbers: bool) -> None:
+    def _one_feature_a_cell(self, tensors: list[Traced], numbers: bool) -> None:
         varies = np.zeros((len(self.owners), 1), dtype=bool)
-        for cells in (flow.cells for flow in flows):
+        for cells in (traced.cells for traced in tensors):
             both_missing = (cells[1:] != cells[1:]) & (cells[0] != cells[0])
             varies = varies | ((cells[1:] != cells[0]) & ~both_missing)
         for column in varies.T:
@@ -191,7 +191,7 @@ class _Tracer:
             _need(len(features) <= 1 and (numbers or self.categorical[features].all()))
 
 
-def _same_depth(one: Flow, other: Flow) -> bool:
+def _same_depth(one: Traced, other: Traced) -> bool:
     return list(map(id, one.closed)) == list(map(id, other.closed))
 
 
@@ -225,18 +225,18 @@ def _linear(op: str, given: dict[str, Any], cells: list[np.ndarray]) -> np.ndarr
     raise NotPlain
 
 
-def _head(op: str, given: dict[str, Any], flow: Flow, inputs: list[Value]) -> Flow:
+def _head(op: str, given: dict[str, Any], traced: Traced, inputs: list[Value]) -> Traced:
     """What may follow the last layer without changing which class wins."""
-    if flow.stage == "chosen":
+    if traced.stage == "chosen":
         _need(op in ("Cast", "ArrayFeatureExtractor", "Gather", "LabelEncoder"))
-        return flow
-    if op == "Sub" and flow.stage == "sigmoid":
+        return traced
+    if op == "Sub" and traced.stage == "sigmoid":
         _need(isinstance(inputs[0], np.ndarray) and (inputs[0] == 1).all())
-        return replace(flow, cells=-flow.cells)
+        return replace(traced, cells=-traced.cells)
     if op == "ArgMax":
         _need(given.get("axis", 0) in (1, -1))
-        cells = flow.cells
-        _need(flow.stage == "ranked" or np.array_equal(cells[:, :1], -cells[:, 1:]))
-        return replace(flow, stage="chosen")
+        cells = traced.cells
+        _need(traced.stage == "ranked" or np.array_equal(cells[:, :1], -cells[:, 1:]))
+        return replace(traced, stage="chosen")
     _need(op == "Cast" and given["to"] in (TensorProto.FLOAT, TensorProto.DOUBLE))
-    return flow
+    return traced

@@ -13,12 +13,11 @@ from onnx import TensorProto, numpy_helper
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.foreign import Foreign, ModelOutput, best
-from domcon_app.models.kinds import labels_of
-from domcon_app.models.model import Layers, Model
-from domcon_app.models.onnx_inputs import Input, match_inputs
+from domcon_app.models.model import Layers, Model, labels_of
+from domcon_app.models.onnx_inputs import GraphInput, match_inputs
 from domcon_app.models.onnx_layers import trace
 from domcon_app.models.runtime import attributes, read_graph, session
+from domcon_app.models.user_model import ModelOutput, UserModel, best_match
 
 # Protocol buffers end here.
 LARGEST_FILE = 2**31
@@ -26,14 +25,14 @@ _READ_GAPS = ("Imputer", "IsNaN", "TreeEnsemble")
 _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)")
 
 
-class OnnxModel(Foreign):
+class OnnxModel(UserModel):
     def __init__(
         self,
         name: str,
         raw: bytes,
         proto: onnx.ModelProto,
         runner: onnxruntime.InferenceSession,
-        inputs: list[Input],
+        inputs: list[GraphInput],
         notices: tuple[str, ...],
     ) -> None:
         self.name, self.raw, self.notices = name, raw, notices
@@ -48,7 +47,7 @@ class OnnxModel(Foreign):
         if not self._outputs:
             raise DomconError(f"{name} gives neither a label nor scores.")
 
-    def ask(self, rows: np.ndarray) -> ModelOutput:
+    def run(self, rows: np.ndarray) -> ModelOutput:
         size = self._inputs[0].batch or len(rows)
         padded = rows[np.arange(len(rows) + -len(rows) % size) % len(rows)]
         pieces = {one.name: one.batches(padded, len(padded) // size) for one in self._inputs}
@@ -87,18 +86,18 @@ def onnx_from_bytes(raw: bytes, name: str, train: Dataset, progress: Progress = 
     labels_of(train)
     progress(0.0, "Opening the model")
     proto = read_graph(raw, name)
-    eased = _ease(proto.graph)
+    relaxed = _relax(proto.graph)
     # The dictionaries would be built even when nobody asks for them, so the runner has none.
     runner = session(_without_maps(proto), name)
     ways = match_inputs(proto.graph, train, name)
-    return best(
-        [OnnxModel(name, raw, proto, runner, fed, said + eased) for fed, said in ways],
+    return best_match(
+        [OnnxModel(name, raw, proto, runner, fed, said + relaxed) for fed, said in ways],
         train,
         progress,
     )
 
 
-def _ease(graph: onnx.GraphProto) -> tuple[str, ...]:
+def _relax(graph: onnx.GraphProto) -> tuple[str, ...]:
     """Make scores a matrix instead of a dictionary a row, and unknown categories no error."""
     strict = False
     for node in graph.node:

@@ -14,7 +14,6 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.fitting import fit, sample
-from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.models.network import ABSENT_SCORE
 from domcon_app.models.runtime import ML, Builder, session
@@ -60,8 +59,10 @@ class Tree(NamedTuple):
     """[node, class seen in training]"""
 
 
-def train(settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress) -> Trees:
-    name, classes = MODEL_KINDS[settings.kind], len(data.schema.classes)
+def train(
+    name: str, settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
+) -> Trees:
+    classes = len(data.schema.classes)
     data, notices = sample(data, min(MOST_ROWS, MOST_CELLS // encoding.width), settings.seed)
     # Forests take inputs within 1e-7 as equal, which on 0..1 would blur a long-tailed column.
     encoding = replace(encoding, scale=encoding.scale * 2.0**-30)

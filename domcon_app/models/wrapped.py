@@ -13,13 +13,12 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import quiet
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
+from domcon_app.models.columns import ModelColumn, TableColumns, matrix
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.foreign import LEAST_PROBABILITY, Foreign, ModelOutput, best
-from domcon_app.models.kinds import labels_of
-from domcon_app.models.mlp import ReluNet
-from domcon_app.models.model import Layers, Model
+from domcon_app.models.model import Layers, Model, labels_of
 from domcon_app.models.network import placed, then
-from domcon_app.models.wiring import Wire, Wiring, matrix
+from domcon_app.models.relu_net import ReluNet
+from domcon_app.models.user_model import LEAST_PROBABILITY, ModelOutput, UserModel, best_match
 
 
 def wrap(model: Any, train: Dataset, scaled: bool = False) -> Model:
@@ -30,58 +29,60 @@ def wrap(model: Any, train: Dataset, scaled: bool = False) -> Model:
     labels_of(train)
     name = type(model).__name__
     if isinstance(model, nn.Module):
-        return best(_module_ways(model, name, train, scaled), train, quiet)
+        return best_match(_module_ways(model, name, train, scaled), train, quiet)
     if callable(getattr(model, "predict_proba", None)):
-        return best(_estimator_ways(model, name, train), train, quiet)
+        return best_match(_estimator_ways(model, name, train), train, quiet)
     raise DomconError(
         f"A {name} is neither a torch.nn.Module nor an object with predict_proba. "
         "Give one of those, or an ONNX file."
     )
 
 
-class Estimator(Foreign):
-    def __init__(self, model: Any, name: str, columns: dict[Any, Wire], named: bool) -> None:
+class Estimator(UserModel):
+    def __init__(self, model: Any, name: str, columns: dict[Any, ModelColumn], named: bool) -> None:
         self.name, self._model, self._columns, self._named = name, model, columns, named
         classes = getattr(model, "classes_", None)
         self.own_classes = None if classes is None else np.asarray(classes).tolist()
         self.notices = (f"The model is given {quoted([w.name for w in columns.values()])}.",)
 
-    def ask(self, rows: np.ndarray) -> ModelOutput:
-        frame = pd.DataFrame({name: wire.cells(rows) for name, wire in self._columns.items()})
+    def run(self, rows: np.ndarray) -> ModelOutput:
+        frame = pd.DataFrame({name: column.cells(rows) for name, column in self._columns.items()})
         return ModelOutput(self._model.predict_proba(frame if self._named else frame.to_numpy()))
 
 
-def _estimator_ways(model: Any, name: str, train: Dataset) -> list[Foreign]:
-    wiring = Wiring(train)
+def _estimator_ways(model: Any, name: str, train: Dataset) -> list[UserModel]:
+    offered = TableColumns(train)
     names, width = getattr(model, "feature_names_in_", None), getattr(model, "n_features_in_", None)
-    wires = wiring.columns if names is None else wiring.require(list(map(str, names)), name)
-    keys = [wire.name for wire in wires] if names is None else list(names)
+    columns = offered.columns if names is None else offered.require(list(map(str, names)), name)
+    keys = [column.name for column in columns] if names is None else list(names)
     # Categories that are numbers may have been numbers or texts when the model was trained.
-    layouts = [[wire.as_numbers() or wire for wire in wires]]
-    if any(wire.text and wire.as_numbers() for wire in wires):
-        layouts.append(wires)
+    layouts = [[column.as_numbers() or column for column in columns]]
+    if any(column.text and column.as_numbers() for column in columns):
+        layouts.append(columns)
     if names is not None or width is None:
         return [Estimator(model, name, dict(zip(keys, one, strict=True)), True) for one in layouts]
     # It was fitted on a bare matrix, and would warn of names.
     layouts = [layout for layout in layouts if len(layout) == width]
-    layouts += wiring.matrices(width, name).values()
+    layouts += offered.matrices(width, name).values()
     return [Estimator(model, name, dict(enumerate(layout)), False) for layout in layouts]
 
 
-class TorchModel(Foreign):
+class TorchModel(UserModel):
     reads_gaps = False
 
-    def __init__(self, module: nn.Module, name: str, wires: list[Wire] | None, text: str) -> None:
-        self.name, self._module, self._wires = name, module, wires
+    def __init__(
+        self, module: nn.Module, name: str, columns: list[ModelColumn] | None, text: str
+    ) -> None:
+        self.name, self._module, self._columns = name, module, columns
         self.notices = (f"The module is given {text}.",)
         tensors = (*module.parameters(), *module.buffers())
         self._dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.float32)
         self.precision = torch.finfo(self._dtype).eps / 2
 
     def inputs(self, rows: np.ndarray) -> np.ndarray:
-        return self.encoding.encode(rows) if self._wires is None else matrix(self._wires, rows)
+        return self.encoding.encode(rows) if self._columns is None else matrix(self._columns, rows)
 
-    def ask(self, rows: np.ndarray) -> ModelOutput:
+    def run(self, rows: np.ndarray) -> ModelOutput:
         with torch.no_grad():
             values = self._module(torch.tensor(self.inputs(rows), dtype=self._dtype))
         return ModelOutput(values.double().numpy())
@@ -141,7 +142,7 @@ def _steps(module: nn.Module) -> list[nn.Module]:
     return [module]
 
 
-def _module_ways(module: nn.Module, name: str, train: Dataset, scaled: bool) -> list[Foreign]:
+def _module_ways(module: nn.Module, name: str, train: Dataset, scaled: bool) -> list[UserModel]:
     # A copy, so that the user's module keeps its mode, device and gradients.
     try:
         module = copy.deepcopy(module).cpu().eval()
@@ -153,5 +154,5 @@ def _module_ways(module: nn.Module, name: str, train: Dataset, scaled: bool) -> 
         width = Encoding.fit(train).width
         return [TorchModel(module, name, None, f"{width} min-max scaled and one-hot inputs")]
     first = _steps(module)[0]
-    layouts = Wiring(train).matrices(getattr(first, "in_features", None), name)
+    layouts = TableColumns(train).matrices(getattr(first, "in_features", None), name)
     return [TorchModel(module, name, w, f"{text}, in real units") for text, w in layouts.items()]

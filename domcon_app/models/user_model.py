@@ -1,10 +1,9 @@
-"""Someone else's model, matched to a table: its outputs to the classes, its gaps filled."""
+"""The user's model, matched to a table: its outputs to the classes, its gaps filled."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,10 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
+from domcon_app.models.columns import plain
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, Model, in_blocks, softmax
 from domcon_app.models.network import ABSENT_SCORE, layer_scores, placed, rounding
-from domcon_app.models.wiring import plain
-
-if TYPE_CHECKING:
-    import torch
 
 PROBE_ROWS = 1000
 LEAST_PROBABILITY = 1e-300
@@ -36,8 +32,8 @@ class ModelOutput(NamedTuple):
     labels: np.ndarray | None = None
 
 
-class Foreign(Model, ABC):
-    """One way of feeding a model. `settle` matches it to the table, and `best` picks among ways."""
+class UserModel(Model, ABC):
+    """A model with one layout of its inputs. `best_match` picks among the possible layouts."""
 
     own_classes: Sequence[object] | None = None
     """What the model calls its outputs, if it says."""
@@ -45,7 +41,7 @@ class Foreign(Model, ABC):
     """False when a missing number must be filled even though the model would not complain."""
 
     @abstractmethod
-    def ask(self, rows: np.ndarray) -> ModelOutput:
+    def run(self, rows: np.ndarray) -> ModelOutput:
         """Run the model itself."""
 
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers | None:
@@ -54,12 +50,12 @@ class Foreign(Model, ABC):
         the basis is the origin; each other differs from it in the one feature of `owners`."""
         return None
 
-    def settle(self, encoding: Encoding, probes: Dataset) -> float:
+    def match(self, encoding: Encoding, probes: Dataset) -> float:
         """Work out gaps, the kind of output and the classes. Gives the accuracy on `probes`."""
         assert probes.labels is not None
         # Each way fills the gaps in its own manner.
         self.encoding = replace(encoding, fill=encoding.fill.copy())
-        self._settle_gaps(probes)
+        self._match_gaps(probes)
         answer = self._answer(np.concatenate([probes.rows, _perturbed(probes.rows)]))
         values, names = answer.values, self.own_classes
         if values is not None and not np.isfinite(values[: len(probes)]).all():
@@ -94,14 +90,6 @@ class Foreign(Model, ABC):
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         return softmax(in_blocks(self._own_scores, rows, 1))
-
-    @cached_property
-    def net(self) -> "torch.nn.Module | None":
-        if self.layers is None:
-            return None
-        from domcon_app.models.mlp import ReluNet
-
-        return ReluNet(self.layers)
 
     def filled(self, rows: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(rows), self._fill, rows)
@@ -155,7 +143,7 @@ class Foreign(Model, ABC):
 
     def _answer(self, rows: np.ndarray) -> ModelOutput:
         try:
-            values, labels = self.ask(self.filled(rows))
+            values, labels = self.run(self.filled(rows))
             return ModelOutput(
                 None if values is None else np.asarray(values, float).reshape(len(rows), -1),
                 None if labels is None else labels.reshape(len(rows)),
@@ -198,7 +186,7 @@ class Foreign(Model, ABC):
             scores[overruled, chosen[overruled]] = scores[overruled].max(axis=1) + lead
         return scores
 
-    def _settle_gaps(self, probes: Dataset) -> None:
+    def _match_gaps(self, probes: Dataset) -> None:
         """Fill the missing cells of just those features where the model cannot take one."""
         schema, typical = probes.schema, self.encoding.fill.copy()
         for position, feature in enumerate(schema.features):
@@ -257,7 +245,7 @@ class Foreign(Model, ABC):
         return positions
 
 
-def best(ways: Sequence[Foreign], train: Dataset, progress: Progress) -> Foreign:
+def best_match(ways: Sequence[UserModel], train: Dataset, progress: Progress) -> UserModel:
     """The way of feeding a model under which it is right most often."""
     order = np.random.default_rng(0).permutation(len(train))
     probes, encoding = train.take(order[:PROBE_ROWS]), Encoding.fit(train)
@@ -265,7 +253,7 @@ def best(ways: Sequence[Foreign], train: Dataset, progress: Progress) -> Foreign
     for number, way in enumerate(ways):
         progress(number / len(ways), "Matching the model to the table")
         try:
-            accuracies[number] = way.settle(encoding, probes)
+            accuracies[number] = way.match(encoding, probes)
         except DomconError as error:
             errors.append(error)
     if not accuracies:

@@ -30,7 +30,7 @@ def plain(value: object) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Wire:
+class ModelColumn:
     """One column for a model."""
 
     name: str
@@ -50,113 +50,117 @@ class Wire:
             return self.table[:1].repeat(len(rows))
         return self.table[np.nan_to_num(rows[:, self.position], nan=-1).astype(np.intp)]
 
-    def as_numbers(self) -> "Wire | None":
+    def as_numbers(self) -> "ModelColumn | None":
         """This column as numbers, if its categories are numbers."""
         if self.table is None or not self.text:
             return self
         numbers = np.array([*map(as_number, self.table[:-1]), np.nan])
         return None if np.isnan(numbers[:-1]).any() else replace(self, table=numbers)
 
-    def as_codes(self) -> "Wire":
+    def as_codes(self) -> "ModelColumn":
         """Like `as_numbers`, but other categories count from 0 in their sorted order."""
         if numbers := self.as_numbers():
             return numbers
         assert self.table is not None
         return replace(self, table=np.append(np.arange(len(self.table) - 1), np.nan))
 
-    def as_flags(self) -> list["Wire"]:
+    def as_flags(self) -> list["ModelColumn"]:
         """A 0/1 column for each category, named as pandas names it."""
         if self.table is None or not self.text:
             return [self]
         return _flags([f"{self.name}_{value}" for value in self.table[:-1]], self.position)
 
 
-def _flags(names: Sequence[str], position: int | None) -> list[Wire]:
+def _flags(names: Sequence[str], position: int | None) -> list[ModelColumn]:
     places = np.arange(len(names) + 1)
-    return [Wire(name, position, (places == code) * 1.0) for code, name in enumerate(names)]
+    return [ModelColumn(name, position, (places == code) * 1.0) for code, name in enumerate(names)]
 
 
-def _feature_wires(feature: Feature, position: int) -> list[Wire]:
+def _feature_columns(feature: Feature, position: int) -> list[ModelColumn]:
     if feature.one_hot:
         return _flags(feature.one_hot, position)
     table = np.array([*feature.values, np.nan], dtype=object) if feature.categorical else None
-    return [Wire(feature.name, position, table)]
+    return [ModelColumn(feature.name, position, table)]
 
 
-def _spare_wire(name: str, column: pd.Series, train: Dataset) -> Wire | None:
+def _spare_column(name: str, cells: pd.Series, train: Dataset) -> ModelColumn | None:
     """A column that was set aside can still be given if it is constant or repeats a feature."""
-    numbers = pd.to_numeric(column.iloc[:5000], errors="coerce").to_numpy(float, na_value=np.nan)
-    first = column.iloc[0]
-    if pd.notna(first) and (column == first).fillna(False).all():
+    numbers = pd.to_numeric(cells.iloc[:5000], errors="coerce").to_numpy(float, na_value=np.nan)
+    first = cells.iloc[0]
+    if pd.notna(first) and (cells == first).fillna(False).all():
         if np.isnan(numbers[0]):
-            return Wire(name, None, np.array([str(first), np.nan], dtype=object))
-        return Wire(name, None, numbers[:1])
+            return ModelColumn(name, None, np.array([str(first), np.nan], dtype=object))
+        return ModelColumn(name, None, numbers[:1])
     for position in np.flatnonzero(~train.schema.categorical & (train.rows[0] == numbers[0])):
         if np.array_equal(train.rows[: len(numbers), position], numbers, equal_nan=True):
-            return Wire(name, int(position))
+            return ModelColumn(name, int(position))
     return None
 
 
-class Wiring:
+class TableColumns:
     """The columns that a table can give to a model."""
 
     def __init__(self, train: Dataset) -> None:
         features = train.schema.features
-        self.features = [w for at, one in enumerate(features) for w in _feature_wires(one, at)]
+        self.features = [w for at, one in enumerate(features) for w in _feature_columns(one, at)]
         aside = {} if train.ignored is None else dict(train.ignored.items())
-        spare = [w for name, one in aside.items() if (w := _spare_wire(str(name), one, train))]
+        spare = [w for name, one in aside.items() if (w := _spare_column(str(name), one, train))]
         places = {column.name: place for place, column in enumerate(train.columns)}
         self.columns = sorted(self.features + spare, key=lambda w: places.get(w.name, len(places)))
         """In the file's order, with what was set aside as constant or repeated."""
         self._absent = {_loose(str(name)): "is set aside as no feature" for name in aside}
         self._absent[_loose(train.schema.label or "")] = "is the label"
         self._named = [*self.columns, *(f for w in self.features if w.text for f in w.as_flags())]
-        self._exact = {wire.name: wire for wire in reversed(self._named)}
+        self._exact = {column.name: column for column in reversed(self._named)}
 
-    def find(self, name: str) -> Wire | None:
+    def find(self, name: str) -> ModelColumn | None:
         """The column of this name, or the only one that a converter may have renamed to it."""
         if name in self._exact:
             return self._exact[name]
         for spelling in (_sanitised, _loose):
-            alike = [wire for wire in self._named if spelling(wire.name) == spelling(name)]
+            alike = [column for column in self._named if spelling(column.name) == spelling(name)]
             if len(alike) == 1 and spelling(name):
                 return alike[0]
         return None
 
-    def require(self, names: Sequence[str], model: str) -> list[Wire]:
-        wires = [self.find(name) for name in names]
-        lacking = [name for name, wire in zip(names, wires, strict=True) if wire is None]
+    def require(self, names: Sequence[str], model: str) -> list[ModelColumn]:
+        columns = [self.find(name) for name in names]
+        lacking = [name for name, column in zip(names, columns, strict=True) if column is None]
         if lacking:
             known = [name for name in lacking if _loose(name) in self._absent][:3]
             raise DomconError(
                 f"{model} needs {quoted(lacking)}, which the table does not have as features. "
                 + "".join(f'"{name}" {self._absent[_loose(name)]}. ' for name in known)
-                + f"The features are {quoted([wire.name for wire in self.features], 12)}. "
+                + f"The features are {quoted([column.name for column in self.features], 12)}. "
                 "Choose the features that the model was trained on."
             )
-        return [wire for wire in wires if wire]
+        return [column for column in columns if column]
 
-    def matrices(self, width: int | None, model: str) -> dict[str, list[Wire]]:
+    def matrices(self, width: int | None, model: str) -> dict[str, list[ModelColumn]]:
         """By description, the usual ways to lay the table out as numbers, in `width` columns."""
-        layouts: dict[tuple, tuple[str, list[Wire]]] = {}
-        in_file = [wire for wire in self.columns if wire in self.features]
-        for wires in (self.features, in_file, self.columns):
-            mixed = [wire.as_numbers() or wire for wire in wires]
-            ways = {"categories as numbers": [wire.as_codes() for wire in wires]}
-            for kind, source in (("text", mixed), ("all", wires)):
+        layouts: dict[tuple, tuple[str, list[ModelColumn]]] = {}
+        in_file = [column for column in self.columns if column in self.features]
+        for columns in (self.features, in_file, self.columns):
+            mixed = [column.as_numbers() or column for column in columns]
+            ways = {"categories as numbers": [column.as_codes() for column in columns]}
+            for kind, source in (("text", mixed), ("all", columns)):
                 numbers, texts = ([w for w in source if w.text == text] for text in (False, True))
-                flags = [wire.as_flags() for wire in texts]
+                flags = [column.as_flags() for column in texts]
                 ways |= {
-                    f"{kind} categories one-hot": [f for wire in source for f in wire.as_flags()],
+                    f"{kind} categories one-hot": [
+                        f for column in source for f in column.as_flags()
+                    ],
                     f"{kind} categories one-hot, last": numbers + [f for one in flags for f in one],
                     f"{kind} categories one-hot, last, without their first values": numbers
                     + [f for one in flags for f in one[1:]],
                 }
             for way, layout in ways.items():
-                names = tuple(wire.name for wire in layout)
-                how = f" ({way})" if any(wire.text for wire in wires) else ""
+                names = tuple(column.name for column in layout)
+                how = f" ({way})" if any(column.text for column in columns) else ""
                 layouts.setdefault(names, (f"{quoted(names)}{how}", layout))
-        fitting = {text: wires for text, wires in layouts.values() if width in (None, len(wires))}
+        fitting = {
+            text: columns for text, columns in layouts.values() if width in (None, len(columns))
+        }
         if not fitting:
             others = sorted({len(names) for names in layouts} - {len(self.features)})
             coded = f" ({listed(others, link='or')} in other usual layouts)" if others else ""
@@ -168,8 +172,8 @@ class Wiring:
         return fitting
 
 
-def matrix(wires: Sequence[Wire], rows: np.ndarray) -> np.ndarray:
-    return np.stack([wire.cells(rows) for wire in wires], axis=1)
+def matrix(columns: Sequence[ModelColumn], rows: np.ndarray) -> np.ndarray:
+    return np.stack([column.cells(rows) for column in columns], axis=1)
 
 
 def _sanitised(name: str) -> str:
