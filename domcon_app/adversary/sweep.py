@@ -129,7 +129,7 @@ class _Attacker:
         self,
         among: np.ndarray,
         hints: list[np.ndarray],
-        sparing: np.ndarray | bool,
+        sparse: np.ndarray | bool,
         progress: Progress,
     ) -> None:
         """Rows that are broken already take part, as examples for the others."""
@@ -143,5 +143,5 @@ class _Attacker:
             )
             for _ in search.rounds([hint[among] for hint in (self.records, *hints)]):
                 pass
-            self.records[standing] = search.records((standing & sparing)[among])[standing[among]]
+            self.records[standing] = search.records((standing & sparse)[among])[standing[among]]
             self.offer(self.records)

@@ -20,20 +20,22 @@ def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
         progress(number / len(STRIDES), "")
         slope = slopes(arena, records, cross_entropy)
         moved = towards(records, slope.end, step_lengths(arena, None, stride))
-        moved = arena.reach.snap(np.where(most_useful(arena.reach, slope.worth), moved, arena.rows))
-        records = _taken_back(arena, moved, slope.worth)
+        moved = arena.reach.snap(
+            np.where(most_useful(arena.reach, slope.benefit), moved, arena.rows)
+        )
+        records = _taken_back(arena, moved, slope.benefit)
         loss = gains(arena, records, cross_entropy)
         better = loss > best
         worst[better], best[better] = records[better], loss[better]
     return worst
 
 
-def _taken_back(arena: Arena, records: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    """Undo changes until no rule is broken: in each broken rule, the one of least worth."""
+def _taken_back(arena: Arena, records: np.ndarray, benefit: np.ndarray) -> np.ndarray:
+    """Undo changes until no rule is broken: in each broken rule, the one of least benefit."""
     grid, open_ = arena.grid, np.arange(len(records))
     while (open_ := open_[~grid.valid(records[open_])]).size:
         rows, rules = np.nonzero(grid.broken(records[open_]))
-        costs = np.where(changed(arena.rows[open_], records[open_]), worth[open_], np.inf)
+        costs = np.where(changed(arena.rows[open_], records[open_]), benefit[open_], np.inf)
         costs = np.where(grid.members[rules], costs[rows], np.inf)
         rows, features = open_[rows], costs.argmin(axis=1)
         records[rows, features] = arena.rows[rows, features]

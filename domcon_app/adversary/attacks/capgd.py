@@ -130,12 +130,12 @@ def _decoded(arena: Arena, inputs: np.ndarray) -> np.ndarray:
 
 
 def _records(arena: Arena, point: Point) -> np.ndarray:
-    """Rounded, cut down to the changes of most worth, and with the equalities met again."""
+    """Rounded, cut down to the changes of most benefit, and with the equalities met again."""
     encoding, rows = arena.model.encoding, _decoded(arena, point.inputs)
     gains = point.gradient * (encoding.encode(rows) - encoding.encode(arena.rows))
     totals = np.pad(gains.cumsum(axis=1), ((0, 0), (1, 0)))
-    worth = np.where(changed(arena.rows, rows), np.diff(totals[:, encoding.starts]), -np.inf)
-    rows = arena.reach.snap(np.where(most_useful(arena.reach, worth), rows, arena.rows))
+    benefit = np.where(changed(arena.rows, rows), np.diff(totals[:, encoding.starts]), -np.inf)
+    rows = arena.reach.snap(np.where(most_useful(arena.reach, benefit), rows, arena.rows))
     equalised = arena.reach.snap(_equalised(arena, rows))
     return np.where(may_win(arena)[:, None], equalised, rows)
 

@@ -79,13 +79,13 @@ class Slopes:
         return np.abs(self.slope) * (self.end != self.rows)
 
     @property
-    def worth(self) -> np.ndarray:
+    def benefit(self) -> np.ndarray:
         """The gain of `end` over the row's original value, to first order."""
         way = np.nan_to_num(self.end - self.arena.rows) / self.arena.model.encoding.scale
         return np.where(self.arena.schema.categorical, self.slope + self.gained, self.slope * way)
 
 
-class Compass:
+class SlopeFinder:
     """Finds the slopes of an objective, again and again, at rows that stand in for the arena's."""
 
     def __init__(self, arena: Arena, objective: Objective) -> None:
@@ -147,7 +147,7 @@ class Compass:
 
 
 def slopes(arena: Arena, rows: np.ndarray, objective: Objective) -> Slopes:
-    return Compass(arena, objective).at(rows)
+    return SlopeFinder(arena, objective).at(rows)
 
 
 def may_win(arena: Arena) -> np.ndarray:

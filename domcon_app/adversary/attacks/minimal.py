@@ -156,8 +156,8 @@ class MinimalAttack(Attack):
         reach, numeric = arena.reach, ~arena.schema.categorical
         free = reach.movable & numeric
         if reach.max_features is not None:
-            worth = np.where(free, slopes(arena, start, margin).worth, -np.inf)
-            free &= top(worth, reach.max_features - changed(reach.origin, start).sum(axis=1))
+            benefit = np.where(free, slopes(arena, start, margin).benefit, -np.inf)
+            free &= top(benefit, reach.max_features - changed(reach.origin, start).sum(axis=1))
         if not free.any():
             return start
         space, rows = Space.of(arena, start, free, weights), start.copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import Compass, Slopes, cross_entropy, gains, slopes
+from domcon_app.adversary.attacks.gradients import SlopeFinder, Slopes, cross_entropy, gains, slopes
 from domcon_app.adversary.attacks.steps import enforced, most_useful, step_lengths, towards
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
@@ -27,13 +27,13 @@ class Pgd(Attack):
     ) -> Iterator[np.ndarray]:
         steps = settings.steps or self.steps
         lengths = step_lengths(arena, settings.step_size, self.travel / steps)
-        compass = Compass(arena, cross_entropy)
-        rows = _start(arena, settings, compass.free)
+        finder = SlopeFinder(arena, cross_entropy)
+        rows = _start(arena, settings, finder.free)
         for step in range(steps):
             progress(step / steps, "")
-            slope = compass.at(rows)
+            slope = finder.at(rows)
             moved = _within_limits(slope, towards(rows, slope.end, lengths))
-            if compass.categories.size:
+            if finder.categories.size:
                 moved = _unless_worse(arena, rows, moved)
             if settings.enforce:
                 within = part(progress, step / steps, (step + 1) / steps)
@@ -66,11 +66,11 @@ def _start(arena: Arena, settings: AttackSettings, free: np.ndarray) -> np.ndarr
 
 
 def _within_limits(slope: Slopes, moved: np.ndarray) -> np.ndarray:
-    """Where only so many features may change, those of least worth go back."""
+    """Where only so many features may change, those of least benefit go back."""
     reach = slope.arena.reach
     if reach.max_features is None and not reach.max_categories:
         return moved
-    return np.where(most_useful(reach, slope.worth), moved, reach.origin)
+    return np.where(most_useful(reach, slope.benefit), moved, reach.origin)
 
 
 def _unless_worse(arena: Arena, before: np.ndarray, after: np.ndarray) -> np.ndarray:

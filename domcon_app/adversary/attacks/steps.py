@@ -25,13 +25,13 @@ def towards(rows: np.ndarray, end: np.ndarray, lengths: np.ndarray) -> np.ndarra
     return np.minimum(np.maximum(end, rows - lengths), rows + lengths)
 
 
-def most_useful(reach: Reach, worth: np.ndarray) -> np.ndarray:
-    """[row, feature]: the features of most worth, as many as the limits let change."""
-    chosen, categorical = np.ones(worth.shape, dtype=bool), reach.schema.categorical
+def most_useful(reach: Reach, benefit: np.ndarray) -> np.ndarray:
+    """[row, feature]: the features of most benefit, as many as the limits let change."""
+    chosen, categorical = np.ones(benefit.shape, dtype=bool), reach.schema.categorical
     if reach.max_categories is not None and reach.max_categories < categorical.sum():
-        chosen[:, categorical] = top(worth[:, categorical], reach.max_categories)
+        chosen[:, categorical] = top(benefit[:, categorical], reach.max_categories)
     if reach.max_features is not None:
-        chosen &= top(np.where(chosen, worth, -np.inf), reach.max_features)
+        chosen &= top(np.where(chosen, benefit, -np.inf), reach.max_features)
     return chosen
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
-from domcon_app.adversary.attacks.aware.ledger import Ledger
 from domcon_app.adversary.attacks.aware.mend import attempt
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.survey import Survey
-from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers
 
 # Without gradients, the guide is measured afresh every so many steps.
 REFRESH = 6
@@ -32,7 +32,7 @@ class Climbers:
     sizes: np.ndarray
     """How many features its next move changes."""
     pace: np.ndarray
-    fatigue: np.ndarray
+    failures: np.ndarray
     """[walker, feature]: how often moving it has been in vain."""
 
     def take(self, index: np.ndarray) -> "Climbers":
@@ -40,8 +40,8 @@ class Climbers:
 
 
 def climb(
-    terrain: Terrain,
-    ledger: Ledger,
+    space: SearchSpace,
+    bests: BestRecords,
     seen: Survey,
     walkers: Walkers,
     rivals: np.ndarray,
@@ -50,83 +50,85 @@ def climb(
 ) -> np.ndarray:
     """[walker]: it broke its row."""
     count, width = walkers.records.shape
-    scores = ledger.scores(walkers.records)
-    margins = ledger.margin(walkers.rows, scores, rivals)
-    ledger.enter(walkers.rows, walkers.records, ledger.margin(walkers.rows, scores))
-    sizes, pace, fatigue = np.full(count, float(width)), np.zeros(count), np.zeros((count, width))
-    state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, fatigue)
+    scores = bests.scores(walkers.records)
+    margins = bests.margin(walkers.rows, scores, rivals)
+    bests.enter(walkers.rows, walkers.records, bests.margin(walkers.rows, scores))
+    sizes, pace, failures = np.full(count, float(width)), np.zeros(count), np.zeros((count, width))
+    state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, failures)
     won = np.zeros(count, dtype=bool)
     guide: GradientGuide | Probes | None = None
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
-        leading = state.margins + HORIZON * state.pace >= ledger.margins[walkers.rows]
+        leading = state.margins + HORIZON * state.pace >= bests.margins[walkers.rows]
         hopeful = (step < FIRST_STEPS) | (leading & (state.margins + CRAWL * state.pace > 0))
-        on = np.flatnonzero(~ledger.broken[walkers.rows] & hopeful)
+        on = np.flatnonzero(~bests.broken[walkers.rows] & hopeful)
         if not on.size or step == steps:
             break
         walkers, state = walkers.take(on), state.take(on)
-        terrain.meter.count(1000 + walkers.records.size / 5)
-        if ledger.arena.model.net is not None:
-            contest = ledger.contest(walkers.rows, state.scores, state.rivals)
-            guide = GradientGuide.at(terrain, ledger, walkers.records, *contest)
+        space.work.count(1000 + walkers.records.size / 5)
+        if bests.arena.model.net is not None:
+            pair = bests.rival_classes(walkers.rows, state.scores, state.rivals)
+            guide = GradientGuide.at(space, bests, walkers.records, *pair)
         elif isinstance(guide, Probes) and step % REFRESH:
             guide = guide.take(on)
         else:
-            guide = Probes.at(terrain, ledger, walkers, state.scores, state.rivals, seen.sway, rng)
-            state.fatigue /= 2
-        wishes, chosen = _move(terrain, walkers, state, guide, rng)
-        trial = attempt(terrain, walkers, wishes, chosen, guide.worth, rng)
-        _settle(terrain, ledger, walkers, state, trial, chosen)
+            guide = Probes.at(
+                space, bests, walkers, state.scores, state.rivals, seen.influence, rng
+            )
+            state.failures /= 2
+        wishes, chosen = _move(space, walkers, state, guide, rng)
+        trial = attempt(space, walkers, wishes, chosen, guide.estimate, rng)
+        _keep_gains(space, bests, walkers, state, trial, chosen)
     return won
 
 
 def _move(
-    terrain: Terrain,
+    space: SearchSpace,
     walkers: Walkers,
     state: Climbers,
     guide: GradientGuide | Probes,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """[walker, feature]: the values to try, and the features to try them on."""
-    rows, categorical = walkers.rows, terrain.categorical
+    rows, categorical = walkers.rows, space.categorical
     wishes, gains = guide.wishes(walkers, rng)
-    can = terrain.movable[rows] & (wishes != walkers.records)
+    can = space.movable[rows] & (wishes != walkers.records)
     gains = np.where(can, gains, 0.0)
     gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(float).tiny
     # Once bold moves have failed, even a feature that promises nothing gets a turn.
     single = state.sizes < 2
     priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
-    priority *= (0.3 + rng.random(priority.shape)) / (1 + state.fatigue) ** 2
+    priority *= (0.3 + rng.random(priority.shape)) / (1 + state.failures) ** 2
     # A category that the start has chosen is given a fair chance before it is swapped.
-    full = terrain.excess(rows, walkers.records)[:, 0] >= 0
+    full = space.excess(rows, walkers.records)[:, 0] >= 0
     priority[np.ix_(full & ~single, categorical)] = 0
-    ruled = terrain.boxes or len(terrain.relations)
+    ruled = space.boxes or len(space.relations)
     sizes = np.minimum(state.sizes, WIDEST_MOVE) if ruled else state.sizes
-    chosen = terrain.choose(priority, sizes.astype(int))
+    chosen = space.choose(priority, sizes.astype(int))
     # The best value may lie short of an end that has disappointed.
-    short = (rng.random(len(rows)) < SHORT_MOVES)[:, None] & (state.fatigue > 0) & ~categorical
+    short = (rng.random(len(rows)) < SHORT_MOVES)[:, None] & (state.failures > 0) & ~categorical
     who, features = np.nonzero(chosen & short)
     now = walkers.records[who, features]
     between = now + rng.random(len(who)) * (wishes[who, features] - now)
-    wishes[who, features] = terrain.nearest(rows[who], features, between)
+    wishes[who, features] = space.nearest(rows[who], features, between)
     return wishes, chosen
 
 
-def _settle(
-    terrain: Terrain,
-    ledger: Ledger,
+def _keep_gains(
+    space: SearchSpace,
+    bests: BestRecords,
     walkers: Walkers,
     state: Climbers,
     trial: Walkers,
     chosen: np.ndarray,
 ) -> None:
     """Ask the model, keep the moves that lose nothing, and size the next by how they went."""
-    differs = (trial.records != walkers.records) & terrain.movable[walkers.rows]
+    differs = (trial.records != walkers.records) & space.movable[walkers.rows]
     fresh = np.flatnonzero(differs.any(axis=1))
     rows, records = walkers.rows[fresh], trial.records[fresh]
-    scores = ledger.scores(records)
-    ledger.enter(rows, records, ledger.margin(rows, scores))
-    margins = ledger.margin(rows, scores, state.rivals[fresh])
+    scores = bests.scores(records)
+    bests.enter(rows, records, bests.margin(rows, scores))
+    margins = bests.margin(rows, scores, state.rivals[fresh])
     gain = np.zeros(len(walkers))
     gain[fresh] = margins - state.margins[fresh]
     kept = gain[fresh] >= 0
@@ -134,7 +136,7 @@ def _settle(
     state.scores[fresh[kept]], state.margins[fresh[kept]] = scores[kept], margins[kept]
     state.pace = FADE * state.pace + np.maximum(gain, 0)
     better, count = gain > 0, chosen.sum(axis=1)
-    state.fatigue += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
+    state.failures += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
     state.sizes = np.maximum(
         np.where(better, np.minimum(state.sizes, count + 0.5) * 2, count / 3), 1
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from domcon_app.adversary.attacks.aware.ledger import Ledger
-from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, top
+from domcon_app.adversary.attacks.aware.bests import BestRecords
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, top
 
 # Cells in the records that are put to the model at once.
 BATCH_CELLS = 1 << 18
@@ -21,52 +21,57 @@ PROBED_FEATURES = 24
 class GradientGuide:
     """The gradient of the margin, by input of the model, in real units."""
 
-    terrain: Terrain
+    space: SearchSpace
     starts: np.ndarray
     slopes: np.ndarray
 
     @classmethod
     def at(
-        cls, terrain: Terrain, ledger: Ledger, records: np.ndarray, up: np.ndarray, down: np.ndarray
+        cls,
+        space: SearchSpace,
+        bests: BestRecords,
+        records: np.ndarray,
+        up: np.ndarray,
+        down: np.ndarray,
     ) -> "GradientGuide":
         """The margin is the score of the class `up` minus that of `down`."""
-        net, encoding = ledger.arena.model.net, ledger.arena.model.encoding
+        net, encoding = bests.arena.model.net, bests.arena.model.encoding
         assert net is not None
-        terrain.meter.count(len(records) * (1 + encoding.width / 25))
-        classes = np.arange(len(ledger.arena.schema.classes))
+        space.work.count(len(records) * (1 + encoding.width / 25))
+        classes = np.arange(len(bests.arena.schema.classes))
         signs = (classes == up[:, None]).astype(float) - (classes == down[:, None])
         with torch.enable_grad():
             inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = encoding.spread(encoding.scale)
-        return cls(terrain, encoding.starts, np.nan_to_num(ledger.in_units(slopes.numpy())) / scale)
+        return cls(space, encoding.starts, np.nan_to_num(bests.in_units(slopes.numpy())) / scale)
 
-    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-        category = self.terrain.categorical[features]
+    def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        category = self.space.categorical[features]
         inputs = self.starts[features] + np.where(category, values, 0).astype(np.intp)
         return self.slopes[who, inputs] * np.where(category, 1.0, values)
 
     def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """[walker, feature]: a value to try, and its gain."""
-        terrain, rows, records = self.terrain, walkers.rows, walkers.records
+        space, rows, records = self.space, walkers.rows, walkers.records
         slopes = self.slopes[:, np.minimum(self.starts[:-1], self.slopes.shape[1] - 1)]
         # Where the model is flat, either way is worth a try.
         rise = np.where(slopes == 0, rng.random((len(rows), 1)) < 0.5, slopes > 0)
-        wishes = np.where(rise, terrain.high[rows], terrain.low[rows])
+        wishes = np.where(rise, space.high[rows], space.low[rows])
         gains = slopes * (wishes - records)
         # A category is drawn among those within reach, the more likely the more it gains.
-        cells = np.flatnonzero(terrain.categorical[terrain.feature_of] & (terrain.first < np.inf))
-        features, codes = terrain.feature_of[cells], terrain.first[cells]
-        wishes[:, terrain.categorical] = records[:, terrain.categorical]
+        cells = np.flatnonzero(space.categorical[space.feature_of] & (space.first < np.inf))
+        features, codes = space.feature_of[cells], space.first[cells]
+        wishes[:, space.categorical] = records[:, space.categorical]
         if cells.size:
             who, now = np.arange(len(rows))[:, None], np.nan_to_num(records[:, features])
-            worths = self.worth(who, features, codes) - self.worth(who, features, now)
-            can = terrain.open[np.ix_(rows, cells)] & (codes != now)
-            draws = np.where(can, worths * rng.random(worths.shape), -np.inf)
+            estimates = self.estimate(who, features, codes) - self.estimate(who, features, now)
+            can = space.open[np.ix_(rows, cells)] & (codes != now)
+            draws = np.where(can, estimates * rng.random(estimates.shape), -np.inf)
             tops = np.maximum.reduceat(draws, np.flatnonzero(codes == 0), axis=1)
             who, drawn = np.nonzero(can & (draws == tops[:, np.cumsum(codes == 0) - 1]))
             wishes[who, features[drawn]] = codes[drawn]
-            gains[who, features[drawn]] = worths[who, drawn]
+            gains[who, features[drawn]] = estimates[who, drawn]
         return wishes, gains
 
 
@@ -81,37 +86,42 @@ class Probes:
     @classmethod
     def at(
         cls,
-        terrain: Terrain,
-        ledger: Ledger,
+        space: SearchSpace,
+        bests: BestRecords,
         walkers: Walkers,
         scores: np.ndarray,
         rivals: np.ndarray,
-        sway: np.ndarray,
+        influence: np.ndarray,
         rng: np.random.Generator,
     ) -> "Probes":
         """At the ends of the reach, at a value seen in the rival class, and at a random one."""
         rows = walkers.rows
-        aims, margins = ledger.contest(rows, scores, rivals)[0], ledger.margin(rows, scores, rivals)
-        low, high = terrain.low[rows], terrain.high[rows]
+        aims, margins = (
+            bests.rival_classes(rows, scores, rivals)[0],
+            bests.margin(rows, scores, rivals),
+        )
+        low, high = space.low[rows], space.high[rows]
         anywhere = low + rng.random((2, *low.shape)) * (high - low)
         draws = [
-            np.where(terrain.categorical, ledger.examples(aims, rng), low),
-            np.where(terrain.categorical, anywhere[0], high),
-            ledger.examples(aims, rng),
+            np.where(space.categorical, bests.examples(aims, rng), low),
+            np.where(space.categorical, anywhere[0], high),
+            bests.examples(aims, rng),
             anywhere[1],
         ]
         every = np.arange(low.shape[1])
-        values = np.stack([terrain.nearest(rows[:, None], every, one) for one in draws], axis=2)
-        odds = np.sqrt(sway + 0.1 * sway.mean() + np.finfo(float).tiny) * terrain.movable[rows]
+        values = np.stack([space.nearest(rows[:, None], every, one) for one in draws], axis=2)
+        odds = (
+            np.sqrt(influence + 0.1 * influence.mean() + np.finfo(float).tiny) * space.movable[rows]
+        )
         probed = top(odds * rng.random(low.shape), PROBED_FEATURES)
-        terrain.meter.count(values.size / 8)
+        space.work.count(values.size / 8)
         now = walkers.records[:, :, None]
         values = np.sort(np.dstack([now, np.where(probed[:, :, None], values, now)]), axis=2)
         fresh = np.diff(values, axis=2, prepend=-np.inf) > 0
         who, features, slots = np.nonzero(fresh & (values != now))
         gains = np.zeros(values.shape)
         tried = values[who, features, slots]
-        found = margins_with(ledger, walkers, who, features, tried, rivals)
+        found = margins_with(bests, walkers, who, features, tried, rivals)
         gains[who, features, slots] = found - margins[who]
         for slot in range(1, values.shape[2]):
             gains[:, :, slot] = np.where(
@@ -122,7 +132,7 @@ class Probes:
     def take(self, index: np.ndarray) -> "Probes":
         return Probes(self.values[index], self.gains[index])
 
-    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         probes = self.values[who, features]
         above = (probes[..., :-1] < values[..., None]).sum(axis=-1)
         left, right = (who, features, np.maximum(above - 1, 0)), (who, features, above)
@@ -132,7 +142,7 @@ class Probes:
 
     def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         who, features = np.ogrid[: len(walkers), : walkers.records.shape[1]]
-        gains = self.gains - self.worth(who, features, walkers.records)[:, :, None]
+        gains = self.gains - self.estimate(who, features, walkers.records)[:, :, None]
         draws = rng.random(gains.shape)
         # Equal gains are common on trees: the tiny term draws among them.
         rank = gains * (0.5 + draws) + draws * np.finfo(float).tiny
@@ -149,13 +159,13 @@ class Towards:
     widths: np.ndarray
     """The distance at which a value is worth nothing."""
 
-    def worth(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         away = np.abs(values - self.goals[who, features]) / self.widths[who, features]
         return self.weights[who, features] * np.maximum(1 - away, 0)
 
 
 def margins_with(
-    ledger: Ledger,
+    bests: BestRecords,
     walkers: Walkers,
     who: np.ndarray,
     features: np.ndarray,
@@ -170,5 +180,5 @@ def margins_with(
         own = who[block]
         records = walkers.records[own]
         records[np.arange(len(own)), features[block]] = values[block]
-        margins[block] = ledger.margin(walkers.rows[own], ledger.scores(records), rivals[own])
+        margins[block] = bests.margin(walkers.rows[own], bests.scores(records), rivals[own])
     return margins

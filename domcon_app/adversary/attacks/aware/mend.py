@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.terrain import Terrain, Walkers, best_of, runs
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of, runs
 from domcon_app.theory.grid import pack
 from domcon_app.theory.rule import SLACK
 
-Worth = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Estimate = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(walkers, features, values) -> what each value is thought to be worth to the attacker."""
 
 # A walker gets this many turns, and one more for each rule that its move broke, up to
@@ -22,7 +22,7 @@ Worth = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 TURNS = 8
 
 
-class Faults(NamedTuple):
+class Violations(NamedTuple):
     """What is wrong with some of the walkers."""
 
     who: np.ndarray
@@ -33,8 +33,8 @@ class Faults(NamedTuple):
     excess: np.ndarray
 
 
-class Ways(NamedTuple):
-    """One-feature changes, sorted by walker, and how many faults each would leave."""
+class Fixes(NamedTuple):
+    """One-feature changes, sorted by walker, and how many violations each would leave."""
 
     who: np.ndarray
     features: np.ndarray
@@ -43,11 +43,11 @@ class Ways(NamedTuple):
 
 
 def attempt(
-    terrain: Terrain,
+    space: SearchSpace,
     walkers: Walkers,
     wishes: np.ndarray,
     chosen: np.ndarray,
-    worth: Worth,
+    estimate: Estimate,
     rng: np.random.Generator,
 ) -> Walkers:
     """Copies of legal walkers with their `chosen` features set to `wishes`, and legal again.
@@ -56,120 +56,126 @@ def attempt(
     trial = walkers.take(every)
     who, features = np.nonzero(chosen)
     values = wishes[who, features]
-    gains = worth(who, features, values) - worth(who, features, trial.records[who, features])
+    gains = estimate(who, features, values) - estimate(who, features, trial.records[who, features])
     gain = np.bincount(who, gains, len(walkers)).astype(float)
-    terrain.move(trial, who, features, values)
-    faults = _faults(terrain, trial, every, rng)
-    if not faults.who.size:
+    space.move(trial, who, features, values)
+    violations = _violations(space, trial, every, rng)
+    if not violations.who.size:
         return trial
-    mended = _dive(terrain, trial, faults, gain, worth, rng)
-    # Ways out of relations are worked out from slopes, so the result is checked exactly.
-    failed = faults.who[~terrain.legal(mended.take(faults.who))]
+    mended = _follow_fixes(space, trial, violations, gain, estimate, rng)
+    # Fixes out of relations are worked out from slopes, so the result is checked exactly.
+    failed = violations.who[~space.legal(mended.take(violations.who))]
     mended.put(failed, walkers.take(failed))
     return mended
 
 
-def _dive(
-    terrain: Terrain,
+def _follow_fixes(
+    space: SearchSpace,
     trial: Walkers,
-    faults: Faults,
+    violations: Violations,
     gain: np.ndarray,
-    worth: Worth,
+    estimate: Estimate,
     rng: np.random.Generator,
 ) -> Walkers:
     best, best_gain = trial.take(np.arange(len(trial))), np.full(len(trial), -np.inf)
     count = np.ones(len(trial))
-    count[faults.who] = faults.total
-    # The gain that a walker will give up to be rid of one fault. Drawn, so that tries differ.
+    count[violations.who] = violations.total
+    # The gain that a walker will give up to be rid of one violation. Drawn, so that tries differ.
     price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
     touched = np.zeros(trial.records.shape, dtype=np.int16)
     turn, turns = 0, TURNS + np.minimum(count, 2 * trial.records.shape[1])
-    while faults.who.size:
+    while violations.who.size:
         turn += 1
-        who, features, values, left = _ways(terrain, trial, faults)
-        looking = len(faults.who) * (2 + len(terrain.members) / 150 + len(terrain.relations) / 12)
-        terrain.meter.count(500 + looking + len(who) / 3)
+        who, features, values, left = _fixes(space, trial, violations)
+        looking = len(violations.who) * (2 + len(space.members) / 150 + len(space.relations) / 12)
+        space.work.count(500 + looking + len(who) / 3)
         now = trial.records[who, features]
-        after = gain[who] + worth(who, features, values) - worth(who, features, now)
+        after = gain[who] + estimate(who, features, values) - estimate(who, features, now)
 
         whole = np.flatnonzero((left == 0) & (after > best_gain[who]))
         whole = whole[best_of(who[whole], after[whole])]
         best.put(who[whole], trial.take(who[whole]))
-        terrain.move(best, who[whole], features[whole], values[whole])
+        space.move(best, who[whole], features[whole], values[whole])
         best_gain[who[whole]] = after[whole]
 
         on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < turns[who]))
         cost = left[on] + 4.0 * touched[who[on], features[on]] + rng.random(len(on))
         on = on[best_of(who[on], after[on] - price[who[on]] * cost)]
-        terrain.move(trial, who[on], features[on], values[on])
+        space.move(trial, who[on], features[on], values[on])
         gain[who[on]] = after[on]
         touched[who[on], features[on]] += 1
-        faults = _faults(terrain, trial, who[on], rng)
+        violations = _violations(space, trial, who[on], rng)
     return best
 
 
-def _faults(terrain: Terrain, trial: Walkers, who: np.ndarray, rng: np.random.Generator) -> Faults:
+def _violations(
+    space: SearchSpace, trial: Walkers, who: np.ndarray, rng: np.random.Generator
+) -> Violations:
     records = trial.records[who]
-    residuals = terrain.relations.residuals(records)
-    excess = terrain.excess(trial.rows[who], records)
-    broken = np.hstack([trial.missed[who] == 0, terrain.relations.broken(residuals), excess > 0])
+    residuals = space.relations.residuals(records)
+    excess = space.excess(trial.rows[who], records)
+    broken = np.hstack([trial.missed[who] == 0, space.relations.broken(residuals), excess > 0])
     owner, rules = np.divmod(np.flatnonzero(broken), broken.shape[1])
     limit = rules >= broken.shape[1] - 2
     # A limit comes first: there is no use in mending around a change that must go anyway.
     picked = best_of(owner, rng.random(len(owner)) + limit)
     own = owner[picked]
     count = np.bincount(owner[~limit], minlength=len(who)) + np.maximum(excess, 0).sum(axis=1)
-    return Faults(who[own], rules[picked], count[own], residuals[own], excess[own])
+    return Violations(who[own], rules[picked], count[own], residuals[own], excess[own])
 
 
-def _ways(terrain: Terrain, trial: Walkers, faults: Faults) -> Ways:
+def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
     # First the pairs of a faulty walker and a feature of its rule.
-    free = terrain.members[faults.rule] & terrain.movable[trial.rows[faults.who]]
+    free = space.members[violations.rule] & space.movable[trial.rows[violations.who]]
     # Only a feature that has changed can ease a limit.
-    over = faults.rule >= len(terrain.members) - 2
-    free[over] &= trial.records[faults.who[over]] != terrain.rest[trial.rows[faults.who[over]]]
-    fault, features = np.divmod(np.flatnonzero(free), free.shape[1])
-    who, rule = faults.who[fault], faults.rule[fault]
+    over = violations.rule >= len(space.members) - 2
+    free[over] &= (
+        trial.records[violations.who[over]] != space.rest[trial.rows[violations.who[over]]]
+    )
+    violation, features = np.divmod(np.flatnonzero(free), free.shape[1])
+    who, rule = violations.who[violation], violations.rule[violation]
     rows, now = trial.rows[who], trial.records[who, features]
-    home, origin = terrain.rest[rows, features], terrain.reach.origin[rows, features]
-    limit = over[fault]
-    room = _room(terrain, trial, who, features, faults.residuals[fault], rule - terrain.boxes)
-    ends = terrain.low[rows, features], terrain.high[rows, features]
-    least, most = np.clip(room.rule_low, *ends), np.clip(room.rule_high, *ends)
+    home, origin = space.rest[rows, features], space.reach.origin[rows, features]
+    limit = over[violation]
+    interval = _interval(
+        space, trial, who, features, violations.residuals[violation], rule - space.boxes
+    )
+    ends = space.low[rows, features], space.high[rows, features]
+    least, most = np.clip(interval.rule_low, *ends), np.clip(interval.rule_high, *ends)
 
     # Then for each pair the way home, and the nearest value in each cell.
-    first = terrain.locate(features, least)
-    spread = np.where(limit, 0, terrain.locate(features, most) - first + 1)
+    first = space.locate(features, least)
+    spread = np.where(limit, 0, space.locate(features, most) - first + 1)
     pair, cells = runs(first - 1, spread + 1)
     back = cells < first[pair]
-    cells[back] = terrain.locate(features, home)
-    keep = back | terrain.open[rows[pair], cells]
-    boxed = np.flatnonzero(rule[pair] < terrain.boxes)
-    keep[boxed] &= terrain.outside[cells[boxed], rule[pair[boxed]]].view(bool)
+    cells[back] = space.locate(features, home)
+    keep = back | space.open[rows[pair], cells]
+    boxed = np.flatnonzero(rule[pair] < space.boxes)
+    keep[boxed] &= space.outside[cells[boxed], rule[pair[boxed]]].view(bool)
     pair, cells, back = pair[keep], cells[keep], back[keep]
-    low = np.maximum(terrain.first[cells], least[pair])
-    high = np.minimum(terrain.last[cells], most[pair])
-    snug = np.maximum(low, room.low[pair]), np.minimum(high, room.high[pair])
-    fits = snug[0] <= snug[1]
-    values = np.clip(now[pair], np.where(fits, snug[0], low), np.where(fits, snug[1], high))
+    low = np.maximum(space.first[cells], least[pair])
+    high = np.minimum(space.last[cells], most[pair])
+    both = np.maximum(low, interval.low[pair]), np.minimum(high, interval.high[pair])
+    fits = both[0] <= both[1]
+    values = np.clip(now[pair], np.where(fits, both[0], low), np.where(fits, both[1], high))
     values = np.where(back, home[pair], values)
     # Going home must at least ease a relation.
     eases = (values - now[pair]) * (np.clip(now, least, most) - now)[pair] > 0
     keep = (values != now[pair]) & (back | (low <= high))
-    keep &= eases | limit[pair] | (rule[pair] < terrain.boxes)
+    keep &= eases | limit[pair] | (rule[pair] < space.boxes)
     pair, cells, values = pair[keep], cells[keep], values[keep]
 
-    near = pack(trial.missed[who] == terrain.outside[trial.cells[who, features]])
-    left = np.bitwise_count(near[pair] & terrain.inside[cells]).sum(axis=1, dtype=int)
-    left += room.others[pair] + ((values < room.low[pair]) | (values > room.high[pair]))
+    near = pack(trial.missed[who] == space.outside[trial.cells[who, features]])
+    left = np.bitwise_count(near[pair] & space.inside[cells]).sum(axis=1, dtype=int)
+    left += interval.others[pair] + ((values < interval.low[pair]) | (values > interval.high[pair]))
     more = (values != origin[pair]).astype(int) - (now != origin)[pair]
-    excess = faults.excess[fault[pair]]
-    left += np.maximum(excess[:, 0] + more * terrain.categorical[features[pair]], 0)
+    excess = violations.excess[violation[pair]]
+    left += np.maximum(excess[:, 0] + more * space.categorical[features[pair]], 0)
     left += np.maximum(excess[:, 1] + more, 0)
-    return Ways(who[pair], features[pair], values, left)
+    return Fixes(who[pair], features[pair], values, left)
 
 
-class Room(NamedTuple):
+class Interval(NamedTuple):
     """The values that the relations leave to one feature while the others stay."""
 
     low: np.ndarray
@@ -181,15 +187,15 @@ class Room(NamedTuple):
     """The broken relations that the feature has no say in."""
 
 
-def _room(
-    terrain: Terrain,
+def _interval(
+    space: SearchSpace,
     trial: Walkers,
     who: np.ndarray,
     features: np.ndarray,
     residuals: np.ndarray,
     in_hand: np.ndarray,
-) -> Room:
-    relations = terrain.relations
+) -> Interval:
+    relations = space.relations
     slopes = relations.slopes(trial.records, who, features)
     bound = (slopes != 0) & ~np.isnan(residuals)
     others = (relations.broken(residuals) & ~bound).sum(axis=1)
@@ -200,15 +206,15 @@ def _room(
     bottom = np.where(relations.equal[number], -top, -np.inf)
     own, now = features[pair], trial.records[who[pair], features[pair]]
     ends = now + (bottom - residual) / slope, now + (top - residual) / slope
-    lows = terrain.round_up(own, np.minimum(*ends))
-    highs = terrain.round_down(own, np.maximum(*ends))
+    lows = space.round_up(own, np.minimum(*ends))
+    highs = space.round_down(own, np.maximum(*ends))
     low, rule_low = np.full((2, len(who)), -np.inf)
     high, rule_high = np.full((2, len(who)), np.inf)
     np.maximum.at(low, pair, lows)
     np.minimum.at(high, pair, highs)
     held = np.flatnonzero(number == in_hand[pair])
-    exact = terrain.round(own[held], now[held] - residual[held] / slope[held])
+    exact = space.round(own[held], now[held] - residual[held] / slope[held])
     empty = lows[held] > highs[held]
     rule_low[pair[held]] = np.where(empty, exact, lows[held])
     rule_high[pair[held]] = np.where(empty, exact, highs[held])
-    return Room(low, high, rule_low, rule_high, others)
+    return Interval(low, high, rule_low, rule_high, others)

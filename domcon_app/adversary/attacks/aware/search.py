@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.climb import climb
-from domcon_app.adversary.attacks.aware.ledger import Ledger
-from domcon_app.adversary.attacks.aware.meter import Meter
+from domcon_app.adversary.attacks.aware.space import SearchSpace
+from domcon_app.adversary.attacks.aware.sparsify import sparsify
 from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
 from domcon_app.adversary.attacks.aware.survey import survey
-from domcon_app.adversary.attacks.aware.terrain import Terrain
-from domcon_app.adversary.attacks.aware.thin import thin
+from domcon_app.adversary.attacks.aware.work import WorkCounter
 from domcon_app.adversary.attacks.gradients import may_win
 from domcon_app.common.progress import Progress
 from domcon_app.theory.solve.nearest import repair
@@ -33,70 +33,70 @@ class AwareSearch:
         """`effort` multiplies the work that may be done."""
         self.effort, self.rng = effort, np.random.default_rng(arena.seed)
         longer, wider = max(len(arena) / ROWS, 1), max(len(arena.schema) / FEATURES, 1)
-        self.meter = meter = Meter(effort * WORK * longer * math.sqrt(wider), progress)
+        self.work = work = WorkCounter(effort * WORK * longer * math.sqrt(wider), progress)
         # Among many rows each has closer examples to take after, and needs fewer tries.
         self._walkers = round(effort * WALKERS * math.sqrt(longer))
         able = arena.standing & may_win(arena)
         # A row that the theory rejects sets out from its nearest repair, if it has one.
         home, own, nodes = arena.rows.copy(), np.flatnonzero(able), round(effort * REPAIR_NODES)
-        near = repair(arena.grid, home[own], arena.reach.take(own), lambda *_: meter.count(), nodes)
+        near = repair(arena.grid, home[own], arena.reach.take(own), lambda *_: work.count(), nodes)
         home[own], able[own] = near.records, near.valid
-        self.terrain = Terrain(arena.grid, arena.reach, home, meter)
-        self.ledger = Ledger(arena, home, able, meter)
-        self._able = able & self.terrain.movable.any(axis=1)
-        self._thinned = np.zeros(len(arena), dtype=bool)
+        self.space = SearchSpace(arena.grid, arena.reach, home, work)
+        self.bests = BestRecords(arena, home, able, work)
+        self._able = able & self.space.movable.any(axis=1)
+        self._sparsified = np.zeros(len(arena), dtype=bool)
 
     def rounds(self, hints: Sequence[np.ndarray] = ()) -> Iterator[None]:
         """Pauses after each round. A hint holds a record for each row that is worth heading for,
         whether or not it is valid or within reach."""
-        terrain, ledger, rng = self.terrain, self.ledger, self.rng
+        space, bests, rng = self.space, self.bests, self.rng
         for hint in hints:
-            for rows in terrain.blocks(self._standing()):
-                home = terrain.walkers(rows, terrain.home[rows])
-                records = head_for(terrain, home, hint[rows], hint.shape[1], rng).records
-                ledger.enter(rows, records, ledger.margin(rows, ledger.scores(records)))
-        seen = survey(terrain, ledger, self._standing(), rng)
+            for rows in space.blocks(self._standing()):
+                home = space.walkers(rows, space.home[rows])
+                records = head_for(space, home, hint[rows], hint.shape[1], rng).records
+                bests.enter(rows, records, bests.margin(rows, bests.scores(records)))
+        seen = survey(space, bests, self._standing(), rng)
         yield
-        starts = Starts(terrain, ledger, seen, rng)
+        starts = Starts(space, bests, seen, rng)
         steps = max(FEWEST_STEPS, round(self.effort * STEPS))
 
         def try_from(rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-            return climb(terrain, ledger, seen, *starts.draw(rows, kinds), steps, rng)
+            return climb(space, bests, seen, *starts.draw(rows, kinds), steps, rng)
 
-        for rows in terrain.blocks(self._standing()):
+        for rows in space.blocks(self._standing()):
             try_from(rows, np.full(len(rows), Start.BEST))
         yield
         tries, wins = np.zeros((2, len(Start)))
         left = [len(self._standing())]
-        while left[-1] and not self._stalled(left) and not self.meter.used_up:
-            for rows in terrain.blocks(self._promising()):
+        while left[-1] and not self._stalled(left) and not self.work.used_up:
+            for rows in space.blocks(self._promising()):
                 # The kinds of start that have paid on this table are drawn more often.
                 odds = (wins + 2) / (tries + 100)
                 kinds = rng.choice(len(Start), len(rows), p=odds / odds.sum())
                 winners = try_from(rows, kinds)
                 tries += np.bincount(kinds, minlength=len(Start))
                 wins += np.bincount(kinds[winners], minlength=len(Start))
-                if self.meter.used_up:
+                if self.work.used_up:
                     break
             left.append(len(self._standing()))
             yield
 
-    def records(self, sparing: np.ndarray | bool = True) -> np.ndarray:
-        """Each row's best so far. Winners among `sparing` keep only the changes that they need."""
-        wanted = self.ledger.broken & sparing & ~self._thinned
-        for rows in self.terrain.blocks(np.flatnonzero(wanted)):
-            thin(self.terrain, self.ledger, rows, self.rng)
-        self._thinned |= wanted
-        return self.ledger.records.copy()
+    def records(self, sparse: np.ndarray | bool = True) -> np.ndarray:
+        """Each row's best so far. Winners among `sparse` keep only the changes that they need."""
+        wanted = self.bests.broken & sparse & ~self._sparsified
+        for rows in self.space.blocks(np.flatnonzero(wanted)):
+            sparsify(self.space, self.bests, rows, self.rng)
+        self._sparsified |= wanted
+        return self.bests.records.copy()
 
     def _standing(self) -> np.ndarray:
-        return np.flatnonzero(self._able & ~self.ledger.broken)
+        return np.flatnonzero(self._able & ~self.bests.broken)
 
     def _promising(self) -> np.ndarray:
         """A row for each walker of a round. Those that have come nearest to falling get most."""
         # Shuffled, since a model that gives only labels leaves all rows tied.
         rows = self.rng.permutation(self._standing())
-        rows = rows[np.argsort(-self.ledger.margins[rows], kind="stable")]
+        rows = rows[np.argsort(-self.bests.margins[rows], kind="stable")]
         odds = 1 / (np.arange(len(rows)) / len(rows) + 0.1)
         return np.sort(self.rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
 

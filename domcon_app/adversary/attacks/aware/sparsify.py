@@ -2,32 +2,36 @@
 
 import numpy as np
 
+from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import margins_with
-from domcon_app.adversary.attacks.aware.ledger import ANY, Ledger
 from domcon_app.adversary.attacks.aware.mend import attempt
-from domcon_app.adversary.attacks.aware.terrain import Terrain, top
+from domcon_app.adversary.attacks.aware.space import SearchSpace, top
 
 PASSES = 4
 
 
-def thin(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Generator) -> None:
+def sparsify(
+    space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
+) -> None:
     """Pass over the changes of these broken rows until none can go, or `PASSES` times."""
     for _ in range(PASSES):
-        before = terrain.moved(rows, ledger.records[rows]).sum(axis=1)
+        before = space.moved(rows, bests.records[rows]).sum(axis=1)
         rows, before = rows[before > 1], before[before > 1]
         if not rows.size:
             return
-        _pass(terrain, ledger, rows, rng)
-        rows = rows[terrain.moved(rows, ledger.records[rows]).sum(axis=1) < before]
+        _pass(space, bests, rows, rng)
+        rows = rows[space.moved(rows, bests.records[rows]).sum(axis=1) < before]
 
 
-def _pass(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Generator) -> None:
+def _pass(
+    space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
+) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
-    walkers, home = terrain.walkers(rows, ledger.records[rows]), terrain.rest[rows]
-    who, features = np.nonzero((walkers.records != home) & terrain.movable[rows])
+    walkers, home = space.walkers(rows, bests.records[rows]), space.rest[rows]
+    who, features = np.nonzero((walkers.records != home) & space.movable[rows])
     without = np.full(home.shape, -np.inf)
     without[who, features] = margins_with(
-        ledger, walkers, who, features, home[who, features], np.full(len(rows), ANY)
+        bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
     )
     # A change that is needed even beside all the others is not worth a try.
     priority = np.where(without >= 0, without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0)
@@ -36,17 +40,17 @@ def _pass(terrain: Terrain, ledger: Ledger, rows: np.ndarray, rng: np.random.Gen
         walkers, home, priority, sizes = walkers.take(on), home[on], priority[on], sizes[on]
         rows, chosen = walkers.rows, top(priority, sizes)
 
-        def worth(
+        def estimate(
             who: np.ndarray, features: np.ndarray, values: np.ndarray, home: np.ndarray = home
         ) -> np.ndarray:
             return (values == home[who, features]).astype(float)
 
-        trial = attempt(terrain, walkers, home, chosen, worth, rng)
-        margins = ledger.margin(rows, ledger.scores(trial.records))
-        counts = [terrain.moved(rows, one.records).sum(axis=1) for one in (trial, walkers)]
-        kept = (counts[0] < counts[1]) & ledger.fools(rows, trial.records, margins)
+        trial = attempt(space, walkers, home, chosen, estimate, rng)
+        margins = bests.margin(rows, bests.scores(trial.records))
+        counts = [space.moved(rows, one.records).sum(axis=1) for one in (trial, walkers)]
+        kept = (counts[0] < counts[1]) & bests.fools(rows, trial.records, margins)
         walkers.put(np.flatnonzero(kept), trial.take(kept))
-        ledger.records[rows[kept]], ledger.margins[rows[kept]] = trial.records[kept], margins[kept]
+        bests.records[rows[kept]], bests.margins[rows[kept]] = trial.records[kept], margins[kept]
         tried = chosen.sum(axis=1)
         priority[(chosen & (tried == 1)[:, None]) | (walkers.records == home)] = 0
         sizes = np.maximum(np.where(kept, sizes, tried // 2), 1)

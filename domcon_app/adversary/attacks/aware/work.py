@@ -6,7 +6,7 @@ from domcon_app.common.progress import Progress
 
 
 @dataclass(eq=False)
-class Meter:
+class WorkCounter:
     """The unit is about a microsecond of one core. Each count is also a chance to cancel."""
 
     allowance: float
@@ -17,6 +17,6 @@ class Meter:
     def used_up(self) -> bool:
         return self.spent >= self.allowance
 
-    def count(self, work: float = 0.0) -> None:
-        self.spent += work
+    def count(self, amount: float = 0.0) -> None:
+        self.spent += amount
         self.progress(min(self.spent / self.allowance, 1.0), "")

@@ -3,19 +3,19 @@
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.aware.meter import Meter
-from domcon_app.adversary.attacks.aware.terrain import best_of
+from domcon_app.adversary.attacks.aware.space import best_of
+from domcon_app.adversary.attacks.aware.work import WorkCounter
 
 ANY = -1
 """In place of a rival class: whichever is strongest."""
 
 
-class Ledger:
+class BestRecords:
     """Asks the model, and keeps the best legal record of each row."""
 
-    def __init__(self, arena: Arena, home: np.ndarray, able: np.ndarray, meter: Meter) -> None:
+    def __init__(self, arena: Arena, home: np.ndarray, able: np.ndarray, work: WorkCounter) -> None:
         """Only the rows that are `able` can be broken, and their `home` records are legal."""
-        self.arena, self.meter = arena, meter
+        self.arena, self.work = arena, work
         self.records = home.copy()
         self.margins = np.full(len(home), -np.inf)
         self.broken = np.zeros(len(home), dtype=bool)
@@ -33,7 +33,7 @@ class Ledger:
         self.enter(rows, home[rows], self.margin(rows, scores))
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        self.meter.count(self._price * len(records))
+        self.work.count(self._price * len(records))
         if not len(records):
             return np.empty((0, len(self.arena.schema.classes)))
         return self.arena.model.scores(records)
@@ -44,7 +44,7 @@ class Ledger:
         places = first[classes] + (rng.random(len(classes)) * self._counts[classes]).astype(int)
         return np.ascontiguousarray(self.arena.train.rows[self._by_class.take(places, mode="clip")])
 
-    def contest(
+    def rival_classes(
         self, rows: np.ndarray, scores: np.ndarray, rivals: np.ndarray | int = ANY
     ) -> tuple[np.ndarray, np.ndarray]:
         """The class whose score should rise, and the one that it must pass."""
@@ -59,7 +59,7 @@ class Ledger:
         self, rows: np.ndarray, scores: np.ndarray, rivals: np.ndarray | int = ANY
     ) -> np.ndarray:
         """Positive once the attacker has won."""
-        up, down = self.contest(rows, scores, rivals)
+        up, down = self.rival_classes(rows, scores, rivals)
         every = np.arange(len(rows))
         return self.in_units(scores[every, up] - scores[every, down])
 
@@ -84,5 +84,5 @@ class Ledger:
         best = best[margins[best] > self.margins[rows[best]]]
         rows = rows[best]
         self.records[rows], self.margins[rows] = records[best], margins[best]
-        self.fell[rows] = self.meter.spent
+        self.fell[rows] = self.work.spent
         self.broken[rows] = self.fools(rows, records[best], margins[best])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.meter import Meter
+from domcon_app.adversary.attacks.aware.work import WorkCounter
 from domcon_app.adversary.attacks.relations import Relations
 from domcon_app.theory.grid import Grid, pack
 from domcon_app.theory.reach import Reach, changed
@@ -35,14 +35,14 @@ class Walkers:
         self.missed[index] = others.missed
 
 
-class Terrain:
+class SearchSpace:
     """The cells of all features are numbered in one run, so that in one array operation each
     walker can move a different feature. The limits on the number of changes count as two more
     rules, after the boxes and the relations."""
 
-    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray, meter: Meter) -> None:
+    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray, work: WorkCounter) -> None:
         schema, axes = grid.schema, grid.axes
-        self.reach, self.categorical, self.meter = reach, schema.categorical, meter
+        self.reach, self.categorical, self.work = reach, schema.categorical, work
         self.home = home
         """[row, feature]: the row itself or, if the theory rejects it, its nearest repair."""
         whole = np.array([axis.whole.any() for axis in axes], dtype=bool)
