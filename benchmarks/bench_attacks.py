@@ -17,8 +17,8 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.models.kinds import make_model
-from domcon_app.models.mlp import ReluNet
 from domcon_app.models.model import ModelSettings
+from domcon_app.models.relu_net import ReluNet
 from domcon_app.theory.theory import Theory
 
 ROWS, EPSILON, STEPS = 1000, 0.3, 10

@@ -12,7 +12,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.projector import EFFORT
 from domcon_app.data.source import Source
-from domcon_app.models.mlp import ReluNet
+from domcon_app.models.relu_net import ReluNet
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.presets import paper_preset

@@ -73,7 +73,8 @@ class Arena:
 
     def with_reach(self, reach: Reach) -> "Arena":
         """The same rows within another reach, in which the theory's derived features follow."""
-        return replace(self, reach=reach)
+        derived = None if self.paper_counting else self.grid.derived or None
+        return replace(self, reach=replace(reach, derived=derived))
 
     def with_theory(self, theory: Theory) -> "Arena":
         return replace(self, theory=theory, grid=theory.grid(self.schema)).with_reach(self.reach)
@@ -101,17 +102,7 @@ class Arena:
     @property
     def binding(self) -> "Arena":
         """Without the rules that bind none of the rows, whose cut points would steer a search."""
-        idle = self.waived.all(axis=0)
-        return (
-            replace(
-                self,
-                grid=Grid(
-                    [r for r, i in zip(self.grid.rules, idle, strict=True) if not i], self.schema
-                ),
-            )
-            if len(self) and idle.any()
-            else self
-        )
+        return replace(self, grid=self.grid.without(self.waived.all(axis=0)))
 
     @cached_property
     def standing(self) -> np.ndarray:
@@ -129,11 +120,7 @@ class Arena:
 
     def valid(self, records: np.ndarray) -> np.ndarray:
         """[row]: the record keeps the rules that bind its row."""
-        valid = self.grid.valid(records)
-        if not valid.all():
-            rows = np.flatnonzero(~valid & self.waived.any(axis=1))
-            valid[rows] = (self.grid.broken(records[rows]) <= self.waived[rows]).all(axis=1)
-        return valid
+        return self.grid.valid(records, self.waived)
 
     def legal(self, records: np.ndarray) -> np.ndarray:
         return self.reach.contains(records) & self.valid(records)

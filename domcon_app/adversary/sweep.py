@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
@@ -133,15 +134,14 @@ class _Attacker:
         progress: Progress,
     ) -> None:
         """Rows that are broken already take part, as examples for the others."""
-        # Imported here, so that a saved sweep can be shown without torch.
-        from domcon_app.adversary.attacks.aware.search import AwareSearch
-
         standing = among & ~self.broken
         if standing.any():
-            search = AwareSearch(
-                self.arena.take(among), lambda done, _: progress(done, MESSAGE), EFFORT
+            _, records = break_rows(
+                self.arena.take(among),
+                lambda done, _: progress(done, MESSAGE),
+                EFFORT,
+                [hint[among] for hint in (self.records, *hints)],
+                (standing & sparse)[among],
             )
-            for _ in search.rounds([hint[among] for hint in (self.records, *hints)]):
-                pass
-            self.records[standing] = search.records((standing & sparse)[among])[standing[among]]
+            self.records[standing] = records[standing[among]]
             self.offer(self.records)

@@ -1,7 +1,7 @@
 """An audit: the attacks on one model under one theory and threat, and the figures that follow."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,23 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.figures import Detection, Exposure, area_under_curve, detection, exposure
 from domcon_app.adversary.imperceptibility import Yardstick, summarise
 from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
+from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_frame
 from domcon_app.formats.columns import with_columns
+from domcon_app.models.model import Model
 from domcon_app.study.ladder import Rung, ladder
 from domcon_app.theory.reach import changed
 from domcon_app.theory.solve.dpll import clause_satisfaction
+
+# A model's accuracy is measured on at most this many test rows, evenly spread.
+ACCURACY_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,37 @@ class Accuracy:
     model: float
     majority: float
     """Of always answering the class that is commonest in training."""
+    auc: float | None = None
+    confusion: tuple[tuple[int, ...], ...] = ()
+    """[true class][answer]: counts of rows."""
+
+
+def measure_accuracy(model: Model, table: Dataset) -> Accuracy:
+    assert table.is_test is not None and table.labels is not None  # there is a model
+    test = np.flatnonzero(table.is_test)
+    if not len(test):
+        raise DomconError("There are too few rows to set any aside for testing a model.")
+    sample = test[:: len(test) // ACCURACY_ROWS + 1]
+    rows, labels = table.take(sample).rows, table.labels[sample]
+    confusion = np.zeros((len(table.schema.classes),) * 2, dtype=int)
+    np.add.at(confusion, (labels, model.predict(rows)), 1)
+    commonest = np.bincount(table.labels[~table.is_test]).argmax()
+    return Accuracy(
+        len(test),
+        float(confusion.trace() / len(labels)),
+        float(np.mean(labels == commonest)),
+        area_under_curve(model, rows, labels),
+        tuple(map(tuple, confusion.tolist())),
+    )
+
+
+@dataclass(frozen=True)
+class WithHabits:
+    """What enforcing the habits too buys, and its price in real test rows."""
+
+    robust_accuracy: float
+    rejected: float
+    rejected_by_class: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +80,11 @@ class Audit:
     results: Mapping[str, AttackResult]
     sweep: Sweep | None = None
     proof: Proof | None = None
+    keep: tuple[str, ...] = ()
+    """The columns that are set aside and still go into the outputs."""
+    amounts: str | None = None
+    """The column whose sums are the exposure."""
+    with_habits: WithHabits | None = None
 
     @cached_property
     def prediction(self) -> np.ndarray:
@@ -83,10 +126,25 @@ class Audit:
         rows = self.attacked.rows
         records, fewest = rows.copy(), np.full(len(rows), np.inf)
         for broken, found in self.finds.values():
-            count = changed(rows, found).sum(axis=1)
+            count = self.arena.reach.moved(found).sum(axis=1)
             better = broken & (count < fewest)
             records[better], fewest[better] = found[better], count[better]
         return np.isfinite(fewest), records
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        """The broken rows whose best record keeps every rule, even those that the row breaks."""
+        return self.best[0] & self.arena.grid.valid(self.best[1])
+
+    @cached_property
+    def detection(self) -> Detection | None:
+        return detection(self.arena, self.robust, self.accuracy.confusion)
+
+    @cached_property
+    def exposure(self) -> Exposure | None:
+        if self.amounts is None:
+            return None
+        return exposure(self.amounts, self.attacked, self.correct, self.robust)
 
     @property
     def robust(self) -> np.ndarray:
@@ -110,7 +168,7 @@ class Audit:
     def feature_use(self) -> np.ndarray:
         """[feature]: the share of the broken rows whose best record changes it."""
         broken, records = self.best
-        return changed(self.attacked.rows, records)[broken].sum(axis=0) / max(1, broken.sum())
+        return self.arena.reach.moved(records)[broken].sum(axis=0) / max(1, broken.sum())
 
     @cached_property
     def yardstick(self) -> Yardstick:
@@ -151,9 +209,19 @@ class Audit:
         if self.rejected.any():
             notices.append(
                 f"The rules reject {self.rejected.sum():,} of the attacked rows before any attack."
-                " They stay in every figure, and may be sent unchanged."
+                " They stay in every figure, and "
+                + (
+                    "may be sent unchanged."
+                    if self.threat.paper_counting
+                    else "a rule that a row breaks does not bind that row's attacker."
+                )
             )
-        if not self.arena.reach.movable.any():
+        if unlisted := int((self.best[0] & ~self.passes).sum()):
+            notices.append(
+                f"The records that broke {counted(unlisted, 'row')} still break a rule that the"
+                " real row breaks. They count, but are left out of the adversarial records."
+            )
+        if not self.arena.reach.movable.any() and self.arena.reach.blankable is None:
             notices.append("The threat lets the attacker change nothing.")
         for name, result in self.results.items():
             if not any(changed(rows, outcome.records).any() for outcome in result.outcomes):
@@ -164,12 +232,41 @@ class Audit:
 
     def adversarial(self) -> pd.DataFrame:
         """The valid records that fool the model, in the data's own columns and units."""
-        frames = []
+        frames, shared = [], self._shared()
         for name, (broken, found) in self.finds.items():
-            rows = self.attacked.take(broken)
-            frame = to_frame(rows, found[broken])
+            listed = broken & self.arena.grid.valid(found)
+            rows = shared.take(listed)
+            frame = to_frame(rows, found[listed])
             frames.append(with_columns(frame, source_row=rows.source_rows, attack=name))
         return pd.concat(frames, ignore_index=True)
+
+    def _shared(self) -> Dataset:
+        """The attacked rows without the columns that are set aside, unless they are kept."""
+        data = self.attacked
+        known = {column.name for column in data.columns} | set(data.schema.names)
+        aside = [] if data.ignored is None else list(data.ignored)
+        if unknown := [name for name in self.keep if name not in known and name not in aside]:
+            raise DomconError(f"There is no column {quoted(unknown)} to keep.")
+        kept = [name for name in aside if name in self.keep]
+        return replace(data, ignored=None if data.ignored is None else data.ignored[kept])
+
+    def rows(self) -> pd.DataFrame:
+        """The outcome of every attacked row: the content of `rows.csv`."""
+        proven = False if self.proof is None else self.proof.status == ProofStatus.PROVEN
+        status = np.select(
+            [~self.correct, self.best[0], proven], ["wrong", "broken", "proven"], "held"
+        )
+        outcomes = {
+            "source_row": self.attacked.source_rows,
+            "class": np.array(self.attacked.schema.classes)[self.arena.labels],
+            "status": status,
+            "cost": np.where(self.best[0], self.arena.reach.cost(self.best[1]), np.nan),
+            "recipe": "",
+            "breaks_rules": self.rejected,
+        }
+        kept = self._shared().ignored
+        more = {} if kept is None else {name: cells.array for name, cells in kept.items()}
+        return pd.DataFrame(outcomes | {name: more[name] for name in more if name not in outcomes})
 
     def summary(self) -> dict[str, Any]:
         """The content of `results.json`."""
@@ -182,6 +279,7 @@ class Audit:
             "test_rows": self.accuracy.rows,
             "test_accuracy": self.accuracy.model,
             "majority_accuracy": self.accuracy.majority,
+            "auc": self.accuracy.auc,
             "ladder": {rung.name: rung.share for rung in self.ladder},
             "attacks": {
                 name: {
@@ -194,6 +292,12 @@ class Audit:
             },
             "notices": list(self.notices),
         }
+        if self.with_habits is not None:
+            by_class = {"rejected_by_class": dict(self.with_habits.rejected_by_class)}
+            summary["with_habits"] = asdict(self.with_habits) | by_class
+        for name, figures in (("detection", self.detection), ("exposure", self.exposure)):
+            if figures is not None:
+                summary[name] = asdict(figures)
         if self.sweep is not None:
             sweep = self.sweep
             summary["budget"] = [

@@ -1,16 +1,26 @@
 """What hangs on each verdict: the real rows and the attacks that each rule keeps out."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.adversary.search import break_rows
+from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
-from domcon_app.study.audit import Audit
+from domcon_app.study.audit import Audit, WithHabits
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, Theory, check_rows
+
+K = TypeVar("K", bound=Hashable)
+
+# Without a group, at most so many rows are attacked again, each time with this share of the
+# work of a whole attack. Only the groups that most often stand in the attacker's way are tried.
+ROWS_AGAIN, EFFORT_AGAIN, GROUPS_AGAIN = 150, 0.05, 16
 
 
 class Breaches:
@@ -120,3 +130,69 @@ def stopping_rules(theory: Theory, breaches: RuleBreaches) -> list[tuple[Entry, 
         if entry.enforced
     )
     return sorted((one for one in counts if one[1]), key=lambda one: (-one[2], -one[1]))
+
+
+def with_habits(
+    audit: Audit, theory: Theory, test: Dataset, progress: Progress = quiet
+) -> WithHabits:
+    """Attack again under `theory`, which enforces the habits. More rules break no more rows, so
+    only the broken ones are tried, each from the record that broke it."""
+    assert test.labels is not None  # there is an audit
+    broken, records = audit.best
+    still = broken.copy()
+    if theory.enforced != audit.arena.theory.enforced:
+        arena = audit.arena.take(broken).with_theory(theory)
+        report = partial(_saying, progress, "Attacking with the habits enforced")
+        still[broken] = break_rows(arena, report, hints=[records[broken]])[0]
+    rejected = ~theory.grid(test.schema).valid(test.rows)
+    by_class = tuple(
+        (test.schema.classes[label], float(rejected[test.labels == label].mean()))
+        for label in np.unique(test.labels)
+    )
+    return WithHabits(float((audit.correct & ~still).mean()), float(rejected.mean()), by_class)
+
+
+def attacker_gains(
+    audit: Audit, groups: Mapping[K, Sequence[Rule]], progress: Progress = quiet
+) -> dict[K, int]:
+    """For each group of rules: the rows that stand, and that a rule-aware attacker would break if
+    only that group were dropped. A group that binds no attacker has 0.
+
+    Each count is of real records, so it is a lower bound.
+    """
+    report = partial(_saying, progress, "Attacking again without each group of rules")
+    arena, gains = audit.arena.take(audit.robust), dict.fromkeys(groups, 0)
+    theory = arena.theory
+
+    def without(rules: Sequence[Rule]) -> Theory:
+        gone = {rule.id for rule in rules}
+        return replace(theory, entries=tuple(e for e in theory.entries if e.rule.id not in gone))
+
+    # A row that stands with no rules at all owes nothing to any of them.
+    lawless = arena.with_theory(replace(theory, entries=()))
+    fallen, records = break_rows(lawless, part(report, 0, 0.2), 3 * EFFORT_AGAIN, sparing=True)
+    rows = np.flatnonzero(fallen)
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), ROWS_AGAIN)).astype(int)]
+    arena, records = arena.take(rows), records[rows]
+    binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}
+    blocked = {}
+    for key, rules in groups.items():
+        own = [rule for rule in rules if rule.id in binding]
+        hits = [
+            rule.broken(arena.schema, records) > rule.broken(arena.schema, arena.rows)
+            for rule in own
+        ]
+        if count := int(np.any(hits, axis=0).sum()):
+            blocked[key] = count
+    for number, key in enumerate(sorted(blocked, key=lambda key: -blocked[key])):
+        freer = arena.with_theory(without(groups[key]))
+        broken = freer.succeeds(records)
+        if number < GROUPS_AGAIN:
+            within = part(report, *(0.2 + 0.8 * np.array([number, number + 1]) / GROUPS_AGAIN))
+            broken |= break_rows(freer, within, EFFORT_AGAIN, [records])[0]
+        gains[key] = int(broken.sum())
+    return gains
+
+
+def _saying(progress: Progress, message: str, done: float, _: str) -> None:
+    progress(done, message)

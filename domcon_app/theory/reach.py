@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.data.schema import Schema
-
-if TYPE_CHECKING:
-    from domcon_app.theory.derived import Derived
+from domcon_app.theory.derived import Derived
 
 # Sums of decimal fractions are inexact in binary. A tie or a budget may be passed by this share
 # of the amounts in it.
@@ -63,7 +61,7 @@ class Reach:
     max_cost: np.ndarray | float | None = None
     """One for all the rows, or one for each."""
     ties: Ties | None = None
-    derived: "Derived | None" = None
+    derived: Derived | None = None
     """A cell that these formulas work out is no change, and keeps only `floor` and `ceiling`."""
     floor: np.ndarray | float = -np.inf
     """[row, feature]: with `ceiling`, the user's own lock or bounds."""

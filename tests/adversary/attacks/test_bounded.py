@@ -13,7 +13,7 @@ from domcon_app.adversary.driver import decoded, run_attack
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.progress import quiet
-from domcon_app.models.mlp import ReluNet
+from domcon_app.models.relu_net import ReluNet
 from domcon_app.theory.reach import changed
 from tests.adversary.attacks.cases import arena_of, numeric_arena
 from tests.adversary.attacks.small_cases import Opaque, scaled
