@@ -7,8 +7,9 @@ import numpy as np
 
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema
+from domcon_app.theory.expression import FUNCTIONS, call, column, constant
 from domcon_app.theory.language import parse
-from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
+from domcon_app.theory.rule import Box, Categories, Formula, Numbers, Relation, Term
 from domcon_app.theory.theory import Entry, Theory
 
 ODD = (
@@ -60,6 +61,37 @@ def random_rule(rng, schema):
         return Relation(tuple(terms), op, rng.choice([0, 0, 0.3, -1, 3]), rng.choice([0, 0, 0.01]))
     features = rng.sample(schema.features, rng.choice([1, 2, 2, 3]))
     return Box(tuple(random_side(rng, feature, len(features) == 1) for feature in features))
+
+
+def random_expression(rng, names, depth=3):
+    """Every operation, over at least one feature."""
+    if depth == 0 or rng.random() < 0.15:
+        return column(rng.choice(names))
+    one, other = (random_expression(rng, names, depth - 1) for _ in range(2))
+    if rng.random() < 0.4:
+        other = constant(rng.choice([1, 2, 3, -1, -2, 0.5, 0.17]))
+    a, b = rng.sample([one, other], 2)
+    if rng.random() < 0.6:
+        return rng.choice([a + b, a - b, a * b, a / b, a**b, -one])
+    function = rng.choice(FUNCTIONS)
+    return call(function, a, b) if function in ("min", "max") else call(function, one)
+
+
+def random_formula(rng, schema):
+    """One that defines a feature, or an inequality under a condition."""
+    name, *others = rng.sample([f.name for f in schema.features if not f.categorical], 3)
+    right = random_expression(rng, others)
+    features = [feature for feature in schema.features if feature.name != name]
+    when = tuple(random_side(rng, one, False) for one in rng.sample(features, rng.randint(1, 2)))
+    if rng.random() < 0.3:
+        return Formula(column(name) * 2, rng.choice(["<=", ">=", "<", ">"]), right, when)
+    formula = Formula(
+        *(column(name), "=", right, when * (rng.random() < 0.4)),
+        amount=rng.choice([0, 0, 0.5]),
+        percent=rng.choice([0, 0, 1]),
+        otherwise=rng.choice([None, None, 0, -1, "missing"]),
+    )
+    return formula.to_rounding(schema) if rng.random() < 0.7 else formula
 
 
 def random_rows(rng, schema, count):

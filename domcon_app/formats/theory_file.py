@@ -5,62 +5,32 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, Final
-from typing import Literal as OneOf
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import write_text
-from domcon_app.data.schema import Feature, Schema
-from domcon_app.formats.rule_form import Form, RuleForm, SideForm
+from domcon_app.data.schema import Schema
+from domcon_app.formats.rule_form import MOST_DECIMALS, RuleForm, SideForm
+from domcon_app.formats.theory_records import (
+    ClausesForm,
+    EntryForm,
+    EvidenceForm,
+    FeatureForm,
+    ProvenanceForm,
+    SatisfiedForm,
+    SignatureForm,
+    TheoryForm,
+    from_version_1,
+)
 from domcon_app.theory.language import RuleSyntaxError, parse, sentence
-from domcon_app.theory.rule import Box
-from domcon_app.theory.theory import Clauses, Entry, Evidence, Provenance, Theory, Verdict
+from domcon_app.theory.rule import Box, Formula, Rule, as_relation
+from domcon_app.theory.theory import Clauses, Entry, Theory
 from domcon_app.theory.verdicts import misfit
 
 FORMAT: Final = "domcon-theory"
-VERSION: Final = 1
+VERSION: Final = 2
 WIDTH = 120
-# Past this, ten to the power of a feature's decimals is no longer a float.
-MOST_DECIMALS = 308
-
-
-class EntryForm(Form):
-    """A rule, with the id and the sentence that follow from it."""
-
-    id: str
-    text: str
-    origin: OneOf["learned", "near", "written"]
-    verdict: Verdict
-    note: str
-    rule: RuleForm
-    evidence: Evidence
-
-
-class SatisfiedForm(Form):
-    side: SideForm
-    clauses: int
-
-
-class ClausesForm(Form):
-    """Valiant's clauses before folding, and how many each value or bin satisfies."""
-
-    space: int
-    count: int
-    satisfied: tuple[SatisfiedForm, ...]
-
-
-class TheoryForm(Form):
-    """The rules that a table's rows obey, as domcon saves them."""
-
-    format: OneOf["domcon-theory"]
-    version: OneOf[1]
-    provenance: Provenance
-    label: str | None
-    classes: tuple[str, ...]
-    features: tuple[Feature, ...]
-    rules: tuple[EntryForm, ...] = Field(description="Best first.")
-    clauses: ClausesForm | None = None
 
 
 def save_theory(theory: Theory, path: str | Path) -> None:
@@ -69,26 +39,33 @@ def save_theory(theory: Theory, path: str | Path) -> None:
 
 def load_theory(path: str | Path) -> Theory:
     try:
-        text = Path(path).read_text(encoding="utf-8")
+        raw = Path(path).read_bytes()
     except OSError as error:
         raise DomconError(f"Cannot read the theory {path}: {error.strerror}.") from error
+    try:
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError:
         raise DomconError(
-            f"{path} is not a theory file: it is not UTF-8 text. "
+            f"{path} is not a theory file: it is not UTF-8 or UTF-16 text. "
             "If an editor saved it, save it again as UTF-8."
         ) from None
     return theory_from_text(text, str(path))
 
 
 def theory_text(theory: Theory) -> str:
-    schema, clauses = theory.schema, theory.clauses
+    schema, clauses, signature = theory.schema, theory.clauses, theory.signature
     form = TheoryForm(
         format=FORMAT,
         version=VERSION,
-        provenance=replace(theory.provenance, data=data_name(theory)),
+        habits=theory.habits,
+        accepted_only=theory.accepted_only,
+        signature=SignatureForm.model_validate(signature) if signature else None,
+        provenance=ProvenanceForm.model_validate(
+            replace(theory.provenance, data=data_name(theory))
+        ),
         label=schema.label,
         classes=schema.classes,
-        features=schema.features,
+        features=tuple(map(FeatureForm.model_validate, schema.features)),
         rules=tuple(_entry_form(entry, schema) for entry in theory.entries),
         clauses=_clauses_form(clauses) if clauses else None,
     )
@@ -100,6 +77,8 @@ def theory_text(theory: Theory) -> str:
 
 def theory_from_text(text: str, name: str = "The theory") -> Theory:
     content = _content(text.removeprefix("\ufeff"), name)
+    if content.get("version") == 1:
+        content = from_version_1(content)
     try:
         return _theory(TheoryForm.model_validate(content))
     except ValidationError as error:
@@ -119,19 +98,23 @@ def data_name(theory: Theory) -> str:
 def json_schema() -> dict[str, Any]:
     """What `resources/theory.schema.json` holds."""
     schema = TheoryForm.model_json_schema()
-    del schema["$defs"]["Provenance"]["properties"]["version"]["default"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
 def _entry_form(entry: Entry, schema: Schema) -> EntryForm:
+    # What was typed for another table may read otherwise against this one's features.
+    plain = replace(entry.rule, text="")
+    typed = entry.rule.text and _says(entry.rule.text, plain, schema)
     return EntryForm(
         id=entry.rule.id,
-        text=sentence(entry.rule, schema),
+        text=sentence(entry.rule if typed else plain, schema),
         origin=entry.origin,
+        grade=entry.grade,
+        reason=entry.reason,
         verdict=entry.verdict,
         note=entry.note,
-        rule=RuleForm.of(entry.rule),
-        evidence=entry.evidence,
+        rule=RuleForm.of(plain),
+        evidence=EvidenceForm.model_validate(entry.evidence),
     )
 
 
@@ -172,7 +155,7 @@ def _content(text: str, name: str) -> dict[str, Any]:
     if isinstance(version := content.get("version"), int | float) and version > VERSION:
         raise DomconError(
             f"{name} was written by a newer domcon: its format is version {version}, "
-            f"and this one reads version {VERSION}. Update domcon to open it."
+            f"and this one reads up to version {VERSION}. Update domcon to open it."
         )
     return content
 
@@ -189,7 +172,7 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def _theory(form: TheoryForm) -> Theory:
-    schema = Schema(form.features, form.label, form.classes)
+    schema = Schema(tuple(feature.value() for feature in form.features), form.label, form.classes)
     _refuse_repeats("the feature", schema.names)
     for feature in schema.features:
         _refuse_repeats(f'in "{feature.name}", the value', feature.values)
@@ -207,30 +190,39 @@ def _theory(form: TheoryForm) -> Theory:
         for side, _ in satisfied:
             if reason := misfit(Box((side,)), schema):
                 raise DomconError(f"in the clauses, {reason}")
-    return Theory(schema, entries, form.provenance, clauses)
+    signature = form.signature.value() if form.signature else None
+    provenance = form.provenance.value()
+    return Theory(schema, entries, provenance, clauses, form.habits, form.accepted_only, signature)
 
 
 def _entry(form: EntryForm, number: int, schema: Schema) -> Entry:
-    rule = form.rule.rule()
+    rule = replace(form.rule.rule(), text="")
     if reason := misfit(rule, schema):
         raise DomconError(f"in rule {number}, {reason}")
     worded = sentence(rule, schema)
     # Any wording of the rule will do, so that a file outlives a change of phrasing.
-    if form.text != worded and _id_of(form.text, schema) != rule.id:
+    if form.text != worded and not _says(form.text, rule, schema):
         raise DomconError(
             f"the sentence of rule {number} (“{form.text}”) does not match its structure "
             f"(“{worded}”). Rules are changed on the window's Rules page"
         )
     if form.id != rule.id:
         raise DomconError(f"rule {number} has the id {form.id}, but its content gives {rule.id}")
-    return Entry(rule, form.evidence, form.origin, form.verdict, form.note)
+    if form.text != worded and form.text.isprintable():
+        rule = replace(rule, text=form.text)
+    said = form.origin, form.verdict, form.note, form.grade, form.reason
+    return Entry(rule, form.evidence.value(), *said)
 
 
-def _id_of(text: str, schema: Schema) -> str | None:
+def _says(text: str, rule: Rule, schema: Schema) -> bool:
+    """The text reads as the rule. An equation that was saved as a relation reads as a formula."""
     try:
-        return parse(text, schema).id
+        read = parse(text, schema)
     except RuleSyntaxError:
-        return None
+        return False
+    if isinstance(read, Formula) and not (read.when or read.percent) and as_relation(read) == rule:
+        return True
+    return read == rule
 
 
 def _refuse_repeats(what: str, names: tuple[str, ...]) -> None:

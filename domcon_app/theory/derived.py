@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.data.schema import Schema, number_in
+from domcon_app.data.schema import Schema
 from domcon_app.theory.expression import Expression
 from domcon_app.theory.formula import Formula, present
-from domcon_app.theory.intervals import bounds
-from domcon_app.theory.literal import Categories, Literal, changed
+from domcon_app.theory.literal import Literal, changed
 from domcon_app.theory.sides import intersection
 
 
@@ -91,33 +90,32 @@ class Derived:
         return followed.defined & ~changed(records, followed.records).any(axis=1)
 
     def work_out(
-        self, origin: np.ndarray, records: np.ndarray, binds: np.ndarray | None = None
+        self, origin: np.ndarray, records: np.ndarray, mends: np.ndarray | None = None
     ) -> Followed:
         """A cell stays as it is in `origin` until an input changes, and a gap stays a gap.
 
-        `binds` spares working that out again. A formula that binds a row which breaks it mends it.
+        `mends` is [row, formula]: it binds the row even if the origin breaks it.
         """
         schema, records = self.schema, np.array(records, dtype=float)
         following, defined = np.zeros(records.shape, dtype=bool), np.ones(len(records), dtype=bool)
-        keeps = self.binds(origin) if binds is None else None
+        keeps = self.binds(origin)
         for number, formula in enumerate(self.formulas):
             position, definition = schema.index(_name(formula)), _definition(formula)
             own, met = origin[:, position], formula.meets(schema, origin)
             active = formula.meets(schema, records) & present(definition.features, schema, records)
-            active &= (keeps if binds is None else binds)[:, number]  # type: ignore[index]
+            active &= keeps[:, number] | (mends is not None and mends[:, number])
             inputs = list(map(schema.index, definition.features))
             same = met & ~changed(origin[:, inputs], records[:, inputs]).any(axis=1)
-            if keeps is None:
-                same &= ~formula.broken(schema, origin)
+            same &= keeps[:, number]
             before, exact = definition.on(schema, origin), definition.on(schema, records)
             scale, shift = self.offsets(formula, origin)
             value = np.round(scale * exact + shift, self.decimals(formula)) + 0.0
-            if (fallback := _fallback(formula)) is None:
+            if (instead := fallback(formula)) is None:
                 same |= np.isnan(exact) & np.isnan(before)
                 defined &= ~active | same | ~np.isnan(exact)
                 same |= np.isnan(exact)
             else:
-                value[np.isnan(exact)] = fallback
+                value[np.isnan(exact)] = instead
             same |= met & np.isnan(own) & ~np.isnan(before)
             records[active, position] = np.where(same, own, value)[active]
             following[:, position] |= active
@@ -165,80 +163,6 @@ class Derived:
                     gradient[..., schema.index(name)] += passed * slope.reshape(shape)
         return gradient
 
-    def bounds(
-        self, origin: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """[row, feature] twice: the ends of `follow` for records between `low` and `high`.
-
-        Categories range over their codes, and NaN ends are a gap that stays. A derived feature's
-        own ends count only where its formulas may not apply.
-        """
-        schema, binds = self.schema, self.binds(origin)
-        low, high = np.array(low, dtype=float), np.array(high, dtype=float)
-        for name in self.names:
-            position, follows = schema.index(name), np.zeros(len(origin), dtype=bool)
-            least, most = np.full((2, len(origin)), np.nan)
-            for number, formula in enumerate(self.formulas):
-                if formula.defines == name:
-                    may, must = self._may_apply(formula, low, high)
-                    follows |= must & binds[:, number]
-                    for values in self._extremes(formula, origin, low, high):
-                        values = np.where(may & binds[:, number], values, np.nan)
-                        least, most = np.fmin(least, values), np.fmax(most, values)
-            low[:, position] = np.where(follows, least, np.fmin(least, low[:, position]))
-            high[:, position] = np.where(follows, most, np.fmax(most, high[:, position]))
-        return low, high
-
-    def _may_apply(
-        self, formula: Formula, low: np.ndarray, high: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """[row] twice: the formula applies to some of the records between the ends, and to all."""
-        inputs = list(map(self.schema.index, _definition(formula).features))
-        may = ~np.isnan(low[:, inputs]).any(axis=1)
-        must = may.copy()
-        for side in formula.when:
-            position = self.schema.index(side.feature)
-            first, last = low[:, position], high[:, position]
-            varies = first < last
-            if not isinstance(side, Categories):
-                varies = np.not_equal(*np.searchsorted(side.thresholds, [first, last], "right"))
-            inside = side.matches(self.schema.features[position], first)
-            may, must = may & (inside | varies), must & inside & ~varies
-        return may, must
-
-    def _extremes(
-        self, formula: Formula, origin: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> list[np.ndarray]:
-        """Values, NaN where there is none, between which lies all that the formula can give."""
-        schema, definition = self.schema, _definition(formula)
-        found = bounds(definition, lambda name: number_ends(schema, low, high, name))
-        own, before = origin[:, schema.index(_name(formula))], definition.on(schema, origin)
-        gap = formula.meets(schema, origin) & np.isnan(own) & ~np.isnan(before)
-        scale, shift = self.offsets(formula, origin)
-        with np.errstate(all="ignore"):
-            ends = [np.round(scale * end + shift, self.decimals(formula)) for end in found[:2]]
-        inputs = list(map(schema.index, definition.features))
-        home = ((low <= origin) & (origin <= high))[:, inputs].all(axis=1)
-        if (fallback := _fallback(formula)) is None:
-            home |= found.partial & np.isnan(before)
-        else:
-            ends.append(np.where(found.partial, fallback, np.nan))
-        return [np.where(home, own, np.nan), *(np.where(gap, np.nan, end) for end in ends)]
-
-
-def number_ends(
-    schema: Schema, low: np.ndarray, high: np.ndarray, name: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """[row] twice: a feature's ends as numbers. Those of a category are given as codes."""
-    position = schema.index(name)
-    feature, first, last = schema.features[position], low[:, position], high[:, position]
-    if not feature.categorical:
-        return first, last
-    codes = np.arange(len(feature.values))
-    among = (first[:, None] <= codes) & (codes <= last[:, None])
-    spelt = np.where(among, [*map(number_in, feature.values)], np.nan)
-    return np.fmin.reduce(spelt, axis=1), np.fmax.reduce(spelt, axis=1)
-
 
 def _name(formula: Formula) -> str:
     return formula.solved_for or formula.left.name
@@ -249,7 +173,8 @@ def _definition(formula: Formula) -> Expression:
     return formula.definition
 
 
-def _fallback(formula: Formula) -> float | None:
+def fallback(formula: Formula) -> float | None:
+    """What the worked-out cell holds where the definition has no value; NaN for a gap."""
     if formula.otherwise is None or formula.solved_for:
         return None
     return np.nan if formula.otherwise == "missing" else formula.otherwise

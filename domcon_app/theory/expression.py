@@ -19,6 +19,8 @@ Value = TypeVar("Value")
 
 FUNCTIONS = ("min", "max", "abs", "sqrt", "log", "log10", "exp", "round", "floor", "ceil")
 ROUNDINGS = ("round", "floor", "ceil")
+# The most levels that a rule's expression may have. Tolerances and exports nest deeper still.
+MOST_DEPTH = 30
 
 
 @dataclass(frozen=True)

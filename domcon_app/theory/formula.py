@@ -18,6 +18,8 @@ Comparison = OneOf["=", "<=", ">=", "<", ">"]
 FLOAT_SHARE = 1e-15
 # A tolerance has many parts, so rows are checked in blocks that stay in the processor's cache.
 BLOCK_ROWS = 16_384
+# The most parts that a test may have when it is written out, as an export must.
+MOST_PARTS = 20_000
 
 
 @dataclass(frozen=True)

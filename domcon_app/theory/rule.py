@@ -35,6 +35,7 @@ __all__ = [
     "Relation",
     "Rule",
     "Term",
+    "as_relation",
     "is_fraction",
     "sides_of",
 ]
@@ -167,3 +168,17 @@ def sides_of(rule: Rule) -> tuple[Literal, ...]:
     if isinstance(rule, Relation):
         return ()
     return rule.literals if isinstance(rule, Box) else rule.when
+
+
+def as_relation(formula: Formula) -> Relation | None:
+    """The comparison multiplied out, with its amount of tolerance and nothing else."""
+    lower, upper = formula.left, formula.right
+    if formula.op in (">=", ">"):
+        lower, upper = upper, lower
+    totals = (lower - upper).polynomial
+    if totals is None or not all(map(math.isfinite, totals.values())):
+        return None
+    terms = tuple(Term(names, weight) for names, weight in totals.items() if names and weight)
+    if not terms:
+        return None
+    return Relation(terms, "=" if formula.op == "=" else "<=", -totals.get((), 0.0), formula.amount)

@@ -70,14 +70,8 @@ class Entry:
     """A law says that a record cannot exist; a habit only that none was seen."""
     reason: str = ""
     """Why it has that grade."""
-    group: str = ""
-    """Shared by the rules that say one thing; empty for a rule that stands alone."""
     waits: bool = field(default=False, compare=False)
     """One of its theory's switches keeps it off until it is accepted. The theory sets this."""
-
-    @property
-    def group_id(self) -> str:
-        return self.group or self.rule.id
 
     @property
     def enforced(self) -> bool:
@@ -117,10 +111,10 @@ class Provenance:
     """The file's columns in order, so that a later file with no header can be matched."""
     expected_rejected: float | None = None
     """The cross-validated share of real rows that the laws and habits reject."""
-    laws_rejected: float | None = None
-    """The same for the laws alone."""
     notices: tuple[str, ...] = ()
     version: str = __version__
+    laws_rejected: float | None = None
+    """Like `expected_rejected`, for the laws alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +192,16 @@ class Theory:
         )
 
     @cached_property
+    def own_formulas(self) -> tuple[Formula, ...]:
+        """The enforced formulas that the expert wrote or accepted. A further one must fit these."""
+        return tuple(
+            entry.rule
+            for entry in self.entries
+            if isinstance(entry.rule, Formula) and entry.rule.defines and entry.enforced
+            if entry.origin == "written" or entry.verdict == "accepted"
+        )
+
+    @cached_property
     def digest(self) -> str:
         """A hash of the rules that are enforced, and of the formulas that bind besides."""
         ids = [sorted(rule.id for rule in rules) for rules in (self.enforced, self.near_formulas)]
@@ -229,8 +233,8 @@ class Theory:
     def grid(self, schema: Schema) -> Grid:
         """The enforced rules, compiled for rows that are coded by `schema`."""
         # Of two formulas for one feature, the first is the one that works it out.
-        theirs = {e.rule.id for e in self.entries if e.origin == "written" or e.verdict != "open"}
-        rules = sorted(self.enforced, key=lambda r: r.defines is None or r.id not in theirs)
+        own = {formula.id for formula in self.own_formulas}
+        rules = sorted(self.enforced, key=lambda rule: rule.id not in own)
         near = [f for f in self.near_formulas if all(name in schema for name in f.features)]
         return Grid(rules, schema, near)
 

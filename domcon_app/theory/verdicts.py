@@ -5,7 +5,17 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 
 from domcon_app.data.schema import Schema, number_in
-from domcon_app.theory.rule import Box, Categories, Formula, Literal, Relation, Rule, sides_of
+from domcon_app.theory.derived import clash
+from domcon_app.theory.rule import (
+    Box,
+    Categories,
+    Formula,
+    Literal,
+    Relation,
+    Rule,
+    as_relation,
+    sides_of,
+)
 from domcon_app.theory.sides import intersection, other_values, recordable, seen
 from domcon_app.theory.theory import UNMEASURED, Entry, Evidence, Theory, Verdict
 
@@ -29,7 +39,8 @@ def apply_rulings(
 
     A ruled rule that the theory lacks takes the place of any that rejects the same recordable
     rows, and keeps its id. Otherwise it joins the end, with the evidence that `measure` gives.
-    Rejecting a near-rule also switches off the rules that only carve its exceptions out.
+    Rejecting a near-rule also switches off the rules that only carve its exceptions out, and
+    the expert's formula for a feature switches off a learned one that clashes with it.
     """
     schema = theory.schema
     said = {ruling.rule.id: ruling for ruling in rulings}
@@ -65,6 +76,13 @@ def apply_rulings(
             unjudged = entry.origin == "learned" and entry.verdict == "open"
             if unjudged and _carved_from(near, entry.rule, schema):
                 entries[entry.rule.id] = replace(entry, origin="near")
+    ruled_theory = replace(theory, entries=tuple(entries.values()))
+    if not (own_formulas := ruled_theory.own_formulas):
+        return ruled_theory
+    for entry in ruled_theory.entries:
+        unjudged = entry.origin == "learned" and entry.verdict == "open"
+        if unjudged and isinstance(entry.rule, Formula) and clash(entry.rule, own_formulas):
+            entries[entry.rule.id] = replace(entry, origin="near")
     return replace(theory, entries=tuple(entries.values()))
 
 
@@ -112,16 +130,25 @@ def effect(rule: Rule, schema: Schema) -> Hashable:
     if isinstance(rule, Relation):
         return _relation_effect(rule, schema)
     sides = tuple(_side_effect(side, schema) for side in sides_of(rule))
-    if isinstance(rule, Formula):
-        return replace(rule, when=(), decimals=()), bool(rule.decimals), sides
-    return sides
+    if isinstance(rule, Box):
+        return sides
+    whole = all(schema[name].kind == "integer" for name in rule.operands)
+    relation = as_relation(rule) if whole and rule.op == "=" and not sides else None
+    if (
+        relation
+        and relation.step(schema)
+        and not rule.percent
+        and not (rule.decimals and rule.amount)
+    ):
+        return _relation_effect(relation, schema)
+    return replace(rule, when=(), decimals=(), solved_for=""), bool(rule.decimals), sides
 
 
 def _ruled(entry: Entry, ruling: Ruling) -> Entry:
     origin = "written" if ruling.written else entry.origin
     rule = ruling.rule if ruling.written or ruling.rule.id != entry.rule.id else entry.rule
     ruled = replace(entry, rule=rule, origin=origin, verdict=ruling.verdict, note=ruling.note)
-    return replace(ruled, grade="law", reason="", group="") if ruling.written else ruled
+    return replace(ruled, grade="law", reason="") if ruling.written else ruled
 
 
 def _carved_from(near: Rule, rule: Rule, schema: Schema) -> bool:

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import jsonschema
@@ -17,18 +17,20 @@ from domcon_app.formats.theory_file import (
     theory_from_text,
     theory_text,
 )
-from domcon_app.theory.language import parse
-from domcon_app.theory.rule import Categories
+from domcon_app.formats.theory_records import UNGRADED, ValueForm
+from domcon_app.theory.language import parse, sentence
+from domcon_app.theory.rule import Categories, as_relation
 from domcon_app.theory.theory import Clauses, Entry, Evidence, LearnSettings, Provenance, Theory
 from tests.rules import NETWORK, random_case
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "theory-v1.json"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "theory-v2.json"
+VERSION_1 = FIXTURE.with_name("theory-v1.json")
 
 
-def fixture_theory():
-    """What the fixture holds: every part of format version 1."""
+def version_1_theory():
+    """What the fixture of version 1 holds: every part of that format."""
     edges = (Edge(0.0, True), Edge(0.5, False))
-    rate = replace(NETWORK["rate"], edges=edges, has_missing=True, typical=0.25)
+    rate = replace(NETWORK["rate"], edges=edges, has_missing=True, has_infinite=True, typical=0.25)
     zone = Feature("zone", "categorical", ("in", "out"), one_hot=("z_in", "z_out"), protected=True)
     features = (NETWORK["flag"], NETWORK["src_bytes"], NETWORK["total-bytes"], rate, zone)
     schema = Schema(features, "class", ("attack", "normal"))
@@ -42,18 +44,65 @@ def fixture_theory():
         "rate <= 0.2 or 0.4 < rate < 0.9": (Evidence(900), "learned", "rejected", "größe\n“gap”"),
         "flag in {REJ, RSTO, S0, SF} and flag is not missing": (),
         "src_bytes is a whole number and src_bytes >= 0": (),
-        "src_bytes = rate * total-bytes + 40 within 0.5": (Evidence(), "written"),
     }
-    entries = tuple(Entry(parse(text, schema), *rest) for text, rest in rules.items())
+    learned = (Entry(parse(text, schema), *rest or [Evidence()]) for text, rest in rules.items())
+    relation = as_relation(parse("src_bytes = rate * total-bytes + 40 within 0.5", schema))
+    entries = (
+        *(replace(entry, grade="habit", reason=UNGRADED) for entry in learned),
+        Entry(relation, origin="written"),
+    )
     settings = LearnSettings("valiant", 0.02, 10, 2, 3, True, (("rate", edges),), 5)
     reading = ReadOptions("class", False, (), ";", 1, ",", "Sheet1", (("flag", "categorical"),))
+    reading = replace(reading, guess_unknown=False)
     columns = ("flag", "src_bytes", "total-bytes", "rate", "z_in", "z_out", "class")
     made = Provenance("flows.csv", "ab12", 900, settings, reading, columns, 0.004, ("Hi",), "1.0.0")
-    return Theory(schema, entries, made, Clauses(64, 20, ((Categories("flag", ("S0",)), 5),)))
+    clauses = Clauses(64, 20, ((Categories("flag", ("S0",)), 5),))
+    return Theory(schema, entries, made, clauses, habits=True)
 
 
-def test_the_version_1_fixture_opens_whole():
-    assert load_theory(FIXTURE) == fixture_theory()
+def fixture_theory():
+    """Every part of the format."""
+    old = version_1_theory()
+    flag, sent, *others = old.schema.features
+    sent = replace(sent, unknown=(-9999.0,), has_blanks=True, has_missing=True, percent=True)
+    schema = replace(old.schema, features=(flag, sent, *others))
+    texts = (
+        "IF flag is SF then rate = src_bytes / total-bytes within 1% + rounding"
+        ", or 0 where undefined",
+        "rate = log10(src_bytes) within 2, solved for src_bytes",
+    )
+    formulas = (Entry(parse(text, schema), origin="written") for text in texts)
+    made = replace(old.provenance, laws_rejected=0.001)
+    theory = replace(old, schema=schema, entries=(*old.entries, *formulas), provenance=made)
+    return theory.signed("The auditor", "2027-01-31")
+
+
+def test_the_fixture_opens_whole():
+    theory = load_theory(FIXTURE)
+    assert theory == fixture_theory() and theory.signature_holds
+    assert theory.entries[-2].rule.text.startswith("IF flag is SF then")
+
+
+def test_the_version_1_fixture_opens_whole_and_keeps_its_ids_words_and_enforced_rules():
+    theory, filed = load_theory(VERSION_1), json.loads(VERSION_1.read_text("utf-8"))["rules"]
+    assert theory == version_1_theory()
+    for opened in (theory, theory_from_text(theory_text(theory))):
+        shown = [(e.rule.id, sentence(e.rule, theory.schema)) for e in opened.entries]
+        assert shown == [(entry["id"], entry["text"]) for entry in filed]
+        assert [e.enforced for e in opened.entries] == [True, False, False, True, True, True]
+
+
+@pytest.mark.parametrize("form", ValueForm.__subclasses__())
+def test_every_field_of_a_saved_value_is_in_the_format(form):
+    assert set(form.model_fields) == {field.name for field in fields(form.builds)}
+
+
+def test_text_typed_for_another_table_gives_way_to_one_that_is_true_of_this():
+    rule = parse("if flag != S0 then rate = 0", NETWORK)
+    flag = replace(NETWORK["flag"], values=(*NETWORK["flag"].values, "SH"))
+    theory = Theory(Schema((flag, NETWORK["rate"])), (Entry(rule),))
+    (opened,) = theory_from_text(theory_text(theory)).enforced
+    assert opened == rule and "SH" in sentence(opened, theory.schema)
 
 
 def test_the_fixture_holds_every_key_of_the_format():
@@ -99,16 +148,21 @@ def test_no_folder_of_this_machine_is_saved(path):
     assert "ada" not in text and '"t.csv"' in text
 
 
-def test_a_file_saved_again_by_an_editor_opens(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_file_saved_again_by_an_editor_opens(tmp_path, encoding):
     text = FIXTURE.read_text("utf-8").replace("if flag = REJ then", "IF flag is REJ THEN")
-    (tmp_path / "t.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "t.json").write_text(text, encoding=encoding, newline="\r\n")
     assert load_theory(tmp_path / "t.json") == fixture_theory()
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1,', '"version": 2,', "newer domcon"),
+        ('"version": 2,', '"version": 3,', "newer domcon"),
+        ('["log10", "src_bytes"]', '["eval", "src_bytes"]', "is not an expression"),
+        ('["log10", "src_bytes"]', '["log10", "src_bytes", 1]', "is not an expression"),
+        ('["log10", "src_bytes"]', '["abs", ' * 40 + '"src_bytes"' + "]" * 40, "30 levels"),
+        ('["log10", "src_bytes"]', '["log", "src_bytes"]', "sentence of rule 8"),
         ('"domcon-theory"', '"domcon-project"', "not a theory file"),
         ("then src_bytes = 0", "then src_bytes = 5", "sentence of rule 1 .* does not match"),
         ("then src_bytes = 0", "then what?", "sentence of rule 1 .* does not match"),
@@ -142,7 +196,7 @@ def test_a_damaged_file_names_the_cause(old, new, words):
         (b" \n", "is empty"),
         (b"a,b\n1,2\n", "not a theory file"),
         (b"[1]", "not a theory file"),
-        (b"PK\x03\x04\xff\xfe", "not UTF-8 text"),
+        (b"PK\x03\x04\xff\xfe", "not UTF-8 or UTF-16 text"),
         (b'{"format": "domcon-theory", "vers', "cut short"),
         (None, "Cannot read"),
     ],

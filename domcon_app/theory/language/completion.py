@@ -19,7 +19,7 @@ def complete(text: str, cursor: int, schema: Schema) -> tuple[int, list[str]]:
     text = text[:cursor]
     start = len(text)
     for piece in _PIECE.finditer(text):
-        if piece.end() == len(text) and piece[0] not in "{}()[],+*/":
+        if piece.end() == len(text) and piece[0] not in "{}()[],+*/^%":
             start = piece.start()
     parser = Parser(text[:start], schema)
     with suppress(RuleSyntaxError):

@@ -8,13 +8,17 @@ from dataclasses import dataclass, replace
 
 from domcon_app.data.schema import Schema
 from domcon_app.theory.language.scanner import RuleSyntaxError
-from domcon_app.theory.rule import Box, Categories, Literal, Numbers
+from domcon_app.theory.rule import Categories, Literal, Numbers
 from domcon_app.theory.sides import intersection, listed, other_values, union
 
 Region = dict[str, Literal] | RuleSyntaxError
 """A box by feature, or why these rows make no box. That matters only if the rule needs them."""
 
 Span = tuple[int, int]
+
+# A comparison with arithmetic is carried through the logic as a side on a feature of this name.
+ARITHMETIC = "\0arithmetic"
+FAILS, HOLDS = Numbers(ARITHMETIC, ()), Numbers(ARITHMETIC, (), missing=True)
 
 WHOLE_ALONE = "“is a whole number” needs a rule of its own, such as: x is a whole number and x >= 0"
 
@@ -36,6 +40,10 @@ class Condition:
     def whole(cls, name: str, span: Span) -> "Condition":
         return cls(RuleSyntaxError(WHOLE_ALONE, *span), {name: Numbers(name, (), fractions=True)})
 
+    @classmethod
+    def arithmetic(cls) -> "Condition":
+        return cls({ARITHMETIC: HOLDS}, {ARITHMETIC: FAILS})
+
     def __invert__(self) -> "Condition":
         return Condition(self.false, self.true)
 
@@ -45,19 +53,15 @@ class Condition:
     def either(self, other: "Condition", span: Span) -> "Condition":
         return ~(~self).both(~other, span)
 
-    def box(self, schema: Schema) -> Box:
-        """The rows that break this condition."""
+    def breach(self, schema: Schema) -> dict[str, Literal]:
+        """The rows that break this condition, as a side for each feature."""
         if isinstance(self.false, RuleSyntaxError):
             raise self.false
-        sides = tuple(self.false.values())
-        if len(sides) == 1:
-            return Box(sides)
-        return Box(
-            tuple(
-                listed(side, schema[side.feature]) if isinstance(side, Categories) else side
-                for side in sides
-            )
-        )
+        alone = len(self.false) == 1
+        return {
+            name: listed(side, schema[name]) if isinstance(side, Categories) and not alone else side
+            for name, side in self.false.items()
+        }
 
 
 def _meet(one: Region, other: Region, span: Span) -> Region:

@@ -1,59 +1,71 @@
 """From a sentence to its rule."""
 
-import math
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema, number_in, number_text
-from domcon_app.theory.language.conditions import Condition, Span
+from domcon_app.theory.derived import clash
+from domcon_app.theory.expression import Expression, column
+from domcon_app.theory.formula import MOST_PARTS, Comparison
+from domcon_app.theory.language.arithmetic import MIRRORED, SIGNS, ArithmeticParser
+from domcon_app.theory.language.comparison import NEGATED, plainest
+from domcon_app.theory.language.conditions import ARITHMETIC, HOLDS, Condition, Span
 from domcon_app.theory.language.scanner import (
     RuleSyntaxError,
-    Scanner,
     name_text,
     suggestion,
     value_text,
 )
-from domcon_app.theory.rule import Categories, Numbers, Relation, Rule, Term
+from domcon_app.theory.rule import Box, Categories, Formula, Numbers, Rule
 from domcon_app.theory.sides import nothing, outside, point
 
-SIGNS = ("=", "!=", "<=", "<", ">=", ">")
-MIRRORED = {"<=": ">=", "<": ">", ">=": "<=", ">": "<"}
+_WITHIN = re.compile(r"within\b|±", re.IGNORECASE)
 
 
-def parse(text: str, schema: Schema) -> Rule:
-    return Parser(text, schema).rule()
+def parse(text: str, schema: Schema, beside: Iterable[Formula] = ()) -> Rule:
+    """The rule, which remembers its text. A formula must not clash with those `beside` it."""
+    parser = Parser(text, schema)
+    rule = parser.rule()
+    if isinstance(rule, Formula) and (reason := clash(rule, beside)):
+        raise RuleSyntaxError(f"{reason[0].upper()}{reason[1:]}.", *parser.defined_at)
+    # It is shown on one line, and in comments of exported code.
+    line = text.strip() if text.strip().isprintable() else " ".join(text.split())
+    with suppress(RuleSyntaxError):
+        if line == text.strip() or Parser(line, schema).rule() == rule:
+            return replace(rule, text=line if line.isprintable() else "")
+    return rule
 
 
-@dataclass(frozen=True)
-class Sum:
-    """One side of a comparison. A term with no features is a constant."""
-
-    terms: tuple[Term, ...]
-    name: str | None
-    """The feature, when the side is nothing but its name."""
-
-    @property
-    def constant(self) -> float | None:
-        if any(term.features for term in self.terms):
-            return None
-        return sum(term.coefficient for term in self.terms)
-
-
-class Parser(Scanner):
+class Parser(ArithmeticParser):
     def __init__(self, text: str, schema: Schema) -> None:
         super().__init__(text)
         self.schema = schema
-        self.relation: Relation | None = None
+        self.formula: Formula | None = None
+        """The comparison with arithmetic, of which a rule has at most one."""
+        self.formula_at = self.defined_at = (0, 0)
 
     def rule(self) -> Rule:
-        try:
-            condition = self._implication()
-        except RecursionError:
-            raise RuleSyntaxError("The brackets go too deep.", 0, len(self.text)) from None
+        condition = self._implication()
         if self.text[self.at :].rstrip() not in ("", ".", ";"):
             raise self.unexpected()
-        return self.relation or condition.box(self.schema)
+        sides, formula = condition.breach(self.schema), self.formula
+        if formula is None:
+            return Box(tuple(sides.values()))
+        if sides.pop(ARITHMETIC) == HOLDS:
+            if formula.op == "=" or formula.amount or formula.percent or formula.decimals:
+                message = "An equation, or a comparison with “within”, belongs after “then”."
+                raise RuleSyntaxError(message, *self.formula_at)
+            formula = replace(formula, op=cast(Comparison, NEGATED[formula.op]))
+        rule = plainest(replace(formula, when=tuple(sides.values())), self.schema)
+        if isinstance(rule, Formula) and rule.excess.size > MOST_PARTS:
+            message = "Its rounding takes too long to work out. Give a tolerance with “within”."
+            raise RuleSyntaxError(message, *self.formula_at)
+        return rule
 
     def _implication(self) -> Condition:
         opened = self.take("if")
@@ -81,25 +93,47 @@ class Parser(Scanner):
 
     def _link(self, word: str) -> Span | None:
         start = self.at
-        return (start, self.end) if not self.relation and self.take(word) else None
+        return (start, self.end) if self.take(word, offer=not self.formula) else None
 
     def _one(self) -> Condition:
-        if self.take("not", offer=False):
-            return ~self._one()
-        if self.take("(", offer=False):
-            condition = self._any()
-            self.need(")")
-            return condition
         start = self.at
-        left = self._sum()
-        if left.name is not None and (phrase := self._phrase(self.schema[left.name], start)):
+        if self.take("not", offer=False):
+            with self.nested(start):
+                return ~self._one()
+        if not self.text.startswith("(", start):
+            return self._test()
+        # A bracket opens arithmetic or a condition. If neither fits, the further one tells.
+        formula = self.formula
+        try:
+            return self._test()
+        except RuleSyntaxError as error:
+            first, reached = error, self.at
+        self.formula = formula
+        self.advance(start + 1)
+        try:
+            with self.nested(start):
+                condition = self._any()
+            self.need(")")
+        except RuleSyntaxError:
+            if reached > self.at:
+                raise first from None
+            raise
+        return condition
+
+    def _test(self) -> Condition:
+        start = self.at
+        left = self.expression()
+        lone = self.schema[left.name] if left.op == "column" else None
+        if lone and (phrase := self._phrase(lone, start)):
             return phrase
-        ordered = left.name is None or not self.schema[left.name].categorical
-        sign = self.take(*SIGNS, offer=ordered) or self.need("=")
-        right = self._sum()
-        condition = self._comparison(left, sign, right, start)
-        if left.constant is not None and not self.relation and (more := self.take(*MIRRORED)):
-            second = self._comparison(right, more, self._sum(), start)
+        left_at = start, self.end
+        sign = self.take(*SIGNS, offer=not (lone and lone.categorical)) or self.need("=")
+        middle = self.at
+        right = self.expression()
+        right_at = middle, self.end
+        condition = self._comparison(left, sign, right, left_at, right_at)
+        if not left.features and (more := self.take(*MIRRORED, offer=not self.formula)):
+            second = self._comparison(right, more, self.expression(), right_at, right_at)
             return condition.both(second, (start, self.end))
         return condition
 
@@ -115,9 +149,9 @@ class Parser(Scanner):
         if self.take("in", offer=not copula):
             condition = self._set(feature)
         elif self.take("between", offer=not feature.categorical):
-            low = self._bound(feature, ">=", self._number(), start)
+            low = self._bound(feature, ">=", self.signed_number(), start)
             self.need("and")
-            high = self._bound(feature, "<=", self._number(), start)
+            high = self._bound(feature, "<=", self.signed_number(), start)
             condition = low.both(high, (start, self.end))
             if condition.true == {feature.name: nothing(feature)}:
                 raise self.error("No value lies between these. Put the smaller one first.", start)
@@ -135,7 +169,7 @@ class Parser(Scanner):
 
     def _equals(self, feature: Feature) -> Condition:
         if not feature.categorical:
-            return Condition.among(Numbers(feature.name, (point(self._number()),)))
+            return Condition.among(Numbers(feature.name, (point(self.signed_number()),)))
         if "missing" not in map(str.casefold, feature.values) and self.take("missing", offer=False):
             return Condition.missing(nothing(feature))
         return Condition.among(Categories(feature.name, (self._category(feature),)))
@@ -147,7 +181,7 @@ class Parser(Scanner):
             if feature.categorical:
                 categories.append(self._category(feature))
             else:
-                numbers.append(point(self._number()))
+                numbers.append(point(self.signed_number()))
             if self.need(",", "}") == "}":
                 break
         if feature.categorical:
@@ -171,45 +205,13 @@ class Parser(Scanner):
             start,
         )
 
-    def _number(self) -> float:
-        negative = self.take("-", "+", offer=False) == "-"
-        if (number := self.number()) is None:
-            raise self.unexpected("a number")
-        return -number if negative else number
+    def at_variable(self, opening: str) -> bool:
+        rest = self.text[self.at :].casefold()
+        names = (name.casefold() for name in self.schema.names if len(name) >= len(opening))
+        return any(map(rest.startswith, names))
 
-    def _sum(self) -> Sum:
-        terms = []
-        sign = self.take("-", "+", offer=False)
-        plain = sign is None
-        while True:
-            term, factors = self._product(-1.0 if sign == "-" else 1.0)
-            terms.append(term)
-            if not (sign := self.take("+", "-", offer=False)):
-                lone = plain and len(terms) == factors == len(term.features) == 1
-                return Sum(tuple(terms), term.features[0] if lone else None)
-
-    def _product(self, coefficient: float) -> tuple[Term, int]:
-        start, factors = self.at, 0
-        names: list[str] = []
-        while True:
-            factors += 1
-            if (number := self.number()) is None:
-                names.append(self._name())
-            else:
-                coefficient *= number
-            while self.take("/", offer=False):
-                factors += 1
-                if not (divisor := self.number()):
-                    message = (
-                        "Divide only by a number other than 0. For a = b / c, write a * c = b."
-                    )
-                    raise self.error(message, start)
-                coefficient /= divisor
-            if not self.take("*", offer=False):
-                break
-        if len(names) > 2:
-            raise self.error("At most two features can be multiplied.", start)
-        return Term(tuple(sorted(names)), coefficient), factors
+    def variable(self) -> Expression:
+        return column(self._name())
 
     def _name(self) -> str:
         start = self.at
@@ -223,24 +225,70 @@ class Parser(Scanner):
             raise self.error(f"There is no feature {name_text(name)}. {hint}", start)
         return name
 
-    def _comparison(self, left: Sum, sign: str, right: Sum, start: int) -> Condition:
-        if left.name is not None and right.constant is not None:
-            return self._bound(self.schema[left.name], sign, right.constant, start)
-        if right.name is not None and left.constant is not None:
-            mirrored = MIRRORED.get(sign, sign)
-            return self._bound(self.schema[right.name], mirrored, left.constant, start)
-        self.relation = self._relation(left, sign, right, start)
-        if self.text[:start].strip() or self.text[self.at :].rstrip() not in ("", ".", ";"):
-            raise RuleSyntaxError(
-                "A comparison between features, or with arithmetic, must be the whole rule.",
-                start if self.text[:start].strip() else self.at,
-                self.end if self.text[:start].strip() else len(self.text),
-            )
-        return Condition({}, {})
+    def _comparison(
+        self, left: Expression, sign: str, right: Expression, left_at: Span, right_at: Span
+    ) -> Condition:
+        start = left_at[0]
+        if not _WITHIN.match(self.text, self.at):
+            for one, way, other in ((left, sign, right), (right, MIRRORED.get(sign, sign), left)):
+                if one.op == "column" and not other.features:
+                    return self._bound(self.schema[one.name], way, other.evaluate(float), start)
+        self._require_arithmetic(left - right, sign, start)
+        self.defined_at = left_at
+        if sign == "=" and right.op == "column" and left.op != "column":
+            left, right, self.defined_at = right, left, right_at
+        self.formula = self._ending(self._within(Formula(left, cast(Comparison, sign), right)))
+        self.formula_at = start, self.end
+        return Condition.arithmetic()
+
+    def _require_arithmetic(self, difference: Expression, sign: str, start: int) -> None:
+        if self.formula:
+            message = "A rule has one comparison with arithmetic or between features, not two."
+            raise self.error(message, start)
+        terms = difference.polynomial
+        if terms is not None and not any(names and weight for names, weight in terms.items()):
+            raise self.error("This comparison does not depend on any feature.", start)
+        for feature in map(self.schema.__getitem__, difference.features):
+            if np.isnan([number_in(value) for value in feature.values]).any():
+                message = f"{name_text(feature.name)} holds categories, so it has no arithmetic."
+                raise self.error(message, start)
+        if sign == "!=":
+            raise self.error("Compare these features with =, <, <=, > or >=.", start)
+
+    def _within(self, formula: Formula) -> Formula:
+        """With its tolerance: an amount, a percentage, "rounding", or a sum of those."""
+        if formula.op in ("<", ">") or not self.take("within"):
+            return formula.to_rounding(self.schema) if formula.op == "=" else formula
+        while True:
+            if self.take("rounding"):
+                formula = formula.to_rounding(self.schema)
+            elif (number := self.number()) is None:
+                raise self.unexpected("a tolerance of 0 or more")
+            elif self.take("%", offer=False):
+                formula = replace(formula, percent=number)
+            else:
+                formula = replace(formula, amount=number)
+            if not self.take("+", offer=False):
+                return formula
+
+    def _ending(self, formula: Formula) -> Formula:
+        """With what it gives where it is undefined, and the feature that it is solved for."""
+        start = self.at
+        if self.take("or else", offer=False):
+            gap = self.take("missing")
+            formula = replace(formula, otherwise="missing" if gap else self.signed_number())
+            self.need("where undefined")
+            if formula.op != "=" or formula.left.op != "column":
+                raise self.error("This needs an equation with one feature on its left.", start)
+        if not self.take("solved for", offer=False):
+            return formula
+        start, name = self.at, self._name()
+        self.defined_at = start, self.end
+        if self.schema[name].categorical or (turned := formula.turned(name)) is None:
+            raise self.error(f"The formula cannot be solved for {name_text(name)}.", start)
+        return turned
 
     def _bound(self, feature: Feature, sign: str, number: float, start: int) -> Condition:
-        if not math.isfinite(number):
-            raise self.error("This number is too large.", start)
         before, after = point(number)
         intervals: dict[str, tuple[tuple[Edge, Edge], ...]] = {
             "=": ((before, after),),
@@ -260,31 +308,3 @@ class Parser(Scanner):
             raise self.error(message, start)
         inside = [v for v, on in zip(feature.values, side.covers(numbers), strict=True) if on]
         return Condition.among(Categories(feature.name, tuple(inside)))
-
-    def _relation(self, left: Sum, sign: str, right: Sum, start: int) -> Relation:
-        if sign in (">=", ">"):
-            left, sign, right = right, MIRRORED[sign], left
-        totals: dict[tuple[str, ...], float] = {}
-        for side, factor in ((left, 1.0), (right, -1.0)):
-            for term in side.terms:
-                totals[term.features] = totals.get(term.features, 0.0) + factor * term.coefficient
-        if not all(map(math.isfinite, totals.values())):
-            raise self.error("These numbers are too large.", start)
-        constant = -totals.pop((), 0.0)
-        terms = tuple(Term(names, total) for names, total in totals.items() if total)
-        features = [self.schema[name] for names in totals for name in names]
-        if not terms:
-            raise self.error("This comparison does not depend on any feature.", start)
-        for feature in features:
-            if feature.categorical:
-                message = f"{name_text(feature.name)} holds categories, so it has no arithmetic."
-                raise self.error(message, start)
-        whole = all(feature.kind == "integer" for feature in features)
-        if sign == "<" and whole and all(term.coefficient.is_integer() for term in terms):
-            constant = math.ceil(constant) - 1
-        elif sign in ("<", "!="):
-            raise self.error("Compare these features with <=, >= or =.", start)
-        tolerance = self.number() if self.take("within") else 0.0
-        if tolerance is None:
-            raise self.unexpected("a tolerance of 0 or more")
-        return Relation(terms, "=" if sign == "=" else "<=", constant, tolerance)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed
+from domcon_app.theory.expression import FUNCTIONS
 
 RESERVED = frozenset(
     {"if", "then", "and", "or", "not", "never", "in", "is", "between", "within"}
@@ -25,7 +26,13 @@ _SPELLINGS = {
     name: re.compile(pattern, re.IGNORECASE | re.ASCII)
     for name, pattern in {
         **{word: f"{word}(?u:{_END})" for word in RESERVED},
-        **{sign: re.escape(sign) for sign in "(),+/"},
+        **{sign: re.escape(sign) for sign in "(),+%"},
+        "/": r"[/÷]",
+        "^": r"\^|\*\*",
+        "rounding": rf"rounding(?u:{_END})",
+        "or else": r"(?:,\s*)?or\s(?=\s*\S+\s+where\s+undefined)",
+        "where undefined": rf"where\s+undefined(?u:{_END})",
+        "solved for": r"(?:,\s*)?solved\s+for\s",
         "then": rf"(?:,\s*)?then(?u:{_END})|=>|->|⇒|→",
         "and": rf"and(?u:{_END})|&&?|∧",
         "or": rf"or(?u:{_END})|\|\|?|∨",
@@ -88,7 +95,7 @@ def suggestion(word: str, choices: Sequence[str], spell: Callable[[str], str]) -
     near = difflib.get_close_matches(word.casefold(), folded, 1, 0.6)
     if near := near or [choice for choice in folded if word and word.casefold() in choice]:
         return f"Did you mean {spell(folded[near[0]])}?"
-    return f"Choose from {', '.join(map(spell, choices[:8]))}{', …' if choices[8:] else '.'}"
+    return f"Choose from {', '.join(map(spell, choices[:10]))}{', …' if choices[10:] else '.'}"
 
 
 class Scanner:
@@ -168,8 +175,8 @@ class Scanner:
         found = [choice for choice in found if len(choice) == longest]
         # `a-b` is a subtraction only when b is known too; otherwise it is one mistyped word.
         if (tail := WORD.match(rest, longest)) and tail[0].startswith("-"):
-            after = tail[0][1:]
-            if not _NUMBER.match(after) and not after.startswith(tuple(filter(None, known))):
+            after, starts = tail[0][1:], (*filter(None, known), *FUNCTIONS)
+            if not _NUMBER.match(after) and not after.startswith(starts):
                 return None
         return found[0] if len(found) == 1 else None
 

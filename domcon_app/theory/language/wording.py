@@ -38,7 +38,7 @@ def sentence(rule: Rule, schema: Schema) -> str:
     if rule.text:
         return rule.text
     if isinstance(rule, Relation):
-        return _relation(rule, PLAIN)
+        return _relation(rule, schema, PLAIN)
     if isinstance(rule, Formula):
         return _under(rule.when, _formula(rule, PLAIN), schema)
     premise, then = split_box(rule, schema)
@@ -59,7 +59,7 @@ def _under(premise: tuple[Literal, ...], conclusion: str, schema: Schema) -> str
 def clause(rule: Rule, schema: Schema) -> str:
     """The rule in conjunctive normal form: a row must satisfy one of the literals."""
     if isinstance(rule, Relation):
-        return _relation(rule, LOGIC)
+        return _relation(rule, schema, LOGIC)
     alone = isinstance(rule, Box) and len(rule.literals) == 1
     literals = []
     for side in sorted(sides_of(rule), key=lambda side: schema.index(side.feature)):
@@ -207,7 +207,7 @@ def _formula(formula: Formula, words: Words) -> str:
     return f"{text}, solved for {name_text(formula.solved_for)}" if formula.solved_for else text
 
 
-def _relation(relation: Relation, words: Words) -> str:
+def _relation(relation: Relation, schema: Schema, words: Words) -> str:
     left = [term for term in relation.terms if term.coefficient > 0]
     right = [term for term in relation.terms if term.coefficient < 0]
     sign, constant = words.get(relation.op, "="), relation.constant
@@ -217,11 +217,15 @@ def _relation(relation: Relation, words: Words) -> str:
     # A lone feature against a number would read back as a box, so it shows its factor of 1.
     lone = _size(left) == 1 and not right
     first, second = (" + ".join(_term(t, words, lone) for t in side) for side in (left, right))
+    # A feature alone on one side of an equation would read back as a formula that works it out.
+    if relation.op == "=" and right and (1, False) in (_bulk(left), not constant and _bulk(right)):
+        first, right = " - ".join([first, *(_term(term, words, False) for term in right)]), []
     if not right:
         second = number_text(constant)
     elif constant:
         second += f" {'+' if constant > 0 else '-'} {number_text(abs(constant))}"
-    within = f" within {number_text(relation.tolerance)}" if relation.tolerance else ""
+    real = relation.op == "=" and any(schema[name].kind == "real" for name in relation.features)
+    within = f" within {number_text(relation.tolerance)}" if relation.tolerance or real else ""
     return f"{first} {sign} {second}{within}"
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from domcon_app.theory.language import RuleSyntaxError, complete, parse, sentence
+from domcon_app.theory.language import RuleSyntaxError, Tie, complete, parse, parse_tie, sentence
 from tests.build import table
 from tests.rules import NETWORK, random_case
 
@@ -25,7 +25,14 @@ from tests.rules import NETWORK, random_case
         ("if service = remote job then mean size<9", 'service != “remote job” or "mean size" < 9'),
         ("total-bytes-src_bytes ≥ dst_bytes", "src_bytes + dst_bytes <= total-bytes"),
         ("src_bytes < dst_bytes", "src_bytes <= dst_bytes - 1"),
-        ("rate × src_bytes = dst_bytes ± 1", "dst_bytes = src_bytes * rate within 1"),
+        ("rate × src_bytes = dst_bytes ± 1", "dst_bytes = rate * src_bytes within 1"),
+        ("2 * (src_bytes + 1) <= dst_bytes", "2 * src_bytes + 2 <= dst_bytes"),
+        ("rate = LN(src_bytes) ÷ dst_bytes**2", "rate = (log((src_bytes))) / dst_bytes ^ 2"),
+        ("rate = round(src_bytes / 7, 2)", "rate = round(src_bytes / 7 * 100) / 100"),
+        ("rate = src_bytes-min(dst_bytes,1)", "rate = src_bytes - min(dst_bytes, 1)"),
+        ("if rate > src_bytes then land = 1", "if land = 0 then rate <= src_bytes"),
+        ("(land = 0) or ((rate) <= src_bytes)", "if land = 1 then rate <= src_bytes"),
+        ("rate <= sqrt(4) / 8", "rate <= 0.25"),
         ("src_bytes / 2 <= dst_bytes", "0.5 * src_bytes <= dst_bytes"),
         ("src_bytes is an integer", "src_bytes is a whole number"),
         ("flag != missing", "flag is not missing"),
@@ -72,17 +79,26 @@ def test_gaps_and_unseen_categories_break_only_rules_that_speak_of_them(text, br
         ("rate in {1, x}", "x", "a number"),
         ("if land = 1 then rate = 0 and flag = S0", "and", "two rules"),
         ("if land = 1 or rate = 0 then flag = S0", "or", "two rules"),
-        ("if land = 1 then rate <= src_bytes", "rate <= src_bytes", "the whole rule"),
-        ("rate <= src_bytes or land = 1", "or land = 1", "the whole rule"),
+        ("if rate = src_bytes then land = 1", "rate = src_bytes", "after “then”"),
+        ("rate <= src_bytes and land = 1", "and", "two rules"),
+        ("if rate < src_bytes then rate < dst_bytes", "rate < dst_bytes", "not two"),
         ("if land = 1 then rate is a whole number", "then", "a rule of its own"),
-        ("rate < src_bytes", "rate < src_bytes", "<=, >= or ="),
-        ("rate = src_bytes / dst_bytes", "src_bytes /", "Divide only by a number"),
-        ("rate * rate * rate <= 1", "rate * rate * rate", "two features"),
+        ("rate != src_bytes", "rate != src_bytes", "Compare these features"),
+        ("rate = src_bytes / (1 - 1)", "(1 - 1)", "divides by zero"),
+        ("rate = src_bytes * log(0)", "log(0)", "no value"),
+        ("rate = sqr(src_bytes)", "sqr", "Did you mean sqrt?"),
+        ("rate = min(src_bytes)", "min(src_bytes)", "two values"),
+        ("rate = abs(src_bytes, 2)", "abs(src_bytes, 2)", "one value"),
+        ("rate = round(src_bytes, 0.5)", "round(src_bytes, 0.5)", "decimals"),
+        ("(src_bytes + servce) / 2 <= 1", "servce", "Did you mean service?"),
+        ("rate = (src_bytes + 1", "", "“)”"),
+        ("rate = src_bytes within x", "x", "a tolerance"),
+        ("rate <= 1 / src_bytes, or 0 where undefined", ", or 0 where undefined", "equation"),
+        ("rate = max(src_bytes, 1), solved for src_bytes", "src_bytes", "cannot be solved"),
         ("rate between 5 and 1", "rate between 5 and 1", "smaller one first"),
         ("rate <= rate", "rate <= rate", "does not depend"),
         ("rate <= 1e999", "1e999", "too large"),
         ("rate <= 1,000", ",", "Expected"),
-        pytest.param("(" * 2000, "(" * 2000, "too deep", id="brackets"),
     ],
 )
 def test_errors_point_at_the_place(text, place, words):
@@ -90,6 +106,37 @@ def test_errors_point_at_the_place(text, place, words):
         parse(text, NETWORK)
     assert words in str(caught.value)
     assert text[caught.value.start : caught.value.end] == place
+
+
+@pytest.mark.parametrize("piece", ["(", "-", "not ", "abs(", "rate ^ ", "rate * "])
+def test_nesting_has_a_stated_limit(piece):
+    with pytest.raises(RuleSyntaxError, match="at most 30 levels") as caught:
+        parse(piece * 2000 + "rate <= 1", NETWORK)
+    assert 0 <= caught.value.start < caught.value.end < 40 * len(piece)
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "words"),
+    [
+        ("src_bytes = rate * dst_bytes", "src_bytes", '"src_bytes" from "rate"|"rate" from "src'),
+        ("if land = 1 then 2 * dst_bytes = rate", "rate", "already works out"),
+    ],
+)
+def test_a_formula_that_clashes_with_others_is_refused_at_its_feature(text, place, words):
+    beside = [parse("if flag = SF then rate = src_bytes / dst_bytes", NETWORK)]
+    with pytest.raises(RuleSyntaxError, match=words) as caught:
+        parse(text, NETWORK, beside)
+    assert text[caught.value.start : caught.value.end] == place
+    assert parse("if flag = S0 then rate = 2 * dst_bytes", NETWORK, beside).defines == "rate"
+
+
+def test_ties_are_sums_of_changes():
+    tie = Tie((("a b", -1.0), ("n", 40.0)), -5.0)
+    assert parse_tie("change(a b) >= 40 * change('n') + 5") == (tie,)
+    assert parse_tie("2 * (change(a) - 1) = 0") == (Tie((("a", 2),), 2), Tie((("a", -2),), -2))
+    for text in ("a >= 1", "change(a) * change(b) <= 1", "change(a) < 1", "1 <= 2", "change() = 1"):
+        with pytest.raises(RuleSyntaxError):
+            parse_tie(text)
 
 
 def test_half_typed_text_gives_a_rule_or_a_placed_error():

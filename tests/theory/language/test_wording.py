@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.language import clause, literal_text, parse, sentence, tag
 from domcon_app.theory.rule import Box, Categories, Relation, Term
-from tests.rules import NETWORK, random_case, random_rule, random_schema
+from tests.rules import NETWORK, ODD, random_case, random_formula, random_rule, random_schema
 
 
 def assert_reads_back(rule, schema):
@@ -73,17 +74,38 @@ def test_the_text_of_a_side_names_the_rows_inside_it():
         "total-bytes = dst_bytes + src_bytes + 40",
         "total-bytes = rate * src_bytes within 0.01",
         "dst_bytes + src_bytes >= 1",
+        "rate = round(src_bytes / dst_bytes), or 0 where undefined",
+        "if src_bytes > 0 then rate = (src_bytes + dst_bytes - 1) / src_bytes within 1%",
+        "rate = src_bytes * (dst_bytes / 1200) / (1 - (1 + dst_bytes / 1200) ^ -land)",
+        "if protocol = tcp then src_bytes >= 20 * dst_bytes",
+        "rate = log10(src_bytes) within 0.001% + rounding, solved for src_bytes",
     ],
 )
-def test_natural_sentences_are_shown_as_they_are_written(text):
-    assert sentence(parse(text, NETWORK), NETWORK) == text
+def test_natural_sentences_are_the_plainest_wording(text):
+    assert sentence(replace(parse(text, NETWORK), text=""), NETWORK) == text
+
+
+def test_a_written_rule_is_shown_as_it_was_written_on_one_line():
+    typed = "if protocol != tcp then service != ssh"
+    assert sentence(parse(typed, NETWORK), NETWORK) == typed
+    assert sentence(parse(typed.replace(" then", "\n\tthen"), NETWORK), NETWORK) == typed
+    broken = parse('flag != unseen "a\nb"', NETWORK)
+    assert sentence(broken, NETWORK) == 'flag != unseen "a\\nb"'
+
+
+@settings(max_examples=150)
+@given(st.lists(st.text(max_size=6), min_size=6, max_size=8, unique=True), st.integers(0, 9999))
+def test_any_formula_reads_back(words, seed):
+    rng = random.Random(seed)
+    schema = random_schema(rng, words if seed % 2 else [*ODD, "min", "log(x)", "rounding"])
+    assert_reads_back(random_formula(rng, schema), schema)
 
 
 def test_a_long_list_is_shown_by_what_it_leaves_out():
     port = Feature("port", "categorical", tuple("abcdef"))
     schema = Schema((port, NETWORK["src_bytes"]))
     rule = parse("if port in {a, b, c, d, e} then src_bytes = 0", schema)
-    assert sentence(rule, schema) == "if port != f then src_bytes = 0"
+    assert sentence(replace(rule, text=""), schema) == "if port != f then src_bytes = 0"
 
 
 def test_the_clause_is_a_disjunction():
