@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from domcon_app.data.reading.cells import GAP_WORDS, GAPS
 from domcon_app.data.schema import Feature, number_text
-from domcon_app.theory.rule import Box, Categories, Interval, Literal, Relation, Rule
+from domcon_app.theory.rule import Box, Categories, Interval, Literal, Rule
 from domcon_app.theory.theory import Theory
 
 
@@ -47,9 +47,13 @@ class Syntax(ABC):
     def broken(self, rule: Rule) -> str:
         if isinstance(rule, Box):
             return self._joined(self.AND, [self._inside(side) for side in rule.literals])
-        residual = self._residual(rule)
-        value = self.size(residual) if rule.op == "=" else residual
-        return self.compare(rule.features, value, ">", rule.limit)
+        excess = rule.excess.fold(self.cell, self.number, self.calculate)
+        return self.compare(rule.features, excess, ">", 0)
+
+    def calculate(self, op: str, *operands: str) -> str:
+        if op == "abs":
+            return self.size(*operands)
+        return f"(- {operands[0]})" if op == "neg" else self.apply(op, *operands)
 
     def _joined(self, operator: str, parts: list[str]) -> str:
         return parts[0] if len(parts) == 1 else self.apply(operator, *parts)
@@ -79,19 +83,6 @@ class Syntax(ABC):
             if math.isfinite(value)
         ]
         return self._joined(self.AND, parts or [self.negation(self.missing(name))])
-
-    def _residual(self, relation: Relation) -> str:
-        """In the order of `Relation.residual`, so that it rounds in the same way."""
-        total = ""
-        for term in relation.terms:
-            factor = abs(term.coefficient) if total else term.coefficient
-            factors = [self.number(factor)] * (factor != 1) + [*map(self.cell, term.features)]
-            product = self._joined("*", factors)
-            sign = "-" if term.coefficient < 0 else "+"
-            total = self.apply(sign, total, product) if total else product
-        if constant := relation.constant:
-            return self.apply("-" if constant > 0 else "+", total, self.number(abs(constant)))
-        return total
 
 
 def is_number(value: str) -> bool:

@@ -1,12 +1,12 @@
 """A relation as a picture: one side of it against the other, and the line between."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.data.schema import number_text
-from domcon_app.theory.rule import Relation, Term
+from domcon_app.theory.expression import column
+from domcon_app.theory.language import expression_text
+from domcon_app.theory.rule import Relation
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.moves import attack_moves
 from domcon_app.views.scales import Scale
@@ -38,20 +38,12 @@ class RelationScene:
 
 def relation_scene(context: RuleContext, rule: Relation, selection: Selection) -> RelationScene:
     schema = context.schema
-    up = [term for term in rule.terms if term.coefficient > 0]
-    if len(up) in (0, len(rule.terms)):
-        up = list(rule.terms[-1:])
-    across = [term for term in rule.terms if term not in up]
-    sign = float(np.sign(up[0].coefficient))
-    slope = -sign * float(np.sign(across[0].coefficient)) if across else 0.0
-    across = across or [Term(up[0].features[:1])]
+    up, across = rule.sides
+    if not (slope := bool(across.features)):
+        across = column(up.features[0])
 
     def points(records: np.ndarray) -> np.ndarray:
-        sums = (
-            Relation(tuple(Term(t.features, abs(t.coefficient)) for t in terms), "<=")
-            for terms in (across, up)
-        )
-        return np.column_stack([one.residual(schema, records) for one in sums])
+        return np.column_stack([side.on(schema, records) for side in (across, up)])
 
     if context.table is None:
         rows = np.array([[f.low for f in schema.features], [f.high for f in schema.features]])
@@ -75,15 +67,15 @@ def relation_scene(context: RuleContext, rule: Relation, selection: Selection) -
     margin = 0.06 * np.where(high > low, high - low, 10)
     corners = np.array([low - margin, high + margin])
     xs = np.linspace(corners[0, 0], corners[1, 0], LINE_POINTS)
-    line = np.column_stack([xs, scale.place(slope * scale.value(xs) + sign * rule.constant)])
+    line = np.column_stack([xs, xs if slope else np.full_like(xs, scale.place(rule.constant))])
     corners[0, 1] = min(corners[0, 1], line[:, 1].max() - margin[1])
     corners[1, 1] = max(corners[1, 1], line[:, 1].min() + margin[1])
     return RelationScene(
-        (_title(across), _title(up)),
+        (expression_text(across), expression_text(up)),
         scale,
         corners,
         line,
-        (1, -1) if rule.op == "=" else (int(sign),),
+        (1, -1) if rule.op == "=" else (1,),
         *map(scale.place, (kept, broken, attacked, projected, example)),
     )
 
@@ -93,10 +85,3 @@ def _scale(kept: np.ndarray, every: np.ndarray, step: float) -> Scale:
     if not sizes.size or np.quantile(sizes, 0.9) > CROWDED * np.abs(every).max():
         return Scale()
     return Scale(max(step, float(np.quantile(sizes, 0.05))))
-
-
-def _title(terms: Sequence[Term]) -> str:
-    return " + ".join(
-        " × ".join([number_text(abs(t.coefficient))] * (abs(t.coefficient) != 1) + [*t.features])
-        for t in terms
-    )

@@ -19,7 +19,7 @@ from domcon_app.views.rules.relation_scene import relation_scene
 from domcon_app.views.selection import Selection
 
 
-def desk_of(columns, *sentences):
+def context_of(columns, *sentences):
     table = from_frame(pd.DataFrame(columns).assign(label="x"), ReadOptions(label="label"), "table")
     entries = tuple(Entry(parse(text, table.schema)) for text in sentences)
     return RuleContext(Theory(table.schema, entries), Wording(table.schema), table)
@@ -69,7 +69,7 @@ def test_a_dragged_box_forbids_exactly_its_cells(flows):
 def test_many_categories_share_cells_but_never_across_the_edge_of_the_box():
     kinds = [f"k{number}" for number in range(70) for _ in range(number + 2)]
     sizes = [np.nan, *np.arange(len(kinds) - 1) % 9 + 0.5]
-    context = desk_of({"kind": kinds, "size": sizes}, "never kind in {k0, k1} and size > 2")
+    context = context_of({"kind": kinds, "size": sizes}, "never kind in {k0, k1} and size > 2")
     (rule,) = context.theory.enforced
     shown = scene_of(context, rule)
     assert shown.y.labels == ("k0", "k1", "k65", "k66", "k67", "k68", "k69", "63 others")
@@ -80,7 +80,7 @@ def test_many_categories_share_cells_but_never_across_the_edge_of_the_box():
 @pytest.mark.parametrize("text", ["a <= b", "a >= b + 3", "a + b <= 9", "a + b >= 9", "a * b <= 9"])
 def test_a_relation_is_broken_on_the_forbidden_side_of_its_line(text):
     a, b = np.random.default_rng(0).uniform(0, 10, (2, 200)).round(3)
-    context = desk_of({"a": a, "b": b}, text)
+    context = context_of({"a": a, "b": b}, text)
     shown = relation_scene(context, context.theory.enforced[0], Selection())
     for points, sign in ((shown.broken, 1), (shown.kept, -1)):
         above = points[:, 1] - np.interp(points[:, 0], *shown.line.T)
