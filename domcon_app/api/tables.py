@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import expanded
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import from_frame, to_frame
@@ -43,7 +44,10 @@ def inspect(
     progress: Progress = quiet,
 ) -> dict[str, Any]:
     """How a table is read: its rows, label, classes, columns and notices."""
-    table = dataset_of(data, options_of(label, features), progress)
+    return described(dataset_of(data, options_of(label, features), progress))
+
+
+def described(table: Dataset) -> dict[str, Any]:
     classes = table.schema.classes
     labels = np.empty(0, np.intp) if table.labels is None else table.labels
     counts = np.bincount(labels, minlength=len(classes))
@@ -53,6 +57,7 @@ def inspect(
         "label": table.schema.label,
         "classes": {name: int(count) for name, count in zip(classes, counts, strict=True)},
         "columns": [asdict(column) for column in table.columns],
+        "unknown": {f.name: list(f.unknown) for f in table.schema.features if f.unknown},
         "notices": [notice.text for notice in table.notices],
     }
 
@@ -74,7 +79,7 @@ def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -
         raise DomconError(
             f"The data must be a DataFrame, a file or a data set's name, not {type(data).__name__}."
         )
-    return Source((str(data),), options=options)
+    return Source(tuple(expanded([str(data)])), options=options)
 
 
 def dataset_of(data: Data, options: ReadOptions, progress: Progress) -> Dataset:

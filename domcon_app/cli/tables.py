@@ -16,12 +16,14 @@ SHOWN_ROWS = 20
 @reads_table
 def inspect(data: Files, reading: Any, as_json: Json = False) -> None:
     """Say how a table is read."""
-    from domcon_app.api import tables
+    from domcon_app.api.tables import described
+    from domcon_app.data.load import load
     from domcon_app.data.source import Source
 
     with progress_bar() as progress:
-        found = tables.inspect(Source(tuple(data), options=reading), progress=progress)
-    notify(found["notices"])
+        table = load(Source(tuple(data), options=reading), progress)
+    found = described(table)
+    notify(notice.for_command for notice in table.notices)
     if as_json:
         return print_json(found)
     print(f"{counted(found['rows'], 'row')} used, {found['rows_set_aside']:,} set aside.")
@@ -32,21 +34,23 @@ def inspect(data: Files, reading: Any, as_json: Json = False) -> None:
 
 @reads_table
 def check(theory: TheoryFile, data: Files, reading: Any, as_json: Json = False) -> None:
-    """Certify rows. Exits with 1 if any is rejected."""
+    """Certify rows. Exits with 1 if any breaks a rule or cannot be read."""
     from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import load_theory
     from domcon_app.theory.sources import check_source
 
     with progress_bar() as progress:
         found = check_source(load_theory(theory), Source(tuple(data), options=reading), progress)
-    notify(found.notices)
+    notify(notice.for_command for notice in found.notices)
     if as_json:
         # Written a row at a time: a large file may have millions of rejections.
-        print(f'{{"rows": {found.rows}, "rows_set_aside": {found.rows_set_aside},', end=" ")
+        print(f'{{"rows": {found.rows}, "rows_set_aside": {found.broken_lines},', end=" ")
+        print(f'"unreadable": {found.unreadable},', end=" ")
         print(f'"rejected": {found.rejected}, "rejections": [', end="")
-        for number, (row, rules) in enumerate(found.rejections()):
-            line = json.dumps({"row": row, "rules": [rule.id for rule in rules]})
-            print("," if number else "", line, sep="\n", end="")
+        for number, (row, rules, fault) in enumerate(found.rejections()):
+            line = {"row": row, "rules": [rule.id for rule in rules]}
+            line |= {"unreadable": fault} if fault else {}
+            print("," if number else "", json.dumps(line), sep="\n", end="")
         print("]}")
     else:
         _print_rejections(found)
@@ -60,10 +64,11 @@ def _print_rejections(found: Any) -> None:
 
     share = found.rejected / max(1, found.rows)
     print(f"{found.rejected:,} of {counted(found.rows, 'row')} rejected ({share:.2%}).")
-    if found.rows_set_aside:
-        print(f"{counted(found.rows_set_aside, 'more row')} could not be read, and so not checked.")
-    for row, rules in islice(found.rejections(), SHOWN_ROWS):
-        print(f"\nRow {row:,} breaks:")
+    if found.unreadable:
+        print(f"{found.unreadable:,} of them could not be read.")
+    for row, rules, fault in islice(found.rejections(), SHOWN_ROWS):
+        opening = f"Row {row:,} cannot be read: {fault}." if fault else f"Row {row:,} breaks:"
+        print(f"\n{opening}{' It also breaks:' if fault and rules else ''}")
         for rule in rules:
             print(f"  {rule.id}  {sentence(rule, found.theory.schema)}")
     if found.rejected > SHOWN_ROWS:
@@ -74,7 +79,7 @@ def _print_rejections(found: Any) -> None:
 def project(
     theory: TheoryFile, data: Files, output: Output, reading: Any, as_json: Json = False
 ) -> None:
-    """Write each row's nearest valid record, with a status column."""
+    """Write each row's nearest valid record, with a status. Exits with 1 if any is unreadable."""
     from domcon_app.common.progress import part
     from domcon_app.data.load import input_files
     from domcon_app.data.source import Source
@@ -89,8 +94,10 @@ def project(
         table = read_to_check(rules, source, part(progress, 0, 0.1))
         frame, counts = repaired(rules, table, part(progress, 0.1, 1))
         write_table(frame, output)
-    notify(notice.text for notice in table.notices)
+    notify(notice.for_command for notice in table.notices)
     if as_json:
-        return print_json({"rows": len(table), **counts})
-    outcome = ", ".join(f"{count:,} {word}" for word, count in counts.items())
-    print(f"Wrote {counted(len(table), 'row')} to {output}: {outcome}.")
+        print_json({"rows": len(frame), **counts})
+    else:
+        outcome = ", ".join(f"{count:,} {word}" for word, count in counts.items())
+        print(f"Wrote {counted(len(frame), 'row')} to {output}: {outcome}.")
+    raise typer.Exit(1 if table.broken_lines or table.unreadable.any() else 0)

@@ -12,6 +12,8 @@ from domcon_app.data.schema import Kind, Schema
 from domcon_app.data.source import ReadOptions, Role
 
 TEST_SHARE = 0.3
+UNREAD_LINE = "unread_line"
+"""The column of an output that holds a broken line as it stood."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class Notice:
         return with_flags(self.text, self.flags)
 
 
+@dataclass(frozen=True)
+class BrokenLine:
+    """A line with too many cells or too few. It has a row's number, but is none of the rows."""
+
+    row: int
+    text: str
+    fault: str
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
@@ -52,7 +63,7 @@ class Dataset:
     """None until the table is split, unless it came with a test file."""
     columns: tuple[Column, ...] = ()
     ignored: pd.DataFrame | None = None
-    """The columns that are no features, kept so that exported rows are whole."""
+    """The columns that are no features, row by row as `rows`."""
     notices: tuple[Notice, ...] = ()
     rows_set_aside: int = 0
     options: ReadOptions = ReadOptions()
@@ -63,9 +74,19 @@ class Dataset:
     """Each ignored column that repeats a feature, with that feature. They change together."""
     truth_columns: frozenset[str] = frozenset()
     """The one-hot columns that say True and False in place of 1 and 0."""
+    faults: np.ndarray | None = None
+    """[row], in a table read by a theory's schema: why it cannot be read, or an empty text."""
+    broken_lines: tuple[BrokenLine, ...] = ()
+    label_candidates: tuple[str, ...] | None = None
+    """The columns that hold classes, if the header leaves the label open. Any label is a guess."""
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def unreadable(self) -> np.ndarray:
+        """[row]: it has a cell that is no number, where one must be."""
+        return np.zeros(len(self), dtype=bool) if self.faults is None else self.faults != ""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -92,6 +113,8 @@ class Dataset:
             is_test=None if self.is_test is None else self.is_test[index],
             ignored=None if self.ignored is None else self.ignored.iloc[index],
             unread=None if self.unread is None else self.unread.iloc[index],
+            faults=None if self.faults is None else self.faults[index],
+            broken_lines=(),
         )
 
     def split(self, seed: int, share: float = TEST_SHARE) -> "Dataset":

@@ -7,35 +7,44 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
-from domcon_app.data.dataset import Dataset
+from domcon_app.data.dataset import UNREAD_LINE, Dataset
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.build import build
 from domcon_app.data.reading.coding import tidy_numbers, with_values
 from domcon_app.data.reading.conform import conform
-from domcon_app.data.reading.table import Table, table_of
+from domcon_app.data.reading.names import find, key
+from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.reading.typed import open_frame
 from domcon_app.data.schema import Feature, Schema, number_in, number_text
 from domcon_app.data.source import ReadOptions
 
 
 def from_frame(
-    frame: pd.DataFrame, options: ReadOptions = ReadOptions(), name: str = "table"
+    frame: pd.DataFrame,
+    options: ReadOptions = ReadOptions(),
+    name: str = "table",
+    test: pd.DataFrame | None = None,
 ) -> Dataset:
-    table = cells_of(frame, options, name)
-    limits.check_columns(name, len(table.columns))
-    limits.check_rows(name, len(table), len(table.columns))
-    if not len(table):
-        raise DomconError(f"{name} is empty: it has no rows.")
-    return build(table, options, lambda: None)
+    """The rows of `test` are like those of a test file."""
+    tables = [cells_of(frame, options, name)]
+    tables += [] if test is None else [cells_of(test, options, "the test table")]
+    for table in tables:
+        limits.check_columns(table.name, len(table.columns))
+        limits.check_rows(table.name, sum(map(len, tables)), len(table.columns))
+        if not len(table):
+            raise DomconError(f"{table.name} is empty: it has no rows.")
+    return build(joined(tables[:1], *tables[1:]), options, lambda: None)
 
 
 def frame_like(frame: pd.DataFrame, schema: Schema) -> Dataset:
     """A DataFrame coded like a known table. See `load.load_like`."""
-    return conform(cells_of(frame, ReadOptions(), "table"), schema, ReadOptions(), lambda: None)
+    table = cells_of(frame, ReadOptions(known=schema.features), "table")
+    return conform(table, schema, ReadOptions(), lambda: None)
 
 
 def cells_of(frame: pd.DataFrame, options: ReadOptions, name: str) -> Table:
-    part = open_frame(frame, name, options)
+    known = frozenset(key(name) for feature in options.known for name in feature.file_columns)
+    part = replace(open_frame(frame, name, options), known=known)
     return table_of(part, part.chunks(), lambda: None)
 
 
@@ -63,11 +72,11 @@ def _joined(
     one: Feature, other: Feature, column: np.ndarray, more: np.ndarray
 ) -> tuple[Feature, np.ndarray]:
     if not one.categorical:
-        joined = np.concatenate([column, more])
-        return one.widened(Feature.of_numbers(one.name, joined)), joined
+        cells = np.concatenate([column, more])
+        return one.widened(Feature.of_numbers(one.name, cells)), cells
     both = with_values(one, other.values)
     positions = {value: position for position, value in enumerate(both.values)}
-    joined = np.concatenate(
+    cells = np.concatenate(
         [
             np.array([*map(positions.get, own.values), np.nan])[
                 np.nan_to_num(codes, nan=-1).astype(np.intp)
@@ -75,7 +84,7 @@ def _joined(
             for own, codes in ((one, column), (other, more))
         ]
     )
-    return both.seen_in(joined), joined
+    return both.seen_in(cells), cells
 
 
 def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
@@ -88,6 +97,10 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
         if name not in data.schema:
             continue
         is_held = np.isnan(rows[:, data.schema.index(name)]) & held.notna().to_numpy()
+        if records is not None:
+            # A stray word was read as a gap, and only as a gap does the record pass `check`.
+            is_word = [isinstance(cell, str) for cell in held.cat.categories]
+            is_held &= data.unreadable | ~np.array(is_word)[held.cat.codes]
         if is_held.any():
             cells[name] = _with_unread(cells[name], held, is_held)
     if data.schema.label is not None and data.labels is not None:
@@ -97,6 +110,51 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
     cells |= {name: cells[first] for name, first in data.copies if first in data.schema}
     order = [column.name for column in data.columns if column.name in cells]
     return pd.DataFrame({name: cells[name] for name in dict.fromkeys([*order, *cells])})
+
+
+def to_export(
+    data: Dataset, records: np.ndarray | None = None, keep: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Like `to_frame`, for a file that others will see: no set-aside column but those to `keep`."""
+    left_out = set(set_aside_names(data)) - set(kept_names(data, keep))
+    return to_frame(data, records).drop(columns=list(left_out))
+
+
+def set_aside_names(data: Dataset) -> tuple[str, ...]:
+    """The columns that are neither features, nor repeats of one, nor the label."""
+    copies = {name for name, first in data.copies if first in data.schema}
+    return () if data.ignored is None else tuple(n for n in data.ignored if n not in copies)
+
+
+def kept_names(data: Dataset, keep: Sequence[str]) -> tuple[str, ...]:
+    """The table's own spelling of each name. One that it lacks is refused."""
+    return tuple(find(name, [column.name for column in data.columns], "to keep") for name in keep)
+
+
+def set_aside_column(data: Dataset, name: str) -> tuple[Feature, np.ndarray]:
+    """A set-aside column coded as if it were a feature, to colour, filter or group rows by."""
+    if data.ignored is None or name not in data.ignored:
+        raise DomconError(f'"{name}" is not one of the columns that are set aside.')
+    cells = data.ignored[name]
+    if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+        column = cells.to_numpy(float, na_value=np.nan)
+        column = np.where(np.isinf(column), np.nan, column)
+        return Feature.of_numbers(name, column), column
+    codes, values = pd.factorize(cells.astype("string"), sort=True)
+    column = np.where(codes < 0, np.nan, codes)
+    return Feature(name, "categorical", tuple(values)).seen_in(column), column
+
+
+def with_broken_lines(data: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame of the table's rows, by row number, with each broken line in its place."""
+    frame = frame.set_axis(pd.Index(data.source_rows, name="row"))
+    if not data.broken_lines:
+        return frame
+    lines = pd.Series({line.row: line.text for line in data.broken_lines}, dtype="string")
+    name = UNREAD_LINE
+    while name in frame.columns:
+        name = f"domcon_{name}"
+    return frame.reindex(frame.index.union(lines.index).rename("row")).assign(**{name: lines})
 
 
 def select(data: Dataset, names: Sequence[str]) -> Dataset:
@@ -127,6 +185,7 @@ def _file_columns(data: Dataset, feature: Feature, column: np.ndarray) -> dict[s
         }
     if feature.categorical:
         return {feature.name: _categories(feature.values, np.nan_to_num(column, nan=-1))}
+    column = feature.with_codes(column)
     return {feature.name: tidy_numbers(column) if feature.kind == "integer" else column}
 
 

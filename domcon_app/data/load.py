@@ -1,17 +1,20 @@
 """Opening a table: the user's files, or a name from the catalogue."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import file_errors
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.catalogue.named import files_of, load_named
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import cells_of, to_frame
 from domcon_app.data.reading.build import build
-from domcon_app.data.reading.conform import conform, expected_of
+from domcon_app.data.reading.conform import conform, expected_by, expected_of
 from domcon_app.data.reading.files import Files
+from domcon_app.data.reading.names import match
 from domcon_app.data.reading.part import Expected, Tick
 from domcon_app.data.reading.table import Table, joined
 from domcon_app.data.schema import Schema
@@ -24,7 +27,7 @@ READING = 0.85
 def load(source: Source, progress: Progress = quiet) -> Dataset:
     if listed(source.files):
         return load_named(source, progress)
-    table = _read(source, Expected(), part(progress, 0, READING))
+    table = read_cells(source, expected_by(source.options), part(progress, 0, READING))
     return build(table, source.options, _tick(progress))
 
 
@@ -42,11 +45,26 @@ def load_like(
     """
     if not listed(source.files):
         expected = expected_of(schema, reading, columns)
-        table = _read(source, expected, part(progress, 0, READING), may_be_empty=True)
+        table = read_cells(source, expected, part(progress, 0, READING), may_be_empty=True)
         return conform(table, schema, source.options, _tick(progress))
     data = load_named(Source(source.files), part(progress, 0, READING))
     table = cells_of(to_frame(data), ReadOptions(), data.name)
     return conform(table, schema, source.options, _tick(progress))
+
+
+def source_like(source: Source, schema: Schema, columns: Sequence[str] = ()) -> Source:
+    """Set to be read as a table in its own right, which a theory of `schema` fits.
+
+    It takes that theory's label, if it has such a column and the user has not chosen another.
+    """
+    options = replace(source.options, known=schema.features, known_columns=tuple(columns))
+    chosen = (
+        options.label is not None or options.no_label or "label" in dict(options.roles).values()
+    )
+    if not chosen and schema.label is not None and not listed(source.files):
+        names = opened(source, expected_by(options)).parts[0].names
+        options = replace(options, label=match([schema.label], names).get(schema.label))
+    return replace(source, options=options)
 
 
 def input_files(source: Source) -> tuple[Path, ...]:
@@ -56,7 +74,7 @@ def input_files(source: Source) -> tuple[Path, ...]:
     return tuple(Path(file).expanduser() for file in (*source.files, source.test_file) if file)
 
 
-def _read(
+def read_cells(
     source: Source, expected: Expected, progress: Progress, may_be_empty: bool = False
 ) -> Table:
     progress(0.0, "Opening the table")
@@ -70,7 +88,9 @@ def _read(
 
 def opened(source: Source, expected: Expected) -> Files:
     for file in source.files:
-        if not Path(file).suffix and not Path(file).expanduser().exists():
+        with file_errors("read", file):
+            is_name = not Path(file).suffix and not Path(file).expanduser().exists()
+        if is_name:
             names = ", ".join(CATALOGUE)
             raise DomconError(f"There is no file or data set {file}. The data sets are {names}.")
     return Files.open(source.files, source.options, expected)

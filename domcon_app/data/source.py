@@ -1,9 +1,12 @@
 """Where a table comes from, and the user's say in how it is read."""
 
+import math
+import re
 from dataclasses import dataclass
 from typing import Literal
 
-from domcon_app.data.schema import Kind
+from domcon_app.common.errors import DomconError
+from domcon_app.data.schema import Feature, Kind, number_in
 
 Role = Literal["feature", "label", "ignored"]
 
@@ -27,6 +30,10 @@ class ReadOptions:
     """By column: the numbers that are codes for "unknown". None listed makes all amounts."""
     guess_unknown: bool = True
     """Whether such codes are looked for in the other columns."""
+    known: tuple[Feature, ...] = ()
+    """A theory's features. Their columns are found, and their cells spelt, as `check` does it."""
+    known_columns: tuple[str, ...] = ()
+    """The columns of that theory's table, in order, for a file that has no header."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +42,11 @@ class Source:
     """Paths read as one table, or one name from the catalogue."""
     test_file: str | None = None
     options: ReadOptions = ReadOptions()
+
+
+def codes_from(text: str) -> tuple[float, ...]:
+    """Codes for "unknown" as a user lists them: "-9999, 99999999", or "none"."""
+    words = [] if text.strip().lower() == "none" else re.findall(r"[^\s,;]+", text)
+    if wrong := [word for word in words if not math.isfinite(number_in(word))]:
+        raise DomconError(f'A code for unknown must be a number, not "{wrong[0]}".')
+    return tuple(dict.fromkeys(map(number_in, words)))

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import is_file
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.catalogue import listed
 from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.load import input_files
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.build import build
-from domcon_app.data.reading.conform import conform, expected_of
+from domcon_app.data.reading.conform import conform, expected_by, expected_of
 from domcon_app.data.reading.files import SLACK, Files
 from domcon_app.data.reading.formats import may_be_long, stored_tables
-from domcon_app.data.reading.part import Chunk, Expected, Tick
+from domcon_app.data.reading.part import Chunk, Tick
 from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions, Source
@@ -26,19 +27,19 @@ MOST_SAMPLE_CELLS = 20_000_000
 
 def too_large(source: Source, progress: Progress = quiet) -> bool:
     """Whether the table is past the limits of loading whole, or too near them to be sure."""
-    if listed(source.files) or not all(file.is_file() for file in input_files(source)):
+    if listed(source.files) or not all(map(is_file, input_files(source))):
         return False
     stored = [one for file in _files(source) for one in stored_tables(file, source.options)]
     if not any(map(may_be_long, stored)):
         return False
-    files = Files.open(_files(source), source.options, Expected())
+    files = Files.open(_files(source), source.options, expected_by(source.options))
     most = limits.most_rows(files.width)
     return files.count(most, progress) > most * (1 - SLACK)
 
 
 def sample(source: Source, rows: int, seed: int, progress: Progress = quiet) -> Dataset:
     """About `rows` rows from all over the table, with its kinds and roles worked out on them."""
-    files = Files.open(_files(source), source.options, Expected())
+    files = Files.open(_files(source), source.options, expected_by(source.options))
     total = files.count(2**62, part(progress, 0, 0.1))
     share = min(rows, MOST_SAMPLE_CELLS // files.width) / max(total, 1)
     rng = np.random.default_rng(seed)
@@ -71,7 +72,7 @@ def batches(
     told: set[tuple[str, str | None]] = set()
     held, again = None, False
     for table, tick in _tables(files, progress):
-        if not len(table):
+        if not len(table) and not table.broken:
             continue
         if held is not None:
             yield held

@@ -1,8 +1,11 @@
 """Saving a table, so that it reads back the same and no text of it becomes a formula."""
 
 import codecs
+import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -98,12 +101,25 @@ class _Exact(float):
         return repr(float(self))
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path, progress: Progress) -> None:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
     import xlsxwriter
 
+    # XlsxWriter leaves its archive open when a write fails, so it writes to memory.
+    content = io.BytesIO()
+    try:
+        with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
+            yield book
+    except xlsxwriter.exceptions.XlsxFileError as error:
+        cause = error.args[0]
+        raise (cause if isinstance(cause, OSError) else OSError(str(error))) from error
+    path.write_bytes(content.getbuffer())
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path, progress: Progress) -> None:
     if len(frame) > SHEET_ROWS:
         raise DomconError(f"A sheet holds at most {SHEET_ROWS:,} rows. Save as CSV or Parquet.")
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with _workbook(path) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for position, name in enumerate(map(str, frame.columns)):

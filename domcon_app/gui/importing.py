@@ -7,9 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
 
-from domcon_app.common.wording import counted
+from domcon_app.common.errors import DomconError
 from domcon_app.data.preview import Preview, preview
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
@@ -47,6 +47,11 @@ class ImportDialog(dialogs.Dialog):
         self.kind.setAccessibleName("Kind")
         self.role.setAccessibleName("Role")
         setters = row(Label("Selected:", tone="muted"), (self.kind, 1), (self.role, 1))
+        self.unknown = QLineEdit(placeholderText="None: every number is an amount")
+        self.unknown.setAccessibleName("Codes for unknown")
+        self.unknown.setToolTip(tooltip('Numbers that mean "unknown", such as -9999 or 99999999'))
+        codes = row(Label("Codes for unknown:", tone="muted"), (self.unknown, 1))
+        self.question = NoticeBanner("", "warning")
         self.rows, self.lines = TableView("First rows", "Reading…"), QPlainTextEdit(readOnly=True)
         self.lines.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
@@ -57,9 +62,10 @@ class ImportDialog(dialogs.Dialog):
         self.notices, self.problem = NoticeList(), NoticeBanner("", "bad")
         first = Card("First rows", (self._views, 1), self.notices)
         add(first.tools, self.view)
-        cards = row((Card("Columns", (self.columns, 1), setters), 2), (first, 3), gap=GAP)
+        cards = row((Card("Columns", (self.columns, 1), setters, codes), 2), (first, 3), gap=GAP)
         self.summary = Line(tone="muted")
-        add(self.body, row(*self._fields.values(), None, gap=GAP), self.problem, (cards, 1))
+        fields = row(*self._fields.values(), None, gap=GAP)
+        add(self.body, fields, self.problem, self.question, (cards, 1))
         self.buttons.insertWidget(0, self.summary, 100)
         self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.86)
 
@@ -67,9 +73,10 @@ class ImportDialog(dialogs.Dialog):
         self.columns.chosen.connect(self._show_selected)
         self.kind.chosen.connect(self._set_kind)
         self.role.chosen.connect(self._set_role)
+        self.unknown.editingFinished.connect(self._set_unknown)
         self._lane.failed.connect(self.problem.say)
         self.finished.connect(self._lane.cancel)
-        self.accepted.connect(lambda: read(self.source))
+        self.accepted.connect(lambda: read(self._confirmed()))
         self._show_selected()
         self._look(source)
 
@@ -120,15 +127,19 @@ class ImportDialog(dialogs.Dialog):
         name = source.test_file and Path(source.test_file).name
         self.test_file.setText(literal(f"Remove {name}") if name else "Choose…")
         self.ok.setEnabled(False)
-        work = self._work
+        self._preview_job(glance=True)
+
+    def _preview_job(self, glance: bool) -> None:
+        work, source = self._work, self.source
         self._lane.run(
-            lambda progress: preview(source_for(work, source, progress), progress), self._show
+            lambda progress: preview(source_for(work, source, progress), progress, glance),
+            self._show,
         )
 
     def _show(self, found: Preview) -> None:
         first, self._preview = self._preview is None, found
         self._show_options(found)
-        self.problem.say(importing.reworded(found.error or ""))
+        self.problem.say(found.error or "")
         self.ok.setEnabled(not found.error)
         self.lines.setPlainText("\n".join(found.lines))
         self.view.setVisible(bool(found.lines))
@@ -138,16 +149,18 @@ class ImportDialog(dialogs.Dialog):
         frame, columns = found.frame, found.columns
         self.rows.fill([] if frame is None else importing.frame_columns(frame, columns))
         if columns:
-            self.columns.fill(importing.overview_columns(columns), [one.name for one in columns])
-        self.notices.say([importing.reworded(notice.text) for notice in found.notices])
-        features = counted(sum(one.role == "feature" for one in columns), "feature")
-        rows = counted(found.rows, "row")
-        self.summary.setText("" if found.error else f"About {rows}, with {features}")
+            shown = importing.overview_columns(columns, found.whole)
+            self.columns.fill(shown, [one.name for one in columns])
+        self.notices.say([notice.text for notice in found.notices])
+        self.question.say(importing.label_question(found))
+        self.summary.setText(importing.summary(found))
         self._show_selected()
         if first:
             self.columns.select([one.name for one in columns[:1]])
             self._show_selected()
             self.ok.setFocus(Qt.FocusReason.OtherFocusReason)
+        if not found.whole:
+            self._preview_job(glance=False)
 
     def _show_options(self, found: Preview) -> None:
         options = found.options
@@ -179,6 +192,25 @@ class ImportDialog(dialogs.Dialog):
             if [one.name] == names[:1]:
                 self.kind.set_value(one.kind)
                 self.role.set_value(one.role)
+        codes = importing.codes_text(self._preview, names[0]) if self._preview and names else None
+        self.unknown.setEnabled(codes is not None)
+        self.unknown.setText(codes or "")
+
+    def _set_unknown(self) -> None:
+        if self.unknown.isModified():
+            self.unknown.setModified(False)
+            try:
+                self._read(
+                    importing.with_unknown(self._options, self._selected(), self.unknown.text())
+                )
+            except DomconError as error:
+                self.problem.say(str(error))
+
+    def _confirmed(self) -> Source:
+        """Opening the table after the question about its label answers it."""
+        if self._preview is None or not importing.label_question(self._preview):
+            return self.source
+        return replace(self.source, options=importing.with_label(self._options, self.label.value))
 
     def _set_kind(self) -> None:
         self._read(importing.with_kind(self._options, self._selected(), self.kind.value))

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data import stream
@@ -13,6 +15,7 @@ from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.load import load, load_like
 from domcon_app.data.source import Source
 from domcon_app.theory import learners
+from domcon_app.theory.language import sentence
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Check, LearnSettings, Theory
 
@@ -55,6 +58,45 @@ def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) ->
     return load_like(source, theory.schema, origin.reading, origin.columns, progress)
 
 
+class Rejection(NamedTuple):
+    row: int
+    """Its number in the file."""
+    rules: tuple[Rule, ...]
+    fault: str
+    """Why the row cannot be read, if it cannot."""
+
+
+def check_table(theory: Theory, data: Dataset, progress: Progress = quiet) -> Check:
+    """A row with an unreadable cell is not valid, whether or not it breaks a rule."""
+    check = theory.check(data, progress)
+    return replace(check, valid=check.valid & ~data.unreadable)
+
+
+def faults_of(data: Dataset) -> dict[int, str]:
+    """By row number: why each unreadable row or broken line cannot be read."""
+    faults = {line.row: line.fault for line in data.broken_lines}
+    if data.faults is not None:
+        numbers = data.source_rows[data.unreadable].tolist()
+        faults |= zip(numbers, data.faults[data.unreadable], strict=True)
+    return faults
+
+
+def verdict_frame(theory: Theory, data: Dataset, progress: Progress = quiet) -> pd.DataFrame:
+    """By row number, broken lines too: `valid`, the ids of the broken `rules`, and `reasons`."""
+    found = _Rejections.of(check_table(theory, data, progress), data)
+    texts = {rule: sentence(rule, theory.schema) for rule in found.rules}
+    numbers = np.union1d(data.source_rows, np.fromiter(found.faults, np.intp))
+    valid = np.ones(len(numbers), dtype=bool)
+    ids: list[tuple[str, ...]] = [()] * len(numbers)
+    reasons = ids.copy()
+    for row, rules, fault in found:
+        at = int(numbers.searchsorted(row))
+        valid[at], ids[at] = False, tuple(rule.id for rule in rules)
+        reasons[at] = (*filter(None, [fault]), *map(texts.__getitem__, rules))
+    columns = {"valid": valid, "rules": ids, "reasons": reasons}
+    return pd.DataFrame(columns, index=pd.Index(numbers, name="row"))
+
+
 @dataclass(frozen=True, eq=False)
 class _Rejections:
     """Those of one batch, in a few bytes each: a file may have millions."""
@@ -65,13 +107,20 @@ class _Rejections:
     """[rejected row]: the rules it breaks."""
     broken: np.ndarray
     """Positions in `rules`, row after row."""
+    faults: dict[int, str]
 
     @classmethod
     def of(cls, check: Check, batch: Dataset) -> "_Rejections":
-        small = np.min_scalar_type(len(check.rules))
-        counts = np.bincount(check.row_index)[check.rejected].astype(small)
-        numbers = batch.source_rows[check.rejected]
-        return cls(check.rules, numbers, counts, check.rule_index.astype(small))
+        small, faults = np.min_scalar_type(len(check.rules)), faults_of(batch)
+        numbers = np.union1d(batch.source_rows[check.rejected], np.fromiter(faults, np.intp))
+        places = numbers.searchsorted(batch.source_rows[check.row_index])
+        counts = np.bincount(places, minlength=len(numbers)).astype(small)
+        return cls(check.rules, numbers, counts, check.rule_index.astype(small), faults)
+
+    def __iter__(self) -> Iterator[Rejection]:
+        broken = map(self.rules.__getitem__, self.broken.tolist())
+        for number, count in zip(self.numbers.tolist(), self.counts.tolist(), strict=True):
+            yield Rejection(number, tuple(islice(broken, count)), self.faults.get(number, ""))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,20 +129,22 @@ class Checked:
 
     theory: Theory
     rows: int
-    rows_set_aside: int
-    notices: tuple[str, ...]
+    """With the broken lines."""
+    broken_lines: int
+    notices: tuple[Notice, ...]
     parts: tuple[_Rejections, ...]
 
     @property
     def rejected(self) -> int:
+        """The rows that break a rule or cannot be read."""
         return sum(len(own.numbers) for own in self.parts)
 
-    def rejections(self) -> Iterator[tuple[int, tuple[Rule, ...]]]:
-        """Each rejected row's number, and the rules it breaks."""
-        for own in self.parts:
-            broken = map(own.rules.__getitem__, own.broken.tolist())
-            for number, count in zip(own.numbers.tolist(), own.counts.tolist(), strict=True):
-                yield number, tuple(islice(broken, count))
+    @property
+    def unreadable(self) -> int:
+        return sum(len(own.faults) for own in self.parts)
+
+    def rejections(self) -> Iterator[Rejection]:
+        return chain.from_iterable(self.parts)
 
 
 def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> Checked:
@@ -105,10 +156,11 @@ def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> 
     else:
         batches = [read_to_check(theory, source, part(reading, 0, 0.7))]
         checking = part(reading, 0.7, 1)
-    rows, set_aside, notices, parts = 0, 0, [], []
+    rows, broken, parts = 0, 0, []
+    notices: list[Notice] = []
     for batch in batches:
         rows += len(batch)
-        set_aside += batch.rows_set_aside
-        notices += [notice.text for notice in batch.notices]
-        parts.append(_Rejections.of(theory.check(batch, checking), batch))
-    return Checked(theory, rows, set_aside, tuple(notices), tuple(parts))
+        broken += len(batch.broken_lines)
+        notices += batch.notices
+        parts.append(_Rejections.of(check_table(theory, batch, checking), batch))
+    return Checked(theory, rows + broken, broken, tuple(notices), tuple(parts))

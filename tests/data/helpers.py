@@ -8,6 +8,7 @@ from domcon_app.data.load import load, load_like
 from domcon_app.data.source import ReadOptions, Source
 
 TABLES = Path(__file__).parents[1] / "tables"
+CASES = Path(__file__).parent / "cases"
 CLEAN = (TABLES / "clean.csv").read_text(encoding="utf-8")
 HEADER, *LINES = CLEAN.splitlines()
 

@@ -141,7 +141,7 @@ def test_floats_are_read_exactly(tmp_path_factory, numbers):
 
 def test_a_mark_that_could_be_either_is_asked_about(tmp_path):
     path = saved(tmp_path, "size;label\n1.234;a\n12.500;b\n800;a\n")
-    with pytest.raises(DomconError, match=r'"size".*1\.234.*--decimal'):
+    with pytest.raises(DomconError, match=r'"size".*1\.234.*decimal mark'):
         read(path)
     assert cells(read(path, decimal=","), "size") == [1234, 12500, 800]
     assert cells(read(path, decimal="."), "size") == [1.234, 12.5, 800]
@@ -160,7 +160,7 @@ def test_a_mark_that_could_be_either_is_asked_about(tmp_path):
         (lines([HEADER, *LINES[:4], '"' + LINES[4], *LINES[5:]]), "Line 6 .* quote"),
         (lines(["a,b", *LINES]), "names 2 columns|no header"),
         (lines([HEADER, *LINES, ",".join(ROWS[0][::-1]), *LINES]), "Line 122 .* another order"),
-        (CLEAN.replace(",", ":"), "set --separator"),
+        (CLEAN.replace(",", ":"), "set the separator"),
         ("@relation r\n@attribute a numeric\n", "@data"),
     ],
     ids=lambda one: one if isinstance(one, str) and len(one) < 30 else "",

@@ -89,5 +89,6 @@ def test_notices_name_fields_and_not_options_of_the_command_line(preview, tmp_pa
         return " ".join(one.text() for one in parent.findChildren(QLabel))
 
     assert "If it is not, set the label." in said(dialog)
+    assert 'Which column is the label? "colour" is only a guess.' in dialog.question.text
     press(dialog, "Open")
-    assert "If it is not, set the label." in said(window.page("data"))
+    assert "set the label" not in said(window.page("data"))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
+from domcon_app.common.files import is_file
 from domcon_app.data.catalogue import prepare
 from domcon_app.data.catalogue.fetch import Remote
 from domcon_app.data.dataset import Notice
@@ -173,7 +173,7 @@ CATALOGUE: dict[str, CatalogueEntry] = {
 
 def listed(files: Sequence[str]) -> tuple[str, str] | None:
     """The name and the part ("train", "test" or ""), if `files` is one name of the catalogue."""
-    if len(files) != 1 or Path(files[0]).is_file():
+    if len(files) != 1 or is_file(files[0]):
         return None
     name, _, part = str(files[0]).lower().partition(":")
     return (name, part) if name in CATALOGUE and part in ("", "train", "test") else None

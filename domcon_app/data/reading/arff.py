@@ -28,7 +28,7 @@ def is_arff(text: str) -> bool:
 
 def open_arff(stored: Stored, first: tuple[bytes, float], text: str, expected: Expected) -> Part:
     names: list[str] = []
-    zeros, nominal = [], []
+    zeros, nominal, numeric = [], [], []
     for line, content in enumerate(_lines(text), 1):
         if content.strip().lower().startswith("@data") and names:
             break
@@ -39,8 +39,10 @@ def open_arff(stored: Stored, first: tuple[bytes, float], text: str, expected: E
                     f'Line {line} of {stored.name} declares "{name}" to hold tables of its own. '
                     "Flatten it in Weka first."
                 )
-            if kind.startswith("{"):
+            if kind.startswith("{") or kind.lower().startswith("string"):
                 nominal.append(len(names))
+            elif kind.lower().startswith(("numeric", "real", "integer")):
+                numeric.append(len(names))
             names.append(name)
             # A sparse row leaves out zeros, and a category's zero is the first one declared.
             zeros.append(_unquoted(_cells(kind.strip("{} "))[0]) if kind.startswith("{") else "0")
@@ -52,7 +54,9 @@ def open_arff(stored: Stored, first: tuple[bytes, float], text: str, expected: E
     syntax = LineSyntax(",", records, lambda block: any(mark in block for mark in b"'\"%{\t"))
     textual = (*expected.textual, *(names[position] for position in nominal))
     part = text_part(stored, first, syntax, layout, ".", replace(expected, textual=textual))
-    return replace(part, categorical=tuple(nominal), options=ReadOptions(decimal="."))
+    return replace(
+        part, categorical=tuple(nominal), numeric=tuple(numeric), options=ReadOptions(decimal=".")
+    )
 
 
 def _lines(text: str) -> Iterator[str]:

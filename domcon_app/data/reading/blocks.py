@@ -105,7 +105,7 @@ def _end_of_a_row(text: bytes, before: int) -> int:
 def not_text(file: str) -> DomconError:
     return DomconError(
         f"{file} is not a table that domcon can read. It reads delimited text such as CSV (in "
-        "UTF-8, UTF-16 or Windows-1252), ARFF, Excel workbooks and Parquet."
+        "UTF-8, UTF-16 or Windows-1252), JSON Lines, ARFF, Excel workbooks and Parquet."
     )
 
 

@@ -9,21 +9,24 @@ import numpy as np
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import counted, numbered, quoted
-from domcon_app.data.dataset import Dataset, Notice
+from domcon_app.data.dataset import UNREAD_LINE, Dataset, Notice
 from domcon_app.data.reading import kinds, label, limits, one_hot
 from domcon_app.data.reading.assemble import assemble, original_of
 from domcon_app.data.reading.cells import among
 from domcon_app.data.reading.coding import (
     Coded,
     as_categories,
+    as_known_categories,
     as_numbers,
     count_values,
+    without_mixed_truths,
 )
+from domcon_app.data.reading.conform import with_known_names
 from domcon_app.data.reading.matching import class_stem
 from domcon_app.data.reading.names import find, match
 from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table
-from domcon_app.data.schema import Kind, number_text
+from domcon_app.data.schema import MOST_CODES, Feature, Kind, number_text
 from domcon_app.data.source import ReadOptions, Role
 from domcon_app.data.threads import in_threads
 
@@ -33,9 +36,10 @@ REAL_DECIMALS = 2
 
 def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False) -> Dataset:
     """In a `curated` table every column is a feature, and of numbers only 0 and 1 are codes."""
-    notices: list[Notice] = []
-    exported = _exported_columns(table)
-    name = _label_name(table, options, exported, notices)
+    table = with_known_names(table, options.known)
+    columns = {name: without_mixed_truths(cells) for name, cells in table.columns.items()}
+    table, exported = replace(table, columns=columns), _exported_columns(table)
+    name, notices, candidates = _label_name(table, options, exported)
     classes = None
     if name is not None:
         table, classes = _labelled(table, name, notices)
@@ -54,19 +58,19 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
             kept[own] = group
         elif curated or choices.is_wanted(own) or _is_feature(table, own, exported, notices):
             kept[own] = None
-    columns = in_threads(
-        lambda own: kept[own] or _coded(table, own, choices.kinds.get(own), curated),
-        kept,
-        lambda _: tick(),
+    coded = in_threads(
+        lambda own: kept[own] or _coded(table, own, choices, curated), kept, lambda _: tick()
     )
-    features = dict(zip(kept, columns, strict=True))
+    features = dict(zip(kept, coded, strict=True))
     if classes is not None and not curated:
         _drop_leaks(features, classes, choices, notices, tick)
     if not features:
         causes = " ".join(notice.text for notice in notices[:5])
-        causes += " If it has several columns, set --separator." * (len(table.columns) == 1)
-        raise DomconError(f"{table.name} has no column that can be a feature. {causes}".strip())
-    whole = [coded.feature for coded in features.values() if not coded.feature.has_missing]
+        single = len(table.columns) == 1
+        causes += " If it has several columns, set the separator." * single
+        text = f"{table.name} has no column that can be a feature. {causes}"
+        raise DomconError(text.strip(), ["--separator"] * single)
+    whole = [one.feature for one in features.values() if not one.feature.has_missing]
     if constant := [feature.name for feature in whole if feature.constant]:
         text = f"The same in every row, so never changed by an attack: {quoted(constant, 20)}."
         notices.append(Notice("constant", text))
@@ -77,8 +81,11 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
         features=options.features,
         kinds=options.kinds,
         roles=options.roles,
+        unknown=options.unknown,
+        guess_unknown=options.guess_unknown,
     )
-    return assemble(table, list(features.values()), classes, resolved, notices, tick)
+    data = assemble(table, list(features.values()), classes, resolved, notices, tick)
+    return replace(data, label_candidates=candidates)
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,9 @@ class _Choices:
     features: tuple[str, ...]
     kinds: dict[str, Kind]
     roles: dict[str, Role]
+    unknown: dict[str, tuple[float, ...]]
+    guess_unknown: bool
+    known: dict[str, Feature]
 
     @classmethod
     def of(cls, options: ReadOptions, names: list[str], label_name: str | None) -> "_Choices":
@@ -97,32 +107,38 @@ class _Choices:
                 raise DomconError(
                     f'"{wrong[0]}" is no {what}. There are {quoted(get_args(known))}.'
                 )
+        for name, codes in options.unknown:
+            if len(codes) > MOST_CODES or not np.isfinite(codes).all():
+                raise DomconError(
+                    f'The codes for unknown of "{name}" must be numbers, {MOST_CODES} at most.'
+                )
         if label_name in features:
             raise DomconError(f'"{label_name}" cannot be both the label and a feature.')
         return cls(
             features,
             {find(name, names, "to set the kind of"): kind for name, kind in options.kinds},
             {find(name, names, "to set the role of"): role for name, role in options.roles},
+            {find(name, names, "to set the codes of"): codes for name, codes in options.unknown},
+            options.guess_unknown,
+            {feature.name: feature for feature in options.known if not feature.one_hot},
         )
 
     def is_wanted(self, name: str) -> bool:
-        return name in self.features or name in self.kinds or self.roles.get(name) == "feature"
+        named = name in self.features or name in self.kinds or name in self.known
+        return named or self.roles.get(name) == "feature"
 
 
-def _label_name(
-    table: Table, options: ReadOptions, exported: Collection[str], notices: list[Notice]
-) -> str | None:
+def _label_name(table: Table, options: ReadOptions, exported: Collection[str]) -> label.FoundLabel:
     if options.no_label:
-        return None
+        return label.FoundLabel(None, [])
     by_role = [name for name, role in options.roles if role == "label"]
     if len(by_role) > 1:
         raise DomconError(f"Only one column can be the label, not {quoted(by_role)}.")
     if (wanted := by_role[0] if by_role else options.label) is not None:
-        return label.named_label(str(wanted), list(table.columns))
+        return label.FoundLabel(label.named_label(str(wanted), list(table.columns)), [])
     taken = match([*options.features, *dict(options.roles)], table.columns).values()
-    name, said = label.likely_label(table, {*taken, *exported})
-    notices += said
-    return name
+    known = (name for feature in options.known for name in feature.file_columns)
+    return label.likely_label(table, {*taken, *exported, *known})
 
 
 def _labelled(table: Table, name: str, notices: list[Notice]) -> tuple[Table, Coded]:
@@ -145,14 +161,14 @@ def _exported_columns(table: Table) -> list[str]:
     """The columns that domcon itself puts after the user's, in examples and in repaired rows."""
     names = list(table.columns)
     plain = [re.sub("^(domcon_)+", "", name) for name in names]
-    if plain[-2:] == ["source_row", "attack"]:
+    if plain[-2:] in (["source_row", "attack"], [UNREAD_LINE, "status"]):
         return names[-2:]
     texts = table.columns[names[-1]].texts
     if plain[-1] != "status" or not len(texts):
         return []
-    ours = among(texts, ["valid", "projected", "failed"]).all()
+    ours = among(texts, ["valid", "projected", "failed", "unreadable"]).all()
     # Valid and failed alone may well be the user's own classes.
-    telling = among(texts, ["projected"]).any() or among(texts, ["valid"]).all()
+    telling = among(texts, ["projected", "unreadable"]).any() or among(texts, ["valid"]).all()
     return names[-1:] if ours and (telling or names[-1] != "status") else []
 
 
@@ -161,6 +177,7 @@ def _groups(table: Table, options: ReadOptions, label_name: str | None) -> list[
     apart = {
         label_name,
         *match([*dict(options.kinds), *dict(options.roles)], table.columns).values(),
+        *(feature.name for feature in options.known if not feature.one_hot),
     }
     columns = {name: cells for name, cells in table.columns.items() if name not in apart}
     groups = one_hot.find_groups(columns, list(table.columns))
@@ -189,12 +206,14 @@ def _is_feature(table: Table, name: str, exported: Collection[str], notices: lis
     return not cause
 
 
-def _coded(table: Table, name: str, kind: Kind | None, curated: bool) -> Coded:
+def _coded(table: Table, name: str, choices: _Choices, curated: bool) -> Coded:
     table.require([name])
-    cells = table.columns[name]
-    guessed = kind is None and (
-        name in table.declared or kinds.is_categorical(name, cells, curated)
-    )
+    cells, kind, known = table.columns[name], choices.kinds.get(name), choices.known.get(name)
+    if known is not None and known.categorical and kind in (None, "categorical"):
+        return _only_seen(as_known_categories(known, cells, table.numbers))
+    unknown = None if choices.guess_unknown and not curated else ()
+    unknown = choices.unknown.get(name, unknown if known is None else known.unknown)
+    guessed = (kind, known) == (None, None) and not unknown and _holds_codes(table, name, curated)
     if kind == "categorical" or guessed:
         if (count := count_values(cells)) > limits.MOST_CATEGORIES:
             if kind is None and cells.has_numbers and not cells.is_word.any():
@@ -207,7 +226,7 @@ def _coded(table: Table, name: str, kind: Kind | None, curated: bool) -> Coded:
             text = f'"{name}" is read as categories, not as amounts: {quoted(values, 5)}.'
             return replace(coded, notices=(*coded.notices, Notice("codes", text, name)))
         return coded
-    coded = as_numbers(name, cells, table.numbers)
+    coded = as_numbers(name, cells, table.numbers, known, unknown)
     if kind == "integer" and coded.feature.kind == "real":
         at = np.flatnonzero(coded.column % 1 > 0)[0]
         found = f"row {table.numbers[at]:,} has {number_text(coded.column[at])}"
@@ -215,6 +234,20 @@ def _coded(table: Table, name: str, kind: Kind | None, curated: bool) -> Coded:
     if kind == "real" and coded.feature.kind == "integer":
         return replace(coded, feature=replace(coded.feature, kind="real", decimals=REAL_DECIMALS))
     return coded
+
+
+def _holds_codes(table: Table, name: str, curated: bool) -> bool:
+    only_flags = curated or name in table.numeric
+    return name in table.declared or kinds.is_categorical(name, table.columns[name], only_flags)
+
+
+def _only_seen(coded: Coded) -> Coded:
+    """Without the known categories that this table lacks."""
+    present = ~np.isnan(coded.column)
+    column = coded.column.copy()
+    used, column[present] = np.unique(column[present], return_inverse=True)
+    feature = replace(coded.feature, values=tuple(map(coded.feature.text, used)))
+    return replace(coded, feature=replace(feature, protected=False), column=column)
 
 
 def _drop_leaks(

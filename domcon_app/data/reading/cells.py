@@ -1,7 +1,7 @@
 """One column as a file holds it, before anything is decided about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ GAP_WORDS = frozenset(
     | {"-", "--", "–", "—", ".", ".."}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+# Longer ones are hashes and addresses, which a float cannot hold.
+HEXADECIMAL = r"^0[xX][0-9a-fA-F]{1,13}$"
 TRUTHS = {"false": 0.0, "true": 1.0}
 
 
@@ -100,6 +102,14 @@ class Cells:
         if not len(self.texts):
             return self.numbers
         return np.where(np.isnan(self.numbers), self.by_row(self.values, np.nan), self.numbers)
+
+    def with_truths(self) -> "Cells":
+        """With True and False read as 1 and 0."""
+        if not self.is_word.any():
+            return self
+        lower = pc.utf8_lower(self.texts)
+        spelt = [among(lower, [word]) for word in TRUTHS]
+        return replace(self, values=np.select(spelt, list(TRUTHS.values()), self.values))
 
     @cached_property
     def is_word(self) -> np.ndarray:

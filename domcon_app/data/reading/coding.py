@@ -15,12 +15,15 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import counted, listed, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading import limits
-from domcon_app.data.reading.cells import GAPS, TEXT, Cells, among
+from domcon_app.data.reading.cells import GAPS, HEXADECIMAL, TEXT, Cells, among, matches
 from domcon_app.data.reading.matching import CategoryMatcher, Stem, case_matters, plain_stem
+from domcon_app.data.reading.percent import on_one_scale
+from domcon_app.data.reading.unknown import codes_in
 from domcon_app.data.schema import Feature, in_order, number_text
 
 # Among a few numbers these are answers, as in "None, 1, 2", and not gaps.
 ANSWERS = ("none", "nil", "unknown", "missing")
+FEW_BAD_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +35,19 @@ class Coded:
     """What stands in the missing cells that are not empty."""
 
 
-def as_numbers(name: str, cells: Cells, rows: np.ndarray, known: Feature | None = None) -> Coded:
-    """`rows` are the rows' numbers, for messages."""
-    column, notices, unread = cells.floats, [], None
+def as_numbers(
+    name: str,
+    cells: Cells,
+    rows: np.ndarray,
+    known: Feature | None = None,
+    unknown: tuple[float, ...] | None = (),
+) -> Coded:
+    """On the scale of `known`. `unknown` are the codes for "unknown", or None to look for them.
+
+    `rows` are the rows' numbers, for messages.
+    """
+    cells, notices, unread = cells.with_truths() if known or cells.has_numbers else cells, [], None
+    column, percent, rescaled = on_one_scale(cells, known)
     words = cells.by_row(cells.is_word, False) if cells.is_word.any() else None
     infinite = np.isinf(column)
     if infinite.any():
@@ -44,7 +57,8 @@ def as_numbers(name: str, cells: Cells, rows: np.ndarray, known: Feature | None 
     if words is not None:
         shown = quoted(pc.unique(cells.texts.filter(cells.is_word))[:100].to_pylist(), 3)
         text = f'"{name}" should hold numbers, but has {shown} in {numbered("row", rows[words])}.'
-        if words.sum() > np.count_nonzero(~np.isnan(column)):
+        # A few rows with text where a theory expects numbers are bad rows, not a bad file.
+        if words.sum() > max(np.count_nonzero(~np.isnan(column)), FEW_BAD_ROWS if known else 0):
             raise DomconError(f"{text} Check the column, its kind and the decimal mark.")
         notices.append(Notice("stray-text", f"{text} Such a cell counts as missing.", name))
     if notices:
@@ -54,8 +68,33 @@ def as_numbers(name: str, cells: Cells, rows: np.ndarray, known: Feature | None 
         where = numbered("row", rows[cells.by_row(cells.is_huge, False)])
         text = f'"{name}" has more digits than can be kept in {where}; they are rounded.'
         notices.append(Notice("rounded", text, name))
-    feature = Feature.of_numbers(name, column) if known is None else known
+    if rescaled:
+        text = (
+            f'"{name}" is written with and without the % sign. On one scale, it reads {rescaled}.'
+        )
+        notices.append(Notice("percent", text, name))
+    codes = codes_in(column) if unknown is None else unknown
+    has_blanks = bool(codes) and bool(np.isnan(column).any())
+    if codes and (count := int(np.isin(column, codes).sum())):
+        notices.append(_unknown_notice(name, codes, count))
+        column = Feature(name, "real", unknown=codes).without_codes(column)
+    feature = replace(
+        Feature.of_numbers(name, column),
+        unknown=codes,
+        has_blanks=has_blanks,
+        has_infinite=bool(infinite.any()),
+        percent=percent,
+    )
     return Coded(feature, column, tuple(notices), unread)
+
+
+def _unknown_notice(name: str, codes: tuple[float, ...], count: int) -> Notice:
+    shown = listed([number_text(code) for code in codes], link="or")
+    text = (
+        f'In "{name}", {shown} is read as a code for "unknown", not as an amount '
+        f"({counted(count, 'row')}). If it is an amount, clear the column's codes for unknown."
+    )
+    return Notice("unknown", text, name, ("--unknown",))
 
 
 def _unread(cells: Cells, infinite: np.ndarray, words: np.ndarray | None) -> pd.Categorical:
@@ -76,7 +115,16 @@ def count_values(cells: Cells) -> int:
 
 def is_textual(cells: Cells) -> bool:
     """Whether the cells would lose something on becoming numbers."""
-    return bool(cells.is_word.any() or cells.is_padded.any() or cells.is_huge.any())
+    spelt = cells.is_word.any() or cells.is_padded.any() or cells.is_huge.any()
+    return bool(spelt or matches(cells.texts, HEXADECIMAL).any())
+
+
+def without_mixed_truths(cells: Cells) -> Cells:
+    """Where True and False are the only words among numbers, they are 1 and 0."""
+    if not cells.is_word.any() or not cells.has_numbers:
+        return cells
+    numbers = cells.with_truths()
+    return cells if numbers.is_word.any() else numbers
 
 
 def has_answers(cells: Cells) -> bool:
@@ -84,6 +132,7 @@ def has_answers(cells: Cells) -> bool:
 
 
 def as_categories(name: str, cells: Cells, stem: Stem = plain_stem) -> Coded:
+    cells = without_mixed_truths(cells)
     texts, numbers, codes = _spellings(cells)
     if cells.has_numbers and not is_textual(cells) and not has_answers(cells):
         values = [number_text(number) if math.isfinite(number) else None for number in numbers]
@@ -92,6 +141,7 @@ def as_categories(name: str, cells: Cells, stem: Stem = plain_stem) -> Coded:
     same = _same_values(values, codes, stem)
     values = [value and same.get(value, value) for value in values]
     feature = Feature(name, "categorical", in_order(filter(None, values)))
+    feature = replace(feature, has_infinite=None in values and any(map(math.isinf, numbers)))
     return _coded(feature, values, codes, (*_respelt(name, same), *_look_alike(feature)))
 
 
@@ -185,6 +235,7 @@ def _look_alike(feature: Feature) -> tuple[Notice, ...]:
 
 def gap_notice(features: Sequence[Coded]) -> list[Notice]:
     gappy = [one for one in features if one.feature.has_missing]
+    gappy = [one for one in gappy if one.feature.has_blanks or not one.feature.unknown]
     if not gappy:
         return []
     counts = [f'"{one.feature.name}" ({np.isnan(one.column).sum():,})' for one in gappy]

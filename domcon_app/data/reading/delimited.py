@@ -22,8 +22,10 @@ from domcon_app.data.source import ReadOptions
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
 SNIFFED_ROWS = 100
+SNIFFED_LENGTH = 10_000
 
 _OTHER_FORMAT = re.compile(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)|%PDF', re.I)
+_SPACED_ZEEK = re.compile(r"^#fields\t.*\S {2,}\S", re.M)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MOST_LINE_BYTES))
@@ -35,6 +37,8 @@ def open_delimited(
     """`text` is the start of the file."""
     if _OTHER_FORMAT.match(text) or len(_CONTROL.findall(text[:1000])) > len(text[:1000]) / 50:
         raise not_text(stored.name)
+    mend = _spaces_as_tabs if _SPACED_ZEEK.search(text[:SNIFFED_LENGTH]) else bytes
+    text = mend(text.encode()).decode()
     told = re.match(r'"?sep=(.)"?[\r\n]', text)
     separator = _chosen(options.separator or (told and told[1])) or _likely(text, expected)
     records = partial(_records, stored.name, separator)
@@ -45,9 +49,14 @@ def open_delimited(
     # pyarrow takes a quote that follows padding for part of the cell.
     padded = f'{separator} "'.encode()
     syntax = LineSyntax(
-        separator, records, lambda block: b'"' in block and padded in block, formulas.unescape
+        separator, records, lambda block: b'"' in block and padded in block, formulas.unescape, mend
     )
     return text_part(stored, first, syntax, layout, options.decimal, expected)
+
+
+def _spaces_as_tabs(block: bytes) -> bytes:
+    """Some Zeek logs have fields added to each line, with runs of spaces in place of tabs."""
+    return re.sub(rb"(?m) {2,}(?=[^\t\r\n]+\r?$)", b"\t", block)
 
 
 def _chosen(separator: str | None) -> str | None:

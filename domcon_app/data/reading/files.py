@@ -93,7 +93,7 @@ class Files:
 
     def noted(self, table: Table) -> Table:
         """A table of these files, once they are read, with what was found on the way."""
-        if not len(table):
+        if not len(table) and not (table.broken and self.expected.every_line):
             raise DomconError(f"{table.name} is empty: it has a header, but no rows.")
         return replace(table, notices=(*self.notices, *table.notices))
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import file_errors
 from domcon_app.common.wording import quoted
 from domcon_app.data.reading import limits
 from domcon_app.data.reading.arff import is_arff, open_arff
 from domcon_app.data.reading.blocks import FIRST_BYTES, blocks
 from domcon_app.data.reading.delimited import open_delimited
-from domcon_app.data.reading.names import match
+from domcon_app.data.reading.json_lines import is_json_lines, open_json_lines
+from domcon_app.data.reading.names import key, match
 from domcon_app.data.reading.packing import ZIP, Stored, tables_among
 from domcon_app.data.reading.part import Expected, Part
 from domcon_app.data.reading.typed import open_parquet
@@ -27,12 +29,13 @@ DECIMALS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 def stored_tables(file: str | Path, options: ReadOptions) -> list[Stored]:
     """The file itself, or the tables in it if it is a zip archive."""
     stored = Stored(Path(file).expanduser())
-    if stored.path.is_dir():
-        raise DomconError(f"{file} is a folder. Choose the files in it that hold the table.")
-    if not stored.path.exists():
-        raise DomconError(f"There is no file {file}.")
-    if not stored.path.is_file():
-        raise DomconError(f"{file} is not a file that can be opened. Save the table first.")
+    with file_errors("read", file):
+        if stored.path.is_dir():
+            raise DomconError(f"{file} is a folder. Choose the files in it that hold the table.")
+        if not stored.path.exists():
+            raise DomconError(f"There is no file {file}.")
+        if not stored.path.is_file():
+            raise DomconError(f"{file} is not a file that can be opened. Save the table first.")
     if stored.start(4) != ZIP or WORKBOOK_MEMBERS & set(members := stored.members()):
         return [stored]
     tables = tables_among(members)
@@ -55,7 +58,8 @@ def open_part(stored: Stored, options: ReadOptions, expected: Expected) -> Part:
     limits.check_columns(part.file, len(part.header))
     alike = part.options.separator == expected.reading.separator
     usual = expected.reading.decimal if alike else None
-    return replace(part, told_decimal=options.decimal is not None, usual_decimal=usual)
+    known = frozenset(map(key, expected.features))
+    return replace(part, told_decimal=options.decimal is not None, usual_decimal=usual, known=known)
 
 
 def may_be_long(stored: Stored) -> bool:
@@ -96,6 +100,8 @@ def _open(stored: Stored, options: ReadOptions, expected: Expected) -> Part:
     text = first[0].decode()
     if is_arff(text):
         return open_arff(stored, first, text, expected)
+    if is_json_lines(text):
+        return open_json_lines(stored, first, text, expected)
     return open_delimited(stored, first, text, options, expected)
 
 

@@ -1,13 +1,14 @@
 """Finding the label column, reading its classes, and finding what gives it away."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import counted, listed, quoted
-from domcon_app.data.dataset import Notice
+from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.reading import limits, one_hot
 from domcon_app.data.reading.cells import Cells
 from domcon_app.data.reading.coding import Coded, as_categories, count_values
@@ -16,8 +17,14 @@ from domcon_app.data.reading.names import LABEL_NAMES, find, key, words
 from domcon_app.data.reading.spelling import SAMPLE
 from domcon_app.data.reading.table import Table
 
-# Usual for a label, but for a feature too.
-OUTCOME_NAMES = ("outcome", "diagnosis", "default", "survived", "churn", "fraud", "isfraud")
+# Usual for a label, but for a feature too. Each may have "is" in front, or "flag" behind.
+OUTCOME_NAMES = (
+    *("outcome", "diagnosis", "survived", "churn", "churned", "exited", "attrition", "approved"),
+    *("default", "defaulted", "defaulter", "bad", "badloan", "loanstatus", "creditrisk"),
+    *("fraud", "fraudulent", "attack", "malicious", "malware", "phishing", "spam", "anomaly"),
+    *("result", "verdict"),
+)
+LABEL_FLAGS = ("--label", "--no-label")
 LABEL_WORDS = {"label", "labels", "class", "target", "attack", "verdict", "outcome"}
 RARE_ROWS = 5
 # Rows without a label are set aside, so a mere guess must not fall on a column of remarks.
@@ -36,38 +43,74 @@ def named_label(wanted: str, names: list[str]) -> str:
     return find(wanted, names, "for the label")
 
 
-def likely_label(table: Table, taken: Collection[str]) -> tuple[str | None, list[Notice]]:
+class FoundLabel(NamedTuple):
+    name: str | None
+    notices: list[Notice]
+    candidates: tuple[str, ...] | None = None
+    """See `Dataset.label_candidates`."""
+
+
+def likely_label(table: Table, taken: Collection[str]) -> FoundLabel:
     """A column with a usual name, or else the last. Those that are `taken` have other roles."""
     names = [name for name, cells in table.columns.items() if not cells.blank]
     free = [name for name in names if name not in taken]
     for usual in LABEL_NAMES:
         for name in free:
             if key(name) == usual and (usual != "y" or _holds_classes(table, name)):
-                return name, []
+                return FoundLabel(name, [])
     if empty := [name for name in table.columns.keys() - names if key(name) in LABEL_NAMES]:
-        return None, [Notice("no-label", f'No row has a label: "{min(empty)}" is empty.')]
+        text = f'No row has a label: "{min(empty)}" is empty.'
+        return FoundLabel(None, [Notice("no-label", text)])
     if len(names) < 2 or not free:
-        return None, []
+        return FoundLabel(None, [])
     last = free[-1]
-    misfit = _why_no_label(table, last)
-    outcomes = [name for name in free if key(name) in OUTCOME_NAMES]
-    if last in outcomes and _holds_classes(table, last):
-        return last, []
-    for name in outcomes:
-        if (name in free[:2] or misfit) and _holds_classes(table, name):
-            return name, [_guessed(name, "by its name")]
-    if not misfit:
-        return last, [_guessed(last, "as the last column")]
+    named = [name for name in free if _names_an_outcome(name) and _holds_classes(table, name)]
+    if last in named:
+        return FoundLabel(last, [])
+    if len(named) == 1:
+        return FoundLabel(named[0], [_guessed(named[0], "by its name")])
+    has_names = any(not (given or "0").isdecimal() for given in table.header.values())
+    candidates = _candidates(table, free, named) if has_names else None
+    if named:
+        return FoundLabel(named[0], [_guessed(named[0], "by its name")], candidates)
+    if not (misfit := _why_no_label(table, last)):
+        return FoundLabel(last, [_guessed(last, "as the last column")], candidates)
     text = (
         f'No column is the label: none has a usual name, and the last, "{last}", {misfit}. '
-        "Rules need no label. To train and attack a model, set --label."
+        "Rules need no label. To train and attack a model, set the label."
     )
-    return None, [Notice("no-label", text)]
+    return FoundLabel(None, [Notice("no-label", text, flags=("--label",))], candidates)
+
+
+def require_named_label(data: Dataset) -> None:
+    """Refuse a label that is only a guess, and list the columns that might be it."""
+    if data.label_candidates is not None:
+        some = data.label_candidates
+        hint = f"These hold classes: {quoted(some, 12)}." if some else "No column holds classes."
+        text = f"The names in {data.name} do not say which column is the label. Set the label."
+        raise DomconError(f"{text} {hint}", ["--label"])
+
+
+def _names_an_outcome(name: str) -> bool:
+    own = words(name)
+    plain = key(name).removeprefix("is").removesuffix("flag")
+    return plain in OUTCOME_NAMES or own[-1] in ("label", "target") or own[0] == "default"
+
+
+def _candidates(table: Table, free: list[str], named: list[str]) -> tuple[str, ...]:
+    """The likeliest first: by name, then by how few classes they have, then from the right."""
+    counts = {
+        name: count_values(table.columns[name])
+        for name in reversed(free)
+        if _holds_classes(table, name)
+    }
+    several = [name for name, count in counts.items() if count > 1]
+    return tuple(sorted(several, key=lambda name: (name not in named, counts[name])))
 
 
 def _guessed(name: str, how: str) -> Notice:
-    text = f'"{name}" is taken to be the label, {how}. If it is not, set --label or --no-label.'
-    return Notice("label", text, name)
+    text = f'"{name}" is taken to be the label, {how}. If it is not, set the label.'
+    return Notice("label", text, name, LABEL_FLAGS)
 
 
 def _why_no_label(table: Table, name: str) -> str | None:
@@ -96,11 +139,14 @@ def _holds_classes(table: Table, name: str) -> bool:
 
 def check_classes(name: str, cells: Cells) -> None:
     if cells.blank:
-        raise DomconError(f'The label "{name}" is empty in every row. Set --label or --no-label.')
+        raise DomconError(
+            f'The label "{name}" is empty in every row. Set another label, or none.', LABEL_FLAGS
+        )
     if (count := count_values(cells)) > limits.MOST_CLASSES:
         raise DomconError(
             f'The label "{name}" has {count:,} different values, and the limit is '
-            f"{limits.MOST_CLASSES} classes. Set --label to a column of classes, or --no-label."
+            f"{limits.MOST_CLASSES} classes. Set the label to a column of classes, or to none.",
+            LABEL_FLAGS,
         )
 
 

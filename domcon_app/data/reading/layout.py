@@ -18,9 +18,10 @@ from domcon_app.data.reading.part import Expected
 HEAD_ROWS = 300
 HEAD_CELLS = 10_000
 MOST_TITLE_ROWS = 60
+LAYOUT_FLAGS = ("--separator", "--header-row")
 
 _NUMBER = re.compile(
-    r"[-+−($€£ ]*([.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)?|inf|infinity)[ %)$€£]*", re.I
+    r"0x[\da-f]+|[-+−($€£ ]*([.,]?\d[\d.,' \u00a0\u202f]*(e[-+]?\d+)?|inf|infinity)[ %)$€£]*", re.I
 )
 
 
@@ -73,7 +74,10 @@ def find_layout(
     else:
         at = next((at for at, record in enumerate(head) if record.line == header_row), None)
         if header_row and at is None:
-            raise DomconError(f"Line {header_row} of {file} holds no names. Check --header-row.")
+            raise DomconError(
+                f"Line {header_row} of {file} holds no names. Check the header row.",
+                ["--header-row"],
+            )
     if at is None:
         return _without_header(file, head, body, expected, chosen=header_row == 0)
     start = at + 1
@@ -192,7 +196,8 @@ def _names(file: str, header: Record, rows: list[list[str]]) -> list[str]:
     elif width < len(names) or any(any(row[len(header.cells) :]) for row in rows):
         raise DomconError(
             f"Line {header.line} of {file} names {len(names)} columns, but the rows under it have "
-            f"{width} cells. Mend the file, or set --separator or --header-row."
+            f"{width} cells. Mend the file, or set the separator or the header row.",
+            LAYOUT_FLAGS,
         )
     return names + [""] * (width - len(names))
 
@@ -225,9 +230,11 @@ def _without_header(
     else:
         text = (
             f"{file} has no header: line {head[start].line} is data. The columns are named "
-            "column_1, column_2 and so on. If that line holds names, set --header-row."
+            "column_1, column_2 and so on. If that line holds names, set the header row."
         )
-    notices += [] if chosen else [Notice("no-header", text)]
+    notices += (
+        [] if chosen else [Notice("no-header", text, flags=() if fitting else ("--header-row",))]
+    )
     return Layout(header, 0, head[:start], head[start:], notices)
 
 

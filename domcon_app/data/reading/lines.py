@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import BrokenLine
 from domcon_app.data.reading import spelling
 from domcon_app.data.reading.blocks import blocks, count_lines, line_count
 from domcon_app.data.reading.cells import EXACT, GAP_WORDS, TEXT, Cells, among
@@ -39,6 +40,8 @@ class LineSyntax:
     needs_care: Callable[[bytes], bool]
     """Whether a block holds something that pyarrow would read otherwise than `records`."""
     unescape: Callable[[pa.Array], pa.Array] = lambda texts: texts
+    mend: Callable[[bytes], bytes] = lambda block: block
+    """Rewrites a block, line for line, before it is split."""
 
 
 def text_part(
@@ -67,7 +70,7 @@ def text_part(
     notices = list(layout.notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, rows = RowFilter(stored.name, layout), 0
+        sieve, rows = RowFilter(stored.name, layout, expected.every_line), 0
         for chunk in _Parser(syntax, layout, numeric, mark, sieve).chunks(stored):
             rows += len(chunk)
             plain = [replace(cells, texts=syntax.unescape(cells.texts)) for cells in chunk.columns]
@@ -103,10 +106,12 @@ class _Block(NamedTuple):
     last: bool
 
 
-def _numbered(texts: Iterator[tuple[bytes, float, bool]]) -> Iterator[_Block]:
+def _numbered(
+    texts: Iterator[tuple[bytes, float, bool]], mend: Callable[[bytes], bytes]
+) -> Iterator[_Block]:
     line = 1
     for text, done, last in texts:
-        block = _Block(text, line, line_count(text), done, last)
+        block = _Block(mend(text), line, line_count(text), done, last)
         line += block.lines
         yield block
 
@@ -120,7 +125,7 @@ class _Parser:
     sieve: RowFilter
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
-        numbered = _numbered(blocks(stored))
+        numbered = _numbered(blocks(stored), self.syntax.mend)
         # The threads end before anything is yielded, so that none outlives a cancelled job.
         while parsed := in_threads(
             lambda block: (block, self._if_regular(block)), islice(numbered, BLOCKS_AT_ONCE)
@@ -198,11 +203,17 @@ class _Parser:
             records = iter(self.sieve.without_footer(list(records), in_mid_line))
         blank = [""] * len(self.numeric)
         while some := list(islice(records, 1 + CAREFUL_CELLS // len(blank))):
-            rows = [cells for _, cells in self.sieve.rows(some)]
-            texts = list(zip(*(cells or blank for cells in rows), strict=True)) or [()] * len(blank)
-            arrays = (pa.array(column, pa.string()) for column in texts)
-            broken = np.array([not cells for cells in rows], dtype=bool)
+            rows, given = self.sieve.rows(some), {record.line: record for record in some}
+            texts = list(zip(*(row.cells or blank for row in rows), strict=True))
+            arrays = (pa.array(column, pa.string()) for column in texts or [()] * len(blank))
+            broken = tuple(
+                self._broken(at, given[row.line]) for at, row in enumerate(rows) if not row.cells
+            )
             yield Chunk(list(map(self._typed, arrays, self.numeric)), block.done, broken)
+
+    def _broken(self, position: int, record: Record) -> BrokenLine:
+        text = self.syntax.separator.join(record.cells)
+        return BrokenLine(position, text, self.sieve.fault(record))
 
     def _typed(self, texts: pa.Array, numeric: bool) -> Cells:
         if numeric and self.mark == ".":

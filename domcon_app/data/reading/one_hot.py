@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from domcon_app.common.wording import numbered
 from domcon_app.data.dataset import Notice
-from domcon_app.data.reading.cells import Cells, among
+from domcon_app.data.reading.cells import Cells
 from domcon_app.data.reading.coding import Coded, with_values
 from domcon_app.data.reading.spelling import SAMPLE
 from domcon_app.data.schema import Feature, in_order
@@ -20,11 +19,10 @@ UNNAMED_ROWS = 30
 
 def bits(cells: Cells) -> np.ndarray:
     """[row]: the cell's number, with True and False as 1 and 0, and any other word as 2."""
+    cells = cells.with_truths()
     if not cells.is_word.any():
         return cells.floats
-    lower = pc.utf8_lower(cells.texts)
-    words = np.select([among(lower, ["false"]), among(lower, ["true"])], [0, 1], 2)
-    return np.where(cells.by_row(cells.is_word, False), cells.by_row(words, 2), cells.floats)
+    return np.where(cells.by_row(cells.is_word, False), 2, cells.floats)
 
 
 def find_groups(columns: Mapping[str, Cells], taken: Sequence[str]) -> list[Coded]:

@@ -11,7 +11,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import counted, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import among
-from domcon_app.data.reading.layout import Layout, Record, is_number, trimmed
+from domcon_app.data.reading.layout import LAYOUT_FLAGS, Layout, Record, is_number, trimmed
 
 MOST_FOOTER_ROWS = 20
 MOST_BROKEN_SHARE = 0.1
@@ -20,7 +20,9 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt|avera
 
 
 class RowFilter:
-    def __init__(self, file: str, layout: Layout) -> None:
+    def __init__(self, file: str, layout: Layout, every_line: bool) -> None:
+        """With `every_line`, only what is plainly no row is skipped at the file's end."""
+        self._every_line, self._cut = every_line, 0
         self._file, self._layout, self._width = file, layout, len(layout.header)
         self._named = len(trimmed(layout.header)) or self._width
         self._above = {trimmed(record.cells) for record in layout.above}
@@ -40,7 +42,7 @@ class RowFilter:
                 continue
             if filled in self._above or self._is_header(line, filled):
                 self._headers.append(line)
-            elif len(filled) <= self._width and len(cells) >= self._named:
+            elif len(filled) <= self._width and len(cells) >= self._named and line != self._cut:
                 rows.append(Record(line, (cells + [""] * self._width)[: self._width]))
             elif filled[0].startswith("#"):
                 self._comments.append(line)
@@ -49,6 +51,12 @@ class RowFilter:
                 self._broken.append(line)
                 rows.append(Record(line, []))
         return rows
+
+    def fault(self, record: Record) -> str:
+        """Why `rows` left this record without cells."""
+        if len(record.cells) == self._named:
+            return f"line {record.line} stops partway"
+        return f"line {record.line} has {counted(len(record.cells), 'cell')}, not {self._named}"
 
     def may_be_names(self, texts: pa.Array) -> np.ndarray:
         """[text]: it is a name of the header, in any letter case."""
@@ -84,6 +92,9 @@ class RowFilter:
             if self._is_total(records[-1]) or self._is_note(records[-1]):
                 notice = Notice("footer", f"Skipped line {line}, a total or a note: {shown}.")
             elif not self._footer and self._is_cut(records[-1], ends_in_mid_line):
+                if self._every_line:
+                    self._cut = line
+                    break
                 text = f"Line {line} of {self._file} stops partway and is left out: {shown}."
                 notice = Notice("cut-off", text)
             else:
@@ -106,9 +117,11 @@ class RowFilter:
                 f"{self._file} has {counted(len(self._broken), 'row')} without the {self._named} "
                 f"cells of the others, on {numbered('line', self._broken)}: {self._first_broken}."
             )
-            if len(self._broken) > max(1, MOST_BROKEN_SHARE * rows):
-                raise DomconError(f"{text} Mend the file, or set --separator or --header-row.")
-            notices.append(Notice("broken-rows", f"{text} Such a row is set aside."))
+            if len(self._broken) > max(1, MOST_BROKEN_SHARE * rows) and not self._every_line:
+                advice = "Mend the file, or set the separator or the header row."
+                raise DomconError(f"{text} {advice}", LAYOUT_FLAGS)
+            outcome = "unreadable" if self._every_line else "set aside"
+            notices.append(Notice("broken-rows", f"{text} Such a row is {outcome}."))
         return notices + self._footer
 
     def _others(self, record: Record, position: int) -> set[str]:
@@ -125,6 +138,8 @@ class RowFilter:
     def _is_note(self, record: Record) -> bool:
         first, *rest = trimmed(record.cells)
         if rest or self._width == 1 or is_number(first):
+            return False
+        if self._every_line and " " not in first and not first.startswith("#"):
             return False
         others = self._others(record, 0)
         if any(other.startswith(first) for other in others):

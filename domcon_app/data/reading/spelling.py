@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Notice
-from domcon_app.data.reading.cells import TEXT, Cells, among, matches
-from domcon_app.data.reading.names import PADDING
+from domcon_app.data.reading.cells import HEXADECIMAL, TEXT, Cells, among, matches
+from domcon_app.data.reading.names import PADDING, key
 from domcon_app.data.reading.part import Part, Tick
 
 ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$"
@@ -22,10 +22,12 @@ SAMPLE = 2_000
 # Texts are worked on in slices, so that a job can be cancelled in between.
 SLICE = 100_000
 
-_TO_ASCII = str.maketrans(
+TO_ASCII = str.maketrans(
     "０１２３４５６７８９．，＋－％−–’\u00a0\u202f\u2009", "0123456789.,+-%--'   "
 )
-_LIKE_A_NUMBER = rf"(?i)^[-+−–(.,'’%)e\d０-９．，＋－％\pZ{CURRENCIES}]+$|^[-+−]?(inf|infinity|∞)$"
+_LIKE_A_NUMBER = (
+    rf"(?i)^[-+−–(.,'’%)e\d０-９．，＋－％\pZ{CURRENCIES}]+$|^[-+−]?(inf|infinity|∞)$|{HEXADECIMAL}"
+)
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -75,12 +77,15 @@ def with_numbers(
     read, notices = {}, []
     for name, cells in columns.items():
         own = mark if part.told_decimal else decimal_mark([votes[name]]) or mark
+        known = key(name) in part.known
+        if known and mark is not None and votes[name][mark]:
+            own = mark
         if own is None:
             notices += _doubts(part, name, cells.texts[:SLICE])
         elif own != mark and mark is not None:
             text = f'"{name}" is read with the decimal mark "{own}", the rest with "{mark}".'
             notices.append(Notice("decimal", text, name))
-        read[name] = _with_values(cells, own or ".", tick)
+        read[name] = _with_values(cells, own or ".", known, tick)
     return read, mark, notices
 
 
@@ -95,22 +100,27 @@ def _doubts(part: Part, name: str, texts: pa.Array) -> list[Notice]:
         return []
     cell = found[0].as_py()
     if separator in (",", None):
-        text = f'{cell} in "{name}" is read as {cell.replace(",", "")}. If not, set --decimal ",".'
-        return [Notice("decimal", text, name)]
+        text = f'{cell} in "{name}" is read as {cell.replace(",", "")}.'
+        text += " If it is not, set the decimal mark to a comma."
+        return [Notice("decimal", text, name, ("--decimal",))]
     raise DomconError(
         f'In "{name}" of {part.file}, {cell} may have a decimal mark or a mark between thousands, '
-        'and no other number tells which. Set the decimal mark: --decimal "." or --decimal ",".'
+        "and no other number tells which. Set the decimal mark to a point or a comma.",
+        ["--decimal"],
     )
 
 
-def _with_values(cells: Cells, mark: str, tick: Tick) -> Cells:
+def _with_values(cells: Cells, mark: str, known: bool, tick: Tick) -> Cells:
+    """In a theory's `known` column, each cell is read without a look at the others."""
     values = np.full(len(cells.texts), np.nan)
+    typed = cells.numbers is not None and not np.isnan(cells.numbers).all()
     for start in range(0, len(values), SLICE):
         tick()
         texts = cells.texts[start : start + SLICE]
-        if (candidates := _candidates(texts)).any():
+        candidates = matches(texts, _LIKE_A_NUMBER) if known else _candidates(texts)
+        if candidates.any():
             values[start : start + SLICE][candidates] = _parse(
-                _bare(texts.filter(candidates)), mark
+                _bare(texts.filter(candidates), typed or known, known), mark
             )
     return replace(cells, values=values)
 
@@ -123,15 +133,16 @@ def _candidates(texts: pa.Array) -> np.ndarray:
     return candidates
 
 
-def _bare(texts: pa.Array) -> pa.Array:
+def _bare(texts: pa.Array, beside_numbers: bool = False, any_currency: bool = False) -> pa.Array:
     """In ASCII, without the column's currency sign, and with a minus for accountants' brackets."""
-    texts = _beyond_ascii(texts, lambda text: text.translate(_TO_ASCII))
+    texts = _beyond_ascii(texts, lambda text: text.translate(TO_ASCII))
     if not matches(texts, f"[({CURRENCIES}]").any():
         return texts
     signs = [sign for sign in CURRENCIES if matches(texts, f"[{sign}]").any()]
-    if len(signs) == 1:
-        texts = pc.replace_substring_regex(texts, f" *[{signs[0]}] *", "")
-    if matches(texts, r"^\(").all():
+    if len(signs) == 1 or any_currency:
+        texts = pc.replace_substring_regex(texts, f" *[{CURRENCIES}] *", "")
+    # A column of nothing but (1), (2) and (3) numbers things, and holds no debts.
+    if not beside_numbers and matches(texts, r"^\(").all():
         return texts
     return pc.replace_substring_regex(texts, r"^\((.+)\)$", r"-\1")
 
@@ -146,6 +157,8 @@ def _parse(texts: pa.Array, mark: str) -> np.ndarray:
     rest = pc.utf8_lower(texts.filter(~fits))
     infinite = among(pc.utf8_ltrim(rest, "+-"), INFINITIES)
     values[~fits] = np.where(infinite, np.where(matches(rest, "^-"), -np.inf, np.inf), np.nan)
+    if (hexadecimal := matches(texts, HEXADECIMAL)).any():
+        values[hexadecimal] = [int(text, 16) for text in texts.filter(hexadecimal).to_pylist()]
     return values
 
 

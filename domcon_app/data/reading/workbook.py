@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,10 @@ CHUNK_CELLS = 50_000
 def _book(stored: Stored) -> Iterator[Any]:
     try:
         _check_size(stored)
-        with CalamineWorkbook.from_object(stored.seekable()) as book:
+        # Given a path, the library goes by the name's ending, and many an xlsx file is named .xls.
+        content = stored.seekable()
+        file = content.open("rb") if isinstance(content, Path) else content
+        with file, CalamineWorkbook.from_filelike(file) as book:
             yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise DomconError(
@@ -68,12 +72,12 @@ def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> P
     notices = list(layout.notices)
     if len(visible) > 1 and options.sheet is None:
         others = quoted(name for name in visible if name != sheet.name)
-        text = f'Read the sheet "{sheet.name}". For another ({others}), set --sheet.'
-        notices.insert(0, Notice("sheet", text))
+        text = f'Read the sheet "{sheet.name}". For another ({others}), set the sheet.'
+        notices.insert(0, Notice("sheet", text, flags=("--sheet",)))
     opening = len(notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, left, end = RowFilter(file, layout), rows(), sheet.end[0] + 1
+        sieve, left, end = RowFilter(file, layout, expected.every_line), rows(), sheet.end[0] + 1
         size, read = MOST_FOOTER_ROWS + CHUNK_CELLS // sheet.width, 0
         while some := dict(islice(left, size if end - read > 2 * size else None)):
             records, read = _records(list(some.items())), read + len(some)

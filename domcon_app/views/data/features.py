@@ -8,7 +8,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature
 from domcon_app.study.settings import Study
 from domcon_app.views.columns import ViewColumn
-from domcon_app.views.data.importing import overview_columns, reworded
+from domcon_app.views.data.importing import overview_columns
 from domcon_app.views.documents import source_title
 from domcon_app.views.scales import short_number
 
@@ -66,7 +66,7 @@ def range_text(feature: Feature) -> str:
 
 
 def notices_on(table: Dataset, name: str) -> list[str]:
-    return [reworded(notice.text) for notice in table.notices if notice.column == name]
+    return [notice.text for notice in table.notices if notice.column == name]
 
 
 def protected_names(table: Dataset, study: Study) -> tuple[str, ...]:

@@ -6,9 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from domcon_app.common.wording import counted, quoted
 from domcon_app.data.dataset import Column as FileColumn
+from domcon_app.data.preview import Preview
 from domcon_app.data.schema import Kind, number_text
-from domcon_app.data.source import ReadOptions, Role
+from domcon_app.data.source import ReadOptions, Role, codes_from
 from domcon_app.views.columns import Tone, ViewColumn
 
 KINDS: dict[Kind, str] = {
@@ -20,31 +22,13 @@ ROLES: dict[Role, str] = {"feature": "Feature", "label": "Label", "ignored": "Ig
 ROLE_TONES: dict[Role, Tone | None] = {"feature": None, "label": "accent", "ignored": "muted"}
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 DECIMALS = {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
-# The longer phrases come first.
-FIELD_NAMES = {
-    "--label or --no-label": "the label",
-    "--no-label": "to none",
-    "--label": "the label",
-    '--decimal "." or --decimal ","': "point or comma",
-    '--decimal ","': "the decimal mark to comma",
-    "--separator": "the separator",
-    "--header-row": "the header row",
-    "--sheet": "the sheet field",
-}
-
-
-def reworded(message: str) -> str:
-    """The reader's message, with the preview's fields in place of the command line's options."""
-    for option, field in FIELD_NAMES.items():
-        message = message.replace(f" {option}", f" {field}")
-    return message
 
 
 def with_layout(options: ReadOptions, **layout: Any) -> ReadOptions:
     """Another separator, header row or sheet makes other columns, so choices by name go."""
     if all(getattr(options, name) == value for name, value in layout.items()):
         return options
-    return replace(options, label=None, features=(), kinds=(), roles=(), **layout)
+    return replace(options, label=None, features=(), kinds=(), roles=(), unknown=(), **layout)
 
 
 def with_label(options: ReadOptions, name: str | None) -> ReadOptions:
@@ -59,6 +43,39 @@ def with_label(options: ReadOptions, name: str | None) -> ReadOptions:
 
 def with_kind(options: ReadOptions, names: Iterable[str], kind: Kind) -> ReadOptions:
     return replace(options, kinds=tuple((dict(options.kinds) | dict.fromkeys(names, kind)).items()))
+
+
+def with_unknown(options: ReadOptions, names: Iterable[str], text: str) -> ReadOptions:
+    """`text` lists the codes for "unknown". If it is empty, every number is an amount."""
+    chosen = dict(options.unknown) | dict.fromkeys(names, codes_from(text))
+    return replace(options, unknown=tuple(chosen.items()))
+
+
+def codes_text(found: Preview, name: str) -> str | None:
+    """None for a column that is no feature of numbers."""
+    codes = dict(found.unknown).get(name)
+    return None if codes is None else ", ".join(map(number_text, codes))
+
+
+def summary(found: Preview) -> str:
+    if found.error:
+        return ""
+    if not found.whole:
+        return f"Reading the rest of about {counted(found.rows, 'row')}…"
+    features = counted(sum(one.role == "feature" for one in found.columns), "feature")
+    aside = f" ({found.rows_set_aside:,} more set aside)" if found.rows_set_aside else ""
+    return f"{counted(found.rows, 'row')}{aside}, with {features}"
+
+
+def label_question(found: Preview) -> str:
+    """What to ask when the header does not say which column is the label."""
+    if not found.label_candidates or not found.whole:
+        return ""
+    label = label_of(found.columns)
+    guess = f'"{label}" is only a guess. ' if label else ""
+    return (
+        f"Which column is the label? {guess}These hold classes: {quoted(found.label_candidates)}."
+    )
 
 
 def with_role(
@@ -80,14 +97,18 @@ def label_of(columns: Iterable[FileColumn]) -> str | None:
     return next((column.name for column in columns if column.role == "label"), None)
 
 
-def overview_columns(columns: Sequence[FileColumn]) -> list[ViewColumn]:
+def overview_columns(columns: Sequence[FileColumn], settled: bool = True) -> list[ViewColumn]:
+    """Kinds and roles are shown only once they are `settled` by all the rows."""
+
     def tone(row: int) -> Tone | None:
         return ROLE_TONES[columns[row].role]
 
+    kinds = [KINDS[column.kind] if settled else "…" for column in columns]
+    roles = [ROLES[column.role] if settled else "…" for column in columns]
     return [
         ViewColumn("Column", [column.name for column in columns], tone=tone, stretch=True),
-        ViewColumn("Kind", [KINDS[c.kind] for c in columns], tip="Kind", tone=tone, width=112),
-        ViewColumn("Role", [ROLES[c.role] for c in columns], tip="Role", tone=tone, width=68),
+        ViewColumn("Kind", kinds, tip="Kind", tone=tone, width=112),
+        ViewColumn("Role", roles, tip="Role", tone=tone, width=68),
     ]
 
 

@@ -17,7 +17,6 @@ from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import data_columns
 from domcon_app.views.data import features
-from domcon_app.views.data.importing import reworded
 from domcon_app.views.selection import Rows, Selection, row_keys
 
 
@@ -74,7 +73,7 @@ class DataPage(Page):
             keys=self._names,
             rows=[row for row, name in enumerate(self._names) if wanted in name.casefold()],
         )
-        self.notices.say([reworded(notice.text) for notice in table.notices])
+        self.notices.say([notice.text for notice in table.notices])
         self.card.outdate()
 
     def reselect(self, selection: Selection) -> None:
