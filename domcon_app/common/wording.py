@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+MISSING = "(missing)"
+"""How a gap is shown."""
+
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Such as "1 rule", or "1,200 rules"."""

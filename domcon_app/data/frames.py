@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from domcon_app.data.reading.conform import conform
 from domcon_app.data.reading.names import find, key
 from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.reading.typed import open_frame
-from domcon_app.data.schema import Feature, Schema, number_in, number_text
+from domcon_app.data.schema import Feature, Schema, in_order, number_in, number_text
 from domcon_app.data.source import ReadOptions
 
 
@@ -49,42 +50,52 @@ def cells_of(frame: pd.DataFrame, options: ReadOptions, name: str) -> Table:
 
 
 def concat(first: Dataset, second: Dataset) -> Dataset:
-    """The rows of both, which have the same features. Labels stay only if both have them."""
-    rows = np.empty((len(first) + len(second), len(first.schema)), order="F")
-    features = []
-    for position, feature in enumerate(first.schema.features):
-        at = second.schema.index(feature.name)
-        columns = first.rows[:, position], second.rows[:, at]
-        feature, rows[:, position] = _joined(feature, second.schema.features[at], *columns)
-        features.append(feature)
-    schema, labels = replace(first.schema, features=tuple(features)), None
-    if first.labels is not None and second.labels is not None:
-        own, other = (Feature("", "categorical", one.schema.classes) for one in (first, second))
-        classes, codes = _joined(own, other, first.labels, second.labels)
-        schema, labels = replace(schema, classes=classes.values), codes.astype(np.intp)
-    numbers = np.concatenate([first.source_rows, second.source_rows])
+    """The rows of both, which have the same features, with the decimals that they all have."""
+    both = stacked([first, second])
+    features = (
+        feature.seen_in(column)
+        if feature.categorical
+        else feature.widened(Feature.of_numbers(feature.name, column))
+        for feature, column in zip(both.schema.features, both.rows.T, strict=True)
+    )
+    return replace(both, schema=replace(both.schema, features=tuple(features)))
+
+
+def stacked(parts: Sequence[Dataset]) -> Dataset:
+    """The rows of tables with the same features. Labels stay if all have them."""
+    first, schemas = parts[0], [part.schema for part in parts]
+    every = ([own[name] for own in schemas] for name in first.schema.names)
+    schema = replace(first.schema, features=tuple(reduce(_with_room, own) for own in every))
+    rows = np.asfortranarray(np.vstack([recoded(part, schema) for part in parts]))
+    labels = None
+    if len(known := [part.labels for part in parts if part.labels is not None]) == len(parts):
+        schema = replace(schema, classes=in_order(name for s in schemas for name in s.classes))
+        pairs = zip(known, schemas, strict=True)
+        codes = [_positions(own.classes, schema.classes)[codes] for codes, own in pairs]
+        labels = np.concatenate(codes).astype(np.intp)
+    numbers = np.concatenate([part.source_rows for part in parts])
     return Dataset(
         first.name, schema, rows, numbers, labels, columns=first.columns, options=first.options
     )
 
 
-def _joined(
-    one: Feature, other: Feature, column: np.ndarray, more: np.ndarray
-) -> tuple[Feature, np.ndarray]:
-    if not one.categorical:
-        cells = np.concatenate([column, more])
-        return one.widened(Feature.of_numbers(one.name, cells)), cells
-    both = with_values(one, other.values)
-    positions = {value: position for position, value in enumerate(both.values)}
-    cells = np.concatenate(
-        [
-            np.array([*map(positions.get, own.values), np.nan])[
-                np.nan_to_num(codes, nan=-1).astype(np.intp)
-            ]
-            for own, codes in ((one, column), (other, more))
-        ]
-    )
-    return both.seen_in(cells), cells
+def recoded(data: Dataset, schema: Schema) -> np.ndarray:
+    """The rows as `schema` orders and codes them. A category that it lacks becomes a gap."""
+    rows = data.rows.T[[data.schema.index(name) for name in schema.names]].T
+    for feature, column in zip(schema.features, rows.T, strict=True):
+        if (own := data.schema[feature.name].values) != feature.values:
+            column[:] = _positions(own, feature.values)[np.nan_to_num(column, nan=-1).astype(int)]
+    return rows
+
+
+def _with_room(one: Feature, other: Feature) -> Feature:
+    return with_values(one.widened(other), other.values)
+
+
+def _positions(values: Sequence[str], among: Sequence[str]) -> np.ndarray:
+    """NaN for a value that is absent, and one more at the end for a gap."""
+    places = {value: place for place, value in enumerate(among)}
+    return np.array([*(places.get(value, np.nan) for value in values), np.nan])
 
 
 def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:

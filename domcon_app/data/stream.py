@@ -62,6 +62,7 @@ def batches(
     reading: ReadOptions = ReadOptions(),
     columns: Sequence[str] = (),
     progress: Progress = quiet,
+    learning: bool = False,
 ) -> Iterator[Dataset]:
     """Every row, in order, each batch as from `load_like` but with the decimals that it has.
 
@@ -76,7 +77,7 @@ def batches(
             continue
         if held is not None:
             yield held
-        batch = _with_own_decimals(conform(table, schema, source.options, tick))
+        batch = with_own_decimals(conform(table, schema, source.options, tick, learning))
         fresh = tuple(one for one in batch.notices if (one.code, one.column) not in told)
         again |= len(fresh) < len(batch.notices)
         told |= {(one.code, one.column) for one in fresh}
@@ -113,7 +114,7 @@ def _grouped(chunks: Iterator[Chunk], rows: int) -> Iterator[list[Chunk]]:
     yield some
 
 
-def _with_own_decimals(batch: Dataset) -> Dataset:
+def with_own_decimals(batch: Dataset) -> Dataset:
     def widened(feature: Feature, column: np.ndarray) -> Feature:
         if feature.categorical or np.isnan(column).all():
             return feature

@@ -41,7 +41,7 @@ def learn_from(source: Source, settings: LearnSettings, progress: Progress = qui
     columns = tuple(column.name for column in table.columns)
 
     def batches(progress: Progress) -> Iterator[Dataset]:
-        return stream.batches(source, table.schema, table.options, columns, progress)
+        return stream.batches(source, table.schema, table.options, columns, progress, learning=True)
 
     start, learning = time.perf_counter(), part(progress, 0.2, 1)
     theory = (

@@ -49,11 +49,20 @@ def expected_by(options: ReadOptions) -> Expected:
     return replace(expected, every_line=False)
 
 
-def conform(table: Table, schema: Schema, options: ReadOptions, tick: Tick) -> Dataset:
-    """Every row is kept. The labels are read only if every row has one."""
+def conform(
+    table: Table, schema: Schema, options: ReadOptions, tick: Tick, learning: bool = False
+) -> Dataset:
+    """Every row is kept, and the labels are read only if every row has one.
+
+    For `learning`, rows without a label are set aside, as when a table is loaded whole.
+    """
     table = with_known_names(table, schema.features, schema.label)
     if options.label is not None and schema.label not in (None, *table.columns):
         table = table.renamed({str(schema.label): named_label(options.label, list(table.columns))})
+    classes = None if options.no_label else _classes(table, schema)
+    if classes is not None and (unlabelled := np.isnan(classes.column)).any():
+        table = table.without(unlabelled) if learning else table
+        classes = replace(classes, column=classes.column[~unlabelled]) if learning else None
     features, faults = [], None
     for known in schema.features:
         tick()
@@ -63,7 +72,6 @@ def conform(table: Table, schema: Schema, options: ReadOptions, tick: Tick) -> D
             # The row's fault says more, and what a notice says of a missing cell does not hold.
             coded = replace(coded, notices=_without(coded.notices, "stray-text", "non-finite"))
         features.append(coded)
-    classes = None if options.no_label else _classes(table, schema)
     name = None if classes is None else schema.label
     resolved = replace(table.options, label=name, no_label=name is None)
     data = assemble(table, features, classes, resolved, (), tick)
@@ -120,5 +128,4 @@ def _classes(table: Table, schema: Schema) -> Coded | None:
     if schema.label is None or cells is None or count_values(cells) > 2 * limits.MOST_CLASSES:
         return None
     known = Feature(schema.label, "categorical", schema.classes)
-    classes = as_known_categories(known, cells, table.numbers, class_stem)
-    return None if np.isnan(classes.column).any() else classes
+    return as_known_categories(known, cells, table.numbers, class_stem)

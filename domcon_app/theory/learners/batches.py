@@ -1,7 +1,15 @@
-"""Rows that are too many to search: passes over them in batches, and a sample to search."""
+"""Rows that are too many to search: a sample to search, and counts over all of them.
 
-from collections.abc import Callable, Iterable, Iterator
+Each count can be made on parts of the rows and merged, in any order, with the same result.
+"""
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,11 +17,31 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells
 from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import stacked
 from domcon_app.data.schema import Feature
-from domcon_app.theory.rule import is_fraction
+from domcon_app.theory.evidence import Tally, rows_inside, side_bits
+from domcon_app.theory.rule import Box, Numbers, Rule, is_fraction
+from domcon_app.theory.theory import Evidence
 
-Batches = Callable[[Progress], Iterable[Dataset]]
-"""Starts a new pass over the same rows, and reports how far it is."""
+Count = TypeVar("Count")
+
+
+class Partitioned(ABC):
+    """Rows that lie in partitions elsewhere, and are counted where they lie."""
+
+    rows: int
+
+    @abstractmethod
+    def merged(
+        self,
+        count: Callable[[Iterable[Dataset]], Count],
+        merge: Callable[[Count, Count], Count],
+        progress: Progress,
+    ) -> Count: ...
+
+
+Batches = Callable[[Progress], Iterable[Dataset]] | Partitioned
+"""A function starts a new pass over the same rows, and reports how far it is."""
 
 SAMPLE_ROWS = 150_000
 SAMPLE_CELLS = 40_000_000
@@ -26,15 +54,118 @@ def sample_size(features: int) -> int:
     return min(SAMPLE_ROWS, SAMPLE_CELLS // features)
 
 
-def in_batches(data: Dataset) -> Batches:
+def in_batches(data: Dataset) -> Callable[[Progress], Iterable[Dataset]]:
     def one_pass(progress: Progress) -> Iterator[Dataset]:
         size = max(20_000, BATCH_CELLS // len(data.schema))
         for start in range(0, len(data), size):
             progress(start / len(data), "Going through the rows")
             part = slice(start, start + size)
-            yield Dataset(data.name, data.schema, data.rows[part], data.source_rows[part])
+            labels = None if data.labels is None else data.labels[part]
+            yield Dataset(data.name, data.schema, data.rows[part], data.source_rows[part], labels)
 
     return one_pass
+
+
+def over_all_rows(
+    batches: Batches,
+    count: Callable[[Iterable[Dataset]], Count],
+    merge: Callable[[Count, Count], Count],
+    progress: Progress,
+) -> Count:
+    """What `count` makes of all the rows. It may be given some of them at a time, or none."""
+    if isinstance(batches, Partitioned):
+        return batches.merged(count, merge, progress)
+    return count(batches(progress))
+
+
+def evidence_of(
+    rules: Sequence[Rule], sample: Dataset, batches: Batches, progress: Progress
+) -> list[Evidence]:
+    """Each rule's evidence among all the rows."""
+    schema = sample.schema
+
+    def count(some: Iterable[Dataset]) -> tuple[Tally, int]:
+        tally, rows = Tally(rules, schema), 0
+        for batch in some:
+            tally.add(batch)
+            rows += len(batch)
+        return tally, rows
+
+    tally, rows = over_all_rows(
+        batches, count, lambda a, b: (a[0].merge(b[0]), a[1] + b[1]), progress
+    )
+    found = dict(zip(rules, tally.evidence(), strict=True))
+    if rows > len(sample):
+        # How often chance breaks arithmetic is estimated, and must not depend on the batches.
+        chance = Tally([rule for rule in rules if not isinstance(rule, Box)], schema)
+        chance.add(sample)
+        for rule, own in zip(chance.rules, chance.evidence(), strict=True):
+            found[rule] = replace(found[rule], expected=round(own.expected * rows / len(sample), 2))
+    return [found[rule] for rule in rules]
+
+
+def intruders(rules: Sequence[Rule], batches: Batches, progress: Progress) -> list[Dataset]:
+    """Of the rows inside each box, the outermost on each side: one batch, or none.
+
+    A box that is cut back along one side until it avoids these avoids every row.
+    """
+    outermost = partial(_outermost, [rule for rule in rules if isinstance(rule, Box)])
+
+    def count(some: Iterable[Dataset]) -> list[Dataset]:
+        found: list[Dataset] = []
+        for batch in some:
+            if len(own := outermost(batch)):
+                found = [outermost(stacked([*found, own]))]
+        return found
+
+    return over_all_rows(batches, count, lambda a, b: count(_in_order(a, b)), progress)
+
+
+def _outermost(boxes: Sequence[Box], data: Dataset) -> Dataset:
+    bits = side_bits(list({side: 0 for box in boxes for side in box.literals}), data)
+    chosen = np.zeros(len(data), dtype=bool)
+    for box in boxes:
+        inside = rows_inside(box, bits)
+        for side in box.literals if inside.size else ():
+            cells = data.rows[inside, data.schema.index(side.feature)]
+            stretches = (
+                np.searchsorted(side.thresholds, cells, "right")
+                if isinstance(side, Numbers)
+                else cells
+            )
+            stretches = np.where(np.isnan(cells), -1, stretches)
+            for stretch in np.unique(stretches):
+                own = np.flatnonzero(stretches == stretch)
+                chosen[inside[own[[cells[own].argmin(), cells[own].argmax()]]]] = True
+    return _bare(data).take(chosen)
+
+
+def sampled(batches: Batches, seed: int, progress: Progress) -> tuple[Dataset, int, str]:
+    """The result of `sample_of`, and a hash: of the rows that pass by here, else of the sample."""
+    digest = hashlib.sha256()
+    if not isinstance(batches, Partitioned):
+
+        def hashed() -> Iterator[Dataset]:
+            for batch in batches(progress):
+                digest.update(batch.fingerprint.encode())
+                yield batch
+
+        return *sample_of(hashed(), seed), digest.hexdigest()
+    # So many rows that the sample is among them, but for a chance of one in a billion.
+    share = (SAMPLE_ROWS + 6 * math.sqrt(SAMPLE_ROWS)) / max(1, batches.rows)
+
+    def candidates(some: Iterable[Dataset]) -> tuple[list[Dataset], int]:
+        found, rows = [], 0
+        for batch in filter(len, some):
+            found.append(_bare(batch).take((_keys(batch, seed) <= share) | _witnesses(batch)))
+            rows += len(batch)
+        return _in_order(found), rows
+
+    found, rows = batches.merged(
+        candidates, lambda a, b: (_in_order(a[0], b[0]), a[1] + b[1]), progress
+    )
+    sample, _ = sample_of(found, seed)
+    return sample, rows, sample.fingerprint
 
 
 def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
@@ -43,22 +174,39 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     It also holds each feature's extremes, a missing cell, a fraction and each category, so that
     bounds and known values learned from it are true of every row.
     """
-    rng = np.random.default_rng(seed)
-    sample, keys, bar, rows = None, np.empty(0), 1.0, 0
+    sample, bar, rows = None, 1.0, 0
     for batch in filter(len, batches):
         rows += len(batch)
-        drawn = rng.random(len(batch))
-        chosen = (drawn <= bar) | _witnesses(batch)
-        batch = replace(batch, labels=None, is_test=None, ignored=None, unread=None).take(chosen)
-        sample = batch if sample is None else _stacked(sample, batch)
-        keys = np.append(keys, drawn[chosen])
-        if len(keys) > (size := sample_size(len(sample.schema))):
+        batch = _bare(batch).take((_keys(batch, seed) <= bar) | _witnesses(batch))
+        sample = batch if sample is None else stacked([sample, batch])
+        if len(sample) > (size := sample_size(len(sample.schema))):
+            keys = _keys(sample, seed)
             bar = np.partition(keys, size - 1)[size - 1]
-            kept = (keys <= bar) | _witnesses(sample)
-            sample, keys = sample.take(kept), keys[kept]
+            sample = sample.take((keys <= bar) | _witnesses(sample))
     if sample is None:
         raise DomconError("The table has no rows to learn from.")
     return sample, rows
+
+
+def _keys(data: Dataset, seed: int) -> np.ndarray:
+    """[row]: a random number from 0 to 1 that only the row's number decides (SplitMix64)."""
+    start = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
+    bits = start + data.source_rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+    return (bits ^ bits >> 31) / 2.0**64
+
+
+def _bare(data: Dataset) -> Dataset:
+    return replace(data, is_test=None, ignored=None, unread=None, faults=None)
+
+
+def _in_order(*parts: list[Dataset]) -> list[Dataset]:
+    """The rows of all as one batch, by their numbers; no batch if there is none."""
+    if not (batches := [batch for part in parts for batch in part]):
+        return []
+    data = stacked(batches)
+    return [data.take(np.argsort(data.source_rows, kind="stable"))]
 
 
 def _witnesses(data: Dataset) -> np.ndarray:
@@ -88,20 +236,3 @@ def _first_rows(feature: Feature, column: np.ndarray) -> np.ndarray:
         if (found := first[:-1] < len(rows)).all():
             break
     return first[:-1][found]
-
-
-def _stacked(first: Dataset, second: Dataset) -> Dataset:
-    rows = np.asfortranarray(np.vstack([first.rows, second.rows]))
-    features = []
-    for position, old in enumerate(first.schema.features):
-        new = second.schema.features[position]
-        if not old.categorical:
-            features.append(max(old, new, key=lambda feature: feature.decimals))
-            continue
-        codes = {value: code for code, value in enumerate(dict.fromkeys(old.values + new.values))}
-        recoded = np.array([*map(codes.get, new.values), np.nan])
-        rows[len(first) :, position] = recoded[bin_cells(new, second.rows[:, position])]
-        features.append(replace(old, values=tuple(codes)))
-    schema = replace(first.schema, features=tuple(features))
-    source_rows = np.append(first.source_rows, second.source_rows)
-    return replace(first, schema=schema, rows=rows, source_rows=source_rows)
