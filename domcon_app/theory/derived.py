@@ -94,7 +94,8 @@ class Derived:
     ) -> Followed:
         """A cell stays as it is in `origin` until an input changes, and a gap stays a gap.
 
-        `mends` is [row, formula]: it binds the row even if the origin breaks it.
+        `mends` is [row, formula]: it binds the row even if the origin breaks it, and works out a
+        gap that the record has filled.
         """
         schema, records = self.schema, np.array(records, dtype=float)
         following, defined = np.zeros(records.shape, dtype=bool), np.ones(len(records), dtype=bool)
@@ -103,10 +104,12 @@ class Derived:
             position, definition = schema.index(_name(formula)), _definition(formula)
             own, met = origin[:, position], formula.meets(schema, origin)
             active = formula.meets(schema, records) & present(definition.features, schema, records)
-            active &= keeps[:, number] | (mends is not None and mends[:, number])
+            mending = np.zeros(len(records), dtype=bool) if mends is None else mends[:, number]
+            active &= keeps[:, number] | mending
             inputs = list(map(schema.index, definition.features))
             same = met & ~changed(origin[:, inputs], records[:, inputs]).any(axis=1)
-            same &= keeps[:, number]
+            filled = mending & np.isnan(own) & ~np.isnan(records[:, position])
+            same &= keeps[:, number] & ~filled
             before, exact = definition.on(schema, origin), definition.on(schema, records)
             scale, shift = self.offsets(formula, origin)
             value = np.round(scale * exact + shift, self.decimals(formula)) + 0.0
@@ -116,7 +119,7 @@ class Derived:
                 same |= np.isnan(exact)
             else:
                 value[np.isnan(exact)] = instead
-            same |= met & np.isnan(own) & ~np.isnan(before)
+            same |= met & np.isnan(own) & ~np.isnan(before) & ~filled
             records[active, position] = np.where(same, own, value)[active]
             following[:, position] |= active
         return Followed(records, following, defined)

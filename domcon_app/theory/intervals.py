@@ -17,6 +17,8 @@ class Bounds(NamedTuple):
     high: np.ndarray
     partial: np.ndarray
     """Somewhere between the ends the expression may have no value."""
+    void: np.ndarray = np.asarray(False)
+    """It has no value anywhere between them."""
 
 
 def bounds(expression: Expression, ends: Callable[[str], tuple[Any, Any]]) -> Bounds:
@@ -24,7 +26,8 @@ def bounds(expression: Expression, ends: Callable[[str], tuple[Any, Any]]) -> Bo
 
     def cell(name: str) -> Bounds:
         low, high = (np.asarray(end, dtype=float) for end in ends(name))
-        return _whole_where(np.isnan(low) | np.isnan(high), low, high)
+        gap = np.isnan(low) | np.isnan(high)
+        return _whole_where(gap, low, high)._replace(void=gap)
 
     def apply(op: str, *operands: Bounds) -> Bounds:
         low, high, partial = _apply(op, *operands)
@@ -34,7 +37,9 @@ def bounds(expression: Expression, ends: Callable[[str], tuple[Any, Any]]) -> Bo
             high = high * (1 + LIBRARY_ERROR * np.sign(high))
         if op in ("/", "^", "log", "log10", "exp"):
             partial = partial | np.isinf(low) | np.isinf(high)
-        return Bounds(low, high, reduce(np.logical_or, (one.partial for one in operands), partial))
+        partial = reduce(np.logical_or, (one.partial for one in operands), partial)
+        void = reduce(np.logical_or, (one.void for one in operands), _void(op, operands[-1]))
+        return Bounds(low, high, partial, void)
 
     with np.errstate(all="ignore"):
         return expression.fold(cell, lambda v: Bounds(*map(np.asarray, (v, v, False))), apply)
@@ -42,6 +47,14 @@ def bounds(expression: Expression, ends: Callable[[str], tuple[Any, Any]]) -> Bo
 
 def _whole_where(unknown: np.ndarray, low: np.ndarray, high: np.ndarray) -> Bounds:
     return Bounds(np.where(unknown, -np.inf, low), np.where(unknown, np.inf, high), unknown)
+
+
+def _void(op: str, last: Bounds) -> np.ndarray:
+    if op == "/":
+        return (last.low == 0) & (last.high == 0)
+    if op in ("log", "log10"):
+        return last.high <= 0
+    return (last.high < 0) & (op == "sqrt")
 
 
 def _apply(op: str, *operands: Bounds) -> tuple[Any, Any, Any]:

@@ -5,7 +5,7 @@ import numpy as np
 from domcon_app.common.progress import Progress
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
-from domcon_app.theory.rule import SLACK, Relation
+from domcon_app.theory.rule import SLACK
 from domcon_app.theory.solve.stretches import anchor, barred, distance, recorded, stretches
 
 POLISHES = 2
@@ -31,7 +31,7 @@ class _Feature:
 class _Descent:
     """Records on their way from the proposals. Arrays have the row last, which is the long way."""
 
-    def __init__(self, grid: Grid, proposals: np.ndarray, reach: Reach) -> None:
+    def __init__(self, grid: Grid, proposals: np.ndarray, reach: Reach, waived: np.ndarray) -> None:
         self.grid, self.reach = grid, reach
         self.proposals, self.origin = proposals.T.copy(), reach.origin.T.copy()
         self.records = self.proposals.copy()
@@ -45,17 +45,23 @@ class _Descent:
             if own or grid.axes[position].mentioned.any()
         ]
         self.cells = np.zeros(self.records.shape, dtype=np.intp)
-        self.exits = np.zeros((len(grid.boxes), len(proposals)), dtype=np.uint8)
-        """[box, row]: how many features are outside the box."""
+        self.exits = waived[:, : len(grid.boxes)].T.astype(np.uint8, order="C")
+        """[box, row]: how many features are outside the box, and one more if it is waived."""
+        self.binding = ~waived[:, len(grid.boxes) :].T
+        """[relation, row]"""
+        self.whole = np.array(
+            [~waived[:, : len(grid.boxes)][:, a.whole].all(axis=1) for a in grid.axes]
+        )
+        """[feature, row]: a rule that binds the row wants whole numbers."""
         self.fractions = np.zeros(self.records.shape, dtype=bool)
         for own in self.features:
             column = self.records[own.position]
             self.cells[own.position] = own.axis.cells(column)
             self.exits[own.boxes] += own.outside[:, self.cells[own.position]]
-            self.fractions[own.position] = barred(own.axis, column)
+            self.fractions[own.position] = barred(own.axis, column) & self.whole[own.position]
         self.failing = np.zeros((len(grid.relations), len(proposals)), dtype=bool)
         for number, relation in enumerate(grid.relations):
-            self.failing[number] = relation.broken(grid.schema, proposals)
+            self.failing[number] = relation.broken(grid.schema, proposals) & self.binding[number]
         self.away = changed(self.origin, self.records)
 
     @property
@@ -81,7 +87,7 @@ class _Descent:
         by_cell = own.weights @ waiting.astype(np.float32)
         first, last = own.first.take(rows, axis=1), own.last.take(rows, axis=1)
         points = np.stack([proposal, origin, self.records[position, rows]])
-        limits = [self._limits(relation, own, rows) for _, relation in own.relations]
+        limits = [self._limits(number, own, rows) for number, _ in own.relations]
         target = np.round(anchor(feature, proposal), feature.decimals)
         if limits:
             lows, highs = np.array(limits).transpose(1, 0, 2)
@@ -89,7 +95,8 @@ class _Descent:
             target = np.where(np.isfinite(near := np.clip(target, low, high)), near, target)
         moves = np.where(first <= last, np.minimum(np.maximum(target, first), last), proposal)
         values = np.concatenate([points, moves])
-        at_points = np.take_along_axis(by_cell, axis.cells(points), axis=0) + barred(axis, points)
+        at_points = np.take_along_axis(by_cell, axis.cells(points), axis=0)
+        at_points += barred(axis, points) & self.whole[position, rows]
         faults = np.concatenate([at_points, np.where(first <= last, by_cell[:-1], np.inf)])
         for low, high in limits:
             faults += (values < low) | (values > high)
@@ -109,11 +116,12 @@ class _Descent:
         step = own.outside[:, cells] - own.outside[:, self.cells[position, rows]]
         self.exits[np.ix_(own.boxes, rows)] += step
         self.records[position, rows], self.cells[position, rows] = values, cells
-        self.fractions[position, rows] = barred(own.axis, values)
+        self.fractions[position, rows] = barred(own.axis, values) & self.whole[position, rows]
         self.away[position, rows] = changed(self.origin[position, rows], values)
         for number, relation in own.relations:
             # All rows of a few features are quicker to read than a few rows of all features.
             self.failing[number] = relation.broken(self.grid.schema, self.records.T)
+            self.failing[number] &= self.binding[number]
 
     def _held(self, position: int, rows: np.ndarray) -> np.ndarray:
         """[row]: a limit on the number of changes keeps the feature at its origin."""
@@ -126,20 +134,21 @@ class _Descent:
         return held & ~self.away[position, rows]
 
     def _limits(
-        self, relation: Relation, own: _Feature, rows: np.ndarray
+        self, number: int, own: _Feature, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """[row] twice: the range in which the feature keeps the relation, the others staying."""
-        name, index = own.feature.name, self.grid.schema.index
-        slope, rest = np.zeros(len(rows)), np.full(len(rows), -relation.constant)
-        for term in relation.terms:
-            others = list(term.features)
-            total = slope if name in others else rest
-            if name in others:
-                others.remove(name)
-            product: np.ndarray | float = term.coefficient
-            for other in others:
-                product = product * self.records[index(other), rows]
-            total += product
+        relation, name = self.grid.relations[number], own.feature.name
+
+        def cell(other: str) -> np.ndarray:
+            return self.records[self.grid.schema.index(other), rows]
+
+        # A square is taken as the line from zero through the present value.
+        slope = relation.expression.derivative(name).evaluate(
+            lambda other: cell(other) / 2 if other == name else cell(other)
+        )
+        zeros = np.zeros(len(rows))
+        rest = relation.expression.evaluate(lambda other: zeros if other == name else cell(other))
+        rest = np.where(self.binding[number, rows], rest, np.nan)
         # On the very limit, a rounding would decide; columns of nine decimals do get there.
         ceiling = relation.limit - SLACK / 2
         floor = -ceiling if relation.op == "=" else -np.inf
@@ -149,9 +158,11 @@ class _Descent:
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
 
 
-def descend(grid: Grid, proposals: np.ndarray, reach: Reach, progress: Progress) -> np.ndarray:
+def descend(
+    grid: Grid, proposals: np.ndarray, reach: Reach, waived: np.ndarray, progress: Progress
+) -> np.ndarray:
     """A record for each invalid proposal: valid if the origin is, and mostly if it is not."""
-    state = _Descent(grid, proposals, reach)
+    state = _Descent(grid, proposals, reach, waived)
     progress(0.0, "Repairing")
     gains = _change_one(state)
     hard = state.faults > 0

@@ -6,7 +6,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Axis, Grid, pack
-from domcon_app.theory.reach import Reach
+from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Literal
 from domcon_app.theory.solve.domains import bit_sets
 from domcon_app.theory.solve.result import Projection, Status
@@ -37,6 +37,14 @@ def project_dpll(
     """Project real records within reach, changing at most the share `phi` of their features."""
     if not 0 < phi <= 1:
         raise DomconError("The share of features that DPLL may change must be above 0, at most 1.")
+    if grid.plain is not grid:
+        # DPLL knows no formulas. They follow, and a record that still breaks one is given up.
+        plain = project_dpll(theory, grid.plain, reach.follow(records), reach, phi, progress)
+        followed = reach.follow(plain.records)
+        valid = grid.valid(followed) & reach.contains(followed)
+        moved = changed(records, followed).any(axis=1)
+        status = np.where(valid, np.where(moved, Status.PROJECTED, Status.VALID), Status.GAVE_UP)
+        return Projection(np.where(valid[:, None], followed, records), status, plain.freed)
     records = np.array(records, dtype=float)
     status = np.full(len(records), Status.VALID, dtype=np.int8)
     freed = np.zeros(records.shape, dtype=bool)

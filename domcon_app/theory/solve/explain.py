@@ -7,7 +7,7 @@ import numpy as np
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
-from domcon_app.theory.rule import Rule
+from domcon_app.theory.rule import Formula, Rule
 from domcon_app.theory.solve.conflict import Question, fewest
 from domcon_app.theory.solve.search import Rules
 
@@ -45,12 +45,18 @@ def explain(
     reach: Reach,
     freed: np.ndarray | None = None,
     progress: Progress = quiet,
+    waived: np.ndarray | None = None,
 ) -> Explanation:
     """One row: `record` is what a projection made of `proposal`, and `reach` has that row alone.
-    After DPLL, pass what it `freed`, since the other features were locks too."""
+    After DPLL, pass what it `freed`, since the other features were locks too. `waived` flags the
+    rules that do not bind the row."""
+    if waived is not None:
+        grid = grid.without(waived.ravel())
     if grid.valid(record[None])[0]:
         return Explanation(changes=_changes(grid, proposal, record))
-    rules, anywhere = Rules(grid), Reach.anywhere(grid.schema, reach.origin)
+    if formula := _locked_formula(grid, proposal, reach):
+        return Explanation((), (formula,), formula.features)
+    rules, anywhere = Rules(grid.plain), Reach.anywhere(grid.schema, reach.origin)
     (row,), (unlocked,) = (rules.rows(proposal[None], own) for own in (reach, anywhere))
     fixed = [] if freed is None else np.flatnonzero(~freed).tolist()
     question = Question(rules, row, reach, {at: row[at].keep for at in fixed}, progress=progress)
@@ -82,4 +88,15 @@ def _changes(grid: Grid, proposal: np.ndarray, record: np.ndarray) -> tuple[Repa
             tuple(grid.rules[number] for number in np.flatnonzero(broken)),
         )
         for at, broken in zip(moved, grid.broken(undone), strict=True)
+        if broken.any() or not grid.derived.mask[at]
     )
+
+
+def _locked_formula(grid: Grid, proposal: np.ndarray, reach: Reach) -> Formula | None:
+    """A broken formula none of whose features can change."""
+    stuck = ~reach.movable[0] & ~changed(reach.origin[0], proposal)
+    for formula in grid.formulas:
+        locked = stuck[list(map(grid.schema.index, formula.features))].all()
+        if locked and formula.broken(grid.schema, proposal[None])[0]:
+            return formula
+    return None

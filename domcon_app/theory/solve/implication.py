@@ -11,7 +11,7 @@ from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.premise import split_box
 from domcon_app.theory.reach import Reach
-from domcon_app.theory.rule import Box, Categories, Relation, Rule
+from domcon_app.theory.rule import Box, Categories, Relation, Rule, sides_of
 from domcon_app.theory.solve.conflict import NODES, Question
 from domcon_app.theory.solve.search import Rules, SearchResult
 from domcon_app.theory.solve.stretches import anchor
@@ -31,7 +31,7 @@ def with_categories(schema: Schema, extra: Iterable[tuple[str, str]]) -> Schema:
 
 def named_categories(rules: Iterable[Rule]) -> Iterator[tuple[str, str]]:
     for rule in rules:
-        for side in rule.literals if isinstance(rule, Box) else ():
+        for side in sides_of(rule):
             if isinstance(side, Categories):
                 yield from ((side.feature, value) for value in side.values)
 
@@ -51,12 +51,14 @@ def any_record(rules: Rules, start: np.ndarray, progress: Progress) -> Question:
 
 
 class Implications:
-    """Questions about some rules. A set of them is the bits of their numbers in `grid.rules`."""
+    """Questions about the boxes and relations among some rules. A set of them is the bits of their
+    numbers in `grid.rules`."""
 
     def __init__(self, rules: Sequence[Rule], schema: Schema, progress: Progress) -> None:
         self.schema = schema
         strangers = [(name, STRANGER) for name in schema.names]
-        self.grid = Grid(rules, with_categories(schema, [*named_categories(rules), *strangers]))
+        known = with_categories(schema, [*named_categories(rules), *strangers])
+        self.grid = Grid(rules, known).plain
         self.rules = Rules(self.grid)
         self.anything = any_record(self.rules, plain_record(schema), progress)
 
@@ -103,6 +105,7 @@ class Implications:
         if isinstance(rule, Box):
             yield self._inside(number, features)
             return
+        assert isinstance(rule, Relation)
         given = {at: ~self.rules.sides[at].missing for at in features}
         for sign in (1, -1) if rule.op == "=" else (1,):
             least = _least_breach(rule, sign, self.grid.schema)

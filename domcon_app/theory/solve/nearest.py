@@ -6,7 +6,8 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.solve.descent import descend
-from domcon_app.theory.solve.domains import CHANGE, UNIT, Options
+from domcon_app.theory.solve.domains import CHANGE, UNIT
+from domcon_app.theory.solve.formula_repair import FormulaRepair
 from domcon_app.theory.solve.result import Projection, Status
 from domcon_app.theory.solve.search import UNBOUNDED, RepairSearch, Rules, SearchResult
 from domcon_app.theory.solve.stretches import blocks, distance
@@ -23,27 +24,53 @@ def repair(
     reach: Reach,
     progress: Progress = quiet,
     effort: int | None = None,
+    waived: np.ndarray | None = None,
 ) -> Projection:
     """Repair proposals that are real records within reach.
 
     `effort` is the most search nodes a row, after which the best valid record so far stands.
-    With 0 there is only the quick pass over all rows; with None the answer is exact.
+    With 0 there is only the quick pass over all rows; with None the answer is exact, unless
+    formulas bear on the row. `waived` is [row, rule]: the rule does not bind that row.
     """
     records = np.array(proposals, dtype=float)
     status = np.full(len(records), Status.VALID, dtype=np.int8)
-    for rows, report in blocks(grid, np.flatnonzero(~grid.valid(records)), progress):
-        records[rows], status[rows] = _repair_block(
-            grid, records[rows], reach.take(rows), effort, report
-        )
+    if waived is None:
+        waived = np.broadcast_to(False, (len(records), len(grid.rules)))
+    fine = grid.valid(records, waived)
+    if grid.plain is not grid and reach.derived:
+        fine &= reach.contains(records)
+    for rows, report in blocks(grid, np.flatnonzero(~fine), progress):
+        block = grid, records[rows], reach.take(rows), waived[rows], effort, report
+        mend = _repair_block if grid.plain is grid else _repair_formulas
+        records[rows], status[rows] = mend(*block)
     return Projection(records, status, changed(proposals, records))
 
 
+def _repair_formulas(
+    grid: Grid,
+    proposals: np.ndarray,
+    reach: Reach,
+    waived: np.ndarray,
+    effort: int | None,
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray]:
+    def search(records: np.ndarray, within: Reach, excused: np.ndarray) -> Projection:
+        return repair(grid.plain, records, within, _steady(progress, 0.5), effort, excused)
+
+    return FormulaRepair(grid, proposals, reach, waived, search).run(thorough=effort != 0)
+
+
 def _repair_block(
-    grid: Grid, proposals: np.ndarray, reach: Reach, effort: int | None, progress: Progress
+    grid: Grid,
+    proposals: np.ndarray,
+    reach: Reach,
+    waived: np.ndarray,
+    effort: int | None,
+    progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
     share = 1.0 if effort == 0 else 0.1
-    records = descend(grid, proposals, reach, part(progress, 0.0, share))
-    valid = grid.valid(records) & reach.contains(records)
+    records = descend(grid, proposals, reach, waived, part(progress, 0.0, share))
+    valid = grid.valid(records, waived) & reach.contains(records)
     impossible = np.zeros(len(records), dtype=bool)
     nodes = _nodes(grid, changed(proposals, records).sum(axis=1), valid, effort)
     if (rows := np.flatnonzero(nodes >= 0)).size:
@@ -52,16 +79,19 @@ def _repair_block(
             row, report = rows[at], _steady(progress, share + (1 - share) * at / len(rows))
             report(0.0, "")
             cost = costs[at] if valid[row] else UNBOUNDED
-            found = RepairSearch(rules, options, reach).run(nodes[row], cost, progress=report)
+            search = RepairSearch(rules, options, reach, rules.without(waived[row]))
+            found = search.run(nodes[row], cost, progress=report)
             if found.record is not None:
                 records[row], valid[row] = found.record, True
             if effort is None and not found.finished:
                 best = records[row] if valid[row] else None
-                found = _solve(rules, options, proposals[row], reach.take(rows[[at]]), best, report)
+                found = _solve(
+                    search, waived[row], proposals[row], reach.take(rows[[at]]), best, report
+                )
                 if found.record is not None:
                     records[row], valid[row] = found.record, True
             impossible[row] = found.finished and not valid[row]
-        valid &= grid.valid(records) & reach.contains(records)
+        valid &= grid.valid(records, waived) & reach.contains(records)
     status = np.select([valid, impossible], [Status.PROJECTED, Status.IMPOSSIBLE], Status.GAVE_UP)
     return np.where(valid[:, None], records, proposals), status
 
@@ -85,8 +115,12 @@ def _steady(progress: Progress, done: float) -> Progress:
 
 def _tries_all(grid: Grid) -> bool:
     """The quick pass takes a relation to be a straight line in each feature; a square is not."""
-    terms = [term.features for relation in grid.relations for term in relation.terms]
-    return all(len(set(features)) == len(features) for features in terms)
+    return not any(
+        name in relation.expression.derivative(name).features
+        for relation in grid.relations
+        for name in relation.features
+        if not relation.linear
+    )
 
 
 def _costs(grid: Grid, proposals: np.ndarray, records: np.ndarray) -> list[int]:
@@ -99,8 +133,8 @@ def _costs(grid: Grid, proposals: np.ndarray, records: np.ndarray) -> list[int]:
 
 
 def _solve(
-    rules: Rules,
-    options: list[Options],
+    search: RepairSearch,
+    waived: np.ndarray,
     proposal: np.ndarray,
     reach: Reach,
     best: np.ndarray | None,
@@ -110,7 +144,7 @@ def _solve(
     product, so the search then goes over the features that it changed."""
     from domcon_app.theory.solve.solver import solve_nearest  # HiGHS is slow to load.
 
-    grid = rules.grid
+    rules, options, grid = search.rules, search.row, search.rules.grid.without(waived)
     record, finished = solve_nearest(grid, proposal, reach, progress)
     if record is None:
         return SearchResult(None, finished, rules.every)
@@ -120,9 +154,7 @@ def _solve(
     costs = _costs(grid, np.tile(proposal, (len(known), 1)), np.reshape(known, (-1, len(proposal))))
     kept = {int(at): options[at].keep for at in np.flatnonzero(~changed(proposal, record))}
     cost = min(costs, default=UNBOUNDED)
-    found = RepairSearch(rules, options, reach).run(
-        SEARCH_NODES // 4, cost, kept, progress=progress
-    )
+    found = search.run(SEARCH_NODES // 4, cost, kept, progress=progress)
     if found.record is None and known:
         return SearchResult(known[costs.index(cost)], False, rules.every)
     return SearchResult(found.record, False, rules.every)

@@ -5,7 +5,7 @@ Answers range over recordable values: a number has no more decimals than its col
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal as OneOf
 
@@ -15,8 +15,9 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema, number_text
+from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
-from domcon_app.theory.rule import Rule
+from domcon_app.theory.rule import Formula, Rule
 from domcon_app.theory.solve.conflict import NODES
 from domcon_app.theory.solve.implication import (
     Implications,
@@ -29,18 +30,21 @@ from domcon_app.theory.solve.nearest import repair
 from domcon_app.theory.solve.search import Rules
 from domcon_app.theory.solve.stretches import distance
 from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import effect
 
 Value = float | str | None
 """A number, a category, or a missing cell."""
 
 # A search that runs out of nodes starts again with this many times more, until time is up.
 GROWTH = 8
+# A breach of a formula is looked for among this many random records, of which so many are repaired.
+TRIES, REPAIRED_TRIES = 400, 6
 
 
 @dataclass(frozen=True)
 class Answer:
     holds: bool | None
-    """None if the time ran out."""
+    """None if the time ran out, or formulas stood in the way of an answer."""
     example: dict[str, Value] | None = None
     """The record that shows that a row can exist, or that a rule does not follow."""
     rules: tuple[Rule, ...] = ()
@@ -79,12 +83,25 @@ def can_exist(
         _fill(start, schema, {name: real[name] for name in schema.names if name in real})
         near_row = int(data.source_rows[row])
     _fill(start, schema, given)
-    free = np.array([[name not in given for name in schema.names]])
-    reach = replace(Reach.anywhere(schema, start[None]), movable=free)
-    repaired = repair(grid, start[None], reach, progress, NODES)
+    repaired = repair(grid, start[None], _holding(schema, start[None], given), progress, NODES)
     if repaired.valid[0]:
         return Answer(True, _example(schema, repaired.records[0]), near_row=near_row)
-    rules = Rules(grid)
+    return _search(grid, start, set(given), near_row, seconds, progress)
+
+
+def _search(
+    grid: Grid,
+    start: np.ndarray,
+    given: set[str],
+    near_row: int | None,
+    seconds: float,
+    progress: Progress,
+) -> Answer:
+    """Try every record that has the given features as `start` has them."""
+    schema, rules = grid.schema, Rules(grid.plain)
+    for formula in grid.formulas:
+        if given.issuperset(formula.features) and formula.broken(schema, start[None])[0]:
+            return Answer(False, rules=(formula,))
     question = any_record(rules, start, _timed(seconds, progress))
     question = replace(
         question, given={at: question.row[at].keep for at in map(schema.index, given)}
@@ -96,7 +113,10 @@ def can_exist(
     except _OutOfTime:
         return Answer(None)
     if found.record is not None:
-        return Answer(True, _example(schema, found.record), near_row=near_row)
+        record = _under_formulas(grid, found.record, given, progress)
+        if record is None:
+            return Answer(None)
+        return Answer(True, _example(schema, record), near_row=near_row)
     return Answer(False, rules=rules.listed(replace(question, progress=progress).reasons(found)))
 
 
@@ -104,6 +124,8 @@ def implies(theory: Theory, rule: Rule, seconds: float = 5.0, progress: Progress
     """Does every row that the enforced rules accept keep `rule` too?"""
     if rule.id in {own.id for own in theory.enforced}:
         return Answer(True, rules=(rule,))
+    if isinstance(rule, Formula):
+        return _implies_formula(theory, rule, progress)
     asked = Implications([*theory.enforced, rule], theory.schema, _timed(seconds, progress))
     number = asked.grid.rules.index(rule)
     others, nodes = asked.rules.every & ~(1 << number), NODES
@@ -113,8 +135,43 @@ def implies(theory: Theory, rule: Rule, seconds: float = 5.0, progress: Progress
     except _OutOfTime:
         return Answer(None)
     if found.record is not None:
-        return Answer(False, _example(asked.grid.schema, found.record))
+        grid = theory.grid(asked.grid.schema)
+        record = _under_formulas(grid, found.record, rule.features, progress)
+        return Answer(None) if record is None else Answer(False, _example(grid.schema, record))
     return Answer(True, rules=asked.rules.listed(found.used))
+
+
+def _implies_formula(theory: Theory, formula: Formula, progress: Progress) -> Answer:
+    """Yes if an enforced rule says the same, and no if a breach is found among a few records."""
+    schema = with_categories(theory.schema, named_categories([*theory.enforced, formula]))
+    for own in theory.enforced:
+        if own.features == formula.features and effect(own, schema) == effect(formula, schema):
+            return Answer(True, rules=(own,))
+    rng, records = np.random.default_rng(0), np.tile(plain_record(schema), (TRIES, 1))
+    for name in formula.features:
+        feature = schema[name]
+        near = feature.typical + feature.span * rng.uniform(-1, 1, TRIES) ** 5
+        values = feature.round_up(np.clip(near, feature.low, feature.high))
+        codes = rng.integers(max(1, len(feature.values)), size=TRIES)
+        records[:, schema.index(name)] = codes if feature.values else values
+    records = records[formula.broken(schema, records)][:REPAIRED_TRIES]
+    found = repair(theory.grid(schema), records, Reach.anywhere(schema, records), progress, NODES)
+    for record in found.records[found.valid & formula.broken(schema, found.records)]:
+        return Answer(False, _example(schema, record))
+    return Answer(None)
+
+
+def _holding(schema: Schema, rows: np.ndarray, names: Collection[str]) -> Reach:
+    free = np.array([[name not in names for name in schema.names]])
+    return replace(Reach.anywhere(schema, rows), movable=free)
+
+
+def _under_formulas(
+    grid: Grid, record: np.ndarray, held: Collection[str], progress: Progress
+) -> np.ndarray | None:
+    """A record that keeps the boxes and relations, made to keep the formulas too."""
+    found = repair(grid, record[None], _holding(grid.schema, record[None], held), progress, NODES)
+    return found.records[0] if found.valid[0] else None
 
 
 def lint(theory: Theory, progress: Progress = quiet) -> tuple[Finding, ...]:

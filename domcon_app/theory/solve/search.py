@@ -13,7 +13,7 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.solve.domains import CHANGE, FeatureDomain, Options, Sides, members
+from domcon_app.theory.solve.domains import CHANGE, FeatureDomain, Options, Sides, bit_sets, members
 from domcon_app.theory.solve.relation_repair import Move, Node, RelationRepair, split
 
 UNBOUNDED = CHANGE << 32
@@ -43,6 +43,10 @@ class Rules:
         for number in self.balances:
             for feature in self.features[number]:
                 self.relations_on[feature] |= 1 << number
+
+    def without(self, waived: np.ndarray) -> int:
+        """All the rules but those that are flagged."""
+        return self.every & ~bit_sets(waived[None])[0] if waived.any() else self.every
 
     def listed(self, rules: int) -> tuple[Rule, ...]:
         return tuple(self.grid.rules[number] for number in members(rules))
