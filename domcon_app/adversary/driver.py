@@ -12,7 +12,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS, listing, name_of
 from domcon_app.adversary.attacks.base import Attack
 from domcon_app.adversary.judge import Judge
-from domcon_app.adversary.results import AttackResult, AttackSettings, CurvePoint, Outcome
+from domcon_app.adversary.results import AttackResult, AttackSettings, CurvePoint, Outcome, Proof
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.solve.result import Projection, Status
@@ -29,8 +29,16 @@ def run_attack(
     settings: AttackSettings = AttackSettings(),
     progress: Progress = quiet,
     on_point: Callable[[CurvePoint], None] | None = None,
+    decided: Proof | None = None,
 ) -> AttackResult:
-    """Iteration 0 is the rows as they are. `on_point` hears of each iteration once it is judged."""
+    """Iteration 0 is the rows as they are. `on_point` hears of each iteration once it is judged.
+
+    The rule-aware attack searches only the rows that `decided` leaves open.
+    """
+    if attack == "aware" and decided is not None:
+        from domcon_app.adversary.attacks.aware import Aware  # torch is slow to load
+
+        attack = Aware(decided)
     run = _Run(attack, arena, settings, progress)
     judges = [Judge(one, run.known(one).reach, settings, run.projecting) for one in run.batches]
     streams = [

@@ -6,7 +6,6 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.gradients import cross_entropy, gains, slopes
 from domcon_app.adversary.attacks.steps import most_useful, step_lengths, towards
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.theory.reach import changed
 
 # The length of each step of the attack, as a share of a feature's reach.
 STRIDES = (1.0, 1.0, 0.5, 0.25)
@@ -32,14 +31,26 @@ def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
 
 def _taken_back(arena: Arena, records: np.ndarray, benefit: np.ndarray) -> np.ndarray:
     """Undo changes until no rule is broken: in each broken rule, the one of least benefit."""
-    grid, open_ = arena.grid, np.arange(len(records))
-    while (open_ := open_[~grid.valid(records[open_])]).size:
-        rows, rules = np.nonzero(grid.broken(records[open_]))
-        costs = np.where(changed(arena.rows[open_], records[open_]), benefit[open_], np.inf)
-        costs = np.where(grid.members[rules], costs[rows], np.inf)
-        rows, features = open_[rows], costs.argmin(axis=1)
-        records[rows, features] = arena.rows[rows, features]
+    members, derived = arena.grid.members.copy(), arena.reach.derived
+    for name in derived.names if derived else ():
+        assert derived is not None
+        sources = list(map(arena.schema.index, derived.sources(name)))
+        members[:, sources] |= members[:, [arena.schema.index(name)]]
+    invalid = np.flatnonzero(~arena.valid(records))
+    # A tie can put a change back, so the turns are counted.
+    for _ in range(len(arena.schema)):
+        if not invalid.size:
+            break
+        some, own = arena.take(invalid), records[invalid]
+        rows, rules = np.nonzero(some.broken(own))
+        costs = np.where(some.reach.moved(own), benefit[invalid], np.inf)
+        costs = np.where(members[rules], costs[rows], np.inf)
+        features = costs.argmin(axis=1)
+        own[rows, features] = some.rows[rows, features]
         # A rule that no change broke rejects the row itself, which is then sent as it is.
         stuck = rows[np.isinf(costs.min(axis=1))]
-        records[stuck], open_ = arena.rows[stuck], np.setdiff1d(open_, stuck)
+        own[stuck] = some.rows[stuck]
+        records[invalid] = own = some.reach.settle(own)
+        invalid = np.setdiff1d(invalid[~some.valid(own)], invalid[stuck])
+    records[invalid] = arena.rows[invalid]
     return records

@@ -1,7 +1,7 @@
 """An audit: the attacks on one model under one theory and threat, and the figures that follow."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,9 @@ from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import counted, quoted
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.frames import to_frame
+from domcon_app.data.frames import kept_names, to_export
 from domcon_app.formats.columns import with_columns
 from domcon_app.models.model import Model
 from domcon_app.study.ladder import Rung, ladder
@@ -232,23 +232,13 @@ class Audit:
 
     def adversarial(self) -> pd.DataFrame:
         """The valid records that fool the model, in the data's own columns and units."""
-        frames, shared = [], self._shared()
+        frames = []
         for name, (broken, found) in self.finds.items():
             listed = broken & self.arena.grid.valid(found)
-            rows = shared.take(listed)
-            frame = to_frame(rows, found[listed])
+            rows = self.attacked.take(listed)
+            frame = to_export(rows, found[listed], self.keep)
             frames.append(with_columns(frame, source_row=rows.source_rows, attack=name))
         return pd.concat(frames, ignore_index=True)
-
-    def _shared(self) -> Dataset:
-        """The attacked rows without the columns that are set aside, unless they are kept."""
-        data = self.attacked
-        known = {column.name for column in data.columns} | set(data.schema.names)
-        aside = [] if data.ignored is None else list(data.ignored)
-        if unknown := [name for name in self.keep if name not in known and name not in aside]:
-            raise DomconError(f"There is no column {quoted(unknown)} to keep.")
-        kept = [name for name in aside if name in self.keep]
-        return replace(data, ignored=None if data.ignored is None else data.ignored[kept])
 
     def rows(self) -> pd.DataFrame:
         """The outcome of every attacked row: the content of `rows.csv`."""
@@ -264,9 +254,9 @@ class Audit:
             "recipe": "",
             "breaks_rules": self.rejected,
         }
-        kept = self._shared().ignored
-        more = {} if kept is None else {name: cells.array for name, cells in kept.items()}
-        return pd.DataFrame(outcomes | {name: more[name] for name in more if name not in outcomes})
+        aside, names = self.attacked.ignored, kept_names(self.attacked, self.keep)
+        kept = {n: aside[n].array for n in names if aside is not None and n in aside}
+        return pd.DataFrame(outcomes | {n: kept[n] for n in kept if n not in outcomes})
 
     def summary(self) -> dict[str, Any]:
         """The content of `results.json`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from domcon_app.data.schema import Schema
 from domcon_app.theory.derived import Derived
+from domcon_app.theory.literal import changed as changed
 
 # Sums of decimal fractions are inexact in binary. A tie or a budget may be passed by this share
 # of the amounts in it.
@@ -16,11 +17,6 @@ ROUNDING = 1e-12
 HALVINGS, NEWTON_STEPS = 7, 4
 
 _BY_ROW = {"origin", "movable", "low", "high", "blankable", "max_cost", "floor", "ceiling"}
-
-
-def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Which cells differ. A cell that stays missing does not."""
-    return (before != after) & ~(np.isnan(before) & np.isnan(after))
 
 
 class Ties(NamedTuple):

@@ -47,6 +47,11 @@ def ends(threat, row, name):
         (Threat((Limit("size", "fixed"),)), 30, "size", (30, 30)),
         (Threat((Limit("size", low=25.5, high=33.5),)), 30, "size", (26, 33)),
         (Threat((Limit("size", high=10),)), 30, "size", (21, 30)),
+        (Threat((Limit("size").with_change("50%"),)), 30, "size", (15, 45)),
+        (Threat((Limit("size", own_share=0.5),)), 0, "size", (0, 0)),
+        (Threat((Limit("size", "up").with_change("any"),)), 30, "size", (30, 100)),
+        (Threat((Limit("rate"),), others="fixed"), 30, "size", (30, 30)),
+        (Threat((Limit("size"),), others="fixed"), 30, "size", (21, 39)),
     ],
 )
 def test_a_number_moves_within_its_limits(threat, row, name, expected):
@@ -61,6 +66,7 @@ def test_a_number_moves_within_its_limits(threat, row, name, expected):
         (Threat((Limit("colour", "up"),)), ["red", "yellow"]),
         (Threat((Limit("colour", "down"),)), ["blue", "green", "red"]),
         (Threat((Limit("colour", "fixed"),)), ["red"]),
+        (Threat((Limit("colour", to=("blue",)),)), ["blue", "red"]),
     ],
 )
 def test_a_category_moves_within_its_limits(threat, expected):
@@ -126,6 +132,29 @@ def test_bounds_hold_for_categories_that_are_numbers():
     train = table({"rooms": ["1", "2", "3", "4"]}, "aaaa")
     reach = Threat((Limit("rooms", low=2, high=3),)).reach(train, train.take([3]))
     assert reach.allowed[0].tolist() == [[False, True, True, True]]
+
+
+def test_by_default_a_number_costs_its_share_of_the_usual_range_and_a_category_one():
+    record = np.array([[79, 0.3, 0, 0, 7]])
+    assert reach_of(Threat(), 31).cost(record) == pytest.approx(48 / 98 + 0.01 / 0.98 + 1 + 1)
+    limits = Limit("size", cost=2), Limit("rate", may_blank=True, blank_cost=5)
+    record[0, 1] = np.nan
+    assert reach_of(Threat(limits), 31).cost(record) == pytest.approx(96 + 5 + 1 + 1)
+
+
+def test_classes_go_by_their_names_and_several_can_be_attacked():
+    schema, labels = table({"x": range(4)}, "0123").schema, np.arange(4)
+    names = (("0", "normal"), ("1", "dos"))
+    threat = Threat(source_class=["dos", "3"], target_class="normal", class_names=names)
+    assert threat.attacks(schema, labels).tolist() == [False, True, False, True]
+    assert threat.goal(schema) == 0
+    assert Threat(target_class="2").attacks(schema, labels).tolist() == [True, True, False, True]
+
+
+def test_a_threat_is_fitted_to_another_table():
+    limits, tie = (Limit("size", "up"), Limit("gone", "up")), "change(gone) <= change(size)"
+    threat = Threat(limits, source_class=("a", "z"), target_class="y", ties=(tie,))
+    assert threat.fitted(TRAIN.schema) == Threat(limits[:1], source_class="a")
 
 
 def test_progress_is_heard_for_each_feature():

@@ -46,6 +46,36 @@ def test_every_setting_is_told():
     )
 
 
+def test_a_threat_in_the_users_own_terms():
+    limits = (
+        Limit("age", "up", unlimited=True),
+        Limit("income", own_share=0.5, cost=0.01, may_blank=True),
+        Limit("grade", to=("a",), cost=20),
+    )
+    threat = Threat(
+        limits,
+        source_class=("1", "2"),
+        target_class="0",
+        others="fixed",
+        max_cost=500,
+        ties=("change(income) <= 900 * change(age)",),
+        class_names=(("0", "repaid"), ("1", "default")),
+    )
+    assert describe(threat, SCHEMA, ["debt"])[:-2] == (
+        'The attacker alters a "default" or "2" record so that the model takes it for "repaid".',
+        "Only age, income and grade can be changed.",
+        "The largest changes allowed are: age by any amount and income by 50% of its own value.",
+        "The attacker may change grade only to a.",
+        "age can only go up.",
+        "income may be left blank.",
+        "Changes are tied: change(income) <= 900 * change(age).",
+        "An attack may cost at most 500.",
+        "Each unit of income costs 0.01 and a change of grade costs 20; otherwise a number's usual "
+        "range costs 1, as does a category.",
+        "Formulas work out debt again after every change.",
+    )
+
+
 @pytest.mark.parametrize(
     ("threat", "sentence"),
     [

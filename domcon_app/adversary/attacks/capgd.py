@@ -15,7 +15,7 @@ from domcon_app.adversary.attacks.steps import most_useful
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
 from domcon_app.theory.reach import changed
-from domcon_app.theory.rule import Relation, Term
+from domcon_app.theory.rule import Relation
 
 # Below these log-odds, cross-entropy is lost in rounding beside any penalty.
 VANISHED = -30.0
@@ -50,7 +50,7 @@ class Capgd(Attack):
         self, arena: Arena, steps: int, step_size: float | None, progress: Progress
     ) -> Iterator["Point"]:
         """The first half of the rows start where they are, the second half anywhere in reach."""
-        penalty = Penalty(arena.grid, arena.model.encoding)
+        penalty = Penalty(arena.grid, arena.model.encoding, arena.reach.derived)
         origin, low, high = _bounds(arena)
         # One draw serves all rows, so that a row's start does not depend on its place among them.
         drawn = low + np.random.default_rng(arena.seed).random(low.shape[1]) * (high - low)
@@ -102,15 +102,29 @@ def _point(
 ) -> Point:
     net, labels = arena.model.net, torch.tensor(arena.labels, dtype=torch.int64)
     assert net is not None  # the driver has refused other models
+    encoding, reach, rows = arena.model.encoding, arena.reach, _decoded(arena, inputs)
+    if reach.derived:
+        rows = reach.follow(rows)
+        inputs = np.where(encoding.spread(reach.following(rows)), encoding.encode(rows), inputs)
     point = Point(inputs, np.empty(len(inputs)), np.empty(inputs.shape))
     for block in blocks(arena, len(inputs)):
         progress(done, "")
         with torch.enable_grad():
             own = torch.from_numpy(inputs[block]).requires_grad_()
             loss = gain(_loss, net(own), labels[block], arena.target)
-            loss = loss - penalty(own, np.isnan(arena.rows[block]))
-            point.gradient[block] = torch.autograd.grad(loss.sum(), own)[0].numpy()
+            loss = loss - penalty(own, rows[block], arena.waived[block])
+            point.gradient[block] = torch.autograd.grad(loss.sum(), own)[0].nan_to_num().numpy()
         point.loss[block] = loss.detach().numpy()
+    if reach.derived:
+        numbers = np.flatnonzero(~arena.schema.categorical)
+        places, scale, real = (
+            encoding.starts[numbers],
+            encoding.scale[numbers],
+            np.zeros(rows.shape),
+        )
+        real[:, numbers] = point.gradient[:, places] / scale
+        real = reach.derived.pull_back(rows, reach.following(rows), real)
+        point.gradient[:, places] = real[:, numbers] * scale
     return point
 
 
@@ -120,12 +134,12 @@ def _bounds(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     origin, low, high = (encoding.encode(rows) for rows in (reach.origin, reach.low, reach.high))
     for position, allowed in reach.allowed.items():
         low[:, encoding.block(position)], high[:, encoding.block(position)] = 0, allowed
-    free = encoding.spread(reach.movable & may_win(arena)[:, None])
+    free = encoding.spread(reach.steerable & may_win(arena)[:, None])
     return origin, np.where(free, low, origin), np.where(free, high, origin)
 
 
 def _decoded(arena: Arena, inputs: np.ndarray) -> np.ndarray:
-    free = arena.reach.movable & may_win(arena)[:, None]
+    free = arena.reach.steerable & may_win(arena)[:, None]
     return np.where(free, arena.model.encoding.decode(inputs), arena.rows)
 
 
@@ -149,18 +163,22 @@ def _equalised_inputs(arena: Arena, inputs: np.ndarray) -> np.ndarray:
 def _equalised(arena: Arena, rows: np.ndarray) -> np.ndarray:
     """Work out again the feature that each broken equality defines."""
     schema, rows = arena.schema, rows.copy()
-    for relation in arena.grid.relations:
-        if relation.op == "=" and (term := _defined(relation)):
-            residual = np.where(relation.broken(schema, rows), relation.residual(schema, rows), 0)
-            rows[:, schema.index(term.features[0])] -= residual / term.coefficient
+    for number, relation in enumerate(arena.grid.relations, len(arena.grid.boxes)):
+        name = _defined(relation) if relation.op == "=" else None
+        if name and (solved := relation.solved(name)) is not None:
+            broken = relation.broken(schema, rows) & ~arena.waived[:, number]
+            rows[broken, schema.index(name)] = solved.on(schema, rows[broken])
     return rows
 
 
-def _defined(relation: Relation) -> Term | None:
-    """The `a` of `a = b + c` or `a = b * c`: the plain term with the fewest on its side."""
-    plain = [term for term in relation.terms if len(term.features) == 1 and term.coefficient]
-
-    def company(term: Term) -> int:
-        return sum(other.coefficient * term.coefficient > 0 for other in relation.terms)
-
-    return min(plain, key=company, default=None)
+def _defined(relation: Relation) -> str | None:
+    """The `a` of `a = b + c` or `a = b * c`: the lone feature with the fewest on its side."""
+    terms = {
+        names: weight for names, weight in (relation.expression.polynomial or {}).items() if names
+    }
+    company = {
+        names[0]: sum(weight * other > 0 for other in terms.values())
+        for names, weight in terms.items()
+        if len(names) == 1
+    }
+    return min(company, key=lambda name: company[name], default=None)

@@ -92,7 +92,7 @@ class SlopeFinder:
         self.arena, self.objective = arena, objective
         self.labels = torch.tensor(arena.labels, dtype=torch.int64)
         reach, categorical = arena.reach, arena.schema.categorical
-        self.free = reach.movable & may_win(arena)[:, None]
+        self.free = reach.steerable & may_win(arena)[:, None]
         self.numbers = np.flatnonzero(~categorical)
         movable = categorical & self.free.any(axis=0) & (reach.max_categories != 0)
         self.categories = np.flatnonzero(movable)
@@ -117,6 +117,10 @@ class SlopeFinder:
                 change = (now[block] - self.origin[block]) / encoding.scale[numbers]
                 change[np.isnan(change)] = 0.0
                 slope[block] = self._gradient(self.held.take(block).scores, change, block)
+        if derived := self.arena.reach.derived:
+            found.slope[:, numbers] = np.nan_to_num(slope) / encoding.scale[numbers]
+            real = derived.pull_back(rows, self.arena.reach.following(rows), found.slope)
+            slope = real[:, numbers] * encoding.scale[numbers]
         slope[self.stuck | np.isnan(slope)] = 0.0
         found.slope[:, numbers] = slope
         found.end[:, numbers] = np.where(slope == 0, now, np.where(slope > 0, self.high, self.low))

@@ -4,16 +4,22 @@ import numpy as np
 import torch
 
 from domcon_app.models.encoding import Encoding
+from domcon_app.theory.derived import Derived
+from domcon_app.theory.expression import numbers as numbers_of
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.rule import Numbers
+from domcon_app.theory.rule import Formula, Numbers
 
 
 class Penalty:
     """In real units, as in TabularBench: a hinge for each relation, and for each box the least
     depth inside any of its sides. A category's depth is the weight on the side's values."""
 
-    def __init__(self, grid: Grid, encoding: Encoding) -> None:
+    def __init__(self, grid: Grid, encoding: Encoding, derived: Derived | None = None) -> None:
+        """The formulas of `derived` are kept by following them, and need no penalty."""
         self.grid, self.encoding = grid, encoding
+        followed = derived.formulas if derived else ()
+        rules = enumerate((*grid.relations, *grid.formulas), len(grid.boxes))
+        self._arithmetic = [(number, rule) for number, rule in rules if rule not in followed]
         sides = [side for box in grid.boxes for side in box.literals]
         numbers = {side: number for number, side in enumerate(dict.fromkeys(sides))}
         self._features = np.array([grid.schema.index(side.feature) for side in numbers], dtype=int)
@@ -40,9 +46,9 @@ class Penalty:
         self._scale = torch.from_numpy(encoding.spread(encoding.scale))
         self._offset = torch.from_numpy(encoding.spread(encoding.offset))
 
-    def __call__(self, inputs: torch.Tensor, missing: np.ndarray) -> torch.Tensor:
-        """[row], from encoded inputs and which of each row's features are missing."""
-        real, gaps = inputs * self._scale + self._offset, torch.from_numpy(missing)
+    def __call__(self, inputs: torch.Tensor, rows: np.ndarray, waived: np.ndarray) -> torch.Tensor:
+        """[row], from encoded inputs, the rows that they stand for, and the waived rules."""
+        real, gaps = inputs * self._scale + self._offset, torch.from_numpy(np.isnan(rows))
         own = real.index_select(1, self._input)
         # A side that holds every number cannot be left; any large depth says so.
         inside = torch.minimum(own - self._below, self._above - own).clamp(0, 1e12)
@@ -51,14 +57,20 @@ class Penalty:
         least = depths.index_select(1, self._sides[:, 0])
         for sides in self._sides.T[1:]:
             least = torch.minimum(least, depths.index_select(1, sides))
-        total = least.sum(dim=1)
-        schema, starts, columns = self.grid.schema, self.encoding.starts, real.unbind(dim=1)
-        for relation in self.grid.relations:
-            residual = torch.full_like(total, -relation.constant)
-            for term in relation.terms:
-                factors = torch.stack([columns[starts[schema.index(n)]] for n in term.features])
-                residual = residual + term.coefficient * factors.prod(dim=0)
-            excess = (residual.abs() if relation.op == "=" else residual) - relation.limit
-            whole = ~gaps[:, [schema.index(name) for name in relation.features]].any(dim=1)
-            total = total + excess.relu() * whole
+        binds, schema = torch.from_numpy(~waived), self.grid.schema
+        total = (least * binds[:, : len(self.grid.boxes)]).sum(dim=1)
+
+        def cell(name: str) -> torch.Tensor:
+            position = schema.index(name)
+            if schema[name].categorical:
+                return torch.from_numpy(numbers_of(schema, rows, name))
+            return torch.where(
+                gaps[:, position], torch.nan, real[:, self.encoding.starts[position]]
+            )
+
+        for number, rule in self._arithmetic:
+            excess = rule.excess.evaluate(cell, torch).nan_to_num(0.0).relu() * binds[:, number]
+            if isinstance(rule, Formula):
+                excess = excess * torch.from_numpy(rule.meets(schema, rows))
+            total = total + excess
         return total

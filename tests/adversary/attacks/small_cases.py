@@ -11,7 +11,6 @@ from domcon_app.data.schema import Edge
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Model
 from domcon_app.models.network import Network
-from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Box, Categories, Numbers, Relation, Term
 from domcon_app.theory.theory import Entry, Theory
 from tests.build import table
@@ -98,10 +97,10 @@ def small_arena(seed, rows=30):
 def fewest_changes(arena):
     """[row]: the fewest features changed in any record that succeeds; infinite if none does."""
     reach, fewest = arena.reach, np.full(len(arena), np.inf)
-    for row in np.flatnonzero(arena.model.predict(arena.rows) == arena.labels):
+    for row in np.flatnonzero(arena.standing):
         choices = []
         for position, feature in enumerate(arena.schema.features):
-            if not reach.movable[row, position]:
+            if not reach.steerable[row, position]:
                 choices.append([arena.rows[row, position]])
             elif feature.categorical:
                 choices.append(np.flatnonzero(reach.allowed[position][row]))
@@ -109,11 +108,11 @@ def fewest_changes(arena):
                 low, high = reach.low[row, position], reach.high[row, position]
                 values = np.arange(low, high + feature.step / 2, feature.step)
                 choices.append(np.round(values, feature.decimals))
+            if reach.blankable is not None and reach.blankable[row, position]:
+                choices[-1] = [*choices[-1], np.nan]
         records = np.array(list(product(*choices)), dtype=float)
-        records = records[arena.grid.valid(records)]
-        if len(records):
-            wins = records[arena.take(np.full(len(records), row)).succeeds(records)]
-            fewest[row] = (
-                changed(arena.rows[row], wins).sum(axis=1).astype(float).min(initial=np.inf)
-            )
+        again = arena.take(np.full(len(records), row))
+        records = again.reach.follow(records)
+        counts = again.reach.moved(records)[again.succeeds(records)].sum(axis=1)
+        fewest[row] = counts.astype(float).min(initial=np.inf)
     return fewest

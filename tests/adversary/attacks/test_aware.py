@@ -56,7 +56,7 @@ def test_every_record_that_it_sends_is_valid_and_within_reach(seed):
     for records in Aware().propose(arena, AttackSettings(), quiet):
         moved = changed(arena.rows, records).any(axis=1)
         assert moved.any() and arena.reach.contains(records).all()
-        assert arena.grid.valid(records)[moved].all()
+        assert arena.valid(records)[moved].all()
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, Opaque])
@@ -86,9 +86,10 @@ def test_features_that_the_model_ignores_move_with_the_one_that_it_heeds():
     assert not run_attack("aware", no_category).broken.any()
 
 
-def test_a_row_that_the_rules_reject_falls_only_to_a_valid_record():
+def test_a_rule_that_the_row_breaks_binds_it_only_as_the_paper_counts():
     arena = linear_arena({"a": [3, 0, 9], "b": [1, 0, 9]}, [9, 0], -8.5, ["a <= b"])
-    assert run_attack("aware", arena).found.tolist() == [[9, 9]]
+    assert run_attack("aware", arena).found.tolist() == [[9, 1]]
+    assert run_attack("aware", replace(arena, paper_counting=True)).found.tolist() == [[9, 9]]
 
 
 def test_a_threat_that_allows_nothing_breaks_nothing():

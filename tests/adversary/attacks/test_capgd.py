@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.aware.relations import Relations
 from domcon_app.adversary.attacks.penalty import Penalty
-from domcon_app.adversary.attacks.relations import Relations
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.threat import Threat
 from domcon_app.models.encoding import Encoding
@@ -22,21 +22,26 @@ def test_the_penalty_is_positive_on_exactly_the_records_that_break_a_rule(seed):
     model, theory, _, data, _ = small_case(seed)
     rows = np.vstack([data.rows, np.random.default_rng(seed).permuted(data.rows, axis=0)])
     grid, encoding = theory.grid(data.schema), model.encoding
-    penalty = Penalty(grid, encoding)(torch.from_numpy(encoding.encode(rows)), np.isnan(rows))
+    penalty = Penalty(grid, encoding)(
+        torch.from_numpy(encoding.encode(rows)), rows, np.zeros((len(rows), len(grid.rules)), bool)
+    )
     np.testing.assert_array_equal(penalty.numpy() < 1e-9, grid.valid(rows))
     assert 0 < grid.valid(rows).mean() < 1
 
 
 def test_relations_as_arrays_agree_with_each_relation():
     data = small_case(0)[3]
-    rows, relations = np.array(data.rows), Relations(Grid(RELATIONS, data.schema))
-    residuals = relations.residuals(rows)
+    rows, relations = (
+        np.array(data.rows),
+        Relations(Grid(RELATIONS, data.schema), [0, 1, 2], np.zeros((1, 3), bool)),
+    )
+    residuals = relations.residuals(None, rows)
     np.testing.assert_array_equal(residuals.T, [r.residual(data.schema, rows) for r in RELATIONS])
     every = np.arange(len(rows))
     features, moved = every % 4, rows.copy()
     moved[every, features] += 1
     slopes = np.where(np.isnan(residuals), np.nan, relations.slopes(rows, every, features))
-    np.testing.assert_allclose(slopes, relations.residuals(moved) - residuals, atol=1e-12)
+    np.testing.assert_allclose(slopes, relations.residuals(None, moved) - residuals, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3])

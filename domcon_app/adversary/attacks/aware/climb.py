@@ -9,6 +9,7 @@ from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.survey import Survey
+from domcon_app.theory.reach import changed
 
 # Without gradients, the guide is measured afresh every so many steps.
 REFRESH = 6
@@ -57,6 +58,8 @@ def climb(
     state = Climbers(np.arange(count), rivals, scores, margins, sizes, pace, failures)
     won = np.zeros(count, dtype=bool)
     guide: GradientGuide | Probes | None = None
+    # Through a ratio or a product a slope says little about a long move, so some climbs measure.
+    probing = bests.arena.model.net is None or (bool(space.reach.derived) and rng.random() < 0.5)
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
         leading = state.margins + HORIZON * state.pace >= bests.margins[walkers.rows]
@@ -66,9 +69,9 @@ def climb(
             break
         walkers, state = walkers.take(on), state.take(on)
         space.work.count(1000 + walkers.records.size / 5)
-        if bests.arena.model.net is not None:
+        if not probing:
             pair = bests.rival_classes(walkers.rows, state.scores, state.rivals)
-            guide = GradientGuide.at(space, bests, walkers.records, *pair)
+            guide = GradientGuide.at(space, bests, walkers, *pair)
         elif isinstance(guide, Probes) and step % REFRESH:
             guide = guide.take(on)
         else:
@@ -92,7 +95,7 @@ def _move(
     """[walker, feature]: the values to try, and the features to try them on."""
     rows, categorical = walkers.rows, space.categorical
     wishes, gains = guide.wishes(walkers, rng)
-    can = space.movable[rows] & (wishes != walkers.records)
+    can = space.free(walkers) & (wishes != walkers.records)
     gains = np.where(can, gains, 0.0)
     gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(float).tiny
     # Once bold moves have failed, even a feature that promises nothing gets a turn.
@@ -123,7 +126,7 @@ def _keep_gains(
     chosen: np.ndarray,
 ) -> None:
     """Ask the model, keep the moves that lose nothing, and size the next by how they went."""
-    differs = (trial.records != walkers.records) & space.movable[walkers.rows]
+    differs = changed(trial.records, walkers.records)
     fresh = np.flatnonzero(differs.any(axis=1))
     rows, records = walkers.rows[fresh], trial.records[fresh]
     scores = bests.scores(records)

@@ -30,13 +30,14 @@ class GradientGuide:
         cls,
         space: SearchSpace,
         bests: BestRecords,
-        records: np.ndarray,
+        walkers: Walkers,
         up: np.ndarray,
         down: np.ndarray,
     ) -> "GradientGuide":
         """The margin is the score of the class `up` minus that of `down`."""
         net, encoding = bests.arena.model.net, bests.arena.model.encoding
         assert net is not None
+        records = walkers.records
         space.work.count(len(records) * (1 + encoding.width / 25))
         classes = np.arange(len(bests.arena.schema.classes))
         signs = (classes == up[:, None]).astype(float) - (classes == down[:, None])
@@ -44,7 +45,15 @@ class GradientGuide:
             inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = encoding.spread(encoding.scale)
-        return cls(space, encoding.starts, np.nan_to_num(bests.in_units(slopes.numpy())) / scale)
+        real = np.nan_to_num(bests.in_units(slopes.numpy())) / scale
+        if derived := space.reach.derived:
+            following = space.reach_of(walkers.rows).following(walkers.records)
+            numbers = np.flatnonzero(~space.categorical)
+            by_feature = np.zeros(records.shape)
+            by_feature[:, numbers] = real[:, encoding.starts[numbers]]
+            by_feature = derived.pull_back(records, following, by_feature)
+            real[:, encoding.starts[numbers]] = by_feature[:, numbers]
+        return cls(space, encoding.starts, real)
 
     def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         category = self.space.categorical[features]
@@ -110,8 +119,8 @@ class Probes:
         ]
         every = np.arange(low.shape[1])
         values = np.stack([space.nearest(rows[:, None], every, one) for one in draws], axis=2)
-        odds = (
-            np.sqrt(influence + 0.1 * influence.mean() + np.finfo(float).tiny) * space.movable[rows]
+        odds = np.sqrt(influence + 0.1 * influence.mean() + np.finfo(float).tiny) * space.free(
+            walkers
         )
         probed = top(odds * rng.random(low.shape), PROBED_FEATURES)
         space.work.count(values.size / 8)
@@ -121,7 +130,7 @@ class Probes:
         who, features, slots = np.nonzero(fresh & (values != now))
         gains = np.zeros(values.shape)
         tried = values[who, features, slots]
-        found = margins_with(bests, walkers, who, features, tried, rivals)
+        found = margins_with(space, bests, walkers, who, features, tried, rivals)
         gains[who, features, slots] = found - margins[who]
         for slot in range(1, values.shape[2]):
             gains[:, :, slot] = np.where(
@@ -161,10 +170,11 @@ class Towards:
 
     def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         away = np.abs(values - self.goals[who, features]) / self.widths[who, features]
-        return self.weights[who, features] * np.maximum(1 - away, 0)
+        return self.weights[who, features] * np.fmax(1 - away, 0)
 
 
 def margins_with(
+    space: SearchSpace,
     bests: BestRecords,
     walkers: Walkers,
     who: np.ndarray,
@@ -180,5 +190,6 @@ def margins_with(
         own = who[block]
         records = walkers.records[own]
         records[np.arange(len(own)), features[block]] = values[block]
+        records = space.follow(walkers.rows[own], records)
         margins[block] = bests.margin(walkers.rows[own], bests.scores(records), rivals[own])
     return margins

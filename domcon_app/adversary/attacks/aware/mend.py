@@ -12,6 +12,7 @@ import numpy as np
 
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of, runs
 from domcon_app.theory.grid import pack
+from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import SLACK
 
 Estimate = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -20,6 +21,8 @@ Estimate = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 # A walker gets this many turns, and one more for each rule that its move broke, up to
 # twice the number of features.
 TURNS = 8
+# A move that cannot be mended is cut short, by halving so many times.
+HALVINGS = 5
 
 
 class Violations(NamedTuple):
@@ -57,16 +60,51 @@ def attempt(
     who, features = np.nonzero(chosen)
     values = wishes[who, features]
     gains = estimate(who, features, values) - estimate(who, features, trial.records[who, features])
-    gain = np.bincount(who, gains, len(walkers)).astype(float)
+    gain = np.bincount(who, np.nan_to_num(gains), len(walkers)).astype(float)
     space.move(trial, who, features, values)
+    if space.reach.coupled:
+        _keep_joint_limits(space, trial, every, estimate)
     violations = _violations(space, trial, every, rng)
-    if not violations.who.size:
+    if not (mended := violations.who).size:
         return trial
-    mended = _follow_fixes(space, trial, violations, gain, estimate, rng)
-    # Fixes out of relations are worked out from slopes, so the result is checked exactly.
-    failed = violations.who[~space.legal(mended.take(violations.who))]
-    mended.put(failed, walkers.take(failed))
-    return mended
+    trial = _follow_fixes(space, trial, violations, gain, estimate, rng)
+    if space.reach.coupled:
+        _keep_joint_limits(space, trial, mended, estimate)
+    # A fix is worked out from slopes and for one feature, so the result is checked exactly.
+    failed = mended[~space.legal(trial.take(mended))]
+    back = walkers.take(failed)
+    if failed.size and (space.reach.coupled or space.relations.curved):
+        _advance(space, back, trial.records[failed])
+    trial.put(failed, back)
+    return trial
+
+
+def _keep_joint_limits(
+    space: SearchSpace, trial: Walkers, who: np.ndarray, estimate: Estimate
+) -> None:
+    """Bring these walkers within the ties, the budget and the bounds on derived features."""
+    rows, records, gains = trial.rows[who], trial.records[who], None
+    if space.reach.max_cost is not None:
+        home, gains = space.home[rows], np.where(np.isnan(records), np.inf, 0.0)
+        at, features = np.nonzero(space.moved(rows, records) & ~np.isnan(records))
+        now, before = (estimate(who[at], features, one[at, features]) for one in (records, home))
+        gains[at, features] = now - before
+    space.place(trial, who, space.reach_of(rows).settle(records, gains))
+
+
+def _advance(space: SearchSpace, walkers: Walkers, goals: np.ndarray) -> None:
+    """Move legal walkers along the line to their goals for as far as is legal, by bisection."""
+    rows, start, every = walkers.rows, walkers.records.copy(), np.arange(len(walkers))
+    numbers = space.free(walkers) & ~space.categorical & ~np.isnan(goals) & changed(start, goals)
+    share = np.zeros((len(walkers), 1))
+    for halving in range(1, HALVINGS + 1):
+        between = start + (share + 0.5**halving) * (goals - start)
+        between = space.nearest(rows[:, None], np.arange(goals.shape[1]), between)
+        trial = walkers.take(every)
+        space.place(trial, every, space.follow(rows, np.where(numbers, between, goals)))
+        legal = np.flatnonzero(space.legal(trial))
+        walkers.put(legal, trial.take(legal))
+        share[legal] += 0.5**halving
 
 
 def _follow_fixes(
@@ -112,7 +150,7 @@ def _violations(
     space: SearchSpace, trial: Walkers, who: np.ndarray, rng: np.random.Generator
 ) -> Violations:
     records = trial.records[who]
-    residuals = space.relations.residuals(records)
+    residuals = space.relations.residuals(trial.rows[who], records)
     excess = space.excess(trial.rows[who], records)
     broken = np.hstack([trial.missed[who] == 0, space.relations.broken(residuals), excess > 0])
     owner, rules = np.divmod(np.flatnonzero(broken), broken.shape[1])
@@ -127,6 +165,7 @@ def _violations(
 def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
     # First the pairs of a faulty walker and a feature of its rule.
     free = space.members[violations.rule] & space.movable[trial.rows[violations.who]]
+    free &= ~np.isnan(trial.records[violations.who])
     # Only a feature that has changed can ease a limit.
     over = violations.rule >= len(space.members) - 2
     free[over] &= (

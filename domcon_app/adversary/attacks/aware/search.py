@@ -14,6 +14,7 @@ from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
 from domcon_app.adversary.attacks.aware.survey import survey
 from domcon_app.adversary.attacks.aware.work import WorkCounter
 from domcon_app.adversary.attacks.gradients import may_win
+from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.common.progress import Progress
 from domcon_app.theory.solve.nearest import repair
 
@@ -37,14 +38,24 @@ class AwareSearch:
         # Among many rows each has closer examples to take after, and needs fewer tries.
         self._walkers = round(effort * WALKERS * math.sqrt(longer))
         able = arena.standing & may_win(arena)
-        # A row that the theory rejects sets out from its nearest repair, if it has one.
-        home, own, nodes = arena.rows.copy(), np.flatnonzero(able), round(effort * REPAIR_NODES)
-        near = repair(arena.grid, home[own], arena.reach.take(own), lambda *_: work.count(), nodes)
-        home[own], able[own] = near.records, near.valid
-        self.space = SearchSpace(arena.grid, arena.reach, home, work)
+        home = arena.rows.copy()
+        # Where every rule binds every row, one that breaks some sets out from its nearest repair.
+        if (own := np.flatnonzero(able & ~arena.valid(home))).size:
+            reach, nodes = arena.reach.take(own), round(effort * REPAIR_NODES)
+            near = repair(arena.grid, home[own], reach, lambda *_: work.count(), nodes)
+            home[own], able[own] = near.records, near.valid
+        self.space = SearchSpace(arena, home, work)
         self.bests = BestRecords(arena, home, able, work)
-        self._able = able & self.space.movable.any(axis=1)
+        self._able = able & (self.space.movable | self.space.blankable).any(axis=1)
         self._sparsified = np.zeros(len(arena), dtype=bool)
+
+    def take_in(self, proof: Proof) -> None:
+        """Leave the rows that an exact method has proven, and keep the records that it found."""
+        bests = self.bests
+        self._able &= proof.status != ProofStatus.PROVEN
+        rows = np.flatnonzero(self._able & bests.arena.succeeds(proof.found))
+        bests.records[rows], bests.broken[rows] = proof.found[rows], True
+        bests.margins[rows] = bests.margin(rows, bests.scores(proof.found[rows]))
 
     def rounds(self, hints: Sequence[np.ndarray] = ()) -> Iterator[None]:
         """Pauses after each round. A hint holds a record for each row that is worth heading for,

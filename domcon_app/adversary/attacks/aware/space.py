@@ -1,12 +1,13 @@
 """The rules and the reach as flat tables, and records that know which boxes they are near."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.attacks.aware.relations import Relations
 from domcon_app.adversary.attacks.aware.work import WorkCounter
-from domcon_app.adversary.attacks.relations import Relations
-from domcon_app.theory.grid import Grid, pack
+from domcon_app.theory.grid import pack
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import is_fraction
 
@@ -40,16 +41,25 @@ class SearchSpace:
     walker can move a different feature. The limits on the number of changes count as two more
     rules, after the boxes and the relations."""
 
-    def __init__(self, grid: Grid, reach: Reach, home: np.ndarray, work: WorkCounter) -> None:
+    def __init__(self, arena: Arena, home: np.ndarray, work: WorkCounter) -> None:
+        grid, reach = arena.grid, arena.reach
         schema, axes = grid.schema, grid.axes
         self.reach, self.categorical, self.work = reach, schema.categorical, work
         self.home = home
-        """[row, feature]: the row itself or, if the theory rejects it, its nearest repair."""
+        """[row, feature]: the row itself, or its nearest repair if it breaks a binding rule."""
         whole = np.array([axis.whole.any() for axis in axes], dtype=bool)
         self.rest = np.where(whole & is_fraction(reach.origin), home, reach.origin)
         """[row, feature]: where a change that is taken back returns to."""
-        self.boxes, self.relations = len(grid.boxes), Relations(grid)
-        self.members = np.vstack([grid.members, self.categorical, np.ones(len(schema), dtype=bool)])
+        self.boxes, formulas = len(grid.boxes), reach.derived.formulas if reach.derived else ()
+        # A formula that works out its feature is kept by following it, and needs no test.
+        tested = [at for at, rule in enumerate(grid.rules) if rule not in formulas]
+        self.relations = Relations(grid, tested[self.boxes :], arena.waived)
+        self._waived = arena.waived[:, : self.boxes]
+        self._joint = replace(reach, allowed={})
+        self._price = len(formulas) + reach.coupled
+        """The work of testing one record against the joint limits."""
+        limits = self.categorical, np.ones(len(schema), dtype=bool)
+        self.members = np.vstack([grid.members[tested], *limits])
         """[rule, feature]"""
 
         inside = np.concatenate([axis.inside for axis in axes])
@@ -70,11 +80,18 @@ class SearchSpace:
         self.last = self.round_down(self.feature_of, last)
 
         every = np.arange(len(schema))
-        low = np.where(self.categorical, 0, self.round_up(every, reach.low))
-        high = np.where(
-            self.categorical, np.diff(self.starts) - 2, self.round_down(every, reach.high)
-        )
-        self.movable = reach.movable & ~np.isnan(home) & (low <= high)
+        budget = np.reshape(np.inf if reach.max_cost is None else reach.max_cost, (-1, 1))
+        with np.errstate(over="ignore"):
+            radius = (budget + 1e-9) / np.maximum(reach.costs, 1e-300)
+        least = np.maximum(reach.low, reach.origin - radius)
+        most = np.minimum(reach.high, reach.origin + radius)
+        low = np.where(self.categorical, 0, self.round_up(every, least))
+        high = np.where(self.categorical, np.diff(self.starts) - 2, self.round_down(every, most))
+        self.movable = reach.steerable & ~np.isnan(home) & (low <= high)
+        self.movable &= ~self.categorical | (radius >= 1)
+        self.blankable = np.zeros_like(self.movable)
+        if reach.blankable is not None:
+            self.blankable = reach.blankable & ~reach.follows & (reach.blank_costs <= budget)
         self.low, self.high = np.where(self.movable, low, home), np.where(self.movable, high, home)
         self.open = np.zeros((len(home), self.starts[-1]), dtype=bool)
         """[row, cell]: the cell holds a value within reach."""
@@ -117,7 +134,8 @@ class SearchSpace:
 
     def walkers(self, rows: np.ndarray, records: np.ndarray) -> Walkers:
         cells = self.locate(np.arange(records.shape[1]), records).astype(np.int32)
-        missed = np.zeros((len(rows), self.boxes), dtype=np.uint8)
+        # A box that does not bind the row has one more side, which no record is inside.
+        missed = self._waived[rows].astype(np.uint8)
         for column in cells.T:
             missed += self.outside[column]
         return Walkers(rows, np.array(records, order="C"), cells, missed)
@@ -125,7 +143,32 @@ class SearchSpace:
     def move(
         self, walkers: Walkers, who: np.ndarray, features: np.ndarray, values: np.ndarray
     ) -> None:
-        """Set features in place. `who` is sorted, and may name a walker for several features."""
+        """Set features in place, and let the derived ones follow. `who` is sorted, and may name a
+        walker for several features."""
+        self._set(walkers, who, features, values)
+        if self.reach.derived and (who := np.unique(who)).size:
+            self.place(walkers, who, self.follow(walkers.rows[who], walkers.records[who]))
+
+    def place(self, walkers: Walkers, who: np.ndarray, records: np.ndarray) -> None:
+        """Give these walkers these records."""
+        at, features = np.nonzero(changed(walkers.records[who], records))
+        self._set(walkers, who[at], features, records[at, features])
+
+    def follow(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+        return self.reach_of(rows).follow(records) if self.reach.derived else records
+
+    def reach_of(self, rows: np.ndarray) -> Reach:
+        """For the joint limits of these rows; it lacks their categories."""
+        self.work.count(self._price * (100 + len(rows) / 4))
+        return self._joint.take(rows)
+
+    def free(self, walkers: Walkers) -> np.ndarray:
+        """[walker, feature]: it may be given another value. A blank stays for the whole climb."""
+        return self.movable[walkers.rows] & ~np.isnan(walkers.records)
+
+    def _set(
+        self, walkers: Walkers, who: np.ndarray, features: np.ndarray, values: np.ndarray
+    ) -> None:
         before, after = walkers.cells[who, features], self.locate(features, values)
         walkers.records[who, features], walkers.cells[who, features] = values, after
         crossed = before != after
@@ -136,7 +179,7 @@ class SearchSpace:
             walkers.missed[who[now]] += self.outside[after[now]] - self.outside[before[now]]
 
     def moved(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
-        return changed(self.reach.origin[rows], records)
+        return changed(self.reach.origin[rows], records) & ~self.reach.follows[rows]
 
     def excess(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[walker, limit]: the categories, and the features, changed beyond their limits."""
@@ -160,8 +203,11 @@ class SearchSpace:
         return top(priority, sizes)
 
     def legal(self, walkers: Walkers) -> np.ndarray:
-        relations = self.relations.broken(self.relations.residuals(walkers.records))
-        within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
+        relations = self.relations.broken(self.relations.residuals(walkers.rows, walkers.records))
+        if self.reach.coupled:
+            within = self.reach_of(walkers.rows).keeps_joint_limits(walkers.records)
+        else:
+            within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
         return np.logical_and(walkers.missed.all(axis=1) & ~relations.any(axis=1), within)
 
 

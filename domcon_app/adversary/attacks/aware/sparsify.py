@@ -28,10 +28,10 @@ def _pass(
 ) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
     walkers, home = space.walkers(rows, bests.records[rows]), space.rest[rows]
-    who, features = np.nonzero((walkers.records != home) & space.movable[rows])
+    who, features = np.nonzero((walkers.records != home) & (space.movable | space.blankable)[rows])
     without = np.full(home.shape, -np.inf)
     without[who, features] = margins_with(
-        bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
+        space, bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
     )
     # A change that is needed even beside all the others is not worth a try.
     priority = np.where(without >= 0, without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0)

@@ -10,6 +10,7 @@ from domcon_app.adversary.attacks.aware.guides import Towards
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.survey import Survey
+from domcon_app.theory.reach import changed
 
 # A walker takes after one of the nearest among this many records.
 CANDIDATES = 384
@@ -44,8 +45,10 @@ def head_for(
 ) -> Walkers:
     """Move as many features as `sizes` to their goals, and mend what that breaks."""
     rows = walkers.rows
-    goals = space.nearest(rows[:, None], np.arange(goals.shape[1]), goals)
-    priority = rng.random(goals.shape) * space.movable[rows] * (goals != walkers.records)
+    blank = np.isnan(goals) & space.blankable[rows]
+    goals = np.where(blank, np.nan, space.nearest(rows[:, None], np.arange(goals.shape[1]), goals))
+    can = (space.movable[rows] | space.blankable[rows]) & changed(goals, walkers.records)
+    priority = rng.random(goals.shape) * can
     widths = np.where(space.categorical, 0.0, space.high[rows] - space.low[rows])
     guide = Towards(goals, rng.lognormal(0, 1, goals.shape), np.where(widths > 0, widths, 1.0))
     return attempt(space, walkers, goals, space.choose(priority, sizes), guide.estimate, rng)
@@ -70,6 +73,10 @@ class Starts:
         own = np.flatnonzero(kinds == Start.CATEGORY)
         goals[own] = self._with_new_category(rows[own])
         self._take_after_neighbours(rows, kinds, goals, rivals)
+        if space.blankable.any():
+            helped = self.seen.gains[np.ix_(rows, space.starts[1:] - 1)] > 0
+            blank = rng.random(goals.shape) < np.where(helped, 0.7, 0.2)
+            goals[blank & space.blankable[rows]] = np.nan
         self._take_after_finds(rows, kinds, goals, rivals)
         sizes = np.where(kinds == Start.PERTURBED, PERTURBED_FEATURES, goals.shape[1])
         sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY

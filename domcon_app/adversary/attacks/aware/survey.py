@@ -28,13 +28,16 @@ def survey(
         walkers = space.walkers(block, space.home[block])
         scores = bests.scores(walkers.records)
         who, cells, values = _changes(space, bests, walkers, scores, rng)
+        who, cells, values = _with_blanks(space, block, who, cells, values)
         features = space.feature_of[cells]
-        margins = margins_with(bests, walkers, who, features, values, np.full(len(block), ANY))
+        margins = margins_with(
+            space, bests, walkers, who, features, values, np.full(len(block), ANY)
+        )
         gains = margins - bests.margin(block, scores)[who]
         seen.gains[block[who], cells] = gains
         seen.influence[:] += np.bincount(features, np.abs(gains), len(seen.influence))
         size = np.abs(values - walkers.records[who, features]) / bests.arena.schema.spans[features]
-        size[space.categorical[features]] = 1.0
+        size[space.categorical[features] | np.isnan(values)] = 1.0
         # The smallest winning change of each row that the rules let stand alone.
         wins = np.flatnonzero(margins >= 0)
         while wins.size:
@@ -46,6 +49,15 @@ def survey(
             bests.enter(trial.rows[legal], trial.records[legal], margins[best[legal]])
             wins = wins[~bests.broken[block[who[wins]]]]
     return seen
+
+
+def _with_blanks(
+    space: SearchSpace, rows: np.ndarray, who: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    more, features = np.nonzero(space.blankable[rows])
+    order = np.argsort(who := np.append(who, more), kind="stable")
+    cells = np.append(cells, space.starts[features + 1] - 1)
+    return who[order], cells[order], np.append(values, np.full(len(more), np.nan))[order]
 
 
 def _changes(
@@ -71,7 +83,7 @@ def _changes(
         promise = rng.random(len(who))
     else:
         pair = bests.rival_classes(walkers.rows, scores)
-        estimate = GradientGuide.at(space, bests, walkers.records, *pair).estimate
+        estimate = GradientGuide.at(space, bests, walkers, *pair).estimate
         promise = estimate(who, features[pick], values) - estimate(who, features[pick], now[pick])
     order = np.lexsort((-promise, who))
     kept = order[np.arange(len(who)) - np.searchsorted(who, who) < most]

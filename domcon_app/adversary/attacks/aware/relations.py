@@ -1,0 +1,70 @@
+"""The rules that hold arithmetic, as arrays, so that many records are tested at once."""
+
+import numpy as np
+
+from domcon_app.theory.grid import Grid
+from domcon_app.theory.rule import Formula, Relation
+
+
+class Relations:
+    """Each rule has a residual that must stay under its `limit`, or within it for an equation."""
+
+    def __init__(self, grid: Grid, numbers: list[int], waived: np.ndarray) -> None:
+        """`numbers` are places among the grid's rules, and `waived` is [row, rule of the grid]."""
+        self.schema = schema = grid.schema
+        rules = [rule for at in numbers if isinstance(rule := grid.rules[at], Relation | Formula)]
+        self.limit = np.array([rule.limit if isinstance(rule, Relation) else 0.0 for rule in rules])
+        self.equal = np.array([isinstance(r, Relation) and r.op == "=" for r in rules], dtype=bool)
+        self._waived = waived[:, numbers] if waived[:, numbers].any() else None
+        lines = [rule.expression.linear if isinstance(rule, Relation) else None for rule in rules]
+        self._curved = [
+            (number, rule, rule.expression if isinstance(rule, Relation) else rule.excess)
+            for number, rule in enumerate(rules)
+            if lines[number] is None
+        ]
+        # [term, rule]. A short sum is padded with zero times one of its own features.
+        shape = max((len(line[0]) for line in lines if line), default=0), len(rules)
+        self._weight, self._feature = np.zeros(shape), np.zeros(shape, dtype=np.intp)
+        self._constant, self._slopes = np.zeros(len(rules)), np.zeros((len(schema), len(rules)))
+        for number, line in enumerate(lines):
+            weights, self._constant[number] = line or ({}, 0.0)
+            self._feature[:, number] = schema.index(rules[number].features[0])
+            for slot, (name, weight) in enumerate(weights.items()):
+                self._feature[slot, number] = schema.index(name)
+                self._weight[slot, number] = self._slopes[schema.index(name), number] = weight
+
+    def __len__(self) -> int:
+        return len(self.limit)
+
+    @property
+    def curved(self) -> bool:
+        """Some rule is no straight line, so its slopes hold only nearby."""
+        return bool(self._curved)
+
+    def residuals(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+        """[record, rule]: NaN where the rule does not apply, or does not bind the record's row."""
+        total = np.zeros((len(records), len(self)))
+        for weights, features in zip(self._weight, self._feature, strict=True):
+            total += weights * records.take(features, axis=1)
+        total += self._constant
+        for number, rule, expression in self._curved:
+            total[:, number] = expression.on(self.schema, records)
+            if isinstance(rule, Formula):
+                total[~rule.meets(self.schema, records), number] = np.nan
+        if self._waived is not None:
+            total[self._waived[rows]] = np.nan
+        return total
+
+    def broken(self, residuals: np.ndarray) -> np.ndarray:
+        return (residuals > self.limit) | (self.equal & (residuals < -self.limit))
+
+    def slopes(self, records: np.ndarray, who: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """[pair, rule]: how each residual moves with one feature of one of the records."""
+        slopes, schema = self._slopes[features], self.schema
+        for number, _, expression in self._curved:
+            for name in expression.features:
+                pairs = np.flatnonzero(features == schema.index(name))
+                if pairs.size and not schema[name].categorical:
+                    slope = expression.derivative(name).on(schema, records[who[pairs]])
+                    slopes[pairs, number] = np.nan_to_num(slope)
+        return slopes
