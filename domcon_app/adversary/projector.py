@@ -19,14 +19,16 @@ def project(
 ) -> Projection:
     """Make derived features follow, and then repair the rules that are still broken."""
     result = arena.reach.snap(records) if arena.reach.derived else records.copy()
-    status, freed = np.zeros(len(records), np.int8), np.zeros(records.shape, dtype=bool)
-    for index, some in arena.by_rules():
-        own = (
-            project_dpll(some.theory, some.grid, result[index], some.reach, settings.phi, progress)
-            if settings.projector == "dpll"
-            else repair(some.grid, result[index], some.reach, progress, EFFORT)
-        )
-        result[index], status[index], freed[index] = own.records, own.status, own.freed
+    if settings.projector == "dpll":
+        status, freed = np.zeros(len(records), np.int8), np.zeros(records.shape, dtype=bool)
+        for at, some in arena.by_rules():
+            own = project_dpll(
+                some.theory, some.grid, result[at], some.reach, settings.phi, progress
+            )
+            result[at], status[at], freed[at] = own.records, own.status, own.freed
+    else:
+        own = repair(arena.grid, result, arena.reach, progress, EFFORT, arena.waived)
+        result, status, freed = own.records, own.status, own.freed
     status[(status == Status.VALID) & changed(records, result).any(axis=1)] = Status.PROJECTED
     result = np.where((status > Status.PROJECTED)[:, None], records, result)
     return Projection(result, status, freed | changed(records, result))
