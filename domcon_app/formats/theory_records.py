@@ -80,6 +80,7 @@ class ProvenanceForm(ValueForm, of=Provenance):
     columns: Names = ()
     expected_rejected: float | None = None
     laws_rejected: float | None = None
+    class_rejected: tuple[tuple[str, int, float], ...] = ()
     notices: Names = ()
     version: str = ""
 

@@ -54,6 +54,17 @@ class Tally:
             known += data.source_rows[broken[: EXCEPTION_ROWS - len(known)]].tolist()
         self._rows += len(data)
 
+    def merge(self, other: "Tally") -> "Tally":
+        """Take in the counts of the same rules on other rows."""
+        self._rows += other._rows
+        self._inside = {side: n + other._inside[side] for side, n in self._inside.items()}
+        self._support += other._support
+        self._exceptions += other._exceptions
+        self._shuffled += other._shuffled
+        pairs = zip(self._exception_rows, other._exception_rows, strict=True)
+        self._exception_rows = [sorted(own + more)[:EXCEPTION_ROWS] for own, more in pairs]
+        return self
+
     def evidence(self) -> list[Evidence]:
         counts = zip(self._support, self._exceptions, self._exception_rows, strict=True)
         return [

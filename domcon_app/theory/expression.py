@@ -129,7 +129,7 @@ class Expression:
     @cached_property
     def smooth(self) -> "Expression":
         """Without its rounding, which has no useful slope."""
-        return self.visit(lambda part, new: new[0] if part.op in ROUNDINGS else _rebuilt(part, new))
+        return self.visit(_unrounded)
 
     def derivative(self, name: str) -> "Expression":
         """The slope of `smooth` along one feature. It is for evaluating: it may hold `sign`."""
@@ -224,6 +224,10 @@ def _rebuilt(part: Expression, operands: list[Expression]) -> Expression:
     if part.op == "neg":
         return -operands[0]
     return Expression(part.op, tuple(operands)) if operands else part
+
+
+def _unrounded(part: Expression, operands: list[Expression]) -> Expression:
+    return operands[0] if part.op in ROUNDINGS else _rebuilt(part, operands)
 
 
 def _calculate(xp: Any, op: str, *operands: Any) -> Any:

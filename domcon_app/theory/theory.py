@@ -115,6 +115,8 @@ class Provenance:
     version: str = __version__
     laws_rejected: float | None = None
     """Like `expected_rejected`, for the laws alone."""
+    class_rejected: tuple[tuple[str, int, float], ...] = ()
+    """Each class, its rows, and its own `expected_rejected`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,4 +241,6 @@ class Theory:
         return Grid(rules, schema, near)
 
     def check(self, data: Dataset, progress: Progress = quiet) -> Check:
-        return check_rows(self.grid(data.schema), data.rows, progress)
+        """A row with an unreadable cell is not valid, whether or not it breaks a rule."""
+        check = check_rows(self.grid(data.schema), data.rows, progress)
+        return replace(check, valid=check.valid & ~data.unreadable)

@@ -72,7 +72,7 @@ def fixture_theory():
         "rate = log10(src_bytes) within 2, solved for src_bytes",
     )
     formulas = (Entry(parse(text, schema), origin="written") for text in texts)
-    made = replace(old.provenance, laws_rejected=0.001)
+    made = replace(old.provenance, laws_rejected=0.001, class_rejected=(("attack", 90, 0.01),))
     theory = replace(old, schema=schema, entries=(*old.entries, *formulas), provenance=made)
     return theory.signed("The auditor", "2027-01-31")
 
@@ -94,7 +94,8 @@ def test_the_version_1_fixture_opens_whole_and_keeps_its_ids_words_and_enforced_
 
 @pytest.mark.parametrize("form", ValueForm.__subclasses__())
 def test_every_field_of_a_saved_value_is_in_the_format(form):
-    assert set(form.model_fields) == {field.name for field in fields(form.builds)}
+    passing = {"known", "known_columns"}  # These serve one reading, and are never saved.
+    assert set(form.model_fields) == {field.name for field in fields(form.builds)} - passing
 
 
 def test_text_typed_for_another_table_gives_way_to_one_that_is_true_of_this():
