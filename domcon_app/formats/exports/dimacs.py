@@ -13,7 +13,7 @@ from domcon_app.data.schema import BOTTOM, TOP, Feature
 from domcon_app.formats.exports.target import Target, preamble, switched_off
 from domcon_app.formats.rule_form import SideForm
 from domcon_app.theory.language import sentence
-from domcon_app.theory.rule import Box, Categories, Literal, Numbers, Relation
+from domcon_app.theory.rule import Box, Categories, Literal, Numbers
 from domcon_app.theory.sides import nothing
 from domcon_app.theory.theory import Theory
 
@@ -34,7 +34,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
     notices = switched_off(theory) + tuple(
         f"DIMACS cannot hold arithmetic, so this rule is left out: {sentence(rule, schema)}"
         for rule in theory.enforced
-        if isinstance(rule, Relation)
+        if not isinstance(rule, Box)
     )
     formula = _Formula()
     for feature in schema.features:

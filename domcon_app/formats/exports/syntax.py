@@ -1,23 +1,32 @@
 """The condition under which a row breaks a rule, in any language that has expressions."""
 
 import math
-import re
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
-from domcon_app.data.reading.cells import GAP_WORDS, GAPS
-from domcon_app.data.schema import Feature, number_text
-from domcon_app.theory.rule import Box, Categories, Interval, Literal, Rule
-from domcon_app.theory.theory import Theory
+from domcon_app.data.schema import Schema, number_text
+from domcon_app.theory.expression import Expression, column
+from domcon_app.theory.rule import Box, Categories, Formula, Interval, Literal, Rule
+
+# A longer part of an expression gets a name. That keeps nesting shallow, and shared parts single.
+LONGEST = 80
 
 
 class Syntax(ABC):
-    """A language in which no comparison with a missing cell is true."""
+    """A language in which no comparison with a missing cell, or with no value, is true."""
 
     AND, OR, EQUALS, FALSE = "and", "or", "==", "False"
 
+    def __init__(self, schema: Schema, prefix: str = "step_") -> None:
+        self.schema, self.prefix = schema, prefix
+        self.steps: dict[str, str] = {}
+        """The name of each part that `named` has met, in the order of working them out."""
+
     @abstractmethod
     def cell(self, name: str) -> str: ...
+
+    @abstractmethod
+    def amount(self, name: str) -> str:
+        """The cell in arithmetic, where a category counts as the number that it spells."""
 
     @abstractmethod
     def among(self, name: str, values: tuple[str, ...]) -> str: ...
@@ -31,81 +40,83 @@ class Syntax(ABC):
     @abstractmethod
     def negation(self, condition: str) -> str: ...
 
+    @abstractmethod
+    def calculate(self, op: str, *operands: str) -> str:
+        """One operation of `Expression.fold`."""
+
+    @abstractmethod
+    def undefined(self, expression: Expression) -> str:
+        """The condition that it has no value."""
+
     def number(self, value: float) -> str:
-        return number_text(value)
+        return f"({number_text(value)})" if value < 0 else number_text(value)
 
     def apply(self, operator: str, *operands: str) -> str:
         return "(" + f" {operator} ".join(operands) + ")"
 
-    def compare(self, names: tuple[str, ...], value: str, sign: str, limit: float) -> str:
-        """`value` is worked out from the features `names`."""
-        return f"{value} {sign} {self.number(limit)}"
+    def joined(self, operator: str, parts: list[str]) -> str:
+        return parts[0] if len(parts) == 1 else self.apply(operator, *parts)
 
-    def size(self, value: str) -> str:
-        return f"abs({value})"
+    def named(self, part: str) -> str:
+        return self.steps.setdefault(part, f"{self.prefix}{len(self.steps) + 1}")
+
+    def value(self, expression: Expression) -> str:
+        def calculate(op: str, *operands: str) -> str:
+            part = self.calculate(op, *operands)
+            return self.named(part) if len(part) > LONGEST else part
+
+        return expression.fold(self.amount, self.number, calculate)
+
+    def compare(self, expression: Expression, sign: str, limit: float) -> str:
+        value = self.cell(expression.name) if self._is_plain(expression) else self.value(expression)
+        return f"{value} {sign} {self.number(limit)}"
 
     def broken(self, rule: Rule) -> str:
         if isinstance(rule, Box):
-            return self._joined(self.AND, [self._inside(side) for side in rule.literals])
-        excess = rule.excess.fold(self.cell, self.number, self.calculate)
-        return self.compare(rule.features, excess, ">", 0)
+            return self.joined(self.AND, [*map(self._inside, rule.literals)])
+        wrong = self.compare(rule.excess, ">", 0)
+        if not isinstance(rule, Formula):
+            return wrong
+        if rule.otherwise is not None:
+            wrong = self.apply(self.OR, wrong, self._wrong_where_undefined(rule))
+        return self.joined(self.AND, [*map(self._inside, rule.when), wrong])
 
-    def calculate(self, op: str, *operands: str) -> str:
-        if op == "abs":
-            return self.size(*operands)
-        return f"(- {operands[0]})" if op == "neg" else self.apply(op, *operands)
+    def _is_plain(self, expression: Expression) -> bool:
+        return bool(expression.name) and not self.schema[expression.name].categorical
 
-    def _joined(self, operator: str, parts: list[str]) -> str:
-        return parts[0] if len(parts) == 1 else self.apply(operator, *parts)
+    def _wrong_where_undefined(self, rule: Formula) -> str:
+        parts = [self.negation(self.undefined(column(name))) for name in rule.operands]
+        if isinstance(rule.otherwise, float):
+            parts.append(self.negation(self.compare(rule.left, self.EQUALS, rule.otherwise)))
+        return self.apply(self.AND, self.undefined(rule.right), *parts)
 
     def _inside(self, side: Literal) -> str:
         name = side.feature
         if isinstance(side, Categories):
             parts = [self.among(name, side.values)] if side.values else []
             if side.negated:
-                parts = [
-                    self._joined(self.AND, [*map(self.negation, [self.missing(name), *parts])])
-                ]
+                parts = [self.joined(self.AND, [*map(self.negation, [self.missing(name), *parts])])]
         else:
             parts = [self._between(name, interval) for interval in side.intervals]
             parts += [self.fraction(name)] * side.fractions
         parts += [self.missing(name)] * side.missing
-        return self._joined(self.OR, parts or [self.FALSE])
+        return self.joined(self.OR, parts or [self.FALSE])
 
     def _between(self, name: str, interval: Interval) -> str:
         low, high = interval
         ends = [(">" if low.after else ">=", low.value), ("<=" if high.after else "<", high.value)]
         if low.value == high.value:
             ends = [(self.EQUALS, low.value)]
-        parts = [
-            self.compare((name,), self.cell(name), sign, value)
-            for sign, value in ends
-            if math.isfinite(value)
-        ]
-        return self._joined(self.AND, parts or [self.negation(self.missing(name))])
+        parts = [self.compare(column(name), sign, end) for sign, end in ends if math.isfinite(end)]
+        return self.joined(self.AND, parts or [self.negation(self.missing(name))])
 
 
-def is_number(value: str) -> bool:
-    """Whether this category is a number, spelt as the reader spells them."""
-    plain = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", value)
-    return bool(plain) and number_text(float(value)) == value
-
-
-def gaps(feature: Feature) -> list[str]:
-    """The texts that mark a missing category, in lower case. NA does so only among numbers."""
-    if all(map(is_number, feature.values)):
-        return sorted(GAP_WORDS | {"inf", "-inf", "infinity", "-infinity"})
-    return sorted({*map(str.lower, GAPS)})
-
-
-def used_features(theory: Theory) -> list[Feature]:
-    """The features that the enforced rules speak of, with every category that they name."""
-    named: dict[str, list[str]] = {name: [] for rule in theory.enforced for name in rule.features}
-    for rule in theory.enforced:
-        for side in rule.literals if isinstance(rule, Box) else ():
-            named[side.feature] += side.values if isinstance(side, Categories) else ()
-    return [
-        replace(feature, values=tuple(dict.fromkeys((*feature.values, *named[feature.name]))))
-        for feature in theory.schema.features
-        if feature.name in named
-    ]
+def infix(op: str, *operands: str) -> str:
+    """A sum, a product or a negation. Adding a negative is written as the equal subtraction."""
+    if op == "neg":
+        return f"(-{operands[0]})"
+    first, *rest = operands
+    terms = (
+        f" - {one[2:-1]}" if op == "+" and one.startswith("(-") else f" {op} {one}" for one in rest
+    )
+    return f"({first}{''.join(terms)})"

@@ -9,6 +9,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
     lines = preamble(theory, "#", "Rules that are switched off come last, as comments.")
     for entry in sorted(theory.entries, key=lambda entry: not entry.enforced):
         lines += ["", f"# {entry.rule.id}: {', '.join(_facts(entry))}"]
+        lines += [f"# {line}" for line in entry.reason.splitlines()]
         lines += [f"# Note: {line}" for line in entry.note.splitlines()]
         lines.append(("" if entry.enforced else "# ") + sentence(entry.rule, theory.schema))
     target.write(lines)
@@ -19,8 +20,10 @@ def _facts(entry: Entry) -> list[str]:
     evidence = entry.evidence
     facts = {
         "near-rule" if entry.origin == "near" else entry.origin: True,
+        entry.grade: entry.origin != "written",
         entry.verdict: entry.verdict != "open",
         "switched off": not entry.enforced,
+        "not measured": not evidence.measured,
         f"applies to {evidence.support:,} rows": evidence.support,
         f"broken by {evidence.exceptions:,}": evidence.exceptions,
     }

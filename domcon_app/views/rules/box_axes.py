@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from domcon_app.common.wording import MISSING
 from domcon_app.data.bins import cells_between
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
 from domcon_app.theory.rule import Categories, Interval, Literal, Numbers, is_fraction
@@ -102,7 +103,7 @@ def box_axis(
         groups = _number_groups(feature, stretches, inside, marked, most, beyond)
         labels = [_label(stretches[g[0]][0], stretches[g[-1]][1], feature) for g in groups]
     if missing or not groups:
-        groups, labels = [*groups, [count]], [*labels, "(missing)"]
+        groups, labels = [*groups, [count]], [*labels, MISSING]
     if inside[-1]:
         stranger = "(any other)" if feature.categorical else "(not whole)"
         groups, labels = [*groups, [count + 1]], [*labels, stranger]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.common.wording import counted
+from domcon_app.common.wording import MISSING, counted
 from domcon_app.data.schema import number_text
 from domcon_app.study.settings import Study
 from domcon_app.theory.evidence import applies
@@ -82,7 +82,7 @@ def answer_view(
     example = answer.example
     names = sorted(example, key=lambda name: name not in given)
     values = [
-        "(missing)" if value is None else value if isinstance(value, str) else number_text(value)
+        MISSING if value is None else value if isinstance(value, str) else number_text(value)
         for value in map(example.__getitem__, names)
     ]
 

@@ -2,11 +2,8 @@ import json
 import math
 import operator
 import re
-from fractions import Fraction
-from urllib.parse import quote
 
 import numpy as np
-import z3
 from pysat.formula import CNF
 from pysat.solvers import Solver
 
@@ -15,7 +12,7 @@ from domcon_app.data.schema import Feature, Schema
 from domcon_app.formats.exports import export
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.rule import Box
-from tests.formats.exports.consumers import exported, records
+from tests.formats.exports.consumers import exported, records, z3_verdicts
 from tests.rules import random_case, theory_of
 
 ENDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
@@ -73,28 +70,13 @@ def test_dimacs_says_which_rules_it_cannot_hold(tmp_path):
     assert f"c {notice}\n" in (tmp_path / "t.cnf").read_text("utf-8")
 
 
-def z3_values(feature, cell):
-    name = quote(feature.name, safe=" ")
-    yield z3.Bool(f"missing {name}"), z3.BoolVal(cell is None)
-    if feature.categorical:
-        codes = "".join(f"\\u{{{ord(character):x}}}" for character in cell or "")
-        yield z3.String(f"value {name}"), z3.StringVal(codes)
-    else:
-        yield z3.Real(f"value {name}"), z3.RealVal(str(Fraction(repr(cell or 0))))
-
-
 def test_z3_accepts_the_rows_that_the_theory_accepts(tmp_path):
     verdicts = []
     for seed in range(20):
         theory, data = random_case(seed, rules=4, rows=25)
         # Past this size doubles round a sum, which the export's notice says.
         data = data.take(~(np.abs(data.rows) > 1e6).any(axis=1))
-        solver = z3.Solver()
-        solver.from_string(exported(theory, "smt2", tmp_path))
-        names = [z3.Bool(rule.id) for rule in theory.enforced]
         valid = theory.check(data).valid.tolist()
-        for row, verdict in zip(records(to_frame(data)), valid, strict=True):
-            pairs = (pair for f in theory.schema.features for pair in z3_values(f, row[f.name]))
-            assert (solver.check(*names, *(a == b for a, b in pairs)) == z3.sat) == verdict
+        assert z3_verdicts(theory, data, tmp_path) == valid
         verdicts += valid
     assert 0.2 < np.mean(verdicts) < 0.8

@@ -6,6 +6,7 @@ from itertools import pairwise
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from domcon_app.common.wording import MISSING
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
@@ -17,7 +18,7 @@ from domcon_app.theory.solve.query import Answer, Value, can_exist
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.trials import answer_view
 
-MISSING = "(missing)"
+MISSING = MISSING
 ABOUT = "Give values for some features. The others may be anything that the enforced rules allow."
 
 
