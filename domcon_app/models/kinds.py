@@ -17,6 +17,8 @@ _KINDS = {
     "boosting": ("Gradient boosting", "trees"),
 }
 MODEL_KINDS = {name: title for name, (title, _) in _KINDS.items()}
+HARDENABLE = ("mlp", "forest", "boosting")
+MODEL_SUFFIXES = (".onnx", ".json", ".ubj", ".txt", ".cbm")
 
 
 def make_model(
@@ -26,14 +28,17 @@ def make_model(
     encoding: Encoding | None = None,
 ) -> Model:
     """Train a model on all rows of `train`, or open `settings.file` against them."""
+    from domcon_app.models.cutoff import with_cutoff
+
     if settings.file is not None:
         from domcon_app.models.onnx_model import open_onnx
 
-        return open_onnx(settings.file, train, progress)
+        model = open_onnx(settings.file, train, progress)
+        return with_cutoff(model, train, settings.threshold, settings.positive)
     if settings.kind not in _KINDS:
         raise DomconError(
             f'There is no model kind "{settings.kind}". '
-            f"Choose one of {', '.join(_KINDS)}, or give an ONNX file."
+            f"Choose one of {', '.join(_KINDS)}, or give a model file."
         )
     labels = labels_of(train)
     if labels.min() == labels.max():
@@ -43,4 +48,6 @@ def make_model(
         )
     name, module = _KINDS[settings.kind]
     encoding = encoding or Encoding.fit(train, progress)
-    return import_module(f"{__package__}.{module}").train(name, settings, train, encoding, progress)
+    trainer = import_module(f"{__package__}.{module}")
+    model = trainer.train(name, settings, train, encoding, progress)
+    return with_cutoff(model, train, settings.threshold, settings.positive)

@@ -1,7 +1,7 @@
 """What attacks and proofs need of a classifier."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
+from domcon_app.models.ensemble import Ensemble
 
 if TYPE_CHECKING:
     import torch
@@ -62,17 +64,55 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 class ModelSettings:
     kind: str = "mlp"
     file: str | None = None
-    """The user's own ONNX file, used in place of training a `kind`."""
+    """The user's own model, used in place of training a `kind`."""
     hidden: tuple[int, ...] = (64, 32)
     epochs: int | None = None
     """None, here and for the batch, suits it to the size of the table."""
     batch: int | None = None
     learning_rate: float = 3e-3
     seed: int = 0
+    threshold: float | None = None
+    """The class is `positive` when its probability, or the model's only score, is at least this."""
+    positive: str | None = None
+    columns: tuple[str, ...] = ()
+    """The columns of the user's model, in its order, where it does not name them."""
+    codes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """By column, the categories that the user's model knows as 0, 1, and so on."""
+
+
+class NeedsColumns(DomconError):
+    """The model does not name its columns, and the table does not settle them."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message} Name the model's columns, in its order.", ("--columns",))
+
+
+class NeedsCodes(DomconError):
+    """The model takes codes for the categories of `columns`, and does not say which is which."""
+
+    def __init__(self, message: str, columns: Sequence[str]) -> None:
+        ask = "Give the category codes: each column's categories, in the model's order."
+        super().__init__(f"{message} {ask}", ("--codes",))
+        self.columns = tuple(columns)
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """The class is `positive` when the model's measure of it is at least `threshold`."""
+
+    positive: str
+    threshold: float
+    points: bool = False
+    """The measure is the model's only score, and no probability."""
+    own: bool = False
+    """It came with the model."""
 
 
 class Model(ABC):
-    """Rows in real units in, one score for each of `encoding.schema.classes` out."""
+    """Rows in real units in, a decision among `encoding.schema.classes` out.
+
+    `predict` is the decision. The highest of `scores`, and of what `layers`, `net` and `ensemble`
+    give, is the same class up to rounding, whatever the cut-off."""
 
     name: str
     encoding: Encoding
@@ -81,6 +121,13 @@ class Model(ABC):
     precision: float = 2.0**-53
     """The unit of rounding in `predict`, which a proof about `layers` must leave room for."""
     notices: tuple[str, ...] = ()
+    cutoff: Cutoff | None = None
+    points = False
+    """It gives one score, which is no probability."""
+    faithful = True
+    """`layers` give the model's `logits`, and not only its class."""
+    category_numbers: tuple[str, ...] = ()
+    """Features that the table holds as numbers, and the model takes as categories."""
 
     @abstractmethod
     def scores(self, rows: np.ndarray) -> np.ndarray:
@@ -95,18 +142,48 @@ class Model(ABC):
 
         return ReluNet(self.layers)
 
+    @cached_property
+    def ensemble(self) -> Ensemble | None:
+        """The trees of a tree model, or the bins of a scorecard: what a proof needs."""
+        return None
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of its file, or of its trained weights. Empty for a Python object."""
+        return ""
+
     @property
     def unprovable(self) -> str:
         """Why no proof can be made for this model; empty if one can."""
-        if self.layers is not None:
+        if self.layers is not None or self.ensemble is not None:
             return ""
         return (
-            f"A proof needs a linear model or a plain ReLU network, and {self.name} is "
-            "neither. Its robust accuracy rests on the attacks alone."
+            "A proof needs a linear model, a plain ReLU network or trees that domcon can read, "
+            f"and {self.name} is none of these. Its robust accuracy rests on the attacks alone."
+        )
+
+    @property
+    def decision(self) -> str:
+        """The decision rule, as a sentence."""
+        if (cutoff := self.cutoff) is None:
+            return "The class with the highest score is the answer."
+        measure = "the model's score" if cutoff.points else "its probability"
+        whose = ", the model's own cut-off" * cutoff.own
+        return (
+            f"The answer is {quoted([cutoff.positive])} when {measure} is at least "
+            f"{cutoff.threshold:.6g}{whose}."
         )
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self.scores(rows).argmax(axis=1)
 
+    def logits(self, rows: np.ndarray) -> np.ndarray:
+        """The scores before any cut-off has shifted them."""
+        return self.scores(rows)
+
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        return softmax(self.scores(rows))
+        return softmax(self.logits(rows))
+
+    def measure(self, rows: np.ndarray, positive: int) -> np.ndarray:
+        """[row]: what a cut-off for this class is compared with."""
+        return self.probabilities(rows)[:, positive]

@@ -1,6 +1,8 @@
 """Linear and ReLU models. One class serves the MLP, logistic regression and the linear SVM."""
 
+import hashlib
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -71,6 +73,11 @@ class Network(Model):
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         return layer_scores(self.layers, self.encoding, rows)
+
+    @property
+    def digest(self) -> str:
+        arrays = [self.encoding.offset, self.encoding.scale, *chain(*self.layers)]
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return np.round(self.scores(rows) * TIE_GRID).argmax(axis=1)

@@ -28,3 +28,18 @@ class ReluNet(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch_forward(self.weights, self.biases, inputs)
+
+
+class CutNet(torch.nn.Module):
+    """A net whose `positive` score leads just when that class's log-odds reach `level`."""
+
+    def __init__(self, net: torch.nn.Module, positive: int, level: float, scale: float) -> None:
+        super().__init__()
+        self.net, self.positive, self.level, self.scale = net, positive, level, scale
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        scores = self.net(inputs)
+        own = torch.arange(scores.shape[-1]) == self.positive
+        others = scores[..., ~own]
+        shift = others.amax(-1, keepdim=True) - others.logsumexp(-1, keepdim=True) - self.level
+        return (scores + own * shift) * self.scale

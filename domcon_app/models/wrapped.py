@@ -15,13 +15,15 @@ from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.columns import ModelColumn, TableColumns, matrix
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.model import Layers, Model, labels_of
+from domcon_app.models.model import Layers, Model, ModelSettings, labels_of
 from domcon_app.models.network import placed, then
 from domcon_app.models.relu_net import ReluNet
 from domcon_app.models.user_model import LEAST_PROBABILITY, ModelOutput, UserModel, best_match
 
 
-def wrap(model: Any, train: Dataset, scaled: bool = False) -> Model:
+def wrap(
+    model: Any, train: Dataset, settings: ModelSettings = ModelSettings(), scaled: bool = False
+) -> Model:
     """A torch module is given a matrix in real units with one-hot categories, or with `scaled`
     the inputs of `Encoding.fit(train)`. `predict_proba` is given a DataFrame of real columns."""
     if isinstance(model, Model):
