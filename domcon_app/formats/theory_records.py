@@ -20,12 +20,17 @@ class ValueForm(Form):
     model_config = ConfigDict(from_attributes=True)
     builds: ClassVar[Callable[..., Any]]
 
-    def __init_subclass__(cls, of: Callable[..., Any]) -> None:
+    def __init_subclass__(cls, of: Callable[..., Any] = dict) -> None:
         cls.builds = of
 
     def value(self) -> Any:
-        fields = {name: f.value() if isinstance(f, ValueForm) else f for name, f in self}
-        return type(self).builds(**fields)
+        return type(self).builds(**{name: _built(field) for name, field in self})
+
+
+def _built(field: object) -> object:
+    if isinstance(field, ValueForm):
+        return field.value()
+    return tuple(map(_built, field)) if type(field) is tuple else field
 
 
 class FeatureForm(ValueForm, of=Feature):

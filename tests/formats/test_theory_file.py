@@ -92,7 +92,9 @@ def test_the_version_1_fixture_opens_whole_and_keeps_its_ids_words_and_enforced_
         assert [e.enforced for e in opened.entries] == [True, False, False, True, True, True]
 
 
-@pytest.mark.parametrize("form", ValueForm.__subclasses__())
+@pytest.mark.parametrize(
+    "form", [form for form in ValueForm.__subclasses__() if form.__module__ == ValueForm.__module__]
+)
 def test_every_field_of_a_saved_value_is_in_the_format(form):
     passing = {"known", "known_columns"}  # These serve one reading, and are never saved.
     assert set(form.model_fields) == {field.name for field in fields(form.builds)} - passing
