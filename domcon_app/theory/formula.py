@@ -16,6 +16,8 @@ Comparison = OneOf["=", "<=", ">=", "<", ">"]
 
 # A few units in the last place of a double, which large values need on top of SLACK.
 FLOAT_SHARE = 1e-15
+# A result is often rounded twice, as 0.4546 to 0.455 and then 0.46, which adds to the half step.
+ROUNDED_TWICE = 0.56
 # A tolerance has many parts, so rows are checked in blocks that stay in the processor's cache.
 BLOCK_ROWS = 16_384
 # The most parts that a test may have when it is written out, as an export must.
@@ -125,6 +127,8 @@ class Formula:
         if not self.decimals:
             return Spread(self.left, ZERO), Spread(self.right, ZERO)
         radii = {name: 10.0**-d / 2 for name, d in self.decimals if d or name == self.left.name}
+        if places := dict(self.decimals).get(self.left.name):
+            radii[self.left.name] = ROUNDED_TWICE * 10.0**-places
         return spread(self.left, radii), spread(self.right, radii)
 
     @cached_property

@@ -51,6 +51,7 @@ def rows(*cells):
         ),
         ("mean = floor(size / packets)", [{"size": 103}], [{"size": 104}, {"size": 99}]),
         (RATE, [{"time": 0.01, "rate": 4000}, {"rate": 12.52}], [{"rate": 12.54}]),
+        ("time = size / packets", [{"size": 5, "packets": 11, "time": 0.46}], [{"time": 25.01}]),
         (RATE + " within 1%", [{"rate": 12.62}], [{"rate": 12.63}, {"time": 0.01, "rate": 4000}]),
         (RATE + " within 0.5", [{"rate": 13}], [{"rate": 13.001}]),
         (
