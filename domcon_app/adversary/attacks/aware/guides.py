@@ -110,7 +110,7 @@ class Probes:
             bests.margin(rows, scores, rivals),
         )
         low, high = space.low[rows], space.high[rows]
-        anywhere = low + rng.random((2, *low.shape)) * (high - low)
+        anywhere = [space.scattered(rows, rng) for _ in range(2)]
         draws = [
             np.where(space.categorical, bests.examples(aims, rng), low),
             np.where(space.categorical, anywhere[0], high),

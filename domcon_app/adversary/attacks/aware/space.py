@@ -132,6 +132,16 @@ class SearchSpace:
         barred = np.isnan(values) | (category & ~self.open[rows, cells])
         return np.where(barred, self.home[rows, features], values)
 
+    def scattered(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """[walker, feature]: random values between the ends of the reach. Half of the numbers are
+        drawn evenly, and half at a distance that is even on a log scale, since a long-tailed
+        column does most of what it can do within a tiny share of its range."""
+        home, low, high = self.home[rows], self.low[rows], self.high[rows]
+        even, size, kind = rng.random((3, *home.shape))
+        way = low + even * (high - low) - home
+        steps = np.maximum(np.abs(way) * self._tens, 1)
+        return home + way * np.where((kind < 0.5) | self.categorical, 1, steps**-size)
+
     def walkers(self, rows: np.ndarray, records: np.ndarray) -> Walkers:
         cells = self.locate(np.arange(records.shape[1]), records).astype(np.int32)
         # A box that does not bind the row has one more side, which no record is inside.

@@ -34,6 +34,8 @@ class Start(IntEnum):
     """The same, to a record that broke a similar row."""
     SAME_CHANGE = 7
     """The row, changed as a similar row was changed to break it."""
+    RANDOM = 8
+    """A random point of the reach."""
 
 
 def head_for(
@@ -70,6 +72,8 @@ class Starts:
         corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
         cornered = np.isin(kinds, (Start.PERTURBED, Start.CORNER))[:, None] & ~space.categorical
         goals = np.where(cornered, corners, goals)
+        own = np.flatnonzero(kinds == Start.RANDOM)
+        goals[own] = space.scattered(rows[own], rng)
         own = np.flatnonzero(kinds == Start.CATEGORY)
         goals[own] = self._with_new_category(rows[own])
         self._take_after_neighbours(rows, kinds, goals, rivals)
