@@ -11,6 +11,7 @@ import pandas as pd
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.figures import Detection, Exposure, area_under_curve, detection, exposure
 from domcon_app.adversary.imperceptibility import Yardstick, summarise
+from domcon_app.adversary.recipes import Recipe, first_recipes, recipe_finds
 from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
@@ -85,6 +86,7 @@ class Audit:
     amounts: str | None = None
     """The column whose sums are the exposure."""
     with_habits: WithHabits | None = None
+    recipes: tuple[Recipe, ...] = ()
 
     @cached_property
     def prediction(self) -> np.ndarray:
@@ -104,7 +106,8 @@ class Audit:
     def finds(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """By attack: which rows it broke validly, and with what.
 
-        The sweep, which is more runs of the rule-aware attack, and the proof add what all missed.
+        The sweep, which is more runs of the rule-aware attack, the proof and the recipes add what
+        all missed.
         """
         finds = {name: (result.broken, result.found) for name, result in self.results.items()}
 
@@ -118,6 +121,9 @@ class Audit:
         if self.proof is not None:
             broken = missed() & (self.proof.status == ProofStatus.BROKEN)
             finds["proof"] = (broken, self.proof.found)
+        works, records = recipe_finds(self.arena, self.recipes)
+        if (more := missed() & works).any():
+            finds["recipe"] = (more, records)
         return finds
 
     @cached_property
@@ -246,12 +252,13 @@ class Audit:
         status = np.select(
             [~self.correct, self.best[0], proven], ["wrong", "broken", "proven"], "held"
         )
+        texts = np.array([*(recipe.text for recipe in self.recipes), ""])
         outcomes = {
             "source_row": self.attacked.source_rows,
             "class": np.array(self.attacked.schema.classes)[self.arena.labels],
             "status": status,
             "cost": np.where(self.best[0], self.arena.reach.cost(self.best[1]), np.nan),
-            "recipe": "",
+            "recipe": texts[first_recipes(self.recipes, len(status))],
             "breaks_rules": self.rejected,
         }
         aside, names = self.attacked.ignored, kept_names(self.attacked, self.keep)
@@ -280,6 +287,7 @@ class Audit:
                 }
                 for name, result in self.results.items()
             },
+            "recipes": [recipe.summary(self.attacked.source_rows) for recipe in self.recipes],
             "notices": list(self.notices),
         }
         if self.with_habits is not None:

@@ -76,7 +76,7 @@ def ladder(
             filtered &= ~result.fooled_filtered
             projected &= ~result.broken
         holds |= {"raw": raw, "decoded": decoded, "filtered": filtered, "projected": projected}
-    if len(blind) < len(results) or proof is not None:
+    if len(blind) < len(results) or proof is not None or (robust != [*holds.values()][-1]).any():
         holds["aware"] = robust
     if proof is not None:
         holds["proven"] = robust & (proof.status == ProofStatus.PROVEN)
