@@ -12,15 +12,10 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.bins import only_categories, roundest
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Categories, Interval, Numbers, is_fraction
 from domcon_app.theory.theory import Entry, Evidence
 
-# Fewer numbers than this say nothing about a sign or a scale.
-LEAST_ROWS = 20
-# A bound or a gap needs this many rows that would be expected past it, or in it.
-LEAST_EXPECTED = 10
-# A gap spans at least this share of the feature's range.
-LEAST_GAP = 0.1
 # The tops of the scales that shares are given on.
 SCALES = (1.0, 100.0)
 
@@ -46,11 +41,11 @@ def _feature_entries(feature: Feature, column: np.ndarray, budget: float) -> Ite
         known = only_categories(feature, counts > 0).values
         box = Box((Categories(feature.name, known, complete, negated=True),))
         # The categories seen once tell how many rows will bring a new one (Good-Turing).
-        open_ended = (counts == 1).sum() >= max(LEAST_EXPECTED, budget * len(column) + 1)
+        open_ended = (counts == 1).sum() >= max(TUNING.bound_evidence, budget * len(column) + 1)
         yield Entry(box, evidence, "near" if open_ended else "learned")
         return
     values, counts = np.unique(present, return_counts=True)
-    outside = tuple(_outside(values, counts)) if len(present) >= LEAST_ROWS else ()
+    outside = tuple(_outside(values, counts)) if len(present) >= TUNING.least_rows else ()
     whole = feature.kind == "integer" and len(values) > 0 and not is_fraction(values).any()
     if outside or complete or whole:
         yield Entry(Box((Numbers(feature.name, outside, complete, whole),)), evidence)
@@ -60,26 +55,26 @@ def _feature_entries(feature: Feature, column: np.ndarray, budget: float) -> Ite
 
 
 def _outside(values: np.ndarray, counts: np.ndarray) -> Iterator[Interval]:
-    """What lies past the hard bounds: a wall that rows pile up against, zero, or a scale's top."""
+    """What lies past the hard bounds: a value that rows pile up on, zero, or a scale's top."""
     low, high = float(values[0]), float(values[-1])
-    if _is_wall(counts[:2]):
+    if _piles_up(counts[:2]):
         yield BOTTOM, Edge(low, False)
     elif low >= 0:
         yield BOTTOM, Edge(0.0, False)
-    if _is_wall(counts[:-3:-1]):
+    if _piles_up(counts[:-3:-1]):
         yield Edge(high, True), TOP
     elif low >= 0:
         for top in SCALES:
             # Counts that happen to stop near 100 are no shares; those that pile up on it are.
             share = top == 1 and (values % 1).any() and high > top / 2
-            if high <= top and (share or (high == top and counts[-1] >= LEAST_EXPECTED / 2)):
+            if high <= top and (share or (high == top and counts[-1] >= TUNING.bound_evidence / 2)):
                 yield Edge(top, True), TOP
                 return
 
 
-def _is_wall(counts: np.ndarray) -> bool:
+def _piles_up(counts: np.ndarray) -> bool:
     """Given the rows at the last value and the one before: were many due at the next one?"""
-    return bool(counts[0] * min(1.0, counts[0] / counts[-1]) >= LEAST_EXPECTED)
+    return bool(counts[0] * min(1.0, counts[0] / counts[-1]) >= TUNING.bound_evidence)
 
 
 def _gaps(
@@ -89,17 +84,17 @@ def _gaps(
     if len(values) < 2:
         return
     widths = np.diff(values)
-    least = max(LEAST_GAP * (values[-1] - values[0]), 1.5 * feature.step)
+    least = max(TUNING.least_gap * (values[-1] - values[0]), 1.5 * feature.step)
     for at in np.flatnonzero(widths >= least):
         below, above, width = float(values[at]), float(values[at + 1]), float(widths[at])
         left = counts[np.searchsorted(values, below - width, side="right") : at + 1].sum()
         right = counts[at + 1 : np.searchsorted(values, above + width)].sum()
-        if min(left, right) < LEAST_EXPECTED:
+        if min(left, right) < TUNING.bound_evidence:
             continue
         # A cluster's tail goes on a little past its last row; a point mass has no tail.
-        if counts[at] < LEAST_EXPECTED:
+        if counts[at] < TUNING.bound_evidence:
             below = roundest(below + width / 10, below + width / 4)
-        if counts[at + 1] < LEAST_EXPECTED:
+        if counts[at + 1] < TUNING.bound_evidence:
             above = roundest(above - width / 4, above - width / 10)
         if feature.round_up(np.array(math.nextafter(below, math.inf))) < above:
             yield (Edge(below, True), Edge(above, False)), int(min(left, right))

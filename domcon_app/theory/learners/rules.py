@@ -12,11 +12,12 @@ from domcon_app.data.schema import Schema
 from domcon_app.theory.evidence import Tally
 from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.short.candidate import NEAR_RATIO, most_exceptions
-from domcon_app.theory.learners.short.choose import STRONG, RuleChoice
+from domcon_app.theory.learners.short.candidate import most_exceptions
+from domcon_app.theory.learners.short.choose import RuleChoice
 from domcon_app.theory.learners.short.ranking import merged, ranked, without_covered
 from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.learners.short.trimming import trimmed
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.premise import tidy
 from domcon_app.theory.rule import Box, Rule
 from domcon_app.theory.theory import Entry, Evidence, LearnSettings, Provenance, Theory
@@ -64,7 +65,7 @@ def _fitted(choice: RuleChoice, smaller: Rule | None) -> Iterator[RuleChoice]:
     """What is left of a choice once trimmed, and the whole of it if that may be a near-rule."""
     if smaller:
         yield choice._replace(rule=smaller)
-    if not smaller or (smaller != choice.rule and choice.strength >= STRONG):
+    if not smaller or (smaller != choice.rule and choice.strength >= TUNING.strong):
         yield choice._replace(near=True)
 
 
@@ -89,7 +90,7 @@ def _entries(
     near = [
         rule
         for rule, found in evidence.items()
-        if 0 < found.exceptions <= min(most_exceptions(rows), found.expected / NEAR_RATIO)
+        if 0 < found.exceptions <= min(most_exceptions(rows), found.expected / TUNING.near_ratio)
     ]
     appeal = {rule: choice.appeal for rule, choice in choices.items()}
     return [

@@ -11,7 +11,8 @@ from domcon_app.data.load import load
 from domcon_app.data.source import Source
 from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.learners import batches, learn
-from domcon_app.theory.learners.short import groups, search
+from domcon_app.theory.learners.short import search, wide
+from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.theory import LearnSettings
 from domcon_app.theory.verdicts import Ruling, apply_rulings
 from tests.build import table
@@ -136,7 +137,7 @@ def test_known_values_are_not_enforced_where_new_ones_keep_coming():
 
 
 def test_a_wide_table_is_searched_in_groups_that_keep_related_features_together(monkeypatch):
-    monkeypatch.setattr(groups, "MOST_FEATURES", 4)
+    monkeypatch.setattr(wide, "TUNING", Tuning(most_features=4))
     rng = np.random.default_rng(0)
     wholes = rng.integers(0, 100, (5, 600))
     columns = {f"whole{n}": own for n, own in enumerate(wholes)}
@@ -165,8 +166,7 @@ def test_an_equation_does_not_hide_an_inequality_between_its_parts():
 
 
 def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
-    monkeypatch.setattr(search, "ONE_SEARCH_ROWS", 1000)
-    monkeypatch.setattr(search, "ENOUGH_HELD_OUT", 100)
+    monkeypatch.setattr(search, "TUNING", Tuning(one_search_rows=1000, enough_held_out=100))
     data = related(0)
     theory = learn(data, LearnSettings(budget=0.5))
     assert theory.provenance.expected_rejected > 0

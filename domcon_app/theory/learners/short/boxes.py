@@ -13,18 +13,12 @@ import numpy as np
 from domcon_app.common.progress import Progress, part
 from domcon_app.theory.grid import pack
 from domcon_app.theory.learners.short.candidate import (
-    FALSE_RULES,
-    NEAR_RATIO,
-    OWN_EVIDENCE,
     Candidate,
     most_exceptions,
 )
 from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
 from domcon_app.theory.learners.short.shapes import Shapes
-
-# The "if"s of two sides that are tried: so many a feature, and so many in all.
-PREMISES_A_FEATURE = 100
-MOST_PREMISES = 2500
+from domcon_app.theory.learners.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +46,7 @@ class BoxSearch:
 
     def needed(self, width: int) -> float:
         """The surprise that a box must reach, before the choice of its sides is paid for."""
-        return math.log(max(1, math.comb(self._features, width)) / FALSE_RULES)
+        return math.log(max(1, math.comb(self._features, width)) / TUNING.false_rules)
 
     def pairs(self, progress: Progress) -> list[Candidate]:
         return list(self._boxes(self._singles, progress))
@@ -83,10 +77,10 @@ class BoxSearch:
         clear = [own @ exceptions[span] == 0 for own, span in zip(self._plain, spans, strict=True)]
         kept = [singles.within[:, spans[side[0]]] @ flags_of(side) for side in sides]
         # A side on one of the pair's own features keeps none of that feature's rows.
-        worth = np.concatenate(clear) * kept[0] * kept[1]
-        if not worth.any():
+        size = np.concatenate(clear) * kept[0] * kept[1]
+        if not size.any():
             return None
-        form = sides[0], *singles.sides[worth.argmax()], sides[1]
+        form = sides[0], *singles.sides[size.argmax()], sides[1]
         return Candidate(form, 0, near.exceptions, near.margin)
 
     def finished(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
@@ -98,7 +92,7 @@ class BoxSearch:
             if not shapes.feature.categorical:
                 flags = shapes.grown(flags, within)
             elif number < len(sides) - 1:
-                telling = shapes.totals * within.sum() >= OWN_EVIDENCE * counts.rows
+                telling = shapes.totals * within.sum() >= TUNING.own_evidence * counts.rows
                 if flags[: shapes.bins].any():
                     flags[: shapes.bins] |= (telling & (within == 0))[: shapes.bins]
                 within = within * telling
@@ -137,7 +131,9 @@ class BoxSearch:
         Two sides of an empty triple make such a pair, unless something else fills it up.
         """
         counts, singles, group = self.counts, self._singles, len(self.shapes)
-        most = min(MOST_PREMISES, PREMISES_A_FEATURE * group) * group // self._features
+        most = (
+            min(TUNING.most_premises, TUNING.premises_a_feature * group) * group // self._features
+        )
         found = [np.empty((0, 3))]
         for second, (span, flags) in enumerate(zip(counts.spans, self._plain, strict=True)):
             progress(second / group, "Searching triples of features")
@@ -146,7 +142,7 @@ class BoxSearch:
             expected = np.outer(singles.sizes[:earlier], flags @ counts.totals[span]) / counts.rows
             shortfall = expected - both - both * np.log(expected / np.maximum(both, 1))
             rows, columns = np.nonzero(
-                (both >= self.needed(2)) & (both < expected) & (shortfall > OWN_EVIDENCE)
+                (both >= self.needed(2)) & (both < expected) & (shortfall > TUNING.own_evidence)
             )
             score, first = shortfall[rows, columns], singles.features[rows, 0]
             order = np.lexsort((-score, first))
@@ -171,8 +167,8 @@ class BoxSearch:
             progress(target / len(counts.spans), "Searching for empty boxes")
             within = premises.within[:, span]
             expected = np.outer(premises.sizes, shapes.totals / counts.rows)
-            empty = within * NEAR_RATIO <= expected if near else within == 0
-            hopeful = (expected * empty).sum(axis=1) >= OWN_EVIDENCE
+            empty = within * TUNING.near_ratio <= expected if near else within == 0
+            hopeful = (expected * empty).sum(axis=1) >= TUNING.own_evidence
             asked = np.flatnonzero((premises.features != target).all(axis=1) & hopeful)
             if not asked.size:
                 continue

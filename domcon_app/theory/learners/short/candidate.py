@@ -5,13 +5,6 @@ from typing import NamedTuple
 from domcon_app.theory.learners.short.counts import Sides
 from domcon_app.theory.rule import Relation
 
-# The rules of each form that a table of independent columns is expected to yield, at most.
-FALSE_RULES = 0.05
-# A near-rule is broken at least this many times less often than chance would have it.
-NEAR_RATIO = 20
-# A rare cell joins a side only if this many of its own rows were expected in the box.
-OWN_EVIDENCE = 3.0
-
 
 class Candidate(NamedTuple):
     form: Sides | Relation

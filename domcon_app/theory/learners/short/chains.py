@@ -31,7 +31,7 @@ class Chains:
             first, second = self._cells(form)
             self._allowed[np.ix_(first, second)] = self._allowed[np.ix_(second, first)] = False
 
-    def news(self, sides: Sides, least: float) -> float:
+    def still_allowed(self, sides: Sides, least: float) -> float:
         """The rows that chance would put in the part of a pair's box that is still allowed.
 
         Longer chains are followed only if one step leaves at least `least` of them.
@@ -46,7 +46,7 @@ class Chains:
                 break
         return float(expected.sum())
 
-    def rides_on_others(self, sides: Sides, least: float) -> bool:
+    def owes_to_others(self, sides: Sides, least: float) -> bool:
         """A pair's box owes its significance to a part that other rules on the pair forbid."""
         first, second = self._cells(sides)
         expected = self._expected(first, second)

@@ -1,7 +1,8 @@
 """From many true candidates to the few worth reading.
 
-Rules are taken greedily by strength: the corruptions that a rule newly catches, for the real rows
-it puts at risk and the words it takes. One that repeats others gains nothing and is left out.
+This is a greedy set cover. A corruption is a real row with one cell replaced. A rule's gain is the
+corruptions that it catches and no rule taken before it does, and its strength is that gain over its
+cost. The strongest rule is taken next, so one that repeats others gains nothing and is left out.
 """
 
 import heapq
@@ -17,26 +18,19 @@ from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
+from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
 from domcon_app.theory.learners.short.equations import hidden_gain
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
-from domcon_app.theory.learners.short.worth import SOLID, Worth
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Relation, Rule
 
-# The shortest rule must newly catch this much, where 1 is all corruptions of one feature.
-LEAST_GAIN = 0.0025
-# It must catch this much more for each share of the real rows that its thin borders risk.
-PRICE = 20
 # The margin of significance for each exception, past which exceptions look like mistakes.
 OVERWHELMING = 500
 # The exact part of a near-rule is an awkward sentence, so it must catch this much.
 LEAST_CORE_GAIN = 0.05
 LEAST_HIDDEN_GAIN = 0.02
-# Each rule of a mapping counts as catching this much, so that a mapping is kept or dropped whole.
-WHOLE_GAIN = 0.1
-# A rule this strong catches a whole feature's corruptions for each real row that it risks.
-STRONG = 1.0
 
 
 class RuleChoice(NamedTuple):
@@ -53,13 +47,13 @@ def choose(
     """The rules over one group of features. `features` counts those of the whole table."""
     search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.1)), features)
     relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
-    cover = _Cover(search, Corruptions(schema, rows, seed, part(progress, 0.25, 0.3)))
-    # The general before the particular: a relation says what would take a staircase of boxes.
+    cover = _GreedyCover(search, Corruptions(schema, rows, seed, part(progress, 0.25, 0.3)))
+    # Relations come first, since one of them says what would take many boxes.
     exact = [one for one in relations if not one.exceptions]
     cover.take(exact, part(progress, 0.3, 0.3))
     cover.drop_implied()
     cover.take_hidden(exact, rows, part(progress, 0.3, 0.3))
-    cover.take_whole(mappings(search))
+    cover.take_mappings(mappings(search))
     pairs = search.pairs(part(progress, 0.3, 0.35))
     cover.take(pairs, part(progress, 0.35, 0.45))
     cover.take_plain(pairs, part(progress, 0.45, 0.5))
@@ -74,10 +68,10 @@ def choose(
     return [choice for choice, _ in cover.taken]
 
 
-class _Cover:
+class _GreedyCover:
     def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
         self._search, self._corruptions = search, corruptions
-        self._worth = Worth(search.shapes)
+        self._costs = RuleCosts(search.shapes)
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
@@ -86,7 +80,9 @@ class _Cover:
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
         candidate that still leads once its gain is brought up to date is the best."""
-        candidates = [one for one in candidates if not one.exceptions or one.risk <= SOLID]
+        candidates = [
+            one for one in candidates if not one.exceptions or one.risk <= TUNING.firm_risk
+        ]
         heap = []
         for number, candidate in enumerate(candidates):
             if not number % 200:
@@ -105,7 +101,7 @@ class _Cover:
             if heap and strength < -heap[0][0]:
                 heapq.heappush(heap, (-strength, number, finished))
             elif not finished and not isinstance(candidate.form, Relation):
-                # Finishing is dear, so it waits until the candidate could win.
+                # Widening a box is slow, so only one that leads is widened. It is then rated again.
                 candidates[number] = self._finished(candidate)
                 heapq.heappush(heap, (-math.inf, number, True))
             elif self._stands(candidate):
@@ -118,31 +114,37 @@ class _Cover:
         for candidate in sorted(relations, key=lambda one: -one.margin):
             progress(0, "Choosing rules")
             form = candidate.form
-            if isinstance(form, Relation) and len(form.features) == 2 and candidate.risk <= SOLID:
+            if (
+                isinstance(form, Relation)
+                and len(form.features) == 2
+                and candidate.risk <= TUNING.firm_risk
+            ):
                 gain = hidden_gain(form, taken, schema, rows)
                 if gain >= LEAST_HIDDEN_GAIN:
                     taken.append(form)
-                    self._add(candidate, gain / self._worth.cost(candidate))
+                    self._add(candidate, gain / self._costs.cost(candidate))
 
-    def take_whole(self, candidates: list[Candidate]) -> None:
+    def take_mappings(self, candidates: list[Candidate]) -> None:
         """Take, however little they catch, all that do not follow from the others."""
         for candidate in sorted(candidates, key=lambda one: -one.margin):
-            if self._chains.news(candidate.sides, math.inf):
-                self._add(candidate, WHOLE_GAIN / self._worth.cost(candidate))
+            if self._chains.still_allowed(candidate.sides, math.inf):
+                self._add(candidate, TUNING.mapping_gain / self._costs.cost(candidate))
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
-        """Take plain and solid rules that do not follow from those chosen, though these catch the
-        same corruptions: a forger can change two features. At most one for each feature."""
+        """Take plain, firm pairs that do not follow from the rules taken, even with no gain.
+
+        Gains count changes to one cell, and a forger can change two. At most one a feature.
+        """
         room, least = len(self._search.shapes), self._search.needed(2)
-        plain = [one for one in pairs if one.risk <= SOLID and self._worth.plain(one)]
+        plain = [one for one in pairs if one.risk <= TUNING.firm_risk and self._costs.plain(one)]
         for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
             progress(number / len(plain), "Choosing rules")
-            if room and (news := self._chains.news(candidate.sides, least)) >= least:
+            if room and (allowed := self._chains.still_allowed(candidate.sides, least)) >= least:
                 wider = self._finished(candidate)
-                if wider.risk <= SOLID:
-                    candidate = wider if self._worth.plain(wider) else candidate
+                if wider.risk <= TUNING.firm_risk:
+                    candidate = wider if self._costs.plain(wider) else candidate
                     self._add(
-                        candidate, news / self._search.counts.rows / self._worth.cost(candidate)
+                        candidate, allowed / self._search.counts.rows / self._costs.cost(candidate)
                     )
                     room -= 1
 
@@ -151,10 +153,10 @@ class _Cover:
         plain law wholly unguarded."""
         near = [one for one in near if one.margin >= OVERWHELMING * one.exceptions]
         for candidate in sorted(near, key=lambda one: -one.margin / one.exceptions):
-            if candidate.risk <= SOLID and self._gain(candidate) >= LEAST_CORE_GAIN:
+            if candidate.risk <= TUNING.firm_risk and self._gain(candidate) >= LEAST_CORE_GAIN:
                 core = self._search.core(candidate)
                 if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
-                    self._add(core, gain / self._worth.cost(core), awkward=True)
+                    self._add(core, gain / self._costs.cost(core), awkward=True)
 
     def drop_implied(self) -> None:
         """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
@@ -177,27 +179,33 @@ class _Cover:
             if isinstance(form, Relation)
             else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
         )
-        appeal = 0.0 if awkward else self._worth.appeal(candidate, self._all.gain(caught))
+        appeal = 0.0 if awkward else self._costs.appeal(candidate, self._all.gain(caught))
         self.taken.append((RuleChoice(rule, candidate.exceptions > 0, strength, appeal), caught))
 
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""
         gain = self._gain(candidate)
-        least = LEAST_GAIN + PRICE * max(0, candidate.risk - SOLID) / self._search.counts.rows
-        if gain < least or gain < least * self._worth.length(candidate) ** 2:
+        least = (
+            TUNING.least_gain
+            + TUNING.risk_price
+            * max(0, candidate.risk - TUNING.firm_risk)
+            / self._search.counts.rows
+        )
+        if gain < least or gain < least * self._costs.length(candidate) ** 2:
             return 0.0
-        return gain / self._worth.cost(candidate)
+        return gain / self._costs.cost(candidate)
 
     def _gain(self, candidate: Candidate) -> float:
         return self.uncaught.gain(self._corruptions.caught_by(candidate.form))
 
     def _stands(self, candidate: Candidate) -> bool:
+        """A near-rule needs firm borders, and a pair with cuts needs evidence of its own."""
         form = candidate.form
         if candidate.exceptions:
-            return candidate.risk <= SOLID
-        if isinstance(form, Relation) or len(form) > 2 or self._worth.plain(candidate):
+            return candidate.risk <= TUNING.firm_risk
+        if isinstance(form, Relation) or len(form) > 2 or self._costs.plain(candidate):
             return True
-        return not self._chains.rides_on_others(form, self._search.needed(2))
+        return not self._chains.owes_to_others(form, self._search.needed(2))
 
     def _finished(self, candidate: Candidate) -> Candidate:
         sides, risk = self._search.finished(candidate.sides, candidate.exceptions)

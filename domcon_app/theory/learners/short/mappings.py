@@ -10,10 +10,9 @@ import numpy as np
 
 from domcon_app.data.bins import single_valued
 from domcon_app.theory.learners.short.boxes import BoxSearch
-from domcon_app.theory.learners.short.candidate import OWN_EVIDENCE, Candidate
+from domcon_app.theory.learners.short.candidate import Candidate
+from domcon_app.theory.learners.tuning import TUNING
 
-# The least share of rows whose value must fix the other feature.
-LEAST_SHARE = 0.5
 # A mapping to more values than this is a look-up table. Its commonest entries come as other boxes.
 MOST_VALUES = 250
 
@@ -26,7 +25,7 @@ def mappings(search: BoxSearch) -> list[Candidate]:
     present = np.concatenate([np.arange(len(own.totals)) < own.bins for own in search.shapes])
     reached = np.add.reduceat((counts.pairs > 0) & present, starts, axis=1, dtype=np.int32)
     fixing = np.add.reduceat((reached == 1) * counts.totals[:, None], starts)
-    for source, target in np.argwhere(fixing >= LEAST_SHARE * counts.rows).tolist():
+    for source, target in np.argwhere(fixing >= TUNING.mapping_share * counts.rows).tolist():
         feature = search.shapes[target].feature
         if 2 < search.shapes[target].bins <= MOST_VALUES and single_valued(feature).all():
             found += _mapping(search, source, target)
@@ -42,12 +41,12 @@ def _mapping(search: BoxSearch, source: int, target: int) -> Iterator[Candidate]
     surprise = (sizes - 1) * np.log(counts.rows / np.maximum(fixed.totals[values], 1))
     whole = bool(fixing[sizes > 0].all())
     if not whole:
-        fixing &= surprise >= OWN_EVIDENCE + np.log(fixer.bins)
+        fixing &= surprise >= TUNING.own_evidence + np.log(fixer.bins)
     margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - search.needed(2)
     if whole:
         margins[:] = surprise[fixing].sum() - search.needed(2)
     groups = [value for value in np.unique(values[fixing]) if margins[value] > 0]
-    if len(groups) < 2 or sizes[fixing].sum() < LEAST_SHARE * counts.rows:
+    if len(groups) < 2 or sizes[fixing].sum() < TUNING.mapping_share * counts.rows:
         return
     for value in groups:
         premise, others = np.zeros_like(fixer.totals, bool), np.zeros_like(fixed.totals, bool)

@@ -14,22 +14,19 @@ from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import roundest
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.learners.short.candidate import (
-    FALSE_RULES,
-    NEAR_RATIO,
     Candidate,
     most_exceptions,
 )
 from domcon_app.theory.learners.short.lines import lines
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation, Term
 
 # Screening uses this many rows, then this many; a relation may be broken by one in each so many.
 FIRST_ROWS, SECOND_ROWS = 16, 1024
 SCREEN_EXCEPTIONS = 3
-# The least share of rows that shuffling must break.
-LEAST_SHUFFLED = 0.003
 # The least share of those whose right side is above its least value.
 LEAST_ABOVE = 0.4
-# The rows nearest to a limit, which show whether it is a wall or the end of a tail.
+# The rows nearest to a limit, which show whether it is firm or the end of a tail.
 TAIL = 10
 # Numbers that passed through single precision are this exact.
 SINGLE_PRECISION = 2e-7
@@ -101,7 +98,7 @@ def _sums_below(few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray) -
     shuffled = np.roll(whole, 1)
     beyond = ((few[a] + few[b] > shuffled) & (np.maximum(few[a], few[b]) <= shuffled)).mean(axis=1)
     best = np.argsort(-beyond, kind="stable")[:SUMS_A_FEATURE]
-    return np.stack([a, b], axis=1)[best[beyond[best] >= LEAST_SHUFFLED]]
+    return np.stack([a, b], axis=1)[best[beyond[best] >= TUNING.least_shuffled]]
 
 
 def _equal(
@@ -176,8 +173,8 @@ def _tested(
     real = bool(np.count_nonzero(tight) >= TAIL)
     shuffled = min(_shuffled_share(relation, own, rows, at, real) for at in range(len(own)))
     expected = shuffled * len(rows)
-    tried = math.log(features ** len(own) / FALSE_RULES)
-    if shuffled < LEAST_SHUFFLED or expected < tried + NEAR_RATIO * exceptions:
+    tried = math.log(features ** len(own) / TUNING.false_rules)
+    if shuffled < TUNING.least_shuffled or expected < tried + TUNING.near_ratio * exceptions:
         return None
     return Candidate(relation, int(exceptions), _risk(relation, residual), expected - tried)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from domcon_app.data.bins import bin_count, single_valued
-from domcon_app.theory.learners.short.candidate import OWN_EVIDENCE
 from domcon_app.theory.learners.short.counts import Counts
+from domcon_app.theory.learners.tuning import TUNING
 
 
 class Shapes:
@@ -42,7 +42,7 @@ class Shapes:
         if self.feature.categorical:
             flags &= totals > 0
         sizes = flags @ totals
-        useful = flags[(sizes >= OWN_EVIDENCE) & (sizes < totals.sum())]
+        useful = flags[(sizes >= TUNING.own_evidence) & (sizes < totals.sum())]
         distinct = {own.tobytes(): number for number, own in enumerate(useful)}
         return useful[list(distinct.values())]
 
@@ -64,7 +64,7 @@ class Shapes:
             yield empty & ~present
         empty = empty & present
         if self.feature.categorical:
-            every, telling = empty & (expected > 0), empty & (expected >= OWN_EVIDENCE)
+            every, telling = empty & (expected > 0), empty & (expected >= TUNING.own_evidence)
             yield every
             yield telling & (telling != every).any(axis=1, keepdims=True)
             return
@@ -91,7 +91,7 @@ class Shapes:
         """[side]: given the rows that meet the other sides, how many more would cross its borders.
 
         Were the only row of a bordering cell left out, the box would have grown over that cell and
-        been wrong (the Good-Turing estimate). Many rows there make a real wall.
+        been wrong (the Good-Turing estimate). Many rows there make a firm border.
         """
         borders = ~flags
         if not self.feature.categorical:

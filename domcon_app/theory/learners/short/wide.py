@@ -5,10 +5,8 @@ import numpy as np
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Feature, Schema
+from domcon_app.theory.learners.tuning import TUNING
 
-# A search costs the square of these.
-MOST_FEATURES = 100
-MOST_CELLS = 2_500
 SCREEN_ROWS = 10_000
 # Each feature is seen as a few yes-or-no questions, and links to a few others.
 QUESTIONS = 4
@@ -25,7 +23,9 @@ def feature_groups(schema: Schema, rows: np.ndarray, progress: Progress) -> list
     cells = {p: cell_count(f) for p, f in enumerate(schema.features) if cell_count(f) > 1}
 
     def fits(group: list[int]) -> bool:
-        return len(group) <= MOST_FEATURES and sum(cells[p] for p in group) <= MOST_CELLS
+        return (
+            len(group) <= TUNING.most_features and sum(cells[p] for p in group) <= TUNING.most_cells
+        )
 
     positions = list(cells)
     if fits(positions):

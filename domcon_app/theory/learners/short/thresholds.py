@@ -1,7 +1,7 @@
 """Cuts that only another feature shows: the age at which "minor" stops, the sum that needs a pin.
 
 Among the rows of one cell, a number may stop dead where the table's rows go on. A tail thins out
-first; a wall does not.
+first; a threshold does not.
 """
 
 import math
@@ -13,22 +13,21 @@ import numpy as np
 from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count, edge_between, single_valued
 from domcon_app.data.schema import Edge, Feature
+from domcon_app.theory.learners.tuning import TUNING
 
-# A cell has this many rows, and this many more would be expected past the wall.
-LEAST_ROWS, LEAST_EXPECTED = 20, 15
-# The cell's rows are at least this dense at the wall, against their mean density.
+# The cell's rows are at least this dense at the threshold, against their mean density.
 LEAST_DENSITY = 0.5
-# The true wall may lie this many of the cell's spacings past its last row.
+# The true threshold may lie this many of the cell's spacings past its last row.
 LEEWAY = 3
-MOST_TRIED, MOST_WALLS = 24, 8
-# An ordinary cut gives way to a wall when less than this share of the rows lies between them.
+MOST_TRIED = 24
+# An ordinary cut gives way to a threshold when less than this share of the rows lies between them.
 THIN_BIN = 0.01
 
 
-def with_walls(
+def with_thresholds(
     features: list[Feature], columns: np.ndarray, fixed: set[str], progress: Progress
 ) -> list[Feature]:
-    """The binned features with their walls as further edges, but for those named in `fixed`."""
+    """The binned features with thresholds as further edges, but for those named in `fixed`."""
     numeric = [
         position
         for position, feature in enumerate(features)
@@ -50,14 +49,14 @@ def with_walls(
         for number, score, members in _suspects(feature, columns[position], ranks, present):
             if numeric[number] != position:
                 tried[number].append((score, members))
-    walled = list(features)
+    result = list(features)
     for number, position in enumerate(numeric):
         progress(0.8 + 0.2 * number / len(numeric), "Looking for thresholds")
         best = sorted(tried[number], key=lambda suspect: -suspect[0])[:MOST_TRIED]
         cells = (np.sort(ranks[members, number]) for _, members in best)
         windows = [one for own in cells for one in _windows(ordered[number], own[own >= 0])]
-        walled[position] = _cut(features[position], ordered[number], windows)
-    return walled
+        result[position] = _cut(features[position], ordered[number], windows)
+    return result
 
 
 def _suspects(
@@ -67,7 +66,7 @@ def _suspects(
     cells = bin_cells(feature, column).astype(np.min_scalar_type(cell_count(feature)))
     sizes = np.bincount(cells, minlength=cell_count(feature))
     members = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
-    large = np.flatnonzero(sizes >= LEAST_ROWS)
+    large = np.flatnonzero(sizes >= TUNING.least_rows)
     past = np.empty((len(large), 2, len(present)))
     """[cell, end, number]: the rows below the cell's least number, and above its greatest."""
     for at, cell in enumerate(large):
@@ -76,7 +75,7 @@ def _suspects(
         past[at] = np.minimum(own.view(np.uint32).min(axis=0), present), present - 1 - own.max(0)
     density = sizes[large, None, None] / np.maximum(1, present - past.sum(axis=1, keepdims=True))
     scores = np.minimum(past * density, sizes[large, None, None])
-    # Any two numbers that rise together stop short in each other's bins. A wall runs on.
+    # Any two numbers that rise together stop short in each other's bins. A threshold runs on.
     shared = np.abs(np.diff(past, axis=0)) <= LEEWAY / density[1:]
     trusted = np.broadcast_to(
         np.append(single_valued(feature), True)[large, None, None], past.shape
@@ -85,27 +84,27 @@ def _suspects(
     trusted[1:] |= shared
     trusted[:-1] |= shared
     scores = (scores * trusted).max(axis=1)
-    for at, number in np.argwhere(scores >= LEAST_EXPECTED).tolist():
+    for at, number in np.argwhere(scores >= TUNING.threshold_evidence).tolist():
         yield number, float(scores[at, number]), members[large[at]]
 
 
 def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, float]]:
-    """For each end of a cell's rows that is a wall: two numbers that the wall lies between."""
-    if len(ranks) < LEAST_ROWS:
+    """For each end of a cell's rows that is a threshold: two numbers that it lies between."""
+    if len(ranks) < TUNING.least_rows:
         return
     for sign in (1, -1):
         # The upper end is the lower end of the negated numbers.
         values = ordered if sign > 0 else -ordered[::-1]
         own = sign * ordered[ranks[::sign]]
-        near = own[min(max(LEAST_ROWS // 2, len(own) // 10), 100)]
+        near = own[min(max(TUNING.least_rows // 2, len(own) // 10), 100)]
         start, (middle, stop) = (
             values.searchsorted(own[0]),
             values.searchsorted([near, own[-1]], "right"),
         )
         density = own.searchsorted(near, "right") / (middle - start)
-        if density * start >= LEAST_EXPECTED and density * (stop - start) >= LEAST_DENSITY * len(
-            own
-        ):
+        if density * start >= TUNING.threshold_evidence and density * (
+            stop - start
+        ) >= LEAST_DENSITY * len(own):
             low, high = sorted(
                 sign * np.array([values[start - math.ceil(LEEWAY / density)], own[0]])
             )
@@ -113,19 +112,19 @@ def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, fl
 
 
 def _cut(feature: Feature, ordered: np.ndarray, windows: list[tuple[float, float]]) -> Feature:
-    edges, walls = set(feature.edges), set[Edge]()
+    edges, thresholds = set(feature.edges), set[Edge]()
     for low, high in windows:
         inside = {edge for edge in edges if low < edge.threshold <= high}
-        if not inside and len(walls) < MOST_WALLS:
+        if not inside and len(thresholds) < TUNING.most_thresholds:
             inside = {edge_between(low, high)}
             thin = THIN_BIN * len(ordered)
-            edges -= {e for e in edges - walls if _rows_between(ordered, e, *inside) < thin}
+            edges -= {e for e in edges - thresholds if _rows_between(ordered, e, *inside) < thin}
             edges |= inside
-        walls |= inside
+        thresholds |= inside
     return replace(feature, edges=tuple(sorted(edges)))
 
 
-def _rows_between(ordered: np.ndarray, edge: Edge, wall: Edge) -> int:
+def _rows_between(ordered: np.ndarray, edge: Edge, threshold: Edge) -> int:
     """Those at the edge's own value count too, so that a point mass keeps its cuts."""
-    low, high = sorted((edge.value, wall.value))
+    low, high = sorted((edge.value, threshold.value))
     return int(ordered.searchsorted(high, "right") - ordered.searchsorted(low))

@@ -1,0 +1,72 @@
+"""The numbers that steer the short-rule learner, in one place."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Significance.
+    false_rules: float = 0.05
+    """The rules of each form that independent columns are expected to yield, at most."""
+    near_ratio: int = 20
+    """A near-rule is broken at least this many times less often than chance would have it."""
+    own_evidence: float = 3.0
+    """A rare value joins a side only if this many of its rows were expected in the box."""
+    least_rows: int = 20
+    """Fewer numbers than this say nothing about a sign, a scale or a threshold."""
+    bound_evidence: int = 10
+    """The rows that must be expected past a feature's bound, or in an empty stretch."""
+    least_gap: float = 0.1
+    """The share of a feature's range that an empty stretch must span."""
+    threshold_evidence: int = 15
+    """The rows that must be expected past a threshold that another feature shows."""
+    most_thresholds: int = 8
+    least_shuffled: float = 0.003
+    """The share of rows that must break a relation once any one of its columns is shuffled."""
+    mapping_share: float = 0.5
+    """The share of rows in which one feature must fix another."""
+
+    # The size of the search.
+    premises_a_feature: int = 100
+    most_premises: int = 2_500
+    """How many conditions on two features are tried for triples."""
+    most_features: int = 100
+    most_cells: int = 2_500
+    """A table with more features, or categories and bins, is searched in groups."""
+    most_rules: int = 1_000
+
+    # Choosing. A gain is the corruptions newly caught, where 1 is all those of one feature. A risk
+    # is the unseen rows expected to break a rule, among as many as it was learned from.
+    least_gain: float = 0.0025
+    """What the shortest rule must gain."""
+    risk_price: int = 20
+    """The further gain asked for each share of the real rows at risk."""
+    mapping_gain: float = 0.1
+    """What each rule of a mapping is taken to gain, so that a mapping is kept or dropped whole."""
+    strong: float = 1.0
+    """A rule is strong when it gains this much for each row at risk."""
+    firm_risk: float = 0.2
+    """With more risk than this, a rule's border is the thin end of a tail."""
+    base_risk: float = 0.02
+    doubt: float = 0.5
+    """The risk of any rule, and the further risk of one that is barely significant."""
+    half_doubt: float = 5.0
+    """Each such margin of significance halves the doubt."""
+    plain_discount: int = 4
+    """A rule with firm borders and no arbitrary cut costs this many times less."""
+    triple_length: float = 1.5
+    word_length: float = 0.05
+    cut_length: float = 0.1
+    """How much longer a sentence counts for a third feature, a further value, an arbitrary cut."""
+
+    # The budget.
+    folds: int = 5
+    enough_held_out: int = 5_000
+    """Folds are run until this many rows were held out, which measures 1% to a seventh."""
+    one_search_rows: int = 60_000
+    """From here on, rules found without the held-out rows are as good as a second search's."""
+    aim: float = 0.6
+    """The share of the budget to fill. The rest is room for the error of the measure."""
+
+
+TUNING = Tuning()
