@@ -14,7 +14,7 @@ from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, s
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.short.candidate import most_exceptions
 from domcon_app.theory.learners.short.choose import RuleChoice
-from domcon_app.theory.learners.short.ranking import merged, ranked, without_covered
+from domcon_app.theory.learners.short.ranking import merged, ranked
 from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.learners.short.trimming import trimmed
 from domcon_app.theory.learners.tuning import TUNING
@@ -94,7 +94,7 @@ def _entries(
     ]
     appeal = {rule: choice.appeal for rule, choice in choices.items()}
     return [
-        *ranked([Entry(rule, evidence[rule]) for rule in without_covered(exact)], appeal),
+        *ranked([Entry(rule, evidence[rule]) for rule in exact], appeal),
         *ranked([Entry(r, evidence[r], "near") for r in near], appeal)[: settings.near_rules],
     ]
 

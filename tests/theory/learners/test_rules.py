@@ -157,14 +157,6 @@ def test_a_rule_broken_only_outside_the_sample_becomes_a_near_rule(monkeypatch):
     assert (entry.evidence.support, entry.evidence.exception_rows) == (20_000, (12_346,))
 
 
-def test_an_equation_does_not_hide_an_inequality_between_its_parts():
-    rng = np.random.default_rng(0)
-    sent = rng.integers(0, 100, 1000)
-    received = rng.integers(0, sent + 1)
-    theory = learn(table({"sent": sent, "received": received, "total": sent + received}))
-    assert joint(theory) == ["total = received + sent", "received <= sent"]
-
-
 def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
     monkeypatch.setattr(search, "TUNING", Tuning(one_search_rows=1000, enough_held_out=100))
     data = related(0)

@@ -16,7 +16,7 @@ from domcon_app.theory.learners.short.candidate import (
     Candidate,
     most_exceptions,
 )
-from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
 from domcon_app.theory.learners.short.shapes import Shapes
 from domcon_app.theory.learners.tuning import TUNING
 
@@ -84,7 +84,7 @@ class BoxSearch:
         return Candidate(form, 0, near.exceptions, near.margin)
 
     def finished(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
-        """The box with its "if" as wide as the rows allow and no idle category, and its risk."""
+        """The box with its "if" as wide as the rows allow, and its risk."""
         counts, done, risk = self.counts, list(sides), 0.0
         for number, side in enumerate(sides):
             shapes, flags = self.shapes[side[0]], flags_of(side).copy()
@@ -98,20 +98,7 @@ class BoxSearch:
                 within = within * telling
             risk += float(shapes.risk(flags[None], within, np.array([exceptions]))[0])
             done[number] = side[0], flags.tobytes()
-        if len(done) > 2:
-            for number in range(len(done)):
-                done[number] = self._without_idle(done[number], done[:number] + done[number + 1 :])
         return tuple(done), risk
-
-    def _without_idle(self, side: Side, others: list[Side]) -> Side:
-        """A triple's side without the cells that never meet one of the other sides anyway."""
-        if not self.shapes[side[0]].feature.categorical:
-            return side
-        span = self.counts.spans[side[0]]
-        first, second = (self.counts.within((other,), span) > 0 for other in others)
-        flags = flags_of(side)
-        busy = flags & first & second
-        return (side[0], busy.tobytes()) if 0 < busy.sum() <= (~flags).sum() else side
 
     def _single_premises(self) -> _Premises:
         sides: list[Sides] = []

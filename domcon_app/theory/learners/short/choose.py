@@ -17,10 +17,9 @@ from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.chains import Chains
-from domcon_app.theory.learners.short.corruptions import Caught, Corruptions, Uncaught
+from domcon_app.theory.learners.short.corruptions import Corruptions, Uncaught
 from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
-from domcon_app.theory.learners.short.equations import hidden_gain
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.learners.tuning import TUNING
@@ -30,7 +29,6 @@ from domcon_app.theory.rule import Box, Relation, Rule
 OVERWHELMING = 500
 # The exact part of a near-rule is an awkward sentence, so it must catch this much.
 LEAST_CORE_GAIN = 0.05
-LEAST_HIDDEN_GAIN = 0.02
 
 
 class RuleChoice(NamedTuple):
@@ -51,8 +49,6 @@ def choose(
     # Relations come first, since one of them says what would take many boxes.
     exact = [one for one in relations if not one.exceptions]
     cover.take(exact, part(progress, 0.3, 0.3))
-    cover.drop_implied()
-    cover.take_hidden(exact, rows, part(progress, 0.3, 0.3))
     cover.take_mappings(mappings(search))
     pairs = search.pairs(part(progress, 0.3, 0.35))
     cover.take(pairs, part(progress, 0.35, 0.45))
@@ -65,7 +61,7 @@ def choose(
         cover.uncaught = after_pairs
         cover.take([one for one in relations if one.exceptions], part(progress, 0.95, 0.95))
         cover.take(near, part(progress, 0.95, 1))
-    return [choice for choice, _ in cover.taken]
+    return cover.taken
 
 
 class _GreedyCover:
@@ -75,7 +71,7 @@ class _GreedyCover:
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self.uncaught = self._all.copy()
-        self.taken: list[tuple[RuleChoice, Caught]] = []
+        self.taken: list[RuleChoice] = []
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
@@ -106,23 +102,6 @@ class _GreedyCover:
                 heapq.heappush(heap, (-math.inf, number, True))
             elif self._stands(candidate):
                 self._add(candidate, strength)
-
-    def take_hidden(self, relations: list[Candidate], rows: np.ndarray, progress: Progress) -> None:
-        """Take each `a <= b` that seemed idle only because equations guard both its features."""
-        schema = self._search.counts.schema
-        taken = [choice.rule for choice, _ in self.taken if isinstance(choice.rule, Relation)]
-        for candidate in sorted(relations, key=lambda one: -one.margin):
-            progress(0, "Choosing rules")
-            form = candidate.form
-            if (
-                isinstance(form, Relation)
-                and len(form.features) == 2
-                and candidate.risk <= TUNING.firm_risk
-            ):
-                gain = hidden_gain(form, taken, schema, rows)
-                if gain >= LEAST_HIDDEN_GAIN:
-                    taken.append(form)
-                    self._add(candidate, gain / self._costs.cost(candidate))
 
     def take_mappings(self, candidates: list[Candidate]) -> None:
         """Take, however little they catch, all that do not follow from the others."""
@@ -158,16 +137,6 @@ class _GreedyCover:
                 if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
                     self._add(core, gain / self._costs.cost(core), awkward=True)
 
-    def drop_implied(self) -> None:
-        """Drop the rules that catch nothing beyond the others, as `a <= c` beside `a <= b <= c`."""
-        for one in list(self.taken):
-            rest = self._all.copy()
-            for other in self.taken:
-                if other is not one:
-                    rest.remove(other[1])
-            if not rest.gain(one[1]):
-                self.taken.remove(one)
-
     def _add(self, candidate: Candidate, strength: float, awkward: bool = False) -> None:
         form, features = candidate.form, self._search.counts.schema.features
         caught = self._corruptions.caught_by(form)
@@ -180,7 +149,7 @@ class _GreedyCover:
             else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
         )
         appeal = 0.0 if awkward else self._costs.appeal(candidate, self._all.gain(caught))
-        self.taken.append((RuleChoice(rule, candidate.exceptions > 0, strength, appeal), caught))
+        self.taken.append(RuleChoice(rule, candidate.exceptions > 0, strength, appeal))
 
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from domcon_app.theory.learners.short.choose import RuleChoice
 from domcon_app.theory.rule import Box, Numbers, Rule
-from domcon_app.theory.sides import intersection, outside, union
+from domcon_app.theory.sides import outside, union
 from domcon_app.theory.theory import Entry
 
 # Each earlier family on one of its features takes a family's place down by this factor.
@@ -43,26 +43,6 @@ def _joined(one: Rule, other: Rule) -> Box | None:
     if isinstance(side, Numbers) and min(len(side.intervals), len(outside(side.intervals))) > 1:
         return None
     return Box((*shared, side))
-
-
-def without_covered(rules: list[Rule]) -> list[Rule]:
-    """The rules but for each box that lies inside another."""
-    families: dict[tuple[str, ...], list[Box]] = defaultdict(list)
-    for rule in rules:
-        if isinstance(rule, Box):
-            families[rule.features].append(rule)
-    covered = {
-        box
-        for family in families.values()
-        for box in family
-        if any(other != box and _inside(box, other) for other in family)
-    }
-    return [rule for rule in rules if rule not in covered]
-
-
-def _inside(box: Box, other: Box) -> bool:
-    sides = zip(box.literals, other.literals, strict=True)
-    return all(intersection(own, wider) == own for own, wider in sides)
 
 
 def ranked(entries: list[Entry], appeal: dict[Rule, float]) -> list[Entry]:
