@@ -1,0 +1,279 @@
+"""Rules that say one thing, gathered so that an expert reads and judges them once.
+
+Groups are worked out from the rules alone. So any theory has them, and no verdict moves a rule.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from domcon_app.data.schema import Schema, number_text
+from domcon_app.theory.language import sentence
+from domcon_app.theory.language.scanner import name_text
+from domcon_app.theory.language.wording import literal_text
+from domcon_app.theory.literal import content_id
+from domcon_app.theory.premise import split_box
+from domcon_app.theory.rule import Box, Categories, Formula, Literal, Numbers, Relation, Rule
+from domcon_app.theory.sides import listed, other_values, outside, seen
+from domcon_app.theory.theory import Entry, Grade, Theory, Verdict
+
+# A sentence names so many parts, and counts the rest.
+NAMED = 6
+
+Found = Iterator[tuple[str, list[Rule]]]
+"""Sentences, each with the rules that it sums up."""
+
+
+@dataclass(frozen=True)
+class RuleGroup:
+    id: str
+    """A rule that stands alone gives its group its own id."""
+    sentence: str
+    entries: tuple[Entry, ...]
+    """All of one grade and origin, in the theory's order."""
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(entry.rule for entry in self.entries)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return _features(self.rules)
+
+    @property
+    def grade(self) -> Grade:
+        return self.entries[0].grade
+
+    @property
+    def enforced(self) -> bool:
+        return any(entry.enforced for entry in self.entries)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {entry.verdict for entry in self.entries}
+        return verdicts.pop() if len(verdicts) == 1 else "open"
+
+
+def rule_groups(theory: Theory) -> tuple[RuleGroup, ...]:
+    """Every entry is in exactly one group. Near-rules and written rules stand alone."""
+    graded = tuple((e.rule, e.grade) for e in theory.entries if e.origin == "learned")
+    shared = _shared(graded, theory.schema)
+    members: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in theory.entries:
+        rule = entry.rule
+        key = shared.get(rule.id) or (rule.id, rule.text or _sentence(rule, theory.schema))
+        members[key].append(entry)
+    return tuple(RuleGroup(*key, tuple(entries)) for key, entries in members.items())
+
+
+def group_ids(theory: Theory) -> dict[str, str]:
+    """The id of each rule's group, by the rule's id."""
+    return {rule.id: group.id for group in rule_groups(theory) for rule in group.rules}
+
+
+def _sentence(rule: Rule, schema: Schema) -> str:
+    own = Schema(tuple(schema.features[at] for at in sorted(map(schema.index, rule.features))))
+    return _cached_sentence(rule, own)
+
+
+_cached_sentence = lru_cache(maxsize=4096)(sentence)
+
+
+@lru_cache(maxsize=8)
+def _shared(graded: tuple[tuple[Rule, Grade], ...], schema: Schema) -> dict[str, tuple[str, str]]:
+    """The group's id and sentence, for each rule that does not stand alone."""
+    shared: dict[str, tuple[str, str]] = {}
+    for grade in ("law", "habit"):
+        for find in (_values, _formulas, _zero_together, _same_features, _same_side, _orders):
+            rules = [rule for rule, own in graded if own == grade and rule.id not in shared]
+            for text, members in find(rules, schema):
+                ids = sorted(rule.id for rule in members)
+                shared |= dict.fromkeys(ids, (content_id(*ids), text))
+    return shared
+
+
+def _values(rules: list[Rule], schema: Schema) -> Found:
+    """One-feature rules that ask the same of their features."""
+    singles = [rule for rule in rules if isinstance(rule, Box) and len(rule.literals) == 1]
+    for title, boxes in _gathered(singles, lambda box: _demand(box.literals[0], schema)):
+        if title:
+            yield f"{title}: {_names(_features(boxes))}", boxes
+        else:
+            yield f"Limits: {_some([sentence(box, schema) for box in boxes], 'and')}", boxes
+
+
+def _demand(side: Literal, schema: Schema) -> str | None:
+    """What a one-feature rule asks, without the feature's name. Empty for limits of its own."""
+    if isinstance(side, Categories):
+        if not side.negated:
+            return None if side.values else "Never missing"
+        return "Only known categories" + ", never missing" * side.missing
+    if len(allowed := outside(side.intervals)) != 1:
+        return None
+    (low, high), feature = allowed[0], schema[side.feature]
+    words = ["whole numbers"] * side.fractions
+    if low.value in (0, 1) and not low.after:
+        words.append("at least 1" if low.value else "never negative")
+    elif low.value > -float("inf"):
+        return None if words or side.missing else ""
+    if high.value in (1, 100) and high.after and (high.value == 1 or feature.high == 100):
+        words.append(f"at most {number_text(high.value)}")
+    elif high.value < float("inf"):
+        return None if side.fractions or side.missing else ""
+    return ", ".join(words + ["never missing"] * side.missing).capitalize()
+
+
+def _formulas(rules: list[Rule], schema: Schema) -> Found:
+    """Copies of one column, and the formulas that share a feature out among categories."""
+    formulas = [rule for rule in rules if isinstance(rule, Formula) and rule.defines]
+    for source, copies in _gathered(formulas, lambda f: (not f.when and f.right.name) or None):
+        names = _names(copy.defines for copy in copies)
+        yield f"{names} are copies of {name_text(source)}", copies
+    for _, cases in _gathered(formulas, lambda f: f.defines if f.when else None):
+        yield _some([sentence(case, schema) for case in cases], "and", "; "), cases
+
+
+def _zero_together(rules: list[Rule], schema: Schema) -> Found:
+    """Rules "if a = 0 then b = 0" that lead from each of some features to all the others."""
+    steps = {rule: step for rule in rules if (step := _zero_step(rule, schema))}
+    reached: dict[str, set[str]] = defaultdict(set)
+    for first, second in steps.values():
+        reached[first].add(second)
+    for middle in list(reached):
+        for own in reached.values():
+            if middle in own:
+                own |= reached[middle]
+
+    def circle(rule: Rule) -> frozenset[str] | None:
+        first, second = steps[rule]
+        together = frozenset(name for name in reached[first] if first in reached.get(name, ()))
+        return together if second in together else None
+
+    for names, members in _gathered(steps, circle):
+        yield f"{_names(sorted(names, key=schema.index))} are zero together", members
+
+
+def _zero_step(rule: Rule, schema: Schema) -> tuple[str, str] | None:
+    if not isinstance(rule, Box) or len(rule.literals) != 2:
+        return None
+    for zero, other in (rule.literals, rule.literals[::-1]):
+        if _only_zero(zero, schema) and _only_zero(other_values(other), schema):
+            return None if zero.missing or other.missing else (zero.feature, other.feature)
+    return None
+
+
+def _only_zero(side: Literal, schema: Schema) -> bool:
+    if isinstance(side, Numbers):
+        return seen(side.intervals, schema[side.feature]) == [(0, 0)]
+    return listed(side, schema[side.feature]).values == ("0",)
+
+
+def _same_features(rules: list[Rule], schema: Schema) -> Found:
+    """A mapping, or any other table of the values that go together."""
+    boxes = [rule for rule in rules if isinstance(rule, Box) and len(rule.literals) > 1]
+    for names, members in _gathered(boxes, lambda box: box.features):
+        if len(members) == 2:
+            yield "; ".join(sentence(box, schema) for box in members), members
+            continue
+        example = min((sentence(box, schema) for box in members), key=len)
+        thens = [split_box(box, schema)[1] for box in members]
+        text = f"{_names(sorted(names, key=schema.index))} go together only in set ways"
+        if len(names) == 2 and len({side.feature for side in thens}) == 1:
+            (source,) = set(names) - {thens[0].feature}
+            verb = "fixes" if all(_leaves_one(side, schema) for side in thens) else "limits"
+            text = f"{name_text(source)} {verb} {name_text(thens[0].feature)}"
+        yield f"{text}, as in: {example}", members
+
+
+def _leaves_one(side: Literal, schema: Schema) -> bool:
+    rest, feature = other_values(side), schema[side.feature]
+    if isinstance(rest, Categories):
+        return len(listed(rest, feature).values) == 1
+    return len({end for ends in seen(rest.intervals, feature) for end in ends}) == 1
+
+
+def _same_side(rules: list[Rule], schema: Schema) -> Found:
+    """All that follows from one condition."""
+    pairs = [rule for rule in rules if isinstance(rule, Box) and len(rule.literals) == 2]
+    for (side, _), boxes in _stars(
+        pairs, lambda box: [(_spelt(own, schema), own.feature) for own in box.literals]
+    ):
+        rest = [own for box in boxes for own in box.literals if _spelt(own, schema) != side]
+        zero = [own.feature for own in rest if _only_zero(other_values(own), schema)]
+        zero = zero if len(zero) > 1 and not any(own.missing for own in rest) else []
+        parts = [_required(own, schema) for own in rest if own.feature not in zero]
+        parts[:0] = [f"{_names(zero)} are 0"] if zero else []
+        yield f"if {side} then {_some(parts, 'and')}", boxes
+
+
+def _spelt(side: Literal, schema: Schema) -> str:
+    """The same words for sides that hold the same real values."""
+    if isinstance(side, Numbers) and not side.missing and schema[side.feature].low == 0:
+        for sign, zero in (("=", side), (">", other_values(side))):
+            if _only_zero(zero, schema):
+                return f"{name_text(side.feature)} {sign} 0"
+    return literal_text(side, schema)
+
+
+def _required(side: Literal, schema: Schema) -> str:
+    rest = other_values(side)
+    empty = (
+        not (rest.values or rest.negated) if isinstance(rest, Categories) else not rest.intervals
+    )
+    text = _spelt(replace(rest, missing=empty), schema)
+    return f"({text})" if " or " in text else text
+
+
+def _orders(rules: list[Rule], schema: Schema) -> Found:
+    """Rules `a <= b` with the same greater feature, or the same lesser one."""
+    ends = {rule: pair for rule in rules if (pair := ordered_pair(rule))}
+    for (name, end), members in _stars(ends, lambda rule: [(ends[rule][e], e) for e in (1, 0)]):
+        others = _names(ends[rule][1 - end] for rule in members)
+        if end:
+            yield f"{others} are each at most {name_text(name)}", members
+        else:
+            yield f"{name_text(name)} is at most each of {others}", members
+
+
+def ordered_pair(rule: Rule) -> tuple[str, str] | None:
+    """The two features of a rule that says only `a <= b`."""
+    if not isinstance(rule, Relation) or rule.op != "<=" or rule.constant or rule.tolerance:
+        return None
+    lesser, greater = rule.sides
+    return (lesser.name, greater.name) if lesser.name and greater.name else None
+
+
+def _gathered(rules: Iterable, key: Callable[..., Hashable]) -> Iterator[tuple]:
+    """Each key that several rules share, with those rules."""
+    members = defaultdict(list)
+    for rule in rules:
+        members[key(rule)].append(rule)
+    return ((own, some) for own, some in members.items() if own is not None and len(some) > 1)
+
+
+def _stars(rules: Iterable, keys: Callable[..., list]) -> Iterator[tuple]:
+    """Like `_gathered` for rules with several keys: the key that most share goes first."""
+    members = defaultdict(list)
+    for rule in rules:
+        for key in keys(rule):
+            members[key].append(rule)
+    while members := {key: some for key, some in members.items() if len(some) > 1}:
+        best = max(members, key=lambda key: len(members[key]))
+        yield best, members[best]
+        taken = {rule.id for rule in members[best]}
+        members = {key: [r for r in some if r.id not in taken] for key, some in members.items()}
+
+
+def _features(rules: Iterable[Rule]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for rule in rules for name in rule.features))
+
+
+def _names(names: Iterable[str]) -> str:
+    return _some(list(map(name_text, names)), "and")
+
+
+def _some(parts: list[str], link: str, comma: str = ", ") -> str:
+    if len(parts) > NAMED + 1:
+        parts = [*parts[:NAMED], f"{len(parts) - NAMED} more"]
+    return f" {link} ".join(filter(None, (comma.join(parts[:-1]), parts[-1])))
