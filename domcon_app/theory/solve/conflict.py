@@ -17,7 +17,7 @@ NODES = 400
 
 def fewest(items: Sequence[Item], enough: Callable[[list[Item]], bool]) -> list[Item]:
     """Some of `items`, which are enough, such that none can be left out. Earlier ones are
-    preferred. Halves are dropped at a time, so a few among many are found in few tries."""
+    preferred. This is QuickXplain, which finds a few among many in few tries."""
 
     def needed(kept: list[Item], among: list[Item]) -> list[Item]:
         if not among or enough(kept):
@@ -49,7 +49,7 @@ class Question:
         demanded = sum(1 << number for number in self.demands)
         search = RepairSearch(self.rules, self.row, self.reach, active | demanded, self.demands)
         found = search.run(nodes, given=self.given, any_record=True, progress=self.progress)
-        if not found.finished and self._unbalanced(search):
+        if not found.finished and self._infeasible(search):
             return SearchResult(None, True, active)
         return SearchResult(found.record, found.finished, found.used & active)
 
@@ -61,7 +61,7 @@ class Question:
         )
         return sum(needed)
 
-    def _unbalanced(self, search: RepairSearch) -> bool:
+    def _infeasible(self, search: RepairSearch) -> bool:
         """The linear relations have no solution even in real numbers. Branching cannot show that
         for a cycle such as a <= b <= c < a, which it would follow upwards for ever."""
         node, numbers = search.narrowed(self.given), search.active & ~search.boxes
@@ -70,14 +70,14 @@ class Question:
         from domcon_app.theory.solve.program import Program  # HiGHS is slow to load.
 
         program, variables = Program(), dict[int, int]()
-        for balance in map(search.balances.__getitem__, members(numbers)):
-            if balance.linear and balance.gap(node, self.row) is None:
-                weights = dict.fromkeys(balance.features, 0.0)
-                for coefficient, (feature,) in balance.terms:
+        for relation in map(search.relations.__getitem__, members(numbers)):
+            if relation.linear and relation.gap(node, self.row) is None:
+                weights = dict.fromkeys(relation.features, 0.0)
+                for coefficient, (feature,) in relation.terms:
                     weights[feature] += coefficient
                     if feature not in variables:
                         hull = self.row[feature].hull(node[feature])
                         (variables[feature],) = program.add_variables(*hull)
-                low, high = balance.constant + balance.low, balance.constant + balance.high
+                low, high = relation.constant + relation.low, relation.constant + relation.high
                 program.add_row([variables[at] for at in weights], [*weights.values()], low, high)
         return bool(variables) and program.solve(progress=self.progress).infeasible

@@ -21,9 +21,7 @@ SEARCH_NODES = 500
 def clause_satisfaction(theory: Theory, schema: Schema, records: np.ndarray) -> np.ndarray:
     """[row, feature]: how many clauses the value satisfies. These are Valiant's before folding,
     or else the enforced rules, where a relation that holds counts for each of its features."""
-    if theory.clauses is not None:
-        return _clauses_satisfied(theory.clauses, schema, records)
-    return _rules_satisfied(theory.grid(schema), records)
+    return _satisfied(theory, Grid(() if theory.clauses else theory.enforced, schema), records)
 
 
 def project_dpll(
@@ -67,7 +65,9 @@ def _clauses_satisfied(clauses: Clauses, schema: Schema, records: np.ndarray) ->
     return counts
 
 
-def _rules_satisfied(grid: Grid, records: np.ndarray) -> np.ndarray:
+def _satisfied(theory: Theory, grid: Grid, records: np.ndarray) -> np.ndarray:
+    if theory.clauses is not None:
+        return _clauses_satisfied(theory.clauses, grid.schema, records)
     counts = np.zeros(records.shape, dtype=np.int64)
     for position, axis in enumerate(grid.axes):
         counts[:, position] = (~axis.inside).sum(axis=1)[axis.cells(records[:, position])]
@@ -87,10 +87,8 @@ def _freed(theory: Theory, grid: Grid, records: np.ndarray, reach: Reach, phi: f
     names = grid.members.astype(np.float32)
     broken, single = grid.broken(records).astype(np.float32), names.sum(axis=1) == 1
     misplaced, blamed = broken[:, single] @ names[single] > 0, broken @ names
-    if theory.clauses is None:
-        counts = _rules_satisfied(grid, records)
-    else:
-        counts = _clauses_satisfied(theory.clauses, schema, records)
+    counts = _satisfied(theory, grid, records)
+    if theory.clauses is not None:
         in_clauses = {side.feature for side, _ in theory.clauses.satisfied}
         blamed = np.maximum(np.sign(blamed), [name in in_clauses for name in schema.names])
     named = np.broadcast_to(names.any(axis=0), records.shape)

@@ -110,8 +110,8 @@ class Implications:
         for sign in (1, -1) if rule.op == "=" else (1,):
             least = _least_breach(rule, sign, self.grid.schema)
             low, high = (least, math.inf) if sign > 0 else (-math.inf, -least)
-            balance = replace(self.rules.balances[number], low=low, high=high)
-            yield replace(self.anything, given=given, demands={number: balance})
+            relation = replace(self.rules.relations[number], low=low, high=high)
+            yield replace(self.anything, given=given, demands={number: relation})
 
     def _fraction(self, position: int, others: int) -> SearchResult:
         """The search moves in whole steps here, so only a valid record's neighbours are tried."""

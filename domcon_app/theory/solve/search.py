@@ -35,12 +35,12 @@ class Rules:
         self.every = (1 << len(grid.rules)) - 1
         self.boxes = (1 << len(grid.boxes)) - 1
         self.single = sum(1 << box for box in members(self.boxes) if len(self.features[box]) == 1)
-        self.balances = {
+        self.relations = {
             number: RelationRepair.of(relation, grid.schema)
             for number, relation in enumerate(grid.relations, len(grid.boxes))
         }
         self.relations_on = [0] * len(grid.axes)
-        for number in self.balances:
+        for number in self.relations:
             for feature in self.features[number]:
                 self.relations_on[feature] |= 1 << number
 
@@ -72,7 +72,7 @@ class SearchResult:
 
 
 class RepairSearch:
-    """One row's search. `active` picks the rules that count; `balances` may restate relations."""
+    """One row's search. `active` picks the rules that count; `restated` replaces relations."""
 
     def __init__(
         self,
@@ -80,12 +80,12 @@ class RepairSearch:
         row: list[Options],
         reach: Reach,
         active: int | None = None,
-        balances: dict[int, RelationRepair] | None = None,
+        restated: dict[int, RelationRepair] | None = None,
     ) -> None:
         self.rules, self.row = rules, row
         self.active = rules.every if active is None else active
         self.boxes = self.active & rules.boxes
-        self.balances = rules.balances | balances if balances else rules.balances
+        self.relations = rules.relations | restated if restated else rules.relations
         limits = (reach.max_features, range(len(row))), (reach.max_categories, rules.categorical)
         self.limits = [(n, among) for n, among in limits if n is not None and n < len(among)]
         self.used = 0
@@ -191,12 +191,12 @@ class RepairSearch:
                 continue
             settled, relations, rounds = True, relations & self.active, rounds + 1
             for number in members(relations):
-                balance = self.balances[number]
-                if not balance.excess(node):
+                relation = self.relations[number]
+                if not relation.excess(node):
                     relations &= ~(1 << number)
                     continue
                 self.used |= 1 << number
-                for feature, narrowed in balance.forced(node, row) if rounds < MOST_ROUNDS else ():
+                for feature, narrowed in relation.forced(node, row) if rounds < MOST_ROUNDS else ():
                     if narrowed is None:
                         return None
                     old, node[feature] = node[feature], narrowed
@@ -252,9 +252,9 @@ class RepairSearch:
                         blocked |= ways[member]
                     taken.update(costs)
         for number in members(relations):
-            balance = self.balances[number]
-            free = [at for at in balance.features if node[at].options != self.row[at].keep]
-            if taken.isdisjoint(free) and (least := balance.least_cost(node, self.row)):
+            relation = self.relations[number]
+            free = [at for at in relation.features if node[at].options != self.row[at].keep]
+            if taken.isdisjoint(free) and (least := relation.least_cost(node, self.row)):
                 bound += least
                 taken.update(free)
         return bound, taken
@@ -308,5 +308,5 @@ class RepairSearch:
                 feature = next(at for at in away if node[at].options & row[at].home)
                 return split(feature, node, row, row[feature].home)
         if relations:
-            return self.balances[relations.bit_length() - 1].branches(node, row)
+            return self.relations[relations.bit_length() - 1].branches(node, row)
         return None
