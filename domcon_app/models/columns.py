@@ -11,6 +11,10 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed, quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
+from domcon_app.models.model import ModelSettings, NeedsCodes, NeedsColumns
+
+# What a missing category may have been called when the model was trained.
+GAP_SPELLINGS = ("", "?", "nan", "none", "na", "n/a", "null", "missing", "missing_value", "unknown")
 
 _TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
@@ -38,22 +42,36 @@ class ModelColumn:
     """The feature that it is made from; None for a constant."""
     table: np.ndarray | None = None
     """The cell for each category and then for a missing one; None passes a number on."""
+    codes: tuple[str, ...] = ()
+    """The categories in the order of the model's codes, if the user has given it."""
+    guessed: bool = False
+    """The codes in `table` are a guess."""
 
     @property
     def text(self) -> bool:
         return self.table is not None and self.table.dtype == object
 
     def cells(self, rows: np.ndarray) -> np.ndarray:
+        return self.made_of(rows[:, self.position or 0])
+
+    def made_of(self, column: np.ndarray) -> np.ndarray:
+        """Its cells, from those of its feature."""
         if self.table is None:
-            return rows[:, self.position]
+            return column
         if self.position is None:
-            return self.table[:1].repeat(len(rows))
-        return self.table[np.nan_to_num(rows[:, self.position], nan=-1).astype(np.intp)]
+            return self.table[:1].repeat(len(column))
+        return self.table[np.nan_to_num(column, nan=-1).astype(np.intp)]
 
     def as_numbers(self) -> "ModelColumn | None":
-        """This column as numbers, if its categories are numbers."""
+        """This column as numbers, if its categories are numbers or have been given codes."""
+        if self.table is None and self.codes:
+            text = f'"{self.name}" is read as numbers, and only categories have codes.'
+            raise DomconError(f"{text} Set its kind to categorical.", ("--kind",))
         if self.table is None or not self.text:
             return self
+        if self.codes:
+            codes = [*map(self.codes.index, self.table[:-1]), np.nan]
+            return replace(self, table=np.array(codes, dtype=float))
         numbers = np.array([*map(as_number, self.table[:-1]), np.nan])
         return None if np.isnan(numbers[:-1]).any() else replace(self, table=numbers)
 
@@ -62,25 +80,62 @@ class ModelColumn:
         if numbers := self.as_numbers():
             return numbers
         assert self.table is not None
-        return replace(self, table=np.append(np.arange(len(self.table) - 1), np.nan))
+        return replace(self, table=np.append(np.arange(len(self.table) - 1), np.nan), guessed=True)
 
     def as_flags(self) -> list["ModelColumn"]:
         """A 0/1 column for each category, named as pandas names it."""
         if self.table is None or not self.text:
             return [self]
-        return _flags([f"{self.name}_{value}" for value in self.table[:-1]], self.position)
+        return [
+            ModelColumn(f"{self.name}_{value}", self.position, (self.table == value) * 1.0)
+            for value in self.codes or self.table[:-1]
+        ]
+
+    def respelt(self, words: Sequence[object], gappy: bool, notices: list[str]) -> "ModelColumn":
+        """With the model's own `words` for the categories, and for a gap if it has one."""
+        assert self.table is not None
+        values = list(self.table[:-1])
+        blank = [word for word in words if pd.isna(word)]  # type: ignore[call-overload]
+        named = [word for word in words if not pd.isna(word)]  # type: ignore[call-overload]
+        spellings = {plain(word): word for word in named} | {str(word): word for word in named}
+        # pandas reads these words as gaps, so a model that it fed knows them as one.
+        spellings = (
+            dict.fromkeys(("na", "n/a", "none", "null") * bool(blank), *blank[:1]) | spellings
+        )
+        keys = [value if value in spellings else plain(value) for value in values]
+        unknown = [value for value, key in zip(values, keys, strict=True) if key not in spellings]
+        if named and len(unknown) == len(values) > 0:
+            raise DomconError(
+                f'The model knows "{self.name}" as {quoted(words)}, but the table holds '
+                f"{quoted(values)}. Open the table that the model was trained on."
+            )
+        if named and unknown:
+            notices.append(f'The model has never seen {quoted(unknown)} in "{self.name}".')
+        cells = [spellings.get(key, value) for value, key in zip(values, keys, strict=True)]
+        spare = [word for word in named if word not in cells]
+        usual = [word for word in spare if plain(word).strip("_<>()[]") in GAP_SPELLINGS]
+        gaps = blank or usual or spare * (gappy and len(spare) == 1)
+        if gaps and gappy and not blank:
+            notices.append(f'A missing cell of "{self.name}" is given as {quoted(gaps[:1])}.')
+        return replace(self, table=np.array([*cells, *(gaps[:1] or [np.nan])], dtype=object))
 
 
-def _flags(names: Sequence[str], position: int | None) -> list[ModelColumn]:
-    places = np.arange(len(names) + 1)
-    return [ModelColumn(name, position, (places == code) * 1.0) for code, name in enumerate(names)]
-
-
-def _feature_columns(feature: Feature, position: int) -> list[ModelColumn]:
-    if feature.one_hot:
-        return _flags(feature.one_hot, position)
-    table = np.array([*feature.values, np.nan], dtype=object) if feature.categorical else None
-    return [ModelColumn(feature.name, position, table)]
+def _feature_columns(feature: Feature, position: int, codes: Sequence[str]) -> list[ModelColumn]:
+    if names := feature.one_hot:
+        flags = np.eye(len(names), len(feature.values) + 1)
+        return [ModelColumn(name, position, own) for name, own in zip(names, flags, strict=True)]
+    if not feature.categorical:
+        return [ModelColumn(feature.name, position, None, tuple(codes))]
+    spelt = {plain(value): value for value in feature.values}
+    order = tuple(
+        code if code in feature.values else spelt.get(plain(code), code) for code in codes
+    )
+    lacking = [value for value in feature.values if value not in order]
+    if order and (lacking or len(set(order)) < len(order)):
+        fault = f"lack {quoted(lacking)}" if lacking else "name a category twice"
+        raise NeedsCodes(f'The codes of "{feature.name}" {fault}.', [feature.name])
+    table = np.array([*feature.values, np.nan], dtype=object)
+    return [ModelColumn(feature.name, position, table, order)]
 
 
 def _spare_column(name: str, cells: pd.Series, train: Dataset) -> ModelColumn | None:
@@ -100,17 +155,29 @@ def _spare_column(name: str, cells: pd.Series, train: Dataset) -> ModelColumn | 
 class TableColumns:
     """The columns that a table can give to a model."""
 
-    def __init__(self, train: Dataset) -> None:
-        features = train.schema.features
-        self.features = [w for at, one in enumerate(features) for w in _feature_columns(one, at)]
+    def __init__(self, train: Dataset, settings: ModelSettings) -> None:
+        self.schema, self._order = train.schema, settings.columns
+        codes = {train.schema.index(name): own for name, own in settings.codes}
+        self.features = [
+            column
+            for at, feature in enumerate(train.schema.features)
+            for column in _feature_columns(feature, at, codes.get(at, ()))
+        ]
         aside = {} if train.ignored is None else dict(train.ignored.items())
-        spare = [w for name, one in aside.items() if (w := _spare_column(str(name), one, train))]
+        spare = [
+            made for name, own in aside.items() if (made := _spare_column(str(name), own, train))
+        ]
         places = {column.name: place for place, column in enumerate(train.columns)}
-        self.columns = sorted(self.features + spare, key=lambda w: places.get(w.name, len(places)))
+        self.columns = sorted(
+            self.features + spare, key=lambda one: places.get(one.name, len(places))
+        )
         """In the file's order, with what was set aside as constant or repeated."""
         self._absent = {_loose(str(name)): "is set aside as no feature" for name in aside}
         self._absent[_loose(train.schema.label or "")] = "is the label"
-        self._named = [*self.columns, *(f for w in self.features if w.text for f in w.as_flags())]
+        self._named = [
+            *self.columns,
+            *(f for one in self.features if one.text for f in one.as_flags()),
+        ]
         self._exact = {column.name: column for column in reversed(self._named)}
 
     def find(self, name: str) -> ModelColumn | None:
@@ -136,15 +203,25 @@ class TableColumns:
             )
         return [column for column in columns if column]
 
+    def named(self, width: int | None, model: str) -> list[ModelColumn]:
+        """The columns that the user has named for the model, if any."""
+        if self._order and width not in (None, len(self._order)):
+            raise NeedsColumns(f"{model} takes {width} columns, not {len(self._order)}.")
+        return self.require(self._order, model)
+
     def matrices(self, width: int | None, model: str) -> dict[str, list[ModelColumn]]:
         """By description, the usual ways to lay the table out as numbers, in `width` columns."""
+        if named := self.named(width, model):
+            return {quoted(self._order): [column.as_codes() for column in named]}
         layouts: dict[tuple, tuple[str, list[ModelColumn]]] = {}
         in_file = [column for column in self.columns if column in self.features]
         for columns in (self.features, in_file, self.columns):
             mixed = [column.as_numbers() or column for column in columns]
             ways = {"categories as numbers": [column.as_codes() for column in columns]}
             for kind, source in (("text", mixed), ("all", columns)):
-                numbers, texts = ([w for w in source if w.text == text] for text in (False, True))
+                numbers, texts = (
+                    [one for one in source if one.text == text] for text in (False, True)
+                )
                 flags = [column.as_flags() for column in texts]
                 ways |= {
                     f"{kind} categories one-hot": [
@@ -164,10 +241,9 @@ class TableColumns:
         if not fitting:
             others = sorted({len(names) for names in layouts} - {len(self.features)})
             coded = f" ({listed(others, link='or')} in other usual layouts)" if others else ""
-            raise DomconError(
+            raise NeedsColumns(
                 f"{model} takes {width} columns, but the table's features make"
-                f" {len(self.features)}{coded}. Choose the features that it was trained on, or"
-                " export it with one named input a column."
+                f" {len(self.features)}{coded}."
             )
         return fitting
 

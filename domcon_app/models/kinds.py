@@ -1,6 +1,8 @@
 """The models that domcon can train. Each library is imported only once it is needed."""
 
+import re
 from importlib import import_module
+from pathlib import Path
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
@@ -19,6 +21,19 @@ _KINDS = {
 MODEL_KINDS = {name: title for name, (title, _) in _KINDS.items()}
 HARDENABLE = ("mlp", "forest", "boosting")
 MODEL_SUFFIXES = (".onnx", ".json", ".ubj", ".txt", ".cbm")
+_BOOSTER = re.compile(rb'(\xef\xbb\xbf)?\s*(tree\r?\n|{\s*"(learner|ctr_data|features_info)")')
+
+
+def is_model_file(path: str | Path) -> bool:
+    """By its name, or by its first bytes where a table or a theory may have that name too."""
+    if (suffix := Path(path).suffix.lower()) not in (".json", ".txt"):
+        return suffix in MODEL_SUFFIXES
+    try:
+        with Path(path).open("rb") as file:
+            start = file.read(400)
+    except OSError:
+        return False
+    return bool(_BOOSTER.match(start))
 
 
 def make_model(
@@ -31,10 +46,9 @@ def make_model(
     from domcon_app.models.cutoff import with_cutoff
 
     if settings.file is not None:
-        from domcon_app.models.onnx_model import open_onnx
+        from domcon_app.models.files import open_model
 
-        model = open_onnx(settings.file, train, progress)
-        return with_cutoff(model, train, settings.threshold, settings.positive)
+        return open_model(settings.file, train, settings, progress)
     if settings.kind not in _KINDS:
         raise DomconError(
             f'There is no model kind "{settings.kind}". '

@@ -15,7 +15,6 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, ModelSettings, encoded
 from domcon_app.models.network import Network, reencoded
-from domcon_app.models.relu_net import ReluNet as ReluNet
 from domcon_app.models.relu_net import torch_forward
 
 # With no epochs given, training takes this many, but keeps between these numbers of steps.

@@ -84,7 +84,7 @@ class NeedsColumns(DomconError):
     """The model does not name its columns, and the table does not settle them."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"{message} Name the model's columns, in its order.", ("--columns",))
+        super().__init__(f"{message} Name the model's columns, in its order.", ("--model-columns",))
 
 
 class NeedsCodes(DomconError):
@@ -124,6 +124,8 @@ class Model(ABC):
     cutoff: Cutoff | None = None
     points = False
     """It gives one score, which is no probability."""
+    reads_codes = False
+    """It is given a code for "unknown" as the number that it is, and not as a gap."""
     faithful = True
     """`layers` give the model's `logits`, and not only its class."""
     category_numbers: tuple[str, ...] = ()

@@ -10,13 +10,9 @@ from onnx import helper
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
-from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema, number_text
-from domcon_app.models.columns import ModelColumn, TableColumns, matrix, plain
+from domcon_app.models.columns import ModelColumn, TableColumns, matrix
 from domcon_app.models.runtime import attributes
-
-# What a missing category may have been called when the model was trained.
-GAP_SPELLINGS = ("", "?", "nan", "none", "na", "n/a", "null", "<na>")
 
 
 @dataclass(frozen=True)
@@ -65,21 +61,19 @@ class GraphInput:
 
 
 def match_inputs(
-    graph: onnx.GraphProto, train: Dataset, model: str
+    graph: onnx.GraphProto, offered: TableColumns, model: str
 ) -> list[tuple[list[GraphInput], tuple[str, ...]]]:
     """The ways in which the table could feed the graph, each with its notices."""
     constants = {tensor.name for tensor in graph.initializer}
     infos = [info for info in graph.input if info.name not in constants]
-    inputs, offered = (
-        [GraphInput.of(info, model, len(infos) == 1) for info in infos],
-        TableColumns(train),
-    )
+    inputs = [GraphInput.of(info, model, len(infos) == 1) for info in infos]
     if not inputs:
         raise DomconError(f"{model} has no inputs.")
     ways: dict[str, list[Sequence[ModelColumn]]]
     narrow = all(one.width in (1, None) for one in inputs)
     if narrow and (len(inputs) > 1 or offered.find(inputs[0].name)):
-        columns = offered.require([one.name for one in inputs], model)
+        names = [one.name for one in inputs]
+        columns = offered.named(len(inputs), model) or offered.require(names, model)
         ways = {
             "The model's inputs are matched to columns by name.": [[column] for column in columns]
         }
@@ -96,12 +90,12 @@ def match_inputs(
         notices = [text]
         fed = [
             replace(
-                one, columns=tuple(_typed(one, w, graph, train.schema, notices) for w in columns)
+                one, columns=tuple(_typed(one, w, graph, offered.schema, notices) for w in columns)
             )
             for one, columns in zip(inputs, groups, strict=True)
         ]
         used = {column.position for one in fed for column in one.columns}
-        if unused := [name for at, name in enumerate(train.schema.names) if at not in used]:
+        if unused := [name for at, name in enumerate(offered.schema.names) if at not in used]:
             notices.append(f"The model does not use {quoted(unused)}.")
         matched.append((fed, tuple(notices)))
     return matched
@@ -133,12 +127,8 @@ def _typed(
 ) -> ModelColumn:
     """The column as the input wants it: as texts in the model's spelling, or as numbers."""
     if one.text:
-        return _respelt(column, _vocabulary(graph, one.name), notices) if column.text else column
-    if column.as_numbers() is None:
-        notices.append(
-            f'The model takes numbers for "{column.name}": its categories are given as 0, 1, … in '
-            "their sorted order."
-        )
+        gappy = schema.features[column.position or 0].has_missing
+        return _spelt(column, graph, one.name, gappy, notices) if column.text else column
     column = column.as_codes()
     if (
         one.dtype.kind in "iub"
@@ -151,34 +141,28 @@ def _typed(
     return column
 
 
-def _vocabulary(graph: onnx.GraphProto, name: str) -> list[str]:
-    """The texts that the graph compares an input with."""
-    reached = {name}
+def _vocabulary(graph: onnx.GraphProto, name: str) -> tuple[list[str], str | None]:
+    """The texts that the graph compares an input with, and the one that it replaces, if any."""
+    reached, imputed = {name}, None
     words: list[str] = []
     for node in graph.node:
         if reached.intersection(node.input):
             found = attributes(node)
             known = found.get("cats_strings") or found.get("keys_strings") or []
+            # skl2onnx's imputer for texts looks up one word, and gives any other a default.
+            if node.op_type == "LabelEncoder" and len(known) == 1 and not words:
+                imputed, known = known[0], []
             words += known
             if not known or "values_strings" in found:
                 reached.update(node.output)
-    return words
+    return words, imputed
 
 
-def _respelt(column: ModelColumn, words: list[str], notices: list[str]) -> ModelColumn:
+def _spelt(
+    column: ModelColumn, graph: onnx.GraphProto, name: str, gappy: bool, notices: list[str]
+) -> ModelColumn:
+    words, imputed = _vocabulary(graph, name)
+    column = column.respelt(words, gappy and imputed is None, notices)
     assert column.table is not None
-    values = list(column.table[:-1])
-    spellings = {plain(word): word for word in words} | {word: word for word in words}
-    spelt = [spellings.get(value, spellings.get(plain(value))) for value in values]
-    unknown = [value for value, word in zip(values, spelt, strict=True) if word is None]
-    if words and unknown:
-        if len(unknown) == len(values):
-            raise DomconError(
-                f'The model knows "{column.name}" as {quoted(words)}, but the table holds '
-                f"{quoted(values)}. Open the table that the model was trained on."
-            )
-        notices.append(f'The model has never seen {quoted(unknown)} in "{column.name}".')
-    gaps = (spellings.get(gap) for gap in GAP_SPELLINGS)
-    gap = next((word for word in gaps if word is not None and word not in spelt), "")
-    cells = [value if word is None else word for value, word in zip(values, spelt, strict=True)]
-    return replace(column, table=np.array([*cells, gap], dtype=object))
+    gap = column.table[-1] if imputed is None else imputed
+    return replace(column, table=np.append(column.table[:-1], gap if isinstance(gap, str) else ""))

@@ -16,6 +16,7 @@ from onnx import TensorProto, numpy_helper
 
 from domcon_app.models.model import Layers
 from domcon_app.models.runtime import attributes
+from domcon_app.models.tree_sets import Unreadable, need
 
 _RESHAPES = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout"}
 _ARITHMETIC = {
@@ -25,10 +26,6 @@ _ARITHMETIC = {
     "Mul": np.multiply,
     "Div": np.divide,
 }
-
-
-class NotPlain(Exception):
-    """The graph does something that layers cannot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +46,16 @@ def trace(
     feeds: dict[str, np.ndarray],
     owners: np.ndarray,
     categorical: np.ndarray,
-) -> Layers | None:
+) -> Layers:
     """The layers behind `output`, in the form of `UserModel.read_layers`."""
     try:
         with np.errstate(all="ignore"):
             traced = _Tracer(graph, feeds, owners, categorical).traced(output)
         first, *later = (cells.astype(float) for cells in (*traced.closed, traced.cells))
-    except (NotPlain, ValueError, TypeError, LookupError, RecursionError):
-        return None
+    except (ValueError, TypeError, LookupError, RecursionError) as error:
+        raise Unreadable from error
     layers = (((cells[1:] - cells[0]).T, cells[0]) for cells in later)
     return ((first.T, np.zeros(first.shape[1])), *layers)
-
-
-def _need(condition: object) -> None:
-    if not condition:
-        raise NotPlain
 
 
 class _Tracer:
@@ -89,7 +81,7 @@ class _Tracer:
     def traced(self, name: str) -> Traced:
         value = self.value(name)
         if not isinstance(value, Traced):
-            raise NotPlain
+            raise Unreadable
         return value
 
     def _run(self, node: onnx.NodeProto, name: str) -> Value:
@@ -101,13 +93,13 @@ class _Tracer:
         inputs = [self.value(one) for one in node.input if one]
         tensors = [one for one in inputs if isinstance(one, Traced)]
         if not tensors:
-            _need(op in ("Cast", "Transpose"))
+            need(op in ("Cast", "Transpose"))
             return np.transpose(inputs[0]) if op == "Transpose" else inputs[0]  # type: ignore[arg-type]
         traced = tensors[0]
-        _need(all(one.stage == traced.stage and _same_depth(one, traced) for one in tensors))
+        need(all(one.stage == traced.stage and _same_depth(one, traced) for one in tensors))
         cells = [one.cells if isinstance(one, Traced) else one for one in inputs]
         if op == "Concat":
-            _need(len(tensors) == len(inputs) and traced.stage in ("linear", "sigmoid"))
+            need(len(tensors) == len(inputs) and traced.stage in ("linear", "sigmoid"))
             return replace(traced, cells=np.hstack(cells))
         if traced.stage != "linear":
             return _head(op, given, traced, inputs)
@@ -115,30 +107,30 @@ class _Tracer:
             width = traced.cells.shape[1]
             return Traced(np.eye(width + 1, width, -1), (*traced.closed, traced.cells))
         if op in ("Softmax", "LogSoftmax", "ArgMax"):
-            _need(given.get("axis", 0 if op == "ArgMax" else 1) in (1, -1))
+            need(given.get("axis", 0 if op == "ArgMax" else 1) in (1, -1))
             return replace(traced, stage="chosen" if op == "ArgMax" else "ranked")
         if op == "Sigmoid":
             # Several sigmoids can all round to 1, and then no longer rank as their logits do.
-            _need(traced.cells.shape[1] == 1)
+            need(traced.cells.shape[1] == 1)
             return replace(traced, stage="sigmoid")
         if op == "Round":
             # Only the rounding that settles ties in domcon's own exports is too fine to matter.
             product = self.nodes[node.input[0]]
-            _need(product.op_type == "Mul" and np.all(self.value(product.input[1]) >= 2.0**40))  # type: ignore[operator]
+            need(product.op_type == "Mul" and np.all(self.value(product.input[1]) >= 2.0**40))  # type: ignore[operator]
             return replace(self.traced(product.input[0]), stage="ranked")
         if op == "LinearClassifier":
-            _need(name == node.output[0])
+            need(name == node.output[0])
             return replace(traced, cells=_linear(op, given, cells), stage="chosen")
         if op in _ARITHMETIC:
-            _need(op in ("Add", "Sub", "Sum") or len(tensors) == 1)
-            _need(op != "Div" or inputs[0] is traced)
+            need(op in ("Add", "Sub", "Sum") or len(tensors) == 1)
+            need(op != "Div" or inputs[0] is traced)
             flat = [one.cells if isinstance(one, Traced) else one.ravel() for one in inputs]
             return replace(traced, cells=reduce(_ARITHMETIC[op], flat))
         if op in ("Where", "Equal", "And", "Or", "Not", "IsNaN", "Cast", "Imputer") or (
             op.endswith("Encoder")
         ):
             return replace(traced, cells=self._cellwise(op, given, tensors, cells))
-        _need(tensors == inputs[:1])
+        need(tensors == inputs[:1])
         return replace(traced, cells=_linear(op, given, cells))
 
     def _cellwise(self, op: str, given: dict, tensors: list[Traced], cells: list) -> np.ndarray:
@@ -146,7 +138,7 @@ class _Tracer:
         first = cells[0]
         if op == "Cast" and given["to"] in (TensorProto.FLOAT, TensorProto.DOUBLE):
             return first.astype(float)
-        _need(not tensors[0].closed)
+        need(not tensors[0].closed)
         imputed = np.array(
             given.get("imputed_value_floats") or given.get("imputed_value_int64s", 0)
         )
@@ -165,12 +157,12 @@ class _Tracer:
             case "Imputer":
                 return np.where(np.isnan(first) if on_gaps else first == replaced, imputed, first)
             case "Cast":
-                _need(given["to"] in (TensorProto.INT64, TensorProto.INT32))
+                need(given["to"] in (TensorProto.INT64, TensorProto.INT32))
                 return np.trunc(first.astype(float))
             case "OneHotEncoder":
                 known = np.array(given.get("cats_strings") or given["cats_int64s"], dtype=object)
                 return (first[:, :, None] == known).reshape(len(first), -1).astype(float)
-        _need(op == "LabelEncoder")
+        need(op == "LabelEncoder")
         keys, values = (
             next(value for key, value in given.items() if key.startswith(prefix))
             for prefix in ("keys_", "values_")
@@ -188,7 +180,7 @@ class _Tracer:
             varies = varies | ((cells[1:] != cells[0]) & ~both_missing)
         for column in varies.T:
             features = np.unique(self.owners[column])
-            _need(len(features) <= 1 and (numbers or self.categorical[features].all()))
+            need(len(features) <= 1 and (numbers or self.categorical[features].all()))
 
 
 def _same_depth(one: Traced, other: Traced) -> bool:
@@ -201,7 +193,7 @@ def _linear(op: str, given: dict[str, Any], cells: list[np.ndarray]) -> np.ndarr
         case "MatMul":
             return first @ rest[0].reshape(first.shape[1], -1)
         case "Gemm":
-            _need(not given.get("transA"))
+            need(not given.get("transA"))
             product = (
                 given.get("alpha", 1.0) * first @ (rest[0].T if given.get("transB") else rest[0])
             )
@@ -217,26 +209,26 @@ def _linear(op: str, given: dict[str, Any], cells: list[np.ndarray]) -> np.ndarr
         case "Neg":
             return -first
         case "ArrayFeatureExtractor" | "Gather":
-            _need(op != "Gather" or given.get("axis", 0) != 0)
+            need(op != "Gather" or given.get("axis", 0) != 0)
             return first[:, rest[0].ravel()]
         case "Slice":
-            _need(len(rest) > 2 and rest[2].size == 1 and rest[2].item() != 0)
+            need(len(rest) > 2 and rest[2].size == 1 and rest[2].item() != 0)
             return first[:, rest[0].item() : rest[1].item() : rest[3].item() if rest[3:] else 1]
-    raise NotPlain
+    raise Unreadable
 
 
 def _head(op: str, given: dict[str, Any], traced: Traced, inputs: list[Value]) -> Traced:
     """What may follow the last layer without changing which class wins."""
     if traced.stage == "chosen":
-        _need(op in ("Cast", "ArrayFeatureExtractor", "Gather", "LabelEncoder"))
+        need(op in ("Cast", "ArrayFeatureExtractor", "Gather", "LabelEncoder"))
         return traced
     if op == "Sub" and traced.stage == "sigmoid":
-        _need(isinstance(inputs[0], np.ndarray) and (inputs[0] == 1).all())
+        need(isinstance(inputs[0], np.ndarray) and (inputs[0] == 1).all())
         return replace(traced, cells=-traced.cells)
     if op == "ArgMax":
-        _need(given.get("axis", 0) in (1, -1))
+        need(given.get("axis", 0) in (1, -1))
         cells = traced.cells
-        _need(traced.stage == "ranked" or np.array_equal(cells[:, :1], -cells[:, 1:]))
+        need(traced.stage == "ranked" or np.array_equal(cells[:, :1], -cells[:, 1:]))
         return replace(traced, stage="chosen")
-    _need(op == "Cast" and given["to"] in (TensorProto.FLOAT, TensorProto.DOUBLE))
+    need(op == "Cast" and given["to"] in (TensorProto.FLOAT, TensorProto.DOUBLE))
     return traced

@@ -2,8 +2,7 @@
 
 import copy
 import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import onnx
@@ -11,16 +10,17 @@ import onnxruntime
 from onnx import TensorProto, numpy_helper
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.model import Layers, Model, labels_of
+from domcon_app.models.columns import TableColumns
+from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.model import Layers, Model, ModelSettings
 from domcon_app.models.onnx_inputs import GraphInput, match_inputs
 from domcon_app.models.onnx_layers import trace
-from domcon_app.models.runtime import attributes, read_graph, session
-from domcon_app.models.user_model import ModelOutput, UserModel, best_match
+from domcon_app.models.onnx_trees import read_trees, tree_node
+from domcon_app.models.runtime import attributes, behind, read_graph, session
+from domcon_app.models.tree_sets import Computed, need
+from domcon_app.models.user_model import StatedCutoff, UserModel
 
-# Protocol buffers end here.
-LARGEST_FILE = 2**31
 _READ_GAPS = ("Imputer", "IsNaN", "TreeEnsemble")
 _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)")
 
@@ -36,65 +36,95 @@ class OnnxModel(UserModel):
         notices: tuple[str, ...],
     ) -> None:
         self.name, self.raw, self.notices = name, raw, notices
-        self._graph, self._runner, self._inputs = proto.graph, runner, inputs
+        self.proto, self._runner, self._inputs = proto, runner, inputs
+        self.columns = [column for one in inputs for column in one.columns]
+        self.unnamed = any(len(one.columns) > 1 for one in inputs)
+        # Its scale comes from the batch's own range.
+        self.singly = any(node.op_type == "DynamicQuantizeLinear" for node in proto.graph.node)
+        self.stated_cutoff = _cutoff(proto)
         self.own_classes, self.precision = _classes(proto), _precision(proto)
         self.reads_gaps = any(node.op_type.startswith(_READ_GAPS) for node in proto.graph.node)
         tensors = [one for one in runner.get_outputs() if one.type.startswith("tensor")]
         values = [one.name for one in tensors if one.type in _FLOATS]
         values.sort(key=lambda name: not any(w in name.lower() for w in ("prob", "logit", "score")))
         labels = [one.name for one in tensors if one.type not in _FLOATS]
-        self._outputs = {kind: o[0] for kind, o in (("values", values), ("labels", labels)) if o}
-        if not self._outputs:
+        self.outputs = {kind: o[0] for kind, o in (("values", values), ("labels", labels)) if o}
+        if not self.outputs:
             raise DomconError(f"{name} gives neither a label nor scores.")
 
-    def run(self, rows: np.ndarray) -> ModelOutput:
+    def run(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._run(self._runner, self.outputs.get("values"), rows)
+
+    def run_labels(self, rows: np.ndarray) -> np.ndarray | None:
+        labels = self._run(self._runner, self.outputs.get("labels"), rows)
+        return labels.astype(int) if labels is not None and labels.dtype == bool else labels
+
+    def _run(
+        self, runner: onnxruntime.InferenceSession, output: str | None, rows: np.ndarray
+    ) -> np.ndarray | None:
+        if output is None:
+            return None
         size = self._inputs[0].batch or len(rows)
         padded = rows[np.arange(len(rows) + -len(rows) % size) % len(rows)]
         pieces = {one.name: one.batches(padded, len(padded) // size) for one in self._inputs}
-        wanted = list(self._outputs.values())
         runs = [
-            self._runner.run(wanted, dict(zip(pieces, feed, strict=True)))
+            runner.run([output], dict(zip(pieces, feed, strict=True)))[0].reshape(size, -1)
             for feed in zip(*pieces.values(), strict=True)
         ]
-        got = {
-            kind: np.concatenate([run[at].reshape(size, -1) for run in runs])[: len(rows)]
-            for at, kind in enumerate(self._outputs)
-        }
-        labels = got.get("labels")
-        if labels is not None and labels.dtype == bool:
-            labels = labels.astype(int)
-        return ModelOutput(got.get("values"), labels)
+        return np.concatenate(runs)[: len(rows)]
 
-    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers | None:
+    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
+        labelled = self.labelled and self.stated_cutoff is None
+        return self._trace(self.outputs["labels" if labelled else "values"], basis, owners)
+
+    def _trace(self, tensor: str, basis: np.ndarray, owners: np.ndarray) -> Layers:
         feeds = {one.name: one.cells(basis) for one in self._inputs}
-        deciding = self._outputs.get("labels") or self._outputs["values"]
-        return trace(self._graph, deciding, feeds, owners, self.encoding.schema.categorical)
+        return trace(self.proto.graph, tensor, feeds, owners, self.encoding.schema.categorical)
+
+    def read_ensembles(self) -> Iterable[Ensemble]:
+        wanted = [self.outputs["values"]] if self.stated_cutoff else list(self.outputs.values())
+        node, schema = tree_node(self.proto.graph, wanted), self.encoding.schema
+        basis, owners = self.basis()
+        (yields, _), *later = self._trace(node.input[0], basis, owners)
+        need(not later)
+        runner = session(_up_to(self.proto, node.input[0]), self.name)
+
+        def computed(at: int) -> Computed:
+            varies = ~np.isclose(yields[at, 1:], yields[at, 0], 0, 0, equal_nan=True)
+            feature, *others = np.unique(owners[varies]).tolist() or [0]
+            need(not others)
+
+            def encode(column: np.ndarray) -> np.ndarray:
+                rows = np.tile(basis[0], (len(column), 1))
+                rows[:, feature] = self.fed(feature, column)
+                return self._run(runner, node.input[0], rows)[:, at]  # type: ignore[index]
+
+            return Computed(feature, encode, bool(schema.categorical[feature]))
+
+        columns = [computed(at) for at in range(len(yields))]
+        readings = read_trees(self.proto.graph, node, len(columns), len(self.positions))
+        return (trees.ensemble(schema, columns, self.positions) for trees in readings)
 
 
-def open_onnx(path: str | Path, train: Dataset, progress: Progress = quiet) -> Model:
-    file = Path(path)
-    try:
-        if not file.is_file() or file.stat().st_size >= LARGEST_FILE:
-            raise DomconError(f"There is no ONNX file of under 2 GB at {path}.")
-        raw = file.read_bytes()
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
-    return onnx_from_bytes(raw, file.name, train, progress)
-
-
-def onnx_from_bytes(raw: bytes, name: str, train: Dataset, progress: Progress = quiet) -> Model:
-    labels_of(train)
-    progress(0.0, "Opening the model")
+def onnx_layouts(raw: bytes, name: str, train: Dataset, settings: ModelSettings) -> list[UserModel]:
     proto = read_graph(raw, name)
     relaxed = _relax(proto.graph)
     # The dictionaries would be built even when nobody asks for them, so the runner has none.
-    runner = session(_without_maps(proto), name)
-    ways = match_inputs(proto.graph, train, name)
-    return best_match(
-        [OnnxModel(name, raw, proto, runner, fed, said + relaxed) for fed, said in ways],
-        train,
-        progress,
+    runner = session(without_maps(proto), name)
+    layouts = match_inputs(proto.graph, TableColumns(train, settings), name)
+    return [OnnxModel(name, raw, proto, runner, fed, said + relaxed) for fed, said in layouts]
+
+
+def _up_to(proto: onnx.ModelProto, tensor: str) -> onnx.ModelProto:
+    """The part of the graph that makes `tensor`."""
+    part = copy.deepcopy(proto)
+    del part.graph.node[:], part.graph.output[:]
+    part.graph.node.extend(behind(proto.graph, [tensor]))
+    part.graph.output.extend(
+        [one for one in proto.graph.input if one.name == tensor]
+        or [onnx.ValueInfoProto(name=tensor)]
     )
+    return part
 
 
 def _relax(graph: onnx.GraphProto) -> tuple[str, ...]:
@@ -111,7 +141,7 @@ def _relax(graph: onnx.GraphProto) -> tuple[str, ...]:
     return ("A category that the model would refuse is given as none of its own.",) * strict
 
 
-def _without_maps(proto: onnx.ModelProto) -> onnx.ModelProto:
+def without_maps(proto: onnx.ModelProto) -> onnx.ModelProto:
     lean = copy.deepcopy(proto)
     maps: set[str] = set()
     for node in list(lean.graph.node):
@@ -142,6 +172,16 @@ def _classes(proto: onnx.ModelProto) -> Sequence[object] | None:
             if attribute.name.startswith("classlabels_") and (attribute.ints or attribute.strings):
                 return list(attribute.ints) or [one.decode() for one in attribute.strings]
     return None
+
+
+def _cutoff(proto: onnx.ModelProto) -> StatedCutoff | None:
+    """As domcon's own export states it."""
+    stated = {entry.key: entry.value for entry in proto.metadata_props}
+    try:
+        output = json.loads(stated["classes"]).index(stated["positive"])
+        return StatedCutoff(output, float(stated["threshold"]))
+    except (KeyError, ValueError, AttributeError):
+        return None
 
 
 def _precision(proto: onnx.ModelProto) -> float:

@@ -1,7 +1,7 @@
 """Writing ONNX graphs, reading them safely, and running them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,16 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {one.name: plain(helper.get_attribute_value(one)) for one in node.attribute}
 
 
+def behind(graph: onnx.GraphProto, tensors: Iterable[str], until: str = "") -> list[onnx.NodeProto]:
+    """The nodes that these tensors are made by, in order, back to the operator `until`."""
+    wanted, nodes = set(tensors), []
+    for node in reversed(graph.node):
+        if wanted.intersection(node.output):
+            nodes.append(node)
+            wanted.update(() if until and node.op_type.startswith(until) else node.input)
+    return nodes[::-1]
+
+
 def read_graph(raw: bytes, name: str) -> onnx.ModelProto:
     """Parse a model, and refuse one that would read other files or run code."""
     try:
@@ -74,8 +84,9 @@ def read_graph(raw: bytes, name: str) -> onnx.ModelProto:
         model = onnx.ModelProto()
     if not model.graph.node:
         raise DomconError(
-            f"{name} is not an ONNX model, or is damaged. Convert the model with skl2onnx or "
-            "torch.onnx.export. Pickles and torch files can run code, so they are never opened."
+            f"{name} is not an ONNX model, nor one that XGBoost, LightGBM or CatBoost saved with "
+            "save_model, or it is damaged. Convert others with skl2onnx or torch.onnx.export. "
+            "Pickles and torch files can run code, so they are never opened."
         )
     local = {(function.domain, function.name) for function in model.functions}
     for part in _parts(model):

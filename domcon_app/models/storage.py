@@ -10,29 +10,41 @@ import numpy as np
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
+from domcon_app.models.cutoff import uncut, with_cutoff
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.model import Model
+from domcon_app.models.files import model_in
+from domcon_app.models.model import Model, ModelSettings
 from domcon_app.models.network import Network
-from domcon_app.models.onnx_model import OnnxModel, onnx_from_bytes
 from domcon_app.models.runtime import read_graph
 from domcon_app.models.trees import Trees
+from domcon_app.models.user_model import UserModel
 
 _ENCODING = ("offset", "scale", "fill")
 
 
 def model_bytes(model: Model) -> bytes:
-    about = {"name": model.name, "notices": model.notices, "table": _outline(model.encoding.schema)}
+    about: dict[str, object] = {
+        "name": model.name,
+        "notices": model.notices,
+        "table": _outline(model.encoding.schema),
+    }
+    cutoff, model = model.cutoff, uncut(model)
     arrays = {key: getattr(model.encoding, key) for key in _ENCODING}
-    if isinstance(model, OnnxModel):
-        arrays["onnx"] = np.frombuffer(model.raw, np.uint8)
+    filed = isinstance(model, UserModel) and model.raw
+    if cutoff is not None and not (cutoff.own and filed):
+        about |= {"threshold": cutoff.threshold, "positive": cutoff.positive}
+    if isinstance(model, UserModel) and filed:
+        own = model.settings
+        about = {"positive": own.positive, "columns": own.columns, "codes": own.codes} | about
+        arrays["own"] = np.frombuffer(model.raw, np.uint8)
     elif isinstance(model, Trees):
         arrays["trees"] = np.frombuffer(model.graph.SerializeToString(), np.uint8)
-    elif model.layers is not None:
+    elif isinstance(model, Network):
         for depth, (weights, biases) in enumerate(model.layers):
             arrays |= {f"weights{depth}": weights, f"biases{depth}": biases}
     else:
         raise DomconError(
-            f"{model.name} is Python code, which a project never holds. Convert it to ONNX first."
+            f"{model.name} is Python code, which a project never holds. Save it as a file first."
         )
     buffer = io.BytesIO()
     np.savez_compressed(buffer, about=np.array(json.dumps(about)), **arrays)
@@ -50,8 +62,15 @@ def model_from_bytes(raw: bytes, train: Dataset) -> Model:
 def _model(arrays: dict[str, np.ndarray], train: Dataset) -> Model:
     about = json.loads(arrays["about"].item())
     name, notices = str(about["name"]), tuple(map(str, about["notices"]))
-    if "onnx" in arrays:
-        return onnx_from_bytes(arrays["onnx"].tobytes(), name, train)
+    settings = ModelSettings(
+        threshold=about.get("threshold"),
+        positive=about.get("positive"),
+        columns=tuple(about.get("columns", ())),
+        codes=tuple((column, tuple(own)) for column, own in about.get("codes", ())),
+    )
+    # Version 1 projects call it "onnx".
+    if (file := arrays.get("own", arrays.get("onnx"))) is not None:
+        return model_in(file.tobytes(), name, train, settings)
     if about["table"] != _outline(train.schema):
         raise DomconError(
             f"The saved {name} was trained on other features, categories or classes than this "
@@ -67,7 +86,7 @@ def _model(arrays: dict[str, np.ndarray], train: Dataset) -> Model:
         model = Network(name, encoding, layers, notices)
     if model.scores(train.rows[:1]).shape[1] != len(train.schema.classes):
         raise ValueError("the scores do not fit the classes")
-    return model
+    return with_cutoff(model, train, settings.threshold, settings.positive)
 
 
 def _outline(schema: Schema) -> list:

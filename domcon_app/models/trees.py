@@ -1,9 +1,10 @@
 """Random forests and gradient boosting: scikit-learn grows them, an ONNX graph is the model."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,11 +13,15 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
+from domcon_app.models import onnx_trees
 from domcon_app.models.encoding import Encoding
+from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.fitting import fit, sample
 from domcon_app.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.models.network import ABSENT_SCORE
 from domcon_app.models.runtime import ML, Builder, session
+from domcon_app.models.sklearn_trees import read_trees
+from domcon_app.models.tree_sets import Computed, single
 
 MOST_ROWS, MOST_CELLS = 100_000, 8_000_000
 TREES, MOST_BOOSTED_TREES, ROWS_A_TREE, LEAVES = 100, 500, 20_000, 512
@@ -33,6 +38,21 @@ class Trees(Model):
         self.name, self.encoding, self.graph, self.notices = name, encoding, graph, notices
         self._session = session(graph, name)
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.graph.graph.SerializeToString()).hexdigest()
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        graph, encoding, schema = self.graph.graph, self.encoding, self.encoding.schema
+        classes, forest = len(schema.classes), any(node.op_type == "Log" for node in graph.node)
+        readings = onnx_trees.read_trees(
+            graph, onnx_trees.tree_node(graph, [SUMS]), encoding.width, classes
+        )
+        trees = replace(next(readings), shares=forest, precision=Model.precision)
+        columns = [one for at in range(len(schema)) for one in _computed(encoding, at)]
+        return trees.ensemble(schema, columns, np.arange(classes))
+
     def scores(self, rows: np.ndarray) -> np.ndarray:
         return self._run(SCORES, rows)
 
@@ -47,16 +67,18 @@ class Trees(Model):
         return in_blocks(run, rows, self.encoding.width)
 
 
-class Tree(NamedTuple):
-    """By node. An input at most the threshold goes left."""
-
-    leaf: np.ndarray
-    input: np.ndarray
-    threshold: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-    values: np.ndarray
-    """[node, class seen in training]"""
+def _computed(encoding: Encoding, position: int) -> list[Computed]:
+    """A feature's encoded inputs, in single precision."""
+    if (feature := encoding.schema.features[position]).categorical:
+        return [
+            Computed(position, partial(np.equal, code), True) for code in range(len(feature.values))
+        ]
+    fill, offset, scale = (
+        own[position] for own in (encoding.fill, encoding.offset, encoding.scale)
+    )
+    return [
+        Computed(position, lambda cells: single((np.nan_to_num(cells, nan=fill) - offset) / scale))
+    ]
 
 
 def train(
@@ -93,29 +115,27 @@ def train(
 
 def graph_of(estimator: Any, classes: int, progress: Progress) -> onnx.ModelProto:
     forest = isinstance(estimator, RandomForestClassifier)
-    if forest:
-        # A little for every class keeps the logarithm finite.
-        trees, base = _forest_trees(estimator), np.full(classes, 64 * LEAF_STEP)
-    else:
-        trees, base = _boosted_trees(estimator), np.full(classes, ABSENT_SCORE)
-        prior = estimator._baseline_prediction.ravel()
-        base[estimator.classes_] = _exact(prior if len(prior) > 1 else np.append(0.0, prior))
+    read = read_trees(estimator)
+    # A little for every class keeps a forest's logarithm finite.
+    base = np.full(classes, 64 * LEAF_STEP if forest else ABSENT_SCORE)
+    if not forest:
+        base[estimator.classes_] = _exact(read.base)
     lists: dict[str, list] = defaultdict(list)
-    for number, tree in enumerate(trees):
+    for number, tree in enumerate(read.trees):
         progress(1.0, "Compiling the trees")
-        values = _exact(np.clip(tree.values, -LARGEST_LEAF, LARGEST_LEAF))
-        leaves, seen = np.nonzero(values * tree.leaf[:, None])
-        single = tree.threshold.astype(np.float32)
+        values, leaf = _exact(np.clip(tree.values, -LARGEST_LEAF, LARGEST_LEAF)), tree.input < 0
+        leaves, seen = np.nonzero(values * leaf[:, None])
+        rounded = tree.threshold.astype(np.float32)
         columns = {
-            "nodes_treeids": np.full(len(tree.leaf), number),
-            "nodes_nodeids": np.arange(len(tree.leaf)),
-            "nodes_modes": np.where(tree.leaf, b"LEAF", b"BRANCH_LEQ"),
-            "nodes_featureids": np.where(tree.leaf, 0, tree.input),
+            "nodes_treeids": np.full(len(leaf), number),
+            "nodes_nodeids": np.arange(len(leaf)),
+            "nodes_modes": np.where(leaf, b"LEAF", b"BRANCH_LEQ"),
+            "nodes_featureids": np.where(leaf, 0, tree.input),
             "nodes_values": np.where(
-                single > tree.threshold, np.nextafter(single, -np.inf), single
+                rounded > tree.threshold, np.nextafter(rounded, -np.inf), rounded
             ),
-            "nodes_truenodeids": np.where(tree.leaf, 0, tree.left),
-            "nodes_falsenodeids": np.where(tree.leaf, 0, tree.right),
+            "nodes_truenodeids": np.where(leaf, 0, tree.left),
+            "nodes_falsenodeids": np.where(leaf, 0, tree.right),
             "target_treeids": np.full(len(leaves), number),
             "target_nodeids": leaves,
             "target_ids": estimator.classes_[seen],
@@ -148,20 +168,3 @@ def graph_of(estimator: Any, classes: int, progress: Progress) -> onnx.ModelProt
 
 def _exact(values: np.ndarray) -> np.ndarray:
     return np.round(values / LEAF_STEP) * LEAF_STEP
-
-
-def _forest_trees(forest: RandomForestClassifier) -> Iterator[Tree]:
-    for tree in (one.tree_ for one in forest.estimators_):
-        left, right = tree.children_left, tree.children_right
-        yield Tree(left < 0, tree.feature, tree.threshold, left, right, tree.value[:, 0])
-
-
-def _boosted_trees(boosting: HistGradientBoostingClassifier) -> Iterator[Tree]:
-    seen = len(boosting.classes_)
-    for predictors in boosting._predictors:
-        # Two classes have one tree a round, which scores the second.
-        for own, predictor in enumerate(predictors, seen - len(predictors)):
-            nodes = predictor.nodes
-            splits = (nodes[key] for key in ("feature_idx", "num_threshold", "left", "right"))
-            values = np.outer(nodes["value"], np.arange(seen) == own)
-            yield Tree(nodes["is_leaf"] > 0, *splits, values)  # type: ignore[call-arg]

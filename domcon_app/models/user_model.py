@@ -1,275 +1,353 @@
 """The user's model, matched to a table: its outputs to the classes, its gaps filled."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.columns import plain
+from domcon_app.models.columns import ModelColumn, plain
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.model import Layers, Model, in_blocks, softmax
-from domcon_app.models.network import ABSENT_SCORE, layer_scores, placed, rounding
+from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.guesses import match_classes
+from domcon_app.models.model import Layers, Model, ModelSettings, in_blocks, softmax
+from domcon_app.models.network import ABSENT_SCORE, layer_scores
+from domcon_app.models.tree_sets import Unreadable
 
-PROBE_ROWS = 1000
 LEAST_PROBABILITY = 1e-300
-# Numbered outputs follow the classes' order unless another order is right this much more often.
-CLEAR_GAIN = 0.1
-# The basis that layers are read from has about this many rows and columns at most.
-WIDEST_BASIS = 4000
+PERTURBED_ROWS = 2000
 
 
-class ModelOutput(NamedTuple):
-    values: np.ndarray | None
-    """[row, output]: probabilities or logits."""
-    labels: np.ndarray | None = None
+class StatedCutoff(NamedTuple):
+    """A cut-off that the model states, for one of its own outputs."""
+
+    output: int
+    threshold: float
 
 
 class UserModel(Model, ABC):
-    """A model with one layout of its inputs. `best_match` picks among the possible layouts."""
+    """A model with one layout of its inputs. `matching.best_match` picks among layouts."""
 
+    columns: Sequence[ModelColumn] = ()
     own_classes: Sequence[object] | None = None
     """What the model calls its outputs, if it says."""
+    stated_cutoff: StatedCutoff | None = None
+    reads_codes = True
+    raw = b""
+    """Its file, if it has one."""
+    settings = ModelSettings()
+    unnamed = False
+    """The order of its columns is a guess."""
+    must_fit = False
+    """Unnamed columns are accepted only if it beats the commonest class in the table's order."""
     reads_gaps = True
     """False when a missing number must be filled even though the model would not complain."""
+    singly = False
+    """Its answer for a row depends on the others in the batch, so it is given one at a time."""
 
     @abstractmethod
-    def run(self, rows: np.ndarray) -> ModelOutput:
-        """Run the model itself."""
+    def run(self, rows: np.ndarray) -> np.ndarray | None:
+        """[row, output]: the model's probabilities, logits or points, if it gives any."""
 
-    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers | None:
+    def run_labels(self, rows: np.ndarray) -> np.ndarray | None:
+        """[row]: the model's own decision, if it gives one."""
+        return None
+
+    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
         """For a plain linear or ReLU model: its layers, except that the first is given by what
         it yields for each row of `basis`, as weights [out, row] with no bias. The first row of
         the basis is the origin; each other differs from it in the one feature of `owners`."""
+        raise Unreadable
+
+    def read_ensembles(self) -> Iterable[Ensemble]:
+        """The ways in which its trees may be meant. The first that agrees with it is used."""
+        raise Unreadable
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.raw).hexdigest() if self.raw else ""
+
+    @cached_property
+    def ensemble(self) -> Ensemble | None:
+        """Used only if it answers as the model does, also on and beside its thresholds."""
+        try:
+            plain_rule = self.follows_scores or self.stated_cutoff is not None
+            for copy in self.read_ensembles() if self.layers is None and plain_rule else ():
+                rows = np.concatenate([self.probes, copy.probes(self.probes)])
+                if self.agrees(rows, copy.sums(rows), copy.rounding) and (
+                    not self.scored or self.gives(rows, copy.scores(rows))
+                ):
+                    return copy
+        except (Unreadable, DomconError):
+            pass
         return None
 
-    def match(self, encoding: Encoding, probes: Dataset) -> float:
-        """Work out gaps, the kind of output and the classes. Gives the accuracy on `probes`."""
-        assert probes.labels is not None
-        # Each way fills the gaps in its own manner.
-        self.encoding = replace(encoding, fill=encoding.fill.copy())
-        self._match_gaps(probes)
-        answer = self._answer(np.concatenate([probes.rows, _perturbed(probes.rows)]))
-        values, names = answer.values, self.own_classes
-        if values is not None and not np.isfinite(values[: len(probes)]).all():
+    def agrees(self, rows: np.ndarray, scores: np.ndarray, room: np.ndarray) -> bool:
+        """Whether a copy's highest scores are the model's classes before any cut-off."""
+        own = self.predict(rows) if self.follows_scores else self.logits(rows).argmax(axis=1)
+        highest = (scores - room - 1e-6).max(axis=1)
+        return bool(((scores + room)[np.arange(len(rows)), own] >= highest).all())
+
+    def gives(self, rows: np.ndarray, scores: np.ndarray) -> bool:
+        """Whether a copy's scores are the model's probabilities, or its points."""
+        if self.points:
+            return np.allclose(np.diff(scores), np.diff(self.logits(rows)), rtol=1e-4, atol=1e-4)
+        return np.allclose(softmax(scores), self.probabilities(rows), rtol=0, atol=1e-4)
+
+    def match(self, encoding: Encoding, sample: Dataset, settings: ModelSettings) -> None:
+        """Work out its gaps, its kind of output and its classes."""
+        self.encoding, self.settings = replace(encoding, fill=encoding.fill.copy()), settings
+        self._match_cells(sample)
+        self.probes = np.concatenate([sample.rows, _perturbed(sample.rows)])
+        values, labels = self._values(self.probes), self._labels(self.probes)
+        if values is not None and not np.isfinite(values[: len(sample)]).all():
             raise DomconError(f"{self.name} gives scores that are not numbers on this table.")
         self.gives_probabilities = values is not None and _are_probabilities(values)
-        width = len(probes.schema.classes) if values is None else max(2, values.shape[1])
-        if names is None:
-            numbered = answer.labels is None or np.isin(answer.labels, range(width)).all()
-            names = range(width) if numbered else pd.unique(answer.labels).tolist()
-        self._labels = pd.Index(list(names))
-        self._scored = values is not None and width == len(names)
-        if answer.labels is None and not self._scored:
+        alone = values is not None and values.shape[1] == 1
+        self.points = alone and not self.gives_probabilities
+        width = len(sample.schema.classes) if values is None else max(2, values.shape[1])
+        names, named = self._output_names(labels, width)
+        self._names = pd.Index(names)
+        self.scored, self.labelled = values is not None and width == len(names), labels is not None
+        if not (self.scored or self.labelled):
             raise DomconError(f"{self.name} gives {width} scores for {len(names)} classes.")
-        chosen = self._chosen(answer)[: len(probes)]
-        self.positions = self._match_classes(list(names), chosen, probes)
-        if answer.labels is None and values is not None and values.shape[1] == 1:
-            kind = "probability" if self.gives_probabilities else "logit"
-            positive = probes.schema.classes[self.positions[1]]
-            self.notices += (f'The model\'s one output is read as the {kind} of "{positive}".',)
-        return float((self.positions[chosen] == probes.labels).mean())
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        if not len(rows):
-            return np.zeros(0, dtype=np.intp)
-        chosen = in_blocks(lambda block: self._chosen(self._answer(block)), rows, 1)
-        return self.positions[chosen]
-
-    def scores(self, rows: np.ndarray) -> np.ndarray:
-        if self.layers is not None:
-            return layer_scores(self.layers, self.encoding, rows)
-        return in_blocks(self._own_scores, rows, 1)
-
-    def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        return softmax(in_blocks(self._own_scores, rows, 1))
-
-    def filled(self, rows: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(rows), self._fill, rows)
+        self.sign, self.follows_scores = 1, True
+        if values is not None and self.scored:
+            self._match_scores(values, labels)
+        chosen = self._chosen(sample.rows)
+        self.positions, self.guessed_classes = match_classes(
+            self.name, names, named, chosen, sample
+        )
 
     def basis(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that encode as zeros and as each single 1, then one for each number that the
         model itself fills in; and the feature that each row but the first changes."""
         encoding, schema = self.encoding, self.encoding.schema
-        gappy = np.array([feature.has_missing for feature in schema.features])
-        # Where no category is missing the first stands in: weights then count from that one.
-        origin = np.where(schema.categorical, np.where(gappy, np.nan, 0.0), encoding.offset)
+        origin = np.where(schema.categorical, np.nan, encoding.offset)
         owners = encoding.spread(np.arange(len(schema)))
         codes = np.arange(encoding.width) - encoding.starts[owners]
         ends = (encoding.offset + encoding.scale)[owners]
-        gaps = np.flatnonzero(gappy & ~schema.categorical & np.isnan(self._fill))
+        gaps = np.flatnonzero(~schema.categorical & np.isnan(self.fills))
         cells = np.append(np.where(schema.categorical[owners], codes, ends), gaps * np.nan)
         owners = np.append(owners, gaps)
         rows = np.tile(origin, (len(owners) + 1, 1))
         rows[np.arange(1, len(rows)), owners] = cells
         return self.filled(rows), owners
 
-    def adopt_layers(self, probes: Dataset) -> None:
-        """Take the model's layers, if it has any and they predict as the model itself does."""
-        encoding, width = self.encoding, self.encoding.width
-        if width > WIDEST_BASIS:
-            return
-        basis, owners = self.basis()
-        layers = self.read_layers(basis, owners)
-        if layers is None or max(2, len(layers[-1][1])) != len(self.positions):
-            return
-        yields = layers[0][0]
-        effects, fill = yields[:, 1:] - yields[:, :1], encoding.fill.copy()
-        for position, effect in zip(owners[width:], effects.T[width:], strict=True):
-            slope = effects[:, encoding.starts[position]]
-            share = effect @ slope / (slope @ slope or 1.0)
-            if not np.allclose(effect, share * slope, rtol=1e-6, atol=1e-9):
-                return
-            fill[position] = encoding.offset[position] + share * encoding.scale[position]
-        encoding = replace(encoding, fill=fill)
-        layers = ((effects[:, :width], yields[:, 0]), *layers[1:])
-        layers = placed(layers, self.positions, len(encoding.schema.classes))
-        if not all(np.isfinite(array).all() for layer in layers for array in layer):
-            return
-        rows = np.concatenate([probes.rows, _perturbed(probes.rows)])
-        scores = layer_scores(layers, encoding, rows)
-        room = rounding(layers, encoding, self.precision, np.abs(encoding.encode(rows))) + 1e-6
-        if (
-            (scores + room)[np.arange(len(rows)), self.predict(rows)] >= (scores - room).max(1)
-        ).all():
-            self.layers, self.encoding = layers, encoding
-
-    def _answer(self, rows: np.ndarray) -> ModelOutput:
-        try:
-            values, labels = self.run(self.filled(rows))
-            return ModelOutput(
-                None if values is None else np.asarray(values, float).reshape(len(rows), -1),
-                None if labels is None else labels.reshape(len(rows)),
+    def fed(self, position: int, column: np.ndarray) -> np.ndarray:
+        """A feature's cells as the model is given them."""
+        column = self.encoding.schema.features[position].with_codes(column)
+        if position in self._refused:
+            column = np.where(
+                np.isin(column, self._refused[position]), self._usual[position], column
             )
+        return np.where(np.isnan(column), self.fills[position], column)
+
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        filled = self.encoding.schema.with_codes(rows)
+        filled = np.where(np.isnan(filled), self.fills, filled)
+        for position in self._refused:
+            filled[:, position] = self.fed(position, rows[:, position])
+        return filled
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        if not len(rows):
+            return np.zeros(0, dtype=np.intp)
+        return self.positions[in_blocks(self._chosen, rows, 1)]
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        if self.layers is not None:
+            return layer_scores(self.layers, self.encoding, rows)
+        scores = self.logits(rows)
+        if not self.follows_scores:
+            chosen = self.predict(rows)
+            overruled = np.flatnonzero(scores.argmax(axis=1) != chosen)
+            scores[overruled, chosen[overruled]] = scores[overruled].max(axis=1) + 1e-6
+        return scores
+
+    def logits(self, rows: np.ndarray) -> np.ndarray:
+        logits = np.full((len(rows), len(self.encoding.schema.classes)), ABSENT_SCORE)
+        if not self.scored:
+            logits[np.arange(len(rows)), self.predict(rows)] = 0.0
+        elif len(rows):
+            logits[:, self.positions] = self._logits(self._outputs(rows))
+        return logits
+
+    def measure(self, rows: np.ndarray, positive: int) -> np.ndarray:
+        """As the model gives it, and in its precision: a cut-off may be met exactly."""
+        if not (len(rows) and self.scored and positive in self.positions):
+            return super().measure(rows, positive)
+        output = self.positions.tolist().index(positive)
+        if self.points:
+            return self._outputs(rows)[:, 0] * (self.sign if output else -self.sign)
+        if not self.gives_probabilities or self.sign < 0:
+            return super().measure(rows, positive)
+        values = self._outputs(rows)
+        return (np.hstack([1 - values, values]) if values.shape[1] == 1 else values)[:, output]
+
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        return in_blocks(self._values, rows, 1)  # type: ignore[arg-type]
+
+    def _values(self, rows: np.ndarray) -> np.ndarray | None:
+        values = self._call(self.run, rows)
+        return values if values is None or values.dtype.kind == "f" else values.astype(float)
+
+    def _labels(self, rows: np.ndarray) -> np.ndarray | None:
+        labels = self._call(self.run_labels, rows)
+        if labels is not None and labels.shape[1] > 1:
+            raise DomconError(f"{self.name} gives several labels for one row.")
+        return None if labels is None else labels[:, 0]
+
+    def _call(self, run: Callable, rows: np.ndarray) -> np.ndarray | None:
+        rows = self.filled(rows)
+        try:
+            answers = [run(batch) for batch in (rows[:, None] if self.singly else [rows])]
+            if answers[0] is None:
+                return None
+            return np.concatenate([np.asarray(one) for one in answers]).reshape(len(rows), -1)
         except DomconError:
             raise
         except Exception as error:  # the user's model may raise anything
             raise DomconError(f"{self.name} cannot score this table's rows: {error}") from error
 
     def _logits(self, values: np.ndarray) -> np.ndarray:
+        values = values.astype(float)
         if values.shape[1] == 1:
             both = [1 - values, values] if self.gives_probabilities else [-values / 2, values / 2]
             values = np.hstack(both)
         if self.gives_probabilities:
             values = np.log(np.maximum(values, LEAST_PROBABILITY))
-        return np.nan_to_num(values, nan=ABSENT_SCORE, posinf=1e30, neginf=-1e30)
+        values = np.nan_to_num(values, nan=ABSENT_SCORE, posinf=1e30, neginf=-1e30)
+        return values[:, :: self.sign]
 
-    def _chosen(self, answer: ModelOutput) -> np.ndarray:
+    def _chosen(self, rows: np.ndarray) -> np.ndarray:
         """[row]: the output that wins."""
-        if answer.labels is None:
-            assert answer.values is not None
-            return self._logits(answer.values).argmax(axis=1)
-        chosen = self._labels.get_indexer(answer.labels)
+        labels = self._labels(rows) if self.labelled else None
+        if labels is None:
+            return self._logits(self._outputs(rows)).argmax(axis=1)
+        return self._numbered(labels)
+
+    def _numbered(self, labels: np.ndarray) -> np.ndarray:
+        chosen = self._names.get_indexer(labels)  # type: ignore[arg-type]
         if (chosen < 0).any():
-            raise DomconError(
-                f'{self.name} gives the unknown class "{answer.labels[chosen < 0][0]}".'
-            )
+            # Some libraries give True as "True", or 1 as 1.0.
+            spelt = pd.Index([plain(name) for name in self._names])
+            codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+            chosen = spelt.get_indexer([plain(one) for one in distinct])[codes]  # type: ignore[arg-type]
+        if (chosen < 0).any():
+            raise DomconError(f'{self.name} gives the unknown class "{labels[chosen < 0][0]}".')
         return chosen
 
-    def _own_scores(self, rows: np.ndarray) -> np.ndarray:
-        scores = np.full((len(rows), len(self.encoding.schema.classes)), ABSENT_SCORE)
-        if len(rows):
-            answer = self._answer(rows)
-            if answer.values is not None and self._scored:
-                scores[:, self.positions] = self._logits(answer.values)
-            # The label has the last word, as in a model with a threshold of its own.
-            chosen = self.positions[self._chosen(answer)]
-            overruled = np.flatnonzero(scores.argmax(axis=1) != chosen)
-            lead = 1e-6 if self._scored else -ABSENT_SCORE
-            scores[overruled, chosen[overruled]] = scores[overruled].max(axis=1) + lead
-        return scores
-
-    def _match_gaps(self, probes: Dataset) -> None:
-        """Fill the missing cells of just those features where the model cannot take one."""
-        schema, typical = probes.schema, self.encoding.fill.copy()
-        for position, feature in enumerate(schema.features):
-            column = probes.rows[:, position]
-            if feature.categorical:
-                codes = column[~np.isnan(column)].astype(np.intp)
-                typical[position] = np.bincount(codes, minlength=1).argmax()
-            else:
-                typical[position] = np.round(typical[position], feature.decimals)
-        self._fill, filled = np.full(len(schema), np.nan), []
-        for position, feature in enumerate(schema.features):
-            row = np.where(np.arange(len(schema)) == position, np.nan, typical)[None]
-            if feature.has_missing and not self._takes(row, feature.categorical):
-                filled.append(position)
-        self._fill[filled] = self.encoding.fill[filled] = typical[filled]
-        if filled:
-            names = quoted([schema.names[position] for position in filled])
-            self.notices += (
-                f"The model takes no missing cells in {names}: it is given the median or the "
-                "commonest category there.",
-            )
-
-    def _takes(self, row: np.ndarray, categorical: bool) -> bool:
-        try:
-            values = self._answer(row).values
-        except DomconError:
-            return False
-        return (categorical or self.reads_gaps) and (values is None or np.isfinite(values).all())
-
-    def _match_classes(self, names: list, chosen: np.ndarray, probes: Dataset) -> np.ndarray:
-        """[output]: its position among the table's classes."""
-        classes = probes.schema.classes
-        for spelling in (str, plain):
-            places = {spelling(name): place for place, name in enumerate(classes)}
-            found = [places.get(spelling(name), -1) for name in names]
-            if self.own_classes is not None and min(found) >= 0 and len({*found}) == len(found):
-                return np.array(found)
-        unnamed = self.own_classes is None or not np.isnan(pd.to_numeric(names, "coerce")).any()
-        if len(names) != len(classes) or not unnamed:
-            gives = f"{len(names)} scores" if self.own_classes is None else quoted(names)
+    def _output_names(self, labels: np.ndarray | None, width: int) -> tuple[list, bool]:
+        """What the outputs are called, and whether the model itself calls them so."""
+        if self.own_classes is not None:
+            return list(self.own_classes), True
+        given = [] if labels is None else pd.unique(labels).tolist()
+        if all(one in range(width) for one in given):
+            return list(range(width)), False
+        classes = self.encoding.schema.classes
+        if {*map(plain, given)} <= {*map(plain, classes)}:
+            return list(classes), True
+        if len(given) > width and isinstance(given[0], int | float):
             raise DomconError(
-                f"{self.name} gives {gives}, but the table has the {len(classes)} classes "
-                f"{quoted(classes)}. Choose the label column that the model was trained on."
+                f"{self.name} gives scores, and no classes. Set the threshold, and the positive "
+                "class that a score at or above it means.",
+                ("--threshold", "--positive"),
             )
-        agreement = np.zeros((len(names), len(names)))
-        np.add.at(agreement, (chosen, probes.labels), 1 / len(probes))  # type: ignore[arg-type]
-        outputs, positions = linear_sum_assignment(agreement, maximize=True)
-        reordered = agreement[outputs, positions].sum() > agreement.trace() + CLEAR_GAIN
-        positions = positions if reordered else outputs
-        if reordered or list(map(plain, names)) != list(map(plain, classes)):
-            why = "as fits the training rows best" if reordered else "in the classes' order"
+        return sorted(given, key=str), True
+
+    def _match_scores(self, values: np.ndarray, labels: np.ndarray | None) -> None:
+        logits = self._logits(values)
+        # The rows in most doubt are those whose scores show a difference best.
+        doubtful = np.diff(np.sort(logits)[:, -2:]).ravel().argsort()[:6]
+        for row in () if self.singly else doubtful.tolist():
+            alone = self._outputs(self.probes[row : row + 1])
+            self.singly |= not np.allclose(alone, values[row], rtol=1e-4, atol=1e-4, equal_nan=True)
+        if self.singly:
+            self.notices += ("The model's answers depend on the batch: it is given single rows.",)
+            values, labels = self._outputs(self.probes), self._labels(self.probes)
+            if not np.allclose(self._outputs(self.probes[:50]), values[:50], 1e-4, 1e-4, True):
+                raise DomconError(f"{self.name} gives different scores for the same row.")
+            logits = self._logits(values)
+        if labels is None:
+            return
+        chosen = self._numbered(labels)
+        if logits.shape[1] == 2 and 0 < chosen.sum() < len(chosen):
+            # A two-class SVC in ONNX scores the class that it did not choose the higher.
+            margins = logits[:, 1] - logits[:, 0]
+            self.sign = (
+                -1 if np.median(margins[chosen == 1]) < np.median(margins[chosen == 0]) else 1
+            )
+            logits = logits[:, :: self.sign]
+        own = logits[np.arange(len(chosen)), chosen]
+        self.follows_scores = bool((own >= logits.max(axis=1) - 1e-5).all())
+
+    def _match_cells(self, sample: Dataset) -> None:
+        """Put a usual value in place of the gaps and categories that the model cannot take."""
+        schema = sample.schema
+        self._usual = usual_row(self.encoding, sample)
+        self.fills, self._refused = np.full(len(schema), np.nan), dict[int, list[int]]()
+
+        def takes(position: int, cells: Sequence[float]) -> bool:
+            rows = np.tile(self._usual, (len(cells), 1))
+            rows[:, position] = cells
+            try:
+                values = self._values(rows)
+                return (
+                    self._labels(rows) is not None
+                    if values is None
+                    else bool(np.isfinite(values).all())
+                )
+            except DomconError:
+                return False
+
+        if self._values(self._usual[None]) is None:
+            self._labels(self._usual[None])
+        filled = []
+        for at, feature in enumerate(schema.features):
+            codes = range(len(feature.values))
+            if codes and not takes(at, codes):
+                refused = [code for code in codes if not takes(at, [code])]
+                self._refused[at] = refused
+                self.notices += (
+                    f"The model refuses {quoted(feature.values[code] for code in refused)} in "
+                    f'"{feature.name}": it is given the commonest category there.',
+                )
+            coded = feature.unknown and not feature.has_blanks
+            if not (coded or ((feature.categorical or self.reads_gaps) and takes(at, [np.nan]))):
+                filled.append(at)
+        self.fills[filled] = self.encoding.fill[filled] = self._usual[filled]
+        if names := [schema.names[at] for at in filled if schema.features[at].has_missing]:
             self.notices += (
-                f"The model does not name the table's classes. Its outputs {quoted(names)} are "
-                f"taken to mean {quoted([classes[place] for place in positions])}, {why}.",
+                f"The model takes no missing cells in {quoted(names)}: it is given the median or "
+                "the commonest category there.",
             )
-        return positions
 
 
-def best_match(ways: Sequence[UserModel], train: Dataset, progress: Progress) -> UserModel:
-    """The way of feeding a model under which it is right most often."""
-    order = np.random.default_rng(0).permutation(len(train))
-    probes, encoding = train.take(order[:PROBE_ROWS]), Encoding.fit(train)
-    accuracies, errors = {}, []
-    for number, way in enumerate(ways):
-        progress(number / len(ways), "Matching the model to the table")
-        try:
-            accuracies[number] = way.match(encoding, probes)
-        except DomconError as error:
-            errors.append(error)
-    if not accuracies:
-        # A fault found after the model ran says more than one from a way that did not fit.
-        raise next((error for error in errors if error.__cause__ is None), errors[0])
-    number = max(accuracies, key=accuracies.__getitem__)
-    model = ways[number]
-    model.adopt_layers(probes)
-    assert probes.labels is not None
-    if accuracies[number] <= np.bincount(probes.labels).max() / len(probes):
-        model.notices += (
-            f"The model is right on only {accuracies[number]:.0%} of training rows, no better than "
-            "always giving the commonest class. It is given real units: if it expects scaled "
-            "numbers, make the scaler part of the model.",
-        )
-    return model
+def usual_row(encoding: Encoding, sample: Dataset) -> np.ndarray:
+    """The medians and the commonest categories."""
+    usual = encoding.fill.copy()
+    for position, feature in enumerate(sample.schema.features):
+        column = sample.rows[:, position]
+        if not feature.categorical:
+            # A value that occurs, in case the model takes this number as a category.
+            seen = np.sort(column[~np.isnan(column)])
+            usual[position] = seen[len(seen) // 2] if seen.size else usual[position]
+            if feature.has_missing:
+                usual[position] = np.round(encoding.fill[position], feature.decimals)
+        elif feature.values:
+            codes = column[~np.isnan(column)].astype(np.intp)
+            usual[position] = np.bincount(codes, minlength=1).argmax()
+        else:
+            usual[position] = np.nan
+    return usual
 
 
 def _are_probabilities(values: np.ndarray) -> bool:
@@ -281,6 +359,6 @@ def _are_probabilities(values: np.ndarray) -> bool:
 def _perturbed(rows: np.ndarray) -> np.ndarray:
     """Rows with a few, many or all of their cells taken from other rows."""
     rng = np.random.default_rng(0)
-    rows = rows[rng.integers(len(rows), size=2 * PROBE_ROWS)]
+    rows = rows[rng.integers(len(rows), size=PERTURBED_ROWS)]
     swapped = rng.random(rows.shape) < rng.random((len(rows), 1))
     return np.where(swapped, rng.permuted(rows, axis=0), rows)

@@ -7,11 +7,11 @@ import onnxruntime
 import pytest
 
 from domcon_app.models.encoding import Encoding
+from domcon_app.models.files import open_model
 from domcon_app.models.kinds import MODEL_KINDS, make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.network import Network
 from domcon_app.models.onnx_export import export_onnx
-from domcon_app.models.onnx_model import open_onnx
 from tests.build import table
 from tests.models.loans import frame_of, loans, shuffled
 
@@ -49,7 +49,7 @@ def test_onnxruntime_predicts_as_the_model_even_on_the_boundary(kind, tmp_path):
     metadata = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
     assert json.loads(metadata["classes"]) == ["bad", "good", "top"]
 
-    opened = open_onnx(path, data.take(np.arange(100)))
+    opened = open_model(path, data.take(np.arange(100)))
     assert np.array_equal(opened.predict(rows), model.predict(rows))
     assert (opened.layers is None) == (model.layers is None)
     np.testing.assert_allclose(opened.scores(rows), model.scores(rows), atol=1e-8)
@@ -69,7 +69,7 @@ def test_one_hot_columns_numeric_categories_and_awkward_names(tmp_path):
         "scores": np.array(["0", "1.0", "0.0", "1"], dtype=object),
     }
     np.testing.assert_allclose(run(path, columns)[1], model.scores(data.rows))
-    np.testing.assert_allclose(open_onnx(path, data).scores(data.rows), model.scores(data.rows))
+    np.testing.assert_allclose(open_model(path, data).scores(data.rows), model.scores(data.rows))
 
 
 def test_a_tie_up_to_rounding_goes_to_the_first_class_in_both(tmp_path):

@@ -28,7 +28,7 @@ from torch import nn
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Column
-from domcon_app.models.onnx_model import onnx_from_bytes
+from domcon_app.models.files import model_in
 from domcon_app.models.runtime import Builder
 from domcon_app.models.storage import model_bytes, model_from_bytes
 from tests.build import table
@@ -39,7 +39,7 @@ NUMBERS, TEXTS = ["age", "net income ($)"], ["job", "own-home"]
 
 
 def opened(proto, data):
-    return onnx_from_bytes(proto.SerializeToString(), "own.onnx", data)
+    return model_in(proto.SerializeToString(), "own.onnx", data)
 
 
 def by_column(pipeline, frame, **options):
@@ -169,7 +169,7 @@ def test_torch_exports_with_one_output_and_a_batch_of_one(head):
     data = table(dict(zip("xyz", cells.T, strict=True)), np.where(logits > 0, "spam", "ham"))
     file = io.BytesIO()
     torch.onnx.export(nn.Sequential(body, head), (torch.zeros(1, 3),), file, dynamo=False)
-    model = onnx_from_bytes(file.getvalue(), "net.onnx", data)
+    model = model_in(file.getvalue(), "net.onnx", data)
     assert np.array_equal(model.predict(data.rows), data.labels)
     assert len(model.layers) == 2
     np.testing.assert_allclose(np.diff(model.scores(data.rows)).ravel(), logits, atol=1e-5)
@@ -206,7 +206,7 @@ def test_opening_runs_no_code_and_reads_no_other_file():
         opened(proto, data)
     for raw in (b"", b"\x80\x04N.", proto.SerializeToString()[:40]):
         with pytest.raises(DomconError, match="not an ONNX model"):
-            onnx_from_bytes(raw, "own.onnx", data)
+            model_in(raw, "own.onnx", data)
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_mismatch_named(capfd):

@@ -202,7 +202,7 @@ def test_training_can_be_cancelled_midway():
         (ModelSettings("knn"), "aab", "mlp, lr"),
         (ModelSettings(hidden=(0,)), "aab", "at least 1"),
         (ModelSettings(learning_rate=0), "aab", "learning rate"),
-        (ModelSettings(file="nowhere.onnx"), "aab", "no ONNX file"),
+        (ModelSettings(file="nowhere.onnx"), "aab", "no model file"),
     ],
 )
 def test_refusals(settings, labels, message):

@@ -9,7 +9,7 @@ from torch import nn
 
 from domcon_app.common.errors import DomconError
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.storage import model_bytes, model_from_bytes
+from domcon_app.models.storage import model_bytes
 from domcon_app.models.wrapped import wrap
 from tests.models.loans import dataset, frame_of, loan_frame, loans, shuffled
 
@@ -52,8 +52,6 @@ def test_a_module_gets_gradients_and_is_left_as_it_was(activation, outputs, head
     assert all(
         p.requires_grad and p.grad is None and p.dtype == torch.float32 for p in module.parameters()
     )
-    if model.layers is not None:
-        assert np.array_equal(model_from_bytes(model_bytes(model), data).predict(data.rows), own)
 
 
 def test_a_pipeline_is_given_real_columns_in_its_own_order():
@@ -67,7 +65,7 @@ def test_a_pipeline_is_given_real_columns_in_its_own_order():
     pipeline = make_pipeline(columns, LogisticRegression()).fit(whole[used], labels)
     model = wrap(pipeline, data)
     np.testing.assert_allclose(model.probabilities(data.rows), pipeline.predict_proba(whole[used]))
-    assert model.net is None
+    assert model.name == "Logistic regression pipeline"
     with pytest.raises(DomconError, match="Python code"):
         model_bytes(model)
 

@@ -1,0 +1,82 @@
+"""Opening a booster's file first in another process, which a damaged one may bring down."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress
+from domcon_app.common.wording import clipped
+from domcon_app.models.boosters import LibraryBooster, kind_of_file
+from domcon_app.models.tree_sets import Unreadable
+
+LONGEST_SECONDS, WIDEST = 300, 1_000_000
+REFUSED, ABSENT = 3, 4
+
+_sound: set[bytes] = set()
+
+
+def load(kind: type[LibraryBooster], raw: bytes, name: str, progress: Progress) -> LibraryBooster:
+    if (digest := hashlib.sha256(raw).digest()) not in _sound:
+        status, said = _try(raw, progress)
+        if status == ABSENT:
+            kind.module()
+        if status:
+            why = said if status == REFUSED else "the library stops on it"
+            raise DomconError(
+                f"{name} is damaged, or is no model that {kind.library} can read here: "
+                f"{clipped(why, 200)}. Save it again with save_model."
+            )
+        _sound.add(digest)
+    return kind.load(raw)
+
+
+def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
+    # The current folder stays off the path, since it may hold anyone's files.
+    paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    command = [sys.executable, "-P", "-m", __name__]
+    with TemporaryFile() as given, TemporaryFile() as said:
+        given.write(raw)
+        given.seek(0)
+        streams = {"stdin": given, "stdout": subprocess.DEVNULL, "stderr": said}
+        child = subprocess.Popen(command, env=os.environ | paths, **streams)  # type: ignore[call-overload]
+        try:
+            for _ in range(10 * LONGEST_SECONDS):
+                progress(0.0, "Opening the model")
+                with suppress(subprocess.TimeoutExpired):
+                    status = child.wait(0.1)
+                    said.seek(0)
+                    last = said.read().decode(errors="replace").strip().rpartition("\n")[2]
+                    return status, last.rstrip(".")
+            return REFUSED, "the library does not finish reading it"
+        finally:
+            child.kill()
+            child.wait()
+
+
+def _main() -> int:
+    raw = sys.stdin.buffer.read()
+    kind = kind_of_file(raw)
+    assert kind is not None
+    try:
+        booster = kind.load(raw)
+        if not 0 < booster.width <= WIDEST:
+            raise ValueError(f"it has {booster.width} columns")
+        with suppress(Unreadable):
+            booster.trees()
+        booster.trial()
+    except DomconError:
+        return ABSENT
+    except Exception as error:  # the libraries' errors share no base class
+        first = str(error).strip().partition("\n")[0]
+        print("\n" + re.sub(r"^.*?\.(cc|cpp|h):\d+: ", "", first), file=sys.stderr)
+        return REFUSED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(_main())

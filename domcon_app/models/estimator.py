@@ -1,0 +1,326 @@
+"""A Python object that scores a table, given each column as it was fitted on it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import quoted
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema, number_in, number_text
+from domcon_app.models import pipelines
+from domcon_app.models.boosters import LibraryBooster
+from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns, as_number
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.fitted import FittedType, fitted_names, fitted_types, stated_cutoff
+from domcon_app.models.matching import sample_of
+from domcon_app.models.model import Layers, ModelSettings, NeedsCodes
+from domcon_app.models.tree_sets import Computed
+from domcon_app.models.user_model import UserModel, usual_row
+
+METHODS = ("predict_proba", "decision_function", "predict")
+TRIAL_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class TypedColumn:
+    source: ModelColumn
+    dtype: Any = None
+    """Taken on where the cells allow it: pandas has no gaps among whole numbers."""
+    settled: bool = True
+    """The model has said what it wants, or there is no choice."""
+
+    def series(self, rows: np.ndarray) -> Any:
+        cells = self.source.cells(rows)
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            codes = self.dtype.categories.get_indexer(pd.Index(cells, dtype=object))
+            return pd.Categorical.from_codes(codes, dtype=self.dtype)
+        if self.dtype is not None and cells.dtype != object and (cells % 1 == 0).all():
+            return cells.astype(self.dtype) if np.abs(cells).max(initial=0) < 2**62 else cells
+        return pd.Series(cells, dtype=object, copy=False) if cells.dtype == object else cells
+
+
+class Estimator(UserModel):
+    def __init__(
+        self,
+        model: Any,
+        name: str,
+        typed: Sequence[TypedColumn],
+        keys: Sequence[Hashable] | None,
+        scores_only: bool = False,
+    ) -> None:
+        """With no `keys` it is given a bare matrix. With `scores_only`, `predict` gives points."""
+        self.name, self._model, self.typed, self._keys = name, model, list(typed), keys
+        classes = getattr(model, "classes_", None)
+        self.own_classes = None if classes is None else np.asarray(classes).tolist()
+        self.stated_cutoff = stated_cutoff(model)
+        given = [method for one in METHODS if callable(method := getattr(model, one, None))]
+        self._score: Callable | None = given[0] if given else model
+        self._decide: Callable | None = getattr(model, "predict", None)
+        if self._score == self._decide and scores_only and classes is None:
+            self._decide = None
+        elif self._score == self._decide:
+            self._score = None
+        if isinstance(model, LibraryBooster):
+            self.raw, self.must_fit = model.raw, True
+
+    @property
+    def columns(self) -> list[ModelColumn]:  # type: ignore[override]
+        return [one.source for one in self.typed]
+
+    def inputs(self, rows: np.ndarray) -> Any:
+        keys = range(len(self.typed)) if self._keys is None else self._keys
+        cells = {key: one.series(rows) for key, one in zip(keys, self.typed, strict=True)}
+        frame = pd.DataFrame(cells, copy=False)
+        return frame.to_numpy() if self._keys is None else frame
+
+    def run(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self._score is None else self._score(self.inputs(rows))
+
+    def run_labels(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self._decide is None else self._decide(self.inputs(rows))
+
+    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
+        return pipelines.read_layers(self._model, self._computed(), basis, self.encoding.schema)
+
+    def read_ensembles(self) -> Sequence[Ensemble]:
+        sample, schema = self.inputs(self.filled(self.probes[:TRIAL_ROWS])), self.encoding.schema
+        return [
+            pipelines.read_ensemble(self._model, self._computed(), sample, schema, self.positions)
+        ]
+
+    def _computed(self) -> list[Computed]:
+        def of(typed: TypedColumn) -> Computed:
+            source, at = typed.source, typed.source.position or 0
+            coded = isinstance(typed.dtype, pd.CategoricalDtype)
+            return Computed(
+                at,
+                lambda column: source.made_of(self.fed(at, column)),
+                stepped=source.table is not None,
+                categories=list(typed.dtype.categories) if coded else None,
+            )
+
+        return [of(one) for one in self.typed]
+
+
+def estimator_layouts(
+    model: Any, name: str, train: Dataset, settings: ModelSettings
+) -> list[UserModel]:
+    offered = TableColumns(train, settings)
+    names, width = fitted_names(model)
+    if names is not None:
+        choices = [offered.require([str(one) for one in names], name)]
+    elif named := offered.named(width, name):
+        choices = [named]
+    else:
+        choices = [one for one in (offered.columns, offered.features) if width in (None, len(one))]
+    layouts = [_named(model, name, one, names, width, train, settings) for one in choices[:1]]
+    if names is None and width is not None and not settings.columns:
+        # Fitted on a bare matrix, whose categories may have been coded in several ways.
+        try:
+            matrices = offered.matrices(width, name)
+        except DomconError:
+            if not layouts:
+                raise
+            matrices = {}
+        for columns in matrices.values():
+            if not any(_same(columns, layout.columns) for layout in layouts):
+                layouts.append(
+                    Estimator(model, name, [*map(TypedColumn, columns)], None, _cut(settings))
+                )
+    for layout in layouts:
+        layout.unnamed = names is None
+        given = f"The model is given {quoted(one.name for one in layout.columns)}"
+        guess = ", in the table's order, since it names no columns" * (
+            layout.unnamed and not settings.columns
+        )
+        layout.notices = (
+            f"{given}{guess}.",
+            *(model.notices if isinstance(model, LibraryBooster) else ()),
+            *layout.notices,
+        )
+    return list(layouts)
+
+
+def _cut(settings: ModelSettings) -> bool:
+    return settings.threshold is not None
+
+
+def _same(one: Sequence[ModelColumn], other: Sequence[ModelColumn]) -> bool:
+    return [column.name for column in one] == [column.name for column in other]
+
+
+def _named(
+    model: Any,
+    name: str,
+    columns: list[ModelColumn],
+    names: list[Hashable] | None,
+    width: int | None,
+    train: Dataset,
+    settings: ModelSettings,
+) -> Estimator:
+    """The table's own columns, each in the first type that the model takes and responds to."""
+    schema = train.schema
+    types = fitted_types(model, [_values(column, train) for column in columns])
+    notices: list[str] = []
+    options = [_options(*pair, schema, notices) for pair in zip(columns, types, strict=True)]
+    framed = width is None or any(one.kind == "category" for one in types)
+    keys = names or ([column.name for column in columns] if framed else None)
+    layouts = [
+        Estimator(
+            model, name, [own[min(way, len(own) - 1)] for own in options], keys, _cut(settings)
+        )
+        for way in range(max(map(len, options)))
+    ]
+    sample = sample_of(train, TRIAL_ROWS)
+    rows = schema.with_codes(sample.rows)
+    rows = np.where(np.isnan(rows), usual_row(Encoding.fit(sample), sample), rows)
+    chosen = next((one for one in layouts if _answers(one, rows) is not None), None)
+    if chosen is None:
+        chosen = layouts[0]
+    else:
+        for at, own in enumerate(options):
+            _retype(chosen, at, own, rows, schema, notices)
+    chosen.notices = tuple(notices)
+    chosen.category_numbers = tuple(
+        schema.names[column.position or 0]
+        for column, own in zip(columns, types, strict=True)
+        if own.kind in ("values", "category") and column.table is None
+    )
+    return chosen
+
+
+def _values(column: ModelColumn, train: Dataset) -> list[str]:
+    """Its categories, or the first of its numbers."""
+    if column.table is not None:
+        return [str(value) for value in column.table[:-1]]
+    return [number_text(value) for value in np.unique(train.rows[:200, column.position])]
+
+
+def _options(
+    column: ModelColumn, fitted: FittedType, schema: Schema, notices: list[str]
+) -> list[TypedColumn]:
+    """The types that a column may have been fitted in, led by the one that pandas would read."""
+    feature = schema.features[column.position or 0]
+    if fitted.kind == "category":
+        return [_as_category(column, fitted, feature.has_missing, notices)]
+    if not column.text:
+        whole = column.table is not None or (feature.kind == "integer" and not feature.has_missing)
+        whole |= fitted.kind == "values"
+        return [TypedColumn(column, np.int64 if whole else None), TypedColumn(column)]
+    if fitted.kind == "number" or column.codes:
+        return [TypedColumn(column.as_codes())]
+    if fitted.categories is not None:
+        # An imputer inside the model has its own word for a gap.
+        own = column.respelt(fitted.categories, feature.has_missing and not fitted.gap, notices)
+        return [_like(_with_gap(own, fitted.gap), fitted.categories)]
+    assert column.table is not None
+    values, text = column.table[:-1], TypedColumn(_with_gap(column, fitted.gap), settled=False)
+    coded = TypedColumn(column.as_codes(), np.int64, settled=False)
+    category = replace(text, dtype=pd.CategoricalDtype(values))
+    if set(values) <= {"False", "True"}:
+        return [replace(coded, dtype=bool), text, coded]
+    if all(number_text(number_in(value)) == value for value in values):
+        return [
+            coded,
+            text,
+            replace(
+                category, source=coded.source, dtype=pd.CategoricalDtype([*map(as_number, values)])
+            ),
+            coded,
+        ]
+    if fitted.kind == "values":
+        return [text]
+    return (
+        [text, text, category, coded]
+        if column.as_numbers() is None
+        else [text, coded, category, coded]
+    )
+
+
+def _with_gap(column: ModelColumn, gap: tuple[object] | None) -> ModelColumn:
+    assert column.table is not None
+    return replace(column, table=np.array([*column.table[:-1], *gap], object)) if gap else column
+
+
+def _like(column: ModelColumn, known: Sequence[object]) -> TypedColumn:
+    """As numbers or truth values, if the model's categories are."""
+    kind = pd.api.types.infer_dtype(known, skipna=True)
+    dtypes = {"integer": np.int64, "boolean": bool, "floating": None, "mixed-integer-float": None}
+    if kind not in dtypes:
+        return TypedColumn(column)
+    assert column.table is not None
+    numbers = np.array([as_number(str(cell)) for cell in column.table])
+    return TypedColumn(replace(column, table=numbers), dtypes[kind])
+
+
+def _as_category(
+    column: ModelColumn, fitted: FittedType, gappy: bool, notices: list[str]
+) -> TypedColumn:
+    known = fitted.categories or list(column.codes)
+    if column.table is None:
+        if not known:
+            raise NeedsCodes(
+                f'The model does not name the categories of "{column.name}".', [column.name]
+            )
+        numbers = [as_number(str(one)) for one in known] if column.codes else known
+        return TypedColumn(column, pd.CategoricalDtype(numbers))  # type: ignore[arg-type]
+    column = replace(column, table=column.table.astype(object))
+    if known:
+        return TypedColumn(column.respelt(known, gappy, notices), pd.CategoricalDtype(known))  # type: ignore[arg-type]
+    return TypedColumn(replace(column, guessed=True), pd.CategoricalDtype(column.table[:-1]))  # type: ignore[index]
+
+
+def _answers(layout: Estimator, rows: np.ndarray) -> np.ndarray | None:
+    with suppress(Exception):  # the user's model may raise anything
+        values = layout.run(rows)
+        return np.asarray(layout.run_labels(rows) if values is None else values)
+    return None
+
+
+def _retype(
+    layout: Estimator,
+    at: int,
+    options: list[TypedColumn],
+    rows: np.ndarray,
+    schema: Schema,
+    notices: list[str],
+) -> None:
+    """A lenient encoder takes a column of the wrong type as all unknown, and then ignores it."""
+    first = layout.typed[at]
+    position = first.source.position
+    if first.settled or position is None:
+        return
+
+    def answers(typed: TypedColumn, cells: np.ndarray) -> np.ndarray | None:
+        layout.typed[at], trial = typed, np.tile(rows, (len(cells), 1))
+        trial[:, position] = cells.repeat(len(rows))
+        found = _answers(layout, trial)
+        return None if found is None else found.reshape(len(cells), -1)
+
+    feature = schema.features[position]
+    codes, chosen = np.arange(min(len(feature.values), 100)), first
+    for typed in dict.fromkeys([first, *(one for one in options if not one.source.guessed)]):
+        if (found := answers(typed, codes)) is not None and (found != found[0]).any():
+            chosen = typed
+            break
+    gap = np.array([np.nan])
+    if feature.has_missing and chosen.source.text and answers(chosen, gap) is None:
+        # Its owner had to fill the gaps with a word, which it treats unlike one it never saw.
+        def with_word(word: str) -> TypedColumn:
+            return replace(chosen, source=_with_gap(chosen.source, (word,)))
+
+        spellings = (form(word) for word in GAP_SPELLINGS for form in (str, str.title, str.upper))
+        words = [word for word in dict.fromkeys([*spellings, "NaN"]) if word not in feature.values]
+        if (unseen := answers(with_word("never seen"), gap)) is not None:
+            known = (
+                one for one in words if not np.array_equal(answers(with_word(one), gap), unseen)
+            )  # type: ignore[arg-type]
+            chosen = with_word(word := next(known, "nan"))
+            notices.append(f'A missing cell of "{feature.name}" is given as "{word}".')
+    layout.typed[at] = chosen

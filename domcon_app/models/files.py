@@ -1,0 +1,50 @@
+"""The user's model file. Opening one never runs code from it."""
+
+from pathlib import Path
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.models import boosters
+from domcon_app.models.matching import best_match
+from domcon_app.models.model import Model, ModelSettings, labels_of
+
+# Protocol buffers end here.
+LARGEST_FILE = 2**31
+
+
+def open_model(
+    path: str | Path,
+    train: Dataset,
+    settings: ModelSettings = ModelSettings(),
+    progress: Progress = quiet,
+) -> Model:
+    file = Path(path)
+    try:
+        if not file.is_file() or file.stat().st_size >= LARGEST_FILE:
+            raise DomconError(f"There is no model file of under 2 GB at {path}.")
+        raw = file.read_bytes()
+    except OSError as error:
+        raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
+    return model_in(raw, file.name, train, settings, progress)
+
+
+def model_in(
+    raw: bytes,
+    name: str,
+    train: Dataset,
+    settings: ModelSettings = ModelSettings(),
+    progress: Progress = quiet,
+) -> Model:
+    labels_of(train)
+    progress(0.0, "Opening the model")
+    if (kind := boosters.kind_of_file(raw)) is not None:
+        from domcon_app.models.boosters.trial import load
+        from domcon_app.models.estimator import estimator_layouts
+
+        layouts = estimator_layouts(load(kind, raw, name, progress), name, train, settings)
+    else:
+        from domcon_app.models.onnx_model import onnx_layouts
+
+        layouts = onnx_layouts(raw, name, train, settings)
+    return best_match(layouts, train, settings, progress)

@@ -1,0 +1,164 @@
+"""From the possible layouts of the user's model to the one model that is audited."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress
+from domcon_app.common.wording import quoted
+from domcon_app.data.dataset import Dataset
+from domcon_app.models.cutoff import Thresholded, positive_class, with_cutoff
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.guesses import check_codes, check_order
+from domcon_app.models.model import Cutoff, Model, ModelSettings, NeedsColumns, labels_of
+from domcon_app.models.network import layer_scores, placed, rounding, then
+from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.user_model import UserModel
+
+PROBE_ROWS, CODE_ROWS = 1000, 5000
+# The basis that layers are read from has about this many rows and columns at most.
+WIDEST_BASIS = 4000
+
+
+def sample_of(train: Dataset, size: int = PROBE_ROWS) -> Dataset:
+    labels_of(train)
+    return train.take(np.random.default_rng(0).permutation(len(train))[:size])
+
+
+def best_match(
+    layouts: Sequence[UserModel], train: Dataset, settings: ModelSettings, progress: Progress
+) -> Model:
+    """The layout under which the model is right most often, with its decision rule."""
+    sample, encoding = sample_of(train), Encoding.fit(train)
+    matched, errors = [], []
+    for number, own in enumerate(layouts):
+        progress(number / len(layouts), "Matching the model to the table")
+        try:
+            own.match(encoding, sample, settings)
+            _orient(own, settings)
+            model = _decided(own, train, settings)
+            matched.append(
+                (float(np.mean(model.predict(sample.rows) == sample.labels)), own, model)
+            )
+        except DomconError as error:
+            errors.append(error)
+    if not matched:
+        # A fault found after the model ran says more than one from a layout that did not fit.
+        raise next((error for error in errors if error.__cause__ is None), errors[0])
+    accuracy, own, model = max(matched, key=lambda one: one[0])
+    guessed = sorted({one.position or 0 for one in own.columns if one.guessed})
+    useless = accuracy <= np.bincount(labels_of(sample)).max() / len(sample)
+    if own.unnamed and own.raw and not settings.columns:
+        check_order(model, sample)
+        if own.must_fit and useless:
+            raise NeedsColumns(
+                f"{own.name} does not name its columns, and in the table's order it does no better "
+                "than always giving the commonest class."
+            )
+    own.notices += own.guessed_classes
+    own.notices += check_codes(model, guessed, sample_of(train, CODE_ROWS) if guessed else sample)
+    if own.category_numbers:
+        own.notices += (
+            f"The model takes {quoted(own.category_numbers)} as categories, but the table is read "
+            "with numbers there, so attacks may try others. Set the kind to categorical.",
+        )
+    if useless:
+        own.notices += (
+            f"The model is right on only {accuracy:.0%} of training rows, no better than always "
+            "giving the commonest class. It is given real units: if it expects scaled numbers, "
+            "make the scaler part of the model.",
+        )
+    _adopt_layers(own)
+    return _decided(own, train, settings)
+
+
+def _orient(own: UserModel, settings: ModelSettings) -> None:
+    """A model's only score speaks for the positive class, where one is named."""
+    if not own.points:
+        return
+    schema = own.encoding.schema
+    if settings.positive is not None or settings.threshold is not None:
+        positive = schema.classes.index(positive_class(schema, settings.positive))
+        if own.own_classes is None and not own.labelled:
+            own.positions, own.guessed_classes = np.array([1 - positive, positive]), ()
+    elif not own.labelled and np.ptp(own.predict(own.probes)) == 0:
+        points = own.measure(own.probes, own.positions[1])
+        raise DomconError(
+            f"{own.name} gives one score, from {points.min():.4g} to {points.max():.4g} here. Set "
+            "the threshold, and the positive class that a score at or above it means.",
+            ("--threshold", "--positive"),
+        )
+
+
+def _decided(own: UserModel, train: Dataset, settings: ModelSettings) -> Model:
+    if settings.threshold is not None and not own.scored:
+        raise DomconError(f"{own.name} gives only a class, so it can take no threshold.")
+    return with_cutoff(_with_own_cutoff(own, train), train, settings.threshold, settings.positive)
+
+
+def _with_own_cutoff(own: UserModel, train: Dataset) -> Model:
+    """A cut-off that the model does not state is found from its answers, where they show one."""
+    classes = train.schema.classes
+    if own.stated_cutoff is not None and own.scored:
+        output, threshold = own.stated_cutoff
+        if own.points or 0 < threshold < 1:
+            own.follows_scores = False
+            cutoff = Cutoff(classes[own.positions[output]], threshold, own.points, own=True)
+            return Thresholded(own, cutoff, train)
+    if own.follows_scores or len(own.positions) != 2:
+        return own
+    positive = int(own.positions[1])
+    measure, reached = own.measure(own.probes, positive), own.predict(own.probes) == positive
+    low = float(measure[~reached].max(initial=-np.inf if own.points else 0.0))
+    high = float(measure[reached].min(initial=np.inf if own.points else 1.0))
+    if not 0 < high - low < np.inf:
+        return own
+    middle = (low + high) / 2
+    rounded = (round(middle, digits) for digits in range(-2, 17))
+    threshold = next((one for one in rounded if low < one <= high and one not in (0, 1)), middle)
+    own_cutoff = Cutoff(classes[positive], threshold, own.points, own=True)
+    return Thresholded(own, own_cutoff, train, exact=False)
+
+
+def _adopt_layers(own: UserModel) -> None:
+    """Take the model's layers, if it has any and they predict as the model itself does."""
+    encoding, width, schema = own.encoding, own.encoding.width, own.encoding.schema
+    # An encoding has one value for a feature's gaps, and a model may tell several kinds apart.
+    several = any(len(one.unknown) + one.has_blanks > 1 for one in schema.features if one.unknown)
+    if width > WIDEST_BASIS or several:
+        return
+    basis, owners = own.basis()
+    try:
+        layers = own.read_layers(basis, owners)
+    except Unreadable:
+        return
+    if max(2, len(layers[-1][1])) != len(own.positions):
+        return
+    yields = layers[0][0]
+    effects, fill = yields[:, 1:] - yields[:, :1], encoding.fill.copy()
+    for position, effect in zip(owners[width:], effects.T[width:], strict=True):
+        slope = effects[:, encoding.starts[position]]
+        share = effect @ slope / (slope @ slope or 1.0)
+        if np.allclose(effect, share * slope, rtol=1e-6, atol=1e-9):
+            fill[position] = encoding.offset[position] + share * encoding.scale[position]
+        elif schema.features[position].has_missing:
+            return
+        else:
+            own.fills[position] = fill[position]
+    encoding = replace(encoding, fill=fill)
+    layers = ((effects[:, :width], yields[:, 0]), *layers[1:])
+    layers = placed(layers, own.positions, len(schema.classes))
+    if not all(np.isfinite(array).all() for layer in layers for array in layer):
+        return
+    scores = layer_scores(layers, encoding, own.probes)
+    room = rounding(layers, encoding, own.precision, np.abs(encoding.encode(own.probes)))
+    if not own.agrees(own.probes, scores, room):
+        return
+    # ONNX keeps a two-class linear model's logit z as the scores -z and z.
+    scale = next((one for one in (1.0, 0.5) if own.gives(own.probes, scores * one)), None)
+    own.faithful = scale is not None
+    if own.follows_scores or (own.faithful and own.stated_cutoff is not None):
+        own.layers = then(layers, np.eye(len(schema.classes)) * (scale or 1.0))
+        own.encoding = encoding

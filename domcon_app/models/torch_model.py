@@ -1,0 +1,112 @@
+"""The user's torch module."""
+
+import copy
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import nn
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.dataset import Dataset
+from domcon_app.models.columns import ModelColumn, TableColumns, matrix
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Layers, ModelSettings
+from domcon_app.models.network import placed, then
+from domcon_app.models.relu_net import ReluNet
+from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.user_model import LEAST_PROBABILITY, UserModel
+
+
+class TorchModel(UserModel):
+    reads_gaps = False
+
+    def __init__(
+        self, module: nn.Module, name: str, columns: list[ModelColumn] | None, text: str
+    ) -> None:
+        self.name, self._module, self._columns = name, module, columns
+        self.columns = columns or ()
+        self.notices = (f"The module is given {text}.",)
+        tensors = (*module.parameters(), *module.buffers())
+        self._dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.float32)
+        self.precision = torch.finfo(self._dtype).eps / 2
+
+    def inputs(self, rows: np.ndarray) -> np.ndarray:
+        return self.encoding.encode(rows) if self._columns is None else matrix(self._columns, rows)
+
+    def run(self, rows: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            values = self._module(torch.tensor(self.inputs(rows), dtype=self._dtype))
+        return (values if values.dtype == torch.float32 else values.double()).numpy()
+
+    def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
+        yields = self.inputs(basis).T
+        layers: Layers = ((yields, np.zeros(len(yields))),)
+        steps = _steps(self._module)
+        if steps and type(steps[-1]) in (nn.Softmax, nn.LogSoftmax, nn.Sigmoid):
+            last = steps.pop()
+        else:
+            last = None
+        for step in steps:
+            width = len(layers[-1][1])
+            if type(step) is nn.ReLU:
+                layers = (*layers, (np.eye(width), np.zeros(width)))
+            elif type(step) in (nn.Linear, nn.BatchNorm1d):
+                with torch.no_grad():
+                    units = torch.tensor(np.eye(width + 1, width, -1))
+                    cells = copy.deepcopy(step).double()(units).numpy()
+                layers = then(layers, (cells[1:] - cells[0]).T, cells[0])
+            elif type(step) not in (nn.Identity, nn.Dropout, nn.Flatten):
+                raise Unreadable
+        if type(last) is nn.Sigmoid and len(layers[-1][1]) > 1:
+            raise Unreadable
+        (first, biases), later = layers[0], layers[1:]
+        return ((first + biases[:, None], np.zeros(len(biases))), *later)
+
+    @cached_property
+    def net(self) -> nn.Module:
+        if self.layers is not None:
+            return ReluNet(self.layers)
+        inputs = self.inputs(self.basis()[0][: self.encoding.width + 1])
+        before = ReluNet((((inputs[1:] - inputs[0]).T, inputs[0]),))
+        outputs, classes = len(self.positions), len(self.encoding.schema.classes)
+        after = ReluNet(placed(((np.eye(outputs), np.zeros(outputs)),), self.positions, classes))
+        double = copy.deepcopy(self._module).double()
+        return nn.Sequential(before, double, _Logits(self.gives_probabilities), after).eval()
+
+
+class _Logits(nn.Module):
+    def __init__(self, probabilities: bool) -> None:
+        super().__init__()
+        self.probabilities = probabilities
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        values = values.reshape(len(values), -1)
+        if values.shape[1] == 1:
+            both = [1 - values, values] if self.probabilities else [-values / 2, values / 2]
+            values = torch.hstack(both)
+        return values.clamp(min=LEAST_PROBABILITY).log() if self.probabilities else values
+
+
+def _steps(module: nn.Module) -> list[nn.Module]:
+    if type(module) is nn.Sequential:
+        return [step for child in module for step in _steps(child)]
+    return [module]
+
+
+def module_layouts(
+    module: nn.Module, name: str, train: Dataset, settings: ModelSettings, scaled: bool
+) -> list[UserModel]:
+    # A copy, so that the user's module keeps its mode, device and gradients.
+    try:
+        module = copy.deepcopy(module).cpu().eval()
+    except Exception as error:  # the module's own code may raise anything
+        raise DomconError(f"{name} cannot be copied ({error}). Export it as ONNX.") from error
+    for parameter in module.parameters():
+        parameter.requires_grad_(False)
+    if scaled:
+        width = Encoding.fit(train).width
+        return [TorchModel(module, name, None, f"{width} min-max scaled and one-hot inputs")]
+    first = _steps(module)[0]
+    layouts = TableColumns(train, settings).matrices(getattr(first, "in_features", None), name)
+    return [TorchModel(module, name, w, f"{text}, in real units") for text, w in layouts.items()]
