@@ -92,10 +92,14 @@ def budget_sweep(
             blind.attack(correct, [], within, part(step, 0, 0.4))
             ruled.offer(fell_to)
             # What stood with no rules in the way, or with a larger budget, is not tried again.
-            hopeful = (blind.broken | ruled.broken) & (fallen | (known is None or scale >= 1))
+            # But a feature that follows a formula can go further than its own budget allows.
+            hopeful = blind.broken | ruled.broken | bool(arena.reach.derived)
+            hopeful &= correct & (fallen | (known is None or scale >= 1))
             hints = [fell_to, blind.records]
             ruled.attack(hopeful, hints, within & ~fallen, part(step, 0.4, 1))
-            blind.offer(ruled.records)
+            # An attacker who need not keep the rules may still send what keeps them.
+            more = ruled.broken & ~blind.broken
+            blind.records[more], blind.broken[more] = ruled.records[more], True
         broken[point], without[point] = ruled.broken, blind.broken
         if within:
             found = ruled.finds(), blind.finds()

@@ -308,8 +308,8 @@ class Threat:
             blank_costs=np.where(np.isnan(given_costs), usual_costs, given_costs),
             max_cost=self.max_cost,
             ties=compile_ties(self.ties, schema),
-            floor=floor,
-            ceiling=ceiling,
+            floor=floor if self.limits else -np.inf,
+            ceiling=ceiling if self.limits else np.inf,
         )
 
 

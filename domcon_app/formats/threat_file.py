@@ -146,6 +146,13 @@ def threat_from_text(text: str, name: str = "the threat", schema: Schema | None 
                     limit.with_change(value) if key == "change" else replace(limit, **{key: value})
                 )
                 checked(Threat((limit,)))
+                if (
+                    key == "change"
+                    and not limit.unlimited
+                    and schema
+                    and schema[feature].categorical
+                ):
+                    raise DomconError(f'"{feature}" holds categories. List its moves under "to".')
         limits.append(limit)
     return replace(threat, limits=tuple(limits))
 

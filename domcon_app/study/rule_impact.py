@@ -168,9 +168,15 @@ def attacker_gains(
         gone = {rule.id for rule in rules}
         return replace(theory, entries=tuple(e for e in theory.entries if e.rule.id not in gone))
 
-    # A row that stands with no rules at all owes nothing to any of them.
-    lawless = arena.with_theory(replace(theory, entries=()))
-    fallen, records = break_rows(lawless, part(report, 0, 0.2), 3 * EFFORT_AGAIN, sparing=True)
+    # A row that stands with no rules at all, and with the formulas alone, owes nothing to a rule.
+    fallen, records = np.zeros(len(arena), dtype=bool), arena.rows.copy()
+    formulas = arena.reach.derived.formulas if arena.reach.derived else ()
+    for number, kept in enumerate(dict.fromkeys([formulas, ()])):
+        freer = arena.with_theory(without([e.rule for e in theory.entries if e.rule not in kept]))
+        within, rest = part(report, number / 10, (number + 1) / 10), ~fallen
+        fallen[rest], records[rest] = break_rows(
+            freer.take(rest), within, 3 * EFFORT_AGAIN, (), True
+        )
     rows = np.flatnonzero(fallen)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), ROWS_AGAIN)).astype(int)]
     arena, records = arena.take(rows), records[rows]

@@ -14,7 +14,7 @@ SCALES = (0, 0.5, 1, 2)
 
 @pytest.fixture(scope="module")
 def swept():
-    case = small_case(2)
+    case = small_case(0)
     headline, points = run_attack("aware", Arena.of(*case)), []
     known = headline.broken, headline.found
     return case, headline, points, budget_sweep(*case, SCALES, on_point=points.append, known=known)

@@ -97,6 +97,7 @@ def test_only_what_differs_from_the_defaults_is_written():
         ("features.size = { cost = nan }", "at features.size.cost: "),
         ("features.size = { to = ['x'] }", "at features.size.to: .* holds numbers"),
         ("features.kind = { to = ['z'] }", 'at features.kind.to: "kind" has no category "z"'),
+        ("features.kind = { change = 1 }", "at features.kind.change: .* holds categories"),
         ("to = ", "Cannot read t.toml as TOML: .*line 1"),
     ],
 )

@@ -11,6 +11,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.adversary.search import break_rows
+from domcon_app.adversary.sweep import budget_sweep
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.adversary.worst import worst_records
 from domcon_app.models.encoding import Encoding
@@ -166,3 +167,14 @@ def test_the_search_keeps_an_exact_methods_finds_and_leaves_its_proven_rows():
     result = run_attack("aware", arena, decided=Proof(status, found, 0.0))
     assert np.flatnonzero(result.broken).tolist() == [given] and not result.broken[proven]
     np.testing.assert_array_equal(result.found[given], plain.found[given])
+
+
+def test_the_sweep_counts_what_only_a_following_feature_can_reach():
+    model, theory, data = case()
+    threat = Threat((Limit("size"), Limit("count")), share=0.25, others="fixed")
+    sweep = budget_sweep(model, theory, threat, data, data.take(np.arange(24)), (1,))
+    arena = Arena.of(model, theory, threat, data, data.take(np.arange(24)))
+    ruled = np.isfinite(fewest_changes(arena))
+    free = np.isfinite(fewest_changes(arena.with_theory(replace(theory, entries=()))))
+    assert (ruled & ~free).any() and sweep.broken[0].tolist() == ruled.tolist()
+    assert sweep.broken_without[0].tolist() == (ruled | free).tolist()
