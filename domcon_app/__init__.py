@@ -11,10 +11,19 @@ from domcon_app.common.version import __version__
 
 _API = {
     "api.tables": ("inspect", "read"),
-    "api.theories": ("check", "diff", "export", "learn", "project", "rules", "with_rules"),
-    "api.audits": ("AuditResult", "audit"),
+    "api.theories": (
+        "check",
+        "diff",
+        "export",
+        "learn",
+        "project",
+        "rules",
+        "save_theory",
+        "with_rules",
+    ),
+    "api.audits": ("AuditResult", "audit", "compare", "load_threat"),
     "adversary.threat": ("Limit", "Threat"),
-    "formats.theory_file": ("load_theory", "save_theory"),
+    "formats.theory_file": ("load_theory",),
     "theory.theory": ("Theory",),
 }
 _HOMES = {name: module for module, names in _API.items() for name in names}

@@ -30,4 +30,4 @@ def real_data():
     return Path(folder)
 
 
-pytest_plugins = ["tests.studies"]
+pytest_plugins = ["tests.studies", "tests.formats.exports.engines"]

@@ -1,11 +1,10 @@
 """Learning, listing, checking, projecting and exporting rules. None of it loads torch."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from domcon_app.api.tables import Data, dataset_of, names_of, options_of, source_of
@@ -14,14 +13,16 @@ from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import frame_like
-from domcon_app.formats.theory_file import load_theory
+from domcon_app.formats import theory_file
+from domcon_app.study.overwriting import require_replaceable, require_theory_kept
 from domcon_app.study.repaired import repaired
 from domcon_app.theory import learners
 from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.diff import diff as compare_theories
+from domcon_app.theory.groups import group_ids
 from domcon_app.theory.language import parse, sentence, tag
-from domcon_app.theory.sources import read_to_check
-from domcon_app.theory.theory import LearnSettings, Theory, Verdict
+from domcon_app.theory.sources import read_to_check, verdict_frame
+from domcon_app.theory.theory import Evidence, LearnSettings, Theory, Verdict
 from domcon_app.theory.verdicts import Ruling, apply_rulings
 
 TheoryOrFile = Theory | Path | str
@@ -36,12 +37,13 @@ def learn(
     budget: float = 0.01,
     k: int = 1,
     seed: int = 0,
+    habits: bool = False,
     progress: Progress = quiet,
 ) -> Theory:
     """Learn from all the rows. `budget` is the share of unseen real rows that may be rejected."""
     settings = LearnSettings(method=method, budget=budget, k=k, seed=seed)
     table = dataset_of(data, options_of(label, features), part(progress, 0, 0.2))
-    return learners.learn(table, settings, part(progress, 0.2, 1))
+    return replace(learners.learn(table, settings, part(progress, 0.2, 1)), habits=habits)
 
 
 def rules(theory: TheoryOrFile) -> pd.DataFrame:
@@ -54,36 +56,30 @@ def with_rules(
 ) -> Theory:
     """The theory with rules accepted or rejected. Each is an id, or a sentence, old or new."""
     theory = theory_of(theory)
-    rulings = []
     said: dict[Verdict, Sequence[str]] = {"accepted": accept, "rejected": reject}
+    named = {sentence(entry.rule, theory.schema): entry.rule for entry in theory.entries}
+    named |= {entry.rule.id: entry.rule for entry in theory.entries}
     for verdict, texts in said.items():
         for text in names_of(texts):
-            rule = theory.by_id[text].rule if text in theory.by_id else parse(text, theory.schema)
+            rule = named.get(text) or parse(text, theory.schema, beside=theory.own_formulas)
             known = theory.by_id.get(rule.id)
-            rulings.append(Ruling(rule, verdict, known.note if known else "", not known))
-    return apply_rulings(theory, rulings)
+            ruling = Ruling(rule, verdict, known.note if known else "", not known)
+            theory = apply_rulings(theory, [ruling])
+    return theory
 
 
 def check(theory: TheoryOrFile, data: Data, *, progress: Progress = quiet) -> pd.DataFrame:
     """For each row: whether it is `valid`, and the ids and sentences of the rules it breaks."""
     theory = theory_of(theory)
     table = _read_like(theory, data, part(progress, 0, 0.5))
-    checked = theory.check(table, part(progress, 0.5, 1))
-    texts = {rule.id: sentence(rule, theory.schema) for rule in checked.rules}
-    ids: list[tuple[str, ...]] = [()] * len(table)
-    for row in checked.rejected:
-        ids[row] = tuple(rule.id for rule in checked.rules_of(row))
-    reasons = [tuple(texts[one] for one in own) for own in ids]
-    columns = {"valid": checked.valid, "rules": ids, "reasons": reasons}
-    return pd.DataFrame(columns, index=_index(data, table))
+    return _indexed(verdict_frame(theory, table, part(progress, 0.5, 1)), data)
 
 
 def project(theory: TheoryOrFile, data: Data, *, progress: Progress = quiet) -> pd.DataFrame:
     """Each row's nearest valid record, in order, with a `status` column."""
     theory = theory_of(theory)
     table = _read_like(theory, data, part(progress, 0, 0.1))
-    frame, _ = repaired(theory, table, part(progress, 0.1, 1))
-    return frame.set_axis(_index(data, table))
+    return _indexed(repaired(theory, table, part(progress, 0.1, 1))[0], data)
 
 
 def export(
@@ -93,13 +89,26 @@ def export(
     *,
     dialect: str = "sqlite",
     table: str = "data",
+    habits: bool | None = None,
+    accepted_only: bool | None = None,
+    force: bool = False,
 ) -> tuple[str, ...]:
     """Write the rules for another tool. Returns notices of what the format cannot hold."""
     from domcon_app.formats import exports
 
-    loaded = theory_of(theory)
+    switches = {"habits": habits, "accepted_only": accepted_only}
+    given: dict[str, Any] = {name: on for name, on in switches.items() if on is not None}
+    loaded = replace(theory_of(theory), **given)
     refuse_overwrite(path, [] if isinstance(theory, Theory) else [theory])
+    kind = f"an earlier {format} export"
+    require_replaceable(path, kind, lambda there: exports.is_export(there, format), force)
     return exports.export(loaded, format, path, dialect=dialect, table=table)
+
+
+def save_theory(theory: Theory, path: str | Path, *, force: bool = False) -> None:
+    """Write a theory file. It replaces only a theory, whose verdicts and notes it must cover."""
+    require_theory_kept(theory, path, force)
+    theory_file.save_theory(theory, path)
 
 
 def diff(old: TheoryOrFile, new: TheoryOrFile) -> TheoryDiff:
@@ -110,24 +119,35 @@ def diff(old: TheoryOrFile, new: TheoryOrFile) -> TheoryDiff:
 def theory_of(theory: TheoryOrFile) -> Theory:
     if not isinstance(theory, TheoryOrFile):
         raise DomconError(f"The theory must be a Theory or a file, not {type(theory).__name__}.")
-    return theory if isinstance(theory, Theory) else load_theory(theory)
+    return theory if isinstance(theory, Theory) else theory_file.load_theory(theory)
 
 
 def listed(theory: Theory) -> list[dict[str, Any]]:
+    groups = group_ids(theory)
     return [
         {
             "id": entry.rule.id,
             "text": sentence(entry.rule, theory.schema),
             "features": list(entry.rule.features),
+            "kind": entry.rule.kind,
+            "defines": entry.rule.defines,
+            "grade": entry.grade,
+            "reason": entry.reason,
+            "group": groups[entry.rule.id],
             "enforced": entry.enforced,
             "origin": entry.origin,
             "tag": tag(entry.rule, theory.schema),
             "verdict": entry.verdict,
             "note": entry.note,
-            **asdict(entry.evidence),
+            **_figures(entry.evidence),
         }
         for entry in theory.entries
     ]
+
+
+def _figures(evidence: Evidence) -> dict[str, Any]:
+    figures = asdict(evidence)
+    return figures if figures.pop("measured") else dict.fromkeys(figures)
 
 
 def _read_like(theory: Theory, data: Data, progress: Progress) -> Dataset:
@@ -136,8 +156,6 @@ def _read_like(theory: Theory, data: Data, progress: Progress) -> Dataset:
     return read_to_check(theory, source_of(data), progress)
 
 
-def _index(data: Data, table: Dataset) -> pd.Index:
-    """A DataFrame's own index, or a file's row numbers."""
-    if isinstance(data, pd.DataFrame):
-        return data.index[np.asarray(table.source_rows) - 1]
-    return pd.Index(table.source_rows, name="row")
+def _indexed(frame: pd.DataFrame, data: Data) -> pd.DataFrame:
+    """On a DataFrame's own index, in place of row numbers."""
+    return frame.set_axis(data.index[frame.index - 1]) if isinstance(data, pd.DataFrame) else frame

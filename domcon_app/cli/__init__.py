@@ -16,8 +16,9 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments == ["--version"]:
         print(f"domcon {__version__}")
         return
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     # Collecting garbage on the way out takes a tenth of a short command's time, and gains nothing.
     atexit.register(gc.freeze)
     try:
@@ -30,7 +31,7 @@ def main(arguments: list[str] | None = None) -> None:
 
         run(arguments)
     except DomconError as error:
-        print(f"domcon: {error}", file=sys.stderr)
+        print(f"domcon: {error.for_command}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except Exception:
         # Python's own status for this is 1, which would read as "check rejected rows".

@@ -1,16 +1,22 @@
-"""The commands that attack a model: audit and reproduce."""
+"""The commands that attack a model: audit, compare and reproduce."""
 
-from dataclasses import asdict, replace
+import sys
+from dataclasses import asdict, fields
+from os.path import lexists
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from domcon_app.cli.options import Json, names, option, reads_table
+from domcon_app.cli.options import Force, Json, listed, names, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import part
-from domcon_app.study import stages
+
+if TYPE_CHECKING:
+    from domcon_app.study.audit import Audit
+
+SHOWN_ROWS = 20
 
 
 def flag(help: str, name: str) -> Any:
@@ -25,15 +31,28 @@ def audit(
         list[str] | None,
         typer.Argument(metavar="[DATA]...", help="Files, a catalogue name or a project."),
     ] = None,
-    test: Annotated[str | None, option("A file of test rows.", "FILE")] = None,
+    test: Annotated[str | None, option("The test rows. Your own model needs them.", "FILE")] = None,
     preset: Annotated[str | None, option("paper: the paper's method.", "NAME")] = None,
     theory: Annotated[Path | None, option("Use these rules; learn none.", "FILE")] = None,
-    model: Annotated[
-        str | None, option("mlp, lr, svm, forest, boosting or an ONNX file.", "KIND-OR-FILE")
+    habits: Annotated[
+        bool | None, flag("Enforce the learned habits too.", "--habits/--no-habits")
     ] = None,
-    attack: Annotated[str | None, option("Default: pgd,csp,aware.", "A,B")] = None,
+    accepted_only: Annotated[
+        bool | None, flag("Enforce accepted rules alone.", "--accepted-only")
+    ] = None,
+    model: Annotated[
+        str | None,
+        option("mlp, lr, svm, forest, boosting, or a file of your model.", "KIND-OR-FILE"),
+    ] = None,
+    threshold: Annotated[float | None, option("The model's cut-off.", "P")] = None,
+    positive: Annotated[str | None, option("The class from the cut-off up.", "CLASS")] = None,
+    columns: Annotated[str | None, option("The model's inputs, in order.", "A,B")] = None,
+    codes: Annotated[
+        list[str] | None, option("A column's categories in the model's order.", "NAME=A,B")
+    ] = None,
+    harden: Annotated[bool, flag("Retrain on valid attacks first.", "--harden")] = False,
+    threat: Annotated[Path | None, option("A threat file.", "FILE.toml")] = None,
     fixed: Annotated[str | None, option("Features that may not change.", "A,B")] = None,
-    protected: Annotated[str | None, option("Features whose change is counted.", "A,B")] = None,
     metadata: Annotated[Path | None, option("Limits in TabularBench's layout.", "CSV")] = None,
     change: Annotated[
         float | None, option("A number's largest change, as a share of its range.", "SHARE")
@@ -42,68 +61,74 @@ def audit(
     max_categories: Annotated[int | None, option("The most categories changed.", "N")] = None,
     from_class: Annotated[str | None, option("Attack rows of this class only.", "CLASS")] = None,
     to_class: Annotated[str | None, option("The class the attacker wants.", "CLASS")] = None,
-    no_class_bounds: Annotated[
-        bool, flag("Let a row leave what was seen in its class.", "--no-class-bounds")
-    ] = False,
+    class_bounds: Annotated[
+        bool | None,
+        flag("A row keeps to what was seen in its class.", "--class-bounds/--no-class-bounds"),
+    ] = None,
+    attack: Annotated[str | None, option("Default: pgd,csp,aware.", "A,B")] = None,
     enforce: Annotated[bool, flag("PGD and CSP keep the rules at each step.", "--enforce")] = False,
     rows: Annotated[int | None, option("How many test rows to attack. Default: 1000.", "N")] = None,
-    prove: Annotated[bool, flag("Prove rows safe where possible.", "--prove")] = False,
-    proof_seconds: Annotated[float | None, option("The proof's time. Default: 60.", "S")] = None,
-    harden: Annotated[bool, flag("Retrain on valid attacks first.", "--harden")] = False,
+    prove: Annotated[bool, flag("Spend more time on the proof.", "--prove")] = False,
+    proof_seconds: Annotated[float | None, option("That time. Default: 60.", "S")] = None,
+    remedies: Annotated[bool, flag("Measure what to fix.", "--remedies/--no-remedies")] = True,
+    protected: Annotated[str | None, option("Features whose change is counted.", "A,B")] = None,
+    amounts: Annotated[
+        str | None, option("The column that exposure is counted in.", "NAME")
+    ] = None,
+    keep: Annotated[str | None, option("Set-aside columns to copy into outputs.", "A,B")] = None,
+    fail_under: Annotated[
+        float | None, option("Exit with 1 if robust accuracy is lower.", "SHARE")
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.", metavar="N")] = None,
     project: Annotated[Path | None, option("Also save a project for the window.", "FILE")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Learn rules, train or take a model, attack it, and write a report. Default DATA: flows."""
-    from domcon_app.api import audits
-    from domcon_app.common.files import PROJECT_SUFFIX
+    given = dict(locals())
+    from domcon_app.api.audits import AuditResult, carry_out
+    from domcon_app.api.options import AuditOptions, workspace_for
+    from domcon_app.common.files import PROJECT_SUFFIX, expanded
     from domcon_app.data.source import Source
+    from domcon_app.study import stages
     from domcon_app.study.project import save_project
 
-    if project is not None and (project.exists() or project.suffix != PROJECT_SUFFIX):
+    if project is not None and (
+        project.suffix != PROJECT_SUFFIX or (lexists(project) and not force)
+    ):
         raise DomconError(f"--project needs the name of a new file that ends in {PROJECT_SUFFIX}.")
-    if proof_seconds is not None and not proof_seconds > 0:
-        raise DomconError("--proof-seconds must be a number above 0.")
-    source = Source(tuple(data or ["flows"]), test, reading)
-    asked: dict[str, Any] = {
-        "share": change,
-        "max_features": max_features,
-        "max_categories": max_categories,
-        "source_class": from_class,
-        "target_class": to_class,
-        "class_bounds": False if no_class_bounds else None,
-    }
+    given |= {name: names(given[name]) for name in ("fixed", "protected", "keep", "columns")}
+    given |= {"attacks": names(attack), "codes": listed("--codes", codes)}
+    options = AuditOptions(
+        **{f.name: given[f.name] for f in fields(AuditOptions) if f.name in given}
+    )
+    source = Source(tuple(expanded(data or ["flows"])), options=reading)
     with progress_bar() as progress:
-        opened = part(progress, 0, 0.05)
-        work = audits.start(source, reading, preset, theory, seed, opened)
-        table, study = work.result(stages.TABLE), work.study
-        notify(notice.text for notice in table.notices)
-        threat = replace(study.threat, **{key: v for key, v in asked.items() if v is not None})
-        if metadata is not None:
-            from domcon_app.adversary.metadata import read_metadata
-
-            threat, notices = read_metadata(metadata, table.schema, threat)
-            notify(notices)
-        work = work.changed(
-            threat=threat,
-            protected=tuple(table.schema[name].name for name in names(protected))
-            or study.protected,
-            attack=replace(study.attack, enforce=enforce or study.attack.enforce),
-            proof_seconds=proof_seconds or study.proof_seconds,
-        )
-        work = audits.with_model(work, model, opened)
-        work = audits.with_attacks(work, names(attack), names(fixed), rows, prove, harden)
-        result = audits.AuditResult(work, tuple(one for one in (theory, metadata) if one))
-        result.outputs(output)
-        audits.carry_out(work, part(progress, 0.05, 0.95))
-        result.save(output, part(progress, 0.95, 1))
+        work, notices = workspace_for(source, options, part(progress, 0, 0.05))
+        notify([*(notice.for_command for notice in work.result(stages.TABLE).notices), *notices])
+        result = AuditResult(work, options)
+        result.folder(output, force)
+        carry_out(work, options, part(progress, 0.05, 0.95))
+        result.save(output, part(progress, 0.95, 1), force=force)
         if project is not None:
+            work.remember()
             save_project(work, project)
     found = work.result(stages.AUDIT)
     notify([*result.theory.provenance.notices, *found.notices])
     if as_json:
-        return print_json(result.results)
-    print(f"{found.arena.model.name} on {table.name}, {len(found.attacked):,} rows attacked.\n")
+        print_json(result.results)
+    else:
+        _print_audit(found)
+        print(f"\nThe report is {output / 'report.html'}")
+    if not result.passed:
+        robust = found.robust.mean()
+        print(f"Failed: robust accuracy {robust:.2%} is under {fail_under:.2%}.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _print_audit(found: "Audit") -> None:
+    name, attacked = found.arena.model.name, found.attacked
+    print(f"{name} on {attacked.name}, {len(attacked):,} rows attacked.\n")
     print_table(
         ("Attacker", "Accuracy", "95% interval"),
         (
@@ -113,7 +138,30 @@ def audit(
     )
     if found.proof is not None:
         print("\nRobust accuracy lies between {:.1%} and {:.1%}.".format(*found.bracket))
-    print(f"\nThe report is {output / 'report.html'}")
+
+
+def compare(
+    old: Annotated[Path, typer.Argument(metavar="OLD_DIR", help="The folder of an audit.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW_DIR", help="That of a later one.")],
+    as_json: Json = False,
+) -> None:
+    """Hold two audits of the same rows against each other. Exits with 1 if the new is worse."""
+    from domcon_app.api.audits import compare
+
+    found = compare(old, new)
+    if as_json:
+        keys = "rows newly_broken newly_safe verdict p_value recipes_came recipes_gone"
+        print_json({key: getattr(found, key) for key in keys.split()})
+    else:
+        print(found.summary)
+        for title, rows in (("broken", found.newly_broken), ("safe", found.newly_safe)):
+            if rows:
+                more = ", … (--json lists them all)" * (len(rows) > SHOWN_ROWS)
+                print(f"Newly {title} rows: {', '.join(map(str, rows[:SHOWN_ROWS]))}{more}")
+        for title, recipes in (("New", found.recipes_came), ("Gone", found.recipes_gone)):
+            for text in recipes:
+                print(f"{title} recipe: {text}")
+    raise typer.Exit(int(found.verdict == "worse"))
 
 
 def reproduce(

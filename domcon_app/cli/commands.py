@@ -1,12 +1,16 @@
 """The list of commands, and which of them a command line means."""
 
+from collections import Counter
 from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from domcon_app.cli import audits, tables, theories, window
+from domcon_app.common.errors import DomconError
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "inspect": tables.inspect,
@@ -17,6 +21,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "export": theories.export,
     "diff": theories.diff,
     "audit": audits.audit,
+    "compare": audits.compare,
     "reproduce": audits.reproduce,
     "open": window.open_window,
 }
@@ -29,8 +34,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An option that takes one value is refused a second: the last would win unseen."""
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                raise DomconError(f"{max(option.opts, key=len)} is given twice. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=Command)(_command)
 
 
 def _is_command(word: str) -> bool:

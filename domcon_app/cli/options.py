@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import expanded
 
 if TYPE_CHECKING:
     from domcon_app.data.source import ReadOptions
 
 Files = Annotated[
-    list[str], typer.Argument(metavar="DATA...", help="Files read as one, or a catalogue name.")
+    list[str],
+    typer.Argument(
+        metavar="DATA...", help="Files read as one, or a catalogue name.", callback=expanded
+    ),
 ]
 TheoryFile = Annotated[Path, typer.Argument(metavar="THEORY", help="A theory file.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file of another kind, too.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
 
@@ -41,10 +46,13 @@ def _reading(
     decimal: Annotated[str | None, option("The decimal mark.", "SIGN")] = None,
     sheet: Annotated[str | None, option("The sheet of a workbook.", "NAME")] = None,
     kind: Annotated[list[str] | None, option("categorical, integer or real.", "NAME=KIND")] = None,
+    unknown: Annotated[
+        list[str] | None, option("A column's codes for unknown, or none.", "NAME=A,B")
+    ] = None,
     role: Annotated[list[str] | None, option("feature, label or ignored.", "NAME=ROLE")] = None,
 ) -> "ReadOptions":
     from domcon_app.data.schema import Kind
-    from domcon_app.data.source import ReadOptions, Role
+    from domcon_app.data.source import ReadOptions, Role, codes_from
 
     if no_label and label is not None:
         raise DomconError("Give --label or --no-label, not both.")
@@ -52,13 +60,23 @@ def _reading(
         label=label,
         no_label=no_label,
         features=names(features),
-        separator={"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator),
+        separator=separator,
         header_row=header_row,
         decimal=decimal,
         sheet=sheet,
         kinds=_pairs("--kind", kind, get_args(Kind)),
+        unknown=tuple(
+            (name, codes_from(",".join(own))) for name, own in listed("--unknown", unknown).items()
+        ),
         roles=_pairs("--role", role, get_args(Role)),
     )
+
+
+def listed(flag: str, texts: list[str] | None) -> dict[str, tuple[str, ...]]:
+    """Options of the form NAME=A,B."""
+    if wrong := [text for text in texts or () if "=" not in text[1:]]:
+        raise DomconError(f'{flag} "{wrong[0]}" should be a column, then =, then its values.')
+    return {name: names(own) for name, _, own in (text.partition("=") for text in texts or ())}
 
 
 def _pairs(flag: str, texts: list[str] | None, choices: tuple[str, ...]) -> Any:

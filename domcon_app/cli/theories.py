@@ -1,12 +1,12 @@
 """The commands on theories: learn, rules, export and diff."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from domcon_app.cli.options import Files, Json, Output, TheoryFile, option, reads_table
+from domcon_app.cli.options import Files, Force, Json, Output, TheoryFile, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.wording import counted
@@ -22,6 +22,8 @@ def learn(
     k: Annotated[int, typer.Option("--k", help="Valiant: the most values in a literal.")] = 1,
     bins: Annotated[int, typer.Option(help="Valiant: the most bins of a number.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="The same seed, the same result.")] = 0,
+    habits: Annotated[bool, option("Enforce the habits too.", None, "--habits")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Learn rules from all the rows of a table.
@@ -31,19 +33,19 @@ def learn(
     from domcon_app.data.load import input_files
     from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import save_theory
-    from domcon_app.study.earlier_verdicts import rulings_in, with_earlier_verdicts
+    from domcon_app.study.overwriting import earlier_theory, with_earlier_verdicts
     from domcon_app.theory.sources import learn_from
     from domcon_app.theory.theory import LearnSettings
 
     source = Source(tuple(data), options=reading)
     refuse_overwrite(output, input_files(source))
-    rulings_in(output)  # a damaged theory there is refused before the work, not after it
+    earlier_theory(output, force)  # another file there is refused before the work, not after it
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
     with progress_bar() as progress:
         learned = learn_from(source, settings, progress)
-    theory, carried = with_earlier_verdicts(learned.theory, output)
+    theory, kept = with_earlier_verdicts(replace(learned.theory, habits=habits), output, force)
     save_theory(theory, output)
-    notify([*(notice.text for notice in learned.notices), *theory.provenance.notices, *carried])
+    notify([*(notice.for_command for notice in learned.notices), *theory.provenance.notices, *kept])
     rows, rules = theory.provenance.rows, len(theory.enforced)
     off = len(theory.entries) - rules
     if as_json:
@@ -72,13 +74,16 @@ def rules(
     if as_json:
         return print_json(lines)
     print_table(
-        ("Id", "Enforced", "Applies to", "Exceptions", "Rule"),
+        ("Id", "Grade", "Enforced", "Applies to", "Exceptions", "Rule"),
         (
             (
                 line["id"],
+                line["grade"],
                 "yes" if line["enforced"] else "no",
-                f"{line['support']:,}",
-                f"{line['exceptions']:,}",
+                *(
+                    "not measured" if line[key] is None else f"{line[key]:,}"
+                    for key in ("support", "exceptions")
+                ),
                 line["text"],
             )
             for line in lines
@@ -94,12 +99,28 @@ def export(
         str, typer.Option(help="SQL: sqlite, duckdb, postgres or spark.")
     ] = "sqlite",
     table: Annotated[str, typer.Option(help="SQL: the table to query.")] = "data",
+    habits: Annotated[
+        bool | None, option("With the learned habits too.", None, "--habits/--no-habits")
+    ] = None,
+    accepted_only: Annotated[
+        bool | None, option("With accepted rules alone.", None, "--accepted-only")
+    ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a theory's rules for another tool."""
     from domcon_app.api import theories
 
-    notices = theories.export(theory, format, output, dialect=dialect, table=table)
+    notices = theories.export(
+        theory,
+        format,
+        output,
+        dialect=dialect,
+        table=table,
+        habits=habits,
+        accepted_only=accepted_only,
+        force=force,
+    )
     notify(notices)
     if as_json:
         return print_json({"format": format, "file": str(output), "notices": notices})

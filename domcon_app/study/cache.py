@@ -30,6 +30,10 @@ class Cache:
         """By stage, the study for which it last had a result: what stays on show when stale."""
         self.version = 0
         """Rises with each result. Until it does, a study's keys stay as they are."""
+        self.runs: tuple[Any, ...] = ()
+        """The audits that were finished, in brief. Undo does not take them back."""
+        self.noted = ""
+        """The key of the audit that the last of them stands for."""
         self.evidence: dict[str, Evidence] = {}
         """For the rules that no learner measured, by table and rule."""
 

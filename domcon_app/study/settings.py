@@ -10,7 +10,7 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.data.source import Source
 from domcon_app.models.model import ModelSettings
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.theory import Entry, LearnSettings, Verdict
+from domcon_app.theory.theory import Entry, LearnSettings, Signature, Verdict
 from domcon_app.theory.verdicts import Ruling
 
 DEFAULT_ATTACKS = ("pgd", "csp", "aware")
@@ -45,7 +45,15 @@ class Study:
     source: Source | None = None
     fingerprint: str = ""
     """Of the table as it was last read. Results hang on this, so a moved file keeps them."""
+    held_out: bool = False
+    """The test rows are new to a model of the user's: they came apart, or the user has said so."""
     seed: int = 0
+    keep: tuple[str, ...] = ()
+    """The set-aside columns that are copied into outputs."""
+    amounts: str | None = None
+    """The column of amounts that exposure is counted in."""
+    monitored: Source | None = None
+    """The later table that the Monitor page checks."""
     protected: tuple[str, ...] | None = None
     """Features whose change is counted against an attack; None leaves them to the table."""
 
@@ -56,6 +64,10 @@ class Study:
     retracted: tuple[int, ...] = ()
     """Positions in the table of the rows that rules are no longer learned from."""
     rulings: tuple[Ruling, ...] = ()
+    habits: bool | None = None
+    """Whether the learned habits are enforced too; None leaves it to the theory."""
+    accepted_only: bool = False
+    signature: Signature | None = None
 
     model: ModelSettings = ModelSettings()
     model_fingerprint: str = ""

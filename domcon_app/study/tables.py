@@ -7,20 +7,47 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from domcon_app.adversary.arena import class_index
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import is_file
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import concat, frame_like
 from domcon_app.data.load import load
 from domcon_app.data.schema import Schema
-from domcon_app.data.source import ReadOptions, Role, Source
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.study.settings import Absorbed, Study, digest
 
 
 class DataChanged(DomconError):
     """The study's file is gone, or no longer holds the table that the results came from."""
+
+
+class NeedsTestRows(DomconError):
+    """The user's model may have been trained on the very rows that would be attacked."""
+
+
+def require_test_rows(study: Study) -> None:
+    if study.model_fingerprint and not study.held_out:
+        raise NeedsTestRows(
+            "Your own model needs test rows that it was not trained on, or its figures would"
+            " flatter it. Give those rows as the test table. If it has seen none of this table,"
+            " give the table itself.",
+            ["--test"],
+        )
+
+
+def read(source: Source, progress: Progress) -> Dataset:
+    """A table that is named as its own test file is read once, to be split as usual."""
+    files = {Path(file).expanduser().resolve() for file in source.files}
+    if source.test_file is not None and Path(source.test_file).expanduser().resolve() in files:
+        if len(files) > 1:
+            raise DomconError(
+                f"{source.test_file} is given both among the data files and as the test table."
+                " Leave it out of the data files."
+            )
+        source = replace(source, test_file=None)
+    return load(source, progress)
 
 
 def identity(table: Dataset) -> str:
@@ -35,7 +62,7 @@ def read_again(study: Study, progress: Progress) -> Dataset:
         raise DomconError("Open a table first.")
     names = ", ".join(study.source.files)
     try:
-        table = load(study.source, progress)
+        table = read(study.source, progress)
     except DomconError as error:
         raise DataChanged(f"The data of this project cannot be read. {error}") from error
     if identity(table) != study.fingerprint:
@@ -44,14 +71,7 @@ def read_again(study: Study, progress: Progress) -> Dataset:
 
 
 def read_for(options: ReadOptions, schema: Schema) -> ReadOptions:
-    """The options, set to read the label and each column's kind as a given theory knows them."""
-    plain = [feature for feature in schema.features if not feature.one_hot]
-    kinds = {f.name: f.kind for f in plain if f.categorical} | dict(options.kinds)
-    roles: dict[str, Role] = {f.name: "feature" for f in plain}
-    roles.update(options.roles)
-    chosen = options.label is not None or options.no_label or "label" in roles.values()
-    label = options.label if chosen else schema.label
-    return replace(options, label=label, kinds=tuple(kinds.items()), roles=tuple(roles.items()))
+    return replace(options, label=schema.label)
 
 
 def with_protected(table: Dataset, names: tuple[str, ...] | None) -> Dataset:
@@ -91,12 +111,7 @@ def attack_sample(table: Dataset, threat: Threat, size: int | None, seed: int) -
     """Positions of the test rows to attack, with each class in proportion."""
     if table.labels is None or table.is_test is None:
         raise DomconError("An attack needs a label column. Choose one, then run the audit.")
-    wanted = table.is_test.copy()
-    if threat.source_class is not None:
-        wanted &= table.labels == class_index(table.schema, threat.source_class)
-    if threat.target_class is not None:
-        wanted &= table.labels != class_index(table.schema, threat.target_class)
-    index = np.flatnonzero(wanted)
+    index = np.flatnonzero(table.is_test & threat.attacks(table.schema, table.labels))
     if not len(index):
         raise DomconError("There are no test rows to attack: the classes have too few rows.")
     if size is None or size >= len(index):
@@ -119,7 +134,7 @@ def anchored(source: Source) -> Source:
     """With whole paths, so that a project finds its files from any folder."""
 
     def whole(name: str) -> str:
-        return str(Path(name).absolute()) if Path(name).is_file() else name
+        return str(Path(name).absolute()) if is_file(name) else name
 
     test_file = source.test_file and whole(source.test_file)
     return replace(source, files=tuple(map(whole, source.files)), test_file=test_file)

@@ -9,6 +9,7 @@ from domcon_app.models.model import Model
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.results import Results, Stage, Watcher
+from domcon_app.study.runs import Run, differences, run_of
 from domcon_app.theory.theory import Theory
 
 
@@ -42,6 +43,11 @@ class Workspace(Results):
         source, model = self.study.source, self.study.model.file
         return (*(input_files(source) if source else ()), *([Path(model)] if model else ()))
 
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        """The project's finished audits, oldest first."""
+        return self.cache.runs
+
     def gather(self, progress: Progress = quiet, again: bool = False) -> None:
         """Work out the audit's figures as soon as the attacks are done."""
         parts = (
@@ -57,6 +63,10 @@ class Workspace(Results):
     def remember(self) -> None:
         """Note what is at hand now, so that it can stay on show once it is out of date."""
         keys = self.keys()
+        if self.audit is not None and self.cache.noted != self.key(stages.AUDIT):
+            self.cache.noted, run = self.key(stages.AUDIT), run_of(self)
+            # A later proof or sweep sharpens a run; it is not another one.
+            self.cache.runs = (*(old for old in self.runs if differences(old, run)), run)
         self.cache.hold("current", keys)
         for stage in (stages.LEARNED, stages.AUDIT, stages.COMPARISON):
             if self.get(stage) is not None:

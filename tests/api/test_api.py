@@ -64,7 +64,9 @@ def test_any_object_with_predict_proba_can_be_audited(tmp_path):
     wine = load_wine(as_frame=True).frame
     features = wine.drop(columns="target")
     model = ExtraTreesClassifier(5, max_depth=3, random_state=0).fit(features, wine["target"])
-    found = domcon_app.audit(wine, model=model, rows=6, threat=domcon_app.Threat(share=0.4))
+    found = domcon_app.audit(
+        wine, model=model, test=wine, rows=6, threat=domcon_app.Threat(share=0.4)
+    )
     examples = found.adversarial
     assert len(examples)
     assert (model.predict(examples[features.columns]) != examples["target"]).all()
@@ -78,7 +80,7 @@ def test_a_torch_module_can_be_audited():
     frame["label"] = (frame["a"] > frame["b"]).astype(int)
     model = torch.nn.Linear(2, 2, bias=False)
     model.weight.data = torch.tensor([[-1.0, 1.0], [1.0, -1.0]])
-    found = domcon_app.audit(frame, model=model, attacks=["pgd"], fixed=["b"])
+    found = domcon_app.audit(frame, model=model, test=frame, attacks=["pgd"], fixed=["b"])
     examples = found.adversarial
     assert len(examples)
     assert ((examples["a"] > examples["b"]) != examples["label"]).all()
@@ -94,3 +96,42 @@ def test_arguments_of_the_wrong_type_are_named(flows, theory):
         domcon_app.check(theory, flows.iloc[0])
     with pytest.raises(domcon_app.DomconError, match=r"must be a Theory.*not DataFrame"):
         domcon_app.check(flows, theory)
+
+
+def test_a_model_of_ones_own_is_attacked_on_the_test_rows_alone():
+    wine = load_wine(as_frame=True).frame.sample(frac=1, random_state=0)
+    train, test = wine[:120], wine[120:]
+    model = ExtraTreesClassifier(3, random_state=0).fit(
+        train.drop(columns="target"), train["target"]
+    )
+    with pytest.raises(domcon_app.DomconError, match="test rows that it was not trained on"):
+        domcon_app.audit(train, model=model)
+    found = domcon_app.audit(train, test=test, model=model, rows=5)
+    own = model.score(test.drop(columns="target"), test["target"])
+    assert own < 1
+    assert (found.results["test_rows"], found.results["test_accuracy"]) == (58, pytest.approx(own))
+    assert (
+        found.rows["class"].astype(int).tolist()
+        == test["target"].iloc[found.rows["source_row"] - 1].tolist()
+    )
+
+
+def test_a_written_rule_is_measured_where_there_are_rows_and_else_says_so(flows, theory):
+    written = domcon_app.with_rules(theory, accept=["ttl <= duration"])
+    listed = domcon_app.rules(written).set_index("origin").loc["written"]
+    assert listed[["support", "exceptions"]].isna().all()
+    found = domcon_app.audit(flows, theory=written, model="lr", attacks=["fgsm"], rows=5)
+    rows = flows[~found.workspace.table.is_test]
+    listed = domcon_app.rules(found.theory).set_index("origin").loc["written"]
+    assert listed["exceptions"] == (rows["ttl"] > rows["duration"]).sum() > 0
+
+
+def test_saving_a_theory_loses_neither_a_table_nor_verdicts(theory, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(domcon_app.DomconError, match="left as it is"):
+        domcon_app.save_theory(theory, tmp_path / "t.csv")
+    ruled = domcon_app.with_rules(theory, accept=["ttl <= 200"])
+    domcon_app.save_theory(ruled, tmp_path / "t.json")
+    with pytest.raises(domcon_app.DomconError, match="holds verdicts"):
+        domcon_app.save_theory(theory, tmp_path / "t.json")
+    domcon_app.save_theory(domcon_app.with_rules(ruled, reject=["ttl <= 200"]), tmp_path / "t.json")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from domcon_app.cli import main
+from domcon_app.data.flows import generate_flows
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,12 @@ class Ran:
 
 
 @pytest.fixture
+def data(tmp_path):
+    generate_flows(400).to_csv(tmp_path / "flows.csv", index=False)
+    return tmp_path / "flows.csv"
+
+
+@pytest.fixture
 def domcon(capfd, tmp_path, monkeypatch):
     """Runs a command in an empty folder, and checks its exit status."""
     monkeypatch.chdir(tmp_path)
@@ -26,7 +33,7 @@ def domcon(capfd, tmp_path, monkeypatch):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         ran = Ran(stop.value.code, *capfd.readouterr())
-        assert ran.status == status, ran.err
+        assert ran.status == status, ran.err[-1500:]
         return ran
 
     return run

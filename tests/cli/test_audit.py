@@ -7,16 +7,9 @@ import pandas as pd
 import pytest
 
 import domcon_app
-from domcon_app.data.flows import generate_flows
 
 ROWS = 12
 QUICK = "--rows", ROWS
-
-
-@pytest.fixture
-def data(tmp_path):
-    generate_flows(400).to_csv(tmp_path / "flows.csv", index=False)
-    return tmp_path / "flows.csv"
 
 
 def onnx_labels(path, frame):
@@ -75,12 +68,15 @@ def test_results_hold_the_promised_keys_and_a_falling_ladder(domcon, data):
 def test_an_exported_model_and_theory_give_the_same_audit_again(domcon, data):
     options = "--attack", "pgd", *QUICK, "--json"
     first = domcon("audit", data, "-o", "a", "--model", "lr", *options).json
-    own = "--model", "a/model.onnx", "--theory", "a/theory.json"
+    own = "--model", "a/model.onnx", "--test", data, "--theory", "a/theory.json"
     second = domcon("audit", data, "-o", "b", *own, *options).json
     assert second["ladder"] == first["ladder"]
     assert set(pd.read_csv("b/adversarial.csv")["attack"]) == {"pgd"}
     assert Path("b/model.onnx").read_bytes() == Path("a/model.onnx").read_bytes()
-    assert "protocol" in domcon("audit", "breast-cancer", "-o", "c", *own[:2], status=2).err
+    assert (
+        "protocol"
+        in domcon("audit", "breast-cancer", "-o", "c", *own[:3], "breast-cancer", status=2).err
+    )
 
 
 def test_the_papers_preset_runs_on_any_table(domcon, data):
@@ -123,7 +119,9 @@ def test_verdicts_in_the_folder_are_not_overwritten(domcon, data):
         (("--change", -1), "from 0 up"),
         (("--no-label",), "label"),
         (("--model", "forest", "--attack", "pgd"), "gradients"),
-        (("--model", "forest", "--prove"), "linear"),
+        (("--keep", "customer"), "customer"),
+        (("--fail-under", 80), "from 0 to 1"),
+        (("--model", "lr", "--model", "svm"), "--model is given twice"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(domcon, data, options, cause):

@@ -24,7 +24,10 @@ def test_its_table_settings_and_verdicts_come_back(work):
     assert work.inputs == ((FIXTURES / "project-v1.csv").resolve(),)
     assert (len(work.table), len(study.absorbed[0].cells), len(study.retracted)) == (300, 10, 3)
     limits = Limit("age", "fixed"), Limit("income", "up", 200)
-    assert (study.threat, study.protected) == (Threat(limits, max_features=3), ("age",))
+    assert (study.threat, study.protected) == (
+        Threat(limits, max_features=3, class_bounds=True),
+        ("age",),
+    )
     assert len(theory.entries) == 12
     assert {
         one.note: (sentence(one.rule, theory.schema), one.verdict, one.origin)

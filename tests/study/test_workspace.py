@@ -28,7 +28,7 @@ def test_only_what_hangs_on_a_change_is_made_again(audited):
     assert stages_run(audited, "audit") == []
     wider = audited.changed(threat=Threat(share=0.2), attacks=("pgd",))
     assert wider.audit is None
-    assert stages_run(wider, "audit") == ["attack:pgd"]
+    assert stages_run(wider, "audit") == ["attack:pgd", "with_habits"]
 
 
 def test_a_verdict_outdates_the_audit_a_note_does_not_and_undo_brings_it_back(audited):
@@ -170,6 +170,6 @@ def test_examples_carry_the_identifiers_of_the_file_as_it_was_last_read(work, tm
         rows.assign(flow_id=[f"{prefix}-{row}" for row in rows.index]).to_csv(
             *source.files, index=False
         )
-        work = opening.open_table(work.changed(attacks=("pgd",)), source)
+        work = opening.open_table(work.changed(attacks=("pgd",), keep=("flow_id",)), source)
         work.run(stages.AUDIT)
         assert set(work.audit.adversarial()["flow_id"].str[:3]) == {prefix}

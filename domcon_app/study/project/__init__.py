@@ -22,7 +22,7 @@ from domcon_app.study import stages
 from domcon_app.study.cache import Memo
 from domcon_app.study.project.archive import Record, read_content, write_record
 from domcon_app.study.project.migration import from_version_1
-from domcon_app.study.project.result_records import AFTER_ATTACKS, record_of
+from domcon_app.study.project.result_records import AFTER_ATTACKS, RunRecord, record_of
 from domcon_app.study.project.study_records import StudyRecord
 from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.settings import Study
@@ -48,6 +48,7 @@ class ContentsRecord(Record):
     """The study itself, then those whose results are shown beside it or as out of date."""
     last: dict[str, int]
     results: tuple[FiledRecord, ...]
+    runs: tuple[RunRecord, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ class Project:
                 studies.append(study)
         for study in dict.fromkeys(studies):
             work.of(study).gather(part(progress, 1, 1))
-        for stage, (study, _) in dict(work.cache.last).items():
-            work.cache.hold(stage, work.of(study).keys())
+        for name, (study, _) in dict(work.cache.last).items():
+            work.cache.hold(name, work.of(study).keys())
 
 
 def save_project(
@@ -102,6 +103,7 @@ def save_project(
             studies=tuple(map(StudyRecord.model_validate, studies)),
             last={stage: studies.index(study) for stage, study in last.items()},
             results=tuple(filed),
+            runs=tuple(map(RunRecord.model_validate, work.runs)),
         )
         write_record(archive, CONTENTS, contents)
 
@@ -113,7 +115,7 @@ def open_project(path: str | Path) -> Project:
             if content["format"] != FORMAT or content["version"] > VERSION:
                 raise DomconError(f"{path} was saved by a newer domcon. Update it to open this.")
             if content["version"] == 1:
-                from_version_1(content)
+                from_version_1(content, lambda name: read_content(archive, name))
             contents = ContentsRecord.model_validate(content)
             return _read(archive, contents, Path(path).absolute().parent)
     except OSError as error:
@@ -166,6 +168,7 @@ def _read(archive: zipfile.ZipFile, contents: ContentsRecord, folder: Path) -> P
             waiting.append((study, stage, record.value()))
     for name, number in contents.last.items():
         work.cache.last[name] = studies[number], Memo()
+    work.cache.runs = tuple(run.value() for run in contents.runs)
     return Project(work, tuple(waiting))
 
 
@@ -192,4 +195,12 @@ def _followed(study: Study, old: str, new: Path) -> Study:
     if source is not None:
         test_file = source.test_file and follow(source.test_file)
         source = replace(source, files=tuple(map(follow, source.files)), test_file=test_file)
-    return replace(study, source=source, model=replace(study.model, file=file and follow(file)))
+    monitored = study.monitored and replace(
+        study.monitored, files=tuple(map(follow, study.monitored.files))
+    )
+    return replace(
+        study,
+        source=source,
+        monitored=monitored,
+        model=replace(study.model, file=file and follow(file)),
+    )

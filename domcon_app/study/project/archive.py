@@ -3,37 +3,22 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from domcon_app.formats.theory_records import ValueForm
+
 ARRAY = "$array"
 
 
-class Record(BaseModel):
+class Record(ValueForm):
     """How one kind of value is filed. The record's fields are the format, not the value's."""
 
     model_config = ConfigDict(
-        extra="forbid", from_attributes=True, arbitrary_types_allowed=True, defer_build=True
+        arbitrary_types_allowed=True, allow_inf_nan=True, revalidate_instances="never"
     )
-    builds: ClassVar[Callable[..., Any]]
-
-    def __init_subclass__(cls, of: Callable[..., Any] | None = None) -> None:
-        if of is not None:
-            cls.builds = of
-
-    def value(self) -> Any:
-        return type(self).builds(**{name: _value(field) for name, field in self})
-
-
-def _value(field: object) -> object:
-    if isinstance(field, Record):
-        return field.value()
-    if type(field) is tuple:
-        return tuple(map(_value, field))
-    return field
 
 
 def write_record(archive: zipfile.ZipFile, name: str, record: BaseModel) -> None:

@@ -1,14 +1,18 @@
 """The stages' results as the project file holds them."""
 
 from numpy import ndarray as Array
+from pydantic import AliasChoices, Field, model_validator
 
 from domcon_app.adversary.compare import Comparison, Trial
+from domcon_app.adversary.recipes import Recipe, Step
+from domcon_app.adversary.remedies import Remedy
 from domcon_app.adversary.results import AttackResult, CurvePoint, Outcome, Proof
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.study import stages
-from domcon_app.study.audit import Accuracy
+from domcon_app.study.audit import Accuracy, WithHabits
 from domcon_app.study.project.archive import Record
 from domcon_app.study.results import Stage
+from domcon_app.study.runs import Run
 from domcon_app.theory.solve.result import Projection
 
 
@@ -16,6 +20,8 @@ class AccuracyRecord(Record, of=Accuracy):
     rows: int
     model: float
     majority: float
+    auc: float | None = None
+    confusion: tuple[tuple[int, ...], ...] = ()
 
 
 class PointRecord(Record, of=CurvePoint):
@@ -92,13 +98,79 @@ class ComparisonRecord(Record, of=Comparison):
     skipped: tuple[tuple[str, str], ...]
 
 
+class HabitsRecord(Record, of=WithHabits):
+    robust_accuracy: float
+    rejected: float
+    rejected_by_class: tuple[tuple[str, float], ...]
+
+
+class StepRecord(Record, of=lambda feature, kind, by: Step(feature, kind, by)):
+    feature: str
+    kind: str
+    by: float | str | None = Field(validation_alias=AliasChoices("by", "value"))
+
+
+class RecipeRecord(Record, of=Recipe):
+    changes: tuple[StepRecord, ...]
+    works: Array
+    among: int
+    unseen_rows: int
+    unseen_works: int
+    unseen_covered: int
+
+
+class RemedyRecord(Record, of=Remedy):
+    kind: str
+    text: str
+    features: tuple[str, ...]
+    robust_accuracy: float
+    rejected: float
+    price: str
+    rules: tuple[str, ...]
+    threshold: float | None
+    positive: str | None
+
+
+class ListRecord(Record, of=lambda items: items):
+    """A result that is a tuple of values."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _boxed(cls, result: object) -> object:
+        return {"items": result} if isinstance(result, tuple) else result
+
+
+class RecipesRecord(ListRecord, of=ListRecord.builds):
+    items: tuple[RecipeRecord, ...]
+
+
+class RemediesRecord(ListRecord, of=ListRecord.builds):
+    items: tuple[RemedyRecord, ...]
+
+
+class RunRecord(Record, of=Run):
+    model: str
+    model_hash: str
+    rows_hash: str
+    threat: str
+    theory_hash: str
+    rules: int
+    source_rows: tuple[int, ...]
+    lost: tuple[bool, ...]
+    recipes: tuple[str, ...]
+    date: str
+
+
 # Each comes after those whose results its key depends on.
 AFTER_ATTACKS: dict[Stage, type[Record]] = {
     stages.SWEEP: SweepRecord,
     stages.PROOF: ProofRecord,
+    stages.RECIPES: RecipesRecord,
+    stages.WITH_HABITS: HabitsRecord,
+    stages.REMEDIES: RemediesRecord,
     stages.COMPARISON: ComparisonRecord,
 }
 
 
 def record_of(stage: Stage) -> type[Record]:
-    return {stages.ACCURACY: AccuracyRecord, **AFTER_ATTACKS}.get(stage, AttackRecord)
+    return AccuracyRecord if stage == stages.ACCURACY else AFTER_ATTACKS.get(stage, AttackRecord)

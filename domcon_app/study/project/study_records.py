@@ -1,4 +1,7 @@
-"""A study's settings and verdicts as the project file holds them."""
+"""A study's settings and verdicts as the project file holds them.
+
+A field has a default only if version 1 lacks it, and the default is what version 1 did.
+"""
 
 from typing import Annotated, Any
 
@@ -6,49 +9,36 @@ from pydantic import BeforeValidator
 
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Limit, Threat
-from domcon_app.data.schema import Edge, Kind
-from domcon_app.data.source import ReadOptions, Role, Source
+from domcon_app.data.source import ReadOptions, Source
 from domcon_app.formats.rule_form import RuleForm
+from domcon_app.formats.theory_records import (
+    FeatureForm,
+    LearningForm,
+    Names,
+    ReadingForm,
+    SignatureForm,
+)
 from domcon_app.models.model import ModelSettings
 from domcon_app.study.project.archive import Record
 from domcon_app.study.settings import Absorbed, CompareSettings, Study
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.theory import LearnSettings, Verdict
+from domcon_app.theory.theory import Verdict
 from domcon_app.theory.verdicts import Ruling
 
-Names = tuple[str, ...]
 FiledRule = Annotated[
     RuleForm, BeforeValidator(lambda rule: RuleForm.of(rule) if isinstance(rule, Rule) else rule)
 ]
 
 
-class ReadingRecord(Record, of=ReadOptions):
-    label: str | None
-    no_label: bool
-    features: Names
-    separator: str | None
-    header_row: int | None
-    decimal: str | None
-    sheet: str | None
-    kinds: tuple[tuple[str, Kind], ...]
-    roles: tuple[tuple[str, Role], ...]
+class ReadingRecord(Record, ReadingForm, of=ReadOptions):
+    known: tuple[FeatureForm, ...] = ()
+    known_columns: Names = ()
 
 
 class SourceRecord(Record, of=Source):
     files: Names
     test_file: str | None
     options: ReadingRecord
-
-
-class LearningRecord(Record, of=LearnSettings):
-    method: str
-    budget: float
-    near_rules: int
-    k: int
-    bins: int
-    fit_features: bool
-    edges: tuple[tuple[str, tuple[Edge, ...]], ...]
-    seed: int
 
 
 class AbsorbedRecord(Record, of=Absorbed):
@@ -76,6 +66,10 @@ class ModelRecord(Record, of=ModelSettings):
     batch: int | None
     learning_rate: float
     seed: int
+    threshold: float | None = None
+    positive: str | None = None
+    columns: Names = ()
+    codes: tuple[tuple[str, Names], ...] = ()
 
 
 class LimitRecord(Record, of=Limit):
@@ -84,6 +78,12 @@ class LimitRecord(Record, of=Limit):
     change: float | None
     low: float | None
     high: float | None
+    own_share: float | None = None
+    unlimited: bool = False
+    to: Names | None = None
+    may_blank: bool = False
+    cost: float | None = None
+    blank_cost: float | None = None
 
 
 class ThreatRecord(Record, of=Threat):
@@ -94,8 +94,13 @@ class ThreatRecord(Record, of=Threat):
     max_features: int | None
     max_categories: int | None
     class_bounds: bool
-    source_class: str | None
+    source_class: str | Names | None
     target_class: str | None
+    others: str = "free"
+    max_cost: float | None = None
+    ties: Names = ()
+    class_names: tuple[tuple[str, str], ...] = ()
+    paper_counting: bool = False
 
 
 class AttackingRecord(Record, of=AttackSettings):
@@ -117,7 +122,7 @@ class StudyRecord(Record, of=Study):
     fingerprint: str
     seed: int
     protected: Names | None
-    learning: LearningRecord
+    learning: LearningForm
     given_theory: str | None
     absorbed: tuple[AbsorbedRecord, ...]
     retracted: tuple[int, ...]
@@ -133,3 +138,10 @@ class StudyRecord(Record, of=Study):
     prove: bool
     proof_seconds: float
     compare: ComparingRecord
+    held_out: bool = False
+    keep: Names = ()
+    amounts: str | None = None
+    monitored: SourceRecord | None = None
+    habits: bool | None = True
+    accepted_only: bool = False
+    signature: SignatureForm | None = None

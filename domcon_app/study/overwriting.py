@@ -1,0 +1,92 @@
+"""An output replaces only an earlier one of its own kind, and only if nothing is lost by it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from domcon_app.common.errors import DomconError
+from domcon_app.data.preview import preview
+from domcon_app.data.source import ReadOptions, Source
+from domcon_app.formats.theory_file import load_theory
+from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import apply_rulings, left_out, rulings_of
+
+Recogniser = Callable[[Path], bool]
+
+
+def _occupied(path: Path) -> bool:
+    try:
+        return path.is_file() and path.stat().st_size > 0
+    except OSError as error:
+        raise DomconError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def refusal(path: str | Path, reason: str) -> DomconError:
+    text = f"{path} {reason}. It is left as it is: choose another name, or have it replaced."
+    return DomconError(text, flags=("--force",))
+
+
+def require_replaceable(
+    path: str | Path, kind: str, recognises: Recogniser, force: bool = False
+) -> None:
+    if force or not _occupied(Path(path)):
+        return
+    try:
+        known = recognises(Path(path))
+    except (DomconError, OSError, ValueError):
+        known = False
+    if not known:
+        raise refusal(path, f"is there already, and is not {kind}")
+
+
+def is_repaired_table(path: Path) -> bool:
+    """As `project` writes it: the last column says what became of each row."""
+    frame = preview(Source((str(path),), options=ReadOptions(no_label=True))).frame
+    if frame is None or "status" not in frame.columns[-1]:
+        return False
+    return set(frame.iloc[:, -1]) <= {"valid", "projected", "failed", "unreadable"}
+
+
+def earlier_theory(path: str | Path, force: bool = False) -> Theory | None:
+    """The theory that a new one would replace. Any other file there is refused."""
+    if not _occupied(Path(path)):
+        return None
+    try:
+        return load_theory(path)
+    except DomconError as error:
+        if force:
+            return None
+        cause = str(error).rstrip(".").replace(str(path), "it")
+        raise refusal(
+            path, f"is there already, and cannot be read as a theory ({cause})"
+        ) from error
+
+
+def require_theory_kept(theory: Theory, path: str | Path, force: bool = False) -> None:
+    """Refuse to drop verdicts or notes. Another verdict on the same rule is the expert's will."""
+    if force or (earlier := earlier_theory(path)) is None:
+        return
+    said = {ruling.rule.id: ruling for ruling in rulings_of(theory)}
+    for ruling in rulings_of(earlier):
+        now = said.get(ruling.rule.id)
+        if now is None or (ruling.note and not now.note):
+            raise refusal(path, "holds verdicts or notes that this theory lacks")
+    if earlier.signature is not None and theory.signature is None:
+        raise refusal(path, "bears a signature that this theory lacks")
+
+
+def with_earlier_verdicts(
+    theory: Theory, path: Path, force: bool = False
+) -> tuple[Theory, tuple[str, ...]]:
+    """A newly learned theory with the verdicts of the one it replaces, and a notice of that."""
+    earlier = earlier_theory(path, force)
+    if earlier is None:
+        return theory, ()
+    # The signature stays on show, and holds only if the same rules are enforced.
+    theory = replace(theory, signature=earlier.signature)
+    if not (rulings := rulings_of(earlier)):
+        return theory, ()
+    if (lost := left_out(theory, rulings)) and not force:
+        raise refusal(path, f"holds verdicts that would be lost, since {lost[0][1]}")
+    notice = f"The verdicts and notes on {len(rulings) - len(lost):,} rules in {path} were kept."
+    return apply_rulings(theory, rulings), (notice,)

@@ -1,0 +1,185 @@
+"""Finished audits in brief, and one held against another."""
+
+import csv
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import counted, percent
+from domcon_app.formats.threat_file import threat_text
+from domcon_app.study import stages
+from domcon_app.study.results import Results
+from domcon_app.study.settings import digest
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    model: str
+    model_hash: str
+    rows_hash: str
+    threat: str
+    """The text of its threat file."""
+    theory_hash: str
+    rules: int
+    source_rows: tuple[int, ...]
+    lost: tuple[bool, ...]
+    """By attacked row: the model is wrong about it, or an attack broke it."""
+    recipes: tuple[str, ...]
+    date: str = field(default="", compare=False)
+
+    @property
+    def robust_accuracy(self) -> float:
+        return 1 - sum(self.lost) / len(self.lost)
+
+
+def results_of(work: Results) -> dict[str, Any]:
+    """The content of `results.json`: the figures, and what they were measured on."""
+    audit, theory = work.result(stages.AUDIT), stages.enforced(work)
+    attacked = audit.attacked
+    setting = {
+        "model_hash": audit.arena.model.digest,
+        "rows_hash": digest(attacked.fingerprint, attacked.source_rows.tolist()),
+        "threat": threat_text(audit.threat),
+        "theory_hash": theory.digest,
+        "rules": len(theory.enforced),
+        "signed_by": theory.signature.name if theory.signature and theory.signature_holds else None,
+    }
+    remedies = [remedy.summary() for remedy in work.get(stages.REMEDIES) or ()]
+    return audit.summary() | {"remedies": remedies, "setting": setting}
+
+
+def _run(results: Mapping[str, Any], lost: list[tuple[int, bool]], date: str = "") -> Run:
+    setting = results["setting"]
+    return Run(
+        model=results["model"],
+        **{
+            key: setting[key]
+            for key in ("model_hash", "rows_hash", "threat", "theory_hash", "rules")
+        },
+        source_rows=tuple(row for row, _ in lost),
+        lost=tuple(gone for _, gone in lost),
+        recipes=tuple(recipe["text"] for recipe in results.get("recipes", ())),
+        date=date,
+    )
+
+
+def run_of(work: Results) -> Run:
+    audit = work.result(stages.AUDIT)
+    lost = zip(audit.attacked.source_rows.tolist(), (~audit.robust).tolist(), strict=True)
+    return _run(results_of(work), list(lost), f"{datetime.now():%Y-%m-%d %H:%M}")
+
+
+def read_run(folder: str | Path) -> Run:
+    """From the folder that `audit` wrote."""
+    try:
+        results = json.loads(Path(folder, "results.json").read_bytes())
+        with Path(folder, "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+            lost = [
+                (int(line["source_row"]), line["status"] not in ("proven", "held"))
+                for line in csv.DictReader(file)
+            ]
+        if len(lost) != results["attacked_rows"]:
+            raise ValueError("rows.csv and results.json count different rows")
+        return _run(results, lost)
+    except OSError as error:
+        raise DomconError(
+            f"{folder} is not the folder of an audit: {error.filename}: {error.strerror}."
+        ) from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise DomconError(
+            f"The files in {folder} are not as an audit wrote them ({error}). Run it again."
+        ) from error
+
+
+def differences(old: Run, new: Run) -> tuple[str, ...]:
+    """What was set otherwise in the two."""
+    found = list(_other_settings(old, new))
+    if old.model != new.model:
+        found.insert(0, f"the model is {new.model}, not {old.model}")
+    elif old.model_hash != new.model_hash:
+        found.insert(0, f"the model is another {new.model}")
+    return tuple(found)
+
+
+def _other_settings(old: Run, new: Run) -> Iterator[str]:
+    if old.rows_hash != new.rows_hash:
+        counts = f"{len(old.lost):,} and {len(new.lost):,}"
+        yield f"other rows were attacked ({counts} of them)"
+    before, after = (dict(_flat(tomllib.loads(run.threat))) for run in (old, new))
+    for key in before | after:
+        if before.get(key) != after.get(key):
+            now, was = (repr(one[key]) if key in one else "the default" for one in (after, before))
+            yield f"the threat's {key} is {now}, not {was}"
+    if old.theory_hash != new.theory_hash:
+        yield f"the theory enforces other rules ({old.rules:,} and {new.rules:,} of them)"
+
+
+def _flat(table: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{within}{key}.")
+        else:
+            yield within + key, value
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    old: Run
+    new: Run
+    newly_broken: tuple[int, ...]
+    newly_safe: tuple[int, ...]
+    p_value: float
+    """Of McNemar's exact test: how often chance alone would split the changed rows so unevenly."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.new.lost)
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        if self.p_value >= SIGNIFICANCE:
+            return "unclear"
+        return "worse" if len(self.newly_broken) > len(self.newly_safe) else "better"
+
+    @property
+    def recipes_came(self) -> tuple[str, ...]:
+        return tuple(text for text in self.new.recipes if text not in self.old.recipes)
+
+    @property
+    def recipes_gone(self) -> tuple[str, ...]:
+        return tuple(text for text in self.old.recipes if text not in self.new.recipes)
+
+    @property
+    def summary(self) -> str:
+        finding = "No clear difference" if self.verdict == "unclear" else self.verdict.capitalize()
+        return (
+            f"{finding}: robust accuracy went from {percent(self.old.robust_accuracy)} to"
+            f" {percent(self.new.robust_accuracy)}. Of {counted(self.rows, 'row')},"
+            f" {len(self.newly_broken):,} newly broken and {len(self.newly_safe):,} newly safe"
+            f" (paired test, p = {self.p_value:.2g})."
+        )
+
+
+def compare_runs(old: Run, new: Run, strict: bool = True) -> RunComparison:
+    """The rows must be the same; if `strict`, the threat and the theory too."""
+    from scipy.stats import binomtest
+
+    other = list(_other_settings(old, new))
+    if old.rows_hash != new.rows_hash or (strict and other):
+        raise DomconError(
+            f"These audits cannot be compared: {'; '.join(other)}. Audit both models on the same"
+            " test rows, with one threat and one theory."
+        )
+    rows = list(zip(new.source_rows, old.lost, new.lost, strict=True))
+    broken = tuple(row for row, was, now in rows if now and not was)
+    safe = tuple(row for row, was, now in rows if was and not now)
+    changed = len(broken) + len(safe)
+    p_value = float(binomtest(len(broken), changed).pvalue) if changed else 1.0
+    return RunComparison(old, new, broken, safe, p_value)

@@ -1,0 +1,64 @@
+"""The stages of a study: what each needs, which settings it depends on, and how it is made."""
+
+from domcon_app.study.results import Stage
+from domcon_app.study.stages.attacking import (
+    COMPARISON,
+    PROOF,
+    SWEEP,
+    assemble,
+    attack,
+    attacks,
+    contest,
+    rows_to_attack,
+)
+from domcon_app.study.stages.auditing import AUDIT, RECIPES, REMEDIES, WITH_HABITS, advises
+from domcon_app.study.stages.learning import FLAGS, LEARNED, TABLE, enforced, rules_key
+from domcon_app.study.stages.training import ACCURACY, MODEL
+
+__all__ = [
+    "ACCURACY",
+    "AUDIT",
+    "COMPARISON",
+    "FIXED",
+    "FLAGS",
+    "LEARNED",
+    "MODEL",
+    "PROOF",
+    "RECIPES",
+    "REMEDIES",
+    "SWEEP",
+    "TABLE",
+    "WITH_HABITS",
+    "advises",
+    "assemble",
+    "attack",
+    "attacks",
+    "contest",
+    "enforced",
+    "named",
+    "rows_to_attack",
+    "rules_key",
+]
+
+FIXED: tuple[Stage, ...] = (
+    TABLE,
+    LEARNED,
+    FLAGS,
+    MODEL,
+    ACCURACY,
+    SWEEP,
+    PROOF,
+    RECIPES,
+    WITH_HABITS,
+    REMEDIES,
+    AUDIT,
+    COMPARISON,
+)
+"""Every stage but the attacks, which the study chooses."""
+
+
+def named(name: str) -> Stage:
+    """The stage that a project file calls so."""
+    if name.startswith("attack:"):
+        return attack(name.removeprefix("attack:"))
+    return {stage.name: stage for stage in FIXED}[name]
