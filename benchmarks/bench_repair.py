@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +23,7 @@ TABLES = ("nsl-kdd", "phishing", "adult")
 ROWS = 100
 # Corruptions a row: a slip, and about what an attack that moves everything leaves.
 CORRUPTED = (3, 30)
+Z3 = {"+": z3.Sum, "*": z3.Product, "neg": lambda parts: -parts[0]}
 
 
 def exact(number: float) -> z3.ArithRef:
@@ -55,10 +57,7 @@ class Optimiser:
     def _holds(self, rule: Rule) -> z3.BoolRef:
         if isinstance(rule, Box):
             return z3.Not(z3.And([self._inside(side) for side in rule.literals]))
-        total = sum(
-            math.prod(map(self.cells.get, term.features), start=exact(term.coefficient))
-            for term in rule.terms
-        ) - exact(rule.constant)
+        total = rule.expression.fold(self.cells.get, exact, lambda op, *parts: Z3[op](parts))
         return (z3.Abs(total) if rule.op == "=" else total) <= exact(rule.limit)
 
     def _inside(self, side: Literal) -> z3.BoolRef:
@@ -88,10 +87,10 @@ def corrupted(rows: np.ndarray, grid: Grid, features: int) -> np.ndarray:
 
 def compare(name: str, grid: Grid, rows: np.ndarray) -> Iterator[Figure]:
     reach = Reach.anywhere(grid.schema, rows)
-    ours = seconds(lambda: repair(grid, rows, reach))
-    optimiser, start = Optimiser(grid), time.perf_counter()
+    ours = seconds(lambda: repair(grid, rows, reach), clock=time.process_time)
+    optimiser, start = Optimiser(grid), time.process_time()
     fewest = [optimiser.fewest_changes(row) for row in rows]
-    theirs = time.perf_counter() - start
+    theirs = time.process_time() - start
     yield Figure(
         f"Nearest repair on {name}: times faster than Z3",
         theirs / ours,
@@ -111,7 +110,8 @@ def compare(name: str, grid: Grid, rows: np.ndarray) -> Iterator[Figure]:
 def run() -> Iterator[Figure]:
     for name in TABLES:
         data = load(Source((name,))).train
-        grid = learn(data).grid(data.schema)
+        # The habits make the problem hard, and the search is exact only without formulas.
+        grid = replace(learn(data), habits=True).grid(data.schema).plain
         for features in CORRUPTED:
             rows = corrupted(data.rows, grid, features)
             yield from compare(f"{name}, {features} corruptions a row", grid, rows)

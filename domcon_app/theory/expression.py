@@ -108,12 +108,27 @@ class Expression:
 
     def evaluate(self, cell: Callable[[str], Any], xp: Any = np) -> Any:
         """The value for columns of doubles. `xp` is their module: NumPy or torch."""
+        values: list[Any] = []
         with np.errstate(all="ignore"):
-            return self.fold(
-                cell,
-                np.float64 if xp is np else lambda value: xp.tensor(value, dtype=xp.float64),
-                lambda op, *operands: _calculate(xp, op, *operands),
-            )
+            for op, operands in self._steps:
+                if op == "column":
+                    values.append(cell(operands))
+                elif op == "constant":
+                    values.append(operands if xp is np else xp.tensor(operands, dtype=xp.float64))
+                else:
+                    values.append(_calculate(xp, op, [values[at] for at in operands]))
+        return values[-1]
+
+    @cached_property
+    def _steps(self) -> list[tuple[str, Any]]:
+        """The distinct parts in working order. An operation names its operands by position."""
+        steps: dict[tuple[str, Any], int] = {}
+        self.fold(
+            lambda name: steps.setdefault(("column", name), len(steps)),
+            lambda value: steps.setdefault(("constant", np.float64(value)), len(steps)),
+            lambda op, *operands: steps.setdefault((op, operands), len(steps)),
+        )
+        return list(steps)
 
     def on(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
         """[row]: the value in each row."""
@@ -230,7 +245,7 @@ def _unrounded(part: Expression, operands: list[Expression]) -> Expression:
     return operands[0] if part.op in ROUNDINGS else _rebuilt(part, operands)
 
 
-def _calculate(xp: Any, op: str, *operands: Any) -> Any:
+def _calculate(xp: Any, op: str, operands: list[Any]) -> Any:
     a, b = operands[0], operands[-1]
     if op == "+":
         return reduce(add, operands)

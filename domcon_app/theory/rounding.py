@@ -52,7 +52,7 @@ def _radius(centre: Expression, operands: list[Spread]) -> Expression:
             corners = [x**y for x in _ends(a, ra) for y in _ends(b, rb)]
             return call("max", *(_size(corner - centre) for corner in corners))
         case "min" | "max":
-            return ra if rb in (ra, ZERO) else rb if ra == ZERO else call("max", ra, rb)
+            return ra if rb == ZERO else rb if ra == ZERO else call("max", ra, rb)
         case "sqrt":
             below = centre - call("sqrt", call("max", a - ra, 0))
             return call("max", below, call("sqrt", a + ra) - centre)

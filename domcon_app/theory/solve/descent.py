@@ -49,15 +49,15 @@ class _Descent:
         """[box, row]: how many features are outside the box, and one more if it is waived."""
         self.binding = ~waived[:, len(grid.boxes) :].T
         """[relation, row]"""
-        self.whole = np.array(
-            [~waived[:, : len(grid.boxes)][:, a.whole].all(axis=1) for a in grid.axes]
-        )
-        """[feature, row]: a rule that binds the row wants whole numbers."""
+        self.whole = np.ones(self.records.shape, dtype=bool)
+        """[feature, row]: the rules that want whole numbers are not all waived."""
         self.fractions = np.zeros(self.records.shape, dtype=bool)
         for own in self.features:
             column = self.records[own.position]
             self.cells[own.position] = own.axis.cells(column)
             self.exits[own.boxes] += own.outside[:, self.cells[own.position]]
+            if own.axis.whole.any():
+                self.whole[own.position] = ~waived[:, np.flatnonzero(own.axis.whole)].all(axis=1)
             self.fractions[own.position] = barred(own.axis, column) & self.whole[own.position]
         self.failing = np.zeros((len(grid.relations), len(proposals)), dtype=bool)
         for number, relation in enumerate(grid.relations):
