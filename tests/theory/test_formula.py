@@ -1,5 +1,6 @@
 """Formulas: what breaks one, how derived features follow, and what repair makes of them."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -7,15 +8,18 @@ import pytest
 
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
+from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.theory.diff import diff
 from domcon_app.theory.evidence import measured
 from domcon_app.theory.language import parse, sentence, why
 from domcon_app.theory.reach import Reach
+from domcon_app.theory.solve.explain import explain
 from domcon_app.theory.solve.nearest import repair
 from domcon_app.theory.solve.query import can_exist, implies, lint
 from domcon_app.theory.solve.result import Status
 from domcon_app.theory.theory import Entry, Theory
 from domcon_app.theory.verdicts import Ruling, apply_rulings
+from tests.rules import random_case, random_formula
 
 NAN = np.nan
 FLOWS = Schema(
@@ -192,3 +196,23 @@ def test_questions_respect_formulas():
     assert implies(theory, parse(MEAN + ", solved for size", FLOWS)).holds
     assert implies(theory, parse(RATE, FLOWS)).holds is False
     assert [finding.rule for finding in lint(theory)] == [theory.enforced[2]]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_formulas_are_saved_followed_and_repaired_soundly(seed):
+    theory, data = random_case(seed, rules=3, rows=20)
+    rng = random.Random(seed)
+    formulas = {one.id: Entry(one) for one in (random_formula(rng, theory.schema) for _ in "abc")}
+    theory = replace(theory, entries=(*theory.entries, *formulas.values()))
+    assert theory_from_text(theory_text(theory)) == theory
+    grid, origin = theory.grid(data.schema), data.rows
+    anywhere = Reach.anywhere(data.schema, origin)
+    found = repair(grid, origin, anywhere, effort=20)
+    assert (grid.valid(found.records) == found.valid).all()
+    np.testing.assert_array_equal(found.records[~found.valid], origin[~found.valid])
+    explain(grid, origin[0], found.records[0], anywhere.take([0]))
+    assert grid.derived.kept(origin, origin).all()
+    reach, waived = replace(anywhere, derived=grid.derived), grid.broken(origin)
+    found = repair(grid, reach.snap(origin[::-1]), reach, effort=0, waived=waived)
+    assert found.valid.all()
+    assert (grid.valid(found.records, waived) & reach.contains(found.records)).all()

@@ -235,7 +235,8 @@ class Parser(ArithmeticParser):
                     return self._bound(self.schema[one.name], way, other.evaluate(float), start)
         self._require_arithmetic(left - right, sign, start)
         self.defined_at = left_at
-        if sign == "=" and right.op == "column" and left.op != "column":
+        result = right.op == "column" and not self.schema[right.name].categorical
+        if sign == "=" and result and left.op != "column":
             left, right, self.defined_at = right, left, right_at
         self.formula = self._ending(self._within(Formula(left, cast(Comparison, sign), right)))
         self.formula_at = start, self.end

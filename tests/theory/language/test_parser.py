@@ -4,7 +4,7 @@ import pytest
 
 from domcon_app.theory.language import RuleSyntaxError, Tie, complete, parse, parse_tie, sentence
 from tests.build import table
-from tests.rules import NETWORK, random_case
+from tests.rules import NETWORK, random_case, random_formula
 
 
 @pytest.mark.parametrize(
@@ -144,6 +144,7 @@ def test_half_typed_text_gives_a_rule_or_a_placed_error():
     for seed in range(60):
         theory, _ = random_case(seed, rows=1)
         texts = [sentence(rule, theory.schema) for rule in theory.enforced]
+        texts += [sentence(random_formula(rng, theory.schema), theory.schema) for _ in range(8)]
         for one in texts:
             other = rng.choice(texts)
             text = one[: rng.randint(0, len(one))] + other[rng.randint(0, len(other)) :]
