@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from domcon_app.adversary.threat import Threat
-from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
@@ -15,13 +14,6 @@ from domcon_app.models.model import Model
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.theory import Theory
-
-
-def class_index(schema: Schema, name: str) -> int:
-    if name not in schema.classes:
-        known = ", ".join(schema.classes)
-        raise DomconError(f'There is no class "{name}". The classes are: {known}.')
-    return schema.classes.index(name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,8 @@ class Judge:
         records = self.sent.snap(proposals)
         fresh = _differ(last.records, records) | (last.iteration < 0)
         prediction = self._predicted(records, fresh, last.prediction)
+        # Even a raw proposal keeps the ties and the budget.
+        proposals = proposals if self.sent.derived else self.sent.settle(proposals)
         raw = self._predicted(proposals, _differ(records, proposals), prediction)
         projection = self._projected(records, fresh)
         known = np.where(fresh, prediction, last.projected_prediction)

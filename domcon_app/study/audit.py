@@ -16,7 +16,7 @@ from domcon_app.adversary.results import AttackResult, Proof, ProofStatus
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import counted
+from domcon_app.common.wording import counted, quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import kept_names, to_export
 from domcon_app.formats.columns import with_columns
@@ -229,12 +229,23 @@ class Audit:
             )
         if not self.arena.reach.movable.any() and self.arena.reach.blankable is None:
             notices.append("The threat lets the attacker change nothing.")
+        if barred := self._barred_blanks():
+            notices.append(f"The threat lets {quoted(barred)} be left blank, but the rules do not.")
         for name, result in self.results.items():
             if not any(changed(rows, outcome.records).any() for outcome in result.outcomes):
                 notices.append(f"The attack {name} moved no row.")
         if "aware" not in self.results:
             notices.append("The rule-aware attack was not run, so the figures flatter the model.")
         return tuple(notices)
+
+    def _barred_blanks(self) -> list[str]:
+        arena, barred = self.arena, []
+        for limit in self.threat.limits:
+            position = arena.schema.index(limit.feature)
+            if limit.may_blank and (filled := ~np.isnan(arena.rows[:, position])).any():
+                records = np.where(np.arange(len(arena.schema)) == position, np.nan, arena.rows)
+                barred += [] if arena.valid(records)[filled].any() else [limit.feature]
+        return barred
 
     def adversarial(self) -> pd.DataFrame:
         """The valid records that fool the model, in the data's own columns and units."""

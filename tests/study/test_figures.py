@@ -11,7 +11,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.figures import area_under_curve
 from domcon_app.adversary.sweep import budget_sweep
-from domcon_app.adversary.threat import Threat
+from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Column
 from domcon_app.data.schema import BOTTOM, Edge
@@ -96,6 +96,14 @@ def test_with_a_goal_a_row_is_lost_only_when_the_goal_is_reached():
     found = audit.detection
     assert (found.before, found.under_attack) == ((answers != 0).mean(), (status == "held").mean())
     assert found.false_alarms == pytest.approx(alarms.mean())
+
+
+def test_a_blank_that_the_rules_forbid_is_pointed_out():
+    model, theory, _, *rows = small_case(0)
+    threat = Threat((Limit("a", may_blank=True), Limit("b", may_blank=True)))
+    theory = with_rules(replace(theory, entries=()), Box((Numbers("a", (), missing=True),)))
+    notices = audit_of(model, theory, threat, *rows).notices
+    assert 'The threat lets "a" be left blank, but the rules do not.' in notices
 
 
 def test_columns_that_are_set_aside_leave_only_if_they_are_kept():

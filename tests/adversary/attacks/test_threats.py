@@ -178,3 +178,10 @@ def test_the_sweep_counts_what_only_a_following_feature_can_reach():
     free = np.isfinite(fewest_changes(arena.with_theory(replace(theory, entries=()))))
     assert (ruled & ~free).any() and sweep.broken[0].tolist() == ruled.tolist()
     assert sweep.broken_without[0].tolist() == (ruled | free).tolist()
+
+
+def test_a_raw_attack_keeps_to_the_budget():
+    arena = arena_of("budget")
+    penniless = replace(arena, reach=replace(arena.reach, max_cost=0))
+    assert run_attack("pgd", arena).fooled_raw.any()
+    assert not run_attack("pgd", penniless).fooled_raw.any()
