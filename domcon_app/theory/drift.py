@@ -1,4 +1,7 @@
-"""Whether a later table still obeys a theory (concept drift: Sheatsley et al., section 6)."""
+"""Whether a later table still obeys a theory (concept drift: Sheatsley et al., section 6).
+
+Broken laws mean bad data or forgery, and broken habits mean drift, so each is judged apart.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,13 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
+from domcon_app.theory.drift_baseline import Baseline
+from domcon_app.theory.drift_counts import (
+    STRIPS_A_WINDOW,
+    DriftCounts,
+    GradeCounts,
+    check_by_grade,
+)
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.theory import Check, Entry, Theory
+from domcon_app.theory.theory import Grade, Theory
 
-MOST_WINDOWS = 100
-LEAST_WINDOW = 50
-# The chance that a table with no drift is said to have some, for each kind of test below.
+# The chance that a table in which nothing changed raises an alarm, for each kind of test below.
 FALSE_ALARM = 0.005
 BAND = 0.95
 
@@ -24,139 +33,159 @@ class RuleDrift:
     """The rows that break it."""
     expected: float
     """The rows that would, had nothing changed."""
-    drifted: bool
+    excessive: bool
     """The count is more than chance explains."""
 
 
 @dataclass(frozen=True, eq=False)
-class Drift:
-    check: Check
+class Breaches:
+    """Of the laws, or of the habits among the rows that keep the laws."""
+
+    rows: int
+    count: int
     expected: float
-    """The share of rows rejected when nothing has changed."""
-    edges: np.ndarray
-    """[window + 1]: window i is the rows from position `edges[i]` up to `edges[i + 1]`."""
+    """The share of rows that break one when nothing has changed."""
     shares: np.ndarray
-    """[window]: the share rejected."""
+    """[window]: the share that do."""
     low: np.ndarray
     high: np.ndarray
     """[window]: the band that 95% of windows stay in when nothing has changed."""
     rules: tuple[RuleDrift, ...]
-    """Every broken rule: those that drifted first, then by count."""
-    drifted: bool
+    """Every broken rule: the excessive ones first, then by count."""
+    alarm: bool
     onset: int | None
-    """The position of the row from which the share is clearly higher than before, if any."""
+    """The number of the row from which the share is clearly higher than before, if any."""
     verdict: str
 
     @property
     def share(self) -> float:
-        return len(self.check.rejected) / max(1, len(self.check.valid))
+        return self.count / max(1, self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    laws: Breaches
+    habits: Breaches
+    unreadable: int
+    """Rows and lines."""
+    edges: np.ndarray
+    """[window + 1]: window i is the rows from position `edges[i]` up to `edges[i + 1]`."""
+
+    @property
+    def drifted(self) -> bool:
+        return self.habits.alarm
+
+    def of(self, grade: Grade) -> Breaches:
+        return self.laws if grade == "law" else self.habits
 
 
 def monitor(theory: Theory, data: Dataset, progress: Progress = quiet) -> Drift:
-    check = theory.check(data, progress)
-    rejected, rows = ~check.valid, len(data)
-    learned = max(1, theory.provenance.rows)
-    known = sum(entry.evidence.exceptions for entry in theory.entries if entry.enforced)
-    measured = theory.provenance.expected_rejected
-    unseen = theory.provenance.settings.budget if measured is None else measured
-    expected = min(1.0, unseen + known / learned)
-    # With no count of training rows, the expected share is taken as exact.
-    usual = _Rate(expected, theory.provenance.rows or 10**9)
+    checks = check_by_grade(theory, data, progress)
+    return drift_of(theory, DriftCounts.of(theory, data, checks, np.arange(len(data)), len(data)))
 
-    windows = min(MOST_WINDOWS, max(rows // LEAST_WINDOW, min(rows, 1)))
-    edges = np.linspace(0, rows, windows + 1).round().astype(np.intp)
-    sizes = np.diff(edges)
-    counts = np.diff(np.append(0, np.cumsum(rejected))[edges])
-    low, high = (
-        np.array([usual.most(size, chance) / size for size in sizes])
-        for chance in ((1 + BAND) / 2, (1 - BAND) / 2)
-    )
-    bursts = [
-        window
-        for window in range(windows)
-        if counts[window] > usual.most(sizes[window], FALSE_ALARM / windows)
-    ]
-    overall = bool(rejected.sum() > usual.most(rows, FALSE_ALARM))
-    rules = _rule_drifts(theory, check, learned, unseen)
-    moved = sum(rule.drifted for rule in rules)
-    drifted = overall or bool(bursts) or moved > 0
-    onset = _onset(rejected) if drifted else None
 
-    found, about = _percent(rejected.sum() / max(1, rows)), "up to" if measured is None else "about"
-    verdict = (
-        f"{rejected.sum():,} of {rows:,} rows ({found}) break a rule, "
-        f"where {about} {_percent(expected)} is expected."
-    )
-    if not drifted:
-        verdict = f"No sign of drift: {verdict}"
-    elif overall:
-        verdict = f"This table has drifted: {verdict}"
-    else:
-        verdict = f"Part of this table has drifted, though overall only {verdict}"
+def drift_of(theory: Theory, counts: DriftCounts) -> Drift:
+    edges = np.append(0, np.cumsum(_windows(counts.laws.rows).sum(axis=1)))
+    laws = _breaches(Baseline(theory, "law"), counts.laws, counts)
+    habits = _breaches(Baseline(theory, "habit"), counts.habits, counts)
+    return Drift(laws, habits, counts.unreadable + counts.broken_lines, edges)
+
+
+def _windows(strips: np.ndarray) -> np.ndarray:
+    return strips.reshape(-1, STRIPS_A_WINDOW, *strips.shape[1:]).sum(axis=1)
+
+
+def _breaches(usual: Baseline, own: GradeCounts, counts: DriftCounts) -> Breaches:
+    mixes, broken = _windows(own.rows), _windows(own.broken)
+    mix, sizes = mixes.sum(axis=0), np.maximum(mixes.sum(axis=1), 1)
+    rows, count = int(mix.sum()), int(broken.sum())
+    chances = ((1 + BAND) / 2, (1 - BAND) / 2, FALSE_ALARM / len(mixes))
+    limits = [np.array([usual.limits(one, chance) for one in mixes]) for chance in chances]
+    bursts = np.flatnonzero(broken > limits[2][:, 1])
+    overall = count > usual.limits(mix, FALSE_ALARM)[1]
+    rules = _rule_drifts(usual, own, mix)
+    excessive = sum(rule.excessive for rule in rules)
+    unreadable = counts.unreadable + counts.broken_lines if usual.grade == "law" else 0
+    alarm = bool(overall or bursts.size or excessive or unreadable)
+    strip = _onset(own.broken, own.rows.sum(axis=1)) if alarm else None
+    onset = None if strip is None else int(counts.first[strip])
+
+    sentences = [_headline(usual, mix, count, alarm, overall)]
+    if unreadable:
+        sentences.append(_unreadable(counts))
     if onset is not None:
-        verdict += f" The share rises at about row {data.source_rows[onset]:,}."
-    elif bursts and not overall:
-        worst = max(bursts, key=lambda window: counts[window])
-        first, last = data.source_rows[[edges[worst], edges[worst + 1] - 1]]
-        verdict += f" Rows {first:,} to {last:,} hold {counts[worst]:,} of them."
-    if moved:
-        subject = "One rule is" if moved == 1 else f"{moved:,} rules are"
-        verdict += f" {subject} broken more often than chance explains."
-    return Drift(check, expected, edges, counts / sizes, low, high, rules, drifted, onset, verdict)
+        sentences.append(f"The share rises at about row {onset:,}.")
+    elif bursts.size and not overall:
+        worst = max(bursts, key=lambda window: broken[window])
+        strips = slice(worst * STRIPS_A_WINDOW, (worst + 1) * STRIPS_A_WINDOW)
+        first, last = counts.first[strips].min(), counts.last[strips].max()
+        sentences.append(f"Rows {first:,} to {last:,} hold {broken[worst]:,} of them.")
+    if excessive:
+        subject = f"{counted(excessive, usual.grade)} {'is' if excessive == 1 else 'are'}"
+        sentences.append(f"{subject} broken more often than chance explains.")
+    low, high = limits[0][:, 0] / sizes, limits[1][:, 1] / sizes
+    return Breaches(
+        rows,
+        count,
+        usual.share(mix),
+        broken / sizes,
+        low,
+        high,
+        rules,
+        alarm,
+        onset,
+        " ".join(sentences),
+    )
 
 
-class _Rate:
-    """A share of rows that was measured on a limited number of them, and so is itself uncertain."""
-
-    def __init__(self, share: float, rows: int) -> None:
-        # Jeffreys' prior: seeing none in a few rows does not make the share zero.
-        self.hits, self.misses = share * rows + 0.5, (1 - share) * rows + 0.5
-        self._tails: dict[int, np.ndarray] = {}
-
-    def most(self, rows: int, chance: float) -> int:
-        """The least count in this many new rows that is exceeded with at most this chance."""
-        if rows not in self._tails:
-            # The beta-binomial distribution, each term from the one before.
-            k = np.arange(rows)
-            ratios = (rows - k) * (k + self.hits) / ((k + 1) * (rows - k - 1 + self.misses))
-            logs = np.append(0.0, np.cumsum(np.log(ratios)))
-            self._tails[rows] = np.cumsum(np.exp(logs - logs.max()))
-        below = self._tails[rows]
-        return int(np.searchsorted(below, (1 - chance) * below[-1]))
-
-
-def _rule_drifts(
-    theory: Theory, check: Check, learned: int, unseen: float
-) -> tuple[RuleDrift, ...]:
-    rows, counts = len(check.valid), check.counts
-    limits: dict[float, int] = {}
-    drifts = []
-    for number in np.flatnonzero(counts):
-        entry = theory.by_id[check.rules[number].id]
-        share = _usual_share(entry, learned, unseen / len(check.rules))
-        if share not in limits:
-            limits[share] = _Rate(share, learned).most(rows, FALSE_ALARM / len(check.rules))
-        count = int(counts[number])
-        drifts.append(RuleDrift(entry.rule, count, share * rows, count > limits[share]))
-    return tuple(sorted(drifts, key=lambda drift: (not drift.drifted, -drift.count)))
+def _headline(usual: Baseline, mix: np.ndarray, count: int, alarm: bool, overall: bool) -> str:
+    rows, is_law = int(mix.sum()), usual.grade == "law"
+    if not usual.entries and not alarm:
+        return "The theory has no laws." if is_law else "The theory has no habits to show drift."
+    if is_law and not count and not alarm:
+        return "No row breaks a law."
+    if is_law:
+        opening = "Bad data or forgery" if alarm else "No more than real rows do"
+    elif alarm:
+        opening = "This table has drifted" if overall else "Part of this table has drifted"
+    else:
+        opening = "No sign of drift"
+    among = counted(rows, "row" if is_law else "lawful row")
+    found, about = _percent(count / max(1, rows)), "about" if usual.is_measured(mix) else "up to"
+    return (
+        f"{opening}: {count:,} of {among} ({found}) break a {usual.grade}, "
+        f"where {about} {_percent(usual.share(mix))} is expected."
+    )
 
 
-def _usual_share(entry: Entry, learned: int, unseen: float) -> float:
-    """Its known exceptions, and its part of the real rows that any theory comes to reject."""
-    return min(1.0, entry.evidence.exceptions / learned + unseen)
+def _unreadable(counts: DriftCounts) -> str:
+    rows = [f"{counts.unreadable:,} of them"] * bool(counts.unreadable)
+    lines = [counted(counts.broken_lines, "more line")] * bool(counts.broken_lines)
+    return f"{' and '.join([*rows, *lines])} cannot be read."
 
 
-def _onset(rejected: np.ndarray) -> int | None:
-    """The likeliest single step up in the rejected share, if there is clearly one."""
-    rows, total = len(rejected), int(rejected.sum())
-    starts = np.flatnonzero(rejected[1:]) + 1
-    if not len(starts) or total == rows:
+def _rule_drifts(usual: Baseline, own: GradeCounts, mix: np.ndarray) -> tuple[RuleDrift, ...]:
+    drifts, chance = [], FALSE_ALARM / max(1, len(usual.entries))
+    for entry in usual.entries:
+        if count := own.by_rule[entry.rule.id]:
+            expected = usual.share(mix, entry) * int(mix.sum())
+            excessive = count > usual.limits(mix, chance, entry)[1]
+            drifts.append(RuleDrift(entry.rule, count, expected, excessive))
+    return tuple(sorted(drifts, key=lambda drift: (not drift.excessive, -drift.count)))
+
+
+def _onset(broken: np.ndarray, sizes: np.ndarray) -> int | None:
+    """The strip with the likeliest single step up in the share, if there is clearly one."""
+    rows, total = int(sizes.sum()), int(broken.sum())
+    passed, hits = np.cumsum(sizes) - sizes, np.cumsum(broken) - broken
+    strips = np.flatnonzero((broken > 0) & (passed > 0))
+    if not len(strips) or total == rows:
         return None
-    before = np.arange(len(starts)) + int(rejected[0])
+    starts, before = passed[strips], hits[strips]
     gain = _fit(before, starts) + _fit(total - before, rows - starts) - _fit(total, rows)
     gain[before / starts >= (total - before) / (rows - starts)] = 0
     best = int(gain.argmax())
-    return int(starts[best]) if gain[best] > math.log(rows / FALSE_ALARM) else None
+    return int(strips[best]) if gain[best] > math.log(rows / FALSE_ALARM) else None
 
 
 def _fit(hits: np.ndarray | int, rows: np.ndarray | int) -> np.ndarray:

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from PySide6.QtWidgets import QLabel
 
+from tests.data.helpers import CASES
 from tests.gui.driving import cells, click_row, dialog_of, keys, pick, press, titles, type_into
 
 
@@ -92,3 +93,12 @@ def test_notices_name_fields_and_not_options_of_the_command_line(preview, tmp_pa
     assert 'Which column is the label? "colour" is only a guess.' in dialog.question.text
     press(dialog, "Open")
     assert "set the label" not in said(window.page("data"))
+
+
+def test_a_code_for_unknown_can_be_overruled(preview):
+    window, dialog = preview(CASES / "unknown_as_nines.csv")
+    assert dialog.unknown.text() == "99999999"
+    type_into(dialog.unknown, "none")
+    assert dialog.unknown.text() == "" and dialog.summary.text().startswith("400 rows")
+    press(dialog, "Open")
+    assert window.session.work.table.schema["income"].high == 99999999

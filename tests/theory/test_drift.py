@@ -11,10 +11,13 @@ from tests.build import table
 from tests.rules import theory_of
 
 SCHEMA = table({f"x{at}": [0, 9] for at in range(10)}).schema
-THEORY = theory_of(
+LAWS = theory_of(
     *(f"{name} >= 0" for name in SCHEMA.names),
     schema=SCHEMA,
     provenance=Provenance(rows=5000, expected_rejected=0.01),
+)
+THEORY = replace(
+    LAWS, entries=tuple(replace(e, origin="learned", grade="habit") for e in LAWS.entries)
 )
 
 
@@ -25,8 +28,8 @@ def later(seed, rows=5000):
 
 
 def test_a_table_like_the_first_raises_next_to_no_alarm():
-    drifts = [monitor(THEORY, later(seed)) for seed in range(40)]
-    assert sum(drift.drifted for drift in drifts) <= 1
+    drifts = [monitor(THEORY, later(seed)).habits for seed in range(40)]
+    assert sum(drift.alarm for drift in drifts) <= 1
     assert np.mean([drift.shares > drift.high for drift in drifts]) <= 0.025
     assert drifts[0].verdict.startswith("No sign of drift") and drifts[0].onset is None
 
@@ -34,26 +37,27 @@ def test_a_table_like_the_first_raises_next_to_no_alarm():
 def test_the_band_is_the_beta_binomial_interval():
     drift = monitor(THEORY, later(0, 100_000))
     low, high = betabinom.ppf([0.025, 0.975], 1000, 50.5, 4950.5) / 1000
-    assert set(drift.low) == {low} and set(drift.high) == {high}
-    assert np.average(drift.shares, weights=np.diff(drift.edges)) == pytest.approx(drift.share)
+    assert set(drift.habits.low) == {low} and set(drift.habits.high) == {high}
+    mean = np.average(drift.habits.shares, weights=np.diff(drift.edges))
+    assert mean == pytest.approx(drift.habits.share)
 
 
 def test_drift_is_placed_and_its_rule_named():
     data = later(1)
     data.rows[3000::5, 4] = -1
-    drift = monitor(THEORY, data)
-    assert drift.drifted and abs(drift.onset - 3000) < 30
-    (rule,) = (rule for rule in drift.rules if rule.drifted)
+    drift = monitor(THEORY, data).habits
+    assert drift.alarm and abs(drift.onset - 3000) < 30
+    (rule,) = (rule for rule in drift.rules if rule.excessive)
     assert rule is drift.rules[0] and rule.rule.features == ("x4",)
     assert rule.count == (data.rows[:, 4] < 0).sum() and rule.expected == pytest.approx(5)
-    assert "has drifted" in drift.verdict and f"row {drift.onset + 1:,}" in drift.verdict
+    assert "has drifted" in drift.verdict and f"row {drift.onset:,}" in drift.verdict
 
 
 def test_a_burst_is_found_though_the_overall_share_is_usual():
     data = later(2)
     data.rows[2500:2510, :][np.eye(10, dtype=bool)] = -1
     drift = monitor(THEORY, data)
-    assert drift.drifted and "Rows 2,501 to 2,550" in drift.verdict
+    assert drift.drifted and "Rows 2,501 to 2,550" in drift.habits.verdict
 
 
 def test_the_known_exceptions_of_an_accepted_rule_are_no_drift():
@@ -64,10 +68,38 @@ def test_the_known_exceptions_of_an_accepted_rule_are_no_drift():
     assert monitor(THEORY, data).drifted
 
 
+def test_forged_rows_break_laws_and_are_no_drift():
+    theory = replace(THEORY, entries=(LAWS.entries[0], *THEORY.entries[1:]))
+    data = later(4)
+    data.rows[::10, :3] = -1
+    drift = monitor(theory, data)
+    assert drift.laws.verdict.startswith("Bad data or forgery") and not drift.drifted
+    assert drift.laws.count == (data.rows[:, 0] < 0).sum() == len(data) - drift.habits.rows
+    assert [rule.rule.features for rule in drift.laws.rules] == [("x0",)]
+
+
+def test_another_mix_of_classes_is_no_drift_but_a_change_within_a_class_is():
+    by_class = ("attack", 95_000, 0.0), ("benign", 5_000, 0.04)
+    origin = Provenance(rows=100_000, expected_rejected=0.002, class_rejected=by_class)
+    theory = replace(THEORY, provenance=origin)
+    data = later(0)
+    data.rows[:] = -1.0 * (np.random.default_rng(0).random(data.rows.shape) < 0.004)
+
+    def all_of(name):
+        schema = replace(data.schema, label="label", classes=(name,))
+        return replace(data, schema=schema, labels=np.zeros(len(data), int))
+
+    benign, unlabelled = monitor(theory, all_of("benign")), monitor(theory, data)
+    assert not benign.drifted and "about 4.0%" in benign.habits.verdict
+    assert not unlabelled.drifted and "up to 4.0%" in unlabelled.habits.verdict
+    assert monitor(theory, all_of("attack")).drifted
+    assert monitor(replace(theory, provenance=replace(origin, class_rejected=())), data).drifted
+
+
 @pytest.mark.parametrize("rows", [0, 1, 7])
 def test_tiny_tables(rows):
     drift = monitor(THEORY, later(0, 7).take(np.arange(rows)))
-    assert drift.edges[-1] == rows and not drift.drifted and drift.share == 0
+    assert drift.edges[-1] == rows and not drift.drifted and drift.habits.share == 0
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """What the Monitor page shows of a checked table, and of two theories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,30 +11,62 @@ from domcon_app.common.progress import Progress, part
 from domcon_app.common.wording import counted
 from domcon_app.data.bins import roundest
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.frames import to_frame
+from domcon_app.data.frames import recoded, set_aside_column, set_aside_names, to_frame
+from domcon_app.data.schema import Feature
 from domcon_app.data.source import Source
 from domcon_app.formats.columns import with_columns
+from domcon_app.models.model import Model
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import TheoryDiff
-from domcon_app.theory.drift import Drift, monitor
+from domcon_app.theory.drift import Breaches, Drift, drift_of
+from domcon_app.theory.drift_counts import DriftCounts, check_by_grade
 from domcon_app.theory.language import sentence, why
 from domcon_app.theory.sources import read_to_check
-from domcon_app.theory.theory import Theory
-from domcon_app.views.columns import Tone, ViewColumn, count_column, data_columns
+from domcon_app.theory.theory import Check, Grade, Theory
+from domcon_app.views.columns import Tone, ViewColumn, count_column, data_columns, feature_column
 
 CHANGE_TONES: dict[str, Tone] = {"added": "good", "removed": "bad", "adjusted": "warning"}
 
 
+GRADES: dict[Grade, str] = {"law": "Laws", "habit": "Habits"}
+
+
 @dataclass(frozen=True, eq=False)
 class Watched:
-    """A table checked against a theory. Rows are known by their position in it."""
+    """A table checked against a theory, seen by its laws or by its habits.
+
+    Rows are known by their position in it.
+    """
 
     source: Source | None
     """None for the test rows of the study's own table."""
     data: Dataset
     theory: Theory
     drift: Drift
+    checks: dict[Grade, Check]
+    model: Model | None
+    verdicts: np.ndarray | None
+    """[row]: the model's class for a row that breaks a rule, else -1."""
+    grade: Grade = "law"
+
+    def seen_by(self, grade: Grade) -> "Watched":
+        return replace(self, grade=grade)
+
+    @property
+    def telling(self) -> Grade:
+        """The grade to show first."""
+        laws, habits = self.drift.laws, self.drift.habits
+        by_habit = (habits.alarm, bool(habits.count)) > (laws.alarm, bool(laws.count))
+        return "habit" if by_habit else "law"
+
+    @property
+    def breaches(self) -> Breaches:
+        return self.drift.of(self.grade)
+
+    @property
+    def check(self) -> Check:
+        return self.checks[self.grade]
 
     @property
     def title(self) -> str:
@@ -42,22 +74,23 @@ class Watched:
 
     @cached_property
     def sentences(self) -> dict[str, str]:
-        return {one.rule.id: sentence(one.rule, self.theory.schema) for one in self.drift.rules}
+        return {one.rule.id: sentence(one.rule, self.theory.schema) for one in self.breaches.rules}
 
     def rule_columns(self) -> list[ViewColumn]:
-        rules = self.drift.rules
+        rules = self.breaches.rules
         return [
             ViewColumn(
-                "Rule",
+                self.grade.capitalize(),
                 list(self.sentences.values()),
-                icon=lambda row: "trending-up" if rules[row].drifted else "minus",
+                icon=lambda row: "trending-up" if rules[row].excessive else "minus",
                 stretch=True,
+                wrap=True,
             ),
             count_column(
                 "Rows",
                 [one.count for one in rules],
                 tip="The rows that break it. In orange: more than chance explains.",
-                tone=lambda row: "warning" if rules[row].drifted else None,
+                tone=lambda row: "warning" if rules[row].excessive else None,
             ),
             ViewColumn(
                 "Expected",
@@ -69,41 +102,71 @@ class Watched:
 
     def row_columns(self, first: tuple[str, ...] = ()) -> list[ViewColumn]:
         """A row's reasons start with the rules whose ids are in `first`."""
-        check = self.drift.check
-        counts = np.bincount(check.row_index, minlength=len(self.data))
+        counts = np.bincount(self.check.row_index, minlength=len(self.data))
         number, *rest = data_columns(self.data)
 
         def reason(row: int) -> str:
-            rules = sorted(check.rules_of(row), key=lambda rule: rule.id not in first)
-            return "; ".join(dict.fromkeys(why(rule, self.data, row) for rule in rules[:3]))
+            rules = sorted(self.check.rules_of(row), key=lambda rule: rule.id not in first)
+            values = (why(rule, self.data, row) for rule in rules[:3])
+            return "; ".join(dict.fromkeys([*self._fault(row), *values]))
 
-        return [
-            number,
-            count_column("Rules broken", counts),
-            ViewColumn(
-                "Values that break them",
-                counts,
-                reason,
-                cell_tip=self.explanation,
-                left=True,
-                width=380,
-            ),
-            *rest,
-        ]
+        reasons = ViewColumn(
+            "Values that break them",
+            counts,
+            reason,
+            cell_tip=self.explanation,
+            left=True,
+            width=340,
+        )
+        broken = count_column("Broken", counts, tip=f"The {self.grade}s that the row breaks")
+        return [number, *self._verdict_column(), broken, reasons, *self._set_aside_columns(), *rest]
+
+    def _verdict_column(self) -> list[ViewColumn]:
+        if self.verdicts is None:
+            return []
+        tip = "The class that the model gives this row"
+        return [ViewColumn("Model says", self.verdicts, self._verdict, tip, left=True)]
+
+    def _verdict(self, row: int) -> str:
+        assert self.model is not None and self.verdicts is not None
+        return self.model.encoding.schema.classes[self.verdicts[row]]
+
+    def _set_aside_columns(self) -> list[ViewColumn]:
+        """Addresses, times and the like, by which a row can be followed up."""
+        return [feature_column(*column) for column in self._set_aside]
+
+    @cached_property
+    def _set_aside(self) -> list[tuple[Feature, np.ndarray]]:
+        # Only the listed rows are coded: a large file may hold a million different addresses.
+        rows, columns = self.check.rejected, []
+        listed = self.data.take(rows)
+        for name in set_aside_names(self.data):
+            feature, cells = set_aside_column(listed, name)
+            columns.append((feature, column := np.full(len(self.data), np.nan)))
+            column[rows] = cells
+        return columns
+
+    def _fault(self, row: int) -> list[str]:
+        return (
+            [self.data.faults[row]]
+            if self.data.faults is not None and self.data.faults[row]
+            else []
+        )
 
     def explanation(self, row: int, most: int | None = 8) -> str:
         """A line for each rule that the row breaks."""
-        rules = self.drift.check.rules_of(row)
-        lines = [
+        rules = self.check.rules_of(row)
+        lines = [f"Cannot be read: {fault}." for fault in self._fault(row)]
+        lines += [
             f"Breaks “{self.sentences[rule.id]}”: {why(rule, self.data, row)}."
             for rule in rules[:most]
         ]
-        more = len(rules) - len(lines)
+        more = len(rules[most:]) if most else 0
         return "\n".join([*lines, *([f"And {counted(more, 'more rule')}."] if more else [])])
 
     def rejected(self, rules: tuple[str, ...] = (), window: int | None = None) -> np.ndarray:
         """The rejected rows: all, or those that break one of `rules` and lie in `window`."""
-        check = self.drift.check
+        check = self.check
         numbers = [number for number, rule in enumerate(check.rules) if rule.id in rules]
         rows = check.rejected
         if numbers:
@@ -115,9 +178,9 @@ class Watched:
 
     def heading(self, count: int, rules: tuple[str, ...], window: int | None) -> str:
         """Of what `rejected` gave."""
-        words = [counted(count, "rejected row")]
-        if rules:
-            words.append(f"breaking the selected {'rules' if rules[1:] else 'rule'}")
+        words = [counted(count, "row")]
+        selected = f"the selected {self.grade}{'s' * bool(rules[1:])}"
+        words.append(f"breaking {selected if rules else f'a {self.grade}'}")
         if window is not None:
             words.append(f"among {self.window_text(window)}")
         return " ".join(words)
@@ -136,7 +199,7 @@ class Watched:
 
     def window_at(self, row: float) -> int | None:
         window = int(np.searchsorted(self.drift.edges, row, side="right")) - 1
-        return window if 0 <= window < len(self.drift.shares) else None
+        return window if 0 <= window < len(self.breaches.shares) else None
 
     def window_text(self, window: int) -> str:
         start, end = self.drift.edges[window : window + 2]
@@ -147,7 +210,10 @@ class Watched:
         """These rows with their numbers and reasons, to save."""
         chosen = self.data.take(rows)
         reasons = [self.explanation(row, None).replace("\n", " ") for row in rows.tolist()]
-        return with_columns(to_frame(chosen), source_row=chosen.source_rows, reasons=reasons)
+        said = {} if self.verdicts is None else {"model_says": list(map(self._verdict, rows))}
+        return with_columns(
+            to_frame(chosen), source_row=chosen.source_rows, **said, reasons=reasons
+        )
 
 
 def watch(
@@ -165,7 +231,24 @@ def watch(
         data = read_to_check(theory, source, part(progress, 0, 0.7))
         if not len(data):
             raise DomconError(f"{data.name} is empty: it has a header, but no rows.")
-    return Watched(source, data, theory, monitor(theory, data, part(progress, 0.7, 1)))
+    checks = check_by_grade(theory, data, part(progress, 0.7, 0.9))
+    drift = drift_of(theory, DriftCounts.of(theory, data, checks, np.arange(len(data)), len(data)))
+    listed = ~(checks["law"].valid & checks["habit"].valid)
+    return Watched(
+        source, data, theory, drift, checks, work.model, _verdicts(work.model, data, listed)
+    )
+
+
+def _verdicts(model: Model | None, data: Dataset, listed: np.ndarray) -> np.ndarray | None:
+    """None without a model that can take these rows."""
+    if model is None or not listed.any():
+        return None
+    verdicts = np.full(len(data), -1)
+    try:
+        verdicts[listed] = model.predict(recoded(data.take(listed), model.encoding.schema))
+    except DomconError:
+        return None
+    return verdicts
 
 
 def _features(theory: Theory) -> list[tuple[str, bool]]:

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from domcon_app.data.flows import generate_flows
+from domcon_app.data.frames import frame_like
+from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import save_theory
 from domcon_app.gui.pages.monitor.page import MonitorPage
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
@@ -16,6 +20,7 @@ def later(flows, tmp_path):
     """Rows that the rules were learned from, but for ssh over udp in the last hundred."""
     rows = generate_flows().iloc[flows.table.train.source_rows[:1000] - 1].reset_index(drop=True)
     rows.loc[900::2, ["service", "protocol"]] = "ssh", "udp"
+    rows["source_ip"] = [f"10.0.{row // 250}.{row % 250}" for row in range(len(rows))]
     rows.drop(columns="label").to_csv(tmp_path / "later.csv", index=False)
     return tmp_path / "later.csv"
 
@@ -28,13 +33,41 @@ def page(show, learned, later, answers):
     return page
 
 
-def test_a_later_table_shows_its_drift_with_rows_and_reasons(page):
+def test_a_later_table_shows_its_broken_laws_with_rows_and_reasons(page):
     view = page.checked
-    assert "has drifted" in view.verdict.text and page.focusWidget() is view.rules
+    assert "Bad data or forgery" in view.laws.text and not view.watched.drift.drifted
+    assert cells(view.rows, "source_ip")[0] == "10.0.3.150" and page.focusWidget() is view.rules
     assert cells(view.rows, "Row") == [str(row) for row in range(901, 1000, 2)]
     assert [text for _, text in view.watched.ticks] == ["200", "400", "600", "800", "1,000"]
     click_row(view.rows, 900)
     assert "service is ssh" in view.reasons.text()
+
+
+def test_broken_habits_are_drift_and_are_listed_apart(show, learned, later, answers):
+    entries = tuple(replace(entry, grade="habit") for entry in learned.theory.entries)
+    page = show(MonitorPage, with_theory(Workspace(), replace(learned.theory, entries=entries)))
+    answers.append(later)
+    press(page, "Open a table")
+    view = page.checked
+    assert "has drifted" in view.habits.text and view.laws.text == "The theory has no laws."
+    assert view.grade.value == "habit" and len(view.rows.shown_keys) == 50
+    press(page, "Laws")
+    assert not len(view.rows.shown_keys)
+
+
+def test_the_studys_file_is_checked_again_with_the_models_verdicts(show, audited, later):
+    view = show(MonitorPage, audited.changed(monitored=Source((str(later),)))).checked
+    settle()
+    rows = frame_like(pd.read_csv(later)[900::2], audited.table.schema).rows
+    classes = audited.table.schema.classes
+    assert cells(view.rows, "Model says") == [classes[one] for one in audited.model.predict(rows)]
+
+
+def test_checking_a_table_is_a_step_of_the_study(page, later):
+    assert page.session.study.monitored.files == (str(later),)
+    page.session.undo()
+    settle()
+    assert page.checked.watched is None
 
 
 def test_a_rule_and_a_stretch_of_the_file_each_narrow_the_rows(page):

@@ -1,4 +1,4 @@
-"""A checked table: the verdict, the rules it breaks, and its rejected rows."""
+"""A checked table: its two verdicts, the rules it breaks, and its rejected rows."""
 
 import numpy as np
 from PySide6.QtCore import Signal
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.controls import Segments, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column
 from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
 from domcon_app.gui.kit.table import TableView
@@ -15,7 +15,7 @@ from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.monitor.share import SharePlot
 from domcon_app.gui.session import Session
 from domcon_app.report.outputs import TABLE_KINDS
-from domcon_app.views.monitor.monitoring import Watched
+from domcon_app.views.monitor.monitoring import GRADES, Watched
 
 
 class CheckedView(QWidget):
@@ -28,9 +28,10 @@ class CheckedView(QWidget):
         self.watched: Watched | None = None
         self._window: int | None = None
 
-        self.verdict, self.notices, self.plot = NoticeBanner(), NoticeList(), SharePlot()
-        self.rules = TableView("Broken rules", "No rule is broken.")
-        self.rows = TableView("Rejected rows", "No row is rejected.")
+        self.laws, self.habits = NoticeBanner(), NoticeBanner()
+        self.notices, self.plot, self.grade = NoticeList(), SharePlot(), Segments(GRADES)
+        self.rules = TableView("Broken rules", "None is broken.")
+        self.rows = TableView("Rejected rows", "There are none.")
         self.reasons = Label(wrap=True)
         self._all = button("Show all", self._show_all, look="flat")
         self._absorb = button(
@@ -42,14 +43,21 @@ class CheckedView(QWidget):
         )
         self._save = button("Save…", self._ask_to_save, icon="tray-arrow-down", tip="Save the list")
         broken = Card("Broken rules", (self.rules, 1))
-        add(broken.tools, button("Review in Rules", lambda: session.ask("rules"), look="flat"))
+        add(
+            broken.tools,
+            self.grade,
+            button("Review in Rules", lambda: session.ask("rules"), look="flat"),
+        )
         self._listing = Card("Rejected rows", (self.rows, 1), self.reasons)
         add(self._listing.tools, self._all, self._absorb, self._save)
         top = Split("monitor", (Card("", self.plot), 1), (broken, 1))
         panes = Split("monitor rows", (top, 9), (self._listing, 11), vertical=True)
-        self.setLayout(column(self.verdict, self.notices, (panes, 1), gap=GAP))
+        self.setLayout(
+            column(column(self.laws, self.habits, gap=4), self.notices, (panes, 1), gap=GAP)
+        )
 
         self.setFocusProxy(self.rules)
+        self.grade.chosen.connect(self._grade_chosen)
         self.plot.chosen.connect(self._window_chosen)
         self.rules.chosen.connect(lambda ids: session.select(rules=tuple(ids.tolist())))
         self.rules.opened.connect(lambda _: session.ask("rules"))
@@ -59,13 +67,25 @@ class CheckedView(QWidget):
         """The page calls `reselect` next, which draws the plot and lists the rows."""
         if self.watched is None or watched.source != self.watched.source:
             self.rows.select([])
+            self.grade.set_value(watched.telling)
         if self.watched is None or len(watched.data) != len(self.watched.data):
             self._window = None
-        self.watched, drift = watched, watched.drift
+        self.watched, laws, habits = watched, watched.drift.laws, watched.drift.habits
         self._save.setVisible(not stale)
-        self.verdict.say(drift.verdict, "warning" if drift.drifted else "good")
+        self.laws.say(laws.verdict, "bad" if laws.alarm else "good")
+        self.habits.say(habits.verdict, "warning" if habits.alarm else "good")
         self.notices.say([one.text for one in watched.data.notices] if watched.source else [])
-        self.rules.fill(watched.rule_columns(), keys=list(watched.sentences))
+        self._list_rules()
+
+    def _list_rules(self) -> None:
+        if self.watched is not None:
+            self.watched = self.watched.seen_by(self.grade.value)
+            self.rules.fill(self.watched.rule_columns(), keys=list(self.watched.sentences))
+
+    def _grade_chosen(self) -> None:
+        self.rows.select([])
+        self._list_rules()
+        self.reselect()
 
     def reselect(self) -> None:
         if (watched := self.watched) is None:

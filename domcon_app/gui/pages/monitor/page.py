@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QPushButton, QStackedWidget
 
 from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
+from domcon_app.data.load import input_files
 from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import load_theory
 from domcon_app.gui.kit import dialogs
@@ -19,6 +20,7 @@ from domcon_app.gui.pages.monitor.checked import CheckedView
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.gui.session import Session
 from domcon_app.study import opening, stages
+from domcon_app.study.tables import anchored
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import diff
 from domcon_app.theory.theory import Theory
@@ -28,7 +30,7 @@ from domcon_app.views.selection import Selection
 
 NO_TABLE = (
     "Does a later table still obey the rules?",
-    "See which of its rows break which rules, and whether the data has drifted. It needs the same"
+    "Broken laws point to bad data or forgery, and broken habits to drift. It needs the same"
     " columns, but no label.",
 )
 NO_THEORY = (
@@ -45,6 +47,8 @@ class MonitorPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._watched: Watched | None = None
+        self._source: Source | None = None
+        """The study's file that was last asked for, whether or not it could be read."""
         self._earlier: tuple[str, Theory] | None = None
         self._checking, self._comparing = self.background(), self.background()
         self._checking.failed.connect(self._forget_table)
@@ -93,8 +97,15 @@ class MonitorPage(Page):
                 self._comparing.run(lambda _: diff(old, theory), partial(self.changes.fill, name))
             return
         self._views.setCurrentWidget(self.checked if watched else self._no_table)
-        if watched is not None:
-            current = watched.theory is theory
+        if (saved := self.session.study.monitored) != self._source:
+            # The project was opened, or a step undone.
+            self._source = saved
+            if saved is None:
+                self._forget_table()
+            else:
+                self._checking.run(partial(watch, work, saved, watched), self._show)
+        elif watched is not None:
+            current = watched.theory is theory and watched.model is work.model
             self.checked.setEnabled(current)
             if current:
                 self.checked.fill(watched, self.stale)
@@ -109,11 +120,12 @@ class MonitorPage(Page):
 
     def _ask_for_table(self) -> None:
         if paths := dialogs.files_to_open(self, "Check a table", dialogs.TABLES):
-            self.session.other_inputs.update(paths)
-            self._check(Source(tuple(map(str, paths))))
+            self._check(anchored(Source(tuple(map(str, paths)))))
 
     def _check(self, source: Source | None) -> None:
         def done(watched: Watched) -> None:
+            self._source = source
+            self.session.change("Check a table", monitored=source)
             self._show(watched)
             if self.isVisible() and self.view.value == "table":
                 self._views.setCurrentWidget(self.checked)
@@ -124,6 +136,7 @@ class MonitorPage(Page):
     def _show(self, watched: Watched) -> None:
         self._checking.cancel()
         self._watched = watched
+        self.session.other_inputs.update(input_files(watched.source) if watched.source else ())
         self.invalidate()
 
     def _ask_for_theory(self) -> None:
@@ -168,6 +181,6 @@ class MonitorPage(Page):
 
     def _forget(self) -> None:
         self._comparing.cancel()
-        self._earlier = None
+        self._earlier = self._source = None
         self.view.set_value("table")
         self._forget_table()

@@ -1,4 +1,4 @@
-"""The rejected share along a file."""
+"""The share of rows that break a rule, along a file."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,7 +14,7 @@ class SharePlot(Plot):
     """A stretch of the file by its number, or None for the whole."""
 
     def __init__(self) -> None:
-        super().__init__("Rejected rows along the file", tip="Drift")
+        super().__init__("Along the file", tip="Drift")
         self._watched: Watched | None = None
         self._window: int | None = None
         self.percent("left")
@@ -24,8 +24,8 @@ class SharePlot(Plot):
         self.stepped.connect(self._step)
 
     def draw(self, watched: Watched, window: int | None) -> None:
-        self._watched, self._window, drift = watched, window, watched.drift
-        edges, high = drift.edges, drift.shares > drift.high
+        self._watched, self._window, drift = watched, window, watched.breaches
+        edges, high = watched.drift.edges, drift.shares > drift.high
         self.clear()
         band = colour("muted", 0.18)
         self.add(
@@ -61,7 +61,8 @@ class SharePlot(Plot):
         watched = self._watched
         if watched is None or (window := watched.window_at(x)) is None:
             return ""
-        return f"{watched.drift.shares[window]:.1%} of {watched.window_text(window)} are rejected"
+        share = watched.breaches.shares[window]
+        return f"{share:.1%} of {watched.window_text(window)} break a {watched.grade}"
 
     def _click(self, x: float, y: float) -> None:
         if self._watched is not None:
@@ -71,4 +72,4 @@ class SharePlot(Plot):
     def _step(self, right: int, up: int) -> None:
         if self._watched is not None and right:
             window = 0 if self._window is None else self._window + right
-            self.chosen.emit(window if 0 <= window < len(self._watched.drift.shares) else None)
+            self.chosen.emit(window if 0 <= window < len(self._watched.breaches.shares) else None)
