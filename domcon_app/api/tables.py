@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,18 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.files import expanded
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.frames import from_frame, to_frame
+from domcon_app.data.frames import frame_like, from_frame, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions, Source
+from domcon_app.spark import is_spark_frame
+
+if TYPE_CHECKING:
+    from domcon_app.spark.table import SparkTable
+    from domcon_app.theory.drift import Breaches, Drift
+    from domcon_app.theory.theory import Theory
 
 Data: TypeAlias = pd.DataFrame | Source | Path | str
-"""A DataFrame, a file, or a name from the catalogue."""
+"""A DataFrame, of pandas or of Spark, a file, or a name from the catalogue."""
 
 
 def read(
@@ -83,6 +89,62 @@ def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -
 
 
 def dataset_of(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
+    """Of a Spark frame, a sample."""
+    if is_spark_frame(data):
+        return in_spark(data, options).sample(0, progress)
     if isinstance(data, pd.DataFrame):
         return from_frame(data, options)
     return load(source_of(data, options), progress)
+
+
+def in_spark(frame: Any, options: ReadOptions = ReadOptions()) -> "SparkTable":
+    from domcon_app.spark.table import SparkTable
+
+    return SparkTable(frame, options=options)
+
+
+def monitor(
+    theory: "Theory | Path | str", data: Data, *, progress: Progress = quiet
+) -> dict[str, Any]:
+    """Whether a later table breaks more laws, or more habits, than chance explains."""
+    from domcon_app.api.theories import theory_of
+    from domcon_app.theory import drift, sources
+
+    theory = theory_of(theory)
+    if is_spark_frame(data):
+        from domcon_app.spark import counting
+
+        found = counting.monitor(theory, in_spark(data), progress)
+    elif isinstance(data, pd.DataFrame):
+        found = drift.monitor(theory, frame_like(data, theory.schema), progress)
+    else:
+        found, _ = sources.monitor_source(theory, source_of(data), progress)
+    return drift_record(theory, found)
+
+
+def drift_record(theory: "Theory", drift: "Drift") -> dict[str, Any]:
+    from domcon_app.theory.language import sentence
+
+    def record(breaches: "Breaches") -> dict[str, Any]:
+        rules = [
+            {
+                "id": one.rule.id,
+                "text": sentence(one.rule, theory.schema),
+                "rows": one.count,
+                "expected": round(one.expected, 2),
+                "excessive": one.excessive,
+            }
+            for one in breaches.rules
+        ]
+        return {
+            "rows": breaches.count,
+            "share": breaches.share,
+            "expected_share": breaches.expected,
+            "alarm": breaches.alarm,
+            "from_row": breaches.onset,
+            "verdict": breaches.verdict,
+            "rules": rules,
+        }
+
+    counts = {"rows": drift.laws.rows, "unreadable": drift.unreadable, "drifted": drift.drifted}
+    return counts | {"laws": record(drift.laws), "habits": record(drift.habits)}

@@ -1,16 +1,22 @@
 """The commands on a table's rows: inspect, check and project."""
 
 import json
-from typing import Any
+from itertools import islice
+from typing import Annotated, Any
 
 import typer
 
-from domcon_app.cli.options import Files, Json, Output, TheoryFile, reads_table
+from domcon_app.cli.options import Files, Force, Json, Output, TheoryFile, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.wording import counted
 
 SHOWN_ROWS = 20
+SHOWN_RULES = 10
+
+Master = Annotated[
+    str | None, option("Run in Spark, such as local[*], on Parquet or CSV.", "MASTER", "--spark")
+]
 
 
 @reads_table
@@ -33,14 +39,36 @@ def inspect(data: Files, reading: Any, as_json: Json = False) -> None:
 
 
 @reads_table
-def check(theory: TheoryFile, data: Files, reading: Any, as_json: Json = False) -> None:
+def check(
+    theory: TheoryFile, data: Files, reading: Any, spark: Master = None, as_json: Json = False
+) -> None:
     """Certify rows. Exits with 1 if any breaks a rule or cannot be read."""
     from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import load_theory
     from domcon_app.theory.sources import check_source
 
-    with progress_bar() as progress:
-        found = check_source(load_theory(theory), Source(tuple(data), options=reading), progress)
+    rules = load_theory(theory)
+    if spark is None:
+        with progress_bar() as progress:
+            found = check_source(rules, Source(tuple(data), options=reading), progress)
+        return _report_check(found, as_json)
+    with _in_spark(spark, data, reading, rules) as table:
+        from domcon_app.spark.checking import CheckedInSpark
+
+        _report_check(CheckedInSpark(rules, table), as_json)
+
+
+def _in_spark(master: str, data: list[str], reading: Any, theory: Any) -> Any:
+    from domcon_app.data.reading.conform import expected_of
+    from domcon_app.spark.session import spark_table
+
+    origin = theory.provenance
+    return spark_table(
+        master, data, reading, expected_of(theory.schema, origin.reading, origin.columns)
+    )
+
+
+def _report_check(found: Any, as_json: bool) -> None:
     notify(notice.for_command for notice in found.notices)
     if as_json:
         # Written a row at a time: a large file may have millions of rejections.
@@ -58,8 +86,7 @@ def check(theory: TheoryFile, data: Files, reading: Any, as_json: Json = False) 
 
 
 def _print_rejections(found: Any) -> None:
-    from itertools import islice
-
+    from domcon_app.theory.drift_counts import grade_of
     from domcon_app.theory.language import sentence
 
     share = found.rejected / max(1, found.rows)
@@ -70,14 +97,60 @@ def _print_rejections(found: Any) -> None:
         opening = f"Row {row:,} cannot be read: {fault}." if fault else f"Row {row:,} breaks:"
         print(f"\n{opening}{' It also breaks:' if fault and rules else ''}")
         for rule in rules:
-            print(f"  {rule.id}  {sentence(rule, found.theory.schema)}")
+            grade = grade_of(found.theory.by_id[rule.id])
+            print(f"  {rule.id}  {grade:5}  {sentence(rule, found.theory.schema)}")
     if found.rejected > SHOWN_ROWS:
         print(f"\n… and {found.rejected - SHOWN_ROWS:,} more. --json lists them all.")
 
 
 @reads_table
+def monitor(
+    theory: TheoryFile, data: Files, reading: Any, spark: Master = None, as_json: Json = False
+) -> None:
+    """Test a later table for bad data (laws) and drift (habits). Exits with 1 on either."""
+    from domcon_app.api.tables import drift_record
+    from domcon_app.data.source import Source
+    from domcon_app.formats.theory_file import load_theory
+    from domcon_app.theory.sources import monitor_source
+
+    rules = load_theory(theory)
+    with progress_bar() as progress:
+        if spark is None:
+            drift, notices = monitor_source(rules, Source(tuple(data), options=reading), progress)
+        else:
+            with _in_spark(spark, data, reading, rules) as table:
+                from domcon_app.spark import counting
+
+                drift, notices = counting.monitor(rules, table, progress), ()
+    notify(notice.for_command for notice in notices)
+    found = drift_record(rules, drift)
+    if as_json:
+        print_json(found)
+    else:
+        _print_breaches("Law", found["laws"])
+        print()
+        _print_breaches("Habit", found["habits"])
+    raise typer.Exit(1 if drift.laws.alarm or drift.habits.alarm else 0)
+
+
+def _print_breaches(title: str, found: dict[str, Any]) -> None:
+    print(found["verdict"])
+    if rules := found["rules"]:
+        print()
+        lines = ((r["id"], f"{r['rows']:,}", f"{r['expected']:,.1f}", r["text"]) for r in rules)
+        print_table(("Id", "Rows", "Expected", title), islice(lines, SHOWN_RULES))
+    if len(rules) > SHOWN_RULES:
+        print(f"… and {len(rules) - SHOWN_RULES:,} more. --json lists them all.")
+
+
+@reads_table
 def project(
-    theory: TheoryFile, data: Files, output: Output, reading: Any, as_json: Json = False
+    theory: TheoryFile,
+    data: Files,
+    output: Output,
+    reading: Any,
+    force: Force = False,
+    as_json: Json = False,
 ) -> None:
     """Write each row's nearest valid record, with a status. Exits with 1 if any is unreadable."""
     from domcon_app.common.progress import part
@@ -85,11 +158,13 @@ def project(
     from domcon_app.data.source import Source
     from domcon_app.data.write import write_table
     from domcon_app.formats.theory_file import load_theory
+    from domcon_app.study.overwriting import is_repaired_table, require_replaceable
     from domcon_app.study.repaired import repaired
     from domcon_app.theory.sources import read_to_check
 
     source, rules = Source(tuple(data), options=reading), load_theory(theory)
     refuse_overwrite(output, [theory, *input_files(source)])
+    require_replaceable(output, "a table of repaired rows", is_repaired_table, force)
     with progress_bar() as progress:
         table = read_to_check(rules, source, part(progress, 0, 0.1))
         frame, counts = repaired(rules, table, part(progress, 0.1, 1))

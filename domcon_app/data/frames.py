@@ -13,7 +13,7 @@ from domcon_app.data.reading import limits
 from domcon_app.data.reading.build import build
 from domcon_app.data.reading.coding import tidy_numbers, with_values
 from domcon_app.data.reading.conform import conform
-from domcon_app.data.reading.names import find, key
+from domcon_app.data.reading.names import find
 from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.reading.typed import open_frame
 from domcon_app.data.schema import Feature, Schema, in_order, number_in, number_text
@@ -44,8 +44,7 @@ def frame_like(frame: pd.DataFrame, schema: Schema) -> Dataset:
 
 
 def cells_of(frame: pd.DataFrame, options: ReadOptions, name: str) -> Table:
-    known = frozenset(key(name) for feature in options.known for name in feature.file_columns)
-    part = replace(open_frame(frame, name, options), known=known)
+    part = open_frame(frame, name, options)
     return table_of(part, part.chunks(), lambda: None)
 
 

@@ -1,7 +1,8 @@
 """Tables that do not fit in memory, read a batch of rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,11 +17,15 @@ from domcon_app.data.reading.build import build
 from domcon_app.data.reading.conform import conform, expected_by, expected_of
 from domcon_app.data.reading.files import SLACK, Files
 from domcon_app.data.reading.formats import may_be_long, stored_tables
-from domcon_app.data.reading.part import Chunk, Tick
+from domcon_app.data.reading.part import Tick
 from domcon_app.data.reading.table import Table, joined, table_of
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.data.source import ReadOptions, Source
 
+Rows = TypeVar("Rows", bound=Sized)
+
+# The rows that decide how a streamed file's columns are read.
+SAMPLE_ROWS = 200_000
 BATCH_CELLS = 3_000_000
 MOST_SAMPLE_CELLS = 20_000_000
 
@@ -35,6 +40,12 @@ def too_large(source: Source, progress: Progress = quiet) -> bool:
     files = Files.open(_files(source), source.options, expected_by(source.options))
     most = limits.most_rows(files.width)
     return files.count(most, progress) > most * (1 - SLACK)
+
+
+def row_count(source: Source, progress: Progress = quiet) -> int:
+    """Close to it, and far quicker than reading the rows."""
+    files = Files.open(_files(source), source.options, expected_by(source.options))
+    return files.count(2**62, progress)
 
 
 def sample(source: Source, rows: int, seed: int, progress: Progress = quiet) -> Dataset:
@@ -96,7 +107,7 @@ def _files(source: Source) -> tuple[str, ...]:
 def _tables(files: Files, progress: Progress) -> Iterator[tuple[Table, Tick]]:
     before = 0
     for file, chunks, tick in files.chunks(progress):
-        for some in _grouped(chunks, BATCH_CELLS // files.width):
+        for some in grouped(chunks, BATCH_CELLS // files.width):
             table = table_of(file, some, tick, before)
             before += len(table) + table.set_aside
             # A decimal mark, once it has shown, holds for the batches that leave it open.
@@ -104,8 +115,8 @@ def _tables(files: Files, progress: Progress) -> Iterator[tuple[Table, Tick]]:
             yield table, tick
 
 
-def _grouped(chunks: Iterator[Chunk], rows: int) -> Iterator[list[Chunk]]:
-    some: list[Chunk] = []
+def grouped(chunks: Iterable[Rows], rows: int) -> Iterator[list[Rows]]:
+    some: list[Rows] = []
     for chunk in chunks:
         if sum(map(len, some)) >= rows:
             yield some

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -15,12 +16,11 @@ from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.load import load, load_like
 from domcon_app.data.source import Source
 from domcon_app.theory import learners
+from domcon_app.theory.drift import Drift, drift_of, monitor
+from domcon_app.theory.drift_counts import DriftCounts
 from domcon_app.theory.language import sentence
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Check, LearnSettings, Theory
-
-# The rows that decide how a streamed file's columns are read.
-SAMPLE_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Learned:
 def learn_from(source: Source, settings: LearnSettings, progress: Progress = quiet) -> Learned:
     streamed, reading = stream.too_large(source, part(progress, 0, 0.02)), part(progress, 0.02, 0.2)
     table = (
-        stream.sample(source, SAMPLE_ROWS, settings.seed, reading)
+        stream.sample(source, stream.SAMPLE_ROWS, settings.seed, reading)
         if streamed
         else load(source, reading)
     )
@@ -66,12 +66,6 @@ class Rejection(NamedTuple):
     """Why the row cannot be read, if it cannot."""
 
 
-def check_table(theory: Theory, data: Dataset, progress: Progress = quiet) -> Check:
-    """A row with an unreadable cell is not valid, whether or not it breaks a rule."""
-    check = theory.check(data, progress)
-    return replace(check, valid=check.valid & ~data.unreadable)
-
-
 def faults_of(data: Dataset) -> dict[int, str]:
     """By row number: why each unreadable row or broken line cannot be read."""
     faults = {line.row: line.fault for line in data.broken_lines}
@@ -83,7 +77,7 @@ def faults_of(data: Dataset) -> dict[int, str]:
 
 def verdict_frame(theory: Theory, data: Dataset, progress: Progress = quiet) -> pd.DataFrame:
     """By row number, broken lines too: `valid`, the ids of the broken `rules`, and `reasons`."""
-    found = _Rejections.of(check_table(theory, data, progress), data)
+    found = _Rejections.of(theory.check(data, progress), data)
     texts = {rule: sentence(rule, theory.schema) for rule in found.rules}
     numbers = np.union1d(data.source_rows, np.fromiter(found.faults, np.intp))
     valid = np.ones(len(numbers), dtype=bool)
@@ -162,5 +156,23 @@ def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> 
         rows += len(batch)
         broken += len(batch.broken_lines)
         notices += batch.notices
-        parts.append(_Rejections.of(check_table(theory, batch, checking), batch))
+        parts.append(_Rejections.of(theory.check(batch, checking), batch))
     return Checked(theory, rows + broken, broken, tuple(notices), tuple(parts))
+
+
+def monitor_source(
+    theory: Theory, source: Source, progress: Progress = quiet
+) -> tuple[Drift, tuple[Notice, ...]]:
+    origin, reading = theory.provenance, part(progress, 0.1, 1)
+    if not stream.too_large(source, part(progress, 0, 0.02)):
+        table = read_to_check(theory, source, part(reading, 0, 0.7))
+        return monitor(theory, table, part(reading, 0.7, 1)), table.notices
+    total = stream.row_count(source, part(progress, 0.02, 0.1))
+    notices: list[Notice] = []
+
+    def counts() -> Iterator[DriftCounts]:
+        for batch in stream.batches(source, theory.schema, origin.reading, origin.columns, reading):
+            notices.extend(batch.notices)
+            yield DriftCounts.of_batch(theory, batch, total)
+
+    return drift_of(theory, reduce(DriftCounts.__add__, counts())), tuple(notices)

@@ -1,15 +1,22 @@
 import pandas as pd
 import pytest
 
+from domcon_app.api.tables import drift_record
 from domcon_app.data import stream
 from domcon_app.data.flows import generate_flows
 from domcon_app.data.reading import blocks, typed
 from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.study.repaired import repaired
-from domcon_app.theory import sources
+from domcon_app.theory.drift import monitor
 from domcon_app.theory.learners import LEARNERS, batches
-from domcon_app.theory.sources import check_source, learn_from, read_to_check, verdict_frame
+from domcon_app.theory.sources import (
+    check_source,
+    learn_from,
+    monitor_source,
+    read_to_check,
+    verdict_frame,
+)
 from domcon_app.theory.theory import LearnSettings
 from tests.data.helpers import HEADER, LINES, TABLES, lines
 
@@ -35,7 +42,7 @@ def streaming(monkeypatch):
     monkeypatch.setattr(typed, "CHUNK_CELLS", 2000)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 15_000)
     monkeypatch.setattr(blocks, "FIRST_BYTES", 15_000)
-    monkeypatch.setattr(sources, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(stream, "SAMPLE_ROWS", 200)
     monkeypatch.setattr(batches, "SAMPLE_ROWS", 1000)
 
 
@@ -88,3 +95,15 @@ def test_unreadable_rows_and_lines_are_rejected_and_kept_in_place(tmp_path, monk
     assert counts == {"valid": 2, "projected": 0, "failed": 0, "unreadable": 3}
     assert frame["status"].tolist() == ["valid", "unreadable", "unreadable", "valid", "unreadable"]
     assert (frame["unread_line"][2], frame["rate"][3]) == (rows[1], "abc")
+
+
+def test_a_streamed_file_is_monitored_as_a_loaded_one(tmp_path, streaming):
+    theory = learn_from(saved(FRAME[:1500], tmp_path / "old.csv"), LearnSettings()).theory
+    later = FRAME.assign(protocol=FRAME["protocol"].where(FRAME.index < 2400, "udp"))
+    source = saved(later, tmp_path / "later.parquet")
+    streamed, loaded = (
+        monitor_source(theory, source)[0],
+        monitor(theory, read_to_check(theory, source)),
+    )
+    assert drift_record(theory, streamed) == drift_record(theory, loaded)
+    assert streamed.laws.count + streamed.habits.count > 100

@@ -211,8 +211,9 @@ def _coded(table: Table, name: str, choices: _Choices, curated: bool) -> Coded:
     cells, kind, known = table.columns[name], choices.kinds.get(name), choices.known.get(name)
     if known is not None and known.categorical and kind in (None, "categorical"):
         return _only_seen(as_known_categories(known, cells, table.numbers))
-    unknown = None if choices.guess_unknown and not curated else ()
-    unknown = choices.unknown.get(name, unknown if known is None else known.unknown)
+    unknown = choices.unknown.get(name, None if known is None else known.unknown)
+    if unknown is None and (curated or not choices.guess_unknown):
+        unknown = ()
     guessed = (kind, known) == (None, None) and not unknown and _holds_codes(table, name, curated)
     if kind == "categorical" or guessed:
         if (count := count_values(cells)) > limits.MOST_CATEGORIES:

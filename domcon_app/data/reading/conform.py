@@ -80,16 +80,23 @@ def conform(
 
 def with_known_names(table: Table, features: Sequence[Feature], label: str | None = None) -> Table:
     """With the known names for the columns that go by a slightly different one."""
-    wanted = [name for feature in features for name in (feature.name, *feature.one_hot)]
-    table = table.renamed(match([*wanted, *filter(None, [label])], table.columns))
-    present = table.columns.keys()
-    if lacking := [f.name for f in features if present.isdisjoint([f.name, *f.one_hot])]:
-        raise DomconError(
-            f"{table.name} has no column {quoted(lacking)}, which the rules need. "
-            f"Its columns are {quoted(present, 12)}."
-        )
+    table = table.renamed(known_names(table.name, list(table.columns), features, label))
     table.require(feature.name for feature in features)
     return table
+
+
+def known_names(
+    table: str, columns: Sequence[str], features: Sequence[Feature], label: str | None = None
+) -> dict[str, str]:
+    """Each known name with the column that holds it. Every feature must have one."""
+    wanted = [name for feature in features for name in (feature.name, *feature.one_hot)]
+    found = match([*wanted, *filter(None, [label])], columns)
+    if lacking := [f.name for f in features if found.keys().isdisjoint([f.name, *f.one_hot])]:
+        raise DomconError(
+            f"{table} has no column {quoted(lacking)}, which the rules need. "
+            f"Its columns are {quoted(columns, 12)}."
+        )
+    return found
 
 
 def _coded(table: Table, known: Feature) -> Coded:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.reading.cells import EXACT, TEXT, Cells
-from domcon_app.data.reading.names import tidy
+from domcon_app.data.reading.names import key, tidy
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Chunk, Part
 from domcon_app.data.source import ReadOptions
@@ -60,7 +60,33 @@ def open_frame(frame: pd.DataFrame, name: str, options: ReadOptions = ReadOption
         resolved,
         categorical=coded,
         told_decimal=bool(options.decimal),
+        known=_known(options),
     )
+
+
+def open_arrow(table: pa.Table, name: str, options: ReadOptions) -> Part:
+    """Rows that another reader has split, by the layout in `options`."""
+
+    def chunks() -> Iterator[Chunk]:
+        yield Chunk([_of_arrow(column.combine_chunks()) for column in table.columns], 1.0)
+
+    header = [tidy(column) for column in table.column_names]
+    layout = ReadOptions(
+        separator=options.separator, header_row=options.header_row, decimal=options.decimal
+    )
+    return Part(
+        name,
+        header,
+        chunks,
+        len(table),
+        layout,
+        told_decimal=bool(options.decimal),
+        known=_known(options),
+    )
+
+
+def _known(options: ReadOptions) -> frozenset[str]:
+    return frozenset(key(name) for feature in options.known for name in feature.file_columns)
 
 
 @contextmanager
