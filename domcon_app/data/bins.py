@@ -14,7 +14,7 @@ from domcon_app.data.optics import reachability
 from domcon_app.data.schema import Edge, Feature
 
 LEAST_SHARE = 0.05
-# A longer column is thinned to this many evenly spaced ranks, which keeps the curve's shape.
+# A longer column is cut down to this many evenly spaced ranks, which keeps the curve's shape.
 CURVE_POINTS = 10_000
 # A peak stands at least this many times as high as the valleys on both sides of it.
 LEAST_PROMINENCE = 2.0
@@ -177,12 +177,12 @@ def _is_mass(counts: np.ndarray, rows: int) -> np.ndarray:
     return counts >= np.maximum(share * rows, LEAST_BIN_ROWS / 2)
 
 
-def _thinned(count: int) -> np.ndarray:
+def _curve_ranks(count: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, CURVE_POINTS)).round().astype(np.intp)
 
 
 def _curve(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values = ordered[_thinned(len(ordered))]
+    values = ordered[_curve_ranks(len(ordered))]
     min_samples = min(len(values), max(5, round(LEAST_SHARE / 2 * len(values))))
     return values, reachability(values, min_samples)
 
@@ -211,7 +211,7 @@ def _peak_ranks(
         if not peaks or max(peaks)[0] < prominence:
             break
         bisect.insort(cuts, max(peaks)[2])
-    ranks = _thinned(len(ordered))
+    ranks = _curve_ranks(len(ordered))
     return [
         int(ranks[cut - 1] + np.diff(ordered[ranks[cut - 1] : ranks[cut] + 1]).argmax() + 1)
         for cut in cuts[1:-1]

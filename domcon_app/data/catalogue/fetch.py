@@ -47,12 +47,14 @@ def download(dataset: str, remote: Remote, progress: Progress) -> Path:
     import pooch
 
     target = cache_folder() / dataset / remote.name
-    meter = _Meter(progress, f"Downloading {remote.name}")
-    meter.update(0)
+    download_progress = _DownloadProgress(progress, f"Downloading {remote.name}")
+    download_progress.update(0)
     try:
         with tempfile.TemporaryDirectory() as folder:
             arrived = Path(folder) / remote.name
-            get = pooch.HTTPDownloader(meter, chunk_size=1 << 15, timeout=TIMEOUT_SECONDS)
+            get = pooch.HTTPDownloader(
+                download_progress, chunk_size=1 << 15, timeout=TIMEOUT_SECONDS
+            )
             get(remote.url, str(arrived), None)
             if remote.url.endswith(".zip"):
                 with zipfile.ZipFile(arrived) as archive:
@@ -96,7 +98,7 @@ def _failed(dataset: str, remote: Remote, cause: str) -> DomconError:
 
 
 @dataclass
-class _Meter:
+class _DownloadProgress:
     """A progress callback in the shape of the bar that pooch drives."""
 
     progress: Progress

@@ -62,11 +62,11 @@ class Files:
         """Each file with its chunks, which report their progress, and a tick that does so again."""
         total, before = sum(part.rows + 1 for part in self.parts), 0
         for part in self.parts:
-            meter = _Meter(
+            reading = _FileProgress(
                 part, stretch(progress, before / total, (before + part.rows + 1) / total)
             )
             before += part.rows + 1
-            yield part, meter.chunks(), meter.tick
+            yield part, reading.chunks(), reading.tick
 
     def read(self, progress: Progress, held: int = 0, may_be_empty: bool = False) -> Table:
         """All the rows. `held` rows of the same table are in memory already."""
@@ -99,7 +99,7 @@ class Files:
 
 
 @dataclass
-class _Meter:
+class _FileProgress:
     part: Part
     progress: Progress
     done: float = 0.0

@@ -70,12 +70,12 @@ def text_part(
     notices = list(layout.notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, rows = RowFilter(stored.name, layout, expected.every_line), 0
-        for chunk in _Parser(syntax, layout, numeric, mark, sieve).chunks(stored):
+        row_filter, rows = RowFilter(stored.name, layout, expected.every_line), 0
+        for chunk in _Parser(syntax, layout, numeric, mark, row_filter).chunks(stored):
             rows += len(chunk)
             plain = [replace(cells, texts=syntax.unescape(cells.texts)) for cells in chunk.columns]
             yield replace(chunk, columns=plain)
-        notices[len(layout.notices) :] = sieve.notices(rows)
+        notices[len(layout.notices) :] = row_filter.notices(rows)
 
     block, share = first
     spread = layout.body[-1].line - layout.body[0].line if layout.body else 0
@@ -122,7 +122,7 @@ class _Parser:
     layout: Layout
     numeric: list[bool]
     mark: str | None
-    sieve: RowFilter
+    row_filter: RowFilter
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
         numbered = _numbered(blocks(stored), self.syntax.mend)
@@ -191,7 +191,9 @@ class _Parser:
         for cells in columns:
             texts = pc.utf8_trim(cells.texts, PADDING)
             blank = False if cells.numbers is None else np.isnan(cells.numbers)
-            odd &= blank | cells.by_row(among(texts, [""]) | self.sieve.may_be_names(texts), False)
+            odd &= blank | cells.by_row(
+                among(texts, [""]) | self.row_filter.may_be_names(texts), False
+            )
             if not odd.any():
                 return False
         return True
@@ -200,10 +202,10 @@ class _Parser:
         records = self.syntax.records(block.text.decode(), block.line)
         if block.last:
             in_mid_line = not block.text.endswith((b"\n", b"\r"))
-            records = iter(self.sieve.without_footer(list(records), in_mid_line))
+            records = iter(self.row_filter.without_footer(list(records), in_mid_line))
         blank = [""] * len(self.numeric)
         while some := list(islice(records, 1 + CAREFUL_CELLS // len(blank))):
-            rows, given = self.sieve.rows(some), {record.line: record for record in some}
+            rows, given = self.row_filter.rows(some), {record.line: record for record in some}
             texts = list(zip(*(row.cells or blank for row in rows), strict=True))
             arrays = (pa.array(column, pa.string()) for column in texts or [()] * len(blank))
             broken = tuple(
@@ -213,7 +215,7 @@ class _Parser:
 
     def _broken(self, position: int, record: Record) -> BrokenLine:
         text = self.syntax.separator.join(record.cells)
-        return BrokenLine(position, text, self.sieve.fault(record))
+        return BrokenLine(position, text, self.row_filter.fault(record))
 
     def _typed(self, texts: pa.Array, numeric: bool) -> Cells:
         if numeric and self.mark == ".":

@@ -77,15 +77,19 @@ def open_workbook(stored: Stored, options: ReadOptions, expected: Expected) -> P
     opening = len(notices)
 
     def chunks() -> Iterator[Chunk]:
-        sieve, left, end = RowFilter(file, layout, expected.every_line), rows(), sheet.end[0] + 1
+        row_filter, left, end = (
+            RowFilter(file, layout, expected.every_line),
+            rows(),
+            sheet.end[0] + 1,
+        )
         size, read = MOST_FOOTER_ROWS + CHUNK_CELLS // sheet.width, 0
         while some := dict(islice(left, size if end - read > 2 * size else None)):
             records, read = _records(list(some.items())), read + len(some)
             if read >= end:
-                records = sieve.without_footer(records, ends_in_mid_line=False)
-            if kept := [some[line] for line, _ in sieve.rows(records)]:
+                records = row_filter.without_footer(records, ends_in_mid_line=False)
+            if kept := [some[line] for line, _ in row_filter.rows(records)]:
                 yield Chunk([_cells(column) for column in zip(*kept, strict=True)], read / end)
-        notices[opening:] = sieve.notices(read)
+        notices[opening:] = row_filter.notices(read)
 
     rows_below = sheet.end[0] + 2 - layout.body[0].line if layout.body else 0
     resolved = ReadOptions(header_row=layout.header_row, decimal=options.decimal, sheet=sheet.name)

@@ -57,7 +57,7 @@ class Distribution:
     members: tuple[np.ndarray, ...]
     column: np.ndarray
     scale: Scale
-    walls: np.ndarray
+    bar_edges: np.ndarray
     """Between the bars, in real units. A category's bar stands at its place in `codes`."""
     counts: np.ndarray
     """[lane, bar]"""
@@ -83,15 +83,15 @@ class Distribution:
         )
 
     def bar_at(self, place: float) -> int | None:
-        bar = int(np.searchsorted(self.walls, self.scale.value(place))) - 1
+        bar = int(np.searchsorted(self.bar_edges, self.scale.value(place))) - 1
         return bar if 0 <= bar < self.counts.shape[1] else None
 
     def bar_text(self, bar: int) -> str:
         feature = self.feature
         if feature.categorical:
             return f"{feature.name} is {feature.values[self.codes[bar]]}"
-        low = number_text(feature.round_up(self.walls[bar]).item())
-        high = number_text(feature.round_down(self.walls[bar + 1]).item())
+        low = number_text(feature.round_up(self.bar_edges[bar]).item())
+        high = number_text(feature.round_down(self.bar_edges[bar + 1]).item())
         return f"{feature.name} is " + (low if low == high else f"{low} to {high}")
 
     def describe(self, lane: int, bar: int) -> str:
@@ -110,7 +110,7 @@ class Distribution:
         if self.feature.categorical:
             inside = values == self.codes[bar]
         else:
-            inside = (self.walls[bar] <= values) & (values < self.walls[bar + 1])
+            inside = (self.bar_edges[bar] <= values) & (values < self.bar_edges[bar + 1])
         of_class = f"of {self.lanes[lane]} " if len(self.lanes) > 1 else ""
         return Rows.of(table, members[inside], f"{of_class}where {self.bar_text(bar)}")
 
@@ -136,7 +136,7 @@ class Curve:
     """OPTICS reachability along the sorted values."""
 
     values: np.ndarray
-    walls: np.ndarray
+    bar_edges: np.ndarray
     heights: np.ndarray
     scale: Scale
 
@@ -163,21 +163,21 @@ def distribution(lanes: Lanes, name: str, log: bool | None = None) -> Distributi
     if feature.categorical:
         counts = _counts(parts, np.arange(len(feature.values) + 1) - 0.5)
         codes = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
-        counts, walls = counts[:, codes], np.arange(len(codes) + 1) - 0.5
+        counts, bar_edges = counts[:, codes], np.arange(len(codes) + 1) - 0.5
     else:
         bounds = np.array([part[[0, -1]] if part.size else (np.nan, np.nan) for part in parts])
         sample = np.sort(np.concatenate([part[:: present // SAMPLE + 1] for part in parts]))
         if _long_tailed(feature, sample) if log is None else log:
             scale = Scale(_unit(feature, sample))
-        walls = _walls(feature, scale)
-        counts = _counts(parts, walls)
+        bar_edges = _bar_edges(feature, scale)
+        counts = _counts(parts, bar_edges)
     return Distribution(
         feature,
         tuple(members),
         tuple(members.values()),
         column,
         scale,
-        walls,
+        bar_edges,
         counts,
         len(lanes.train) - present,
         bounds,
@@ -186,8 +186,8 @@ def distribution(lanes: Lanes, name: str, log: bool | None = None) -> Distributi
     )
 
 
-def _counts(parts: list[np.ndarray], walls: np.ndarray) -> np.ndarray:
-    return np.array([np.diff(np.searchsorted(part, walls)) for part in parts])
+def _counts(parts: list[np.ndarray], bar_edges: np.ndarray) -> np.ndarray:
+    return np.array([np.diff(np.searchsorted(part, bar_edges)) for part in parts])
 
 
 def _long_tailed(feature: Feature, sample: np.ndarray) -> bool:
@@ -203,19 +203,19 @@ def _unit(feature: Feature, values: np.ndarray) -> float:
     return max(feature.step, float(np.quantile(sizes, 0.02)) / 2 if sizes.size else 0.0)
 
 
-def _walls(feature: Feature, scale: Scale) -> np.ndarray:
+def _bar_edges(feature: Feature, scale: Scale) -> np.ndarray:
     """Half way between recordable numbers, so that no bar stands where no value can."""
     step = feature.step
     low, high = feature.low - step / 2, feature.high + step / 2
     if scale.unit is None:
         width = step * np.ceil((high - low) / step / BARS - 1e-9).clip(1)
-        walls = low + width * np.arange(max(1, np.ceil((high - low) / width - 1e-9)) + 1)
+        bar_edges = low + width * np.arange(max(1, np.ceil((high - low) / width - 1e-9)) + 1)
     else:
         even = scale.value(np.linspace(scale.place(low), scale.place(high), BARS + 1))
-        walls = low + step * np.unique(np.round((even - low) / step))
+        bar_edges = low + step * np.unique(np.round((even - low) / step))
     # Half a step is lost on numbers of 16 digits and more.
-    walls[0], walls[-1] = (
-        min(walls[0], feature.low),
-        max(walls[-1], np.nextafter(feature.high, np.inf)),
+    bar_edges[0], bar_edges[-1] = (
+        min(bar_edges[0], feature.low),
+        max(bar_edges[-1], np.nextafter(feature.high, np.inf)),
     )
-    return walls
+    return bar_edges

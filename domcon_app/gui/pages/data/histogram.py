@@ -48,9 +48,9 @@ class Histogram(Plot):
         before = self.shown
         self.say(feature.name, "")
         self.shown, self._edges, self._editable = found, edges, editable and bool(found.curve)
-        walls = found.scale.place(found.walls)
+        bar_edges = found.scale.place(found.bar_edges)
         for lane in range(lanes):
-            self._draw_lane(found, lane, walls)
+            self._draw_lane(found, lane, bar_edges)
         for edge in edges:
             self._draw_edge(edge)
         rows = "Training rows" + (" (square-root heights)" if found.towering else "")
@@ -61,7 +61,7 @@ class Histogram(Plot):
         self.ticks("left", self._fitted(found.lanes, lanes - 1 + LANE_HEIGHT / 2, -1, 130))
         self.box.setYRange(0, lanes, padding=0.015)
         if before is None or (before.feature, before.scale) != (feature, found.scale):
-            self._zoom_out(walls[0], walls[-1], zoomable=not feature.categorical)
+            self._zoom_out(bar_edges[0], bar_edges[-1], zoomable=not feature.categorical)
         self._label_axis(found)
 
     def _zoom_out(self, low: float, high: float, zoomable: bool) -> None:
@@ -100,12 +100,12 @@ class Histogram(Plot):
         )
         return [(start + step * number, name) for number, name in enumerate(elided)]
 
-    def _draw_lane(self, found: Distribution, lane: int, walls: np.ndarray) -> None:
+    def _draw_lane(self, found: Distribution, lane: int, bar_edges: np.ndarray) -> None:
         counts, floor = found.counts[lane], len(found.lanes) - 1 - lane
         bars = np.flatnonzero(counts)
         if not bars.size:
             return
-        left, right = walls[bars], walls[bars + 1]
+        left, right = bar_edges[bars], bar_edges[bars + 1]
         if len(found.lanes) > 1:
             ends = (left, right) if found.feature.categorical else (left[:1], right[-1:])
             self._bars(*ends, floor, LANE_HEIGHT + 0.06, colour(lane, 0.13))
@@ -120,8 +120,8 @@ class Histogram(Plot):
 
     def _place(self, edge: Edge) -> float:
         assert self.shown is not None
-        walls = self.shown.walls
-        value = np.clip(edge_place(self.shown.feature, edge), walls[0], walls[-1])
+        bar_edges = self.shown.bar_edges
+        value = np.clip(edge_place(self.shown.feature, edge), bar_edges[0], bar_edges[-1])
         return float(self.shown.scale.place(value))
 
     def _draw_edge(self, edge: Edge) -> None:

@@ -20,7 +20,7 @@ class Reachability(Plot):
         heights = curve.scale.place(curve.heights)
         self.add(
             pg.PlotCurveItem(
-                curve.walls,
+                curve.bar_edges,
                 heights,
                 stepMode="center",
                 fillLevel=0,
