@@ -11,6 +11,7 @@ from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
 from domcon_app.formats.exports.target import Target
+from domcon_app.theory.groups import group_ids
 from domcon_app.theory.language import clause, name_text, sentence, tag
 from domcon_app.theory.theory import Theory
 
@@ -35,7 +36,7 @@ def recognises(path: Path) -> bool:
 
 
 def _table(theory: Theory) -> pd.DataFrame:
-    schema, entries = theory.schema, theory.entries
+    schema, entries, groups = theory.schema, theory.entries, group_ids(theory)
     rules = [entry.rule for entry in entries]
     evidence = [entry.evidence if entry.evidence.measured else None for entry in entries]
     columns = {
@@ -54,6 +55,7 @@ def _table(theory: Theory) -> pd.DataFrame:
         "note": [entry.note for entry in entries],
         "grade": [entry.grade for entry in entries],
         "reason": [entry.reason for entry in entries],
+        "group": [groups[rule.id] for rule in rules],
         "defines": [rule.defines for rule in rules],
         "signature": [theory.signature_text if theory.signature else ""] * len(rules),
     }

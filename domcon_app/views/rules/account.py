@@ -1,14 +1,16 @@
 """Why to believe some rules, and what hangs on the verdict, in words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
-from domcon_app.common.wording import counted, listed, percent
-from domcon_app.study.rule_impact import Impact
+import numpy as np
+
+from domcon_app.common.wording import counted, listed
+from domcon_app.theory.groups import RuleGroup
+from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import Finding
 from domcon_app.theory.theory import Entry
-from domcon_app.views.columns import Tone
-from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.context import RuleContext, breaking_any
+from domcon_app.views.rules.review import is_near_formula
 
 TAG_TEXTS = {
     "exclusive": "It is exclusive: it leaves one choice.",
@@ -18,99 +20,99 @@ TAG_TEXTS = {
 NAMED_REASONS = 2
 
 
-def account(context: RuleContext, entries: Sequence[Entry]) -> str:
-    if len(entries) > 1:
-        groups = ([entry for entry in entries if entry.enforced == on] for on in (True, False))
-        return " ".join(_effect_text(context, group, len(entries)) for group in groups if group)
-    (entry,) = entries
+def grade_text(context: RuleContext, entries: Sequence[Entry]) -> str:
+    """What the selected rules are taken for, and why."""
+    first = entries[0]
+    if len(entries) > 1 and _group_of(context, entries) is None:
+        return f"{len(entries):,} rules selected"
+    if first.origin == "written":
+        return "Your own rule."
+    title = "Near-rule" if first.origin == "near" and not is_near_formula(first) else first.grade
+    reasons = list(dict.fromkeys(entry.reason for entry in entries if entry.reason))
+    reason = f"Of its first rule: {reasons[0]}" if reasons[1:] else "".join(reasons)
+    return f"{title.capitalize()}. {reason}".strip()
+
+
+def account(context: RuleContext, entries: Sequence[Entry], cnf: bool = False) -> str:
+    group, first, alone = _group_of(context, entries), entries[0], len(entries) == 1
+    halves = ([entry for entry in entries if entry.enforced == on] for on in (True, False))
     parts = (
-        (flag := context.flag(entry)) and _flag_text(context, flag),
-        _evidence_text(entry),
-        _effect_text(context, entries, 1),
-        TAG_TEXTS.get(context.wording.tag(entry.rule) or ""),
+        alone and (flag := context.flag(first)) and _flag_text(context, flag),
+        group and _gain_text(context, group),
+        alone and _evidence_text(first),
+        *(_effect_text(context, half, len(entries)) for half in halves if half),
+        alone and cnf and TAG_TEXTS.get(context.wording.tag(first.rule) or ""),
     )
-    return " ".join(part for part in parts if part)
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _group_of(context: RuleContext, entries: Sequence[Entry]) -> RuleGroup | None:
+    """The group that is just these rules."""
+    ids = {entry.rule.id for entry in entries}
+    own = (group for group in context.groups if group.entries[0].rule.id in ids)
+    return next((group for group in own if ids == {rule.id for rule in group.rules}), None)
+
+
+def _gain_text(context: RuleContext, group: RuleGroup) -> str:
+    if context.audit is None or (gain := (context.gains or {}).get(group.id)) is None:
+        return ""
+    if not gain:
+        return "The attacker was found to gain nothing without it."
+    rows = len(context.audit.attacked)
+    return f"Without it, at least {gain:,} more of the {rows:,} attacked rows fall."
 
 
 def _evidence_text(entry: Entry) -> str:
     evidence = entry.evidence
-    text = f"Applies to {counted(evidence.support, 'training row')}. It is broken by "
-    text += f"{evidence.exceptions:,} of them" if evidence.exceptions else "none"
+    if not evidence.measured:
+        return "Its evidence is not measured, as there are no rows to count."
+    text = f"It applies to {counted(evidence.support, 'training row')}, and is broken by "
+    text += f"{evidence.exceptions:,}" if evidence.exceptions else "none"
     if evidence.held_out:
-        link = "and" if evidence.exceptions else "of them, but"
-        text += f" {link} by {counted(evidence.held_out, 'test row')}"
-    if len(entry.rule.features) > 1:
+        link = "and" if evidence.exceptions else "but"
+        text += f" of them {link} by {counted(evidence.held_out, 'test row')}"
+    if len(entry.rule.features) > 1 and not entry.rule.defines:
         # Unrelated features would also meet the "if" more often, so this can pass the support.
-        chance = counted(round(evidence.expected), "row")
-        text += f". With its columns shuffled, about {chance} would break it"
+        text += f"; by chance, about {round(evidence.expected):,} would break it"
     return text + "."
 
 
 def _effect_text(context: RuleContext, entries: Sequence[Entry], selected: int) -> str:
     """Of those among the selected rules that are all enforced, or all off."""
-    if context.breaches is None or context.impact is None:
+    if context.breaches is None:
         return ""
-    on = entries[0].enforced
-    flipped = {e.rule.id: replace(e, verdict="rejected" if on else "accepted") for e in entries}
-    others = tuple(flipped.get(entry.rule.id, entry) for entry in context.theory.entries)
-    after, now = context.breaches.kept_out(replace(context.theory, entries=others)), context.impact
-    rows, attacks = abs(after[0] - now.rows_rejected), abs(after[1] - now.attacks_blocked)
+    on, rules = entries[0].enforced, [entry.rule for entry in entries]
+    ids = {rule.id for rule in rules}
+    own = context.breaking(rules)
+    others = context.breaking([rule for rule in context.theory.enforced if rule.id not in ids])
+    rows = len(np.setdiff1d(own, others, assume_unique=True))
     which = "them" if entries[1:] else "it"
     if len(entries) < selected:
         which = f"the {len(entries):,} {'enforced' if on else 'switched off'}"
+    if on and not own.size:
+        return f"No real row breaks {which}." * (selected > 1)
     text = f"{'Rejecting' if on else 'Accepting'} {which} "
     text += f"{'lets in' if on else 'keeps out'} {counted(rows, 'real row')}"
-    if len(context.breaking([entry.rule for entry in entries])) > rows:
+    if len(own) > rows:
         text += f" (other rules reject {'the rest' if rows else 'the same ones'})"
-    return text + ("." if context.audit is None else f" and {counted(attacks, 'attack')}.")
+    if all(
+        is_near_formula(entry) and entry.verdict == "open" and not entry.waits for entry in entries
+    ):
+        return text + "; until then it only binds the attacker."
+    return text + ("." if on else f"{stopped_text(context, rules)}.")
+
+
+def stopped_text(context: RuleContext, rules: Sequence[Rule]) -> str:
+    """How many of the audit's valid attacks these rules would turn away, to end a sentence."""
+    if context.finds is None or not len(context.finds.rows):
+        return ""
+    count = len(breaking_any(context.finds, rules))
+    return f", and {count:,} of the audit's {counted(len(context.finds.rows), 'valid attack')}"
 
 
 def _flag_text(context: RuleContext, flag: Finding) -> str:
     if flag.kind == "always true":
         return "Always true: no row could break it."
-    reasons = listed(
-        [f"“{context.wording.sentence(rule)}”" for rule in flag.because], NAMED_REASONS
-    )
+    reasons = [f"“{context.wording.sentence(rule)}”" for rule in flag.because]
     link = "follows from" if flag.kind == "redundant" else "clashes with"
-    return f"{flag.kind.capitalize()}: it {link} {reasons or 'itself'}."
-
-
-@dataclass(frozen=True)
-class Score:
-    """One of the figures above the list, with what the last change of verdicts did to it."""
-
-    figure: str
-    remark: str
-    tone: Tone = "muted"
-    aside: str = ""
-    """What keeps the figure from being misread."""
-    aside_tone: Tone = "muted"
-
-
-def scores(context: RuleContext, before: Impact | None) -> tuple[Score, Score]:
-    """The real rows that are rejected, and the attacks that are blocked."""
-    if (now := context.impact) is None:
-        waiting = Score("–", "counting…")
-        return waiting, waiting
-    before = before or now
-    rows = _score(now.rows_rejected, now.rows, before.rows_rejected, ("good", "warning"))
-    is_test = None if context.table is None else context.table.is_test
-    if now.rows_rejected and is_test is not None:
-        unseen = int(is_test[context.breaking(context.theory.enforced)].sum())
-        share = "all" if unseen == now.rows_rejected else f"{unseen:,}"
-        rows = replace(rows, aside=f"{share} among the test rows" if unseen else "")
-    if context.audit is None:
-        return rows, Score("–", "run an audit to see")
-    attacks = _score(now.attacks_blocked, now.attacks, before.attacks_blocked, ("warning", "good"))
-    if fooled := context.still_fooled:
-        aside = f"but the model is fooled on {counted(fooled, 'row')}"
-        return rows, replace(attacks, aside=aside, aside_tone="bad")
-    return rows, replace(attacks, aside="new attacks may still get through")
-
-
-def _score(count: int, total: int, before: int, tones: tuple[Tone, Tone]) -> Score:
-    figure, more = f"{count:,} of {total:,}", count > before
-    if count == before:
-        return Score(figure, percent(count / total) if total else "")
-    change = f"{abs(count - before):,} {'more kept out' if more else 'let in'}"
-    return Score(figure, change, tones[more])
+    return f"{flag.kind.capitalize()}: it {link} {listed(reasons, NAMED_REASONS) or 'itself'}."

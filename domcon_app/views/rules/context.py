@@ -12,23 +12,31 @@ from domcon_app.data.schema import Schema
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.results import Watcher
-from domcon_app.study.rule_impact import Breaches, Impact, RuleBreaches
+from domcon_app.study.rule_impact import Breaches, attacker_gains
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
+from domcon_app.theory.groups import RuleGroup, rule_groups
 from domcon_app.theory.language import clause, sentence, tag
-from domcon_app.theory.reach import changed
+from domcon_app.theory.literal import changed
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import Finding
 from domcon_app.theory.theory import Entry, Theory
+
+# What the expert says of the rules, as fields of a study.
+SAID = ("rulings", "habits", "accepted_only", "signature")
 
 
 class Wording:
     """Words each rule once, when it is first looked at."""
 
     def __init__(self, schema: Schema) -> None:
-        self.sentence = cache(partial(sentence, schema=schema))
+        self._sentence = cache(partial(sentence, schema=schema))
         self.clause = cache(partial(clause, schema=schema))
         self.tag = cache(partial(tag, schema=schema))
+
+    def sentence(self, rule: Rule) -> str:
+        # Two wordings of one rule are equal, so the cache cannot tell them apart.
+        return rule.text or self._sentence(rule)
 
     def prepare(self, entries: Sequence[Entry], progress: Progress) -> None:
         """Word them all, so that searching and sorting need not wait."""
@@ -44,34 +52,41 @@ class RuleContext:
     wording: Wording
     table: Dataset | None = None
     audit: Audit | None = None
-    breaches: RuleBreaches | None = None
+    """The latest, which may date from before a verdict."""
+    breaches: Breaches | None = None
+    """Of the table's rows."""
     finds: Breaches | None = None
     """Of the audit's best valid record for each row that it broke."""
+    gains: Mapping[str, int] | None = None
+    """By group: the attacked rows that would fall without it."""
     flags: Mapping[str, Finding] = field(default_factory=dict)
     example: tuple[np.ndarray, ...] = ()
     """The selected example's records, from the original on."""
+    evasions: tuple[np.ndarray, np.ndarray] | None = None
+    """The broken ones among the rows selected on another page, and the records that broke them."""
+
+    @cached_property
+    def groups(self) -> tuple[RuleGroup, ...]:
+        return rule_groups(self.theory)
 
     @property
     def path(self) -> np.ndarray:
         """`example` as rows."""
         return np.reshape(self.example, (len(self.example), len(self.schema)))
 
-    @property
+    @cached_property
     def moved(self) -> tuple[str, ...]:
-        """The features in which the selected example was attacked."""
-        if not self.example:
-            return ()
-        (moved,) = changed(self.path[:1], self.path[1:2])
-        return tuple(name for name in self.names if moved[self.schema.index(name)])
+        """The features that the selected attacks changed, the most often changed first."""
+        own = self.path[:1], self.path[1:2]
+        pairs = own if self.example else self.evasions or own
+        counts = dict(zip(self.schema.names, changed(*pairs).sum(axis=0), strict=True))
+        moved = (name for name in self.names if counts[name])
+        return tuple(sorted(moved, key=lambda name: (name in self.derived, -counts[name])))
 
     @cached_property
-    def impact(self) -> Impact | None:
-        return None if self.breaches is None else self.breaches.impact(self.theory)
-
-    @property
-    def still_fooled(self) -> int:
-        """The rows that the audit broke with a record which the rules let through even now."""
-        return 0 if self.finds is None else int((self.finds.counts(self.theory) == 0).sum())
+    def derived(self) -> frozenset[str | None]:
+        theory = self.theory
+        return frozenset(rule.defines for rule in (*theory.enforced, *theory.near_formulas))
 
     @property
     def schema(self) -> Schema:
@@ -98,25 +113,34 @@ class RuleContext:
         """Positions of the real rows that break any of the rules."""
         if self.table is None or not rules:
             return np.arange(0)
-        broken = np.zeros(len(self.table), dtype=bool)
         if self.breaches is not None:
-            broken[np.concatenate([self.breaches.real.of(rule) for rule in rules])] = True
-        else:
-            for rule in rules:
-                broken |= rule.broken(self.schema, self.table.rows)
-        return np.flatnonzero(broken)
+            return breaking_any(self.breaches, rules)
+        broken = (rule.broken(self.schema, self.table.rows) for rule in rules)
+        return np.flatnonzero(sum(broken, np.zeros(len(self.table), dtype=bool)))
+
+
+def breaking_any(breaches: Breaches, rules: Sequence[Rule]) -> np.ndarray:
+    return np.unique(np.concatenate([np.arange(0), *map(breaches.of, rules)]))
 
 
 def slow_parts(context: RuleContext, progress: Progress) -> dict[str, object]:
     """The parts of a context that are slow to make, by name."""
-    theory, parts = context.theory, dict[str, object]()
-    if context.table is not None:
-        parts["breaches"] = RuleBreaches(theory, context.table, context.audit, progress)
+    theory, table, parts = context.theory, context.table, dict[str, object]()
+    if table is not None:
+        parts["breaches"] = Breaches(table.schema, table.rows, theory, progress)
     if context.audit is not None:
         broken, records = context.audit.best
         parts["finds"] = Breaches(context.audit.attacked.schema, records[broken], theory)
     context.wording.prepare(theory.entries, progress)
     return parts
+
+
+def gains_of(audit: Audit, progress: Progress) -> dict[str, int]:
+    """For the groups that bound the audit's attacker."""
+    theory = audit.arena.theory
+    binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}
+    groups = {g.id: g.rules for g in rule_groups(theory) if binding & {r.id for r in g.rules}}
+    return attacker_gains(audit, groups, progress)
 
 
 def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
@@ -127,7 +151,9 @@ def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
 
 def judged(work: Workspace, study: Study) -> Workspace:
     """`work` with the study's verdicts, which count even while its rules are out of date."""
-    return work if work.study.rulings is study.rulings else work.changed(rulings=study.rulings)
+    said = {name: getattr(study, name) for name in SAID}
+    same = all(getattr(work.study, name) is value for name, value in said.items())
+    return work if same else work.changed(**said)
 
 
 def relearned(

@@ -1,183 +1,254 @@
-"""The list of rules: what is in it, and its columns."""
+"""The list of rules: its groups and their members, its filters and its columns."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from domcon_app.common.wording import counted, listed
-from domcon_app.study.rule_impact import review_queue
-from domcon_app.theory.rule import Relation
-from domcon_app.theory.theory import Entry, Theory
-from domcon_app.views.columns import Tone, ViewColumn, count_column
+from domcon_app.theory.groups import RuleGroup
+from domcon_app.theory.theory import Entry
+from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.review import is_near_formula, needs_verdict, ranked, shelf
 
 Test = Callable[[RuleContext, Entry], object]
+NOT_MEASURED = "not measured"
 
 
 def _tagged(tag: str) -> Test:
     return lambda context, entry: context.wording.tag(entry.rule) == tag
 
 
+SHELVES = {"laws": "Laws", "habits": "Habits", "near": "Near-rules", "all": "All"}
 TAGS = {"exclusive": "one choice", "inclusive": "several choices", "prohibitive": "a gap"}
-GROUPS: dict[str, tuple[str, Test]] = {
-    "all": ("All rules", lambda _, e: True),
-    "queue": ("Review queue", lambda _, e: e.verdict == "open"),
+KINDS: dict[str, tuple[str, Test]] = {
+    "any": ("Any", lambda _, e: True),
+    "queue": ("To review", lambda _, e: e.verdict == "open"),
     "accepted": ("Accepted", lambda _, e: e.verdict == "accepted"),
     "rejected": ("Rejected", lambda _, e: e.verdict == "rejected"),
-    "near": ("Near-rules", lambda _, e: e.origin == "near"),
     "written": ("Written by you", lambda _, e: e.origin == "written"),
     "flagged": ("Flagged", RuleContext.flag),
     "noted": ("With a note", lambda _, e: e.note),
     "broken": ("Broken by real rows", lambda _, e: e.evidence.exceptions or e.evidence.held_out),
-    "relations": ("Relations", lambda _, e: isinstance(e.rule, Relation)),
+    "formulas": ("Formulas", lambda _, e: e.rule.kind == "formula"),
+    "relations": ("Relations", lambda _, e: e.rule.kind == "relation"),
     "single": ("On one feature", lambda _, e: len(e.rule.features) == 1),
     **{tag: (f"{tag.title()}: {gist}", _tagged(tag)) for tag, gist in TAGS.items()},
 }
-STANDINGS: dict[str, tuple[str, Tone]] = {
-    "Open": ("circle-outline", "muted"),
-    "Off": ("pause-circle-outline", "warning"),
-    "Accepted": ("check-circle", "good"),
-    "Rejected": ("close-circle", "bad"),
+STANDINGS: dict[str, tuple[str, Tone, str]] = {
+    "Open": ("circle-outline", "muted", "Open: it counts until you reject it."),
+    "Off": ("pause-circle-outline", "muted", "Off until you accept it."),
+    "Accepted": ("check-circle", "good", "Accepted: enforced."),
+    "Rejected": ("close-circle", "bad", "Rejected: not enforced."),
+    "Mixed": ("circle-half-full", "warning", "Its rules have different verdicts."),
 }
-STANDING_TIPS = {
-    "Open": "Open: enforced until you reject it.",
-    "Off": "A near-rule: off until you accept it.",
-    "Accepted": "Accepted: enforced.",
-    "Rejected": "Rejected: not enforced.",
-}
+
+
+@dataclass(frozen=True)
+class RuleLine:
+    """A group, or one member of a group that is open."""
+
+    group: RuleGroup
+    member: Entry | None = None
+    is_open: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.group.id if self.member is None else self.member.rule.id
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self.group.entries if self.member is None else (self.member,)
+
+    @property
+    def opens(self) -> bool:
+        return len(self.entries) > 1
 
 
 @dataclass(frozen=True)
 class Filter:
     words: str = ""
-    group: str = "all"
+    shelf: str = "laws"
+    kind: str = "any"
     features: tuple[str, ...] = ()
     """A rule must be on all of them."""
+    moved: tuple[str, ...] = ()
+    """A rule must be on one of them: the features that the selected attacks changed."""
 
     @property
     def when_empty(self) -> str:
-        if self == Filter(group="queue"):
-            return "Every rule has your verdict."
-        return "There are no rules. You can write one." if self == Filter() else "No rule matches."
+        if self == Filter(shelf=self.shelf):
+            title = SHELVES[self.shelf].lower().replace("all", "rules")
+            return f"There are no {title}. You can write a rule of your own."
+        done = self == Filter(shelf=self.shelf, kind="queue")
+        return "Every one has your verdict." if done else "No rule matches."
 
-    def caption(self, shown: int, total: int) -> str:
-        """How the list is narrowed, if it is."""
-        if self == Filter(group="queue"):
-            return f"{counted(shown, 'rule')} to review, the most pressing first"
-        on = f" on {listed(self.features)}" if self.features else ""
-        return "" if self == Filter() else f"{shown:,} of {counted(total, 'rule')}{on}"
+    @property
+    def caption(self) -> str:
+        """How another view has narrowed the list, if it has."""
+        if self.features:
+            return f"Rules on {listed(self.features)}"
+        return (
+            f"Rules on what the selected attacks changed: {listed(self.moved)}"
+            if self.moved
+            else ""
+        )
 
-    def positions(self, context: RuleContext, also: Collection[str] = ()) -> list[int]:
-        """The entries to show, in order. Those with an id in `also` always are."""
-        entries, test = context.theory.entries, GROUPS[self.group][1]
-        words, features = self.words.casefold().split(), set(self.features)
+    def lines(
+        self, context: RuleContext, opened: Collection[str] = (), also: Collection[str] = ()
+    ) -> tuple[list[RuleLine], Counter[str]]:
+        """The lines to show, and the number of matching groups on each shelf.
 
-        def passes(entry: Entry) -> bool:
-            if not (features.issubset(entry.rule.features) and test(context, entry)):
-                return False
-            if not words:
-                return True
-            parts = (context.wording.sentence(entry.rule), remarks(context, entry), entry.rule.id)
-            return all(map(" ".join(parts).casefold().__contains__, words))
+        Rules with an id in `also` are always shown. A group that only some of its members speak for
+        is open to those.
+        """
+        lines, counts = [], Counter[str]()
+        for group in ranked(context.groups, context.gains):
+            members = self._matching(context, group)
+            counts.update((shelf(group), "all") if members else ())
+            members = members if self.shelf in ("all", shelf(group)) else []
+            pinned = [entry for entry in group.entries if entry.rule.id in also]
+            if not (members or pinned):
+                continue
+            whole = len(group.entries)
+            sought = bool(self.words or self.features) and 0 < len(members) < whole
+            if whole > 1 and (group.id in opened or 0 < len(pinned) < whole):
+                members = list(group.entries)
+            elif not sought:
+                members = []
+            lines.append(RuleLine(group, is_open=bool(members)))
+            lines += (RuleLine(group, entry) for entry in members)
+        return lines, counts
 
-        shown = [at for at, entry in enumerate(entries) if entry.rule.id in also or passes(entry)]
-        if self.group == "queue":
-            queue = review_queue(context.theory, context.impact)
-            ranks = {entry.rule.id: rank for rank, entry in enumerate(queue)}
-            shown.sort(key=lambda at: ranks.get(entries[at].rule.id, -1))
-        return shown
+    def _matching(self, context: RuleContext, group: RuleGroup) -> list[Entry]:
+        if (
+            self.kind == "queue"
+            and self.shelf == "all"
+            and not needs_verdict(group, context.theory)
+        ):
+            return []
+        words, test = self.words.casefold().split(), KINDS[self.kind][1]
+
+        def has_words(*texts: str) -> bool:
+            return all(map(" ".join(texts).casefold().__contains__, words))
+
+        members = [
+            entry
+            for entry in group.entries
+            if set(self.features) <= set(entry.rule.features) and test(context, entry)
+            if not self.moved or not set(self.moved).isdisjoint(entry.rule.features)
+        ]
+        if not words:
+            return members
+        said = context.wording.sentence
+        found = [
+            entry
+            for entry in members
+            if has_words(said(entry.rule), remarks(context, RuleLine(group, entry)), entry.rule.id)
+        ]
+        return found or (members if has_words(group.sentence, group.id) else [])
 
 
-class _Texts(Sequence[str]):
-    """Made on demand, since only a screenful of thousands is ever looked at."""
-
-    def __init__(self, entries: Sequence[Entry], text: Callable[[Entry], str]) -> None:
-        self._entries, self._text = entries, text
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __getitem__(self, row: Any) -> Any:
-        return self._text(self._entries[row])
+def keys_for(lines: Sequence[RuleLine], ids: Collection[str]) -> list[str]:
+    """The lines that stand for these rules: a group's own, if all of its members are among them."""
+    ids = set(ids)
+    whole = {one.key for one in lines if one.member is None and ids.issuperset(rule_ids([one]))}
+    parts = (one.key for one in lines if one.member and one.group.id not in whole)
+    return [*whole, *ids.intersection(parts)]
 
 
-def standing(entry: Entry) -> str:
-    return "Off" if entry.verdict == "open" and not entry.enforced else entry.verdict.title()
+def rule_ids(lines: Iterable[RuleLine]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(entry.rule.id for line in lines for entry in line.entries))
 
 
-def remarks(context: RuleContext, entry: Entry, cnf: bool = False) -> str:
+def standing(line: RuleLine) -> str:
+    def of(entry: Entry) -> str:
+        counts = entry.enforced or (is_near_formula(entry) and not entry.waits)
+        return "Off" if entry.verdict == "open" and not counts else entry.verdict.title()
+
+    own = set(map(of, line.entries))
+    return own.pop() if len(own) == 1 else "Mixed"
+
+
+def remarks(context: RuleContext, line: RuleLine, cnf: bool = False) -> str:
     """The small print under a sentence. The paper's types are for those who read the clauses."""
-    flag = context.flag(entry)
-    near = "near-rule, off until accepted" if standing(entry) == "Off" else "near-rule"
+    first, entries = line.entries[0], line.entries
+    flags = {flag.kind if (flag := context.flag(entry)) else None for entry in entries}
+    notes = {entry.note for entry in entries}
+    kind = {"near": "near-rule", "habits": "habit"}.get(shelf(line.group))
     parts = (
-        entry.verdict != "open" and entry.verdict,
-        {"near": near, "written": "written by you"}.get(entry.origin),
-        flag and flag.kind,
-        cnf and context.wording.tag(entry.rule),
-        entry.note and f"“{entry.note}”",
+        line.opens and counted(len(entries), "rule"),
+        line.member is None and kind,
+        first.origin == "written" and "written by you",
+        is_near_formula(first) and "has exceptions",
+        len(flags) == 1 and flags.pop(),
+        cnf and not line.opens and context.wording.tag(first.rule),
+        len(notes) == 1 and first.note and f"“{first.note}”",
     )
     return " · ".join(str(part) for part in parts if part)
 
 
-def rule_columns(context: RuleContext, cnf: bool) -> list[ViewColumn]:
-    entries, wording, impact = context.theory.entries, context.wording, context.impact
-    word = wording.clause if cnf else wording.sentence
-    evidence = [entry.evidence for entry in entries]
-    blocks = impact.attacks_alone if impact and context.audit else {}
+def rule_columns(context: RuleContext, lines: Sequence[RuleLine], cnf: bool) -> list[ViewColumn]:
+    """A member sorts by its group's value, and so stays under it."""
+    word = context.wording.clause if cnf else context.wording.sentence
+    standings, gains = [*map(standing, lines)], context.gains or {}
 
-    def figures(title: str, values: list[Any], tip: str, tone: Tone | None = None) -> ViewColumn:
-        numbers = np.array(values, dtype=float)
-        return count_column(
-            title, numbers, tip=tip, tone=lambda row: tone if numbers[row] else "muted"
+    def sentence(line: RuleLine) -> str:
+        return line.group.sentence if line.opens else word(line.entries[0].rule)
+
+    def column(title: str, value: Callable[[RuleLine], Any], text: Any, **more: Any) -> ViewColumn:
+        heads = {line.key: value(line) for line in lines if line.member is None}
+        return ViewColumn(title, [heads[line.group.id] for line in lines], text, **more)
+
+    def figures(title: str, count: Callable[[RuleLine], float], tip: str, tone: Tone) -> ViewColumn:
+        def text(row: int) -> str:
+            own = count(lines[row])
+            return f"{own:,.0f}" if own == own else NOT_MEASURED * (title != "Protects")
+
+        def shade(row: int) -> Tone:
+            return tone if count(lines[row]) > 0 else "muted"
+
+        return column(title, count, text, tip=tip, tone=shade)
+
+    def support(line: RuleLine) -> float:
+        return np.max([e.evidence.support if e.evidence.measured else np.nan for e in line.entries])
+
+    def broken(line: RuleLine) -> float:
+        if context.breaches is not None:
+            return len(context.breaking([entry.rule for entry in line.entries]))
+        evidence = [entry.evidence for entry in line.entries]
+        return np.max(
+            [e.exceptions + (e.held_out or 0) if e.measured else np.nan for e in evidence]
         )
 
     return [
-        ViewColumn(
+        column(
             "Verdict",
-            _Texts(entries, standing),
+            standing,
+            standings.__getitem__,
             tip="Verdict",
-            icon=lambda row: STANDINGS[standing(entries[row])][0],
-            tone=lambda row: STANDINGS[standing(entries[row])][1],
-            cell_tip=lambda row: STANDING_TIPS[standing(entries[row])],
+            icon=lambda row: STANDINGS[standings[row]][0],
+            tone=lambda row: STANDINGS[standings[row]][1],
+            cell_tip=lambda row: STANDINGS[standings[row]][2],
         ),
-        ViewColumn(
-            "Rule", _Texts(entries, lambda entry: word(entry.rule)), tip="Rule", stretch=True
+        column(
+            "Rule",
+            lambda line: line.group.sentence,
+            lambda row: sentence(lines[row]),
+            tip="Rule",
+            stretch=True,
+            cell_tip=lambda _: "",
         ),
-        figures("Rows", [one.support for one in evidence], "The training rows that it applies to."),
+        figures("Rows", support, "The training rows that it applies to.", "text"),
+        figures("Broken by", broken, "The real rows that break it, training and test.", "warning"),
         figures(
-            "By chance",
-            [one.expected for one in evidence],
-            "Of all training rows, those that would break it if its features were unrelated.",
-        ),
-        figures(
-            "Exceptions",
-            [one.exceptions for one in evidence],
-            "The training rows that break it.",
-            "warning",
-        ),
-        figures(
-            "In test",
-            [one.held_out for one in evidence],
-            "The test rows that break it. The learner never saw them.",
-            "warning",
-        ),
-        figures(
-            "Blocks",
-            [blocks.get(entry.rule.id) for entry in entries],
-            "The attacks of the latest audit that it alone blocks, or would if it were enforced.",
+            "Protects",
+            lambda line: gains.get(line.key, np.nan),
+            "The attacked rows that an attacker who knows the rules would break without it.",
             "accent",
         ),
-        ViewColumn("Remarks", _Texts(entries, lambda entry: remarks(context, entry, cnf))),
+        column("Remarks", lambda _: "", lambda row: remarks(context, lines[row], cnf)),
     ]
-
-
-def theory_summary(theory: Theory) -> str:
-    counts = Counter(map(standing, theory.entries))
-    parts = (
-        f"{len(theory.enforced):,} of {len(theory.entries):,} enforced",
-        f"{counts['Accepted'] + counts['Rejected']:,} reviewed",
-    )
-    return " · ".join(parts)

@@ -19,10 +19,16 @@ class Moves:
     projected: np.ndarray
     repaired: np.ndarray
     """[row]: its projection succeeded."""
+    from_real_rows: bool = False
+    """They lead from the selected real rows to the records that fooled the model."""
 
 
 def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selection) -> Moves:
-    """The records of the selected attack and iteration, or of all attacks, that break a rule."""
+    """The attacks on the rows selected elsewhere, if any. Otherwise the records that break a rule,
+    of the selected attack and iteration or of all attacks."""
+    if context.evasions is not None:
+        rows, records = context.evasions
+        return Moves(rows, records, np.ones(len(rows), dtype=bool), True)
     none = np.empty((0, len(context.schema)))
     parts = [(none, none, np.empty(0, dtype=bool))]
     results = {} if context.audit is None else context.audit.results
@@ -36,15 +42,17 @@ def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selecti
             parts.append(
                 (outcome.records[broken], projection.records[broken], projection.valid[broken])
             )
-    return Moves(*map(np.concatenate, zip(*parts, strict=True)))
+    attacked, projected, repaired = map(np.concatenate, zip(*parts, strict=True))
+    return Moves(attacked, projected, repaired)
 
 
-def example_path(
-    work: Workspace, selection: Selection, progress: Progress
-) -> tuple[np.ndarray, ...]:
-    """The selected example's records: original, attacked and, if that was needed, projected."""
-    examples = examples_for(work, selection, selection.rules, progress)
-    if (row := examples.position(selection.example)) is None:
-        return ()
-    path = examples.attacked.rows[row], examples.tried.records[row], examples.tried.repaired[row]
-    return path[:2] if np.array_equal(path[1], path[2], equal_nan=True) else path
+def traced(work: Workspace, selection: Selection, progress: Progress) -> dict[str, object]:
+    """A context's `example` and `evasions`, with the records that the Examples page shows."""
+    examples, parts = examples_for(work, selection, selection.rules, progress), dict[str, object]()
+    rows, tried = examples.attacked.rows, examples.tried
+    if (row := examples.position(selection.example)) is not None:
+        path = rows[row], tried.records[row], tried.repaired[row]
+        parts["example"] = path[:2] if np.array_equal(path[1], path[2], equal_nan=True) else path
+    if (picked := tried.succeeded & selection.rows.mask(examples.attacked)).any():
+        parts["evasions"] = rows[picked], tried.repaired[picked]
+    return parts

@@ -94,6 +94,8 @@ class Scene:
     """How many attacked rows lie in a cell and are projected to another, or to none."""
     example: tuple[Cell | None, ...]
     """The cells of the selected example: original, attacked and projected."""
+    from_real_rows: bool = False
+    """As in `Moves`."""
 
     def forbidden(self, ids: Sequence[str] | None = None) -> np.ndarray:
         """The cells that lie wholly in a box of these rules; by default, of the enforced ones."""
@@ -217,7 +219,8 @@ def scene(
         for entry, own in zip(entries, sides, strict=True)
     )
     attacks = _arrows(moves, listed(moves.attacked), listed(moves.projected))
-    return Scene(context, framing, x, y, places, grid, boxes, attacks, tuple(listed(path)))
+    steps = tuple(listed(path))
+    return Scene(context, framing, x, y, places, grid, boxes, attacks, steps, moves.from_real_rows)
 
 
 def _arrows(

@@ -1,12 +1,13 @@
-"""A relation as a picture: one side of it against the other, and the line between."""
+"""A relation or a formula as a picture: one side against the other, and the line between."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.theory.expression import column
+from domcon_app.common.wording import counted
+from domcon_app.theory.expression import Expression, column
 from domcon_app.theory.language import expression_text
-from domcon_app.theory.rule import Relation
+from domcon_app.theory.rule import Box, Formula, Relation, sides_of
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.moves import attack_moves
 from domcon_app.views.scales import Scale
@@ -14,6 +15,7 @@ from domcon_app.views.selection import Selection
 
 MOST_DOTS = 1_500
 LINE_POINTS = 200
+LONGEST_TITLE = 40
 # An axis turns logarithmic when nine rows in ten lie within this share of it.
 CROWDED = 0.25
 
@@ -26,8 +28,11 @@ class RelationScene:
     scale: Scale
     corners: np.ndarray
     line: np.ndarray
-    forbidden: tuple[int, ...]
-    """The sides of the line that break the rule: 1 above it, -1 below."""
+    forbidden: int
+    """The side of the line that breaks the rule: 1 above it, -1 below, 0 for an equation."""
+    from_real_rows: bool
+    """As in `Moves`."""
+    caption: str
     kept: np.ndarray
     broken: np.ndarray
     attacked: np.ndarray
@@ -36,24 +41,36 @@ class RelationScene:
     example: np.ndarray
 
 
-def relation_scene(context: RuleContext, rule: Relation, selection: Selection) -> RelationScene:
-    schema = context.schema
-    up, across = rule.sides
-    if not (slope := bool(across.features)):
-        across = column(up.features[0])
+def relation_scene(
+    context: RuleContext, rule: Relation | Formula, selection: Selection
+) -> RelationScene:
+    """A derived feature's recorded value goes upwards, and what its formula gives across."""
+    schema, (up, other, sign) = context.schema, _sides(rule)
+    across = other if other.features else column(up.features[0])
+    titles = _title(across), _title(up)
+    if rule.defines and other.features:
+        titles = "by the formula", f"{rule.defines} as recorded"
 
     def points(records: np.ndarray) -> np.ndarray:
-        return np.column_stack([side.on(schema, records) for side in (across, up)])
+        met = Box(sides_of(rule)).broken(schema, records)
+        places = np.column_stack([side.on(schema, records) for side in (across, up)])
+        return np.where(met[:, None], places, np.nan)
 
     if context.table is None:
         rows = np.array([[f.low for f in schema.features], [f.high for f in schema.features]])
         extent, kept, broken = points(rows), np.empty((0, 2)), np.empty((0, 2))
+        caption = "There is no table, so no rows are drawn."
     else:
         rows = context.table.rows
-        sample = rows[:: len(rows) // MOST_DOTS + 1]
+        meeting = np.flatnonzero(Box(sides_of(rule)).broken(schema, rows))
+        sample, exceptions = rows[_evenly(meeting)], context.breaking([rule])
         kept = points(sample[~rule.broken(schema, sample)])
-        broken = points(rows[context.breaking([rule])[:MOST_DOTS]])
+        broken = points(rows[_evenly(exceptions)])
         extent = kept = kept[np.isfinite(kept).all(axis=1)]
+        broken = broken[np.isfinite(broken).all(axis=1)]
+        caption = f"Drawn: {len(kept):,} of {counted(len(meeting) - len(exceptions), 'row')}"
+        if exceptions.size:
+            caption += f", and {len(broken):,} of {counted(len(exceptions), 'exception')}"
     moves, example = attack_moves(context, [rule], selection), points(context.path)
     attacked = points(moves.attacked[:MOST_DOTS])
     projected = np.where(
@@ -67,17 +84,39 @@ def relation_scene(context: RuleContext, rule: Relation, selection: Selection) -
     margin = 0.06 * np.where(high > low, high - low, 10)
     corners = np.array([low - margin, high + margin])
     xs = np.linspace(corners[0, 0], corners[1, 0], LINE_POINTS)
-    line = np.column_stack([xs, xs if slope else np.full_like(xs, scale.place(rule.constant))])
+    level = xs if other.features else scale.place(other.on(schema, np.empty((len(xs), 0))))
+    line = np.column_stack([xs, np.nan_to_num(level)])
     corners[0, 1] = min(corners[0, 1], line[:, 1].max() - margin[1])
     corners[1, 1] = max(corners[1, 1], line[:, 1].min() + margin[1])
     return RelationScene(
-        (expression_text(across), expression_text(up)),
+        titles,
         scale,
         corners,
         line,
-        (1, -1) if rule.op == "=" else (1,),
+        sign,
+        moves.from_real_rows,
+        caption,
         *map(scale.place, (kept, broken, attacked, projected, example)),
     )
+
+
+def _sides(rule: Relation | Formula) -> tuple[Expression, Expression, int]:
+    """The side that goes upwards, the other, and what `forbidden` is."""
+    if isinstance(rule, Relation):
+        return (*rule.sides, int(rule.op != "="))
+    if rule.defines and rule.definition:
+        return column(rule.defines), rule.definition, 0
+    sign = 0 if rule.op == "=" else 1 if rule.op in ("<", "<=") else -1
+    return (rule.left, rule.right, sign) if rule.left.features else (rule.right, rule.left, -sign)
+
+
+def _title(side: Expression) -> str:
+    text = expression_text(side)
+    return text if side.name or len(text) <= LONGEST_TITLE else f"the side with {side.features[0]}"
+
+
+def _evenly(positions: np.ndarray) -> np.ndarray:
+    return positions[:: len(positions) // MOST_DOTS + 1]
 
 
 def _scale(kept: np.ndarray, every: np.ndarray, step: float) -> Scale:

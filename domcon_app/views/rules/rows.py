@@ -18,6 +18,7 @@ from domcon_app.views.selection import Rows, row_keys
 
 # The Data page has all rows and columns; here a glance is enough.
 MOST_ROWS, MOST_COLUMNS = 5_000, 24
+MOST_FIRST = 8
 NEAREST = 20
 
 
@@ -47,10 +48,10 @@ def concerned(
     """The rows that break the rules, the nearest that keep the first, and the selected ones."""
     table, none = context.table, np.arange(0)
     assert table is not None
-    first = rules[0].features if len(rules) == 1 else ()
+    first = list(dict.fromkeys(name for rule in rules for name in rule.features))[:MOST_FIRST]
     positions = {
         "breaking": context.breaking(rules),
-        "nearest": _nearest(table, rules[0], progress) if len(rules) == 1 else none,
+        "nearest": _nearest(table, rules[0], progress) if rules else none,
         "selected": np.flatnonzero(picked.mask(table)) if picked else none,
     }
     return {name: listing(table, rows, first) for name, rows in positions.items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.language import sentence
-from domcon_app.theory.rule import Box, Categories
+from domcon_app.theory.rule import Categories, sides_of
 from domcon_app.theory.verdicts import Ruling
 from domcon_app.views.columns import ViewColumn
 
@@ -22,7 +22,7 @@ def _orphan_sentence(ruling: Ruling) -> str:
     """With its features gone, only the rule itself tells what they were like."""
     rule = ruling.rule
     features = {name: Feature(name, "real") for name in rule.features}
-    for side in rule.literals if isinstance(rule, Box) else ():
+    for side in sides_of(rule):
         if isinstance(side, Categories):
             features[side.feature] = Feature(side.feature, "categorical", (*side.values, "other"))
-    return sentence(rule, Schema(tuple(features.values())))
+    return rule.text or sentence(rule, Schema(tuple(features.values())))

@@ -13,6 +13,7 @@ from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import Answer, Value
 from domcon_app.theory.theory import Entry
 from domcon_app.views.columns import Tone, ViewColumn
+from domcon_app.views.rules.account import stopped_text
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.rows import RowListing, listing
 
@@ -33,13 +34,8 @@ def try_rule(context: RuleContext, rule: Rule) -> RuleTrial:
         return RuleTrial(rule, "There is no table to try it on.", "accent")
     broken = np.flatnonzero(rule.broken(table.schema, table.rows))
     text = f"It applies to {counted(int(applies(rule, table).sum()), 'real row')}, and rejects "
-    text += f"{len(broken):,}." if broken.size else "none."
-    if context.breaches is not None and context.audit is not None:
-        attacks = context.breaches.attacks
-        own = rule.broken(attacks.schema, attacks.rows)
-        new = int((attacks.counts(context.theory)[own] == 0).sum())
-        text += f" It blocks {counted(int(own.sum()), 'attack')}"
-        text += f", including {new:,} that the rules now let through." if new else "."
+    text += f"{len(broken):,}" if broken.size else "none"
+    text += f"{stopped_text(context, [rule])}."
     tone: Tone = "warning" if broken.size else "good"
     return RuleTrial(rule, text, tone, listing(table, broken, rule.features))
 

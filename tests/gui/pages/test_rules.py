@@ -11,15 +11,14 @@ from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.rules.page import RulesPage
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table, with_theory
-from domcon_app.study.rule_impact import review_queue
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.language import clause, parse, sentence
-from domcon_app.theory.rule import Box, Relation
+from domcon_app.theory.groups import group_ids
+from domcon_app.theory.language import clause, parse
+from domcon_app.theory.rule import Box
 from domcon_app.views.selection import Rows, row_keys
 from tests.gui.driving import (
     cells,
     click,
-    click_heading,
     click_plot,
     click_row,
     drag_plot,
@@ -36,7 +35,10 @@ ICMP = "if protocol = icmp then service = echo"
 
 @pytest.fixture
 def page(show, learned):
-    return show(RulesPage, learned)
+    """With every learned rule listed and enforced."""
+    page = show(RulesPage, learned.changed(habits=True))
+    press(page, "All")
+    return page
 
 
 def rule_of(page, text):
@@ -48,8 +50,26 @@ def entry_of(page, rule_id):
 
 
 def choose(page, text):
-    click_row(page.listing.table, rule_of(page, text).id, 1)
-    return rule_of(page, text)
+    return click_rule(page, rule_of(page, text))
+
+
+def click_rule(page, rule):
+    table = page.listing.table
+    if rule.id not in table.shown_keys:
+        click_row(table, group_ids(page.context.theory)[rule.id], 1)
+        hit(Key.Key_Right)
+    click_row(table, rule.id, 1)
+    return rule
+
+
+def listed(page):
+    table = page.listing.table
+    return set(table.ids_of(table.shown_keys.tolist()))
+
+
+def first_of(page, key):
+    """The first rule that a line stands for."""
+    return entry_of(page, page.listing.table.ids_of([key])[0])
 
 
 def hit(key, held=Held.NoModifier):
@@ -73,23 +93,6 @@ def having(table, **values):
     return np.all(own, axis=0)
 
 
-def test_the_list_is_searched_filtered_sorted_and_shown_as_clauses(page):
-    theory, listing = page.context.theory, page.listing
-    sentences = [sentence(entry.rule, theory.schema) for entry in theory.entries]
-    assert cells(listing.table, "Rule") == sentences
-    QTest.keyClicks(listing.search, "ICMP echo")
-    assert cells(listing.table, "Rule") == [s for s in sentences if "icmp" in s and "echo" in s]
-    press(page, "Show all")
-    click_heading(listing.table, "Rows")
-    support = [theory.by_id[one].evidence.support for one in listing.table.shown_keys]
-    assert support == sorted(entry.evidence.support for entry in theory.entries)
-    pick(listing.group, "Near-rules")
-    assert set(cells(listing.table, "Verdict")) == {"Off"}
-    click(listing.cnf)
-    first = theory.by_id[listing.table.shown_keys[0]].rule
-    assert cells(listing.table, "Rule")[0] == clause(first, theory.schema)
-
-
 def test_single_keys_judge_and_note_rules_and_undo_takes_it_back(page):
     ids = page.listing.table.shown_keys.tolist()
     click_row(page.listing.table, ids[0], 1)
@@ -97,12 +100,12 @@ def test_single_keys_judge_and_note_rules_and_undo_takes_it_back(page):
     QTest.keyClicks(page.listing.table, "ar")
     settle()
     assert cells(page.listing.table, "Verdict")[:3] == ["Accepted", "Rejected", "Open"]
-    assert page.session.selection.rules == (ids[2],)
+    assert page.session.selection.rules == page.listing.table.ids_of(ids[2:3])
     hit(Key.Key_Up)
     hit(Key.Key_N)
     type_into(QApplication.focusWidget(), "rare <b>case</b>")
     hit(Key.Key_O)
-    assert (entry_of(page, ids[1]).verdict, entry_of(page, ids[1]).note) == (
+    assert (first_of(page, ids[1]).verdict, first_of(page, ids[1]).note) == (
         "open",
         "rare <b>case</b>",
     )
@@ -118,49 +121,24 @@ def test_a_note_stays_with_its_rule_when_the_user_clicks_on(page):
     click(page.judge.note)
     QTest.keyClicks(page.judge.note, "by definition")
     press(page, "Accept")
-    assert (entry_of(page, first).verdict, entry_of(page, first).note) == (
+    assert (first_of(page, first).verdict, first_of(page, first).note) == (
         "accepted",
         "by definition",
     )
-    assert page.session.selection.rules == (second,) and not page.judge.note.text()
+    assert page.listing.table.selected_keys == [second] and not page.judge.note.text()
 
 
 def test_a_near_rule_selects_its_exceptions_and_rejects_them_once_accepted(page):
     table, session = page.context.table, page.session
     near = next(entry.rule for entry in page.context.theory.entries if entry.origin == "near")
-    click_row(page.listing.table, near.id, 1)
+    click_rule(page, near)
     broken, before = near.broken(table.schema, table.rows), ~page.context.theory.check(table).valid
     assert broken.any() and (session.selection.rows.mask(table) == broken).all()
     assert cells(page.concerned.rows, "Row") == [str(row) for row in table.source_rows[broken]]
     assert f"keeps out {(broken & ~before).sum()} real row" in page.judge.account.text()
     press(page, "Accept")
     assert page.gauges.rejected.figure.text() == f"{(broken | before).sum()} of {len(table):,}"
-    assert page.gauges.rejected.remark.text() == f"{(broken & ~before).sum()} more kept out"
-
-
-def test_a_bulk_verdict_shows_the_attacks_it_lets_in_though_it_outdates_the_audit(show, audited):
-    page = show(RulesPage, audited)
-    blocked = page.context.impact.attacks_blocked
-    page.listing.table.setFocus()
-    hit(Key.Key_A, Held.ControlModifier)
-    assert all(act in page.judge.account.text() for act in ("Rejecting the", "Accepting the"))
-    hit(Key.Key_R)
-    assert page.session.stale(stages.AUDIT) and not page.session.work.theory.enforced
-    assert blocked and page.gauges.blocked.remark.text() == f"{blocked} let in"
-    page.session.undo()
-    settle()
-    assert page.gauges.blocked.figure.text().startswith(f"{blocked} of")
-
-
-def test_the_review_queue_empties_as_verdicts_are_given(page):
-    pick(page.listing.group, "Review queue")
-    first, second = page.listing.table.shown_keys[:2]
-    page.activateWindow()
-    click(page.listing.search)
-    hit(Key.Key_Down)
-    hit(Key.Key_A)
-    assert entry_of(page, first).verdict == "accepted"
-    assert page.listing.table.shown_keys[0] == second == page.listing.table.selected_keys[0]
+    assert page.gauges.rejected.remark.text() == f"{(broken & ~before).sum()} more"
 
 
 def test_a_cell_selects_its_rows_and_rules_and_the_axes_stay(page):
@@ -172,7 +150,7 @@ def test_a_cell_selects_its_rows_and_rules_and_the_axes_stay(page):
     assert (selection.rows.mask(table) == having(table, protocol="tcp", service="http")).all()
     assert not selection.rules and set(cells(page.concerned.rows, "service")) == {"http"}
     click_plot(box, *cell_of(page, protocol="icmp", service="http"))
-    assert rule.id in page.listing.table.selected_keys and not page.session.selection.rows
+    assert rule.id in page.listing.table.selected_ids and not page.session.selection.rows
     assert box.scene.framing.lead == rule and ICMP in box.describe(*box.cell)
 
 
@@ -236,28 +214,28 @@ def test_can_a_row_exist(page):
     assert dialog.verdict.text.startswith("No")
     forbidding = cells(dialog.table, "Forbidden by")
     press(dialog, "Show these rules")
-    assert set(page.listing.table.selected_keys) == {rule_of(page, one).id for one in forbidding}
+    assert set(page.listing.table.selected_ids) == {rule_of(page, one).id for one in forbidding}
 
 
 def test_a_feature_or_a_cell_of_the_overview_narrows_the_list(page):
     def on(*names):
-        return [
-            e.rule.id for e in page.context.theory.entries if set(names) <= set(e.rule.features)
-        ]
+        own = (
+            g for g in page.context.groups if any(set(names) <= set(r.features) for r in g.rules)
+        )
+        return {rule.id for group in own for rule in group.rules}
 
-    table = page.listing.table
     page.session.select(feature="flag")
     settle()
-    assert table.shown_keys.tolist() == on("flag")
+    assert listed(page) == on("flag") != on()
     page.session.select(rules=(rule_of(page, ICMP).id,))
     settle()
-    assert table.selected_keys.tolist() == [rule_of(page, ICMP).id]
+    assert page.listing.table.selected_keys.tolist() == [rule_of(page, ICMP).id]
     press(page, "Overview")
     names = page.overview.links.names
     click_plot(page.overview, names.index("service"), names.index("protocol"))
-    assert table.shown_keys.tolist() == on("service", "protocol")
+    assert listed(page) == on("service", "protocol")
     press(page, "Show all")
-    assert table.shown_keys.tolist() == on() and page.session.selection.feature is None
+    assert listed(page) == on() and page.session.selection.feature is None
 
 
 def test_the_selected_example_and_iteration_appear_in_the_box(show, audited):
@@ -283,6 +261,7 @@ def test_selected_rows_open_on_the_data_page(open_window, learned):
     window.go("rules")
     settle()
     page = window.page("rules")
+    press(page, "All")
     choose(page, ICMP)
     key = page.concerned.rows.shown_keys[0]
     click_row(page.concerned.rows, key)
@@ -299,7 +278,7 @@ def test_verdicts_survive_another_learner(page):
     press(dialog, "Learn")
     assert page.context.theory.clauses is not None and entry_of(page, rule.id).verdict == "accepted"
     wide = next(e.rule for e in page.context.theory.entries if len(e.rule.features) > 2)
-    click_row(page.listing.table, wide.id, 1)
+    click_rule(page, wide)
     framing = page.picture.box.scene.framing
     assert all(
         name in page.picture.caption.text() for name in set(wide.features) - {framing.x, framing.y}
@@ -329,9 +308,11 @@ def test_verdicts_that_do_not_fit_another_table_are_shown(show, learned, loans):
 def test_every_rule_is_drawn_and_judged_with_no_table(show, learned):
     page, asked = show(RulesPage, with_theory(Workspace(), learned.theory)), []
     assert not find_button(page, "Learner…").isEnabled() and not page.concerned.isVisible()
+    press(page, "All")
+    assert page.gauges.rejected.remark.text() == "not measured"
     for entry in learned.theory.entries:
-        click_row(page.listing.table, entry.rule.id, 1)
-        if isinstance(entry.rule, Relation):
+        click_rule(page, entry.rule)
+        if not isinstance(entry.rule, Box):
             assert page.picture.relation.isVisible()
         else:
             assert page.picture.box.scene.forbidden([entry.rule.id]).any()
@@ -352,38 +333,22 @@ def test_the_box_is_saved_as_a_picture(page, answers, tmp_path):
     assert all(word in drawing for word in ("icmp", "echo", "k = 3"))
 
 
-def test_the_review_starts_at_the_head_of_the_queue_with_the_keys_ready(page):
-    page.activateWindow()
-    press(page, "Start the review")
-    first = review_queue(page.context.theory, page.context.impact)[0].rule.id
-    assert page.session.selection.rules == (first,)
-    hit(Key.Key_A)
-    assert entry_of(page, first).verdict == "accepted"
-
-
 def test_the_papers_types_are_explained_and_stay_out_of_the_plain_list(page):
     choose(page, ICMP)
-    assert "exclusive: it leaves one choice" in page.judge.account.text()
     assert "exclusive" not in cells(page.listing.table, "Remarks")
     click(page.listing.cnf)
     assert "exclusive" in cells(page.listing.table, "Remarks")
-
-
-def test_blocked_attacks_come_with_the_rows_that_valid_ones_fool(show, audited):
-    page, (broken, records) = show(RulesPage, audited), audited.audit.best
-    assert broken.any() and f"fooled on {broken.sum()} row" in page.gauges.blocked.aside.text()
-    rule = rule_of(page, "never protocol = tcp")
-    left = (~rule.broken(audited.table.schema, records[broken])).sum()
-    page.session.edit("Write", page.session.study.with_rule(rule, "", None))
-    settle()
-    assert 0 < left < broken.sum() and f"on {left} row" in page.gauges.blocked.aside.text()
+    assert "exclusive: it leaves one choice" in page.judge.account.text()
+    assert clause(rule_of(page, ICMP), page.context.theory.schema) in cells(
+        page.listing.table, "Rule"
+    )
 
 
 def test_the_last_rule_scrolls_wholly_into_view_though_lines_grow(page):
     table = page.listing.table
     table.setFixedWidth(480)
     settle()
-    page.session.select(rules=(str(table.shown_keys[-1]),))
+    page.session.select(rules=table.ids_of(table.shown_keys[-1:].tolist()))
     settle()
     area = table.visualRect(table.currentIndex())
     assert 0 <= area.top() < area.bottom() <= table.viewport().height()

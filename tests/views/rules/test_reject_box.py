@@ -84,7 +84,7 @@ def test_a_relation_is_broken_on_the_forbidden_side_of_its_line(text):
     shown = relation_scene(context, context.theory.enforced[0], Selection())
     for points, sign in ((shown.broken, 1), (shown.kept, -1)):
         above = points[:, 1] - np.interp(points[:, 0], *shown.line.T)
-        assert len(points) and (sign * shown.forbidden[0] * above > 0).all()
+        assert len(points) and (sign * shown.forbidden * above > 0).all()
 
 
 def test_the_overview_counts_shared_rules_and_keeps_the_selected_feature(flows):

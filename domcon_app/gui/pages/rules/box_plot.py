@@ -57,7 +57,8 @@ class BoxPlot(GridPlot):
             entries += [("Other rules", tint("bad", FAINT))] * bool(
                 (scene.forbidden() & ~own).any()
             )
-        self.legend.set(entries + marks.legend(attacks and bool(scene.attacks), len(scene.example)))
+        attacks = attacks and bool(scene.attacks)
+        self.legend.set(entries + marks.legend(attacks, scene.from_real_rows, len(scene.example)))
 
     @property
     def _enforced(self) -> bool:

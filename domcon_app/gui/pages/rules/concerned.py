@@ -12,7 +12,7 @@ from domcon_app.views.selection import Rows
 
 TABS = {
     "breaking": ("Breaking it", "No real row breaks what is selected."),
-    "nearest": ("Nearest", "Select one rule to see the rows that come closest to breaking it."),
+    "nearest": ("Nearest", "Select a rule to see the rows that come closest to breaking it."),
     "selected": ("Selected", "No real row is selected. Click a cell of the box."),
 }
 
@@ -36,7 +36,6 @@ class RowsCard(Card):
     def show_rules(self, context: RuleContext, rules: list[Rule], picking: bool) -> None:
         """`picking` says that the selected rows are those of a cell."""
         picked = self.session.selection.rows
-        self.setVisible(context.table is not None)
         if context.table is not None and (about := (context.table, rules, picked)) != self._about:
             self._about = about
             self.lane.run(

@@ -9,12 +9,19 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from domcon_app.gui.kit.page import Page
 from domcon_app.study import stages
 from domcon_app.study.results import Watcher
-from domcon_app.study.rule_impact import Impact
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.examples.examples import stage_for
-from domcon_app.views.rules.context import RuleContext, Wording, judged, rows_for, slow_parts
-from domcon_app.views.rules.moves import example_path
-from domcon_app.views.selection import Rows, Selection
+from domcon_app.views.rules.context import (
+    RuleContext,
+    Wording,
+    gains_of,
+    judged,
+    rows_for,
+    slow_parts,
+)
+from domcon_app.views.rules.moves import traced
+from domcon_app.views.rules.scores import rejected_count
+from domcon_app.views.selection import Selection
 
 # The search for flags is plain Python, so it waits for a pause between verdicts.
 PAUSE_MS = 500
@@ -26,11 +33,11 @@ class ContextLoader(QObject):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
         self.context: RuleContext | None = None
-        self.before: Impact | None = None
-        """The figures before the last change to what is enforced."""
+        self.before: int | None = None
+        """The real rows that were rejected before the last change to what is enforced."""
         self._page, self._work = page, Workspace()
         self._counting, self._flagging = page.background(), page.background()
-        self._tracing = page.background()
+        self._tracing, self._ranking = page.background(), page.background()
         self._traced: object = None
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(self._find_flags)
@@ -45,10 +52,13 @@ class ContextLoader(QObject):
             context = RuleContext(theory, wording, table, audit)
             self.before = self._traced = None
             self._counting.run(partial(slow_parts, context), lambda parts: self._add(**parts))
+            self._ranking.cancel()
+            if audit is not None:
+                self._ranking.run(partial(gains_of, audit), lambda gains: self._add(gains=gains))
         else:
             context = replace(old, theory=theory)
             if old.theory.enforced != theory.enforced:
-                self.before = old.impact
+                self.before = rejected_count(old)
         self._flagging.cancel()
         if (found := work.get(stages.FLAGS)) is None:
             self._pause.start()
@@ -58,21 +68,19 @@ class ContextLoader(QObject):
         return context
 
     def follow(self, selection: Selection) -> None:
-        """Find the records of the selected example, as the Examples page shows them."""
-        session, about = self._page.session, replace(selection, rules=(), rows=Rows(), feature=None)
+        """Find the records of the selected example and rows, as the Examples page shows them."""
+        session, about = self._page.session, replace(selection, rules=(), feature=None)
         if self.context is None or about == self._traced:
             return
         self._traced = about
         self._tracing.cancel()
-        if self.context.example:
-            self.context = replace(self.context, example=())
-        if selection.example is None or self.context.table is None:
+        if self.context.example or self.context.evasions:
+            self.context = replace(self.context, example=(), evasions=None)
+        if (selection.example is None and not selection.rows) or self.context.table is None:
             return
         work = session.latest(stage_for(selection, session.latest))
         if work is not None and work.key(stages.TABLE) == self._work.key(stages.TABLE):
-            self._tracing.run(
-                partial(example_path, work, selection), lambda path: self._add(example=path)
-            )
+            self._tracing.run(partial(traced, work, selection), lambda parts: self._add(**parts))
 
     def _find_flags(self) -> None:
         work = self._work

@@ -1,30 +1,33 @@
-"""The two figures that each verdict moves."""
+"""The strip above the list: the review's progress, what the rules cost and buy, two switches."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QProgressBar, QWidget
 
-from domcon_app.gui.kit.layout import Card, add, row
+from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.layout import Card, add, column, row
 from domcon_app.gui.kit.text import Label, Line, tooltip
-from domcon_app.study.rule_impact import Impact
-from domcon_app.views.rules.account import Score, scores
+from domcon_app.gui.session import Session
+from domcon_app.study import stages
 from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.review import ReviewProgress
+from domcon_app.views.rules.scores import Score, rejected_score, robust_score
 
+REVIEW_TIP = "The groups of rules that count towards the figures, and those with your verdict."
 ROWS_TIP = "The table's rows, training and test, that break an enforced rule."
-ATTACKS_TIP = (
-    "Of the records that fooled the model in the latest audit, those that break a rule. It does"
-    " not show that the model is safe: an attacker who knows the rules sends valid records."
-    " The Robustness page has that figure."
+HABITS_TIP = (
+    "Enforce the learned habits too. They stop an attacker only if someone deploys them, and they"
+    " turn real rows away as soon as the data change."
 )
+ACCEPTED_TIP = "Enforce, count and export only the rules that you have accepted or written."
 
 
 class Gauge(Card):
-    def __init__(self, title: str, tip: str) -> None:
+    def __init__(self, title: str, tip: str, *extras: QWidget) -> None:
         super().__init__()
-        self.figure, self.remark, self.aside = Label(look="heading"), Line(), Line(look="small")
+        self.figure, self.remark = Label(look="heading"), Line()
+        self.aside = Line(look="small", tone="muted")
         self.setToolTip(tooltip(tip))
-        top = row(Label(title, "small", "muted"), (self.aside, 1))
-        add(self.body, top, row(self.figure, (self.remark, 1)))
-        self.aside.setAlignment(Qt.AlignmentFlag.AlignRight)
+        top = row(Label(title, "small", "muted"), None, self.aside)
+        add(self.body, top, row(self.figure, (self.remark, 1), *extras))
         self.body.setSpacing(0)
         self.body.setContentsMargins(12, 6, 12, 6)
 
@@ -33,18 +36,45 @@ class Gauge(Card):
         self.remark.setText(score.remark)
         self.remark.set_tone(score.tone)
         self.aside.setText(score.aside)
-        self.aside.set_tone(score.aside_tone)
 
 
 class Gauges(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
+        self.session = session
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Review")
+        self._audit = button("Audit", lambda: session.run(stages.AUDIT), look="flat", icon="play")
+        self._audit.setStyleSheet("padding: 0 6px")
+        self.review = Gauge("Review", REVIEW_TIP, self.bar)
+        self.review.remark.hide()
         self.rejected = Gauge("Real rows rejected", ROWS_TIP)
-        self.blocked = Gauge("Attacks blocked", ATTACKS_TIP)
-        self.setLayout(row((self.rejected, 1), (self.blocked, 1)))
+        self.robust = Gauge("Robust accuracy", "Robust accuracy", self._audit)
+        self.habits = QCheckBox("Enforce habits")
+        self.habits.setToolTip(tooltip(HABITS_TIP))
+        self.accepted = QCheckBox("Accepted only")
+        self.accepted.setToolTip(tooltip(ACCEPTED_TIP))
+        switches = column(self.habits, self.accepted, gap=2)
+        self.setLayout(row((self.review, 8), (self.rejected, 8), (self.robust, 12), switches))
+        self.habits.clicked.connect(lambda on: session.change("Switch the habits", habits=on))
+        self.accepted.clicked.connect(
+            lambda on: session.change("Switch to accepted rules", accepted_only=on)
+        )
 
-    def show_figures(self, context: RuleContext, before: Impact | None) -> None:
-        rows, attacks = scores(context, before)
-        self.rejected.set(rows)
-        self.blocked.set(attacks)
-        self.setVisible(context.table is not None)
+    def show_figures(self, context: RuleContext, before: int | None) -> None:
+        theory, session = context.theory, self.session
+        progress, current = (
+            ReviewProgress.of(theory, context.groups),
+            session.work.audit is not None,
+        )
+        self.review.set(Score(progress.text))
+        self.bar.setRange(0, max(1, progress.total))
+        self.bar.setValue(progress.reviewed)
+        self.rejected.set(rejected_score(context, before))
+        self.robust.set(robust_score(context, current))
+        labelled = context.table is not None and context.table.labels is not None
+        self.robust.setVisible(labelled)
+        self._audit.setVisible(not current)
+        self.habits.setChecked(theory.habits)
+        self.habits.setEnabled(not theory.accepted_only)
+        self.accepted.setChecked(theory.accepted_only)

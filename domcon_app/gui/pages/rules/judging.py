@@ -13,18 +13,22 @@ from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
 from domcon_app.theory.theory import Entry, Verdict
-from domcon_app.views.rules.account import account
+from domcon_app.views.rules.account import account, grade_text
 from domcon_app.views.rules.context import RuleContext, judged
+from domcon_app.views.rules.review import ReviewProgress
 
 VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
     "accepted": ("Accept", "A", "check", "Enforce it, and go to the next rule"),
     "rejected": ("Reject", "R", "close", "Switch it off, and go to the next rule"),
     "open": ("Reopen", "O", "restore", "Take the verdict back"),
 }
-PROMPT = "Select a rule, or several with Shift or Ctrl"
+PROMPT = (
+    "A law says that a record cannot exist, and is enforced until you reject it. A habit says only"
+    " that none was seen, and is off."
+)
 KEYS = (
-    "In the list, A accepts and R rejects, and both go on to the next rule. O reopens, E edits and"
-    " N adds a note. The review starts with the rules that most need your word."
+    "In the list, A accepts and R rejects, and both go on to the next line. → opens a group,"
+    " O takes a verdict back, E edits and N adds a note."
 )
 LINES = 4
 
@@ -38,12 +42,8 @@ class JudgeCard(Card):
         self.session, self._listing = session, listing
         self._entries: list[Entry] = []
 
-        self.sentence, self.account = (
-            Label(look="strong", wrap=True),
-            Label(tone="muted", wrap=True),
-        )
-        self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        words = scrolled(column(self.sentence, self.account, None, gap=2))
+        self.grade, self.account = Label(wrap=True), Label(tone="muted", wrap=True)
+        words = scrolled(column(self.grade, self.account, None, gap=2))
         words.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 8)
         words.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -62,20 +62,23 @@ class JudgeCard(Card):
         action(listing.table, "Add a note", self.note.setFocus, "N")
         action(listing.table, "Delete your own rule", self._delete_written, "Del")
         self._acts = panel(row(*verdicts, self._edit, self._delete, (self.note, 1), gap=6))
-        self._start = panel(row(button("Start the review", listing.review, icon="play"), None))
+        self._review = button("Start the review", listing.review, icon="play")
+        self._start = panel(row(self._review, None))
         add(self.body, words, self._acts, self._start)
 
         self.note.editingFinished.connect(self._keep_note)
         self.note.returnPressed.connect(listing.table.setFocus)
         listing.table.opened.connect(self._ask_to_edit)
+        self.body.setSpacing(4)
 
     def show_rules(self, context: RuleContext, entries: list[Entry]) -> None:
         if [e.rule.id for e in entries] != [e.rule.id for e in self._entries]:
             self._keep_note()
         self._entries, count = entries, len(entries)
-        title = f"{count:,} rules selected" if count else PROMPT
-        self.sentence.setText(context.wording.sentence(entries[0].rule) if count == 1 else title)
-        self.account.setText(account(context, entries) if entries else KEYS)
+        self.grade.setText(grade_text(context, entries) if entries else PROMPT)
+        cnf = self._listing.cnf.isChecked()
+        self.account.setText(account(context, entries, cnf) if entries else KEYS)
+        self._review.setEnabled(bool(ReviewProgress.of(context.theory, context.groups).left))
         if not self.note.isModified():
             notes = {entry.note for entry in entries}
             self.note.setText(notes.pop() if len(notes) == 1 else "")
@@ -87,7 +90,7 @@ class JudgeCard(Card):
 
     def _selected(self) -> list[Entry]:
         """As they are now: keys may come faster than the page is drawn."""
-        return self._now(set(self._listing.table.selected_keys.tolist()))
+        return self._now(set(self._listing.table.selected_ids))
 
     def _now(self, ids: set[str]) -> list[Entry]:
         latest = self.session.latest(stages.LEARNED)
@@ -98,7 +101,7 @@ class JudgeCard(Card):
         if entries := self._selected():
             name = f"{VERDICTS[verdict][0]} {counted(len(entries), 'rule')}"
             self.session.edit(name, self.session.study.ruled(entries, verdict))
-            if verdict != "open" and len(entries) == 1:
+            if verdict != "open" and len(self._listing.table.selected_keys) == 1:
                 self._listing.advance()
 
     def _keep_note(self) -> None:

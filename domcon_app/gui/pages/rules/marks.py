@@ -15,8 +15,9 @@ HEAD, DISC = 7, 8
 STEPS = ("1 original", "2 attacked", "3 repaired")
 
 
-def legend(attacks: bool, steps: int) -> list[tuple[str, QColor]]:
-    entries = [("Attacked × → repaired", colour(ATTACK))] * attacks
+def legend(attacks: bool, from_real_rows: bool, steps: int) -> list[tuple[str, QColor]]:
+    title = "Selected rows × → their attacks" if from_real_rows else "Attacked × → repaired"
+    entries = [(title, colour(ATTACK))] * attacks
     return entries + [(f"Example: {', '.join(STEPS[:steps])}", colour(EXAMPLE))] * bool(steps)
 
 

@@ -1,13 +1,12 @@
 """The Rules page."""
 
+from dataclasses import replace
 from functools import partial
-
-from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Segments, action, button
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import Card, Split, add, column, panel
+from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -15,12 +14,14 @@ from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.asking import AskDialog
 from domcon_app.gui.pages.rules.concerned import RowsCard
 from domcon_app.gui.pages.rules.context import ContextLoader
+from domcon_app.gui.pages.rules.diagram import DerivationPlot
 from domcon_app.gui.pages.rules.gauges import Gauges
 from domcon_app.gui.pages.rules.judging import JudgeCard
 from domcon_app.gui.pages.rules.learning import LearnDialog
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.pages.rules.overview import Overview
 from domcon_app.gui.pages.rules.picture import PictureCard
+from domcon_app.gui.pages.rules.signing import SignDialog
 from domcon_app.gui.pages.rules.writing import WriteDialog
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
@@ -29,12 +30,16 @@ from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, LearnSettings
 from domcon_app.theory.verdicts import left_out
 from domcon_app.views.rules.context import RuleContext, relearned
-from domcon_app.views.rules.listing import theory_summary
 from domcon_app.views.rules.reject_box import Framing
+from domcon_app.views.rules.review import enforced_text
+from domcon_app.views.rules.rows import rejected_by
 from domcon_app.views.rules.set_aside import left_out_columns
 from domcon_app.views.rules.trials import written
 from domcon_app.views.selection import Rows, Selection
 
+VIEWS = {"picture": "Picture", "formulas": "Formulas", "overview": "Overview"}
+ASK = "Ask whether a row with some values could be valid"
+STALE = "These rules are out of date. Update them, then sign."
 LEFT_OUT = "They are kept in the project, and count again when their features are back."
 
 
@@ -45,37 +50,35 @@ class RulesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.loader = ContextLoader(self)
-        self.view = Segments({"box": "Reject box", "overview": "Overview"})
         self._learn = button("Learner…", self._ask_to_learn, look="flat", icon="tune-variant")
         add(
             self.tools,
-            button("Write a rule…", self._write, icon="plus", look="primary", tip="Or press W"),
-            button(
-                "Can it exist?",
-                self._ask,
-                look="flat",
-                icon="help-circle-outline",
-                tip="Ask whether a row with some values could be valid",
-            ),
+            button("Write a rule…", self._write, icon="plus", look="flat", tip="Or press W"),
+            button("Can it exist?", self._ask, look="flat", icon="help-circle-outline", tip=ASK),
             self._learn,
             button("Export…", lambda: session.ask("export"), look="flat", icon="export-variant"),
-            self.view,
+            button("Sign…", self._sign, look="primary", icon="draw-pen"),
         )
 
         self.left_out = NoticeBanner("", "warning", button("Show them…", self._show_left_out))
-        self.gauges = Gauges()
+        self.signature = NoticeBanner("", "good")
+        self.gauges = Gauges(session)
         self.listing = ListCard(session)
         self.judge = JudgeCard(session, self.listing)
+        self.view = Segments(VIEWS)
         self.picture = PictureCard(session, self.background())
         self.concerned = RowsCard(session, self.background())
-        self.overview = Overview()
-        self._pictures = QStackedWidget()
-        self._pictures.addWidget(
-            Split("rules rows", (self.picture, 70), (self.concerned, 30), vertical=True)
-        )
-        self._pictures.addWidget(Card("", (self.overview, 1), self.overview.caption))
-        left = panel(column(self.gauges, (self.listing, 1), self.judge))
-        add(self.body, self.left_out, (Split("rules", (left, 56), (self._pictures, 44)), 1))
+        self.diagram, self.overview = DerivationPlot(), Overview()
+        self._scrolled = scrolled(column(self.diagram))
+        self._diagram = Card("", (self._scrolled, 1))
+        self._overview = Card("", (self.overview, 1), self.overview.caption)
+        panes = (self._diagram, 95), (self._overview, 70), (self.picture, 70), (self.concerned, 30)
+        pictures = Split("rules pictures", *panes, vertical=True)
+        left = panel(column((self.listing, 1), self.judge))
+        right = panel(column(row(self.view, None), (pictures, 1), gap=6))
+        halves = Split("rules", (left, 58), (right, 42))
+        add(self.body, self.left_out, self.signature, self.gauges, (halves, 1))
+        self.body.setSpacing(8)
         action(self.listing.table, "Write a rule…", self._write, "W")
         self.setFocusProxy(self.listing.table)
 
@@ -83,6 +86,9 @@ class RulesPage(Page):
             signal.connect(self._show)
         self.overview.resized.connect(self._show)
         self.overview.features_chosen.connect(self.listing.narrow)
+        self.diagram.chosen.connect(
+            lambda ids: session.select(rules=ids, rows=self.listing.rows_with(ids))
+        )
         self.judge.editing.connect(lambda entry: self._write(entry.rule, entry))
         self.picture.drawn.connect(self._write)
         session.replaced.connect(self._forget)
@@ -93,29 +99,42 @@ class RulesPage(Page):
         return self.loader.context
 
     def refresh(self, work: Workspace) -> None:
-        theory = self.loader.take(work).theory
-        self.subtitle.setText(theory_summary(theory))
+        context = self.loader.take(work)
+        theory = context.theory
+        self.subtitle.setText(f"{enforced_text(theory, context.groups)} enforced")
         self._learn.setEnabled(self.session.work.table is not None)
         count = len(left_out(theory, self.session.study.rulings))
         text = f"Your word on {counted(count, 'rule')} does not fit this table, and is set aside."
         self.left_out.say(text if count else "")
+        tone = "good" if theory.signature_holds else "bad"
+        self.signature.say(theory.signature_text if theory.signature else "", tone)
 
     def reselect(self, selection: Selection) -> None:
-        self.loader.follow(selection)
-        context, table = self.context, self.listing.table
+        own = self.picture.picking or selection.rows == rejected_by(self.context, selection.rules)
+        self.loader.follow(replace(selection, rows=Rows()) if own else selection)
+        context, table, view = self.context, self.listing.table, self.view.value
         self.gauges.show_figures(context, self.loader.before)
         self.listing.show_rules(context, selection)
-        entries = context.entries(table.selected_keys.tolist())
+        entries = context.entries(table.selected_ids)
         self.judge.show_rules(context, entries)
-        self._pictures.setCurrentIndex(int(self.view.value == "overview"))
-        if self.view.value == "overview":
-            self.overview.draw(context.theory, selection.feature)
-            return
-        if not (entries or self.picture.picking or context.moved):
-            entries = context.entries(table.shown_keys[:1].tolist())
+        if view == "picture" and not (entries or self.picture.picking or context.moved):
+            entries = context.entries(table.ids_of(table.shown_keys[:1].tolist()))
         rules = [entry.rule for entry in entries]
-        self.picture.show_rules(context, rules)
-        self.concerned.show_rules(context, rules, self.picture.picking)
+        pictured = view == "picture" or (view == "formulas" and any(r.defines for r in rules[:1]))
+        self._diagram.setVisible(view == "formulas")
+        self._overview.setVisible(view == "overview")
+        self.picture.setVisible(pictured)
+        self.concerned.setVisible(view == "picture" and context.table is not None)
+        if view == "overview":
+            self.overview.draw(context.theory, selection.feature)
+        elif view == "formulas":
+            self.diagram.draw(context.theory, selection.rules, selection.feature, context.moved)
+            if (height := self.diagram.selected_height) is not None:
+                self._scrolled.ensureVisible(0, height)
+        else:
+            self.concerned.show_rules(context, rules, self.picture.picking)
+        if pictured:
+            self.picture.show_rules(context, rules)
 
     def _show(self) -> None:
         if self.loader.context is not None:
@@ -124,9 +143,7 @@ class RulesPage(Page):
     def _write(self, rule: Rule | None = None, instead_of: Entry | None = None) -> None:
         context, session = self.context, self.session
         text = context.wording.sentence(rule) if rule else ""
-        dialog = WriteDialog(
-            self, context, text, instead_of.note if instead_of else "", bool(instead_of)
-        )
+        dialog = WriteDialog(self, context, text, instead_of)
 
         def keep() -> None:
             assert dialog.rule is not None
@@ -141,10 +158,17 @@ class RulesPage(Page):
 
     def _ask(self) -> None:
         context, table = self.context, self.listing.table
-        entries = context.entries([*table.selected_keys[:1], *table.shown_keys[:1]])
+        entries = context.entries(table.selected_ids or table.ids_of(table.shown_keys[:1].tolist()))
         framing = Framing.of(context, entries[0].rule if entries else None)
         dialog = AskDialog(self, context, tuple(dict.fromkeys((framing.y, framing.x))))
         dialog.forbidden.connect(lambda ids: self.session.select(rules=ids))
+        dialog.open()
+
+    def _sign(self) -> None:
+        if self.stale:
+            return self.session.tell(STALE, "warning")
+        dialog = SignDialog(self, self.context)
+        dialog.accepted.connect(lambda: self.session.change("Sign", signature=dialog.signature))
         dialog.open()
 
     def _ask_to_learn(self) -> None:
@@ -181,5 +205,5 @@ class RulesPage(Page):
 
     def _forget(self) -> None:
         self.loader.context = None
-        self.listing.widen()
-        self.view.set_value("box")
+        self.listing.reset()
+        self.view.set_value("picture")

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QStackedWidget
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, add, panel, row
-from domcon_app.gui.kit.text import Line, tooltip
+from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.rules.box_plot import BoxPlot
 from domcon_app.gui.pages.rules.relation_plot import RelationPlot
 from domcon_app.gui.session import Session
-from domcon_app.theory.rule import Relation, Rule
+from domcon_app.theory.rule import Box, Formula, Relation, Rule
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.reject_box import Cell, Framing, Scene, scene
 from domcon_app.views.rules.relation_scene import RelationScene, relation_scene
@@ -55,7 +55,7 @@ class PictureCard(Card):
         self.upwards.setAccessibleName("Upwards")
         swap = button("", self._swap, icon="swap-horizontal", look="flat", tip="Swap the axes")
         self._axes = panel(row((self.upwards, 1), swap, (self.across, 1), gap=4))
-        self.caption = Line(look="small", tone="muted")
+        self.caption = Label(look="small", tone="muted", wrap=True)
         self._plots = QStackedWidget()
         self._plots.addWidget(self.box)
         self._plots.addWidget(self.relation)
@@ -102,7 +102,7 @@ class PictureCard(Card):
             choice.offer({name: name for name in context.names})
             choice.setMinimumContentsLength(6)
             choice.set_value(name)
-        if isinstance(lead := framing.lead, Relation):
+        if (lead := framing.lead) is not None and not isinstance(lead, Box):
             self.lane.run(
                 lambda _: relation_scene(context, lead, selection),
                 partial(self._draw_relation, context, lead),
@@ -115,11 +115,13 @@ class PictureCard(Card):
         if self.box.isVisible() and self.box.room != self._room:
             self._redraw()
 
-    def _draw_relation(self, context: RuleContext, rule: Relation, found: RelationScene) -> None:
+    def _draw_relation(
+        self, context: RuleContext, rule: Relation | Formula, found: RelationScene
+    ) -> None:
         self.relation.draw(found, enforced=rule in context.theory.enforced)
         self._plots.setCurrentWidget(self.relation)
         self._axes.hide()
-        self.caption.setText(context.wording.sentence(rule))
+        self.caption.setText(found.caption)
         self.caption.set_tone("muted")
 
     def _draw(self, found: Scene) -> None:
@@ -131,10 +133,7 @@ class PictureCard(Card):
         self.attacks.setVisible(found.context.audit is not None)
         nested, dots = (has_rows and check.isChecked() for check in (self.nested, self.dots))
         self.box.draw(found, self._ids, nested, dots, self.attacks.isChecked())
-        lead = found.framing.lead
-        unasked = lead is not None and not self.session.selection.rules and not self.picking
-        about = found.context.wording.sentence(lead) if lead and unasked else HINT
-        self.caption.setText(found.slice_text or about)
+        self.caption.setText(found.slice_text or HINT)
         self.caption.set_tone("accent" if found.slice_text else "muted")
 
     def _repaint(self) -> None:

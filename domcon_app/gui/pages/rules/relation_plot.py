@@ -51,14 +51,16 @@ class RelationPlot(Plot):
     def draw(self, scene: RelationScene, enforced: bool) -> None:
         self.clear()
         (left, low), (right, high) = scene.corners
-        for side in scene.forbidden:
+        self.heading.setText("Reject area" if scene.forbidden else "Recorded against the formula")
+        if side := scene.forbidden:
             far = max(high, *scene.line[:, 1]) if side > 0 else min(low, *scene.line[:, 1])
-            shade = colour("bad", (0.2 if enforced else 0.1) / len(scene.forbidden))
+            shade = colour("bad", 0.2 if enforced else 0.1)
             self.add(pg.PlotCurveItem(*scene.line.T, pen=None, fillLevel=far, brush=shade))
-        self.add(pg.PlotCurveItem(*scene.line.T, pen=pen("bad", 2, dashed=not enforced)))
+        line = pen("bad", 2, dashed=not enforced) if side else pen("muted", 1)
+        self.add(pg.PlotCurveItem(*scene.line.T, pen=line))
         for points, fill, size in (
             (scene.kept, colour(0, 0.6), 5),
-            (scene.broken, colour("bad"), 7),
+            (scene.broken, colour("bad", 0.8), 6),
         ):
             self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
         self.box.setRange(self.add(Attacks(scene)).bounds, padding=0)
@@ -66,6 +68,7 @@ class RelationPlot(Plot):
         for axis, ends in (("bottom", (left, right)), ("left", (low, high))):
             self.ticks(axis, scene.scale.ticks(*map(scene.scale.value, ends)))
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))
-        entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))]
+        entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))] * abs(side)
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))
-        self.legend.set(entries + marks.legend(bool(len(scene.attacked)), len(scene.example)))
+        attacks = marks.legend(bool(len(scene.attacked)), scene.from_real_rows, len(scene.example))
+        self.legend.set(entries + attacks)

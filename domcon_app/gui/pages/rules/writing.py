@@ -14,13 +14,19 @@ from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.theme import colour, tint
+from domcon_app.theory.expression import FUNCTIONS
 from domcon_app.theory.language import RuleSyntaxError, complete, parse
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import implies
+from domcon_app.theory.theory import Entry
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.trials import RuleTrial, novelty, try_rule
 
-FORMS = "Write “if a = x then b = 0”, “never a > 1 and b in {x, y}” or “a + b <= c”."
+FORMS = (
+    "Write a rule, as in “if a = x then b = 0” or “a + b <= c”, or a formula, as in “mean ="
+    " round(total / count)” or “if time > 0 then rate = count / time within 1%”. A formula may use"
+    f" brackets, + - * / ^, {', '.join(FUNCTIONS)}."
+)
 HOW = "Tab completes a word. ↑ and ↓ choose among the suggestions."
 IMPLIED_SECONDS = 2.0
 CONTEXT = 60
@@ -28,16 +34,19 @@ CONTEXT = 60
 
 class WriteDialog(Dialog):
     def __init__(
-        self, parent: QWidget, context: RuleContext, text: str, note: str, editing: bool
+        self, parent: QWidget, context: RuleContext, text: str, instead_of: Entry | None
     ) -> None:
+        editing, note = instead_of is not None, instead_of.note if instead_of else ""
         title, ok = ("Edit a rule", "Replace") if editing else ("Write a rule", "Add the rule")
         super().__init__(parent, title, ok)
         self.rule: Rule | None = None
         """Set once its violations are on show."""
         self._context, self._start = context, 0
+        replaced = instead_of and instead_of.rule
+        self._beside = [one for one in context.theory.own_formulas if one != replaced]
         self._trying, self._comparing = Background(self), Background(self)
 
-        self.text = QLineEdit(text, placeholderText="if … then …")
+        self.text = QLineEdit(text, placeholderText="if … then …, or feature = formula")
         self.text.setAccessibleName("Rule")
         self.offers = QListWidget()
         self.offers.setAccessibleName("Suggestions")
@@ -110,7 +119,7 @@ class WriteDialog(Dialog):
         self._help.setCurrentIndex(0)
         self.known.hide()
         try:
-            rule = parse(text, context.theory.schema)
+            rule = parse(text, context.theory.schema, self._beside)
         except RuleSyntaxError as error:
             self._refuse(text, error)
             return

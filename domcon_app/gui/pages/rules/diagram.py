@@ -1,0 +1,154 @@
+"""The diagram of which columns are worked out from which."""
+
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPainterPath, QPolygonF
+
+from domcon_app.gui.kit.plot import Plot, pen
+from domcon_app.gui.pages.rules import marks
+from domcon_app.gui.theme import colour, tint
+from domcon_app.theory.language import sentence
+from domcon_app.theory.theory import Theory
+from domcon_app.views.rules.derivation import Derivation, DerivationNode, Place, derivation
+
+TIP = "Each arrow leads to a column that is worked out. Click a column for its formula."
+EMPTY = (
+    "No column is worked out from others. You can write a formula, such as mean = total / count."
+)
+ROW, BOX, ARROW_ROOM, HEAD = 27, 22, 34, 6
+
+
+class Drawing(pg.GraphicsObject):
+    def __init__(self, plot: "DerivationPlot") -> None:
+        super().__init__()
+        self._plot = plot
+        self.bounds = QRectF(-0.5, -0.5, plot.shown.layers, plot.shown.rows)
+
+    def boundingRect(self) -> QRectF:
+        return self.bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        # In pixels, so that text and marks keep their shape.
+        painter.setTransform(self.sceneTransform().inverted()[0], True)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._plot.paint_diagram(painter)
+
+
+class DerivationPlot(Plot):
+    chosen = Signal(object)
+    """The ids of some formulas."""
+
+    def __init__(self) -> None:
+        super().__init__("Which columns are worked out from which", TIP)
+        self.shown = Derivation((), (), 0, 0)
+        self._theory: Theory | None = None
+        self._pairs: set[tuple[str, str | None]] = set()
+        self._lit: set[str | None] = set()
+        self._moved: Collection[str] = ()
+        self._current = ""
+        self.item.hideAxis("left")
+        self.item.hideAxis("bottom")
+        self.box.invertY(True)
+        self.clicked.connect(lambda x, y: self._choose(self._nearest((x, y))))
+        self.stepped.connect(self._step)
+        self.describe = self._describe
+
+    def draw(
+        self, theory: Theory, ids: Collection[str], feature: str | None, moved: Collection[str]
+    ) -> None:
+        """The formulas with these ids stand out, or else those on the feature."""
+        if theory is not self._theory:
+            self._theory, self.shown = theory, derivation(theory)
+            self.clear("" if self.shown.nodes else EMPTY)
+            self.canvas.setMinimumHeight(max(90, round(self.shown.rows * ROW)))
+            if self.shown.nodes:
+                self.box.setRange(self.add(Drawing(self)).bounds, padding=0)
+        own = [one for node in self.shown.nodes for one in node.formulas if one.id in ids]
+        own = own or self.shown.formulas_on(feature or "")
+        self._pairs = {(name, one.defines) for one in own for name in one.inputs}
+        self._lit, self._moved = {name for pair in self._pairs for name in pair}, moved
+        entries = [("Raw", tint("muted", 0.3)), ("Worked out", tint(0, 0.5))]
+        entries += [("Changed in the selected attacks", colour(marks.ATTACK))] * bool(moved)
+        self.legend.set(entries if self.shown.nodes else ())
+        self.canvas.viewport().update()
+
+    @property
+    def selected_height(self) -> int | None:
+        """How far down the plot the selected formula's column stands."""
+        targets = {target for _, target in self._pairs}
+        places = (node.place for node in self.shown.nodes if node.name in targets)
+        return next((self.canvas.y() + self.pixel(*place).y() for place in places), None)
+
+    def paint_diagram(self, painter: QPainter) -> None:
+        areas = {node.name: self._area(node) for node in self.shown.nodes}
+        for arrow in sorted(self.shown.arrows, key=lambda a: (a.source, a.target) in self._pairs):
+            lit = (arrow.source, arrow.target) in self._pairs
+            start, end = areas[arrow.source], areas[arrow.target]
+            tip = QPointF(end.left(), end.center().y())
+            between = (self.box.mapViewToScene(QPointF(*place)) for place in arrow.path[1:-1])
+            half = QPointF(self._widest / 2, 0)
+            points = [QPointF(start.right(), start.center().y())]
+            points += (end for point in between for end in (point - half, point + half))
+            path = QPainterPath(points[0])
+            for one, other in pairwise([*points, tip - QPointF(HEAD, 0)]):
+                middle = (one.x() + other.x()) / 2
+                path.cubicTo(QPointF(middle, one.y()), QPointF(middle, other.y()), other)
+            tone = "accent" if lit else "faint"
+            painter.strokePath(path, pen(tone, 2 if lit else 1))
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colour(tone))
+            painter.drawPolygon(QPolygonF([tip, *(tip - QPointF(HEAD, y) for y in (-3.5, 3.5))]))
+        for node in self.shown.nodes:
+            area, lit = areas[node.name], node.name in self._lit
+            painter.setPen(pen("accent", 2) if lit else Qt.PenStyle.NoPen)
+            painter.setBrush(tint(0, 0.3) if node.formulas else tint("muted", 0.15))
+            painter.drawRoundedRect(area, 6, 6)
+            painter.setPen(colour("text"))
+            room = round(area.width()) - 6
+            name = painter.fontMetrics().elidedText(node.name, Qt.TextElideMode.ElideMiddle, room)
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+            if node.name in self._moved:
+                painter.setPen(pen("card", 1.5))
+                painter.setBrush(colour(marks.ATTACK))
+                painter.drawEllipse(area.topRight() + QPointF(-2, 3), 5, 5)
+
+    @property
+    def _widest(self) -> float:
+        names = (self.fontMetrics().horizontalAdvance(node.name) for node in self.shown.nodes)
+        return min(max(names) + 18, max(24, self.box.width() / self.shown.layers - ARROW_ROOM))
+
+    def _area(self, node: DerivationNode) -> QRectF:
+        area = QRectF(0, 0, self._widest, BOX)
+        area.moveCenter(self.box.mapViewToScene(QPointF(*node.place)))
+        return area
+
+    def _nearest(self, place: tuple[float, float]) -> DerivationNode:
+        def distance(own: Place) -> tuple[int, float]:
+            return abs(own[0] - round(place[0])), abs(own[1] - place[1])
+
+        return min(self.shown.nodes, key=lambda node: distance(node.place))
+
+    def _describe(self, x: float, y: float) -> str:
+        assert self._theory is not None
+        node, schema = self._nearest((x, y)), self._theory.schema
+        return "\n".join(sentence(one, schema) for one in node.formulas) or node.name
+
+    def _choose(self, node: DerivationNode) -> None:
+        self._current = node.name
+        self.chosen.emit(tuple(one.id for one in self.shown.formulas_on(node.name)))
+
+    def _step(self, right: int, up: int) -> None:
+        if nodes := self.shown.nodes:
+            own = next((node for node in nodes if node.name == self._current), None)
+            if own is None:
+                return self._choose(nodes[0])
+            (x, y), ahead = own.place, []
+            for node in nodes:
+                across, down = node.place[0] - x, node.place[1] - y
+                if across * right > 0 or (not across and down * up < 0):
+                    ahead.append((abs(across) + abs(down), node.place))
+            self._choose(self._nearest(min(ahead)[1]) if ahead else own)

@@ -1,0 +1,52 @@
+"""The figures above the list, which verdicts and switches move."""
+
+from dataclasses import dataclass
+
+from domcon_app.common.wording import percent
+from domcon_app.views.columns import Tone
+from domcon_app.views.rules.context import RuleContext
+
+
+@dataclass(frozen=True)
+class Score:
+    figure: str
+    remark: str = ""
+    tone: Tone = "muted"
+    aside: str = ""
+    """What keeps the figure from being misread."""
+
+
+def rejected_count(context: RuleContext) -> int | None:
+    return None if context.breaches is None else len(context.breaking(context.theory.enforced))
+
+
+def rejected_score(context: RuleContext, before: int | None) -> Score:
+    """`before` is the count before the last change to what is enforced."""
+    table = context.table
+    if table is None or context.breaches is None:
+        return Score("–", "not measured" if table is None else "counting…")
+    rows = context.breaking(context.theory.enforced)
+    unseen = 0 if table.is_test is None else int(table.is_test[rows].sum())
+    aside = f"{'all' if unseen == len(rows) else f'{unseen:,}'} in the test rows" * bool(unseen)
+    figure, change = f"{len(rows):,} of {len(table):,}", 0 if before is None else len(rows) - before
+    if not change:
+        return Score(figure, percent(len(rows) / len(table)), aside=aside)
+    remark = f"{abs(change):,} {'more' if change > 0 else 'let in'}"
+    return Score(figure, remark, "warning" if change > 0 else "good", aside)
+
+
+def robust_score(context: RuleContext, current: bool) -> Score:
+    """`current` says that the audit was made under the rules and settings as they stand."""
+    if (audit := context.audit) is None:
+        return Score("–", "an audit also ranks the review")
+    figure, theory = percent(float(audit.robust.mean())), audit.arena.theory
+    habits, aside = audit.with_habits, ""
+    if habits is not None and not theory.habits and any(e.grade == "habit" for e in theory.entries):
+        aside = f"with habits {percent(habits.robust_accuracy)}"
+        aside += f", for {percent(habits.rejected)} of real rows"
+    if not current:
+        return Score(figure, "out of date", "warning")
+    under = "laws and habits" if theory.habits else "the laws"
+    return Score(
+        figure, "under " + ("accepted rules only" if theory.accepted_only else under), aside=aside
+    )
