@@ -11,8 +11,8 @@ from domcon_app.common.wording import counted, listed, quoted
 from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.reading import limits, one_hot
 from domcon_app.data.reading.cells import Cells
-from domcon_app.data.reading.coding import Coded, as_categories, count_values
-from domcon_app.data.reading.kinds import TELLING_ROWS, few_values, why_no_feature
+from domcon_app.data.reading.coding import Coded, as_categories, count_values, is_textual
+from domcon_app.data.reading.kinds import FEW_VALUES, TELLING_ROWS, few_values, why_no_feature
 from domcon_app.data.reading.names import LABEL_NAMES, find, key, words
 from domcon_app.data.reading.spelling import SAMPLE
 from domcon_app.data.reading.table import Table
@@ -20,7 +20,16 @@ from domcon_app.data.reading.table import Table
 # Usual for a label, but for a feature too. Each may have "is" in front, or "flag" behind.
 OUTCOME_NAMES = (
     *("outcome", "diagnosis", "survived", "churn", "churned", "exited", "attrition", "approved"),
-    *("default", "defaulted", "defaulter", "bad", "badloan", "loanstatus", "creditrisk"),
+    *(
+        "default",
+        "defaulted",
+        "defaulter",
+        "defaultstatus",
+        "bad",
+        "badloan",
+        "loanstatus",
+        "creditrisk",
+    ),
     *("fraud", "fraudulent", "attack", "malicious", "malware", "phishing", "spam", "anomaly"),
     *("result", "verdict"),
 )
@@ -64,7 +73,7 @@ def likely_label(table: Table, taken: Collection[str]) -> FoundLabel:
     if len(names) < 2 or not free:
         return FoundLabel(None, [])
     last = free[-1]
-    named = [name for name in free if _names_an_outcome(name) and _holds_classes(table, name)]
+    named = [name for name in free if _names_an_outcome(name) and _has_few_classes(table, name)]
     if last in named:
         return FoundLabel(last, [])
     if len(named) == 1:
@@ -94,7 +103,17 @@ def require_named_label(data: Dataset) -> None:
 def _names_an_outcome(name: str) -> bool:
     own = words(name)
     plain = key(name).removeprefix("is").removesuffix("flag")
-    return plain in OUTCOME_NAMES or own[-1] in ("label", "target") or own[0] == "default"
+    return (
+        plain in OUTCOME_NAMES
+        or own[-1] in ("label", "target")
+        or own[:2] == ["default", "payment"]
+    )
+
+
+def _has_few_classes(table: Table, name: str) -> bool:
+    """Unlike an age, whose values are few enough for a label but hardly meant as one."""
+    cells = table.columns[name]
+    return _holds_classes(table, name) and (is_textual(cells) or count_values(cells) <= FEW_VALUES)
 
 
 def _candidates(table: Table, free: list[str], named: list[str]) -> tuple[str, ...]:
@@ -102,7 +121,7 @@ def _candidates(table: Table, free: list[str], named: list[str]) -> tuple[str, .
     counts = {
         name: count_values(table.columns[name])
         for name in reversed(free)
-        if _holds_classes(table, name)
+        if _has_few_classes(table, name)
     }
     several = [name for name, count in counts.items() if count > 1]
     return tuple(sorted(several, key=lambda name: (name not in named, counts[name])))

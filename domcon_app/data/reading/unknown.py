@@ -23,7 +23,12 @@ _SURE = re.compile(r"9{3,}(\.9+)?|\d{6,}")
 def codes_in(column: np.ndarray) -> tuple[float, ...]:
     """The codes at either end of a column, the most used first."""
     low, high = np.fmin.reduce(column, initial=np.inf), np.fmax.reduce(column, initial=-np.inf)
-    if not low < high or not (low < 0 or _reads_as_code(high)):
+    if not low < high:
+        return ()
+    # Most columns have no code, which shows without sorting them.
+    if not (
+        _reads_as_code(high) or (low < 0 and (_reads_as_code(low) or _alone(column, low, high)))
+    ):
         return ()
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     # Codes at one end must not widen the range that those at the other are held against.
@@ -36,6 +41,11 @@ def codes_in(column: np.ndarray) -> tuple[float, ...]:
         ):
             return tuple(float(values[at]) for at in sorted(outer, key=lambda at: -counts[at]))
     return ()
+
+
+def _alone(column: np.ndarray, low: float, high: float) -> bool:
+    """Whether the least or the greatest value is the only one with its sign."""
+    return not ((low < column) & (column < 0)).any() or not ((column > 0) & (column < high)).any()
 
 
 def _reads_as_code(value: float) -> bool:
