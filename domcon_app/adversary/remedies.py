@@ -199,7 +199,7 @@ class _Trials:
         harmless: int | None,
         progress: Progress,
     ) -> Remedy:
-        arena, labels = replace(self.arena, model=model), self.test.labels
+        arena, labels = replace(self.arena, model=model), np.asarray(self.test.labels)
         broken, _ = _again(arena, arena.standing, self.records, progress)
         before, after = (one.predict(self.test.rows) == labels for one in (self.arena.model, model))
         price = (

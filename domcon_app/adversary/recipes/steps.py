@@ -32,7 +32,7 @@ def step_pool(arena: Arena, records: np.ndarray) -> list[Step]:
         if feature.categorical:
             codes = after[moved[:, position] & ~np.isnan(after)].astype(int)
             allowed = arena.reach.allowed[position].any(axis=0)
-            counts = np.bincount(codes, minlength=len(allowed)) + allowed / 2
+            counts = np.bincount(codes, minlength=len(feature.values)) + allowed / 2
             best = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, allowed.sum())]
             steps += [Step(feature.name, "set", feature.values[code]) for code in best]
         else:
