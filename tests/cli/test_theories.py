@@ -49,7 +49,7 @@ def test_a_theory_accepts_the_rows_it_was_learned_from(domcon, learned, method):
     assert (made.json["clauses"] is None) == (method == "rules")
     assert {name for rule in listed for name in rule["features"]} <= set(features.split(","))
     checked = domcon("check", "t.json", data, "--json").json
-    assert checked == {"rows": 800, "rows_set_aside": 0, "rejected": 0, "rejections": []}
+    assert checked == {"rows": 800, "rows_set_aside": 0, "unreadable": 0, "rejected": 0, "rejections": []}
 
 
 def test_the_same_seed_gives_the_same_file(domcon, learned):
@@ -70,8 +70,8 @@ def test_check_counts_the_lines_that_it_could_not_check(domcon, learned):
     lines = (learned / "flows.csv").read_text(encoding="utf-8").splitlines()[:40]
     lines[7] += ",one,too,many"
     Path("ragged.csv").write_text("\n".join(lines), encoding="utf-8")
-    found = domcon("check", learned / "theory.json", "ragged.csv", "--json").json
-    assert (found["rows"], found["rows_set_aside"]) == (38, 1)
+    found = domcon("check", learned / "theory.json", "ragged.csv", "--json", status=1).json
+    assert (found["rows"], found["unreadable"], found["rejected"]) == (39, 1, 1)
 
 
 def test_projected_rows_pass_and_valid_ones_stay(domcon, learned):
@@ -100,7 +100,7 @@ def test_a_damaged_theory_is_named_and_not_overwritten(domcon, learned):
     damaged = (learned / "theory.json").read_bytes()[:2000]
     Path("t.json").write_bytes(damaged)
     assert "cut short" in domcon("check", "t.json", "flows", status=2).err
-    assert "not overwritten" in domcon("learn", "flows", "-o", "t.json", status=2).err
+    assert "left as it is" in domcon("learn", "flows", "-o", "t.json", status=2).err
     assert Path("t.json").read_bytes() == damaged
 
 
@@ -164,11 +164,11 @@ def test_a_file_of_no_rows_passes_unless_its_lines_were_set_aside(domcon, learne
     header = (learned / "flows.csv").read_text(encoding="utf-8").splitlines()[0]
     Path("none.csv").write_text(f"{header},source_row,attack\n", encoding="utf-8")
     checked = domcon("check", learned / "theory.json", "none.csv", "--json").json
-    assert checked == {"rows": 0, "rows_set_aside": 0, "rejected": 0, "rejections": []}
+    assert checked == {"rows": 0, "rows_set_aside": 0, "unreadable": 0, "rejected": 0, "rejections": []}
     domcon("project", learned / "theory.json", "none.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv").empty
     Path("cut.csv").write_text(f"{header}\n1,2,3\n", encoding="utf-8")
-    domcon("check", learned / "theory.json", "cut.csv", status=2)
+    domcon("check", learned / "theory.json", "cut.csv", status=1)
 
 
 def test_a_label_and_no_label_contradict_each_other(domcon):
