@@ -49,7 +49,13 @@ def test_a_theory_accepts_the_rows_it_was_learned_from(domcon, learned, method):
     assert (made.json["clauses"] is None) == (method == "rules")
     assert {name for rule in listed for name in rule["features"]} <= set(features.split(","))
     checked = domcon("check", "t.json", data, "--json").json
-    assert checked == {"rows": 800, "rows_set_aside": 0, "unreadable": 0, "rejected": 0, "rejections": []}
+    assert checked == {
+        "rows": 800,
+        "rows_set_aside": 0,
+        "unreadable": 0,
+        "rejected": 0,
+        "rejections": [],
+    }
 
 
 def test_the_same_seed_gives_the_same_file(domcon, learned):
@@ -164,7 +170,13 @@ def test_a_file_of_no_rows_passes_unless_its_lines_were_set_aside(domcon, learne
     header = (learned / "flows.csv").read_text(encoding="utf-8").splitlines()[0]
     Path("none.csv").write_text(f"{header},source_row,attack\n", encoding="utf-8")
     checked = domcon("check", learned / "theory.json", "none.csv", "--json").json
-    assert checked == {"rows": 0, "rows_set_aside": 0, "unreadable": 0, "rejected": 0, "rejections": []}
+    assert checked == {
+        "rows": 0,
+        "rows_set_aside": 0,
+        "unreadable": 0,
+        "rejected": 0,
+        "rejections": [],
+    }
     domcon("project", learned / "theory.json", "none.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv").empty
     Path("cut.csv").write_text(f"{header}\n1,2,3\n", encoding="utf-8")
