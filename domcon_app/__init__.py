@@ -10,7 +10,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.version import __version__
 
 _API = {
-    "api.tables": ("inspect", "read"),
+    "api.tables": ("inspect", "monitor", "read"),
     "api.theories": (
         "check",
         "diff",

@@ -11,7 +11,8 @@ import pandas as pd
 
 from domcon_app.adversary.threat import Threat
 from domcon_app.api.folder import MODEL, RESULTS, THEORY, AuditFolder, Writer
-from domcon_app.api.options import AuditOptions, workspace_for
+from domcon_app.api.options import AuditOptions
+from domcon_app.api.studies import workspace_for
 from domcon_app.api.tables import Data
 from domcon_app.common.files import write_text
 from domcon_app.common.progress import Progress, part, quiet
@@ -71,7 +72,7 @@ class AuditResult:
         more: Mapping[str, Writer] | None = None,
     ) -> None:
         """Write the report, the theory, the examples, the outcomes, the results and the model."""
-        from domcon_app.models.onnx_export import export_onnx
+        from domcon_app.models.onnx_export import export_onnx, exportable
         from domcon_app.report.page import write_report
 
         work, results = self.workspace, json.dumps(self.results, indent=2, allow_nan=False)
@@ -83,7 +84,7 @@ class AuditResult:
             RESULTS: lambda path: write_text(path, results + "\n"),
             **(more or {}),
         }
-        if not work.study.model_fingerprint or Path(work.study.model.file or "").suffix == ".onnx":
+        if exportable(work.result(stages.MODEL)):
             writers[MODEL] = lambda path: export_onnx(work.result(stages.MODEL), path)
         self.folder(folder, force).write(writers)
 

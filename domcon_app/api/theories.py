@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from domcon_app.api.tables import Data, dataset_of, names_of, options_of, source_of
+from domcon_app.api.tables import Data, dataset_of, in_spark, names_of, options_of, source_of
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import frame_like
 from domcon_app.formats import theory_file
+from domcon_app.spark import is_spark_frame
 from domcon_app.study.overwriting import require_replaceable, require_theory_kept
 from domcon_app.study.repaired import repaired
 from domcon_app.theory import learners
@@ -42,7 +43,13 @@ def learn(
 ) -> Theory:
     """Learn from all the rows. `budget` is the share of unseen real rows that may be rejected."""
     settings = LearnSettings(method=method, budget=budget, k=k, seed=seed)
-    table = dataset_of(data, options_of(label, features), part(progress, 0, 0.2))
+    options = options_of(label, features)
+    if is_spark_frame(data):
+        from domcon_app.spark import counting
+
+        learned = counting.learn(in_spark(data, options), settings, progress)
+        return replace(learned.theory, habits=habits)
+    table = dataset_of(data, options, part(progress, 0, 0.2))
     return replace(learners.learn(table, settings, part(progress, 0.2, 1)), habits=habits)
 
 
@@ -68,9 +75,13 @@ def with_rules(
     return theory
 
 
-def check(theory: TheoryOrFile, data: Data, *, progress: Progress = quiet) -> pd.DataFrame:
+def check(theory: TheoryOrFile, data: Any, *, progress: Progress = quiet) -> Any:
     """For each row: whether it is `valid`, and the ids and sentences of the rules it breaks."""
     theory = theory_of(theory)
+    if is_spark_frame(data):
+        from domcon_app.spark import checking
+
+        return checking.check(theory, data)
     table = _read_like(theory, data, part(progress, 0, 0.5))
     return _indexed(verdict_frame(theory, table, part(progress, 0.5, 1)), data)
 

@@ -1,7 +1,8 @@
 """The commands that attack a model: audit, compare and reproduce."""
 
 import sys
-from dataclasses import asdict, fields
+from collections.abc import Callable
+from dataclasses import asdict, fields, replace
 from os.path import lexists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,11 +11,15 @@ import typer
 
 from domcon_app.cli.options import Force, Json, listed, names, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
+from domcon_app.cli.tables import Master
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import part
+from domcon_app.common.progress import Progress, part
 
 if TYPE_CHECKING:
+    from domcon_app.api.options import AuditOptions
+    from domcon_app.data.source import Source
     from domcon_app.study.audit import Audit
+    from domcon_app.study.workspace import Workspace
 
 SHOWN_ROWS = 20
 
@@ -81,13 +86,16 @@ def audit(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.", metavar="N")] = None,
     project: Annotated[Path | None, option("Also save a project for the window.", "FILE")] = None,
+    pdf: Annotated[bool, flag("Write the report as PDF too.", "--pdf/--no-pdf")] = False,
+    spark: Master = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Learn rules, train or take a model, attack it, and write a report. Default DATA: flows."""
     given = dict(locals())
     from domcon_app.api.audits import AuditResult, carry_out
-    from domcon_app.api.options import AuditOptions, workspace_for
+    from domcon_app.api.options import AuditOptions
+    from domcon_app.api.studies import workspace_for
     from domcon_app.common.files import PROJECT_SUFFIX, expanded
     from domcon_app.data.source import Source
     from domcon_app.study import stages
@@ -97,6 +105,8 @@ def audit(
         project.suffix != PROJECT_SUFFIX or (lexists(project) and not force)
     ):
         raise DomconError(f"--project needs the name of a new file that ends in {PROJECT_SUFFIX}.")
+    if project is not None and spark is not None:
+        raise DomconError("A project names files on this machine. Leave out --project or --spark.")
     given |= {name: names(given[name]) for name in ("fixed", "protected", "keep", "columns")}
     given |= {"attacks": names(attack), "codes": listed("--codes", codes)}
     options = AuditOptions(
@@ -104,12 +114,15 @@ def audit(
     )
     source = Source(tuple(expanded(data or ["flows"])), options=reading)
     with progress_bar() as progress:
-        work, notices = workspace_for(source, options, part(progress, 0, 0.05))
+        if spark is None:
+            work, notices = workspace_for(source, options, part(progress, 0, 0.05))
+        else:
+            work, notices = _sampled_in_spark(spark, source, options, part(progress, 0, 0.05))
         notify([*(notice.for_command for notice in work.result(stages.TABLE).notices), *notices])
         result = AuditResult(work, options)
         result.folder(output, force)
         carry_out(work, options, part(progress, 0.05, 0.95))
-        result.save(output, part(progress, 0.95, 1), force=force)
+        result.save(output, part(progress, 0.95, 1), force=force, more=_pdf(work) if pdf else {})
         if project is not None:
             work.remember()
             save_project(work, project)
@@ -124,6 +137,32 @@ def audit(
         robust = found.robust.mean()
         print(f"Failed: robust accuracy {robust:.2%} is under {fail_under:.2%}.", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _sampled_in_spark(
+    master: str, source: "Source", options: "AuditOptions", progress: Progress
+) -> "tuple[Workspace, tuple[str, ...]]":
+    from domcon_app.api.studies import workspace_for
+    from domcon_app.spark.session import spark_table
+
+    with spark_table(master, source.files, source.options) as table:
+        from domcon_app.spark.files import read_files
+
+        test: Any = options.test
+        if test is not None:
+            session, itself = table.frame.sparkSession, (test,) == source.files
+            test = (table if itself else read_files(session, [test], source.options)).frame
+        return workspace_for(table, replace(options, test=test), progress)
+
+
+def _pdf(work: "Workspace") -> dict[str, Callable[[Path], None]]:
+    """A server may lack the system libraries that Qt draws with. The HTML report needs none."""
+    try:
+        from domcon_app.gui.pdf import write_pdf
+    except ImportError as error:
+        notify([f"The report is not written as PDF, since Qt cannot be loaded: {error}"])
+        return {}
+    return {"report.pdf": lambda path: write_pdf(work, path)}
 
 
 def _print_audit(found: "Audit") -> None:

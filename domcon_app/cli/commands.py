@@ -18,6 +18,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "rules": theories.rules,
     "check": tables.check,
     "project": tables.project,
+    "monitor": tables.monitor,
     "export": theories.export,
     "diff": theories.diff,
     "audit": audits.audit,

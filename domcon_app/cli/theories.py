@@ -8,6 +8,7 @@ import typer
 
 from domcon_app.cli.options import Files, Force, Json, Output, TheoryFile, option, reads_table
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
+from domcon_app.cli.tables import Master
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.wording import counted
 
@@ -23,6 +24,7 @@ def learn(
     bins: Annotated[int, typer.Option(help="Valiant: the most bins of a number.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="The same seed, the same result.")] = 0,
     habits: Annotated[bool, option("Enforce the habits too.", None, "--habits")] = False,
+    spark: Master = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -42,7 +44,15 @@ def learn(
     earlier_theory(output, force)  # another file there is refused before the work, not after it
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
     with progress_bar() as progress:
-        learned = learn_from(source, settings, progress)
+        if spark is None:
+            learned = learn_from(source, settings, progress)
+        else:
+            from domcon_app.spark.session import spark_table
+
+            with spark_table(spark, data, reading) as table:
+                from domcon_app.spark import counting
+
+                learned = counting.learn(table, settings, progress)
     theory, kept = with_earlier_verdicts(replace(learned.theory, habits=habits), output, force)
     save_theory(theory, output)
     notify([*(notice.for_command for notice in learned.notices), *theory.provenance.notices, *kept])

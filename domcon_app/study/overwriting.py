@@ -41,7 +41,7 @@ def require_replaceable(
 
 def is_repaired_table(path: Path) -> bool:
     """As `project` writes it: the last column says what became of each row."""
-    frame = preview(Source((str(path),), options=ReadOptions(no_label=True))).frame
+    frame = preview(Source((str(path),), options=ReadOptions(no_label=True)), glance=True).frame
     if frame is None or "status" not in frame.columns[-1]:
         return False
     return set(frame.iloc[:, -1]) <= {"valid", "projected", "failed", "unreadable"}

@@ -40,8 +40,9 @@ class Workspace(Results):
     @property
     def inputs(self) -> tuple[Path, ...]:
         """The files that no export may overwrite."""
-        source, model = self.study.source, self.study.model.file
-        return (*(input_files(source) if source else ()), *([Path(model)] if model else ()))
+        sources, model = (self.study.source, self.study.monitored), self.study.model.file
+        tables = (file for source in sources if source for file in input_files(source))
+        return (*tables, *([Path(model)] if model else ()))
 
     @property
     def runs(self) -> tuple[Run, ...]:

@@ -9,7 +9,7 @@ import pytest
 import domcon_app
 
 ROWS = 12
-QUICK = "--rows", ROWS
+QUICK = "--rows", ROWS, "--no-pdf", "--no-remedies"
 
 
 def onnx_labels(path, frame):

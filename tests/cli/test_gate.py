@@ -12,7 +12,7 @@ import domcon_app
 from domcon_app.data.flows import generate_flows
 from domcon_app.study.runs import Run, compare_runs
 
-QUICK = "--attack", "pgd", "--rows", 40
+QUICK = "--attack", "pgd", "--rows", 40, "--no-pdf"
 
 
 def test_the_gate_fails_under_the_share_and_still_writes_the_files(domcon, data):

@@ -1,0 +1,210 @@
+"""The study that an audit's data and options ask for."""
+
+import uuid
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from domcon_app.adversary.threat import Threat
+from domcon_app.api.options import AuditOptions
+from domcon_app.api.tables import in_spark, names_of, options_of, source_of
+from domcon_app.api.theories import theory_of
+from domcon_app.common.errors import DomconError
+from domcon_app.common.files import PROJECT_SUFFIX
+from domcon_app.common.progress import Progress
+from domcon_app.data.frames import from_frame, kept_names
+from domcon_app.data.reading.label import require_named_label
+from domcon_app.data.reading.names import find, match
+from domcon_app.data.schema import Kind
+from domcon_app.data.source import ReadOptions, Source
+from domcon_app.formats.threat_file import read_threat
+from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.spark import is_spark_frame
+from domcon_app.study import opening, stages, tables
+from domcon_app.study.presets import with_preset
+from domcon_app.study.project import open_project
+from domcon_app.study.workspace import Workspace
+
+Kinds = tuple[tuple[str, Kind], ...]
+
+
+def workspace_for(
+    data: Any, options: AuditOptions, progress: Progress
+) -> tuple[Workspace, tuple[str, ...]]:
+    """The study and its notices. Mistakes are refused here, before the minutes of work."""
+    work = _with_model(_opened(data, options, progress), options, progress)
+    if work.study.model_fingerprint and work.model and (kinds := opening.model_kinds(work)):
+        work = _with_model(_opened(data, options, progress, kinds), options, progress)
+    tables.require_test_rows(work.study)
+    study, table = work.study, work.result(stages.TABLE)
+    threat, notices = _threat(options, work)
+    tables.attack_sample(table, threat, 1, study.seed)
+    columns = [column.name for column in table.columns]
+    asked = {
+        "attacks": tuple(dict.fromkeys(names_of(options.attacks))),
+        "attack": options.enforce and replace(study.attack, enforce=True),
+        "protected": tuple(table.schema[name].name for name in names_of(options.protected)),
+        "keep": tuple(kept_names(table, names_of(options.keep))),
+        "amounts": options.amounts and find(options.amounts, columns, "of amounts"),
+        "rows": options.rows,
+        "prove": options.prove,
+        "hardened": options.harden,
+        "proof_seconds": options.proof_seconds,
+    }
+    work = work.changed(
+        threat=threat,
+        **{name: value for name, value in asked.items() if value},
+        **_given(habits=options.habits, accepted_only=options.accepted_only),
+    )
+    return work, notices
+
+
+def _given(**settings: object) -> dict:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _opened(data: Any, options: AuditOptions, progress: Progress, kinds: Kinds = ()) -> Workspace:
+    """A workspace on a table, or on a saved project with its verdicts and settings."""
+    reading, test = options_of(options.label, options.features), options.test
+    if is_spark_frame(data):
+        data = in_spark(data, reading)
+    held = isinstance(data, pd.DataFrame) or _in_spark(data)
+    source, work = None if held else source_of(data, reading), Workspace()
+    saved = source is not None and source.files[0].endswith(PROJECT_SUFFIX)
+    if source is not None and saved:
+        work = _replayed(source, test is not None, progress)
+        source = work.study.source
+    if options.seed is not None:
+        work = work.changed(seed=options.seed)
+    if options.preset is not None:
+        study, source = with_preset(options.preset, work.study, source)
+        work = work.of(study)
+    if options.theory is not None:
+        work = opening.with_theory(work, theory_of(options.theory))
+    if source is None:
+        reading = _with_kinds(data.options if _in_spark(data) else reading, kinds)
+        work = _with_frame(work, data, test, reading, progress)
+    elif isinstance(test, str | Path | Source | None):
+        test_file = source.test_file if test is None else source_of(test).files[0]
+        source = Source(source.files, test_file, _with_kinds(source.options, kinds))
+        work = opening.open_table(work, source, progress)
+    else:
+        raise DomconError("The data is a file, so the test rows must be one too.")
+    if not saved:
+        require_named_label(work.result(stages.TABLE))
+    return work
+
+
+def _in_spark(data: object) -> bool:
+    """Told without importing pyspark."""
+    return type(data).__module__ == "domcon_app.spark.table"
+
+
+def _with_kinds(options: ReadOptions, kinds: Kinds) -> ReadOptions:
+    return replace(options, kinds=(*options.kinds, *kinds))
+
+
+def _with_frame(
+    work: Workspace, data: Any, test: Any, reading: ReadOptions, progress: Progress
+) -> Workspace:
+    if work.theory is not None:
+        schema = work.theory.schema
+        label = match([schema.label or ""], map(str, data.columns)).get(schema.label or "")
+        reading = replace(reading, known=schema.features, label=reading.label or label)
+    if _in_spark(data) and (test is None or is_spark_frame(test)):
+        itself = test is data.frame
+        tests = None if itself or test is None else in_spark(test, reading)
+        table = replace(data, options=reading).sample(work.study.seed, progress, tests)
+    elif isinstance(data, pd.DataFrame) and isinstance(test, pd.DataFrame | None):
+        itself = test is not None and test.equals(data)
+        table = from_frame(data, reading, test=None if itself else test)
+    else:
+        raise DomconError("The data is a DataFrame, so the test rows must be one of its kind.")
+    return opening.with_table(work, table, unseen=itself)
+
+
+def _replayed(source: Source, other_test_rows: bool, progress: Progress) -> Workspace:
+    if source != Source(source.files[:1]):
+        raise DomconError(
+            "A project says how its table is read, so it takes no more files, and no label,"
+            " features or other reading options. Change those in the window."
+        )
+    project = open_project(source.files[0])
+    work = project.workspace
+    if work.study.source is None:
+        raise DomconError("This project has no table. Open it in the window and add one.")
+    if not other_test_rows:
+        project.restore(work, progress)
+    elif work.theory is not None:
+        # Other test rows mean another split, which must not bring rules that nobody has read.
+        work = opening.with_theory(work, work.theory)
+    return work
+
+
+def _threat(options: AuditOptions, work: Workspace) -> tuple[Threat, tuple[str, ...]]:
+    threat, schema = options.threat or work.study.threat, work.result(stages.TABLE).schema
+    if not isinstance(threat, Threat):
+        threat = read_threat(threat, schema)
+    sources = options.from_class
+    if isinstance(sources, list | tuple):
+        sources = tuple(map(str, sources)) if len(sources) != 1 else str(sources[0])
+    elif sources is not None:
+        sources = str(sources)
+    threat = replace(
+        threat,
+        **_given(
+            share=options.change,
+            max_features=options.max_features,
+            max_categories=options.max_categories,
+            source_class=sources,
+            target_class=_text(options.to_class),
+            class_bounds=options.class_bounds,
+        ),
+    )
+    notices: tuple[str, ...] = ()
+    if options.metadata is not None:
+        from domcon_app.adversary.metadata import read_metadata
+
+        threat, notices = read_metadata(Path(options.metadata), schema, threat)
+    fixed = (threat.limit(schema[name].name) for name in names_of(options.fixed))
+    locks = (replace(limit, direction="fixed", may_blank=False) for limit in fixed)
+    return threat.with_limits(*locks), notices
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _with_model(work: Workspace, options: AuditOptions, progress: Progress) -> Workspace:
+    codes = options.codes and tuple(
+        (name, tuple(map(str, own))) for name, own in options.codes.items()
+    )
+    model, said = (
+        options.model,
+        _given(
+            threshold=options.threshold,
+            positive=_text(options.positive),
+            columns=names_of(options.columns) or None,
+            codes=codes or None,
+        ),
+    )
+    work = work.changed(model=replace(work.study.model, **said))
+    if model is None:
+        return work
+    if isinstance(model, str) and model in MODEL_KINDS:
+        return opening.with_model_kind(work, model)
+    if isinstance(model, str | Path):
+        if not Path(model).exists():
+            kinds = ", ".join(MODEL_KINDS)
+            raise DomconError(f'"{model}" is neither a model file nor a kind of model ({kinds}).')
+        return opening.with_model_file(work, model, progress)
+    from domcon_app.models.wrapped import wrap
+
+    # An object has no content to hash; a token of its own keeps its results apart.
+    settings = replace(work.study.model, file=None)
+    work = work.changed(model=settings, model_fingerprint=uuid.uuid4().hex, hardened=False)
+    tables.require_test_rows(work.study)
+    work.put(stages.MODEL, wrap(model, work.result(stages.TABLE).train, settings))
+    return work
