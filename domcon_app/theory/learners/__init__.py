@@ -3,8 +3,6 @@
 Each is one module with a `learn` and a `learn_sample`, and one line here.
 """
 
-import hashlib
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
@@ -13,7 +11,7 @@ from types import ModuleType
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.theory.learners.batches import Batches, sample_of
+from domcon_app.theory.learners.batches import Batches, sampled
 from domcon_app.theory.theory import LearnSettings, Theory
 
 LEARNERS = {
@@ -44,16 +42,10 @@ def learn_batches(
 
     Every batch has the same features; later ones may bring new categories and more decimals.
     """
-    learner, digest = _learner(settings), hashlib.sha256()
-
-    def hashed() -> Iterator[Dataset]:
-        for batch in batches(part(progress, 0, 0.3)):
-            digest.update(batch.fingerprint.encode())
-            yield batch
-
-    sample, rows = sample_of(hashed(), settings.seed)
+    learner = _learner(settings)
+    sample, rows, digest = sampled(batches, settings.seed, part(progress, 0, 0.3))
     theory = learner.learn_sample(sample, rows, batches, settings, part(progress, 0.3, 1))
-    return _signed(theory, sample, rows, digest.hexdigest(), settings)
+    return _signed(theory, sample, rows, digest, settings)
 
 
 def _learner(settings: LearnSettings) -> ModuleType:

@@ -8,10 +8,16 @@ import numpy as np
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.bins import binned, rule_edges
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Schema
-from domcon_app.theory.evidence import Tally
-from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
+from domcon_app.theory.learners.batches import (
+    Batches,
+    evidence_of,
+    in_batches,
+    intruders,
+    sample_of,
+    sample_size,
+)
 from domcon_app.theory.learners.domain import domain_entries
+from domcon_app.theory.learners.formulas.fitting import most_missed
 from domcon_app.theory.learners.short.candidate import most_exceptions
 from domcon_app.theory.learners.short.choose import RuleChoice
 from domcon_app.theory.learners.short.ranking import merged, ranked
@@ -19,7 +25,7 @@ from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.learners.short.trimming import trimmed
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.premise import tidy
-from domcon_app.theory.rule import Box, Rule
+from domcon_app.theory.rule import Box, Formula, Rule
 from domcon_app.theory.theory import Entry, Evidence, LearnSettings, Provenance, Theory
 
 
@@ -39,17 +45,21 @@ def learn_sample(
     searched, fitted = (0.85, 0.9) if len(sample) == rows else (0.4, 0.7)
     sample = binned(sample, rule_edges, settings.edges, part(progress, 0, 0.02))
     domain = domain_entries(sample, part(progress, 0.02, 0.04), settings.budget)
-    schema, chosen, rejected, seen = search(sample, settings, part(progress, 0.04, searched))
+    schema, formulas, chosen, rejected, seen = search(
+        sample, settings, part(progress, 0.04, searched)
+    )
     sample = replace(sample, schema=schema)
     gaps = {entry.rule: entry.evidence.expected for entry in domain if entry.evidence.expected}
     if len(sample) == rows:
         batches = in_batches(sample)
     if seen < rows:
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
-        smaller = trimmed(exact, sample, batches(part(progress, searched, fitted)))
+        smaller = trimmed(
+            exact, sample, intruders(exact, batches, part(progress, searched, fitted))
+        )
         chosen = [fit for choice in chosen for fit in _fitted(choice, smaller.get(choice.rule))]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
-    entries = _entries(chosen, schema, rows, batches, settings, part(progress, fitted, 1))
+    entries = _entries(formulas, chosen, sample, rows, batches, settings, part(progress, fitted, 1))
     entries += [
         Entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
         for rule, expected in gaps.items()
@@ -70,8 +80,9 @@ def _fitted(choice: RuleChoice, smaller: Rule | None) -> Iterator[RuleChoice]:
 
 
 def _entries(
+    formulas: list[Formula],
     chosen: list[RuleChoice],
-    schema: Schema,
+    sample: Dataset,
     rows: int,
     batches: Batches,
     settings: LearnSettings,
@@ -79,13 +90,11 @@ def _entries(
 ) -> list[Entry]:
     """The rules with their evidence, best first. Only one that no row breaks is enforced."""
     choices: dict[Rule, RuleChoice] = {
-        tidy(choice.rule, schema) if isinstance(choice.rule, Box) else choice.rule: choice
+        tidy(choice.rule, sample.schema) if isinstance(choice.rule, Box) else choice.rule: choice
         for choice in merged(chosen)
     }
-    tally = Tally(list(choices), schema)
-    for batch in batches(progress):
-        tally.add(batch, part(progress, 1, 1) if len(batch) == rows else quiet)
-    evidence = dict(zip(choices, tally.evidence(), strict=True))
+    found = evidence_of([*choices, *formulas], sample, batches, progress)
+    evidence = dict(zip(choices, found, strict=False))
     exact = [rule for rule, found in evidence.items() if not found.exceptions]
     near = [
         rule
@@ -94,6 +103,11 @@ def _entries(
     ]
     appeal = {rule: choice.appeal for rule, choice in choices.items()}
     return [
+        *(
+            Entry(formula, own, "near" if own.exceptions else "learned")
+            for formula, own in zip(formulas, found[len(choices) :], strict=True)
+            if own.exceptions <= most_missed(own.support)
+        ),
         *ranked([Entry(rule, evidence[rule]) for rule in exact], appeal),
         *ranked([Entry(r, evidence[r], "near") for r in near], appeal)[: settings.near_rules],
     ]

@@ -26,7 +26,25 @@ class Tuning:
     mapping_share: float = 0.5
     """The share of rows in which one feature must fix another."""
 
-    # The size of the search.
+    # Formulas.
+    most_exceptions: float = 0.05
+    loosest_percent: float = 1.0
+    """The widest tolerance that a formula may need beyond its columns' rounding."""
+    formula_evidence: float = 7.0
+    """The log of the odds against chance, for each column of a formula."""
+    most_terms: int = 8
+    draws: int = 3
+    category_draws: int = 6
+    drawn_rows: int = 64
+    """Guesses come from so many draws from all rows, and within categories, of so many rows."""
+    lookups: int = 120_000
+    """The pairs of factors that are looked up in one draw."""
+    formula_rows: int = 4_000
+    """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
+    formula_columns: int = 90
+    """With more numbers, a column is searched against the third of these that go most with it."""
+
+    # The size of the search for boxes.
     premises_a_feature: int = 100
     most_premises: int = 2_500
     """How many conditions on two features are tried for triples."""

@@ -5,18 +5,26 @@ from fractions import Fraction
 
 import z3
 
-from domcon_app.theory.rule import Box, Categories
+from domcon_app.theory.rule import Box, Categories, Formula, Relation
 
 
 def implied(rules, rule, schema):
+    if isinstance(rule, Formula):
+        return any(_same_formula(one, rule) for one in rules)
+    rules = [one for one in rules if not isinstance(one, Formula) or one.right.linear]
     solver = z3.Solver()
     for feature in schema.features:
         if feature.categorical:
             # One code past the known categories stands for all unseen ones.
             solver.add(_cell(feature) >= 0, _cell(feature) <= len(feature.values))
-    linear = [one for one in rules if isinstance(one, Box) or one.linear or one == rule]
+    linear = [one for one in rules if not isinstance(one, Relation) or one.linear or one == rule]
     solver.add(*(z3.Not(_broken(one, schema)) for one in linear), _broken(rule, schema))
     return solver.check() == z3.unsat
+
+
+def _same_formula(one, other):
+    same = isinstance(one, Formula) and (one.defines, one.when) == (other.defines, other.when)
+    return same and one.right.polynomial == other.right.polynomial
 
 
 def _cell(feature):
@@ -34,6 +42,11 @@ def _number(value):
 def _broken(rule, schema):
     if isinstance(rule, Box):
         return z3.And([_inside(side, schema[side.feature]) for side in rule.literals])
+    if isinstance(rule, Formula):
+        weights, constant = (rule.left - rule.right).linear
+        total = sum((_number(w) * _cell(schema[n]) for n, w in weights.items()), _number(constant))
+        present = (z3.Not(_missing(name)) for name in rule.operands)
+        return z3.And(total != 0, *present, *(_inside(s, schema[s.feature]) for s in rule.when))
     total = -_number(rule.constant)
     for term in rule.terms:
         total += math.prod(

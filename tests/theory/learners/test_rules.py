@@ -71,7 +71,7 @@ def test_a_near_rule_is_listed_switched_off_with_its_exceptions(loans):
 def test_the_first_rules_are_laws_and_one_feature_rules_come_last(loans):
     assert set(joint(loans)[:2]) == {
         "debt = card_debt + other_debt",
-        "amount = instalment * months",
+        "amount = months * instalment",
     }
     single = [len(entry.rule.features) == 1 for entry in loans.entries]
     assert single == sorted(single)
@@ -157,6 +157,14 @@ def test_a_rule_broken_only_outside_the_sample_becomes_a_near_rule(monkeypatch):
     assert (entry.evidence.support, entry.evidence.exception_rows) == (20_000, (12_346,))
 
 
+def test_a_formula_does_not_hide_an_inequality_between_its_parts():
+    rng = np.random.default_rng(0)
+    sent = rng.integers(0, 100, 1000)
+    received = rng.integers(0, sent + 1)
+    theory = learn(table({"sent": sent, "received": received, "total": sent + received}))
+    assert joint(theory) == ["total = sent + received", "received <= sent"]
+
+
 def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
     monkeypatch.setattr(search, "TUNING", Tuning(one_search_rows=1000, enough_held_out=100))
     data = related(0)
@@ -170,9 +178,9 @@ def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch
     ("convert", "said"),
     [
         (lambda x: (1.8 * x + 32).round(2), "y = 1.8 * x + 32"),
-        (lambda x: (2.54 * x).round(), "y = 2.54 * x within 1"),
-        (lambda x: (x / 1000 - 5).round(4), "y = 0.001 * x - 5"),
-        (lambda x: (100 - x).round(1), "x + y = 100"),
+        (lambda x: (2.54 * x).round(), "y = 2.54 * x"),
+        (lambda x: (x / 1000 - 5).round(4), "y = x / 1000 - 5"),
+        (lambda x: (100 - x).round(1), "x = 100 - y"),
     ],
 )
 def test_one_number_in_two_units_is_one_rule(convert, said):

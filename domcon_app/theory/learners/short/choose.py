@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.common.progress import Progress, part
-from domcon_app.data.schema import Schema
+from domcon_app.data.dataset import Dataset
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
@@ -22,8 +22,10 @@ from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
+from domcon_app.theory.learners.short.shadows import Shadows
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Relation, Rule
+from domcon_app.theory.theory import LearnSettings
 
 # The margin of significance for each exception, past which exceptions look like mistakes.
 OVERWHELMING = 500
@@ -40,12 +42,15 @@ class RuleChoice(NamedTuple):
 
 
 def choose(
-    schema: Schema, rows: np.ndarray, features: int, with_near: bool, seed: int, progress: Progress
+    data: Dataset, features: int, shadows: Shadows, settings: LearnSettings, progress: Progress
 ) -> list[RuleChoice]:
     """The rules over one group of features. `features` counts those of the whole table."""
+    schema, rows = data.schema, data.rows
     search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.1)), features)
     relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
-    cover = _GreedyCover(search, Corruptions(schema, rows, seed, part(progress, 0.25, 0.3)))
+    cover = _GreedyCover(
+        search, Corruptions(schema, rows, settings.seed, part(progress, 0.25, 0.3)), shadows
+    )
     # Relations come first, since one of them says what would take many boxes.
     exact = [one for one in relations if not one.exceptions]
     cover.take(exact, part(progress, 0.3, 0.3))
@@ -57,7 +62,7 @@ def choose(
     cover.take(search.triples(part(progress, 0.5, 0.75)), part(progress, 0.75, 0.9))
     near = search.near_pairs(part(progress, 0.9, 0.95))
     cover.take_cores(near)
-    if with_near:
+    if settings.near_rules:
         cover.uncaught = after_pairs
         cover.take([one for one in relations if one.exceptions], part(progress, 0.95, 0.95))
         cover.take(near, part(progress, 0.95, 1))
@@ -65,12 +70,15 @@ def choose(
 
 
 class _GreedyCover:
-    def __init__(self, search: BoxSearch, corruptions: Corruptions) -> None:
+    def __init__(self, search: BoxSearch, corruptions: Corruptions, shadows: Shadows) -> None:
         self._search, self._corruptions = search, corruptions
         self._costs = RuleCosts(search.shapes)
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
+        self._names, self._shadows = search.counts.schema.names, shadows
         self.uncaught = self._all.copy()
+        # A formula catches every change to the feature that it works out.
+        self.uncaught.remove([(p, -1) for p, n in enumerate(self._names) if n in shadows.derived])
         self.taken: list[RuleChoice] = []
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
@@ -79,6 +87,7 @@ class _GreedyCover:
         candidates = [
             one for one in candidates if not one.exceptions or one.risk <= TUNING.firm_risk
         ]
+        candidates = self._beyond_formulas(candidates)
         heap = []
         for number, candidate in enumerate(candidates):
             if not number % 200:
@@ -105,7 +114,7 @@ class _GreedyCover:
 
     def take_mappings(self, candidates: list[Candidate]) -> None:
         """Take, however little they catch, all that do not follow from the others."""
-        for candidate in sorted(candidates, key=lambda one: -one.margin):
+        for candidate in sorted(self._beyond_formulas(candidates), key=lambda one: -one.margin):
             if self._chains.still_allowed(candidate.sides, math.inf):
                 self._add(candidate, TUNING.mapping_gain / self._costs.cost(candidate))
 
@@ -115,7 +124,11 @@ class _GreedyCover:
         Gains count changes to one cell, and a forger can change two. At most one a feature.
         """
         room, least = len(self._search.shapes), self._search.needed(2)
-        plain = [one for one in pairs if one.risk <= TUNING.firm_risk and self._costs.plain(one)]
+        plain = [
+            one
+            for one in self._beyond_formulas(pairs)
+            if one.risk <= TUNING.firm_risk and self._costs.plain(one)
+        ]
         for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
             progress(number / len(plain), "Choosing rules")
             if room and (allowed := self._chains.still_allowed(candidate.sides, least)) >= least:
@@ -136,6 +149,19 @@ class _GreedyCover:
                 core = self._search.core(candidate)
                 if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
                     self._add(core, gain / self._costs.cost(core), awkward=True)
+
+    def _beyond_formulas(self, candidates: list[Candidate]) -> list[Candidate]:
+        if not self._shadows.derived:
+            return candidates
+        return [
+            one
+            for one in candidates
+            if not (
+                self._shadows.implied(one.form)
+                if isinstance(one.form, Relation)
+                else self._shadows.tied(tuple(self._names[side[0]] for side in one.form))
+            )
+        ]
 
     def _add(self, candidate: Candidate, strength: float, awkward: bool = False) -> None:
         form, features = candidate.form, self._search.counts.schema.features

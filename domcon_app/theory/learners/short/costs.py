@@ -21,7 +21,7 @@ class RuleCosts:
         """1 for the shortest sentence there is, and more for a longer one."""
         form = candidate.form
         if isinstance(form, Relation):
-            return 1 + 2 * TUNING.word_length * (form.op == "<=" and len(form.terms) > 2)
+            return 1 + 2 * TUNING.word_length * (len(form.terms) > 2)
         words, cuts = self._words(form)
         length = 1 + TUNING.word_length * words + TUNING.cut_length * cuts
         return length * (TUNING.triple_length if len(form) > 2 else 1)

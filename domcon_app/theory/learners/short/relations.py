@@ -1,4 +1,4 @@
-"""Relations between numbers: a <= b, a + b <= c, a + b <= constant, a = b + c, a = b * c, lines.
+"""Inequalities between numbers: a <= b, a + b <= c, and a + b <= constant.
 
 Every combination is screened on a few rows. What is left is tested on all of them, and kept only
 if shuffling any one of its columns would often break it.
@@ -17,7 +17,6 @@ from domcon_app.theory.learners.short.candidate import (
     Candidate,
     most_exceptions,
 )
-from domcon_app.theory.learners.short.lines import lines
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation, Term
 
@@ -31,7 +30,7 @@ TAIL = 10
 # Numbers that passed through single precision are this exact.
 SINGLE_PRECISION = 2e-7
 SUMS_A_FEATURE = 8
-# Products of larger numbers overflow.
+# Sums of larger numbers may overflow.
 LARGEST = 1e150
 
 
@@ -66,22 +65,14 @@ def _screened(schema: Schema, rows: np.ndarray, progress: Progress) -> Iterator[
     for c, name in enumerate(names):
         progress(c / len(names), "Searching for relations")
         others = np.delete(np.arange(len(names)), c)
-        yield from lines(schema, few, c)
         total = Term((name,), -1)
         below = (few[others] > few[c]).sum(axis=1) <= SCREEN_EXCEPTIONS
         for a in others[below]:
-            same = (few[a] < few[c]).sum() <= SCREEN_EXCEPTIONS and (few[a] == few[c]).mean() > 0.5
             yield Relation((Term((names[a],)), total), "<=")
-            if same and a < c:
-                yield Relation((Term((names[a],)), total), "=")
         # A part of a sum is no more than the whole, unless the other part can be negative.
         parts = others if (lows[others] < 0).any() else others[below]
         for a, b in _sums_below(few, parts, c, noise):
             yield Relation((Term((names[a],)), Term((names[b],)), total), "<=")
-        for a, b in _equal(few, parts, c, noise, product=False):
-            yield Relation((Term((names[a],)), Term((names[b],)), total), "=")
-        for a, b in _equal(few, others, c, noise, product=True):
-            yield Relation((Term((names[a], names[b])), total), "=")
         for b in others[c:]:
             if constant := _ceiling(schema.features[c], schema.features[b], few[c] + few[b]):
                 yield Relation((Term((name,)), Term((names[b],))), "<=", constant)
@@ -99,32 +90,6 @@ def _sums_below(few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray) -
     beyond = ((few[a] + few[b] > shuffled) & (np.maximum(few[a], few[b]) <= shuffled)).mean(axis=1)
     best = np.argsort(-beyond, kind="stable")[:SUMS_A_FEATURE]
     return np.stack([a, b], axis=1)[best[beyond[best] >= TUNING.least_shuffled]]
-
-
-def _equal(
-    few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray, product: bool
-) -> np.ndarray:
-    """[pair, 2] with a + b = c, or a * b = c, to within their rounding."""
-    a, b = parts[np.array(np.triu_indices(len(parts), 1))]
-    # Rows of zeros satisfy every equation, so they come last.
-    order = np.argsort((few[c] == 0) | np.isnan(few[c]), kind="stable")
-    for rows in (order[: FIRST_ROWS // 4], order[: 2 * FIRST_ROWS], order):
-        x, y, whole = few[:, rows][a], few[:, rows][b], few[c, rows]
-        dx, dy = noise[a, None], noise[b, None]
-        if product:
-            off = np.abs(x * y - whole) > np.abs(x) * dy + np.abs(y) * dx + _half_step(
-                noise[c], dx + dy
-            )
-        else:
-            off = np.abs(x + y - whole) > dx + dy + noise[c]
-        holds = off.sum(axis=1) <= 1 + SCREEN_EXCEPTIONS * len(rows) // SECOND_ROWS
-        a, b = a[holds], b[holds]
-    return np.stack([a, b], axis=1)[:SUMS_A_FEATURE]
-
-
-def _half_step(own: float, factors: np.ndarray) -> np.ndarray:
-    """A whole number is exact, unless it is the product of numbers that are not."""
-    return np.where((own == 0) & (factors > 0), 0.5, own)
 
 
 def _noise(feature: Feature) -> float:
@@ -159,10 +124,9 @@ def _tested(
     own = Schema(tuple(schema[name] for name in relation.features))
     rows = rows.T[[schema.index(name) for name in own.names]].T
     residual = relation.residual(own, rows)
-    off = np.abs(residual) if relation.op == "=" else residual
     options = [replace(relation, tolerance=tolerance) for tolerance in _tolerances(relation, own)]
     exceptions, _, relation = min(
-        (np.count_nonzero(off > option.limit), option.tolerance, option) for option in options
+        (np.count_nonzero(residual > option.limit), option.tolerance, option) for option in options
     )
     if exceptions > most_exceptions(len(rows)):
         return None
@@ -181,21 +145,9 @@ def _tested(
 
 def _tolerances(relation: Relation, schema: Schema) -> set[float]:
     """None, and round numbers that cover the rounding of the columns."""
-    if len(schema) == 2 and not relation.constant and relation.op == "<=":
+    if len(schema) == 2 and not relation.constant:
         return {0.0}
-    noises = []
-    for term in relation.terms:
-        factors = [schema[name] for name in term.features]
-        sizes = (
-            [max(abs(f.low), abs(f.high)) for f in factors][::-1]
-            if factors[1:]
-            else [abs(term.coefficient)]
-        )
-        noises.append(sum(_noise(f) * size for f, size in zip(factors, sizes, strict=True)))
-    if (not relation.linear and any(noises)) or any(
-        term.coefficient % 1 for term in relation.terms
-    ):
-        noises = [noise or 0.5 for noise in noises]
+    noises = list(map(_noise, schema.features))
     return {0.0} | {roundest(noise, 2 * noise) for noise in (min(noises), sum(noises))}
 
 
@@ -207,7 +159,7 @@ def _shuffled_share(
     rows[:, position] = np.roll(rows[:, position], 1)
     broken = relation.broken(schema, rows)
     for term in relation.terms:
-        if term.coefficient < 0 and relation.op == "<=":
+        if term.coefficient < 0:
             # If only a right side at its least is ever broken, the units differ: that is a box.
             feature = schema[term.features[0]]
             above = rows[broken, schema.index(feature.name)] > feature.low
@@ -218,8 +170,6 @@ def _shuffled_share(
 
 def _risk(relation: Relation, residual: np.ndarray) -> float:
     """The rows past the limit that an exponential tail through the nearest ones would put there."""
-    if relation.op == "=":
-        return 0.0
     slack = relation.limit - residual[residual <= relation.limit]
     nearest = np.sort(np.partition(slack, min(TAIL, len(slack) - 1))[: TAIL + 1])
     scale = float((nearest[-1] - nearest[:-1]).mean())

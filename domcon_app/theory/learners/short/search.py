@@ -11,11 +11,14 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.learners.domain import domain_entries
+from domcon_app.theory.learners.formulas import find_formulas
 from domcon_app.theory.learners.short.choose import RuleChoice, choose
+from domcon_app.theory.learners.short.shadows import Shadows
 from domcon_app.theory.learners.short.shuffle import shuffled
 from domcon_app.theory.learners.short.thresholds import with_thresholds
 from domcon_app.theory.learners.short.wide import feature_groups
 from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.rule import Formula
 from domcon_app.theory.theory import LearnSettings, check_rows
 
 # So many rejected rows never cost a strong rule: in a small table, one is already past 1%.
@@ -28,6 +31,7 @@ LEAST_ROWS = 10
 class Candidates(NamedTuple):
     schema: Schema
     """With the edges that the search added."""
+    formulas: list[Formula]
     choices: list[RuleChoice]
     rejected: float | None
     """The share of new rows that they and the one-feature rules would reject."""
@@ -38,15 +42,17 @@ class Candidates(NamedTuple):
 def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candidates:
     """The rules over several features of binned rows."""
     if len(data) < LEAST_ROWS:
-        return Candidates(data.schema, [], None, len(data))
+        return Candidates(data.schema, [], [], None, len(data))
     data = replace(data, ignored=None).take(shuffled(data.rows, settings.seed))
-    groups = feature_groups(data.schema, data.rows, part(progress, 0, 0.02))
-    data = _with_thresholds(data, groups, set(dict(settings.edges)), part(progress, 0.02, 0.1))
-    searching = part(progress, 0.1, 1)
+    formulas = find_formulas(data, settings.seed, part(progress, 0, 0.25))
+    shadows = Shadows(formulas, data)
+    groups = feature_groups(data.schema, data.rows, shadows.copies, part(progress, 0.25, 0.27))
+    data = _with_thresholds(data, groups, set(dict(settings.edges)), part(progress, 0.27, 0.33))
+    searching = part(progress, 0.33, 1)
     if len(data) >= TUNING.one_search_rows:
         held = np.arange(len(data)) >= len(data) - 2 * TUNING.enough_held_out
         train = data.take(~held)
-        chosen = _choices(train, groups, settings, searching)
+        chosen = _choices(train, groups, shadows, settings, searching)
         strongest = _strongest_broken(
             chosen, train, data.take(held), settings.budget, part(progress, 1, 1)
         )
@@ -54,21 +60,28 @@ def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candid
         train = data
         folds = min(TUNING.folds, math.ceil(TUNING.enough_held_out * TUNING.folds / len(data)))
         last = folds / (folds + 1)
-        strongest = _cross_validated(data, folds, groups, settings, part(searching, 0, last))
-        chosen = _choices(data, groups, settings, part(searching, last, 1))
+        strongest = _cross_validated(
+            data, folds, groups, shadows, settings, part(searching, 0, last)
+        )
+        chosen = _choices(data, groups, shadows, settings, part(searching, last, 1))
     cut = _cut(strongest, settings.budget)
     kept = [choice for choice in chosen if choice.near or choice.strength > cut]
-    return Candidates(data.schema, kept, float((strongest > cut).mean()), len(train))
+    return Candidates(data.schema, formulas, kept, float((strongest > cut).mean()), len(train))
 
 
 def _cross_validated(
-    data: Dataset, folds: int, groups: list[list[int]], settings: LearnSettings, progress: Progress
+    data: Dataset,
+    folds: int,
+    groups: list[list[int]],
+    shadows: Shadows,
+    settings: LearnSettings,
+    progress: Progress,
 ) -> np.ndarray:
     strongest = []
     for fold in range(folds):
         held = np.arange(len(data)) * TUNING.folds // len(data) == TUNING.folds - 1 - fold
         train, step = data.take(~held), part(progress, fold / folds, (fold + 1) / folds)
-        chosen = _choices(train, groups, replace(settings, near_rules=0), step)
+        chosen = _choices(train, groups, shadows, replace(settings, near_rules=0), step)
         strongest.append(
             _strongest_broken(chosen, train, data.take(held), settings.budget, part(step, 1, 1))
         )
@@ -94,13 +107,17 @@ def _steps(groups: list[list[int]], progress: Progress) -> list[Progress]:
 
 
 def _choices(
-    data: Dataset, groups: list[list[int]], settings: LearnSettings, progress: Progress
+    data: Dataset,
+    groups: list[list[int]],
+    shadows: Shadows,
+    settings: LearnSettings,
+    progress: Progress,
 ) -> list[RuleChoice]:
     chosen: list[RuleChoice] = []
     for group, step in zip(groups, _steps(groups, progress), strict=True):
         schema = Schema(tuple(data.schema.features[position] for position in group))
-        rows, with_near = data.rows.T[group].T, settings.near_rules > 0
-        chosen += choose(schema, rows, len(data.schema), with_near, settings.seed, step)
+        own = replace(data, schema=schema, rows=data.rows.T[group].T)
+        chosen += choose(own, len(data.schema), shadows, settings, step)
     chosen.sort(key=lambda choice: -choice.strength)
     near = [choice for choice in chosen if choice.near][: TUNING.most_rules]
     return [choice for choice in chosen if not choice.near][: TUNING.most_rules] + near

@@ -15,12 +15,18 @@ LINKS = 10
 LEAST_LINK = 5.0
 
 
-def feature_groups(schema: Schema, rows: np.ndarray, progress: Progress) -> list[list[int]]:
+def feature_groups(
+    schema: Schema, rows: np.ndarray, left_out: set[str], progress: Progress
+) -> list[list[int]]:
     """Positions of the features to search together: all of them, unless they are too many.
 
     Then the most dependent pairs are joined first, for as long as their group has room.
     """
-    cells = {p: cell_count(f) for p, f in enumerate(schema.features) if cell_count(f) > 1}
+    cells = {
+        p: cell_count(f)
+        for p, f in enumerate(schema.features)
+        if cell_count(f) > 1 and f.name not in left_out
+    }
 
     def fits(group: list[int]) -> bool:
         return (

@@ -12,7 +12,13 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.bins import bin_cells, binned, cell_count, peak_edges
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.learners.batches import Batches, in_batches, sample_of, sample_size
+from domcon_app.theory.learners.batches import (
+    Batches,
+    in_batches,
+    over_all_rows,
+    sample_of,
+    sample_size,
+)
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.valiant.fitting import (
@@ -69,7 +75,12 @@ def _learn(
     domain = domain_entries(sample, part(progress, 0.2, 0.3), settings.budget)
     # A sample shows every bound and category, but a gap in it may hold one of the other rows.
     gaps = [entry for entry in domain if entry.evidence.expected and len(sample) < rows]
-    counts, filled = _counted(features, gaps, batches(part(progress, 0.3, 0.6)))
+    counts, filled = over_all_rows(
+        batches,
+        partial(_counted, features, gaps),
+        lambda one, other: (one[0] + other[0], one[1] | other[1]),
+        part(progress, 0.3, 0.6),
+    )
     entries, clauses = list[Entry](), Clauses(0, 0, ())
     if features:
         entries, clauses = _clauses(features, counts, sample.schema, settings.k, progress)

@@ -1,0 +1,101 @@
+"""Finding the columns that are worked out from others. See docs/methods/formulas.md."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.common.progress import Progress, quiet
+from domcon_app.data.dataset import Dataset
+from domcon_app.theory.expression import column
+from domcon_app.theory.formula import Formula
+from domcon_app.theory.learners.formulas.choosing import chosen
+from domcon_app.theory.learners.formulas.fitting import Trial, finished, significant
+from domcon_app.theory.learners.formulas.guess import Guess
+from domcon_app.theory.learners.formulas.search import ColumnSearch, Fit, best_trial
+from domcon_app.theory.learners.formulas.table import NumberTable
+from domcon_app.theory.learners.tuning import TUNING
+
+RELATED_ROWS = 1_000
+# In standard errors of a correlation: chance passes it once in millions of tries.
+LEAST_LINK = 5.0
+
+
+@np.errstate(all="ignore")
+def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> list[Formula]:
+    """Formulas with few or no exceptions, in their columns' order. Rows are in random order."""
+    whole = NumberTable(data.schema, data.rows)
+    table = NumberTable(data.schema, np.asfortranarray(data.rows[: TUNING.formula_rows]))
+    copies = dict(_copies(table, whole))
+    names = [name for name in table.names if name not in copies and _values(table[name]) > 1]
+    fits: list[Fit] = []
+    if len(names) > 1:
+        links = _links(table.matrix(names, slice(RELATED_ROWS)))
+        narrow = len(names) <= TUNING.formula_columns
+        search = ColumnSearch(table, names, seed) if narrow else None
+        for number, name in enumerate(names):
+            progress(0.9 * number / len(names), "Searching for formulas")
+            if data.schema[name].categorical or _values(table[name]) < 3:
+                continue
+            order = np.argsort(-links[number], kind="stable")[:-1]
+            related = [names[other] for other in order]
+            if search:
+                fits += search.fits(name, related)
+            elif links[number].max() >= LEAST_LINK:
+                related = related[: TUNING.formula_columns // 3]
+                fits += ColumnSearch(table, [name, *related], seed).fits(name, related)
+    formulas = list(copies.values())
+    for fit in chosen(fits, table):
+        progress(0.95, "Checking formulas on all rows")
+        formulas += fit.formulas if len(whole) == len(table) else _on_all_rows(fit, whole)
+    return sorted(formulas, key=lambda formula: data.schema.index(formula.left.name))
+
+
+def _values(cells: np.ndarray) -> int:
+    return len(np.unique(cells[~np.isnan(cells)]))
+
+
+def _copies(table: NumberTable, whole: NumberTable) -> Iterator[tuple[str, Formula]]:
+    """Columns that repeat an earlier one. They take no part in the search."""
+    first: dict[bytes, str] = {}
+    for name in table.names:
+        if not table.schema[name].categorical:
+            source = first.setdefault((table[name] + 0.0).tobytes(), name)
+            if source != name and np.array_equal(whole[source], whole[name], equal_nan=True):
+                formula = Formula.defining(name, column(source), table.schema)
+                if significant(Trial(formula, table)):
+                    yield name, formula
+
+
+def _links(cells: np.ndarray) -> np.ndarray:
+    """[name, name]: how strongly two columns' ranks, or those of their sizes, go together, in
+    standard errors. A column's link to itself is -1."""
+    links = np.zeros((len(cells), len(cells)))
+    for values in (cells, np.abs(cells)):
+        ranks = np.array([np.sort(own).searchsorted(own) for own in values], dtype=float)
+        known = ~np.isnan(values)
+        ranks -= (ranks * known).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
+        ranks = np.nan_to_num(ranks * known / np.linalg.norm(ranks * known, axis=1, keepdims=True))
+        links = np.maximum(links, np.abs(ranks @ ranks.T) * np.sqrt(cells.shape[1]))
+    np.fill_diagonal(links, -1)
+    return links
+
+
+def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:
+    """More rows may show a further digit of a constant, a rare case or a wider tolerance."""
+    for formula, guess in zip(fit.formulas, fit.guesses, strict=True):
+        bare = replace(formula, percent=0.0, amount=0.0, otherwise=None)
+        trial = _refitted(Trial(bare, whole), guess)
+        # A further input could close a circle, so only those that it has may set it right.
+        if trial := finished(trial, list(formula.right.features)):
+            yield trial.formula
+
+
+def _refitted(trial: Trial, guess: Guess) -> Trial:
+    if not 0 < trial.off.sum() < 0.005 * trial.defined.sum():
+        return trial
+    again = best_trial(guess, trial.name, trial.table, np.flatnonzero(trial.defined))
+    if again is None or again.formula.operands != trial.formula.operands:
+        return trial
+    again = again.changed(when=trial.formula.when)
+    return again if again.off.sum() < trial.off.sum() / 2 else trial

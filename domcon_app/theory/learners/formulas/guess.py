@@ -1,0 +1,108 @@
+"""A formula whose shape is known and whose constants are not yet round."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import reduce
+from operator import mul, truediv
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.theory.expression import Expression, call, constant, total
+
+Product = tuple[tuple[Expression, float], ...]
+"""Factors with their powers. With none, it is the number 1."""
+
+
+class Wrapper(NamedTuple):
+    """A function around the whole formula."""
+
+    inner: Callable[[np.ndarray], np.ndarray]
+    """From the recorded value to what stands inside the function."""
+    around: Callable[[Expression], Expression]
+    low: float = -math.inf
+    high: float = math.inf
+    """It is tried on columns whose usual values lie between these."""
+
+
+PLAIN = Wrapper(lambda y: y, lambda f: f)
+ROOT = Wrapper(np.square, lambda f: call("sqrt", f), 0)
+EXPONENTIAL = Wrapper(np.log, lambda f: call("exp", f), 0)
+AROUND_PRODUCTS = (
+    Wrapper(lambda y: 1 - y, lambda f: 1 - f, -3, 1),
+    Wrapper(lambda y: 1 + y, lambda f: f - 1, -1, 5),
+    Wrapper(lambda y: 100 - y, lambda f: 100 - f, -100, 100),
+    Wrapper(lambda y: 100 + y, lambda f: f - 100, -100, 300),
+    Wrapper(lambda y: 10**y, lambda f: call("log10", f), -15, 15),
+    Wrapper(np.exp, lambda f: call("log", f), -35, 35),
+    Wrapper(np.exp2, lambda f: call("log", f) / call("log", 2), -50, 50),
+    Wrapper(lambda y: 1 - y**2, lambda f: call("sqrt", 1 - f), 0, 1),
+    ROOT,
+)
+
+
+class Guess(NamedTuple):
+    """`wrapper` around the sum of each term times its weight."""
+
+    wrapper: Wrapper
+    terms: tuple[Product, ...]
+    weights: tuple[float, ...]
+
+    @property
+    def features(self) -> frozenset[str]:
+        return frozenset(n for term in self.terms for part, _ in term for n in part.features)
+
+    @property
+    def expression(self) -> Expression:
+        return self.wrapper.around(_sum(list(zip(self.terms, self.weights, strict=True))))
+
+
+def digits(number: float) -> int:
+    """The significant digits that it takes to write."""
+    return len(f"{abs(number):.11e}".split("e")[0].replace(".", "").rstrip("0"))
+
+
+def written(term: Product, weight: float = 1.0) -> Expression:
+    """As a person would write it: `8 * a / b`, `a / 3`, `sqrt(a) * b ^ 2`."""
+    above = [_power(part, power) for part, power in term if power > 0]
+    below = [_power(part, -power) for part, power in term if power < 0]
+    size, divisor = abs(weight), float(f"{1 / abs(weight):.12g}")
+    tens = divisor in (2, 4) or (divisor > 1 and math.log10(divisor).is_integer())
+    if above and (tens or digits(divisor) < digits(size)):
+        below.append(constant(divisor))
+    elif digits(size) > 10 and (ratio := _ratio(size, 12)):
+        above, below = [constant(ratio.numerator), *above], [*below, constant(ratio.denominator)]
+    elif size != 1 or not above:
+        above.insert(0, constant(float(f"{size:.12g}")))
+    product = reduce(truediv, below, reduce(mul, above))
+    return -product if weight < 0 else product
+
+
+def _power(part: Expression, power: float) -> Expression:
+    return (
+        part if power == 1 else call("sqrt", part) if power == 0.5 else part ** written((), power)
+    )
+
+
+def _ratio(number: float, most: int) -> Fraction | None:
+    ratio = Fraction(number).limit_denominator(most)
+    return ratio if math.isclose(ratio, number, rel_tol=1e-12) else None
+
+
+def _sum(weighted: list[tuple[Product, float]]) -> Expression:
+    """What adds comes first, and a shared factor stands outside: `(a + 2 * b) / 3`."""
+    varying = [(term, weight) for term, weight in weighted if term]
+    sizes = {abs(weight) for _, weight in varying}
+    ratios = [_ratio(size, 12) for size in sizes]
+    shared = 1.0
+    if len(sizes) == 1:
+        shared = min(sizes)
+    elif all(ratios) and any(digits(size) > 10 for size in sizes):
+        shared = 1 / math.lcm(*(ratio.denominator for ratio in ratios if ratio))
+    if len(varying) > 1 and shared != 1:
+        inner = _sum([(term, round(weight / shared, 9)) for term, weight in varying])
+        weighted = [(((inner, 1.0),), shared), *(one for one in weighted if not one[0])]
+    weighted = sorted(weighted, key=lambda one: not one[0])
+    first = next((one for one in weighted if one[1] > 0), weighted[0])
+    return total(written(*one) for one in [first, *(o for o in weighted if o is not first)])

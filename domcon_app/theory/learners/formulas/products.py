@@ -1,0 +1,229 @@
+"""Guessing products and ratios, by meeting in the middle.
+
+On a few rows, the logarithm of a product is a sum of vectors, and a constant factor drops out when
+one row is subtracted from the others. So every factor's vector is filed by the cell of a grid that
+it lies in, and the target's vector less one or two factors is looked up there.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from domcon_app.theory.expression import Expression, call, column, constant, total
+from domcon_app.theory.learners.formulas.guess import Guess, Product, Wrapper
+from domcon_app.theory.learners.formulas.sums import Draw
+from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION
+from domcon_app.theory.learners.tuning import TUNING
+
+# The rows whose vector is looked up, and those on which a match is then checked.
+KEY_ROWS, CHECK_ROWS = 6, 9
+# A cell is so many times as wide as the target's rounding, so few vectors fall across a border.
+CELL = 12
+MOST_MATCHES, MOST_SCREENED, MOST_GUESSES = 10_000, 200, 6
+MOST_TRIPLES = 1_200
+# Columns are added or compared only if their usual sizes are within this factor.
+COMPARABLE = 300
+FITTING = 0.75
+SUM, MAX, MIN = range(3)
+CONSTANTS = (0.0, 1.0, -1.0, 100.0)
+MULTIPLIERS = np.array([73856093, 19349663, 83492791, 49979687, 86028121], dtype=np.int32)
+FILTER_BITS = 19
+
+
+class ProductSearch:
+    """An atom is a column, a short sum, or the larger or smaller of two columns. It is held as an
+    operation and three positions among the constants, the columns and the negated columns.
+    A factor is a power of an atom, or the product or ratio of two columns."""
+
+    def __init__(self, names: list[str], cells: np.ndarray, whole: np.ndarray) -> None:
+        """`cells` is [name, row], and `whole` tells the columns of whole numbers."""
+        self._names = names
+        atoms = np.array([(SUM, 1, 0, 0), *_atoms(cells, whole)])
+        self._ops, self._parts = atoms[:, 0], atoms[:, 1:]
+        self._columns = np.where(self._parts < 4, -1, (self._parts - 4) % len(names))
+        count = (self._columns >= 0).sum(axis=1)
+        costs = count + 0.5 * ((self._parts > 0) & (self._parts < 4)).any(axis=1) * (count > 0)
+        factors = [(0, 1.0, 0, 0.0, 0.0)]
+        for powers, extra, most in (((1, -1), 0, 9), ((2, -2), 0.6, 2), ((0.5, -0.5, 3, -3), 1, 1)):
+            some = np.flatnonzero((costs > 0) & (costs <= most)).tolist()
+            factors += [(a, p, 0, 0.0, costs[a] + extra) for a in some for p in powers]
+        for a, b in combinations(np.flatnonzero(costs == 1).tolist(), 2):
+            factors += [(a, p, b, q, 2.1) for p in (1, -1) for q in (1, -1)]
+        table = np.array(sorted(factors, key=lambda factor: factor[4]))
+        self._atoms, self._costs = table[:, [0, 2]].astype(np.intp), table[:, 4]
+        self._powers = table[:, [1, 3]].astype(np.float32)
+
+    def guesses(self, name: str, draw: Draw, tries: list[tuple[Wrapper, int]]) -> Iterator[Guess]:
+        """The simplest products that fit the draw, under each wrapper with so many look-ups."""
+        order = np.argsort(-np.abs(draw.target[: 2 * CHECK_ROWS]), kind="stable")
+        if draw.half_step * 200 < np.abs(draw.target[order[-1]]):
+            order.sort()
+        few = order[:CHECK_ROWS]
+        own = (self._columns == self._names.index(name)).any(axis=1)
+        logs = np.log(np.abs(self._values(draw.inputs[:, few], slice(None)))).astype(np.float32)
+        usable = np.flatnonzero((np.isfinite(logs).all(axis=1) & ~own)[self._atoms].all(axis=1))
+        logs -= logs[:, :1]
+        atoms, powers = self._atoms[usable], self._powers[usable]
+        vectors = logs[atoms[:, 0]] * powers[:, :1] + logs[atoms[:, 1]] * powers[:, 1:]
+        for wrapper, lookups in tries:
+            inner = wrapper.inner(draw.target)
+            moved = np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1)
+            goal, noise = np.log(np.abs(inner)), moved + SINGLE_PRECISION
+            if np.isfinite(goal[few] + noise[few]).all() and (spread := goal[few].std()):
+                loose = min(TUNING.loosest_percent / 100, spread / 30)
+                matches = _matches(
+                    vectors, self._costs[usable], goal[few], noise[few], loose, lookups
+                )
+                yield from self._screened(usable[matches], draw, wrapper, noise, loose)
+
+    def _values(self, inputs: np.ndarray, atoms: np.ndarray | slice) -> np.ndarray:
+        """[atom..., row]"""
+        cells = np.vstack([np.outer(CONSTANTS, np.ones(inputs.shape[1])), inputs, -inputs])
+        parts, ops = self._parts[atoms], self._ops[atoms]
+        a, b = cells[parts[..., 0]], cells[parts[..., 1]]
+        values = a + b + cells[parts[..., 2]]
+        for op, pick in ((MAX, np.maximum), (MIN, np.minimum)):
+            values[ops == op] = pick(a[ops == op], b[ops == op])
+        return values
+
+    def _screened(
+        self, matches: np.ndarray, draw: Draw, wrapper: Wrapper, noise: np.ndarray, loose: float
+    ) -> Iterator[Guess]:
+        """Of those that fit all the drawn rows, the simplest, and any that fit far more closely."""
+        if not len(matches):
+            return
+        atoms = self._atoms[matches].reshape(len(matches), -1)
+        powers = self._powers[matches].reshape(len(matches), -1, 1)
+        logs = (np.log(np.abs(self._values(draw.inputs, atoms))) * powers).sum(axis=1)
+        offsets = np.log(np.abs(wrapper.inner(draw.target))) - logs
+        known = np.isfinite(offsets).sum(axis=1)
+        offsets[~np.isfinite(offsets)] = np.nan
+        each = np.arange(len(matches))
+        middles = np.sort(offsets, axis=1)[each, known // 2]
+        errors = np.sort(np.abs(offsets - middles[:, None]) / (2 * noise + loose), axis=1)
+        errors = errors[each, (FITTING * known).astype(int)]
+        costs, kept = self._costs[matches].sum(axis=1), list[tuple[float, float, set[int]]]()
+        for at in sorted(np.flatnonzero(errors <= 1), key=lambda at: (costs[at], errors[at])):
+            used = set(self._columns[atoms[at]].ravel().tolist()) - {-1}
+            if any(
+                errors[at] > error / 3 and (known <= used or cost + 2 < costs[at])
+                for cost, error, known in kept
+            ):
+                continue
+            if term := self._product(atoms[at], powers[at, :, 0], draw):
+                kept.append((costs[at], errors[at] + 1e-5, used))
+                signs = np.prod(self._signs(term, draw), axis=0) * wrapper.inner(draw.target)
+                sign = -1 if (signs < 0).mean() > FITTING else 1
+                yield Guess(wrapper, (term,), (sign * float(np.exp(middles[at])),))
+            if len(kept) == MOST_GUESSES:
+                return
+
+    def _signs(self, term: Product, draw: Draw) -> list[np.ndarray]:
+        cells = dict(zip(self._names, draw.inputs, strict=True))
+        return [np.sign(part.evaluate(cells.__getitem__)) ** round(abs(p)) for part, p in term]
+
+    def _product(self, atoms: np.ndarray, powers: np.ndarray, draw: Draw) -> Product:
+        """A difference is turned so that it is mostly positive, or else has the target's sign."""
+        merged: dict[int, float] = defaultdict(float)
+        for atom, power in zip(atoms.tolist(), powers.tolist(), strict=True):
+            merged[atom] += power
+        factors = []
+        for atom, power in sorted(merged.items()):
+            if atom and power:
+                parts = [self._part(part) for part in self._parts[atom].tolist() if part]
+                values = self._values(draw.inputs, np.array([atom]))[0]
+                if len(parts) == 2 and parts[1].op == "neg":
+                    turn = (values * (draw.target if power == 1 else 1) < 0).mean() > 0.5
+                    parts = [-parts[1], -parts[0]] if turn else parts
+                op = self._ops[atom]
+                part = total(parts) if op == SUM else call("max" if op == MAX else "min", *parts)
+                factors.append((part, power))
+        return tuple(factors)
+
+    def _part(self, position: int) -> Expression:
+        if position < len(CONSTANTS):
+            return constant(CONSTANTS[position])
+        negated, number = divmod(position - len(CONSTANTS), len(self._names))
+        return -column(self._names[number]) if negated else column(self._names[number])
+
+
+def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+    count, plus = len(cells), len(CONSTANTS)
+    minus = plus + count
+    sizes = np.array([np.median(np.abs(own[np.abs(own) > 0])) for own in cells])
+    yield from ((SUM, plus + a, 0, 0) for a in range(count))
+    for a, size in enumerate(sizes):
+        if whole[a] and size < 1000:
+            yield from ((SUM, plus + a, 2, 0), (SUM, plus + a, 1, 0))
+        elif size < 1:
+            yield from ((SUM, 1, minus + a, 0), (SUM, 1, plus + a, 0))
+        if 1 <= size < 100 and np.fmax.reduce(cells[a]) <= 100:
+            yield from ((SUM, 3, minus + a, 0), (SUM, 3, plus + a, 0))
+    alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(COMPARABLE)
+    for a, b in np.argwhere(np.triu(alike, 1)).tolist():
+        yield from ((SUM, plus + a, plus + b, 0), (SUM, plus + a, minus + b, 0))
+        if min((cells[a] > cells[b]).mean(), (cells[a] < cells[b]).mean()) > 0.03:
+            yield from ((MAX, plus + a, plus + b, 0), (MIN, plus + a, plus + b, 0))
+        if whole[a] and whole[b] and max(sizes[a], sizes[b]) < 100:
+            yield SUM, plus + a, plus + b, 2
+    alike = np.triu(np.abs(np.log(sizes / sizes[:, None])) <= np.log(COMPARABLE / 10), 1)
+    alike &= whole == whole[:, None]
+    triples = np.argwhere(alike[:, :, None] & alike[:, None, :] & alike[None])
+    if len(triples) <= MOST_TRIPLES:
+        yield from ((SUM, plus + a, plus + b, plus + c) for a, b, c in triples.tolist())
+
+
+def _matches(
+    vectors: np.ndarray,
+    costs: np.ndarray,
+    goal: np.ndarray,
+    noise: np.ndarray,
+    loose: float,
+    lookups: int,
+) -> np.ndarray:
+    """[match, 3]: factors whose vectors add up to the goal's, the closest and simplest first.
+
+    Factors are sorted by cost, and the first is the number 1. One of the three is a plain column
+    or 1, one is among the simplest that `lookups` has room for, and one is any.
+    """
+    goal = (goal - goal[0]).astype(np.float32)
+    scale = np.float32(1 / max(CELL * np.median(noise[:KEY_ROWS]), 2 * loose))
+    grid = np.ascontiguousarray(vectors.T[1:KEY_ROWS]) * scale
+    plain, width = int(costs.searchsorted(1, "right")), len(costs)
+    width = min(width, lookups // plain)
+    rest = goal[1:KEY_ROWS, None] * scale - grid
+    filed = _keys(grid)
+    asked = np.append(_keys(rest), _keys(rest[:, None, 1:width] - grid[:, 1:plain, None]))
+    marked = np.zeros(1 << FILTER_BITS, dtype=bool)
+    marked[filed & len(marked) - 1] = True
+    hits = np.flatnonzero(marked.take(asked & len(marked) - 1))
+    order = np.argsort(filed)
+    filed = filed[order]
+    starts = filed.searchsorted(asked[hits])
+    found = filed[np.minimum(starts, len(filed) - 1)] == asked[hits]
+    hits, starts = hits[found], starts[found]
+    counts = filed.searchsorted(asked[hits], "right") - starts
+    first, second = np.divmod(hits - len(costs), max(1, width - 1))
+    first, second = np.where(first < 0, (0 * hits, hits), (first + 1, second + 1))
+    kept = np.argsort(costs[first] + costs[second], kind="stable")
+    kept = kept[np.cumsum(counts[kept]) - counts[kept] <= MOST_MATCHES]
+    counts = counts[kept]
+    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    kept = np.repeat(kept, counts)
+    matches = np.column_stack([first[kept], second[kept], order[starts[kept] + within]])
+    off = np.abs(goal - sum(vectors[own] for own in matches.T))
+    allowed = 2 * (noise + noise[0]) + 1e-5
+    close = (off <= allowed + loose).sum(axis=1) >= len(goal) - 1
+    matches, exact = matches[close], (off[close] <= allowed).sum(axis=1) >= len(goal) - 1
+    simplest = np.argsort(costs[matches].sum(axis=1), kind="stable")
+    return matches[np.union1d(simplest[exact[simplest]][:MOST_SCREENED], simplest[:MOST_SCREENED])]
+
+
+def _keys(cells: np.ndarray) -> np.ndarray:
+    """A hash of the grid cell of each vector, whose coordinates lie along the first axis."""
+    keys = np.zeros(cells.shape[1:], dtype=np.int32)
+    for own, multiplier in zip(cells, MULTIPLIERS, strict=False):
+        keys += np.rint(own).astype(np.int32) * multiplier
+    return keys.ravel()

@@ -1,0 +1,152 @@
+"""The numbers of a table as the formula search sees them, and the few rows that it guesses from."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.data.schema import Schema, number_in
+from domcon_app.theory.expression import Expression, numbers
+from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.rounding import spread
+from domcon_app.theory.rule import Categories, Literal, Numbers
+from domcon_app.theory.sides import point
+
+# Numbers that passed through single precision are this exact.
+SINGLE_PRECISION = 3e-7
+# Squares and products of larger numbers overflow.
+LARGEST = 1e100
+# A formula may hold for some values of a category, or of a number, that has at most so many.
+MOST_CATEGORIES, MOST_CODES = 30, 5
+# A value that more than this share of the rows hold says little about a formula.
+COMMON = 0.15
+
+
+class Split(NamedTuple):
+    """A feature that parts the rows into a few sets."""
+
+    name: str
+    values: tuple
+    codes: np.ndarray
+    """[row]: a position in `values`, or one past them for a gap."""
+
+    def counts(self, flags: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[value]: its rows among these."""
+        return np.bincount(self.codes[flags], minlength=len(self.values))[: len(self.values)]
+
+    def side(self, codes: np.ndarray) -> Literal:
+        values = [self.values[code] for code in codes]
+        if isinstance(values[0], str):
+            return Categories(self.name, tuple(values))
+        return Numbers(self.name, tuple(map(point, values)))
+
+
+class NumberTable:
+    def __init__(self, schema: Schema, rows: np.ndarray) -> None:
+        """`rows` are in random order."""
+        self.schema, self.rows = schema, rows
+        self.radii = {f.name: f.step / 2 for f in schema.features if f.decimals}
+        """How far rounding may have moved each input. Whole numbers are counts, and exact."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return numbers(self.schema, self.rows, name)
+
+    def second_rounding(self, name: str) -> float:
+        """How much further a result is off if it was rounded to one more digit first."""
+        return self.radii.get(name, 0.0) / 5
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What a formula may use: numbers, and categories that are two numbers, such as flags."""
+        return [
+            feature.name
+            for feature in self.schema.features
+            if not feature.constant and max(-feature.low, feature.high) < LARGEST
+            if len(feature.values) <= 2
+            if not np.isnan([number_in(value) for value in feature.values]).any()
+        ]
+
+    def matrix(self, names: list[str], at: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[name, row]"""
+        rows = self.rows[at]
+        return np.array([numbers(self.schema, rows, name) for name in names])
+
+    def measured(self, expression: Expression, at: np.ndarray) -> np.ndarray:
+        """[2, row]: its value in these rows, and how far the inputs' rounding may move it."""
+        cells = {name: self[name][at] for name in expression.features}
+        parts = expression, spread(expression, self.radii).radius
+        return np.array([np.broadcast_to(p.evaluate(cells.__getitem__), len(at)) for p in parts])
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        found = []
+        for feature, cells in zip(self.schema.features, self.rows.T, strict=True):
+            if feature.categorical and len(feature.values) > 1:
+                codes = np.nan_to_num(cells, nan=len(feature.values)).astype(np.intp)
+                common = np.sort(np.bincount(codes))[-MOST_CATEGORIES:].sum()
+                if common >= 0.9 * len(self):
+                    found.append(Split(feature.name, feature.values, codes))
+            elif feature.kind == "integer" and 0 < feature.high - feature.low < MOST_CODES:
+                values = np.arange(feature.low, feature.high + 1)
+                found.append(
+                    Split(feature.name, tuple(values.tolist()), values.searchsorted(cells))
+                )
+        return found
+
+    def uniform_sets(self) -> Iterator[np.ndarray]:
+        """Sets of rows that each agree on as many splits as they can, until every common value of
+        every split had its turn. So one search serves a value of several splits at once."""
+        least = max(TUNING.least_rows, min(2 * TUNING.drawn_rows, len(self) // 5))
+        waiting = [
+            (number, code, size)
+            for number, split in enumerate(self.splits)
+            for code, size in enumerate(split.counts().tolist())
+            if least <= size < (1 - TUNING.most_exceptions) * len(self)
+        ]
+        waiting.sort(key=lambda one: (not self.schema[self.splits[one[0]].name].values, -one[2]))
+        for _ in range(TUNING.category_draws):
+            at, served = np.arange(len(self)), []
+            for one in waiting:
+                inside = at[self.splits[one[0]].codes[at] == one[1]]
+                if len(inside) >= least:
+                    at = inside
+                    served.append(one)
+            if not served:
+                return
+            waiting = [one for one in waiting if one not in served]
+            yield at
+
+
+def uncommon(values: np.ndarray) -> np.ndarray:
+    """[row]: it holds a number, and not one that a large share of the rows hold. Where nearly all
+    values are common, only the commonest is left out."""
+    present = ~np.isnan(values)
+    distinct, counts = np.unique(values[present], return_counts=True)
+    if not len(distinct):
+        return present
+    common = counts > max(COMMON * present.sum(), 3)
+    if (~common).sum() < 3:
+        common = np.arange(len(counts)) == counts.argmax()
+    return present & ~np.isin(values, distinct[common])
+
+
+def drawn(
+    target: np.ndarray, inputs: np.ndarray, among: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A few rows of `among`: those with few gaps, and with different values of the target.
+
+    Its common values and its ends are left out, since a zero divisor or a limit may have set them.
+    """
+    values = target[among]
+    telling = uncommon(values) & (values != 0)
+    inner = telling & (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
+    among = among[inner if inner.sum() >= TUNING.drawn_rows else telling]
+    among = rng.permutation(among)[: 16 * TUNING.drawn_rows]
+    repeated = np.ones(len(among))
+    repeated[np.unique(target[among], return_index=True)[1]] = 0
+    key = np.isnan(inputs[:, among]).sum(axis=0) + repeated + 1.5 * rng.random(len(among))
+    return among[np.argsort(key)[: TUNING.drawn_rows]]
