@@ -45,7 +45,7 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
 
 
 def _rank(fit: Fit) -> tuple[bool, int, str]:
-    return fit.by_category, fit.closeness, fit.name
+    return fit.partial, fit.closeness, fit.name
 
 
 def _digits(cells: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from domcon_app.theory.expression import Expression, call
+from domcon_app.theory.formula import ROUNDED_TWICE
 from domcon_app.theory.learners.formulas.guess import (
     EXPONENTIAL,
     PLAIN,
@@ -78,7 +79,7 @@ class _Fit:
         self._guess = guess
         x, radii = np.array([table.measured(written(t), at) for t in guess.terms]).swapaxes(0, 1)
         y = table[name][at]
-        half = table.schema[name].step / 2 + table.second_rounding(name)
+        half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
         slack = half + SINGLE_PRECISION * np.abs(y)
         inner = guess.wrapper.inner
         noise = np.abs(inner(y + slack) - inner(y - slack)) / 2 + np.abs(guess.weights) @ radii

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from domcon_app.data.bins import roundest
-from domcon_app.data.schema import TOP, Edge
-from domcon_app.theory.expression import Expression, call, column
+from domcon_app.data.schema import TOP, Edge, Schema
+from domcon_app.theory.expression import Expression, call, column, total
 from domcon_app.theory.formula import Formula, present
 from domcon_app.theory.learners.formulas.guess import digits
 from domcon_app.theory.learners.formulas.table import (
@@ -45,9 +45,8 @@ class Trial:
         self.applies = formula.applies(table.schema, table.rows)
         self.defined = self.applies & ~np.isnan(self.values)
         self.excess = np.where(self.defined, formula.excess.on(table.schema, table.rows), np.nan)
-        slack = PERCENTS[1] / 100 * np.abs(self.values) + table.second_rounding(self.name)
-        self.off = self.excess > slack
-        """[row]: it misses by more than single precision or a second rounding explains."""
+        self.off = self.excess > PERCENTS[1] / 100 * np.abs(self.values)
+        """[row]: it misses by more than single precision explains."""
 
     def changed(self, **changes: object) -> "Trial":
         formula = replace(self.formula, **changes)  # type: ignore[arg-type]
@@ -115,11 +114,23 @@ def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
             if (equal := (cells[:, side] == y[side]).sum(axis=1)).max() >= LEAST_MENDED:
                 yield call(op, right, column(names[equal.argmax()]))
     radii = np.array([[trial.table.radii.get(name, 0.0)] for name in names])
+    terms = right.operands if right.op == "+" else (right,)
     for sign in (1, -1):
         equal = (np.abs(y - values - sign * cells) <= slack + radii).sum(axis=1)
         if equal.max() >= LEAST_MENDED and names[equal.argmax()] not in right.features:
             other = column(names[equal.argmax()])
-            yield right + other if sign > 0 else right - other
+            yield _in_order([*terms, other if sign > 0 else -other], trial.table.schema)
+    for term in (
+        terms if len(terms) > 2 and trial.off.sum() > most_missed(trial.defined.sum()) else ()
+    ):
+        yield total(other for other in terms if other is not term)
+
+
+def _in_order(terms: list[Expression], schema: Schema) -> Expression:
+    def place(term: Expression) -> tuple[bool, bool, list[int]]:
+        return not term.features, term.op == "neg", list(map(schema.index, term.features))
+
+    return total(sorted(terms, key=place))
 
 
 def settled(trial: Trial) -> Trial | None:
@@ -146,7 +157,6 @@ def _tolerance(trial: Trial) -> tuple[tuple[float, float], int]:
     over = trial.excess > 0
     excess, sizes = trial.excess[over], np.abs(trial.values[over]) / 100
     options = [(0.0, percent) for percent in PERCENTS if percent <= PRECISE]
-    options.insert(2, (float(f"{table.second_rounding(trial.name):.0e}"), 0.0))
     if formula.right.linear and any(name in table.radii for name in formula.operands):
         # In a difference, single precision leaves an error of the size of the larger part.
         error = SINGLE_PRECISION * max(np.fmax.reduce(np.abs(table[n])) for n in formula.operands)
@@ -228,21 +238,22 @@ def significant(trial: Trial) -> bool:
         rare_cells
     ].mean() < UNCOMMON_CELL:
         return False
-    for name in formula.right.features:
-        # Where a count equals its maximum or its mean, almost any formula of those holds.
-        differs = rare_cells & (trial.recorded[at] != trial.table[name][at])
-        if differs.any() and kept[differs].mean() < UNCOMMON_CELL:
+    # Where a value equals its own maximum or mean, almost any formula of those holds.
+    differs = trial.table.matrix(list(formula.right.features), at) != trial.recorded[at]
+    for rows in differs if formula.right.op in ("min", "max") else [differs.all(axis=0)]:
+        if (rows & rare_cells).any() and kept[rows & rare_cells].mean() < UNCOMMON_CELL:
             return False
+    if formula.otherwise is None and trial.defined.sum() < UNCOMMON_CELL * trial.applies.sum():
+        return False
     positions = [schema.index(name) for name in formula.operands]
-    rows = trial.table.rows[at[kept]]
 
-    def broken_by_shuffling(name: str, rows: np.ndarray) -> np.ndarray:
-        rows = rows.copy()
+    def broken_by_shuffling(name: str) -> np.ndarray:
+        rows = telling.copy()
         rows[:, schema.index(name)] = np.roll(rows[:, schema.index(name)], 1)
         return formula.broken(schema, rows)
 
-    telling = rows[rare[kept]]
-    chance = 1 - broken_by_shuffling(trial.name, telling).sum() / (len(telling) + 1)
+    telling = trial.table.rows[at[kept & rare]]
+    chance = 1 - broken_by_shuffling(trial.name).sum() / (len(telling) + 1)
     # Rows that repeat one another are little further evidence.
     _, repeats = np.unique(
         telling[:, positions] @ np.sqrt(np.arange(2, len(positions) + 2) + 0.1), return_counts=True
@@ -256,8 +267,8 @@ def significant(trial: Trial) -> bool:
         return False
     if evidence < TUNING.formula_evidence * (len(positions) + fitted / 2):
         return False
-    least = len(rows) / 3 if loose else LEAST_MENDED
-    return all(broken_by_shuffling(name, rows).sum() >= least for name in formula.right.features)
+    least = len(telling) / 3 if loose else LEAST_MENDED
+    return all(broken_by_shuffling(name).sum() >= least for name in formula.right.features)
 
 
 def closeness(trial: Trial) -> int:

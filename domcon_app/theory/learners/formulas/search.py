@@ -23,6 +23,7 @@ from domcon_app.theory.learners.formulas.products import CHECK_ROWS, ProductSear
 from domcon_app.theory.learners.formulas.sums import Draw, guess_sums, guess_sums_of_products
 from domcon_app.theory.learners.formulas.table import NumberTable, Split, drawn, uncommon
 from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.rule import Literal
 
 FITTED_ROWS = 1_000
 MOST_FITS, MOST_TRIED = 5, 14
@@ -38,7 +39,8 @@ class Fit(NamedTuple):
     guesses: tuple[Guess, ...]
     closeness: int
     exceptions: int
-    by_category: bool
+    partial: bool
+    """Its categories leave out a good part of the rows."""
 
     @property
     def name(self) -> str:
@@ -85,9 +87,7 @@ class ColumnSearch:
             return fits
         # The exceptions may all be the rows of a small category.
         self._partial = [(self._found[0].changed(percent=0.0, amount=0.0), fits[0].guesses[0])]
-        for fit in self._by_category(least / 4, len(everyone) / 2):
-            return [fit._replace(by_category=False)]
-        return fits
+        return self._by_category(least / 4, len(everyone) / 2) or fits
 
     def _guesses(
         self, sets: list[np.ndarray], thorough: int, pairs: bool = False
@@ -184,8 +184,7 @@ class ColumnSearch:
             if code not in left or len(among) < TUNING.least_rows:
                 continue
             self._tried.clear()
-            guesses = [*self._guesses([among] * TUNING.draws, 1, True), (first.guess, among)]
-            for trial, guess in self._trials(guesses):
+            for trial, guess in self._trials_within(first, split.side(np.array([code])), among):
                 if case := self._case(trial, guess, split, left):
                     cases.append(case)
                     left = np.setdiff1d(left, case.codes)
@@ -193,7 +192,16 @@ class ColumnSearch:
         trials = [case.trial for case in cases]
         formulas, guesses_ = tuple(t.formula for t in trials), tuple(c.guess for c in cases)
         exceptions = sum(trial.exceptions for trial in trials)
-        return Fit(formulas, guesses_, max(map(closeness, trials)), exceptions, True)
+        partial = sizes[left].sum() > 0.1 * len(self._table)
+        return Fit(formulas, guesses_, max(map(closeness, trials)), exceptions, bool(partial))
+
+    def _trials_within(
+        self, first: "_Case", side: Literal, among: np.ndarray
+    ) -> Iterator[tuple[Trial, Guess]]:
+        """The cases of a formula tend to differ in one term, so that is tried first."""
+        yield mended(first.trial.changed(when=(side,)), self._related).changed(when=()), first.guess
+        guesses = self._guesses([among] * TUNING.draws, thorough=1, pairs=True)
+        yield from self._trials([*guesses, (first.guess, among)])
 
     def _case(self, trial: Trial, guess: Guess, split: Split, left: np.ndarray) -> "_Case | None":
         if split.name in trial.formula.operands:

@@ -55,10 +55,6 @@ class NumberTable:
     def __getitem__(self, name: str) -> np.ndarray:
         return numbers(self.schema, self.rows, name)
 
-    def second_rounding(self, name: str) -> float:
-        """How much further a result is off if it was rounded to one more digit first."""
-        return self.radii.get(name, 0.0) / 5
-
     @cached_property
     def names(self) -> list[str]:
         """What a formula may use: numbers, and categories that are two numbers, such as flags."""
