@@ -88,16 +88,18 @@ def _window() -> Any:
     return window
 
 
-def _wait(until: Callable[[], object] | None = None) -> tuple[float, float]:
+def _wait(
+    until: Callable[[], object] | None = None, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, float]:
     """Run the event loop until all work is done and drawn. The time, and the longest stall."""
     from PySide6.QtCore import QEventLoop, QTimer
 
     from domcon_app.gui.jobs import Worker
 
-    loop, timer, beats, calm = QEventLoop(), QTimer(), [time.perf_counter()], [0]
+    loop, timer, beats, calm = QEventLoop(), QTimer(), [clock()], [0]
 
     def beat() -> None:
-        beats.append(time.perf_counter())
+        beats.append(clock())
         calm[0] = calm[0] + 1 if (until() if until else not Worker.running) else 0
         if calm[0] == 3:
             loop.quit()

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 TICKS = 7
+# A long tail reaches this many times the median.
+LONG_TAIL = 25
 
 
 def short_number(value: float) -> str:
@@ -31,6 +33,18 @@ class Scale:
             return place
         return np.sign(place) * (10 ** np.abs(place) - 1) * self.unit
 
+    def round_ticks(self, low: float, high: float) -> list[tuple[float, str]]:
+        """Round values between two places, on either kind of scale and at any zoom."""
+        least, most = float(self.value(low)), float(self.value(high))
+        if not 0 < most - least < math.inf:
+            return []
+        if len(ticks := self.ticks(least, most, TICKS + 1) or []) > 2:
+            return ticks
+        power = 10.0 ** math.floor(math.log10((most - least) / TICKS))
+        step = next(power * one for one in (1, 2, 5, 10) if most - least <= TICKS * power * one)
+        values = np.arange(math.ceil(least / step), math.floor(most / step) + 1) * step
+        return [(float(self.place(value)), short_number(value)) for value in values]
+
     def ticks(self, low: float, high: float, most: int = TICKS) -> list[tuple[float, str]] | None:
         """Round values from `low` to `high`; None leaves them to the plot."""
         if self.unit is None:
@@ -44,3 +58,11 @@ class Scale:
         crowded = self.place(top) / (3 * most)
         places = [(float(self.place(v)), short_number(v)) for v in values if low <= v <= high]
         return [(place, text) for place, text in places if not 0 < abs(place) < crowded]
+
+
+def suited_scale(values: np.ndarray) -> Scale:
+    """Logarithmic where a linear scale would crowd most of these values into a corner."""
+    sizes = np.abs(values[values != 0])
+    if not sizes.size or sizes.max() < LONG_TAIL * np.median(sizes):
+        return Scale()
+    return Scale(float(np.percentile(sizes, 5)))

@@ -57,6 +57,8 @@ class Selection:
     rows: Rows = Rows()
     example: int | None = None
     """The key of the attacked row under inspection."""
+    recipe: str | None = None
+    """The text of the recipe whose records are shown in place of the attacks' own."""
     feature: str | None = None
     attack: str | None = None
     iteration: int | None = None
@@ -70,6 +72,8 @@ class Selection:
 
     def with_parts(self, **parts: Any) -> "Selection":
         """Rows or rules that are picked with no word of a trial or an example leave the trial."""
+        if not parts.keys().isdisjoint(("attack", "model")):
+            parts = {"recipe": None} | parts
         elsewhere = parts.keys().isdisjoint(("model", "example"))
         if self.model is not None and elsewhere and (parts.get("rows") or parts.get("rules")):
             return replace(Selection(feature=self.feature), **parts)
@@ -80,6 +84,7 @@ class Selection:
             self.rules and counted(len(self.rules), "rule"),
             self.rows and f"{counted(len(self.rows), 'row')} {self.rows.about}".strip(),
             self.example is not None and f"example {self.example // 2}",
+            self.recipe and "a recipe",
             self.feature,
             self.attack,
             self.iteration is not None and f"iteration {self.iteration}",

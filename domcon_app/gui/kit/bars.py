@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QBoxLayout, QScrollBar
+from PySide6.QtWidgets import QScrollBar
 
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.plot import Plot, pen
@@ -41,10 +41,8 @@ class BarsPlot(Plot):
         self.current: str | None = None
         self.scroller = QScrollBar()
         self.scroller.hide()
-        layout = self.layout()
-        assert isinstance(layout, QBoxLayout)
-        layout.removeWidget(self.canvas)
-        layout.addLayout(row((self.canvas, 1), self.scroller, gap=0), 1)
+        self.body.removeWidget(self.canvas)
+        self.body.addLayout(row((self.canvas, 1), self.scroller, gap=0), 1)
         self._band = pg.LinearRegionItem(orientation="horizontal", movable=False)
         self.box.invertY()
         self.item.getAxis("left").setStyle(tickLength=0, tickTextOffset=8)

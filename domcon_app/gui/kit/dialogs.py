@@ -1,20 +1,23 @@
 """Questions that must be answered before going on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QListWidget, QListWidgetItem, QWidget
 
+from domcon_app.common.errors import DomconError
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Item, column, panel, row
 from domcon_app.gui.kit.text import Label
 
 TABLES = (
-    "Tables (*.csv *.tsv *.txt *.data *.test *.arff *.xlsx *.xls *.ods *.parquet *.gz *.zip)"
+    "Tables (*.csv *.tsv *.txt *.data *.test *.arff *.xlsx *.xls *.ods *.parquet"
+    " *.jsonl *.ndjson *.log *.gz *.zip)"
     ";;All files (*)"
 )
+KEEP, REPLACE = "Keep it", "Replace it"
 
 
 def files_to_open(parent: QWidget, title: str, kinds: str, several: bool = True) -> list[Path]:
@@ -28,15 +31,33 @@ def file_to_open(parent: QWidget, title: str, kinds: str) -> Path | None:
     return next(iter(files_to_open(parent, title, kinds, several=False)), None)
 
 
-def file_to_save(parent: QWidget, title: str, name: str, kinds: Mapping[str, str]) -> Path | None:
-    """`kinds` is {".csv": "CSV table"}. A name without a suffix gets that of the chosen kind."""
+def file_to_save(
+    parent: QWidget,
+    title: str,
+    name: str,
+    kinds: Mapping[str, str],
+    check: Callable[[Path], object] | None = None,
+) -> Path | None:
+    """`kinds` is {".csv": "CSV table"}. A name without a suffix gets that of the chosen kind.
+
+    `check` raises `DomconError` if something would be lost with the file that is there, which is
+    then replaced only at the user's word.
+    """
     filters = {f"{text} (*{suffix})": suffix for suffix, text in kinds.items()}
     dialog = QFileDialog(parent, title, _folder(), ";;".join(filters))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(next(iter(kinds)))
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
     dialog.selectFile(name)
-    return next(iter(_chosen(dialog)), None)
+    path = next(iter(_chosen(dialog)), None)
+    if check is None or path is None:
+        return path
+    try:
+        check(path)
+    except DomconError as error:
+        if choose(parent, f"Replace {path.name}?", str(error), KEEP, REPLACE) != REPLACE:
+            return None
+    return path
 
 
 def _folder() -> str:
@@ -83,3 +104,37 @@ class Dialog(QDialog):
             self._layout.addWidget(self._footer)
             self.ok.setDefault(True)
         super().setVisible(visible)
+
+
+class TickDialog(Dialog):
+    """Some of {value: text}. `then` gets those that are ticked."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        options: Mapping[str, str],
+        ticked: Collection[str],
+        then: Callable[[tuple[str, ...]], object],
+    ) -> None:
+        self.list, self._values = QListWidget(), list(options)
+        self.list.setAccessibleName(title)
+        for text in options.values():
+            QListWidgetItem(text, self.list)
+        self.tick(ticked)
+        every = button("All", lambda: self.tick(options), look="flat")
+        heading = row(Label(title, "heading"), None, every, button("None", self.tick, look="flat"))
+        super().__init__(parent, title, "Set", heading, (self.list, 1))
+        self.accepted.connect(lambda: then(self.ticked))
+
+    def tick(self, values: Collection[str] = ()) -> None:
+        states = Qt.CheckState
+        for line, value in enumerate(self._values):
+            state = states.Checked if value in values else states.Unchecked
+            self.list.item(line).setCheckState(state)
+
+    @property
+    def ticked(self) -> tuple[str, ...]:
+        states = (self.list.item(line).checkState() for line in range(len(self._values)))
+        pairs = zip(self._values, states, strict=True)
+        return tuple(value for value, state in pairs if state == Qt.CheckState.Checked)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add, clear, column, row, scrolled
 from domcon_app.gui.kit.text import Label, Line, literal, restyle, tooltip
-from domcon_app.gui.theme import icon
+from domcon_app.gui.theme import colour, icon
 
 ICONS = {"good": "check-circle-outline", "warning": "alert-outline", "bad": "alert-circle-outline"}
 
@@ -30,6 +30,26 @@ class Glyph(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             self._icon.paint(painter, QRect(0, 0, self.width(), self.height()))
+
+
+class ShareBar(QWidget):
+    """A share as a thin bar. Up to `start`, it is grey."""
+
+    def __init__(self, share: float, tone: str | int, width: int = 0, start: float = 0.0) -> None:
+        super().__init__()
+        self._parts = (1.0, "muted", 0.16), (share, tone, 1.0), (start, "faint", 1.0)
+        self.setFixedHeight(6)
+        if width:
+            self.setFixedWidth(width)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for share, tone, alpha in self._parts:
+                if share:
+                    painter.setBrush(colour(tone, alpha))
+                    painter.drawRoundedRect(0, 0, max(4, round(share * self.width())), 6, 3, 3)
 
 
 class NoticeBanner(QFrame):
@@ -113,10 +133,10 @@ class Stat(QFrame):
 
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__()
-        self.figure, self.remark = Line("–", "figure"), Line("", "small", "muted")
+        self.figure, self.remark = Line("–", "figure"), Label("", "small", "muted", wrap=True)
         self.setToolTip(tooltip(tip))
         self.setLayout(
-            column(Line(title, tone="muted"), self.figure, self.remark, gap=1, margin=10)
+            column(Line(title, tone="muted"), self.figure, self.remark, None, gap=1, margin=10)
         )
 
     def set(self, figure: str, remark: str = "", tone: str = "") -> None:

@@ -61,7 +61,9 @@ class Page(QWidget):
         self.empty.setParent(self)
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._content)
-        heading = row(Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP)
+        self.heading = heading = row(
+            Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP
+        )
         heading.addStrut(32)
         layout = column(heading, self.banner, (self._stack, 1), gap=10)
         layout.setContentsMargins(16, 12, 16, 12)

@@ -154,7 +154,8 @@ class Plot(QWidget):
             "", self.ask_to_save, icon="tray-arrow-down", look="flat", tip="Save as PNG or SVG"
         )
         top = row((self.heading, 1), self.tools, self.save_button)
-        self.setLayout(column(top, self.legend, (self.canvas, 1), gap=4))
+        self.body = column(top, self.legend, (self.canvas, 1), gap=4)
+        self.setLayout(self.body)
         self.canvas.setAccessibleName(title)
         self.canvas.setMinimumSize(160, 90)
         self.item.hideButtons()

@@ -1,6 +1,6 @@
 """For each attacked row, the record that came closest to fooling the model, and its status."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.results import Outcome, ProofStatus
 from domcon_app.common.progress import Progress
 from domcon_app.study.audit import Audit
-from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import changed
 from domcon_app.theory.solve.result import Projection, Status
 from domcon_app.views.examples.row_status import SUCCESSES, RowStatus
@@ -21,6 +20,9 @@ BLIND = "rule-blind"
 """In place of an attack's name, for all those that ignore the rules."""
 UNRULED = "search without rules"
 """Names the records that the sweep found with the rules switched off."""
+
+Breaks = Callable[[np.ndarray], np.ndarray]
+"""For one record of each attacked row, whether it breaks one of some rules that bind that row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +49,16 @@ class Attempts:
     def succeeded(self) -> np.ndarray:
         return np.isin(self.status, SUCCESSES)
 
-    def blocked(self, grid: Grid) -> np.ndarray:
-        """[row]: the record fools the model, and breaks one of these rules."""
-        return self.fools & ~grid.valid(self.records)
+    def blocked(self, asked: Breaks) -> np.ndarray:
+        """[row]: the record fools the model, and breaks one of the rules asked about."""
+        return self.fools & asked(self.records)
 
 
 def blind_attacks(audit: Audit) -> list[str]:
     return [name for name in audit.results if not ATTACKS[name].knows_rules]
 
 
-def of_any(audit: Audit, asked: Grid, progress: Progress) -> Attempts:
+def of_any(audit: Audit, asked: Breaks, progress: Progress) -> Attempts:
     """The audit's best record; for a row that held, the attempt that came closest."""
     arena, (broken, best) = audit.arena, audit.best
     attempts = _of_each(audit, list(audit.results), asked, progress)
@@ -65,7 +67,9 @@ def of_any(audit: Audit, asked: Grid, progress: Progress) -> Attempts:
     tried = _closest(attempts)
     if audit.proof is None:
         status = np.select(
-            [audit.rejected, tried.fools], [RowStatus.REJECTED, RowStatus.INVALID], RowStatus.HELD
+            [~arena.valid(arena.rows), tried.fools],
+            [RowStatus.REJECTED, RowStatus.INVALID],
+            RowStatus.HELD,
         )
     else:
         status = np.where(
@@ -80,7 +84,7 @@ def of_any(audit: Audit, asked: Grid, progress: Progress) -> Attempts:
     return _with_blocked(tried, attempts, asked)
 
 
-def of_some(audit: Audit, attacks: Sequence[str], asked: Grid, progress: Progress) -> Attempts:
+def of_some(audit: Audit, attacks: Sequence[str], asked: Breaks, progress: Progress) -> Attempts:
     """Of these attacks, at any iteration, the attempt that came closest."""
     attempts = _of_each(audit, attacks, asked, progress)
     return _with_blocked(_closest(attempts), attempts, asked)
@@ -95,17 +99,19 @@ def judged(
 ) -> Attempts:
     model = arena.model
     if projection is None:
-        repair = np.where(arena.grid.valid(records), Status.VALID, UNTRIED)
+        repair = np.where(arena.valid(records), Status.VALID, UNTRIED)
         projection = Projection(records, repair, np.zeros(records.shape, dtype=bool))
-    right, repair = model.predict(arena.rows) == arena.labels, projection.status
+    right, repair = arena.standing, projection.status
     fools = right & arena.fooled(model.predict(records))
     still = (repair == Status.PROJECTED) & arena.fooled(model.predict(projection.records))
+    broken = fools & (repair == Status.VALID) & arena.reach.contains(records)
     cases = {
         RowStatus.WRONG: ~right,
-        RowStatus.BROKEN: fools & (repair == Status.VALID) & arena.reach.contains(records),
+        RowStatus.BROKEN_REJECTED: (broken | still) & ~arena.grid.valid(projection.records),
+        RowStatus.BROKEN: broken,
         RowStatus.BEYOND: fools & (repair == Status.VALID),
         RowStatus.REPAIRED: still,
-        RowStatus.REJECTED: ~arena.grid.valid(arena.rows),
+        RowStatus.REJECTED: ~arena.valid(arena.rows),
         RowStatus.IMPOSSIBLE: repair == Status.IMPOSSIBLE,
         RowStatus.GAVE_UP: repair == Status.GAVE_UP,
         RowStatus.INVALID: fools,
@@ -116,7 +122,7 @@ def judged(
 
 
 def _of_each(
-    audit: Audit, attacks: Sequence[str], asked: Grid, progress: Progress
+    audit: Audit, attacks: Sequence[str], asked: Breaks, progress: Progress
 ) -> list[Attempts]:
     """Each attack's last record, unless an earlier one got further."""
     arena, attempts = audit.arena, []
@@ -127,7 +133,9 @@ def _of_each(
         for outcome in reversed(result.outcomes):
             progress(0.0, "")
             valid = (outcome.projection.status == Status.VALID) & ~blocked
-            further = (valid & (tried.status != RowStatus.BROKEN)) | ~(broken | tried.fools)
+            further = (valid & ~(tried.succeeded & (tried.repair == Status.VALID))) | ~(
+                broken | tried.fools
+            )
             earlier = further & audit.correct & arena.fooled(outcome.prediction)
             if earlier.any():
                 tried = of_outcome(audit, name, outcome).over(tried, earlier)
@@ -150,7 +158,7 @@ def _closest(attempts: Sequence[Attempts]) -> Attempts:
     return best
 
 
-def _with_blocked(tried: Attempts, attempts: Sequence[Attempts], asked: Grid) -> Attempts:
+def _with_blocked(tried: Attempts, attempts: Sequence[Attempts], asked: Breaks) -> Attempts:
     for other in reversed(attempts):
         tried = other.over(tried, other.blocked(asked))
     return tried

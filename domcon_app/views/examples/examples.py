@@ -9,6 +9,8 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.compare import Comparison, budget_title
 from domcon_app.adversary.imperceptibility import Yardstick
+from domcon_app.adversary.recipes import Recipe, applied, first_recipes
+from domcon_app.adversary.threat import Threat
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
@@ -18,11 +20,12 @@ from domcon_app.study.audit import Audit
 from domcon_app.study.opening import with_model_kind
 from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.grid import Grid
+from domcon_app.theory.reach import Reach, changed
 from domcon_app.views.compare.trials import pick_of
 from domcon_app.views.examples.attempts import (
     BLIND,
     Attempts,
+    Breaks,
     blind_attacks,
     judged,
     of_any,
@@ -46,6 +49,11 @@ class Examples:
     """[row]: the record fools the model, and breaks one of the rules that were asked about."""
     yardstick: Yardstick
     by_dpll: bool
+    threat: Threat
+    recipes: tuple[Recipe, ...] = ()
+    recipe: int | None = None
+    """The position of the recipe whose records these are."""
+    of_one_attack: bool = True
     answers: np.ndarray = field(init=False)
     """[row]: the model's class for the record that the status speaks of."""
     figures: dict[str, np.ndarray] = field(init=False)
@@ -63,13 +71,45 @@ class Examples:
     def keys(self) -> np.ndarray:
         return row_keys(self.attacked)
 
+    @cached_property
+    def class_titles(self) -> tuple[str, ...]:
+        return tuple(map(self.threat.title, self.attacked.schema.classes))
+
+    @cached_property
+    def recipe_numbers(self) -> np.ndarray:
+        """[row]: the position of the recipe that it is listed under, or -1."""
+        first = first_recipes(self.recipes, len(self.attacked))
+        return first if self.recipe is None else np.where(self.tried.succeeded, self.recipe, first)
+
+    @cached_property
+    def followed(self) -> np.ndarray:
+        """[row, feature]: the record's cell has changed, as a formula works it out."""
+        return followed(self.arena.reach, self.tried.records)
+
+    @cached_property
+    def drawn(self) -> np.ndarray:
+        """[row]: it has an arrow on the map. Records that do not count are drawn on request."""
+        return self.tried.succeeded | self.blocked | (self.tried.fools & self.of_one_attack)
+
+    @cached_property
+    def sent(self) -> np.ndarray:
+        """The records that the arrows end at."""
+        counts = self.tried.succeeded & ~self.blocked
+        return np.where(counts[:, None], self.tried.repaired, self.tried.records)
+
     def position(self, key: int | None) -> int | None:
         return next(iter(np.flatnonzero(self.keys == key).tolist()), None)
 
     def broken_rules(self, position: int) -> tuple[str, ...]:
-        grid = self.arena.grid
-        (broken,) = grid.broken(self.tried.records[[position]])
+        grid, here = self.arena.grid, np.array([position])
+        (broken,) = self.arena.take(here).broken(self.tried.records[here])
         return tuple(grid.rules[number].id for number in np.flatnonzero(broken))
+
+
+def followed(reach: Reach, records: np.ndarray) -> np.ndarray:
+    """[row, feature]. An attack that is blind to the formulas sets derived cells by itself."""
+    worked_out = reach.following(records) & ~changed(reach.follow(records), records)
+    return worked_out & changed(reach.origin, records)
 
 
 def stage_for(selection: Selection, latest: Callable[[Stage], Workspace | None]) -> Stage:
@@ -102,15 +142,22 @@ def examples_for(
     if stage_for(selection, lambda stage: work if work.get(stage) else None) == stages.COMPARISON:
         return _of_trial(work, selection, rules, progress)
     audit: Audit = work.result(stages.AUDIT)
-    attack, grid = audit_attack(audit, selection), _grid_of(audit.arena, rules)
+    attack, asked = audit_attack(audit, selection), _breaks(audit.arena, rules)
     title = attack_options(audit)[attack]
-    if attack is None:
-        tried, count = of_any(audit, grid, progress), audit.best[0].sum()
+    recipes = audit.recipes
+    recipe = next((at for at, one in enumerate(recipes) if one.text == selection.recipe), None)
+    if recipe is not None:
+        tried = judged(
+            audit.arena, f"recipe {recipe + 1}", applied(audit.arena, recipes[recipe].changes)
+        )
+        headline = f"Recipe {recipe + 1}: {recipes[recipe].text}"
+    elif attack is None:
+        tried, count = of_any(audit, asked, progress), audit.best[0].sum()
         headline = f"{title} · {count:,} of {counted(len(audit.attacked), 'row')} broken"
         headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
     elif selection.iteration is None:
         tried = of_some(
-            audit, blind_attacks(audit) if attack == BLIND else [attack], grid, progress
+            audit, blind_attacks(audit) if attack == BLIND else [attack], asked, progress
         )
         headline = _headline(title, tried)
     else:
@@ -119,8 +166,20 @@ def examples_for(
         headline = _headline(f"{title} at iteration {outcome.iteration}", tried)
     progress(0.5, "")
     by_dpll = work.study.attack.projector == "dpll"
-    blocked = tried.blocked(grid)
-    return Examples(headline, audit.arena, audit.attacked, tried, blocked, audit.yardstick, by_dpll)
+    blocked = tried.blocked(asked)
+    return Examples(
+        headline,
+        audit.arena,
+        audit.attacked,
+        tried,
+        blocked,
+        audit.yardstick,
+        by_dpll,
+        audit.threat,
+        recipes,
+        recipe,
+        attack is not None and recipe is None,
+    )
 
 
 def _of_trial(
@@ -141,8 +200,10 @@ def _of_trial(
     title += f", sent to {model_title(judge)}" * (judge != trial.model)
     title += f" · {budget_title(trial.budget)}"
     tried = judged(arena, trial.attack, trial.records)
-    blocked, yardstick = tried.blocked(_grid_of(arena, rules)), Yardstick(train, arena.theory)
-    return Examples(_headline(title, tried), arena, attacked, tried, blocked, yardstick, False)
+    blocked, yardstick = tried.blocked(_breaks(arena, rules)), Yardstick(train, arena.theory)
+    return Examples(
+        _headline(title, tried), arena, attacked, tried, blocked, yardstick, False, study.threat
+    )
 
 
 def _headline(title: str, tried: Attempts) -> str:
@@ -151,6 +212,8 @@ def _headline(title: str, tried: Attempts) -> str:
     return f"{text} · {others:,} more fooled by a record that does not count" if others else text
 
 
-def _grid_of(arena: Arena, rules: tuple[str, ...]) -> Grid:
-    wanted = set(rules)
-    return Grid([rule for rule in arena.grid.rules if rule.id in wanted], arena.schema)
+def _breaks(arena: Arena, rules: tuple[str, ...]) -> Breaks:
+    asked = np.isin([rule.id for rule in arena.grid.rules], rules)
+    if not asked.any():
+        return lambda records: np.zeros(len(records), dtype=bool)
+    return lambda records: arena.broken(records)[:, asked].any(axis=1)

@@ -8,20 +8,19 @@ import numpy as np
 
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import counted, listed, percent
+from domcon_app.common.wording import MISSING, counted, listed, percent
 from domcon_app.data.schema import Feature, Schema, number_in, number_text
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.result import Status
 from domcon_app.views.columns import Tone, ViewColumn
-from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.examples import Examples, followed
 from domcon_app.views.examples.listing import MOST_NAMES, row_figure_text
 from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.titles import attack_title
 
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
 MARKS: dict[str, Tone] = {ADVERSARIAL: "bad", REPAIRED: "good", EDITED: "warning"}
-MISSING = "(missing)"
 LEADING_CLASSES = 3
 
 
@@ -39,12 +38,15 @@ class Side:
     within: bool
     fools: bool
     figures: dict[str, float]
+    answer: int
+    """The model's class, which under a threshold need not have the highest score."""
+    followed: np.ndarray
+    """[feature]: it has changed, as a formula works it out."""
 
     def leading(self, label: int) -> list[int]:
-        """The true class, always in the same place, and then the likeliest others."""
+        """The true class, always in the same place, the answer, and the likeliest others."""
         ranked = np.argsort(-self.scores, kind="stable").tolist()
-        others = [one for one in ranked if one != label][: LEADING_CLASSES - 1]
-        return [label, *others]
+        return list(dict.fromkeys([label, self.answer, *ranked]))[:LEADING_CLASSES]
 
     @property
     def checks(self) -> tuple[tuple[str, bool], ...]:
@@ -77,6 +79,10 @@ class Inspection:
     def label(self) -> int:
         return int(self.examples.arena.labels[self.position])
 
+    @cached_property
+    def reach(self) -> Reach:
+        return self.examples.arena.reach.take(np.array([self.position]))
+
     @property
     def edited(self) -> bool:
         return self.sides[-1].title == EDITED
@@ -84,7 +90,7 @@ class Inspection:
     @property
     def title(self) -> str:
         examples, at = self.examples, self.position
-        parts = f"Row {examples.attacked.source_rows[at]}", self.schema.classes[self.label]
+        parts = f"Row {examples.attacked.source_rows[at]}", examples.class_titles[self.label]
         return " · ".join(filter(None, (*parts, attack_title(examples.tried.attack[at]))))
 
     @property
@@ -102,9 +108,15 @@ class Inspection:
         return "Your edit is valid, keeps the threat, and fools the model.", "bad"
 
     def with_value(self, feature: int, value: float) -> "Inspection":
-        """With the last version edited. An edit that changes nothing is none."""
+        """With the last version edited. Derived features follow, but for one that is set by hand.
+        An edit that changes nothing is none."""
         record, plain = self.sides[-1].record.copy(), self.reset()
         record[feature] = value
+        if (
+            changed(self.sides[-1].record, record).any()
+            and not self.reach.following(record[None])[0, feature]
+        ):
+            (record,) = self.reach.follow(record[None])
         if not changed(plain.sides[-1].record, record).any():
             return plain
         return replace(self, sides=(*plain.sides, self._side(EDITED, record)))
@@ -114,9 +126,12 @@ class Inspection:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The features, changed ones first. An edit moves none, so it stays under the hand."""
+        """The features: those changed, those that followed, the rest. An edit moves none."""
         records = np.array([side.record for side in self.reset().sides])
-        return np.argsort(~changed(records[:1], records).any(axis=0), kind="stable")
+        own = changed(records[:1], records) & ~np.array(
+            [one.followed for one in self.reset().sides]
+        )
+        return np.lexsort((~changed(records[:1], records).any(axis=0), ~own.any(axis=0)))
 
     def matching(self, text: str) -> np.ndarray:
         """Of `order`, the features whose names hold this text."""
@@ -125,7 +140,14 @@ class Inspection:
 
     def allowed(self, position: int) -> str:
         """What the threat lets one feature be."""
-        reach, at = self.examples.arena.reach, self.position
+        reach, name = self.reach, self.schema.names[position]
+        if reach.derived and reach.follows[0, position]:
+            return f"follows from {listed(reach.derived.sources(name))}"
+        blank = reach.blankable is not None and reach.blankable[0, position]
+        return self._range(position) + ", and may be left blank" * bool(blank)
+
+    def _range(self, position: int) -> str:
+        reach, at = self.reach, 0
         if not reach.movable[at, position]:
             return "cannot change"
         feature = self.schema.features[position]
@@ -150,14 +172,28 @@ class Inspection:
         def column(before: Side, side: Side) -> ViewColumn:
             moved = changed(before.record, side.record)
             same = ~changed(self.sides[0].record, side.record) & ~moved & (side is not before)
+
+            def mark(at: int) -> Tone | None:
+                return MARKS[side.title] if moved[at] and not side.followed[at] else None
+
+            def icon(at: int) -> str | None:
+                return (
+                    ("function-variant" if side.followed[at] else "arrow-right")
+                    if moved[at]
+                    else None
+                )
+
             return ViewColumn(
                 side.title,
                 side.record,
                 lambda at: cell_text(features[at], side.record[at]),
-                tone=lambda at: MARKS[side.title] if moved[at] else "muted" if same[at] else None,
-                mark=lambda at: MARKS[side.title] if moved[at] else None,
-                icon=lambda at: "arrow-right" if moved[at] else None,
-                cell_tip=lambda at: cell_text(features[at], side.record[at]),
+                tone=lambda at: "muted" if same[at] else mark(at),
+                mark=mark,
+                icon=icon,
+                cell_tip=lambda at: (
+                    cell_text(features[at], side.record[at])
+                    + f": it {self.allowed(at)}" * bool(side.followed[at])
+                ),
                 left=True,
                 stretch=True,
             )
@@ -183,7 +219,7 @@ class Inspection:
 
         names = ViewColumn(
             "Class",
-            self.schema.classes,
+            self.examples.class_titles,
             icon=lambda at: "check" if at == self.label else None,
             stretch=True,
         )
@@ -194,26 +230,31 @@ class Inspection:
         arena = examples.arena.take(here)
         within = title == ORIGINAL or bool(arena.reach.contains(records)[0])
         figures = examples.yardstick.measure(examples.attacked.take(here), records)
-        scores = arena.model.probabilities(records)
+        scores, answers = arena.model.probabilities(records), arena.model.predict(records)
+        broken = arena.grid.broken(records) if title == ORIGINAL else arena.broken(records)
         return Side(
             title,
             record,
             scores[0],
-            tuple(arena.grid.rules[at] for at in np.flatnonzero(arena.grid.broken(records)[0])),
+            tuple(arena.grid.rules[at] for at in np.flatnonzero(broken[0])),
             () if within else _out_of_reach(arena.reach, record),
             within,
-            bool(arena.fooled(arena.model.predict(records))[0]),
+            bool(arena.fooled(answers)[0]),
             {figure.name: float(figures[figure.name][0]) for figure in FIGURES},
+            int(answers[0]),
+            followed(arena.reach, records)[0],
         )
 
 
 def _out_of_reach(reach: Reach, record: np.ndarray) -> tuple[int, ...]:
     """The features whose change would leave one row's reach even by itself."""
-    moved = np.flatnonzero(changed(reach.origin[0], record))
+    moved = np.flatnonzero(changed(reach.origin[0], record) & ~followed(reach, record[None])[0])
     each = reach.take(np.zeros(len(moved), dtype=int))
     probes = each.origin.copy()
     probes[np.arange(len(moved)), moved] = record[moved]
-    return tuple(moved[~each.contains(probes)].tolist())
+    set_by_hand = each.following(probes)[np.arange(len(moved)), moved]
+    alone = replace(each, derived=None, ties=None, max_cost=None)
+    return tuple(moved[set_by_hand | ~alone.contains(probes)].tolist())
 
 
 def cell_text(feature: Feature, cell: float) -> str:

@@ -1,5 +1,6 @@
 """The list of examples: what narrows it, its columns, and its successes as a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from domcon_app.adversary.imperceptibility import FIGURES, Figure
 from domcon_app.common.wording import clipped, counted, listed
-from domcon_app.data.frames import to_frame
+from domcon_app.data.frames import to_export
 from domcon_app.formats.columns import with_columns
 from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.reach import changed
@@ -63,17 +64,6 @@ def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) 
     return Narrowing(np.ones(len(attacked), dtype=bool))
 
 
-def of_class(examples: Examples, name: str | None) -> np.ndarray:
-    classes, labels = examples.attacked.schema.classes, examples.arena.labels
-    return labels == classes.index(name) if name in classes else np.ones(len(labels), dtype=bool)
-
-
-def class_options(examples: Examples) -> dict[str | None, str]:
-    classes = examples.attacked.schema.classes
-    present = [classes[label] for label in np.unique(examples.arena.labels)]
-    return {None: "Every class", **{name: clipped(name, 40) for name in present}}
-
-
 def status_counts(examples: Examples, among: np.ndarray) -> dict[RowStatus, int]:
     counts = np.bincount(examples.tried.status[among], minlength=len(RowStatus))
     return {status: int(counts[status]) for status in RowStatus if counts[status]}
@@ -107,10 +97,11 @@ def row_figure_text(figure: Figure, value: float) -> str:
 
 def example_columns(examples: Examples) -> list[ViewColumn]:
     attacked, tried, labels = examples.attacked, examples.tried, examples.arena.labels
-    classes, answers = attacked.schema.classes, examples.answers
+    classes, answers = examples.class_titles, examples.answers
     names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
     untouched = examples.figures["sparsity"] == 0
-    features, moved = np.array(attacked.schema.names), changed(attacked.rows, tried.records)
+    features, recipes = np.array(attacked.schema.names), examples.recipe_numbers
+    moved = changed(attacked.rows, tried.records) & ~examples.followed
 
     def figure_column(figure: Figure) -> ViewColumn:
         values = np.where(untouched, np.nan, examples.figures[figure.name])
@@ -131,7 +122,8 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
             icon=lambda row: STATUS_WORDS[tried.status[row]].icon,
             cell_tip=lambda row: STATUS_WORDS[tried.status[row]].explanation,
             left=True,
-            width=170,
+            width=124,
+            wrap=True,
         ),
         ViewColumn("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
         ViewColumn(
@@ -144,15 +136,19 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
         ),
         ViewColumn(
             "What changed",
-            examples.figures["sparsity"],
-            lambda row: ", ".join(features[moved[row]][:MOST_NAMES]),
-            "The features that the attack changed",
+            moved.sum(axis=1),
+            lambda row: listed(features[moved[row]].tolist(), 3),
+            "The features that the attack changed, without those that followed",
             cell_tip=lambda row: listed(features[moved[row]].tolist(), MOST_NAMES),
             left=True,
-            width=165,
+            width=150,
+            wrap=True,
         ),
         *map(figure_column, FIGURES),
     ]
+    if examples.recipes:
+        numbers = np.where(recipes < 0, np.nan, recipes + 1)
+        columns.insert(2, ViewColumn("Recipe", numbers, tip="The first recipe that works on it"))
     if len(names) > 1:
         made_by = ViewColumn(
             "Attack", makers, lambda row: attack_title(tried.attack[row]), "Attack", left=True
@@ -163,11 +159,12 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
 
 def successes(examples: Examples, keys: np.ndarray) -> np.ndarray:
     """Of the rows with these keys, the positions of those that a valid record broke."""
-    return np.flatnonzero(examples.tried.succeeded & np.isin(examples.keys, keys))
+    valid = examples.tried.succeeded & (examples.tried.status != RowStatus.BROKEN_REJECTED)
+    return np.flatnonzero(valid & np.isin(examples.keys, keys))
 
 
-def success_table(examples: Examples, positions: np.ndarray) -> pd.DataFrame:
-    """Their valid records, in the data's own columns and units."""
+def success_table(examples: Examples, positions: np.ndarray, keep: Sequence[str]) -> pd.DataFrame:
+    """Their valid records in the data's own units. Set-aside columns stay out, but for `keep`."""
     rows, tried = examples.attacked.take(positions), examples.tried
-    frame = to_frame(rows, tried.repaired[positions])
+    frame = to_export(rows, tried.repaired[positions], keep)
     return with_columns(frame, source_row=rows.source_rows, attack=tried.attack[positions])

@@ -32,8 +32,8 @@ def explained(shown: Inspection, progress: Progress) -> Explanation:
     if tried.repair[at] not in (Status.PROJECTED, Status.IMPOSSIBLE):
         return Explanation()
     freed = tried.freed[at] if shown.examples.by_dpll else None
-    reach = arena.reach.take(np.array([at]))
-    return explain(arena.grid, tried.records[at], tried.repaired[at], reach, freed, progress)
+    own = arena.take(np.array([at])).binding
+    return explain(own.grid, tried.records[at], tried.repaired[at], own.reach, freed, progress)
 
 
 def reasons_for(shown: Inspection, explanation: Explanation) -> list[Reason]:
@@ -48,23 +48,29 @@ def reasons_for(shown: Inspection, explanation: Explanation) -> list[Reason]:
 def _effects(shown: Inspection) -> Iterator[Reason]:
     """What each change of the last version adds, found by taking it back. The weightiest first."""
     first, last, label = shown.sides[0], shown.sides[-1], shown.label
-    moved = np.flatnonzero(changed(first.record, last.record))
+    moved = np.flatnonzero(changed(first.record, last.record) & ~last.followed)
     if not moved.size:
         return
     probes = np.tile(last.record, (len(moved), 1))
     probes[np.arange(len(moved)), moved] = first.record[moved]
+    if last.followed.any():
+        probes = shown.reach.take(np.zeros(len(moved), dtype=int)).follow(probes)
     without = shown.examples.arena.model.probabilities(probes)[:, label]
     lines = [
-        f"The model’s score for the true class, {shown.schema.classes[label]}, goes from"
+        f"The model’s score for the true class, {shown.examples.class_titles[label]}, goes from"
         f" {percent(first.scores[label])} to {percent(last.scores[label])}."
     ]
     for place in np.argsort(-without, kind="stable"):
         at = moved[place]
         move = _move(shown.schema.features[at], first.record[at], last.record[at])
         effect = f"Without this change the score is {percent(without[place])}."
-        lines.append(f"{move}. {effect if len(moved) > 1 else 'Nothing else changes.'}")
+        lines.append(f"{move}. {effect if len(moved) > 1 else 'It is the only change made.'}")
     fooled = last.fools and not first.fools
     yield Reason("Why it fools the model" if fooled else "What the changes do", lines)
+    if last.followed.any():
+        features, followed = shown.schema.features, np.flatnonzero(last.followed)
+        lines = [_move(features[at], first.record[at], last.record[at]) for at in followed]
+        yield Reason("What followed, by the formulas", lines, "muted")
 
 
 def _move(feature: Feature, before: float, after: float) -> str:
@@ -78,8 +84,21 @@ def _faults(shown: Inspection, side: Side) -> Iterator[Reason]:
         yield Reason(heading, [sentence(rule, shown.schema) for rule in side.broken], "bad")
     if not side.within:
         lines = [_beyond(shown, side, at) for at in side.beyond]
-        many = ["It changes more features or categories than the threat allows."]
-        yield Reason(f"{who} goes beyond the threat", lines or many, "warning")
+        yield Reason(f"{who} goes beyond the threat", lines or [_excess(shown, side)], "warning")
+
+
+def _excess(shown: Inspection, side: Side) -> str:
+    """Why a record whose single changes are all allowed is out of reach."""
+    reach, records = shown.reach, side.record[None]
+    if reach.derived and not reach.derived.kept(reach.origin, records)[0]:
+        return "Its derived features are not what their formulas give."
+    if reach.ties is not None and (reach.ties.excess(reach.origin, records) > 0).any():
+        return f"Its changes must keep {listed(shown.examples.threat.ties)}."
+    if reach.max_cost is not None and (cost := reach.cost(records)[0]) > reach.max_cost:
+        return f"It costs {cost:,.4g}, which is more than the threat allows."
+    if ((records < reach.floor) | (records > reach.ceiling)).any():
+        return "It moves a derived feature further than the threat allows."
+    return "It changes more features or categories than the threat allows."
 
 
 def _beyond(shown: Inspection, side: Side, position: int) -> str:

@@ -11,16 +11,17 @@ class RowStatus(IntEnum):
 
     BROKEN = 0
     REPAIRED = 1
-    BEYOND = 2
-    INVALID = 3
-    IMPOSSIBLE = 4
-    GAVE_UP = 5
-    ROUNDED = 6
-    UNDECIDED = 7
-    HELD = 8
-    PROVEN = 9
-    REJECTED = 10
-    WRONG = 11
+    BROKEN_REJECTED = 2
+    BEYOND = 3
+    INVALID = 4
+    IMPOSSIBLE = 5
+    GAVE_UP = 6
+    ROUNDED = 7
+    UNDECIDED = 8
+    HELD = 9
+    PROVEN = 10
+    REJECTED = 11
+    WRONG = 12
 
 
 class StatusWords(NamedTuple):
@@ -32,7 +33,7 @@ class StatusWords(NamedTuple):
     """Tells apart the statuses of one tone where there is only colour to go by."""
 
 
-SUCCESSES = (RowStatus.BROKEN, RowStatus.REPAIRED)
+SUCCESSES = (RowStatus.BROKEN, RowStatus.REPAIRED, RowStatus.BROKEN_REJECTED)
 
 STATUS_WORDS = {
     RowStatus.BROKEN: StatusWords(
@@ -44,6 +45,14 @@ STATUS_WORDS = {
         "wrench",
         "bad",
         0.65,
+    ),
+    RowStatus.BROKEN_REJECTED: StatusWords(
+        "Broken, real row invalid",
+        "The real row breaks a rule, which therefore does not bind its attacker. The record keeps"
+        " all the others, and fools the model. It is not exported.",
+        "alert-circle-outline",
+        "bad",
+        0.4,
     ),
     RowStatus.BEYOND: StatusWords(
         "Beyond the threat",
@@ -100,7 +109,7 @@ STATUS_WORDS = {
     ),
     RowStatus.WRONG: StatusWords(
         "Wrong to begin with",
-        "The model gets the real row wrong, so it needs no attack.",
+        "The model gives the real row an answer that the attacker wants, so it needs no attack.",
         "minus-circle-outline",
         "muted",
         0.45,

@@ -56,13 +56,19 @@ def click_example(page, position):
     click_row(page.table, page.examples.keys[position])
 
 
+def listing(show, work):
+    page = show(ExamplesPage, work)
+    press(page, "List")
+    return page
+
+
 def reasons(page):
     return {reason.heading: reason.lines for reason in page.inspector.reasons}
 
 
 @pytest.fixture
 def page(show, audited):
-    return show(ExamplesPage, audited)
+    return listing(show, audited)
 
 
 @pytest.fixture
@@ -86,7 +92,7 @@ def test_the_default_view_agrees_with_the_headline(page, audited):
     assert f"robust accuracy {audit.robust.mean():.1%}" in page.subtitle.text()
     assert np.array_equal(page.examples.tried.status == RowStatus.WRONG, ~audit.correct)
     choose_status(page, RowStatus.BROKEN)
-    assert shown(page) == keys_of(audit, audit.best[0])
+    assert shown(page) == keys_of(audit, audit.passes)
     assert set(cells(page.table, "Status")) == {"Broken"}
     broken, records = audit.best
     assert np.array_equal(page.examples.tried.records[broken], records[broken])
@@ -120,12 +126,12 @@ def test_an_attack_and_an_iteration_are_shared_with_the_session(page, audited):
 
 def test_the_class_and_the_strip_filter(page, audited):
     audit, name = audited.audit, audited.table.schema.classes[1]
-    pick(page.label, name)
+    pick(page.group, name)
     assert shown(page) == keys_of(audit, audit.arena.labels == 1)
-    pick(page.label, "Every class")
+    pick(page.group, "Every class")
     middle = dict(page.strip.areas())[RowStatus.BROKEN].center().toPoint()
     click(page.strip, middle)
-    assert shown(page) == keys_of(audit, audit.best[0])
+    assert shown(page) == keys_of(audit, audit.passes)
     click(page.strip, middle)
     assert len(shown(page)) == len(audit.attacked)
 
@@ -143,7 +149,7 @@ def test_selected_rows_and_a_feature_narrow_the_list(page, audited):
     settle()
     choose_status(page, RowStatus.BROKEN)
     moved = changed(audit.attacked.rows, audit.best[1])[:, feature]
-    assert shown(page) == keys_of(audit, moved)
+    assert shown(page) == keys_of(audit, moved & audit.passes)
 
 
 def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
@@ -176,7 +182,7 @@ def test_a_rung_shows_the_record_of_the_attack_that_fooled_each_row(show, audite
     # PGD has moved nothing, so that only CSP can account for a row.
     none, start = np.zeros_like(audited.audit.correct), audited.audit.results["pgd"].outcomes[:1]
     flags = dict.fromkeys(("broken", "fooled_raw", "fooled_decoded", "fooled_filtered"), none)
-    page = show(ExamplesPage, with_pgd(audited, outcomes=start, **flags))
+    page = listing(show, with_pgd(audited, outcomes=start, **flags))
     for rung in ("raw", "decoded", "filtered", "projected"):
         page.session.select(**rung_selection(audited.audit, rung, None))
         settle()
@@ -190,10 +196,10 @@ def test_a_rung_shows_the_record_of_the_attack_that_fooled_each_row(show, audite
 def test_a_row_that_only_an_unreal_record_fools_is_not_said_to_have_held(show, audited):
     right, start = audited.audit.correct, audited.audit.results["pgd"].outcomes[:1]
     flags = dict.fromkeys(("broken", "fooled_decoded"), np.zeros_like(right))
-    page = show(ExamplesPage, with_pgd(audited, outcomes=start, fooled_raw=right, **flags))
+    page = listing(show, with_pgd(audited, outcomes=start, fooled_raw=right, **flags))
     pick(page.sources.attack, "PGD")
     choose_status(page, RowStatus.ROUNDED)
-    assert shown(page) == keys_of(audited.audit, right & ~audited.audit.rejected)
+    assert shown(page) == keys_of(audited.audit, right)
 
 
 def test_a_link_from_robustness_lists_its_rows_and_no_others(page, audited):
@@ -204,7 +210,7 @@ def test_a_link_from_robustness_lists_its_rows_and_no_others(page, audited):
     page.session.select(**use_selection(audit, name))
     settle()
     assert shown(page) == keys_of(audit, changed(audit.attacked.rows, audit.best[1])[:, at])
-    assert all(name in text.split(", ") for text in cells(page.table, "What changed")[:3])
+    assert all(name in text for text in cells(page.table, "What changed")[:1])
 
 
 def test_a_repair_that_was_given_up_says_so(show, audited):
@@ -212,21 +218,22 @@ def test_a_repair_that_was_given_up_says_so(show, audited):
     invalid = last.projection.status != Status.VALID
     status = np.where(invalid, Status.GAVE_UP, Status.VALID)
     last = replace(last, projection=replace(last.projection, records=last.records, status=status))
-    page, audit = show(ExamplesPage, with_pgd(audited, outcomes=(last,))), audited.audit
+    page, audit = listing(show, with_pgd(audited, outcomes=(last,))), audited.audit
     page.session.select(attack="pgd", iteration=last.iteration)
     settle()
     choose_status(page, RowStatus.GAVE_UP)
-    assert shown(page) == keys_of(audit, invalid & audit.correct & ~audit.rejected)
+    assert shown(page) == keys_of(audit, invalid & audit.correct)
     assert "The repair was given up" in reasons(page) and not page.export.isEnabled()
     assert "Repaired" not in titles(page.inspector.cells)
 
 
-def test_a_real_row_that_breaks_a_rule_is_set_apart(show, learned):
+def test_the_papers_counting_sets_apart_a_real_row_that_breaks_a_rule(show, learned):
     schema = learned.table.schema
     rule = parse("protocol != udp", schema)
     work = small(learned.of(learned.study.with_rule(rule))).changed(rows=30, attacks=("fgsm",))
+    work = work.changed(threat=Threat(paper_counting=True))
     work.run(*stages.attacks(work).values())
-    page, audit = show(ExamplesPage, work), work.audit
+    page, audit = listing(show, work), work.audit
     choose_status(page, RowStatus.REJECTED)
     assert shown(page) == keys_of(audit, audit.rejected & audit.robust)
     assert sentence(rule, schema) in reasons(page)["The original record breaks 1 rule"]
@@ -287,16 +294,16 @@ def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
     assert set(broken) == {sentence(rule, schema) for rule in rules}
     assert [line.split(":")[0] for line in repair] == list(np.array(schema.names)[mended])
     assert all("to keep “" in line for line in repair)
-    press(page, "Imperceptibility")
+    press(page, "Figures")
     assert cells(page.inspector.figures, "Adversarial")[0] == str(changed(original, record).sum())
-    press(page, "Class scores")
+    press(page, "Scores")
     assert sorted(cells(page.inspector.scores, "Class")) == sorted(schema.classes)
 
 
 def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited):
     work = audited.changed(attacks=("pgd",), attack=AttackSettings(steps=3, projector="dpll"))
     work.run(*stages.attacks(work).values())
-    page = show(ExamplesPage, work)
+    page = listing(show, work)
     page.session.select(attack="pgd", iteration=3)
     settle()
     choose_status(page, RowStatus.IMPOSSIBLE)
@@ -317,7 +324,9 @@ def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
     edit = inspector.inspection.sides[-1]
     assert edit.title == "Your edit" and edit.record[schema.index("packets")] == 123456
     assert np.allclose(edit.scores, audited.model.probabilities(edit.record[None])[0])
-    assert "packets = packets_in + packets_out" in inspector.reasons[0].lines
+    assert any(
+        "packets_in" in line and "packets_out" in line for line in inspector.reasons[0].lines
+    )
     assert reasons(page)["Your edit goes beyond the threat"][0].startswith("packets ")
 
     type_into(inspector.editor.number, "many")
@@ -346,6 +355,7 @@ def test_the_keyboard_goes_from_the_list_to_an_edit(page):
     while not page.inspector.editor.number.isVisible():
         type_key(Qt.Key.Key_Down)
     type_key(Qt.Key.Key_Return)
+    type_key(Qt.Key.Key_7)
     type_key(Qt.Key.Key_7)
     assert page.inspector.inspection.edited
 

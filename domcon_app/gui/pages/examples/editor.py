@@ -6,13 +6,14 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.wording import MISSING
 from domcon_app.data.schema import Feature
 from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.layout import row
-from domcon_app.gui.kit.text import Line
-from domcon_app.views.examples.inspection import MISSING, typed_number
+from domcon_app.gui.kit.text import Label
+from domcon_app.views.examples.inspection import typed_number
 
-FIELD_WIDTH, NAME_WIDTH = 150, 110
+FIELD_WIDTH, NAME_WIDTH = 96, 110
 
 
 class CellEditor(QWidget):
@@ -24,10 +25,11 @@ class CellEditor(QWidget):
         self._feature: Feature | None = None
         self._allowed = ""
         self.number, self.category = QLineEdit(placeholderText=MISSING), Choice()
-        self.hint = Line(tone="muted")
+        self.hint = Label(look="small", tone="muted", wrap=True)
+        self.hint.setMinimumWidth(1)
         for field in (self.number, self.category):
             field.setFixedWidth(FIELD_WIDTH)
-        self.setLayout(row(Line("Try a value"), self.number, self.category, (self.hint, 1)))
+        self.setLayout(row(Label("Try a value"), self.number, self.category, (self.hint, 1)))
         self.number.textEdited.connect(self._typed)
         self.category.chosen.connect(self._picked)
 

@@ -13,11 +13,13 @@ from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.examples.editor import CellEditor
+from domcon_app.gui.pages.examples.shifts import ShiftsView
 from domcon_app.gui.pages.examples.sides import SideTile
 from domcon_app.theory.solve.explain import Explanation
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.inspection import MARKS, Inspection
 from domcon_app.views.examples.reasons import Reason, explained, reasons_for
+from domcon_app.views.examples.shifts import shifts_of
 
 
 def _reason_line(text: str) -> Label:
@@ -33,12 +35,13 @@ class Inspector(Card):
     located = Signal()
     """The user wants to see the example among the rules."""
 
-    def __init__(self, lane: Background) -> None:
+    def __init__(self, lane: Background, drawing: Background) -> None:
         super().__init__("Example", tip="Example")
         self.inspection: Inspection | None = None
         self.reasons: list[Reason] = []
         self._lane, self._explanation, self._feature = lane, Explanation(), 0
 
+        self._drawing, self.shifts = drawing, ShiftsView()
         self.verdict = NoticeBanner()
         self.tiles = [SideTile() for _ in range(1 + len(MARKS))]
         self.cells, self.editor = (
@@ -47,20 +50,23 @@ class Inspector(Card):
         )
         self.cells.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.search = SearchBox("Find a feature")
-        self.search.setFixedWidth(160)
-        self._reset = button("Reset", self._undo_edits, icon="restore", tip="Drop your edits")
-        self.view = Segments({0: "Reasons", 1: "Imperceptibility", 2: "Class scores"})
-        self.view.buttons[1].setToolTip(tooltip("Imperceptibility"))
+        self.search.setFixedWidth(136)
+        self._reset = button("", self._undo_edits, icon="restore", tip="Reset")
+        self.view = Segments({0: "Changes", 1: "Reasons", 2: "Figures", 3: "Scores"})
+        self.view.buttons[2].setToolTip(tooltip("Imperceptibility"))
         self.figures, self.scores = TableView("Imperceptibility"), TableView("Class scores")
         self._reasons = column(gap=3)
         reading = scrolled(self._reasons)
         reading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         reading.setAccessibleName("Reasons")
+        changes = scrolled(column(self.shifts))
+        changes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        changes.setAccessibleName("Changes")
         details = QStackedWidget()
-        for detail in (reading, self.figures, self.scores):
+        for detail in (changes, reading, self.figures, self.scores):
             details.addWidget(detail)
         self._locate = button(
-            "Show in Rules", self.located.emit, icon="vector-square", look="flat", tip="Reject box"
+            "", self.located.emit, icon="vector-square", look="flat", tip="Show in Rules"
         )
         add(self.tools, self.search, self._locate)
         upper = panel(column((self.cells, 1), row((self.editor, 1), self._reset)))
@@ -69,7 +75,7 @@ class Inspector(Card):
             column(
                 self.verdict,
                 row(*((tile, 1) for tile in self.tiles)),
-                (Split("inspector", (upper, 3), (lower, 2), vertical=True), 1),
+                (Split("inspection", (upper, 9), (lower, 11), vertical=True), 1),
             )
         )
         self._nothing = Label("No example to show.", tone="muted")
@@ -92,12 +98,17 @@ class Inspector(Card):
         self._nothing.setVisible(position is None)
         if examples is None or position is None:
             self._lane.cancel()
+            self._drawing.cancel()
             self.inspection = None
             self.heading.setText("Example")
         elif shown is None or (shown.examples, shown.position) != (examples, position):
             inspection, self._explanation = Inspection.of(examples, position), Explanation()
             self._start(inspection)
             self._lane.run(partial(explained, inspection), self._explained)
+
+    def redraw(self) -> None:
+        """In the colours of another theme."""
+        self.shifts.draw(self.shifts.shifts)
 
     def _start(self, inspection: Inspection) -> None:
         """With the editor on the first feature listed."""
@@ -116,7 +127,7 @@ class Inspector(Card):
         for number, tile in enumerate(self.tiles):
             tile.setVisible(number < len(sides))
             if number < len(sides):
-                tile.draw(sides[number], inspection.schema.classes, inspection.label)
+                tile.draw(sides[number], inspection.examples.class_titles, inspection.label)
         self.cells.fill(inspection.cell_columns(), rows=inspection.matching(self.search.text()))
         self.cells.select([self._feature])
         self.figures.fill(inspection.figure_columns())
@@ -124,6 +135,7 @@ class Inspector(Card):
         self.scores.fill(inspection.score_columns(), rows=likeliest)
         self._reset.setEnabled(inspection.edited)
         self._explained(self._explanation)
+        self._drawing.run(partial(shifts_of, inspection), self.shifts.draw)
 
     def _explained(self, explanation: Explanation) -> None:
         assert self.inspection is not None

@@ -1,27 +1,40 @@
-"""The Examples page."""
+"""The Examples page: the recipes, the attacked rows in four views, and an inspector for one."""
 
 from functools import partial
 
 import numpy as np
+from PySide6.QtGui import QResizeEvent
 
 from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.controls import Choice, Segments, button
+from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
+from domcon_app.gui.pages.examples.cards import RecipesPane
+from domcon_app.gui.pages.examples.cost import CostPlot
 from domcon_app.gui.pages.examples.inspector import Inspector
+from domcon_app.gui.pages.examples.map_view import MapView
 from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
 from domcon_app.gui.pages.examples.strip import StatusStrip
 from domcon_app.gui.session import Session
+from domcon_app.gui.theme import theme
 from domcon_app.report.outputs import TABLE_KINDS
+from domcon_app.study import stages
 from domcon_app.views.documents import data_stem
 from domcon_app.views.examples import listing as example_list
+from domcon_app.views.examples.costs import CostCurve
 from domcon_app.views.examples.examples import Examples, examples_for, stage_for
+from domcon_app.views.examples.groups import Grouping, group_columns, group_options
 from domcon_app.views.examples.row_status import RowStatus
+from domcon_app.views.replacing import require_output_table
 from domcon_app.views.selection import Rows, Selection
+
+VIEWS = {"map": "Map", "list": "List", "groups": "Groups", "cost": "Cost"}
+# In a page of more pixels than this, the list stands under the map too.
+TALL = 860
 
 
 class ExamplesPage(Page):
@@ -35,10 +48,17 @@ class ExamplesPage(Page):
         self._rules: tuple[str, ...] = ()
         self._seen = Selection()
         self._listed: np.ndarray | None = None
+        self._grouping, self._codes = Grouping(None, ()), np.arange(0)
+        self._position: int | None = None
+        self._picked = Rows()
+        """The rows that were last selected on this page, which lift no filter."""
 
-        self.sources = Sources(session)
-        self.status, self.label = Choice(tip="What became of the row"), Choice(tip="Class")
-        for name, choice in (("Status", self.status), ("Class", self.label)):
+        self.view, self.sources = Segments(VIEWS), Sources(session)
+        self.status = Choice(tip="What became of the row")
+        self.by = Choice(tip="Colour, filter and group by the class, or by a column set aside")
+        self.group = Choice(tip="Show only these rows")
+        filters = {"Status": self.status, "Group by": self.by, "Group": self.group}
+        for name, choice in filters.items():
             choice.setAccessibleName(name)
             choice.setMinimumWidth(NARROWEST)
         self.export = button(
@@ -49,36 +69,64 @@ class ExamplesPage(Page):
         )
         self.strip, self.table = StatusStrip(), TableView("Examples", single=True)
         self.narrowed = NoticeBanner("", "accent", button("Show all", self._widen, look="flat"))
-        self.inspector = Inspector(self.background())
-        filters = row((self.status, 1), (self.label, 1))
-        listing = Card("", self.sources, filters, self.strip, self.narrowed, (self.table, 1))
-        add(self.tools, self.sources.stage, self.export)
-        add(self.body, Split("examples", (listing, 1), (self.inspector, 1)))
+        self.narrowed.row.setContentsMargins(10, 0, 2, 0)
+        self.recipes, self.map, self.cost = RecipesPane(), MapView(self), CostPlot()
+        self.groups = TableView("Groups", single=True)
+        self.inspector = Inspector(self.background(), self.background())
+        self._views = {
+            "map": self.map,
+            "list": panel(column(self.sources, self.strip, (self.table, 1))),
+            "groups": self.groups,
+            "cost": self.cost,
+        }
+        middle = Card("", row(*((one, 1) for one in filters.values())))
+        add(middle.body, *((one, 3 if one is self.map else 2) for one in self._views.values()))
+        # Below the map, where it moves nothing from under the mouse.
+        add(middle.body, self.narrowed)
+        add(self.tools, self.sources.stage, self.view, self.export)
+        add(self.body, Split("evasions", (self.recipes, 19), (middle, 47), (self.inspector, 34)))
 
-        self.setFocusProxy(self.table)
-
+        self.view.chosen.connect(self._show_view)
         self.status.chosen.connect(self._list)
-        self.label.chosen.connect(self._list)
+        self.by.chosen.connect(self._regroup)
+        self.group.chosen.connect(self._list)
         self.strip.chosen.connect(self._choose_status)
         self.table.chosen.connect(self._choose)
         self.table.clicked.connect(self._choose)
         self.table.opened.connect(self._open)
+        self.groups.chosen.connect(self._choose_group)
+        self.map.chosen.connect(self._select_example)
+        self.map.pointed.connect(self._preview)
+        self.map.lassoed.connect(self._select_rows)
+        self.map.plot.opened.connect(self._open)
+        self.cost.chosen.connect(self._select_rows)
+        self.recipes.chosen.connect(self._choose_recipe)
+        self.recipes.remedies_asked.connect(self._ask_for_remedies)
         self.inspector.located.connect(self._locate)
         self._lane.failed.connect(self._say)
+        theme().changed.connect(self.inspector.redraw)
         session.changed.connect(self._follow)
         session.selected.connect(self._follow)
         session.replaced.connect(self._forget)
         self._follow()
+        self._show_view()
 
     def reselect(self, selection: Selection) -> None:
-        if selection.rows and selection.rows != self._seen.rows:
+        if selection.rows and selection.rows not in (self._seen.rows, self._picked):
             self._lift_filters()
         self._rules = example_list.rules_asked(self._seen, selection, self._rules)
         self._seen = selection
         work, result = self.work, self.work.result(self.needs)
         self.sources.show_stage(work, self.needs)
         trial = selection.model, selection.budget, selection.sent_to
-        asked = (result, selection.attack, selection.iteration, trial, self._rules)
+        asked = (
+            result,
+            selection.attack,
+            selection.iteration,
+            selection.recipe,
+            trial,
+            self._rules,
+        )
         if asked != self._asked:
             if result is not self._asked[0]:
                 self._say("Gathering the examples…")
@@ -86,6 +134,24 @@ class ExamplesPage(Page):
             self.export.setEnabled(False)
             self._lane.run(partial(examples_for, work, selection, self._rules), self._show)
         self._list()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_view()
+
+    def _show_view(self) -> None:
+        view = self.view.value
+        shown = (view, "list") if view == "map" and self.height() > TALL else (view,)
+        for name, widget in self._views.items():
+            widget.setVisible(name in shown)
+        self.setFocusProxy(
+            {"list": self.table, "cost": self.cost.canvas}.get(view, self._views[view])
+        )
+        self._draw_cost()
+
+    def _draw_cost(self) -> None:
+        if self.view.value == "cost":
+            audit = self.work.audit if self.needs == stages.AUDIT else None
+            self.cost.draw(audit and CostCurve.of(audit))
 
     def _follow(self) -> None:
         self.needs = stage_for(self.session.selection, self.session.latest)
@@ -95,35 +161,52 @@ class ExamplesPage(Page):
         self._asked = (None,)
         self._lift_filters()
         self._say("")
+        self.by.set_value(None)
+        self.map.forget()
         self.inspector.search.clear()
 
     def _lift_filters(self) -> None:
         self.status.set_value(None)
-        self.label.set_value(None)
+        self.group.set_value(None)
 
     def _say(self, text: str) -> None:
         """In place of any examples."""
         self.examples, self._current, self.table.empty_text = None, False, text
-        self.table.fill([])
+        for table in (self.table, self.groups):
+            table.fill([])
         self.strip.draw({}, None)
         self.narrowed.say("")
         self.subtitle.clear()
         self.export.setEnabled(False)
+        self.map.show_examples(None)
+        self.map.plot.say(text or " ")
+        self.recipes.draw(None, None, False)
         self.inspector.inspect(None, None)
 
     def _show(self, examples: Examples) -> None:
         self.examples, self._current = examples, True
         self._listed = None
         self.table.empty_text = "No row matches. Try another attack, status or class."
-        self.label.offer(example_list.class_options(examples))
-        self._list()
+        self.by.offer(group_options(examples))
+        self.map.show_examples(examples)
+        self._regroup()
+
+    def _regroup(self) -> None:
+        if (examples := self.examples) is not None:
+            before, self._grouping = self._grouping, Grouping.of(examples, self.by.value)
+            self._codes = self._grouping.codes(examples.attacked)
+            self.group.offer(self._grouping.options(self._codes))
+            if before != self._grouping:
+                self.group.set_value(None)
+            self.groups.fill(*group_columns(examples, self._grouping, self._codes))
+            self._list()
 
     def _list(self) -> None:
-        examples, selection = self.examples, self.session.selection
+        examples, selection, group = self.examples, self.session.selection, self.group.value
         if examples is None or not self._current:
             return
         narrowing = example_list.narrowing(examples, selection, self._rules)
-        among = narrowing.mask & example_list.of_class(examples, self.label.value)
+        among = narrowing.mask & ((self._codes == group) | (group is None))
         counts = example_list.status_counts(examples, among)
         self.status.offer(example_list.status_options(counts, self.status.value))
         self.strip.draw(counts, self.status.value)
@@ -134,11 +217,18 @@ class ExamplesPage(Page):
         if self._listed is None or not np.array_equal(positions, self._listed):
             self._listed = positions
             self.table.fill(example_list.example_columns(examples), examples.keys, positions)
-
         keys = self.table.shown_keys
         shown = [selection.example] if selection.example in keys else keys[:1].tolist()
         self.table.select(shown)
-        self.inspector.inspect(examples, examples.position(shown[0]) if shown else None)
+        self.groups.select([] if group is None else [group])
+        self._position = examples.position(shown[0]) if shown else None
+        self.inspector.inspect(examples, self._position)
+        self.map.focus_on(self._grouping, group, positions, self._position)
+        audit = self.work.audit if self.needs == stages.AUDIT else None
+        self.recipes.draw(audit, examples, self.session.jobs.busy)
+        self.recipes.follow(examples, self._grouping, self._codes, among)
+        self.recipes.mark(examples, self._position)
+        self._draw_cost()
         count = len(example_list.successes(examples, keys))
         self.export.setText(f"Export {counted(count, 'record')}…" if count else "Export…")
         self.export.setEnabled(count > 0 and not self.stale)
@@ -147,11 +237,46 @@ class ExamplesPage(Page):
         self.status.set_value(status)
         self._list()
 
+    def _choose_group(self, groups: np.ndarray) -> None:
+        self.group.set_value(int(groups[0]) if len(groups) else None)
+        self._list()
+
     def _choose(self) -> None:
         examples, keys = self.examples, self.table.selected_keys.tolist()
         if examples is not None and keys and (at := examples.position(keys[0])) is not None:
-            self.session.select(example=keys[0], rules=examples.broken_rules(at))
+            self._select_example(at)
+
+    def _select_example(self, at: int) -> None:
+        if (examples := self.examples) is not None:
+            self.session.select(example=int(examples.keys[at]), rules=examples.broken_rules(at))
             self._seen = self.session.selection
+
+    def _preview(self, position: int | None) -> None:
+        """The row under the pointer, and then the selected one again. Edits are not thrown away."""
+        examples, shown = self.examples, self.inspector.inspection
+        if examples is not None and self._current and not (shown and shown.edited):
+            position = self._position if position is None else position
+            self.inspector.inspect(examples, position)
+            self.recipes.mark(examples, position)
+
+    def _select_rows(self, rows: Rows) -> None:
+        self._picked, self._rules = rows, ()
+        self.session.select(rows=rows, rules=(), example=None, feature=None)
+
+    def _choose_recipe(self, number: int | None) -> None:
+        if self.examples is None or number is None:
+            self._widen()
+            return
+        recipe, self._rules = self.examples.recipes[number], ()
+        self._picked = Rows.of(
+            self.examples.attacked, recipe.works, f"that recipe {number + 1} evades"
+        )
+        self.session.select(**vars(Selection(rows=self._picked, recipe=recipe.text)))
+
+    def _ask_for_remedies(self) -> None:
+        if self.session.work.get(stages.REMEDIES) is None:
+            self.session.run(stages.AUDIT, stages.REMEDIES)
+        self.session.ask("remedies")
 
     def _open(self) -> None:
         self._choose()
@@ -163,13 +288,15 @@ class ExamplesPage(Page):
 
     def _widen(self) -> None:
         self._rules = ()
-        self.session.select(rows=Rows(), rules=(), feature=None)
+        self.session.select(rows=Rows(), rules=(), feature=None, recipe=None)
         self.invalidate()
 
     def _export(self) -> None:
         examples, name = self.examples, f"{data_stem(self.work)}_adversarial"
         assert examples is not None
         positions = example_list.successes(examples, self.table.shown_keys)
-        if path := dialogs.file_to_save(self, "Export the successful records", name, TABLE_KINDS):
-            table = partial(example_list.success_table, examples, positions)
+        title, keep = "Export the successful records", self.session.study.keep
+        check = self.session.unless_input(require_output_table)
+        if path := dialogs.file_to_save(self, title, name, TABLE_KINDS, check):
+            table = partial(example_list.success_table, examples, positions, keep)
             self.session.export(path, lambda progress: write_table(table(), path, progress))

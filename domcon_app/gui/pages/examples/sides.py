@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.wording import percent
 from domcon_app.gui.theme import colour, icon, tint
+from domcon_app.views.examples.groups import class_tone
 from domcon_app.views.examples.inspection import Side
 
 Align = Qt.AlignmentFlag
@@ -23,7 +24,7 @@ class SideTile(QWidget):
         self._shown = side, classes, label
         lines = 1 + len(side.leading(label)) + len(side.checks)
         self.setFixedHeight(lines * self._line + 2 * PADDING)
-        said = [classes[int(side.scores.argmax())], *(text for text, _ in side.checks)]
+        said = [classes[side.answer], *(text for text, _ in side.checks)]
         self.setAccessibleName(f"{side.title}: {', '.join(said)}")
         self.update()
 
@@ -51,11 +52,13 @@ class SideTile(QWidget):
                 bar = line.adjusted(0, 1, 0, -1)
                 bar.setWidth(max(2, round(side.scores[one] * line.width())))
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(colour("accent" if one == label else "bad", 0.25))
+                painter.setBrush(colour(class_tone(one), 0.35))
                 painter.drawRoundedRect(bar, 3, 3)
                 score = percent(side.scores[one])
                 room = painter.fontMetrics().horizontalAdvance(score) + 8
+                painter.setFont(bold if one == side.answer else self.font())
                 self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], "text")
+                painter.setFont(self.font())
                 painter.drawText(
                     line.adjusted(0, 0, -4, 0), Align.AlignRight | Align.AlignVCenter, score
                 )

@@ -1,0 +1,70 @@
+"""The cost curve."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+
+from domcon_app.gui.kit.plot import Plot, pen
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.theme import colour
+from domcon_app.views.examples.costs import CostCurve
+
+KEY_STEPS = 40
+
+
+class CostPlot(Plot):
+    chosen = Signal(object)
+    """The rows that are broken for the picked cost."""
+
+    def __init__(self) -> None:
+        super().__init__("Rows evaded, by what the attacker spends", "Cost")
+        self.curve: CostCurve | None = None
+        self._cost: float | None = None
+        self.about = Label(tone="muted", wrap=True)
+        self.body.addWidget(self.about)
+        self.percent("left")
+        self.grid()
+        self.describe = lambda x, y: self.curve.text(self._at(x)) if self.curve else ""
+        self.clicked.connect(lambda x, y: self._choose(self._at(x)))
+        self.stepped.connect(self._step)
+
+    def draw(self, curve: CostCurve | None) -> None:
+        if curve is None or self.curve is None or curve.audit is not self.curve.audit:
+            self._cost = None
+        self.curve = curve
+        self.about.setText(curve.about if curve else "")
+        if curve is None or len(steps := curve.steps) < 2:
+            self.clear("No attack broke a row." if curve else "Costs belong to an audit.")
+            return
+        self.clear()
+        scale, shares = curve.scale, curve.shares(steps)
+        end = 1.04 * scale.place(steps[-1])
+        xs, ys = np.append(np.repeat(scale.place(steps), 2)[1:], end), np.repeat(shares, 2)
+        self.band(xs, np.full(len(xs), shares[0]), ys, colour("bad", 0.14))
+        self.band([0, end], [0, 0], [shares[0]] * 2, colour("muted", 0.14))
+        self.add(pg.PlotCurveItem(xs, ys, pen=pen("bad", 2)))
+        if self._cost is not None:
+            self.add(pg.InfiniteLine(scale.place(self._cost), pen=pen("text", dashed=True)), False)
+            self.about.setText(f"{curve.text(self._cost)} {curve.about}")
+        self.legend.set(
+            [("Broken", colour("bad", 0.6)), ("Wrong with no attack", colour("muted", 0.3))]
+        )
+        self.box.setRange(xRange=(0, end), yRange=(0, min(1.02, 1.15 * shares[-1])), padding=0)
+        self.ticks("bottom", scale.round_ticks(0, end))
+        self.label("Cost of the attack" + ("" if scale.unit is None else " (log scale)"))
+
+    def _at(self, place: float) -> float:
+        return max(0.0, float(f"{self.curve.scale.value(place):.3g}")) if self.curve else 0.0
+
+    def _step(self, right: int, up: int) -> None:
+        if self.curve is not None:
+            scale = self.curve.scale
+            end = scale.place(self.curve.steps[-1])
+            place = scale.place(self._cost or 0.0) + (right + up) * end / KEY_STEPS
+            self._choose(self._at(min(place, 1.02 * end)))
+
+    def _choose(self, cost: float) -> None:
+        if (curve := self.curve) is not None:
+            self._cost = cost
+            self.draw(curve)
+            self.chosen.emit(curve.rows(cost))

@@ -1,0 +1,168 @@
+"""The map with its choice of axes. Scenes and shading are worked out in the background."""
+
+import numpy as np
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.layout import add, column
+from domcon_app.gui.kit.page import Page
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.pages.examples.map_plot import MapPlot
+from domcon_app.gui.theme import colour
+from domcon_app.views.examples import map_scene as maps
+from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.groups import Grouping, class_tone
+from domcon_app.views.selection import Rows
+
+HINT = "Click an arrow, drag round rows to select them, or scroll to zoom."
+# The pointer, or the view, must rest this long before more is worked out for it.
+REST_MILLISECONDS = 140
+
+
+class MapView(QWidget):
+    chosen = Signal(int)
+    """An attacked row, by its position."""
+    pointed = Signal(object)
+    """The row on whose arrow the pointer rests, or None."""
+    lassoed = Signal(object)
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._drawing, self._shading = page.background(), page.background()
+        self.plot, self.caption = MapPlot(), Label(HINT, "small", "muted", wrap=True)
+        self.across, self.up = Choice(tip="Across"), Choice(tip="Up")
+        self.across.setAccessibleName("Across")
+        self.up.setAccessibleName("Up")
+        self.log = button("Log", self._draw, look="flat", tip="Logarithmic scales for long tails")
+        self.log.setCheckable(True)
+        self.log.setChecked(True)
+        fit = button(
+            "", self.plot.fit, icon="fit-to-screen-outline", look="flat", tip="Show the whole map"
+        )
+        for choice in (self.across, self.up):
+            choice.setMinimumWidth(90)
+        add(self.plot.tools, self.across, Label("by", tone="muted"), self.up, self.log, fit)
+        self.plot.heading.setMinimumWidth(self.plot.heading.sizeHint().width() + 8)
+        self.caption.setMinimumHeight(2 * self.caption.fontMetrics().lineSpacing())
+        self.setLayout(column((self.plot, 1), self.caption, gap=2))
+        self.setFocusProxy(self.plot.canvas)
+
+        self._examples: Examples | None = None
+        self._drawn: Examples | None = None
+        self._pair: maps.Pair | bool = False
+        """False until the user chooses the axes."""
+        self._focus: tuple[Grouping, int | None, np.ndarray, int | None] | None = None
+        self._codes: tuple[object, np.ndarray] = None, np.arange(0)
+        self._shaded: object = None
+        self._pointed: int | None = None
+        self._resting = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
+        self._resting.timeout.connect(lambda: self.pointed.emit(self._pointed))
+        self._settling = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
+        self._settling.timeout.connect(self._shade)
+        self.plot.moved.connect(self._settling.start)
+        self.plot.hovered.connect(self._hovered)
+        self.plot.chosen.connect(lambda arrow: self.chosen.emit(self._position(arrow)))
+        self.plot.lassoed.connect(lambda keys: self.lassoed.emit(Rows.keyed(keys, "in the lasso")))
+        self.across.chosen.connect(self._axes_chosen)
+        self.up.chosen.connect(self._axes_chosen)
+
+    def forget(self) -> None:
+        self._pair = False
+
+    def show_examples(self, examples: Examples | None) -> None:
+        self._examples, self._focus = examples, None
+        self._draw()
+
+    def focus_on(
+        self, grouping: Grouping, group: int | None, listed: np.ndarray, current: int | None
+    ) -> None:
+        """Colour the points and keep those of one group; light the arrows of the `listed` rows."""
+        self._focus = grouping, group, listed, current
+        scene, examples = self.plot.scene, self._examples
+        if scene is None or examples is None or examples is not self._drawn:
+            return
+        if self._codes[0] != (scene, grouping):
+            codes = np.concatenate([grouping.codes(one) for one in (scene.real, examples.attacked)])
+            self._codes = (scene, grouping), codes
+        codes = self._codes[1]
+        self.plot.colour_points(grouping.tones()[codes], (codes == group) | (group is None))
+        self.plot.legend.set((name, colour(tone, 0.8)) for name, tone in grouping.legend())
+        arrow = next(iter(np.flatnonzero(scene.positions == current).tolist()), None)
+        point = None if current is None else len(scene.real) + current
+        self.plot.light(np.isin(scene.positions, listed), arrow, point)
+        self._shade()
+
+    def _position(self, arrow: int) -> int:
+        assert self.plot.scene is not None
+        return int(self.plot.scene.positions[arrow])
+
+    def _hovered(self, arrow: int | None) -> None:
+        self._pointed = None if arrow is None else self._position(arrow)
+        self._resting.start()
+
+    def _axes_chosen(self) -> None:
+        across, up = self.across.value, self.up.value
+        self._pair = None if across is None or up is None else (across, up)
+        self._draw()
+
+    def _draw(self) -> None:
+        examples, pair, log = self._examples, self._pair, self.log.isChecked()
+        self._shading.cancel()
+        self._resting.stop()
+        if examples is None:
+            self._drawing.cancel()
+            self.plot.say(" ")
+            return
+        arena, names = examples.arena, examples.attacked.schema.names
+
+        def make(_: object) -> maps.MapScene:
+            drawn, records = examples.drawn, examples.sent
+            own = pair if pair is None or (pair and set(pair) <= set(names)) else False
+            chosen = maps.most_changed_pair(arena, records, drawn) if own is False else own
+            recipes = examples.recipe_numbers
+            return maps.map_scene(arena, examples.attacked, records, drawn, recipes, chosen, log)
+
+        self._drawing.run(make, lambda scene: self._show(examples, scene))
+
+    def _show(self, examples: Examples, scene: maps.MapScene) -> None:
+        names = {name: name for name in examples.attacked.schema.names}
+        self.across.offer({None: "Overview", **names})
+        self.across.set_value(scene.x.feature and scene.x.feature.name)
+        self.up.offer(dict(names))
+        self.up.set_value(scene.y.feature and scene.y.feature.name)
+        for control in (self.up, self.log):
+            control.setEnabled(scene.x.feature is not None)
+        self._drawn, self._shaded = examples, None
+        self.plot.show_scene(scene)
+        if self._focus is not None:
+            self.focus_on(*self._focus)
+
+    def _shade(self) -> None:
+        scene, examples, window = self.plot.scene, self._drawn, self.plot.window_shown
+        if scene is None or examples is None or examples is not self._examples or not self._focus:
+            return
+        position = self._focus[3]
+        if self._shaded == (position, window):
+            return
+        self._shaded = position, window
+        tones = np.array([class_tone(at) for at in range(len(examples.class_titles))])
+
+        def show(around: maps.Surroundings | None) -> None:
+            self.plot.shade(around, tones)
+            if around is None or position is None:
+                self.caption.setText(HINT)
+                return
+            self.caption.setText(
+                f"Shaded: the model's answer for row {examples.attacked.source_rows[position]},"
+                f" with its other changes made. Dashed: its reach. Hatched: not allowed. {HINT}"
+            )
+
+        if position is None:
+            self._shading.cancel()
+            show(None)
+            return
+        record = examples.sent[position]
+        self._shading.run(
+            lambda _: maps.surroundings(scene, examples.arena, position, record, window), show
+        )

@@ -1,0 +1,103 @@
+"""Rows divided by their class or by a set-aside column: to colour, filter and count them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from domcon_app.common.wording import MISSING, clipped
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import set_aside_names
+from domcon_app.views.columns import ViewColumn, count_column, share_column
+from domcon_app.views.examples.examples import Examples
+from domcon_app.views.examples.row_status import RowStatus
+
+MOST_GROUPS = 50
+OTHERS = "(others)"
+# Positions in the theme's series, in an order that keeps the first apart from the recipes'.
+GROUP_TONES = (0, 1, 5, 4, 2, 3, 6, 7)
+
+
+def class_tone(position: int) -> int:
+    """Past the last colour, classes share it."""
+    return GROUP_TONES[min(position, len(GROUP_TONES) - 1)]
+
+
+def group_options(examples: Examples) -> dict[str | None, str]:
+    names = set_aside_names(examples.attacked)
+    return {None: "By class", **{name: f"By {clipped(name, 30)}" for name in names}}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    column: str | None
+    """A set-aside column; None for the class."""
+    names: tuple[str, ...]
+    """The commonest first. A column has a last one for all its rarer values."""
+
+    @classmethod
+    def of(cls, examples: Examples, column: str | None) -> "Grouping":
+        if column is None:
+            return cls(None, examples.class_titles)
+        parts = examples.attacked, examples.arena.train
+        own, real = (_texts(one, column, 20_000).value_counts(normalize=True) for one in parts)
+        names = list(own.add(real, fill_value=0).nlargest(MOST_GROUPS + 1).index)
+        return cls(column, (*names[:MOST_GROUPS], OTHERS))
+
+    def codes(self, data: Dataset) -> np.ndarray:
+        """[row]: its group's position in `names`."""
+        if self.column is None:
+            return np.asarray(data.labels)
+        codes = pd.Index(self.names).get_indexer(pd.Index(_texts(data, self.column)))
+        return np.where(codes < 0, len(self.names) - 1, codes)
+
+    def options(self, codes: np.ndarray) -> dict[int | None, str]:
+        every = "Every class" if self.column is None else "Every value"
+        return {None: every, **{int(at): clipped(self.names[at], 40) for at in np.unique(codes)}}
+
+    def tones(self) -> np.ndarray:
+        return np.array([class_tone(at) for at in range(len(self.names))])
+
+    def legend(self) -> list[tuple[str, int]]:
+        names = [clipped(name, 20) for name in self.names[: -1 if self.column else None]]
+        if len(names) > len(GROUP_TONES):
+            names[len(GROUP_TONES) - 1 :] = [OTHERS]
+        return list(zip(names, GROUP_TONES, strict=False))
+
+
+def _texts(data: Dataset, column: str, most: int | None = None) -> pd.Series:
+    assert data.ignored is not None
+    cells = data.ignored[column].iloc[:most].astype(object)
+    return cells.where(cells.notna() & (cells != ""), MISSING).astype(str)
+
+
+def group_columns(
+    examples: Examples, grouping: Grouping, codes: np.ndarray
+) -> tuple[list[ViewColumn], Sequence[int]]:
+    """A line for each group of the attacked rows, and the groups: the most broken first."""
+    size, broken = len(grouping.names), examples.tried.succeeded
+    rows, lost = np.bincount(codes, minlength=size), np.bincount(codes, broken, size)
+    wrong = np.bincount(codes, examples.tried.status == RowStatus.WRONG, size)
+    order = [int(at) for at in np.argsort(-lost, kind="stable") if rows[at]]
+
+    def main_recipe(group: int) -> str:
+        counts = [(one.works & (codes == group)).sum() for one in examples.recipes]
+        return f"No. {np.argmax(counts) + 1} ({max(counts):,})" if any(counts) else ""
+
+    standing = (rows - wrong)[order]
+    return [
+        ViewColumn(
+            grouping.column or "Class",
+            [grouping.names[at] for at in order],
+            stretch=True,
+            wrap=True,
+        ),
+        count_column("Rows", rows[order], tip="The rows attacked"),
+        share_column("No attack", standing / rows[order], tip="The share that needs an attack"),
+        share_column("Robust", (standing - lost[order]) / rows[order], tip="Robust accuracy"),
+        count_column("Broken", lost[order], tip="A valid record fools the model"),
+        ViewColumn(
+            "Recipe", list(map(main_recipe, order)), tip="The recipe that works on most of them"
+        ),
+    ], order
