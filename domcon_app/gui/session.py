@@ -27,6 +27,7 @@ TITLES = {
     stages.MODEL: "Training the model",
     stages.ACCURACY: "Training the model",
     stages.AUDIT: "Running the audit",
+    stages.REMEDIES: "Trying remedies",
     stages.PROOF: "Proving",
     stages.COMPARISON: "Comparing attacks",
 }
@@ -158,8 +159,12 @@ class Session(QObject):
         name: str,
         step: Callable[[Workspace, Progress], Workspace],
         then: Callable[[], object] | None = None,
+        failed: Callable[[BaseException], object] | None = None,
     ) -> None:
-        """An edit that takes time, such as opening a model. Edits made meanwhile are kept."""
+        """An edit that takes time, such as opening a model. Edits made meanwhile are kept.
+
+        `failed` takes the place of `report`.
+        """
 
         def prepare() -> Work:
             work = self.work
@@ -170,7 +175,7 @@ class Session(QObject):
             if then is not None:
                 then()
 
-        self._add(name, prepare, done)
+        self._add(name, prepare, done, failed)
 
     def start(self, title: str, work: Work, done: Callable[[Any], object]) -> None:
         """Any other job for the status bar. `done` gets its value, unless it failed."""
@@ -189,6 +194,11 @@ class Session(QObject):
 
         self.start(f"Writing {path.name}", work, done)
 
+    def unless_input(self, check: Callable[[Path], object]) -> Callable[[Path], object]:
+        """A check for `file_to_save` that leaves the inputs to `export`, which refuses them."""
+        inputs = {path.resolve() for path in self.inputs}
+        return lambda path: path.resolve() in inputs or check(path)
+
     def report(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.tell("Stopped. Whatever was finished is kept.", "muted")
@@ -197,7 +207,13 @@ class Session(QObject):
         else:
             self.tell(plain_message(error), "bad")
 
-    def _add(self, title: str, prepare: Callable[[], Work], done: Callable[[Any], object]) -> None:
+    def _add(
+        self,
+        title: str,
+        prepare: Callable[[], Work],
+        done: Callable[[Any], object],
+        failed: Callable[[BaseException], object] | None = None,
+    ) -> None:
         def ending(then: Callable[[Any], object]) -> Callable[[Any], None]:
             def end(outcome: Any) -> None:
                 if self.curves:
@@ -209,7 +225,7 @@ class Session(QObject):
 
             return end
 
-        self.jobs.add(Job(title, prepare, ending(done), ending(self.report)))
+        self.jobs.add(Job(title, prepare, ending(done), ending(failed or self.report)))
 
     def _become(self, study: Study) -> None:
         if study is self.study:

@@ -1,5 +1,7 @@
 """Choosing the model and the attacks of an audit."""
 
+import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed
 from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.models.model import ModelSettings
 from domcon_app.study import stages
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
@@ -30,6 +33,22 @@ def model_options(study: Study, history: History) -> dict[Path | str | None, str
         options[None] = f"{MODEL_KINDS[study.model.kind]}, hardened"
     options.update(MODEL_KINDS.items())
     return options
+
+
+def plain_settings(settings: ModelSettings) -> ModelSettings:
+    """Without what holds for one model only."""
+    return replace(settings, threshold=None, positive=None, columns=(), codes=())
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    """Names with commas between, as in the first line of a CSV file."""
+    names = next(csv.reader([" ".join(text.splitlines()).strip()], skipinitialspace=True), [])
+    return tuple(name.strip() for name in names)
+
+
+def names_text(names: Sequence[str]) -> str:
+    quoted = ('"' + name.replace('"', '""') + '"' if {*name} & {*',"'} else name for name in names)
+    return ", ".join(quoted)
 
 
 def attack_tone(attack: str) -> str | int:

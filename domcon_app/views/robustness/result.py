@@ -5,19 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from domcon_app.adversary.figures import Detection, Exposure
+from domcon_app.adversary.threat_text import describe
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.common.wording import counted, percent
+from domcon_app.common.wording import counted, listed, percent
+from domcon_app.models.kinds import HARDENABLE
 from domcon_app.study import stages
-from domcon_app.study.audit import Audit
+from domcon_app.study.audit import Audit, WithHabits
 from domcon_app.study.ladder import Rung, interval
 from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import RuleBreaches, stopping_rules
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import sentence
-from domcon_app.theory.reach import changed
 from domcon_app.theory.theory import Theory
 from domcon_app.views.columns import ViewColumn, count_column, share_column
 from domcon_app.views.examples.attempts import BLIND
+from domcon_app.views.scales import short_number
 from domcon_app.views.selection import Rows, Selection
 from domcon_app.views.titles import model_name
 
@@ -31,13 +34,13 @@ def unhardened(work: Workspace) -> Audit | None:
 
 
 def hardenable(work: Workspace) -> bool:
-    return work.study.model.kind == "mlp" and work.study.model.file is None
+    return work.study.model.kind in HARDENABLE and work.study.model.file is None
 
 
 def proven(seconds: float, work: Workspace, progress: Progress) -> Workspace:
     """The time is set only along with its proof, so that Cancel keeps an earlier proof."""
     work = work.changed(proof_seconds=seconds)
-    work.run(stages.PROOF, watcher=Watcher(progress))
+    work.run(stages.PROOF, stages.AUDIT, watcher=Watcher(progress))
     return work
 
 
@@ -67,11 +70,52 @@ def robust_headline(audit: Audit) -> Headline:
 
 
 def accuracy_headline(audit: Audit) -> Headline:
-    return percent(audit.accuracy.model), f"Majority baseline: {percent(audit.accuracy.majority)}"
+    accuracy = audit.accuracy
+    auc = "" if accuracy.auc is None else f". AUC: {accuracy.auc:.3f}"
+    return percent(accuracy.model), f"Majority baseline: {percent(accuracy.majority)}{auc}"
 
 
 def rejected_headline(audit: Audit) -> Headline:
     return f"{audit.rejected.sum():,}", f"Of {len(audit.attacked):,}, by the rules alone"
+
+
+def _share(share: float | None) -> str:
+    return "–" if share is None else percent(share)
+
+
+def detection_headline(found: Detection) -> Headline:
+    remark = f"{percent(found.before)} with no attack. False alarms: {_share(found.false_alarms)}"
+    return percent(found.under_attack), remark
+
+
+def habits_headline(found: WithHabits) -> Headline:
+    return percent(found.robust_accuracy), f"They turn away {percent(found.rejected)} of real rows"
+
+
+def exposure_headline(found: Exposure) -> Headline:
+    before, total = short_number(found.before), short_number(found.total)
+    return short_number(
+        found.under_attack
+    ), f"Of {total} in {found.column}; {before} with no attack"
+
+
+def habits_sentences(audit: Audit) -> list[str]:
+    if audit.with_habits is None or not audit.with_habits.rejected:
+        return []
+    ranked = sorted(audit.with_habits.rejected_by_class, key=lambda pair: -pair[1])
+    shares = [f"{percent(share)} of {audit.threat.title(name)}" for name, share in ranked if share]
+    return [f"The habits, if deployed, would turn away real test rows: {listed(shares, 6)}."]
+
+
+def field_figures(audit: Audit) -> list[tuple[str, str, str]]:
+    """Titles, figures and glossary terms. An arrow leads to the figure under attack."""
+    if (found := audit.detection) is None:
+        shares = f"{percent(audit.correct.mean())} → {percent(audit.robust.mean())}"
+        return [("Accuracy", shares, "Robust accuracy")]
+    return [
+        ("Detected", f"{percent(found.before)} → {percent(found.under_attack)}", "Detection rate"),
+        ("False alarms", _share(found.false_alarms), "False alarms"),
+    ]
 
 
 def proof_headline(audit: Audit) -> Headline:
@@ -91,6 +135,15 @@ def theory_sentence(theory: Theory) -> str:
     if not theory.enforced:
         return "No rule is enforced, so every record counts as valid."
     return f"A record counts only if it obeys the {counted(len(theory.enforced), 'enforced rule')}."
+
+
+def terms(audit: Audit) -> list[str]:
+    """What the figures hold for."""
+    arena = audit.arena
+    derived = arena.reach.derived.names if arena.reach.derived else ()
+    threat = describe(audit.threat, arena.schema, derived)
+    cutoff = [arena.model.decision] if arena.model.cutoff else []
+    return [*threat, *cutoff, theory_sentence(arena.theory), *habits_sentences(audit)]
 
 
 def attacked_classes(audit: Audit) -> list[str]:
@@ -128,7 +181,7 @@ def class_selection(audit: Audit, class_name: str) -> dict[str, Any]:
 def use_selection(audit: Audit, feature: str) -> dict[str, Any]:
     """The feature, and the rows that were broken by changing it."""
     broken, records = audit.best
-    moved = changed(audit.attacked.rows, records)[:, audit.attacked.schema.index(feature)]
+    moved = audit.arena.reach.moved(records)[:, audit.attacked.schema.index(feature)]
     rows = _showing(audit, broken & moved, f"fooled by a change of {feature}", None)
     return rows | {"feature": feature}
 
@@ -139,7 +192,7 @@ def feature_selection(audit: Audit, feature: str) -> dict[str, Any]:
 
 
 def _showing(audit: Audit, rows: np.ndarray, about: str, class_name: str | None) -> dict[str, Any]:
-    about = about if class_name is None else f"of class {class_name} {about}"
+    about = about if class_name is None else f"of class {audit.threat.title(class_name)} {about}"
     chosen = Rows.of(audit.attacked, rows & members(audit, class_name), about)
     return vars(Selection(rows=chosen))
 
@@ -155,7 +208,7 @@ def class_columns(audit: Audit) -> list[ViewColumn]:
     groups = [members(audit, name) for name in classes]
     robust = [Rung("aware", audit.robust[group]) for group in groups]
     return [
-        ViewColumn("Class", classes, stretch=True),
+        ViewColumn("Class", list(map(audit.threat.title, classes)), stretch=True, wrap=True),
         count_column("Rows", [group.sum() for group in groups], tip="The rows attacked"),
         share_column(
             "No attack", [audit.correct[group].mean() for group in groups], tip="Accuracy"
@@ -175,7 +228,9 @@ def rule_columns(audit: Audit, progress: Progress = quiet) -> tuple[list[ViewCol
     theory = audit.arena.theory
     found = stopping_rules(theory, RuleBreaches(theory, audit.attacked, audit, progress))
     columns = [
-        ViewColumn("Rule", [sentence(one[0].rule, theory.schema) for one in found], stretch=True),
+        ViewColumn(
+            "Rule", [sentence(one[0].rule, theory.schema) for one in found], stretch=True, wrap=True
+        ),
         count_column(
             "Stops", [one[1] for one in found], tip="Records that fool the model and break it"
         ),

@@ -4,33 +4,34 @@ from pathlib import Path
 
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.exporting import Exporting
-from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import Card, add, row
 from domcon_app.gui.kit.notices import Notices, Stat
+from domcon_app.gui.kit.text import Label
+from domcon_app.gui.own_model import OwnModel
 from domcon_app.gui.session import Session
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.report.outputs import OUTPUTS
 from domcon_app.study import stages
 from domcon_app.study.audit import Accuracy
-from domcon_app.study.opening import with_model_file, with_model_kind
+from domcon_app.study.opening import with_model_kind
 from domcon_app.study.workspace import Workspace
-from domcon_app.views.robustness.attacking import model_options
+from domcon_app.views.robustness.attacking import model_options, plain_settings
 
 
 class ModelCard(Card):
     def __init__(self, session: Session) -> None:
         super().__init__("Model")
-        self.session = session
+        self.session, self._own = session, OwnModel(session, self)
         self.kind = Choice(
             MODEL_KINDS, "The kind of model to train. An MLP is a small neural network."
         )
         self.kind.setAccessibleName("Model")
         own = button(
-            "Open your own (ONNX)…",
-            self._open,
+            "Open your own…",
+            self._own.ask_for_file,
             icon="folder-open-outline",
-            tip="Its inputs are matched to the table's columns, and its outputs to the classes",
+            tip="A file of ONNX, XGBoost, LightGBM or CatBoost",
         )
         self._train = button(
             "Train now", lambda: session.run(stages.ACCURACY), icon="play", look="flat"
@@ -38,10 +39,11 @@ class ModelCard(Card):
         self._export = button("Export as ONNX…", self._save, icon="tray-arrow-down", look="flat")
         self.accuracy = Stat("Accuracy with no attack", "Accuracy")
         self.majority = Stat("Majority baseline", "Majority baseline")
-        self.notices = Notices()
+        self.notices, self.decision = Notices(), Label(tone="muted", wrap=True)
+        cutoff = button("Threshold…", self._own.ask_for_settings, icon="tune", tip="Threshold")
         add(self.tools, self._train, self._export)
         figures = row((self.accuracy, 1), (self.majority, 1))
-        add(self.body, row((self.kind, 1), own), figures, self.notices)
+        add(self.body, row((self.kind, 1), own, cutoff), figures, self.decision, self.notices)
         self.setFocusProxy(self.kind)
         self.kind.chosen.connect(self._choose)
 
@@ -53,6 +55,8 @@ class ModelCard(Card):
         self._train.setVisible(accuracy is None and not self.session.jobs.busy)
         self._export.setVisible(work.model is not None and work.study.model.file is None)
         self.notices.say(work.model.notices if work.model else ())
+        self.decision.setText(work.model.decision if work.model else "")
+        self.decision.setVisible(work.model is not None)
         if accuracy is None:
             self.accuracy.set("–", "Not measured yet")
             self.majority.set("–", "Always the commonest class")
@@ -63,20 +67,12 @@ class ModelCard(Card):
 
     def _choose(self, kind: Path | str | None) -> None:
         if isinstance(kind, Path):
-            self._use(kind)
+            self._own.open(kind)
         elif kind is not None:
-            self.session.edit("Choose the model", with_model_kind(self.session.work, kind).study)
-
-    def _open(self) -> None:
-        if path := dialogs.file_to_open(self, "Open a model", "ONNX models (*.onnx)"):
-            self._use(path)
-
-    def _use(self, path: Path) -> None:
-        self.session.apply(
-            "Open a model", lambda work, progress: with_model_file(work, path, progress)
-        )
+            work = self.session.work
+            if work.study.model.file is not None:
+                work = work.changed(model=plain_settings(work.study.model))
+            self.session.edit("Choose the model", with_model_kind(work, kind).study)
 
     def _save(self) -> None:
-        Exporting(self.session, self).save(
-            next(one for one in OUTPUTS if one.needs == stages.MODEL)
-        )
+        Exporting(self.session, self).save(next(one for one in OUTPUTS if one.name == "model"))

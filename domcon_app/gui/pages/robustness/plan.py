@@ -14,6 +14,7 @@ from domcon_app.gui.pages.robustness.tab import Tab
 from domcon_app.study import stages
 from domcon_app.study.tables import attack_sample
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.robustness.threats import formulas_of
 
 REDRAW_MS = 150
 
@@ -56,7 +57,8 @@ class PlanTab(Tab):
 
     def refresh(self, work: Workspace) -> None:
         self.model.refresh(work)
-        self.threat.say(describe(work.study.threat, work.result(stages.TABLE).schema))
+        threat, schema = work.study.threat, work.result(stages.TABLE).schema
+        self.threat.say(describe(threat, schema, tuple(formulas_of(work.theory, threat, schema))))
         job = self.session.jobs.current
         waiting = "The curves of the attacks grow here once they begin."
         self._prompt.advise(

@@ -4,11 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from domcon_app.gui.exporting import Exporting
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import column, form
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.session import Session
+from domcon_app.report.outputs import OUTPUTS
 from domcon_app.study import stages
 from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
@@ -29,13 +31,23 @@ class ProveAndHarden(QWidget):
         self._harden = button("Harden", self._hardened, icon="shield-plus", tip="Hardening")
         self._compare = button("Compare with before", self._audit_before, icon="compare")
         self._undo = button("Undo hardening", self._unharden, icon="undo")
-        self.setLayout(column(self._prove, self._harden, self._compare, self._undo, gap=6))
+        self._records = button(
+            "Records to train on…",
+            self._export_records,
+            icon="shield-plus",
+            tip="Records to train on",
+        )
+        steps = (self._prove, self._harden, self._records, self._compare, self._undo)
+        self.setLayout(column(*steps, gap=6))
 
     def refresh(self, work: Workspace) -> None:
         session = self._session
         hardened, current = session.study.hardened, work is session.work
         ready = current and not session.jobs.busy
-        self._harden.setVisible(not hardened)
+        own = session.study.model.file is not None
+        self._harden.setVisible(not hardened and not own)
+        self._records.setVisible(own)
+        self._records.setEnabled(ready)
         self._undo.setVisible(hardened)
         self._compare.setVisible(hardened and current and unhardened(work) is None)
         self._prove.setEnabled(ready and not settled(work.result(stages.AUDIT)))
@@ -64,11 +76,16 @@ class ProveAndHarden(QWidget):
     def _hardened(self) -> None:
         session = self._session
         if not hardenable(session.work):
-            text = "Only an MLP trained here can be hardened. Choose it under Model and attacks."
+            text = "A linear model cannot be hardened. Choose another under Model and attacks."
             session.tell(text, "warning")
             return
         session.change("Harden the model", hardened=True)
         session.run(stages.AUDIT, title="Hardening, and attacking afresh")
+
+    def _export_records(self) -> None:
+        Exporting(self._session, self).save(
+            next(one for one in OUTPUTS if one.name == "retraining")
+        )
 
     def _unharden(self) -> None:
         self._session.change("Go back to the model before hardening", hardened=False)

@@ -4,7 +4,6 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 
-from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
@@ -37,11 +36,17 @@ class ResultTab(Tab):
         self.robust = Stat("Robust accuracy", "Robust accuracy")
         self.before = Stat("Before hardening", "Robust accuracy of the model as first trained")
         self.proven = Stat("Proven safe", "Proof")
-        self.accuracy = Stat("Accuracy on all test rows", "Majority baseline")
+        self.detection = Stat("Detected under attack", "Detection rate")
+        self.habits = Stat("With the habits", "Habit")
+        self.exposure = Stat(
+            "Exposure", "The sum of your column of amounts over the rows that are lost"
+        )
+        self.accuracy = Stat("Accuracy on test rows", "Majority baseline")
         self.rejected = Stat(
             "Real rows rejected", "The attacked rows that break a rule as they are"
         )
-        others = (self.before, self.proven, self.accuracy, self.rejected)
+        others = [self.before, self.proven, self.detection, self.habits, self.exposure]
+        others += [self.accuracy, self.rejected]
         figures = row((self.robust, 5), *((one, 4) for one in others), gap=GAP)
 
         self.ladder = BarsPlot("Accuracy against each attacker", "Ladder")
@@ -88,13 +93,23 @@ class ResultTab(Tab):
         self.proven.set(*robustness.proof_headline(audit))
         self.accuracy.set(*robustness.accuracy_headline(audit))
         self.rejected.set(*robustness.rejected_headline(audit))
-        threat = describe(audit.threat, audit.attacked.schema)
-        self.holds_for.say([*threat, robustness.theory_sentence(audit.arena.theory)])
+        self.rejected.setVisible(bool(audit.rejected.any()))
+        for stat, found, headline in (
+            (self.detection, audit.detection, robustness.detection_headline),
+            (self.habits, audit.with_habits, robustness.habits_headline),
+            (self.exposure, audit.exposure, robustness.exposure_headline),
+        ):
+            stat.setVisible(found is not None)
+            if found is not None:
+                stat.set(*headline(found))  # type: ignore[arg-type]
+        self.holds_for.say(robustness.terms(audit))
         self.risks.say(risks(audit, work.theory or audit.arena.theory))
         self.notices.say(audit.notices)
         self._next_steps.refresh(work)
         classes = robustness.attacked_classes(audit)
-        self.classes.offer({None: "All classes"} | {name: name for name in classes})
+        self.classes.offer(
+            {None: "All classes"} | {name: audit.threat.title(name) for name in classes}
+        )
         self._draw()
 
     def reselect(self, selection: Selection) -> None:

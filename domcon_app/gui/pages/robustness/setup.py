@@ -6,13 +6,17 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.common.wording import counted
+from domcon_app.data.frames import set_aside_names
 from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.dialogs import TickDialog
 from domcon_app.gui.kit.layout import GAP, Card, add, column, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.text import Label, Line, literal
+from domcon_app.gui.kit.text import Label, literal
 from domcon_app.gui.pages.robustness.model import ModelCard
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
+from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness import attacking
 from domcon_app.views.robustness.threats import field_text, share_text, typed_count
@@ -31,6 +35,8 @@ class SetupTab(SettingsTab):
         self.projector, self.phi = Choice(PROJECTORS, "Projection"), Field("")
         self.enforce = QCheckBox("Keep to the rules at every step")
         self.sweep = QCheckBox("Try other budgets too")
+        self.amounts = Choice()
+        self.keep = button("Choose…", self._ask_to_keep)
         fields = QGridLayout()
         fields.setSpacing(GAP)
         fields.setColumnStretch(2, 1)
@@ -42,6 +48,8 @@ class SetupTab(SettingsTab):
                 ("Repair limit", self.phi, "For DPLL: the share of features it may change (φ)."),
                 ("", self.enforce, "For PGD and CSP, in place of a later repair."),
                 ("", self.sweep, "To draw robust accuracy against the budget."),
+                ("Amounts", self.amounts, "A column to sum over the lost rows: the exposure."),
+                ("Columns to keep", self.keep, "Set-aside columns that go into exports."),
             )
         ):
             if title:
@@ -51,13 +59,13 @@ class SetupTab(SettingsTab):
             fields.addWidget(field, line, int(bool(title)), 1, 1 if title else 2)
             fields.addWidget(Label(about, tone="muted", wrap=True), line, 2)
             fields.setRowMinimumHeight(line, 30)
-        how = Card("How the attacks run", fields, None)
+        how = Card("How the audit runs", fields, None)
 
         self.attacks = {name: QCheckBox(literal(one.title)) for name, one in ATTACKS.items()}
         self.warning = NoticeBanner("", "warning")
         attacks = Card("Attacks to run", self.warning, tip="Attack")
         for name, box in self.attacks.items():
-            described = Line(ATTACKS[name].description, tone="muted")
+            described = Label(ATTACKS[name].description, tone="muted", wrap=True)
             described.setContentsMargins(23, 0, 0, 4)
             add(attacks.body, column(box, described, gap=1))
             box.clicked.connect(partial(self._tick, name))
@@ -76,6 +84,7 @@ class SetupTab(SettingsTab):
             lambda text: self.edit(HOW, lambda study: replace(study, rows=counts(text)))
         )
         self.sweep.clicked.connect(lambda: session.change(HOW, sweep=self.sweep.isChecked()))
+        self.amounts.chosen.connect(lambda name: session.change("Choose the amounts", amounts=name))
         self.steps.entered.connect(self.setter(HOW, "attack", "steps", counts))
         self.projector.chosen.connect(self.setter(HOW, "attack", "projector"))
         self.phi.entered.connect(self.setter(HOW, "attack", "phi", attacking.typed_phi))
@@ -91,11 +100,26 @@ class SetupTab(SettingsTab):
         self.phi.setEnabled(study.attack.projector == "dpll")
         self.enforce.setChecked(study.attack.enforce)
         self.sweep.setChecked(study.sweep)
+        table = work.result(stages.TABLE)
+        numbers = [
+            one.name for one in table.columns if one.kind != "categorical" and one.role != "label"
+        ]
+        self.amounts.offer({None: "None", **{name: name for name in numbers}})
+        self.amounts.set_value(study.amounts)
+        self.keep.setEnabled(bool(set_aside_names(table)))
+        self.keep.setText(counted(len(study.keep), "column") + "…" if study.keep else "None…")
         self._defaults.setEnabled(bool(study.attacks))
         for name, box in self.attacks.items():
             box.setChecked(name in chosen)
             box.setEnabled(name in chosen or attacking.possible(work, name))
         self.warning.say(attacking.warning(work))
+
+    def _ask_to_keep(self) -> None:
+        session, title = self.session, "Columns to keep in exports"
+        names = {name: name for name in set_aside_names(session.work.result(stages.TABLE))}
+        TickDialog(
+            self, title, names, session.study.keep, lambda keep: session.change(title, keep=keep)
+        ).open()
 
     def _tick(self, name: str) -> None:
         wanted = self.attacks[name].isChecked()
