@@ -19,13 +19,13 @@ GUIDE = {
     " chance. Every step can be undone.",
     "4. Read the result": "The Robustness page gives the model's accuracy against an attacker who"
     " must send a valid record. Set there what that attacker may change, or open your own model.",
-    "5. Look closer": "Examples shows each attacked row, and Compare sets attacks side by side."
-    " Whatever you select on one page is selected on the others.",
+    "5. See how, and fix it": "Examples shows the recipes that evade the model, and each attack on"
+    " a map. Remedies ranks what to fix. What you select on one page is selected on the others.",
     "6. Take it with you": "File, Export saves a report, or the rules as SQL or Python. The Monitor"
     " page checks a later table against the rules.",
 }
 KEYS = {
-    "Ctrl+0 to Ctrl+6": "Go to a page.",
+    "Ctrl+0 to Ctrl+7": "Go to a page.",
     "Ctrl+R, Ctrl+.": "Run the audit; cancel the running job.",
     "Tab, Shift+Tab, F6": "Move between controls; jump between the side rail and the page.",
     "Ctrl+F": "Search the page.",
@@ -33,6 +33,7 @@ KEYS = {
     "A, R, O": "In the list of rules: accept, reject or reopen those that are selected.",
     "E, N, W": "In the list of rules: edit one; add a note; write a new one.",
     "Arrows, Shift+arrows, Enter": "In the reject box: go to a cell; mark several; forbid them.",
+    "Arrows, +, -, 0": "On the map: the next arrow; zoom in; zoom out; the whole map.",
     "Menu key": "List the commands of a table or a plot, with their keys.",
     "Esc": "Select nothing.",
 }

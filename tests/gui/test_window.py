@@ -264,7 +264,7 @@ def test_enter_opens_an_example_and_the_focus_waits_for_its_rules(open_window):
 def test_the_keys_of_a_page_lead_from_the_rail_into_it(open_window, flows):
     window = open_window(flows)
     window.rail.buttons["data"].setFocus()
-    keys(window, "Ctrl+5")
+    keys(window, "Ctrl+6")
     assert window.page("compare").empty.button.hasFocus()
     page = window.page("robustness")
     page.go("threat")

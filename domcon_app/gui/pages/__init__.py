@@ -13,8 +13,9 @@ PAGES = {
     "data": PageSpec("Data", "table", "The table's features, bins and rows"),
     "rules": PageSpec("Rules", "format-list-checks", "Read, accept, reject and write rules"),
     "robustness": PageSpec("Robustness", "shield-half-full", "How the model stands up to attack"),
-    "examples": PageSpec("Examples", "file-compare", "Each attacked row, before and after"),
-    "compare": PageSpec("Compare", "chart-scatter-plot", "Attacks and models side by side"),
+    "examples": PageSpec("Examples", "file-compare", "How the model is evaded"),
+    "remedies": PageSpec("Remedies", "wrench-outline", "What to fix, and what it gains"),
+    "compare": PageSpec("Compare", "chart-scatter-plot", "Attacks, runs and models side by side"),
     "monitor": PageSpec("Monitor", "pulse", "Check another table against the rules"),
 }
 """By package. `rules` holds `RulesPage` in its `page.py`, which is imported when first shown."""

@@ -187,6 +187,7 @@ def test_examples_switches_between_the_audit_and_the_comparison(open_window, com
     assert len(listed(window)) == work.study.rows and window.session.selection.model is None
 
     press(window.page("examples"), "Comparison")
+    press(window.page("examples"), "List")
     click_row(window.page("examples").table, window.page("examples").table.shown_keys[1])
     assert len(listed(window)) == SETTINGS.rows
     # As the Rules and Data pages do.

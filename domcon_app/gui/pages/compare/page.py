@@ -10,17 +10,19 @@ from PySide6.QtGui import QResizeEvent
 from domcon_app.adversary.compare import Trial
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.bars import Bar, BarsPlot
-from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, row
+from domcon_app.gui.kit.controls import Choice, Segments, button
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, panel, row
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.kit.text import Label, Line
+from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.compare.choosing import CompareDialog
+from domcon_app.gui.pages.compare.runs import RunsView
 from domcon_app.gui.pages.compare.trade_off import TradeOffPlot
 from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
+from domcon_app.study.workspace import Workspace
 from domcon_app.views.compare.trials import (
     Pick,
     feature_names,
@@ -48,24 +50,29 @@ class ComparePage(Page):
         self.model.setAccessibleName("Model")
         self.budget.setAccessibleName("Budget")
         choose = button("Choose…", self._ask, icon="tune", tip="Choose models, attacks and rows")
-        add(self.tools, self.model, self.budget, choose)
+        self._choices = panel(row(self.model, self.budget, choose))
+        add(self.tools, self._choices)
 
         self.trade_off, self.transfer = TradeOffPlot(), TransferPlot()
         self.changes = BarsPlot("Features changed", "The share of its successes that change each")
         self.changes.ticks("bottom", [(0, "0%"), (0.5, "50%"), (1, "100%")])
         self._plots = self.trade_off, self.transfer
-        self.table, self.picked = TableView("Figures by attack", single=True), Line(look="strong")
+        self.table, self.picked = (
+            TableView("Figures by attack", single=True),
+            Label(look="strong", wrap=True),
+        )
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
         trade_off, transfer, changes = (Card("", (one, 1)) for one in (*self._plots, self.changes))
         self._details = Split("compare-details", (changes, 4), (transfer, 3))
         plots = Split("compare", (trade_off, 1), (self._details, 1))
         key = Label("Green is the best of a column", "small", "muted")
         self.setFocusProxy(self.table)
-        add(
-            self.body,
-            (plots, 1),
-            Card("", row((self.picked, 1), key, self.examples, gap=GAP), self.table),
-        )
+        figures = Card("", row((self.picked, 1), key, self.examples, gap=GAP), self.table)
+        self._attacks, self.runs = panel(column((plots, 1), figures, gap=GAP)), RunsView(session)
+        self.view = Segments({"attacks": "Attacks", "runs": "Runs and models"})
+        self.heading.addWidget(self.view)
+        add(self.body, self._attacks, self.runs)
+        self.view.chosen.connect(self.invalidate)
 
         self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))
         self.budget.chosen.connect(lambda budget: self._select(self.pick.moved(budget=budget)))
@@ -83,13 +90,31 @@ class ComparePage(Page):
         work = self.work
         return pick_of(work.result(stages.COMPARISON), self.session.selection, feature_names(work))
 
+    @property
+    def stale(self) -> bool:
+        return self.view.value == "attacks" and super().stale
+
     def advice(self) -> Advice | None:
+        if self.view.value == "runs":
+            return None
         advice = super().advice()
         if advice is not None and advice.clicked == self.bring_up_to_date:
             return replace(advice, button=f"{advice.button}…", clicked=self._ask)
         return advice
 
+    def refresh(self, work: Workspace) -> None:
+        of_runs = self.view.value == "runs"
+        self.runs.setVisible(of_runs)
+        self._attacks.setVisible(not of_runs)
+        self._choices.setVisible(not of_runs)
+        self.setFocusProxy(self.runs if of_runs else self.table)
+        if of_runs:
+            self.subtitle.clear()
+            self.runs.refresh()
+
     def reselect(self, selection: Selection) -> None:
+        if self.view.value == "runs":
+            return
         pick, names = self.pick, feature_names(self.work)
         self.subtitle.setText(summary(pick.comparison))
         self.model.offer(pick.models)
