@@ -16,10 +16,12 @@ from domcon_app.data.source import Source
 from domcon_app.gui.jobs import Background, Work
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import finish_typing
+from domcon_app.gui.own_model import OwnModel
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.documents import data_stem, kind_of, source_title, worth_saving
+from domcon_app.views.replacing import require_verdicts_kept
 
 # The file formats and the import preview load on first use: the window starts sooner.
 if TYPE_CHECKING:
@@ -27,6 +29,10 @@ if TYPE_CHECKING:
 
 PROJECTS, THEORIES = f"Projects (*{PROJECT_SUFFIX})", "Theories (*.json)"
 MOST_RECENT = 10
+
+
+def _as_project(path: Path) -> Path:
+    return path if kind_of(path) == "project" else path.with_name(path.name + PROJECT_SUFFIX)
 
 
 class Documents(QObject):
@@ -79,8 +85,7 @@ class Documents(QObject):
             self.read("Use a test file", replace(source, test_file=str(path)))
 
     def ask_for_model(self) -> None:
-        if path := dialogs.file_to_open(self.frame, "Open a model", "ONNX models (*.onnx)"):
-            self._open_model(path)
+        OwnModel(self.session, self.frame).ask_for_file(lambda: self.session.ask("robustness"))
 
     def open(self, names: Sequence[str | Path], preview: bool = True) -> None:
         """A project, a theory, a model, an example, or files that make one table."""
@@ -98,7 +103,7 @@ class Documents(QObject):
         elif kinds == {"theory"}:
             self._open_theory(first.absolute())
         else:
-            self._open_model(first)
+            OwnModel(self.session, self.frame).open(first, lambda: self.session.ask("robustness"))
 
     def reread(self) -> None:
         if (source := self.session.study.source) is not None:
@@ -170,9 +175,17 @@ class Documents(QObject):
         stem = self.path.stem if self.path else data_stem(self.session.work)
         name = stem + ("-without-results" if self.waiting and self.path else "") + PROJECT_SUFFIX
         kinds = {PROJECT_SUFFIX: "domcon project"}
-        if path := dialogs.file_to_save(self.frame, "Save the project", name, kinds):
-            known = kind_of(path) == "project"
-            self._write(path if known else path.with_name(path.name + PROJECT_SUFFIX), then)
+
+        def check(path: Path) -> None:
+            if kind_of(path) != "project" and _as_project(path).exists():
+                raise DomconError(
+                    f"The project would be saved as {_as_project(path)}, which is there already."
+                )
+            if path != self.path:
+                require_verdicts_kept(self.session.work, _as_project(path))
+
+        if path := dialogs.file_to_save(self.frame, "Save the project", name, kinds, check):
+            self._write(_as_project(path), then)
 
     def may_close(self) -> bool:
         """False while the work is being saved, after which the window closes by itself."""
@@ -255,13 +268,6 @@ class Documents(QObject):
             self._replace("Opening the theory", lambda progress: add(Workspace(), progress), opened)
         else:
             session.apply("Open a theory", add, added)
-
-    def _open_model(self, path: Path) -> None:
-        self.session.apply(
-            "Open a model",
-            lambda work, progress: opening.with_model_file(work, path, progress),
-            lambda: self.session.ask("robustness"),
-        )
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
         """On a lane of its own, so that saving neither waits for an audit nor stops with it."""

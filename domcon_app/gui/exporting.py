@@ -1,6 +1,7 @@
 """The Export menu. Only current results leave the window."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -13,6 +14,7 @@ from domcon_app.study import stages
 from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.documents import data_stem
+from domcon_app.views.replacing import require_kind, require_output
 
 Writer = Callable[[Workspace, Path, Progress], Iterable[str] | None]
 
@@ -37,23 +39,32 @@ class Exporting:
         self.session, self._parent = session, parent
 
     def save(self, output: Output) -> None:
-        self._save(output.needs, output.name, output.kinds, output.write)
+        check = partial(require_output, self.session.work, output.name)
+        self._save(output.needs, output.name, output.kinds, output.write, check)
 
     def ask_for_rules(self) -> None:
-        from domcon_app.formats.exports import EXPORTS, export
+        from domcon_app.formats.exports import EXPORTS, export, is_export
         from domcon_app.gui.export_dialog import RulesDialog
 
         if not self._current(stages.LEARNED):
             return
-        dialog = RulesDialog(self._parent, data_stem(self.session.work).replace("-", "_"))
+        dialog = RulesDialog(
+            self._parent, data_stem(self.session.work).replace("-", "_"), self.session.work.enforced
+        )
 
         def chosen() -> None:
+            theory = dialog.theory
             name, dialect, table = dialog.format.value, dialog.dialect.value, dialog.table.text()
             self._save(
                 stages.LEARNED,
                 "rules",
                 {EXPORTS[name].suffix: EXPORTS[name].title},
-                lambda work, path, _: export(work.enforced, name, path, dialect, table.strip()),
+                lambda work, path, _: export(theory, name, path, dialect, table.strip()),
+                partial(
+                    require_kind,
+                    kind="an export of this kind",
+                    recognises=partial(is_export, format=name),
+                ),
             )
 
         dialog.accepted.connect(chosen)
@@ -64,11 +75,20 @@ class Exporting:
             self.session.tell(LACKING[stage], "warning")
         return self.session.work.get(stage) is not None
 
-    def _save(self, needs: Stage, name: str, kinds: Mapping[str, str], write: Writer) -> None:
+    def _save(
+        self,
+        needs: Stage,
+        name: str,
+        kinds: Mapping[str, str],
+        write: Writer,
+        check: Callable[[Path], object],
+    ) -> None:
         if not self._current(needs):
             return
         work = self.session.work
         # With underscores, so that an exported Python guard can be imported.
         suggested = f"{data_stem(work)}_{name}".replace("-", "_")
-        if path := dialogs.file_to_save(self._parent, "Export", suggested, kinds):
+        if path := dialogs.file_to_save(
+            self._parent, "Export", suggested, kinds, self.session.unless_input(check)
+        ):
             self.session.export(path, lambda progress: write(work, path, progress))

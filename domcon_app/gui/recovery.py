@@ -21,6 +21,7 @@ from domcon_app.gui.kit.layout import add
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
+from domcon_app.views.documents import worth_saving
 
 # The copy waits for a pause in the edits, but not for ever.
 PAUSE_MILLISECONDS, LONGEST_WAIT_SECONDS = 2000, 10
@@ -78,7 +79,7 @@ class Recovery(NoticeBanner):
         elif not self._documents.unsaved:
             self._copied = None
             own.remove()
-        elif self._copied != (state := (work.study, work.get(stages.LEARNED) is None)):
+        elif self._copied != (state := (worth_saving(work), work.get(stages.LEARNED) is None)):
             self._copied = state
             QSettings().setValue(own.key, self._documents.title)
             QSettings().sync()
@@ -91,7 +92,7 @@ class Recovery(NoticeBanner):
                 except OSError as error:
                     raise DomconError(f"Cannot make {self._folder}: {error.strerror}.") from error
                 own.lock.tryLock(0)
-                save_project(work, own.path, progress, results=False)
+                save_project(work, own.path, progress)
 
             self._lane.run(write, lambda _: None)
 

@@ -53,7 +53,8 @@ class StartPage(QWidget):
         self.open = button("Open a table…", documents.ask_for_table, icon="table", look="primary")
         saved = button("Open a project or theory…", documents.ask_for_saved)
         formats = (
-            "CSV and other text, Excel, ARFF or Parquet. You can also drop a file on this window."
+            "CSV and other text, Excel, ARFF, Parquet, JSON Lines or Zeek logs. You can also drop a"
+            " file on this window."
         )
         own = Card(
             "Your own data",
@@ -109,7 +110,9 @@ class StartPage(QWidget):
 
     def _recent_tile(self, path: Path) -> Tile:
         folder = Line(str(path.parent), "small", "muted")
-        layout = row(Glyph(KIND_ICONS[kind_of(path)]), Line(path.name), (folder, 1), margin=5)
+        layout = row(
+            Glyph(KIND_ICONS.get(kind_of(path), "table")), Line(path.name), (folder, 1), margin=5
+        )
         tile = Tile(path.name, str(path), layout, partial(self._documents.open, [path]))
         tile.setProperty("look", "flat")
         return tile

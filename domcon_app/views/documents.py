@@ -8,6 +8,7 @@ from typing import Literal
 from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.source import Source
+from domcon_app.models.kinds import is_model_file
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
@@ -16,7 +17,8 @@ KINDS: dict[str, Kind] = {PROJECT_SUFFIX: "project", ".json": "theory", ".onnx":
 
 
 def kind_of(name: str | Path) -> Kind:
-    return KINDS.get(Path(name).suffix.lower(), "table")
+    """A .json file may be a theory or a model, and a .txt file a table or a model."""
+    return "model" if is_model_file(Path(name)) else KINDS.get(Path(name).suffix.lower(), "table")
 
 
 def worth_saving(work: Workspace) -> tuple[object, ...]:
