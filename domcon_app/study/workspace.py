@@ -1,5 +1,6 @@
 """A study together with the results at hand: what the commands, the API and the window all use."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.progress import Progress, quiet
@@ -8,12 +9,21 @@ from domcon_app.data.load import input_files
 from domcon_app.models.model import Model
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
-from domcon_app.study.results import Results, Stage, Watcher
+from domcon_app.study.results import Results, Stage, T, Watcher
 from domcon_app.study.runs import Run, differences, run_of
 from domcon_app.theory.theory import Theory
 
 
 class Workspace(Results):
+    def get(self, stage: Stage[T]) -> T | None:
+        value = super().get(stage)
+        if stage != stages.AUDIT:
+            return value
+        # The audit's key moves with each sweep or proof, a moment before the audit does.
+        if value is not None:
+            self.memo.audits[:] = [value]
+        return next(iter(self.memo.audits), None)
+
     @property
     def table(self) -> Dataset | None:
         return self.get(stages.TABLE)
@@ -58,16 +68,21 @@ class Workspace(Results):
             stages.ACCURACY,
             *stages.attacks(self).values(),
         )
-        if (again or self.audit is None) and all(self.get(one) is not None for one in parts):
+        if (again or super().get(stages.AUDIT) is None) and all(
+            self.get(one) is not None for one in parts
+        ):
             self.put(stages.AUDIT, stages.AUDIT.make(self, Watcher(progress)))
 
     def remember(self) -> None:
         """Note what is at hand now, so that it can stay on show once it is out of date."""
         keys = self.keys()
-        if self.audit is not None and self.cache.noted != self.key(stages.AUDIT):
+        if super().get(stages.AUDIT) is not None and self.cache.noted != self.key(stages.AUDIT):
             self.cache.noted, run = self.key(stages.AUDIT), run_of(self)
             # A later proof or sweep sharpens a run; it is not another one.
-            self.cache.runs = (*(old for old in self.runs if differences(old, run)), run)
+            runs = [
+                old if differences(old, run) else replace(run, date=old.date) for old in self.runs
+            ]
+            self.cache.runs = (*runs, *[run] * (run not in runs))
         self.cache.hold("current", keys)
         for stage in (stages.LEARNED, stages.AUDIT, stages.COMPARISON):
             if self.get(stage) is not None:

@@ -13,6 +13,7 @@ from domcon_app.models.model import ModelSettings
 from domcon_app.study import opening, stages, tables
 from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import RuleBreaches, review_queue
+from domcon_app.study.runs import differences
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
 from domcon_app.theory.learners import learn
@@ -173,3 +174,13 @@ def test_examples_carry_the_identifiers_of_the_file_as_it_was_last_read(work, tm
         work = opening.open_table(work.changed(attacks=("pgd",), keep=("flow_id",)), source)
         work.run(stages.AUDIT)
         assert set(work.audit.adversarial()["flow_id"].str[:3]) == {prefix}
+
+
+def test_each_finished_audit_is_listed_once_and_undo_keeps_the_order(work):
+    first = work.changed(attacks=("fgsm",))
+    second = first.changed(threat=Threat(share=0.3))
+    for one in (first, second, first):
+        one.run(stages.AUDIT)
+        one.remember()
+    assert len(work.runs) == 2
+    assert differences(*work.runs) == ("the threat's share is 0.3, not the default",)
