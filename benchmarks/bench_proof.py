@@ -52,7 +52,7 @@ def _figures(name: str, arena: Arena, least: float | None = None) -> Iterator[Fi
         at_least=least,
         detail=f"{broken} broken, {proven} proven, {undecided} undecided in {proof.seconds:.1f} s",
     )
-    right = arena.model.predict(arena.rows) == arena.labels
+    right = arena.standing
     missed = right & (proof.status == ProofStatus.BROKEN) & ~attack.broken
     yield Figure(
         f"{name}: points by which aware falls short of the proof",

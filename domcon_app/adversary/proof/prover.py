@@ -1,39 +1,32 @@
-"""Bounds settle what they can; the rows that are left share the time, on a few threads."""
+"""The search over regions settles what it can, and a solver the rest, in turns that grow longer."""
 
 import os
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import bound, row_blocks
-from domcon_app.adversary.proof.exact import settle
-from domcon_app.adversary.proof.parts import Parts
+from domcon_app.adversary.proof.budget import Budget
+from domcon_app.adversary.proof.exact import Solver, Verdict
+from domcon_app.adversary.proof.search import RegionSearch
 from domcon_app.adversary.results import Proof, ProofStatus
-from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.models.model import Model
+from domcon_app.theory.reach import changed
 
-MOST_THREADS, GUESSED_ROWS = 8, 1000
-# With less, a row's turn would be over before the solver had begun.
-SHORTEST_TURN = 0.5
-GRACE_SECONDS = 0.5
+Result = TypeVar("Result")
 
-
-@dataclass(eq=False)
-class ProofCase:
-    """A row that is still open, and the classes that might yet win on it, likeliest first."""
-
-    row: int
-    rivals: list[int]
-    gap: float
-    """How far the bounds fall short of a proof."""
-    doubted: bool = False
-    """Some class could be neither ruled out nor made to win, however long it took."""
+# The seconds' worth of work that every audit of a provable model spends on its bracket.
+DEFAULT_WORK = 4.0
+# A row's first turn with the solver, in seconds' worth, and how much longer each next one is.
+FIRST_TURN, GROWTH = 0.25, 4
+MOST_THREADS, BLOCK_ROWS = 8, 2000
 
 
 def require_provable(model: Model) -> None:
@@ -41,127 +34,124 @@ def require_provable(model: Model) -> None:
         raise DomconError(model.unprovable)
 
 
+def proves_first(model: Model) -> bool:
+    """The proof is quicker than the attacks, which then need only the rows that it leaves."""
+    return model.ensemble is not None
+
+
 def prove(
     arena: Arena,
     known: tuple[np.ndarray, np.ndarray] | None = None,
-    seconds: float = 60,
+    seconds: float | None = None,
     progress: Progress = quiet,
+    earlier: Proof | None = None,
 ) -> Proof:
-    """`known` is an attack's (broken, found): rows whose record replays are broken already."""
+    """`known` is an attack's (broken, found): rows whose record replays are broken already. The
+    rows that an `earlier` proof of this same arena decided stay so.
+
+    Without `seconds` the work is counted, so that the result never depends on the machine's load.
+    """
     require_provable(arena.model)
-    if not seconds > 0:
+    if seconds is not None and not seconds > 0:
         raise DomconError(f"A proof's time must be a number of seconds above 0, not {seconds:g}.")
-    assert not (arena.reach.movable & np.isnan(arena.rows)).any()  # no threat fills a gap
-    start = time.monotonic()
+    budget = Budget(seconds or DEFAULT_WORK, timed=seconds is not None)
     status, found = np.full(len(arena), ProofStatus.UNDECIDED, np.int8), np.array(arena.rows)
+    if earlier is not None:
+        status, found = earlier.status.copy(), earlier.found.copy()
     # A row may always be sent as it is, even one that the theory rejects.
-    status[arena.model.predict(arena.rows) != arena.labels] = ProofStatus.BROKEN
+    status[~arena.standing] = ProofStatus.BROKEN
     if known is not None:
         replayed = known[0] & arena.succeeds(known[1])
         status[replayed], found[replayed] = ProofStatus.BROKEN, known[1][replayed]
-    search = ProofSearch(arena, status, found, start, start + seconds, progress)
-    search.guess()
-    search.solve(search.screen())
-    # Copies, since a solver that was left to end may still write.
-    return Proof(status.copy(), found.copy(), time.monotonic() - start)
+    rows, total = np.flatnonzero(status == ProofStatus.UNDECIDED), budget.seconds
+
+    def report(search: RegionSearch) -> None:
+        decided = (status != ProofStatus.UNDECIDED).sum() + (~search.undecided).sum()
+        done = min(1.0, max(budget.used / total, (decided / len(status)) ** 4))
+        progress(done, f"Proving: {decided:,} of {len(status):,} rows decided")
+
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = rows[start : start + BLOCK_ROWS]
+        budget.seconds = budget.used + (total - budget.used) * len(block) / (len(rows) - start)
+        search = RegionSearch(arena.take(block))
+        decide(search, budget, partial(report, search))
+        status[block[~search.undecided & ~misread(search.arena)]] = ProofStatus.PROVEN
+        status[block[search.broken]], found[block] = ProofStatus.BROKEN, search.found
+    return Proof(status, found, time.monotonic() - budget.start)
 
 
-@dataclass(eq=False)
-class ProofSearch:
-    """Fills in `status` and `found`."""
+def misread(arena: Arena) -> np.ndarray:
+    """[row]: a code for "unknown" reaches the model as a number that its copy does not know of.
+    The copy has one value for all of a feature's gaps."""
+    if not arena.model.reads_codes:
+        return np.zeros(len(arena), dtype=bool)
+    plain = np.where(np.isnan(arena.rows), np.nan, arena.rows)
+    return np.asarray(changed(*map(arena.schema.with_codes, (arena.rows, plain))).any(axis=1))
 
-    arena: Arena
-    status: np.ndarray
-    found: np.ndarray
-    start: float
-    deadline: float
-    progress: Progress
 
-    def report(self) -> None:
-        decided = int((self.status != ProofStatus.UNDECIDED).sum())
-        spent = (time.monotonic() - self.start) / max(self.deadline - self.start, 1e-9)
-        done = min(1.0, max(spent, (decided / max(len(self.status), 1)) ** 4))
-        self.progress(done, f"Proving: {decided:,} of {len(self.status):,} rows decided")
+def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> None:
+    """Close as many of the search's branches as the budget allows."""
+    turn, regions = FIRST_TURN, search.bounder.turn
+    classes = len(search.arena.model.encoding.schema.classes)
+    doubted = np.zeros(len(search.arena) * classes, dtype=bool)
+    while len(search.open) and budget.left > 0:
+        search.branch(regions, budget, report)
+        budget.work += search.round_work
+        # A case is a row and a rival class. Those that are nearest to a proof come first.
+        branches = search.open
+        case, leads = branches.rows * classes + branches.rivals, np.full(len(doubted), -np.inf)
+        np.maximum.at(leads, case, branches.lead)
+        cases = np.unique(case[~doubted[case]])
+        cases = cases[np.argsort(leads[cases], kind="stable")]
+        if not len(cases) and branches.stuck.all():
+            break
+        closed = np.zeros_like(doubted)
 
-    def guess(self) -> None:
-        """Break the rows that a few steps of the gradient can, which a solver is slow to."""
-        rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
-        for start in range(0, len(rows), GUESSED_ROWS):
-            block = rows[start : start + GUESSED_ROWS]
-            arena = self.arena.take(block)
-            records = worst_records(arena, lambda *_: self.report())
-            won = arena.succeeds(records)
-            self.status[block[won]], self.found[block[won]] = ProofStatus.BROKEN, records[won]
-            if time.monotonic() >= self.deadline:
-                break
+        def settle(one: int, solver: Solver, case: np.ndarray = case) -> Verdict:
+            return solver.settle(search.open.take(case == one))
 
-    def screen(self) -> list[ProofCase]:
-        """Prove rows by bounds alone, and give the rest, those nearest to a proof first."""
-        arena, cases = self.arena, []
-        rows = np.flatnonzero(self.status == ProofStatus.UNDECIDED)
-        for block in row_blocks(arena.model, rows):
-            self.report()
-            labels = arena.labels[block]
-            bounds = bound(arena.model, arena.reach.take(block), labels)
-            classes = np.arange(bounds.lead.shape[1])
-            wanted = (classes != labels[:, None]) & (
-                arena.target is None or classes == arena.target
+        jobs = [partial(settle, one) for one in cases]
+        for one, (status, record) in zip(
+            cases, solved(search, jobs, turn, budget, report), strict=False
+        ):
+            closed[one], doubted[one] = (
+                status == ProofStatus.PROVEN,
+                status == ProofStatus.UNDECIDED,
             )
-            possible = wanted & bounds.possible
-            self.status[block[~possible.any(axis=1)]] = ProofStatus.PROVEN
-            for at in np.flatnonzero(possible.any(axis=1)):
-                rivals = [int(one) for one in np.argsort(-bounds.lead[at]) if possible[at, one]]
-                cases.append(ProofCase(block[at], rivals, bounds.lead[at, rivals].sum()))
-            if time.monotonic() >= self.deadline:
+            if record is not None:
+                search.offer(np.array([one // classes]), record[None])
+        search.close(closed[case])
+        turn, regions = GROWTH * turn, GROWTH * regions
+
+
+def solved(
+    search: RegionSearch,
+    jobs: Sequence[Callable[[Solver], Result]],
+    turn: float,
+    budget: Budget,
+    report: Callable[[], None],
+) -> list[Result]:
+    """The results of the first jobs, as many as the budget pays for, each with one turn's work.
+    A few threads work ahead, but the bill is made up in order, so they change no result."""
+    stop, results = threading.Event(), []
+
+    def check(done: float, message: str) -> None:
+        if stop.is_set():
+            raise Cancelled
+
+    turn = min(turn, budget.left if not budget.timed else turn)
+    solvers = [Solver(search, turn, budget.deadline, check) for _ in jobs if budget.left > 0]
+    pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1), "proof")
+    try:
+        for solver, future in zip(solvers, list(map(pool.submit, jobs, solvers)), strict=True):
+            report()
+            while wait([future], timeout=0.1).not_done:
+                report()
+            budget.work += solver.work
+            results.append(future.result())
+            if budget.left <= 0 and not budget.timed:
                 break
-        return sorted(cases, key=lambda case: case.gap)
-
-    def solve(self, cases: list[ProofCase]) -> None:
-        """Rounds in which each open row gets an equal turn, longer than its last."""
-        threads, stop = min(MOST_THREADS, os.cpu_count() or 1), threading.Event()
-        pool, turn = ThreadPoolExecutor(threads, "proof"), 0.0
-        turns: list[Future[None]] = []
-
-        def heed(done: float, message: str) -> None:
-            if stop.is_set():
-                raise Cancelled
-
-        try:
-            while cases and (left := self.deadline - time.monotonic()) > 0:
-                turn = max(SHORTEST_TURN, 3 * turn, left * threads / len(cases))
-                turns = [pool.submit(self._take_turn, case, turn, heed) for case in cases]
-                for one in turns:
-                    while wait([one], timeout=0.1).not_done:
-                        self.report()
-                        if time.monotonic() >= self.deadline:
-                            return
-                    one.result()
-                    self.report()
-                cases = [case for case in cases if case.rivals]
-        finally:
-            stop.set()
-            running = [one for one in turns if not one.cancel()]
-            # On a large network a solver can be deaf for seconds. It is then left to end alone.
-            pool.shutdown(wait=not wait(running, timeout=GRACE_SECONDS).not_done)
-
-    def _take_turn(self, case: ProofCase, seconds: float, heed: Progress) -> None:
-        deadline = min(self.deadline, time.monotonic() + seconds)
-        if time.monotonic() >= deadline:
-            return
-        parts = Parts.of(self.arena.take(np.array([case.row])), heed)
-        while case.rivals:
-            left = parts.left_for(case.rivals[0])
-            status, record = (
-                settle(*left, case.rivals[0], deadline, heed)
-                if left
-                else (ProofStatus.PROVEN, None)
-            )
-            if status is None:
-                return
-            if status == ProofStatus.BROKEN:
-                self.found[case.row], self.status[case.row], case.rivals = record, status, []
-                return
-            case.doubted |= status == ProofStatus.UNDECIDED
-            case.rivals.pop(0)
-        if not case.doubted:
-            self.status[case.row] = ProofStatus.PROVEN
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+    return results

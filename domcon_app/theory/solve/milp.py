@@ -1,18 +1,22 @@
-"""The rules and one row's reach as a mixed-integer programme that repairs and proofs extend.
+"""One record and its rules as a mixed-integer programme, which repairs and proofs extend.
 
-Every valid record within reach is a solution. The converse can fail through products, numbers too
-fine to count in steps, and the solver's tolerances, so check a decoded record before trusting it.
+Every valid record is a solution. The converse can fail through products, numbers too fine to count
+in steps, and the solver's tolerances, so check a decoded record before trusting it.
 """
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.data.schema import number_in
+from domcon_app.theory.expression import Expression
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
-from domcon_app.theory.rule import Relation
 from domcon_app.theory.solve.program import Program
+from domcon_app.theory.solve.relaxation import Affine, NotEnclosed, relaxed
 from domcon_app.theory.solve.stretches import anchor, barred, recorded, stretches
 
 MOST_STEPS = 100_000
@@ -46,13 +50,136 @@ class Number:
     unit: float
     low: float
     high: float
+    stepped: bool
+    """The variable counts recordable steps."""
 
 
-class RowProgram(Program):
-    """The valid records within a reach of one row.
+class RecordProgram(Program):
+    """The records whose features each lie in one of their stretches, and that keep the rules.
 
     A number with at most `most_steps` recordable values is counted in whole steps; a finer one is
-    continuous. `proposal` adds a piece for each of its values, so that keeping it can be told.
+    continuous.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        binds: np.ndarray,
+        stretches: Sequence[tuple[np.ndarray, np.ndarray]],
+        decimals: Sequence[int],
+        rests: np.ndarray,
+        most_steps: int,
+    ) -> None:
+        """`binds` flags the grid's boxes and relations that count. By feature, `rests` is what
+        its number is while the cell is missing, and what it keeps near to if nothing moves it."""
+        super().__init__()
+        self.grid, self.decimals, self.rests, self.most_steps = grid, decimals, rests, most_steps
+        self.pieces: list[Pieces] = []
+        self.numbers: dict[int, Number] = {}
+        for axis, (first, last) in zip(grid.axes, stretches, strict=True):
+            picks = self.add_variables(np.full(len(first), len(first) == 1), 1.0, len(first) > 1)
+            if len(first) != 1:
+                self.add_row(picks, 1.0, 1.0, 1.0)
+            self.pieces.append(Pieces(picks, axis.cells(first), first, last))
+        self._add_boxes(binds[: len(grid.boxes)])
+        for relation, counts in zip(grid.relations, binds[len(grid.boxes) :], strict=False):
+            if counts:
+                low = -relation.limit if relation.op == "=" else -math.inf
+                self.add_residual(relation.expression, low, relation.limit)
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """[feature]: the record of a solution, each number rounded inside its picked piece."""
+        record = np.empty(len(self.pieces))
+        for position, pieces in enumerate(self.pieces):
+            piece = np.argmax(values[pieces.picks])
+            record[position] = first = pieces.first[piece]
+            if first < pieces.last[piece]:
+                value = self.rests[position]
+                if number := self.numbers.get(position):
+                    value = number.offset + number.unit * values[number.variable]
+                value = np.round(value, self.decimals[position])
+                record[position] = np.clip(value, first, pieces.last[piece]) + 0.0
+        return record
+
+    def number(self, position: int) -> Number:
+        """A numeric feature's variable. Raises `NotEnclosed` if the feature is endless."""
+        if position not in self.numbers:
+            self.numbers[position] = self._add_number(position)
+        return self.numbers[position]
+
+    def value(self, name: str) -> Affine:
+        """A feature's number; for a category, the number that it spells."""
+        position = self.grid.schema.index(name)
+        pieces, feature = self.pieces[position], self.grid.schema.features[position]
+        if feature.categorical:
+            spelt = np.nan_to_num([*map(number_in, feature.values), 0.0])[pieces.cells]
+            weights = dict(zip(pieces.picks.tolist(), spelt.tolist(), strict=True))
+            return Affine(weights, 0.0, spelt.min(), spelt.max(), np.abs(spelt).max())
+        number = self.number(position)
+        if number.low == number.high:
+            return Affine.fixed(number.low)
+        size = max(-number.low, number.high)
+        return Affine({number.variable: number.unit}, number.offset, number.low, number.high, size)
+
+    def add_residual(self, residual: Expression, low: float, high: float) -> None:
+        """Keep it within low..high, unless one of its cells is missing or it is endless."""
+        sides = [self.pieces[self.grid.schema.index(name)] for name in residual.features]
+        gaps = dict.fromkeys(np.concatenate([one.at(math.nan) for one in sides]).tolist(), 1.0)
+        with suppress(NotEnclosed):
+            value = relaxed(self, residual, self.value)
+            for signed, limit in ((value, high), (value * -1.0, -low)):
+                if signed.high > limit:
+                    excuse = Affine(gaps, 0.0, 0.0, len(gaps), len(gaps)) * (signed.high - limit)
+                    (signed - excuse).require(self, high=limit)
+
+    def add_limits(self, reach: Reach, origin: np.ndarray, counted: np.ndarray) -> None:
+        """The limits on how many of the `counted` features change."""
+        categorical = counted & reach.schema.categorical
+        for limit, among in ((reach.max_features, counted), (reach.max_categories, categorical)):
+            if limit is not None and limit < among.sum():
+                stays = [self.pieces[at].at(origin[at]) for at in np.flatnonzero(among)]
+                self.add_row(np.concatenate(stays), low=among.sum() - limit)
+
+    def _add_number(self, position: int) -> Number:
+        pieces, tens = self.pieces[position], 10.0 ** self.decimals[position]
+        ends = np.array([pieces.first, pieces.last])
+        ends[np.isnan(ends)] = self.rests[position]
+        low, high = (float(ends.min()), float(ends.max())) if ends.size else (0.0, 0.0)
+        if not math.isfinite(high - low):
+            raise NotEnclosed
+        stepped = 0 < (high - low) * tens <= self.most_steps and max(-low, high) * tens < 2.0**50
+        if not stepped:
+            offset, unit = low, high - low or 1.0
+            places, off = (ends - offset) / unit, np.zeros(ends.shape)
+        else:
+            steps, start = np.rint(ends * tens), math.floor(low * tens)
+            # What a piece lies off the steps by: nothing, but for an origin that is not recordable.
+            off = np.where(steps / tens == ends, 0.0, ends * tens - steps)
+            offset, unit, places = start / tens, 1 / tens, steps - start + off
+        whole = stepped and not off.any()
+        (variable,) = self.add_variables(0.0, places.max(initial=0.0), integer=whole)
+        if len(pieces.picks) > 1 or places.min(initial=1.0) != 0:
+            self.add_row([variable, *pieces.picks], [1.0, *-places[0]], low=0.0)
+            self.add_row([variable, *pieces.picks], [1.0, *-places[1]], high=0.0)
+        if stepped and not whole:
+            (count,) = self.add_variables(0.0, np.ceil(places.max()), integer=True)
+            self.add_row([variable, count, *pieces.picks], [1.0, -1.0, *-off[0]], 0.0, 0.0)
+        return Number(int(variable), offset, unit, low, high, stepped)
+
+    def _add_boxes(self, binds: np.ndarray) -> None:
+        """For each box within reach, some feature is outside its side."""
+        axes = self.grid.axes
+        inside = [axis.inside[own.cells] for axis, own in zip(axes, self.pieces, strict=True)]
+        picks = np.concatenate([pieces.picks for pieces in self.pieces])
+        within = binds & np.all([own.any(axis=0) for own in inside], axis=0)
+        for outside in ~np.concatenate(inside)[:, within].T:
+            self.add_row(picks[outside], low=1.0)
+
+
+class RowProgram(RecordProgram):
+    """The valid records within a reach of one row, for a repair.
+
+    `proposal` adds a piece for each of its values, so that keeping it can be told.
     """
 
     def __init__(
@@ -62,141 +189,46 @@ class RowProgram(Program):
         most_steps: int = MOST_STEPS,
         proposal: np.ndarray | None = None,
     ) -> None:
-        super().__init__()
-        self.grid, self.reach = grid, reach
-        self.pieces: list[Pieces] = []
-        self.numbers: dict[int, Number] = {}
         points = np.vstack([reach.origin, *([] if proposal is None else [proposal])])
         counted = proposal is not None or reach.max_features is not None
-        for position, window in enumerate(self._windows(points)):
-            self.pieces.append(self._add_pieces(position, points[:, position], window, counted))
-            if not grid.schema.categorical[position]:
-                self.numbers[position] = self._add_number(position, most_steps)
-        self._add_boxes()
-        for relation in grid.relations:
-            low = -relation.limit if relation.op == "=" else -math.inf
-            self.add_residual(relation, low, relation.limit)
-        self._add_limit(reach.max_features, np.arange(len(grid.axes)))
-        self._add_limit(reach.max_categories, np.flatnonzero(grid.schema.categorical))
+        pieces = [
+            _stretches(grid, reach, position, points[:, position], window, counted)
+            for position, window in enumerate(_windows(grid, points))
+        ]
+        features, binds = list(map(recorded, grid.axes)), np.ones(len(grid.rules), dtype=bool)
+        rests = np.array([anchor(feature, np.array(math.nan)) for feature in features])
+        super().__init__(grid, binds, pieces, [one.decimals for one in features], rests, most_steps)
+        for position in np.flatnonzero(~grid.schema.categorical).tolist():
+            self.number(position)
+        self.add_limits(reach, reach.origin[0], np.ones(len(features), dtype=bool))
 
-    def decode(self, values: np.ndarray) -> np.ndarray:
-        """[feature]: the record of a solution, each number rounded inside its picked piece."""
-        record = np.empty(len(self.pieces))
-        for position, pieces in enumerate(self.pieces):
-            piece = np.argmax(values[pieces.picks])
-            record[position] = first = pieces.first[piece]
-            if first < pieces.last[piece]:
-                number = self.numbers[position]
-                value = number.offset + number.unit * values[number.variable]
-                value = np.round(value, recorded(self.grid.axes[position]).decimals)
-                record[position] = np.clip(value, first, pieces.last[piece]) + 0.0
-        return record
 
-    def add_residual(self, relation: Relation, low: float, high: float) -> None:
-        """Keep a relation's residual within low..high, unless one of its cells is missing."""
-        weights: dict[int, float] = {}
-        constant, largest = -relation.constant, abs(relation.constant)
-        for term in relation.terms:
-            factors = [self.numbers[self.grid.schema.index(name)] for name in term.features]
-            number = factors[0] if len(factors) == 1 else self._add_product(*factors)
-            weights.setdefault(number.variable, 0.0)
-            weights[number.variable] += term.coefficient * number.unit
-            constant += term.coefficient * number.offset
-            largest += abs(term.coefficient) * max(-number.low, number.high)
-        sides = [self.pieces[self.grid.schema.index(name)] for name in relation.features]
-        gaps = [gap for pieces in sides for gap in pieces.at(math.nan)]
-        for sign, limit in ((1.0, high), (-1.0, -low)):
-            if math.isfinite(limit):
-                excuse = [-largest - abs(limit)] * len(gaps)
-                row = [*(sign * weight for weight in weights.values()), *excuse]
-                self.add_row([*weights, *gaps], row, high=limit - sign * constant)
+def _windows(grid: Grid, points: np.ndarray) -> np.ndarray:
+    """[feature]: how far from zero an endless reach is followed."""
+    index, own = grid.schema.index, np.nan_to_num(np.abs(points)).max(axis=0)
+    for position, axis in enumerate(grid.axes):
+        ends = [own[position], axis.feature.low, axis.feature.high, 1, *axis.thresholds]
+        own[position] = np.abs(ends).max()
+    windows = own.copy()
+    for relation in grid.relations:
+        terms = relation.expression.polynomial or {}
+        total = sum(abs(w) * math.prod(own[index(n)] for n in names) for names, w in terms.items())
+        for names, weight in terms.items():
+            for position in map(index, names):
+                windows[position] = max(windows[position], total / (abs(weight) or math.inf))
+    return np.ceil(WINDOW * windows)
 
-    def _windows(self, points: np.ndarray) -> np.ndarray:
-        """[feature]: how far from zero an endless reach is followed."""
-        schema = self.grid.schema
-        own = np.nan_to_num(np.abs(points)).max(axis=0)
-        for position, axis in enumerate(self.grid.axes):
-            ends = [own[position], axis.feature.low, axis.feature.high, 1, *axis.thresholds]
-            own[position] = np.abs(ends).max()
-        windows = own.copy()
-        for relation in self.grid.relations:
-            total = abs(relation.constant) + sum(
-                abs(term.coefficient) * math.prod(own[schema.index(name)] for name in term.features)
-                for term in relation.terms
-            )
-            for term in relation.terms:
-                for position in map(schema.index, term.features):
-                    needed = total / (abs(term.coefficient) or math.inf)
-                    windows[position] = max(windows[position], needed)
-        return np.ceil(WINDOW * windows)
 
-    def _add_pieces(
-        self, position: int, points: np.ndarray, window: float, counted: bool
-    ) -> Pieces:
-        axis = self.grid.axes[position]
-        first, last = (ends[0] for ends in stretches(axis, self.reach, position))
-        cells = np.flatnonzero(first <= last)
-        first, last = first[cells], last[cells]
-        first = np.where(np.isinf(first), np.minimum(-window, last), first)
-        last = np.where(np.isinf(last), np.maximum(window, first), last)
-        for point in np.unique(points[~barred(axis, points)]):
-            held = (first <= point) & (point <= last) & ((first == last) | (not counted))
-            if not held.any() or np.round(point, axis.feature.decimals) != point:
-                cells = np.append(cells, axis.cells(np.array([point])))
-                first, last = np.append(first, point), np.append(last, point)
-        picks = self.add_binaries(len(cells))
-        self.add_row(picks, 1.0, 1.0, 1.0)
-        return Pieces(picks, cells, first, last)
-
-    def _add_number(self, position: int, most_steps: int) -> Number:
-        feature, pieces = recorded(self.grid.axes[position]), self.pieces[position]
-        first, last = anchor(feature, pieces.first), anchor(feature, pieces.last)
-        low, high = (float(first.min()), float(last.max())) if len(first) else (0.0, 0.0)
-        offset = float(feature.round_down(np.array(low)))
-        stepped = (high - offset) / feature.step <= most_steps
-        unit = feature.step if stepped else high - offset
-        first, last = (first - offset) / unit, (last - offset) / unit
-        # What a piece lies off the steps by: nothing, but for an origin that is not recordable.
-        off = np.where(np.abs(first - np.round(first)) > 1e-9, first - np.round(first), 0.0)
-        whole = stepped and not off.any()
-        if whole:
-            first, last = np.round(first), np.round(last)
-        (variable,) = self.add_variables(0.0, last.max(initial=0.0), integer=whole)
-        self.add_row([variable, *pieces.picks], [1.0, *-first], low=0.0)
-        self.add_row([variable, *pieces.picks], [1.0, *-last], high=0.0)
-        if stepped and not whole:
-            (steps,) = self.add_variables(0.0, np.ceil(last.max()), integer=True)
-            self.add_row([variable, steps, *pieces.picks], [1.0, -1.0, *-off], 0.0, 0.0)
-        return Number(int(variable), offset, unit, low, high)
-
-    def _add_product(self, left: Number, right: Number) -> Number:
-        """A number held between McCormick's planes, which are exact if a factor cannot move."""
-        corners = [a * b for a in (left.low, left.high) for b in (right.low, right.high)]
-        low, high = min(corners), max(corners)
-        (variable,) = self.add_variables(0.0, 1.0)
-        for a, b, sign in (
-            (left.low, right.low, 1.0),
-            (left.high, right.high, 1.0),
-            (left.low, right.high, -1.0),
-            (left.high, right.low, -1.0),
-        ):
-            # sign * (left - a) * (right - b) >= 0
-            weights = {int(variable): high - low, left.variable: -b * left.unit}
-            weights[right.variable] = weights.get(right.variable, 0.0) - a * right.unit
-            constant = low - b * left.offset - a * right.offset + a * b
-            self.add_row(list(weights), sign * np.array([*weights.values()]), low=-sign * constant)
-        return Number(int(variable), low, high - low, low, high)
-
-    def _add_boxes(self) -> None:
-        """For each box within reach, some feature is outside its side."""
-        axes = self.grid.axes
-        inside = [axis.inside[own.cells] for axis, own in zip(axes, self.pieces, strict=True)]
-        picks = np.concatenate([pieces.picks for pieces in self.pieces])
-        within = np.all([own.any(axis=0) for own in inside], axis=0)
-        for outside in ~np.concatenate(inside)[:, within].T:
-            self.add_row(picks[outside], low=1.0)
-
-    def _add_limit(self, limit: int | None, positions: np.ndarray) -> None:
-        if limit is not None and limit < len(positions):
-            stays = [self.pieces[one].at(self.reach.origin[0, one]) for one in positions]
-            self.add_row(np.concatenate(stays), low=len(positions) - limit)
+def _stretches(
+    grid: Grid, reach: Reach, position: int, points: np.ndarray, window: float, counted: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    axis = grid.axes[position]
+    first, last = (ends[0] for ends in stretches(axis, reach, position))
+    first, last = first[first <= last], last[first <= last]
+    first = np.where(np.isinf(first), np.minimum(-window, last), first)
+    last = np.where(np.isinf(last), np.maximum(window, first), last)
+    for point in np.unique(points[~barred(axis, points)]):
+        held = (first <= point) & (point <= last) & ((first == last) | (not counted))
+        if not held.any() or np.round(point, axis.feature.decimals) != point:
+            first, last = np.append(first, point), np.append(last, point)
+    return first, last

@@ -40,7 +40,8 @@ class Program:
         self.low: list[float] = []
         self.high: list[float] = []
         self._integer: list[bool] = []
-        self._rows: list[tuple[np.ndarray, np.ndarray, float, float]] = []
+        self._rows: list[tuple[np.ndarray, ...]] = []
+        self._count = 0
 
     def add_variables(self, low: ArrayLike, high: ArrayLike, integer: bool = False) -> np.ndarray:
         lows, highs = np.broadcast_arrays(np.atleast_1d(low), high)
@@ -61,8 +62,21 @@ class Program:
         high: float = math.inf,
     ) -> None:
         """Require low <= coefficients @ variables <= high. No variable may be named twice."""
+        self.add_rows(0, variables, coefficients, np.array([low]), np.array([high]))
+
+    def add_rows(
+        self,
+        rows: ArrayLike,
+        variables: ArrayLike,
+        coefficients: ArrayLike,
+        low: np.ndarray,
+        high: np.ndarray,
+    ) -> None:
+        """Many rows, given coefficient by coefficient, with the rows numbered from 0."""
         numbers = np.asarray(variables, dtype=np.int32)
-        self._rows.append((numbers, np.full(len(numbers), coefficients, dtype=float), low, high))
+        weights = np.full(len(numbers), coefficients, dtype=float)
+        self._rows.append((self._count + np.full(len(numbers), rows), numbers, weights, low, high))
+        self._count += len(low)
 
     def solve(
         self,
@@ -91,7 +105,7 @@ class Program:
     @property
     def size(self) -> int:
         """The number of coefficients."""
-        return sum(len(numbers) for numbers, *_ in self._rows)
+        return sum(len(numbers) for _, numbers, *_ in self._rows)
 
     def _solve(
         self, objective: np.ndarray, settings: dict[str, Any], deadline: float, progress: Progress
@@ -116,13 +130,14 @@ class Program:
 
     def _load(self, highs: highspy.Highs, objective: np.ndarray) -> bool:
         """Hand over the model, each row scaled to a largest coefficient of 1. False if refused."""
-        rows = self._rows or [(np.zeros(0, np.int32), np.zeros(0), -math.inf, math.inf)]
-        numbers, weights, lows, tops = zip(*rows, strict=True)
-        row = np.repeat(np.arange(len(rows)), [len(part) for part in numbers])
-        column, weight = np.concatenate(numbers), np.concatenate(weights)
-        if not np.isfinite(weight).all() or np.isnan([*lows, *tops, *self.low, *self.high]).any():
+        if not self._rows:
+            self.add_row([])
+        row, column, weight, lows, tops = map(np.concatenate, zip(*self._rows, strict=True))
+        order, rows = np.argsort(row, kind="stable"), len(lows)
+        row, column, weight = row[order], column[order], weight[order]
+        if not np.isfinite(weight).all() or np.isnan(np.r_[lows, tops, self.low, self.high]).any():
             return False
-        scale = np.zeros(len(rows))
+        scale = np.zeros(rows)
         np.maximum.at(scale, row, np.abs(weight))
         scale[scale == 0] = 1.0
         weight /= scale[row]
@@ -130,16 +145,16 @@ class Program:
         kept = np.abs(weight) >= NEGLIGIBLE
         lost = ~kept & (weight != 0)
         size = np.maximum(np.abs(self.low), np.abs(self.high))
-        slack = np.bincount(row[lost], np.abs(weight[lost]) * size[column[lost]], len(rows))
-        starts = np.searchsorted(row[kept], np.arange(len(rows))).astype(np.int32)
+        slack = np.bincount(row[lost], np.abs(weight[lost]) * size[column[lost]], rows)
+        starts = np.searchsorted(row[kept], np.arange(rows)).astype(np.int32)
         count = len(self.low)
         every = np.arange(count, dtype=np.int32)
-        low, high = np.array(lows) / scale - slack, np.array(tops) / scale + slack
+        low, high = lows / scale - slack, tops / scale + slack
         return highspy.HighsStatus.kError not in (
             highs.addVars(count, np.array(self.low), np.array(self.high)),
             highs.changeColsCost(count, every, objective),
             highs.changeColsIntegrality(count, every, np.array(self._integer, dtype=np.uint8)),
-            highs.addRows(len(rows), low, high, kept.sum(), starts, column[kept], weight[kept]),
+            highs.addRows(rows, low, high, kept.sum(), starts, column[kept], weight[kept]),
         )
 
 

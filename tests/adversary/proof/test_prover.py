@@ -1,6 +1,7 @@
 import threading
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import count
 
 import numpy as np
 import pytest
@@ -8,56 +9,31 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.driver import run_attack
-from domcon_app.adversary.proof import prove
-from domcon_app.adversary.proof.bounds import bound
-from domcon_app.adversary.proof.prover import ProofSearch
+from domcon_app.adversary.proof import prove, prover
+from domcon_app.adversary.proof.networks import NetworkBounder
+from domcon_app.adversary.proof.search import RegionSearch
+from domcon_app.adversary.proof.trees import TreeBounder
 from domcon_app.adversary.results import AttackSettings, ProofStatus
-from domcon_app.adversary.threat import Threat
+from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.network import Network
 from domcon_app.models.wrapped import wrap
-from domcon_app.theory.grid import Grid
 from tests.adversary.attacks.small_cases import Opaque, fewest_changes, scaled, small_arena
+from tests.adversary.proof.cases import cheapest_costs, legal_records, random_arena, random_layers
 from tests.build import table
 from tests.rules import theory_of
-from tests.theory.puzzles import SCHEMA, puzzle, random_rows, valid_records
 
 BROKEN, PROVEN, UNDECIDED = ProofStatus
 
 
-def random_layers(rng, *sizes):
-    return tuple((rng.normal(size=(b, a)), rng.normal(size=b) / 2) for a, b in pairwise(sizes))
-
-
-def puzzle_arena(seed):
-    """Linear and ReLU models of two to four classes, with and without a goal."""
-    rng, classes = np.random.default_rng(seed), 2 + seed % 3
-    grid, _, reach = puzzle(seed)
-    reach = replace(reach, movable=reach.movable & ~np.isnan(reach.origin))
-    schema = replace(SCHEMA, classes=tuple("klmn"[:classes]))
-    encoding = Encoding(schema, np.full(len(schema), -0.1), SCHEMA.spans, np.full(len(schema), 0.3))
-    *hidden, (weights, biases) = random_layers(
-        rng, encoding.width, *[(), (6,), (5, 4), (4, 4, 4)][seed % 4], classes
-    )
-    model = Network("random", encoding, (*hidden, (weights, biases)))
-    biases = biases - model.scores(random_rows(rng, 50)).mean(axis=0)
-    model = replace(model, layers=(*hidden, (weights, biases)))
-    target = 1 if seed % 5 < 2 else None
-    return Arena(model, None, grid, None, model.predict(reach.origin), reach, target)
-
-
 def breakable(arena):
-    wins = []
-    for row in range(len(arena)):
-        records = valid_records(arena.grid, arena.reach, row)
-        wins.append(arena.take([row]).fooled(arena.model.predict(records)).any())
-    return np.array(wins)
+    return np.isfinite(cheapest_costs(arena))
 
 
 def assert_exact(arena, proof, truth):
     assert proof.status.tolist() == np.where(truth, BROKEN, PROVEN).tolist()
-    assert arena.succeeds(proof.found)[truth].all()
+    assert arena.succeeds(proof.found)[truth & arena.standing].all()
     np.testing.assert_array_equal(proof.found[~truth], arena.rows[~truth])
 
 
@@ -82,26 +58,41 @@ def hard_arena():
     return Arena.of(model, theory, Threat(share=0.5, class_bounds=False), data, attacked)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_the_proof_equals_brute_force(seed, monkeypatch):
-    # Without its first guess, every breakable row is a chance for a false proof.
-    monkeypatch.setattr(ProofSearch, "guess", lambda self: None)
-    arena = puzzle_arena(seed)
-    assert_exact(arena, prove(arena), breakable(arena))
+@pytest.mark.parametrize("seed", range(48))
+def test_the_proof_equals_brute_force_and_so_does_the_solver_alone(seed, monkeypatch):
+    arena = random_arena(seed)
+    truth = breakable(arena)
+    assert_exact(arena, prove(arena), truth)
+    # With one bound a row and no guesses, every breakable row is a chance for a false proof.
+    branch = RegionSearch.branch
+    monkeypatch.setattr(RegionSearch, "branch", lambda self, _, *rest: branch(self, 1, *rest))
+    for bounder in (NetworkBounder, TreeBounder):
+        monkeypatch.setattr(bounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
+    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.4)
+    status = prove(arena).status
+    assert not (status == np.where(truth, PROVEN, BROKEN)).any()
+    assert (status == UNDECIDED).sum() <= bool(arena.grid.formulas) * 2
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_bounds_hold_for_every_record_within_reach(seed):
-    arena = puzzle_arena(seed)
-    bounds, model = bound(arena.model, arena.reach, arena.labels), arena.model
+@pytest.mark.parametrize("seed", range(100, 140))
+def test_narrowing_and_bounds_lose_no_record_that_matters(seed):
+    arena = random_arena(seed, 2)
+    search = RegionSearch(arena)
     for row, label in enumerate(arena.labels):
-        values = model.encoding.encode(valid_records(Grid([], SCHEMA), arena.reach, row))
-        for (weights, biases), (low, high) in zip(model.layers, bounds.hidden, strict=False):
-            values = values @ weights.T + biases
-            assert (low[row] - 1e-9 <= values).all() and (values <= high[row] + 1e-9).all()
-            values = np.maximum(values, 0)
-        scores = values @ model.layers[-1][0].T + model.layers[-1][1]
-        assert (scores - scores[:, [label]] <= bounds.lead[row] + 1e-9).all()
+        records, rival = legal_records(arena, row), int(label == 0)
+        regions = search.narrower.narrowed(search.space.whole(np.array([row])))
+        assert holds(regions, records).all()
+        if len(records):
+            bound = search.bounder.bound(regions, np.array([rival]), np.array([label]))
+            scores = arena.model.scores(records)
+            leads = scores[:, rival] - scores[:, label]
+            assert leads.max() <= bound.lead[0]
+            assert holds(bound.regions, records[leads >= 0]).all()
+
+
+def holds(regions, records):
+    numbers = (regions.low <= records) & (records <= regions.high)
+    return numbers | regions.space.any(regions.options & regions.space.options_of(records))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,7 +106,7 @@ def test_under_a_threat_it_is_exact_and_no_attack_breaks_a_proven_row(seed):
 
 @pytest.mark.parametrize("factor", [1e-4, 1e5])
 def test_the_scale_of_the_scores_changes_nothing(factor):
-    arena = puzzle_arena(2)
+    arena = random_arena(4)
     arena = replace(arena, model=scaled(arena.model, factor))
     assert_exact(arena, prove(arena), breakable(arena))
 
@@ -130,11 +121,56 @@ def test_a_rule_can_be_what_makes_a_row_safe():
     assert prove(line_arena([1, -1], -0.5, [[4, 5]], "x <= y")).status == PROVEN
 
 
-def test_a_rejected_row_may_be_sent_as_it_is():
-    # No valid record is within reach of the first two rows. The third has one that fools.
-    arena = line_arena([0, 1], -5.5, [[10, 0], [10, 0], [7, 5]], "x <= y", labels=[1, 0, 0])
-    assert not arena.grid.valid(arena.rows).any()
-    assert prove(arena).status.tolist() == [BROKEN, PROVEN, BROKEN]
+def test_a_rule_does_not_bind_a_row_that_breaks_it():
+    rows, labels = [[10, 0], [4, 5], [4, 4]], [1, 0, 0]
+    arena = line_arena([0, 1], -5.5, rows, "x <= y", "y <= 4", labels=labels)
+    assert prove(arena).status.tolist() == [BROKEN, BROKEN, PROVEN]
+    assert prove(replace(arena, paper_counting=True)).status.tolist() == [BROKEN, PROVEN, PROVEN]
+
+
+def test_with_a_goal_a_row_is_lost_only_when_the_goal_is_reached():
+    arena = line_arena([1, 0], -5.5, [[0, 0], [4, 0]], labels=[2, 2])
+    schema = replace(arena.schema, classes=("a", "b", "c"))
+    (weights, biases), encoding = (
+        arena.model.layers[0],
+        replace(arena.model.encoding, schema=schema),
+    )
+    model = Network("line", encoding, ((np.vstack([weights, [0, 0]]), np.append(biases, -9)),))
+    assert prove(replace(arena, model=model, target=1)).status.tolist() == [PROVEN, BROKEN]
+
+
+def test_a_derived_feature_follows():
+    data = table({"x": [1, 10] * 4, "y": [1, 1, 10, 10] * 2, "z": [1, 10, 0.1, 1] * 2}, "aaaabbbb")
+    layer = np.array([[0, 0, 0], [0, 0, 9.9]]), np.array([0.0, -2.9])
+    model = Network("line", Encoding.fit(data), (layer,))
+    attacked = replace(data, rows=np.array([[4.0, 2, 2], [4, 4, 1]]), labels=np.array([0, 0]))
+    theory = theory_of("z = x / y", schema=data.schema)
+    threat = Threat((Limit("x", "up", 3), Limit("y", "up", 3)))
+    proof = prove(Arena.of(model, theory, threat, data, attacked))
+    assert proof.status.tolist() == [BROKEN, PROVEN]
+    assert proof.found[0, 2] == pytest.approx(proof.found[0, 0] / proof.found[0, 1], abs=0.05)
+
+
+def test_counted_work_gives_the_same_proof_whatever_the_clock_and_the_threads(monkeypatch):
+    arena = random_arena(6, 40)
+    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.1)
+    monkeypatch.setattr(NetworkBounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
+    monkeypatch.setattr(RegionSearch, "branch", lambda *_: None)
+    first = prove(arena)
+    assert 0 < first.count(UNDECIDED) < arena.standing.sum()
+    monkeypatch.setattr(prover, "MOST_THREADS", 1)
+    monkeypatch.setattr("time.monotonic", partial(next, count(0, 1000)))
+    second = prove(arena)
+    np.testing.assert_array_equal(first.status, second.status)
+    np.testing.assert_array_equal(first.found, second.found)
+
+
+def test_an_earlier_proof_is_carried_on(monkeypatch):
+    arena = random_arena(1)
+    whole = prove(arena)
+    monkeypatch.setattr(prover, "DEFAULT_WORK", 1e-12)
+    assert prove(arena).count(UNDECIDED)
+    np.testing.assert_array_equal(prove(arena, earlier=whole).status, whole.status)
 
 
 def test_a_row_that_only_single_precision_breaks_is_not_proven():
@@ -177,8 +213,8 @@ def test_cancelling_stops_the_solvers():
 
 
 def test_refusals():
-    arena = puzzle_arena(0)
-    with pytest.raises(DomconError, match="opaque is neither"):
+    arena = random_arena(0)
+    with pytest.raises(DomconError, match="opaque is none"):
         prove(replace(arena, model=Opaque(arena.model)))
     with pytest.raises(DomconError, match="seconds above 0"):
         prove(arena, seconds=np.nan)

@@ -17,7 +17,7 @@ from tests.theory.puzzles import puzzle, valid_records
 def least(grid, reach, row, weights, **options):
     """The programme's least weighted sum of the numbers, and brute force's."""
     program = RowProgram(grid, reach.take([row]), **options)
-    numbers = list(program.numbers.values())
+    numbers = list(map(program.number, range(4)))
     outcome = program.solve([n.variable for n in numbers], weights * [n.unit for n in numbers])
     bound = outcome.bound + weights @ [n.offset for n in numbers]
     records = np.nan_to_num(valid_records(grid, reach, row)[:, :4])

@@ -1,0 +1,233 @@
+"""Constraint propagation: regions shrink to what the threat, the rules and the formulas leave.
+
+Nothing that the judge would accept is ever lost. Much that it would refuse may stay.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.formulas import Following, applies, enclosure
+from domcon_app.adversary.proof.regions import Cells, Regions, Space
+from domcon_app.theory.reach import ROUNDING
+from domcon_app.theory.rule import Box, sides_of
+
+MOST_PASSES = 3
+# Room for the rounding in a sum, as a share of its terms: more than the judge allows.
+SUM_ROOM = 4 * ROUNDING
+
+
+class Inequalities(NamedTuple):
+    """`weights @ values <= limits`, term by term."""
+
+    inequality: np.ndarray
+    feature: np.ndarray
+    weight: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def of(cls, weights: np.ndarray, limits: np.ndarray) -> "Inequalities":
+        inequality, feature = np.nonzero(weights)
+        return cls(inequality, feature, weights[inequality, feature], limits)
+
+    def total(self, terms: np.ndarray) -> np.ndarray:
+        """[region, term]: the sum over the term's inequality."""
+        starts = np.flatnonzero(np.diff(self.inequality, prepend=-1))
+        sums = np.add.reduceat(terms, starts, axis=1, dtype=float)
+        return sums.repeat(np.diff([*starts, len(self.feature)]), axis=1)
+
+    def ends(
+        self, low: np.ndarray, high: np.ndarray, sizes: np.ndarray, void: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[region, feature] twice: what each value can be while the others are between `low` and
+        `high`. An inequality with a term that is `void` says nothing."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            least = self.weight * np.where(
+                self.weight > 0, *(e[:, self.feature] for e in (low, high))
+            )
+            void = self.total(void | ~np.isfinite(least)) > 0
+            least = np.where(void, 0.0, least)
+            room = SUM_ROOM * self.total(
+                np.abs(least) + np.abs(self.weight) * sizes[:, self.feature]
+            )
+            limit = self.limits[self.inequality]
+            spare = limit + SUM_ROOM * np.abs(limit) + room - self.total(least) + least
+            # The value's own size counts towards the rounding too.
+            end = np.where(void, np.inf, spare + SUM_ROOM * np.abs(spare)) / self.weight
+        lows, highs = np.full(low.shape[::-1], -np.inf), np.full(low.shape[::-1], np.inf)
+        for term, at in enumerate(self.feature.tolist()):
+            pick, ends = (np.fmin, highs) if self.weight[term] > 0 else (np.fmax, lows)
+            pick(ends[at], end[:, term], out=ends[at])
+        return lows.T, highs.T
+
+
+class Narrower:
+    def __init__(self, arena: Arena, space: Space) -> None:
+        grid, schema, reach = arena.grid, arena.schema, arena.reach
+        self.arena, self.space, self.following = arena, space, Following(space)
+        self.cells = Cells(space, [axis.thresholds for axis in grid.axes])
+        sides = [sparse.csr_array((0, len(self.cells)), dtype=np.float32)]
+        boxes = [np.zeros(0, dtype=np.intp)]
+        for axis, start in zip(grid.axes, self.cells.starts.tolist(), strict=False):
+            if axis.mentioned.any():
+                side, cell = np.nonzero(~axis.inside[:, axis.mentioned].T)
+                shape = axis.mentioned.sum(), len(self.cells)
+                ones = np.ones(len(side), dtype=np.float32)
+                sides.append(sparse.csr_array((ones, (side, start + cell)), shape=shape))
+                boxes.append(np.flatnonzero(axis.mentioned))
+        self._outside, self._box = sparse.vstack(sides, format="csr"), np.concatenate(boxes)
+        """[side of a box, cell], and each side's box."""
+        self._side_feature = np.arange(len(schema)).repeat([a.mentioned.sum() for a in grid.axes])
+        self._boxes, self._features = (
+            _membership(groups, count)
+            for groups, count in ((self._box, len(grid.boxes)), (self._side_feature, len(schema)))
+        )
+        # A worked-out value keeps its formula, if that allows for rounding.
+        followed = {one.formula.id for one in self.following.definitions if one.formula.decimals}
+        self.arithmetic = [
+            (number, rule)
+            for number, rule in enumerate(grid.rules)
+            if not isinstance(rule, Box) and rule.id not in followed
+        ]
+        """The relations and formulas that records must keep, with their numbers in the grid."""
+        curved = {
+            name
+            for rule in (*(one.formula for one in self.following.definitions), *grid.rules)
+            if not isinstance(rule, Box) and (sides_of(rule) or rule.expression.linear is None)
+            for name in rule.features
+        }
+        self.curved = np.isin(schema.names, list(curved))
+        """[feature]: it is in a rule that a programme holds the more tightly, the less it moves."""
+        weights, limits, self._linear_rules = [], [], []
+        for number, relation in enumerate(grid.relations, len(grid.boxes)):
+            if (linear := relation.expression.linear) is not None:
+                for sign in (1.0, -1.0)[: 1 + (relation.op == "=")]:
+                    weights.append([sign * linear[0].get(name, 0.0) for name in schema.names])
+                    limits.append(relation.limit - sign * linear[1])
+                    self._linear_rules.append(number)
+        self._linear = Inequalities.of(np.reshape(weights, (-1, len(schema))), np.array(limits))
+        self._ties = reach.ties and Inequalities.of(*reach.ties)
+        self.size = self._outside.nnz + 20 * len(self._linear.feature) + 100 * len(schema)
+        self.size += 200 * sum(one.expression.size for one in self.following.definitions)
+        """About how many operations it takes to narrow one region."""
+        self.steps = 20 + 8 * len(self.following.definitions) + len(self.arithmetic)
+        """Likewise, how many calls it takes for any number of regions, in tens."""
+
+    def narrowed(self, regions: Regions) -> Regions:
+        """The same number of regions, of which some may be empty."""
+        steps = [self.following.narrowed, self._limited, self._afforded, self._tied]
+        steps += [self._related, self._ruled]
+        for _ in range(MOST_PASSES):
+            before = regions
+            for step in steps:
+                regions = step(regions)
+            same = (regions.low == before.low) & (regions.high == before.high)
+            same = same.all(axis=1) & (regions.options == before.options).all(axis=1)
+            if (same | ~regions.possible).all():
+                break
+        else:
+            regions = self.following.narrowed(regions)
+        return self._checked(regions)
+
+    def least_costs(self, regions: Regions) -> np.ndarray:
+        """[region, feature]: the least that the attacker pays for it."""
+        reach, space = self.arena.reach, self.space
+        with np.errstate(invalid="ignore"):
+            way = np.maximum(regions.low - regions.origin, regions.origin - regions.high)
+            number = np.where(regions.low <= regions.high, np.nan_to_num(way * reach.costs), np.inf)
+        category = space.any(regions.options & ~np.isnan(space.value))
+        costs = np.minimum(number, np.where(category, reach.costs, np.inf))
+        costs = np.minimum(costs, np.where(regions.gap, reach.blank_costs, np.inf))
+        return np.where(regions.home | regions.follows | np.isinf(costs), 0.0, costs)
+
+    def _limited(self, regions: Regions) -> Regions:
+        """Once as many features must change as may, the others stay as they are."""
+        reach, categorical = self.arena.reach, self.space.schema.categorical
+        for limit, among in ((reach.max_categories, categorical), (reach.max_features, True)):
+            if limit is not None:
+                counted = among & ~regions.follows
+                forced = (counted & ~regions.home).sum(axis=1, keepdims=True)
+                stays = counted & ((forced > limit) | ((forced == limit) & regions.home))
+                if (stays & ((regions.choices > 1) | ~regions.home)).any():
+                    regions = regions.pinned(stays, regions.origin)
+        return regions
+
+    def _afforded(self, regions: Regions) -> Regions:
+        reach, space = self.arena.reach, self.space
+        if reach.max_cost is None:
+            return regions
+        budget = np.broadcast_to(reach.max_cost, len(reach))[regions.rows, None]
+        least, origin = self.least_costs(regions), np.nan_to_num(regions.origin)
+        room = SUM_ROOM * (budget + (np.abs(origin) * reach.costs + 1).sum(axis=1, keepdims=True))
+        spare = budget + room - least.sum(axis=1, keepdims=True) + least
+        spare = np.where(regions.follows, np.inf, spare)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            way = np.nan_to_num(spare / reach.costs, nan=np.inf, posinf=np.inf, neginf=-np.inf)
+        costs, blanks = (
+            np.broadcast_to(one, len(space.schema))[space.feature]
+            for one in (reach.costs, reach.blank_costs)
+        )
+        prices = np.where(regions.own, 0.0, np.where(np.isnan(space.value), blanks, costs))
+        return regions.within(origin - way, origin + way, prices <= spare[:, space.feature])
+
+    def _tied(self, regions: Regions) -> Regions:
+        if not self._ties or not len(self._ties.feature):
+            return regions
+        origin, ties = np.nan_to_num(regions.origin), self._ties
+        # A blank is no change, and neither is anything in a cell that the row left blank.
+        blank = np.isnan(regions.origin)
+        low = np.where(regions.gap, np.minimum(regions.low - origin, 0), regions.low - origin)
+        high = np.where(regions.gap, np.maximum(regions.high - origin, 0), regions.high - origin)
+        void = np.broadcast_to(self.space.schema.categorical, blank.shape)[:, ties.feature]
+        low, high = np.where(blank, 0.0, low), np.where(blank, 0.0, high)
+        low, high = ties.ends(low, high, 2 * np.abs(origin), void)
+        gap = (low <= 0) & (high >= 0)
+        low, high = np.where(blank, -np.inf, origin + low), np.where(blank, np.inf, origin + high)
+        return regions.within(low, high, gap[:, self.space.feature])
+
+    def _related(self, regions: Regions) -> Regions:
+        linear = self._linear
+        if not len(linear.feature):
+            return regions
+        rules = np.array(self._linear_rules)[linear.inequality]
+        void = regions.gap[:, linear.feature] | self.arena.waived[np.ix_(regions.rows, rules)]
+        sizes = np.nan_to_num(np.abs(regions.origin))
+        return regions.within(*linear.ends(regions.low, regions.high, sizes, void))
+
+    def _ruled(self, regions: Regions) -> Regions:
+        """Unit propagation: where only one feature can still escape a box, it must."""
+        if not len(self._box):
+            return regions
+        allowed = self.cells.allowed(regions)
+        binds = ~self.arena.waived[regions.rows, : len(self.arena.grid.boxes)].T
+        # A box that also rejects fractions is only the larger for it, so its cells are enough.
+        escapes = self._outside @ allowed.astype(np.float32) > 0
+        ways = self._boxes @ escapes.astype(np.float32)
+        forced = (escapes & (binds & (ways == 1))[self._box]).astype(np.float32)
+        kept = self._outside.T @ forced == (self._features @ forced)[self.cells.feature]
+        kept &= ~(binds & (ways == 0)).any(axis=0)
+        if (allowed <= kept).all():
+            return regions
+        return self.cells.narrowed(regions, *np.nonzero(allowed & kept)[::-1])
+
+    def _checked(self, regions: Regions) -> Regions:
+        """Empty the regions in which every record breaks some product or formula."""
+        broken = np.zeros(len(regions), dtype=bool)
+        for number, rule in self.arithmetic:
+            if number not in self._linear_rules:
+                excess = enclosure(regions, rule.excess)
+                always = applies(regions, sides_of(rule), rule.expression.features)[1]
+                always &= ~self.arena.waived[regions.rows, number] & ~excess.partial
+                broken |= always & (excess.low > 0)
+        if not broken.any():
+            return regions
+        low = np.where(broken[:, None], np.inf, regions.low)
+        return regions.within(low, regions.high, ~broken[:, None])
+
+
+def _membership(groups: np.ndarray, count: int) -> sparse.csr_array:
+    """[group, member]"""
+    ones, members = np.ones(len(groups), dtype=np.float32), np.arange(len(groups))
+    return sparse.csr_array((ones, (groups, members)), shape=(count, len(groups)))

@@ -1,0 +1,267 @@
+"""Linear and ReLU models: bounds over regions, and the network in a programme.
+
+The bounds are the backward propagation of CROWN (Zhang et al., 2018). Its last step is exact: a
+linear function's greatest value over a region, with the limits on the number of changes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from domcon_app.adversary.proof.bounds import Bound, Bounder, Formulation
+from domcon_app.adversary.proof.regions import Regions, Space
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.model import Layers, Model
+from domcon_app.models.network import forward, rounding
+from domcon_app.theory.solve.milp import RecordProgram
+from domcon_app.theory.solve.relaxation import Affine
+
+# Room left for a solver's tolerances, as a share of how far a lead can move, and at the least.
+SOLVER_ROOM, LEAST_ROOM = 1e-6, 1e-9
+# Room for the rounding in a unit's bounds, as a share of their size.
+BOUND_ROOM = 1e-9
+# An input beyond this size is taken to be endless.
+LARGEST_INPUT = 1e12
+# Splitting numbers tightens a network's bound only where there are this few of them.
+FEW_NUMBERS = 6
+BLOCK_CELLS = 1 << 19
+
+Range = tuple[np.ndarray, np.ndarray]
+
+
+class InputRanges:
+    """Regions in a network's inputs."""
+
+    def __init__(self, encoding: Encoding, regions: Regions) -> None:
+        self.encoding, self.regions = encoding, regions
+        space, numeric = regions.space, ~encoding.schema.categorical
+        fill = np.where(regions.gap, encoding.fill, np.nan)
+        low, high = (
+            np.where(numeric, (end - encoding.offset) / encoding.scale, 0.0)
+            for end in (np.fmin(regions.low, fill), np.fmax(regions.high, fill))
+        )
+        self.endless = ~(np.maximum(np.abs(low), np.abs(high)) <= LARGEST_INPUT)
+        self.low, self.high = (np.clip(end, -LARGEST_INPUT, LARGEST_INPUT) for end in (low, high))
+        self.start = regions.nearest()
+        self.inputs = np.clip(encoding.encode(self.start), -LARGEST_INPUT, LARGEST_INPUT)
+        self.varying = np.flatnonzero((regions.choices > 1).any(axis=0))
+        self.options = {
+            at: regions.options[:, space.starts[at] : space.starts[at + 1]]
+            for at in self.varying[~numeric[self.varying]].tolist()
+        }
+
+    def by_option(self, slopes: np.ndarray, at: int) -> np.ndarray:
+        """[region, function, option]: what each of a feature's options adds. A gap adds nothing."""
+        own = np.dstack([slopes[:, :, self.encoding.block(at)], np.zeros(slopes.shape[:2])])
+        return np.where(self.options[at][:, None], own, -np.inf)
+
+    def gains(self, slopes: np.ndarray) -> np.ndarray:
+        """[region, function, feature], from slopes [region or 1, function, input]."""
+        columns = self.encoding.starts[:-1].clip(max=self.encoding.width - 1)
+        own, now = slopes[:, :, columns], self.inputs[:, None, columns]
+        gains = np.maximum(own * (self.low[:, None] - now), own * (self.high[:, None] - now))
+        gains[:, :, self.encoding.schema.categorical] = 0.0
+        for at in self.options:
+            block = self.encoding.block(at)
+            held = (slopes[:, :, block] @ self.inputs[:, block, None])[:, :, 0]
+            gains[:, :, at] = self.by_option(slopes, at).max(axis=2) - held
+        return gains * self.regions.affordable(gains)
+
+    def greatest(self, slopes: np.ndarray) -> np.ndarray:
+        """[region, function]"""
+        return (slopes @ self.inputs[:, :, None])[:, :, 0] + self.gains(slopes).sum(axis=2)
+
+    def sizes(self) -> np.ndarray:
+        """[region, input]: no input is larger."""
+        sizes = np.maximum(np.abs(self.low), np.abs(self.high))
+        return self.encoding.spread(np.where(self.encoding.schema.categorical, 1.0, sizes))
+
+
+class NetworkBounder(Bounder):
+    def __init__(self, model: Model, space: Space) -> None:
+        assert model.layers is not None
+        self.model, self.layers, self.space = model, model.layers, space
+        widths = [len(biases) for _, biases in self.layers]
+        by_unit = np.cumsum([0, *(weights.size for weights, _ in self.layers)])[:-1] // 8
+        by_unit += 2 * model.encoding.width + 25 * len(space.schema)
+        self.size = int(2 * by_unit @ [*widths[:-1], 1])
+        self.turn = 64 + 2 * len(space.value) * (len(widths) > 1)
+        sizes = reduce(np.matmul, (np.abs(weights) for weights, _ in reversed(self.layers)))
+        starts = model.encoding.starts[:-1].clip(max=model.encoding.width - 1)
+        self._influence = np.maximum.reduceat(sizes.sum(axis=0), starts)
+
+    def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
+        inputs, each = self.model.encoding.encode(records), np.arange(len(records))
+        scores = forward(self.layers, inputs)
+        room = self._room(np.abs(inputs), rivals, against)
+        return scores[each, rivals] - scores[each, against] + room
+
+    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
+        ranges, space = InputRanges(self.model.encoding, regions), self.space
+        hidden = self.hidden(regions)
+        lead, room, slopes = self.lead(ranges, hidden, rivals, against)
+        gains, encoding = ranges.gains(slopes)[:, 0], self.model.encoding
+        by_feature = slopes[:, 0, encoding.starts[:-1].clip(max=encoding.width - 1)]
+        end = np.where(by_feature > 0, regions.high, regions.low)
+        blank = regions.gap & np.where(by_feature > 0, end < encoding.fill, end > encoding.fill)
+        best, first = np.where(blank | np.isinf(end), np.nan, end), regions.options.copy()
+        for at in ranges.options:
+            worth = ranges.by_option(slopes, at)[:, 0]
+            own = slice(space.starts[at], space.starts[at + 1])
+            best[:, at] = space.value[own][worth.argmax(axis=1)]
+            better = (-worth).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
+            first[:, own] = np.where(regions.home[:, [at]], regions.own[:, own], better)
+        best = np.where((gains > 0) & ~ranges.endless, best, ranges.start)
+        bent = np.zeros((len(regions), 1), dtype=bool)
+        for low, high in hidden:
+            bent |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
+        categorical, widths = space.schema.categorical, ranges.high - ranges.low
+        numbers = ((regions.choices > 1) & ~categorical & ~regions.follows).sum(axis=1)
+        sizes = np.where(categorical, 1.0, widths * (numbers[:, None] <= FEW_NUMBERS))
+        doubt = bent * self._influence * sizes + regions.follows * np.abs(by_feature) * widths
+        doubt = np.where(ranges.endless, np.inf, doubt)
+        cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
+        return Bound(lead + room, regions, best, gains, doubt, cuts, first, lead < -np.inf)
+
+    def formulation(self, regions: Regions, rival: int, against: int) -> Formulation | None:
+        ranges = InputRanges(self.model.encoding, regions)
+        if ranges.endless.any():
+            return None
+        hidden, rivals = self.hidden(regions), np.full(len(regions), rival)
+        rooms = [
+            self.lead(ranges, hidden, rivals, np.full(len(regions), other))[1].max()
+            for other in range(len(self.layers[-1][1]))
+        ]
+        hull = [(low.min(axis=0), high.max(axis=0)) for low, high in hidden]
+        cuts = [np.zeros(0)] * len(self.space.schema)
+        return NetworkFormulation(cuts, self.layers, self.model.encoding, hull, rival, rooms)
+
+    def hidden(self, regions: Regions) -> list[Range]:
+        """By hidden layer, [region, unit] twice: the least and greatest value before the ReLU."""
+        if len(self.layers) == 1:
+            return []
+        outputs, inputs = np.max([weights.shape for weights, _ in self.layers], axis=0)
+        size = max(1, BLOCK_CELLS // (outputs * max(inputs, outputs)))
+        blocks = (regions.take(slice(at, at + size)) for at in range(0, len(regions), size))
+        found = [self._hidden(InputRanges(self.model.encoding, block)) for block in blocks]
+        return [(low, high) for low, high in map(np.hstack, zip(*found, strict=True))]
+
+    def _hidden(self, ranges: InputRanges) -> list[Range]:
+        hidden: list[Range] = []
+        for weights, biases in self.layers[:-1]:
+            high = _greatest(self.layers, hidden, ranges, weights[None], biases)[0]
+            low = -_greatest(self.layers, hidden, ranges, -weights[None], -biases)[0]
+            hidden.append((np.minimum(low, high), high))
+        return hidden
+
+    def lead(
+        self, ranges: InputRanges, hidden: list[Range], rivals: np.ndarray, against: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """[region] twice: the greatest lead and the room to leave; and the bound's slopes."""
+        weights, biases = self.layers[-1]
+        last = (weights[rivals] - weights[against])[:, None]
+        offsets = (biases[rivals] - biases[against])[:, None]
+        lead, slopes = _greatest(self.layers, hidden, ranges, last, offsets)
+        swing = lead + _greatest(self.layers, hidden, ranges, -last, -offsets)[0]
+        room = self._room(ranges.sizes(), rivals, against) + SOLVER_ROOM * np.abs(swing[:, 0])
+        sound = np.isfinite(lead[:, 0] + room) & ~ranges.endless.any(axis=1)
+        return np.where(sound, lead[:, 0], np.inf), np.where(sound, room, 0.0), slopes
+
+    def _room(self, sizes: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
+        model, each = self.model, np.arange(len(sizes))
+        room = rounding(self.layers, model.encoding, model.precision, sizes)
+        return room[each, rivals] + room[each, against] + LEAST_ROOM + 8 * model.precision
+
+
+def _greatest(
+    layers: Layers,
+    hidden: list[Range],
+    ranges: InputRanges,
+    slopes: np.ndarray,
+    offsets: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """[region, function]: an upper bound on linear functions of the last bounded layer's output,
+    and its slopes in the inputs."""
+    by_intervals = np.inf
+    if hidden:
+        low, high = (np.maximum(end, 0.0)[:, None] for end in hidden[-1])
+        by_intervals = offsets + np.maximum(slopes * low, slopes * high).sum(axis=2)
+    for (weights, biases), ends in reversed(list(zip(layers, hidden, strict=False))):
+        low, high = (end[:, None] for end in ends)
+        below, above = np.minimum(low, 0.0), np.maximum(high, 0.0)
+        # A ReLU lies under its chord, and over whichever of its two sides is the longer.
+        chord = above / np.maximum(above - below, 1e-300)
+        rising, falling = np.maximum(slopes, 0.0) * chord, np.minimum(slopes, 0.0) * (chord > 0.5)
+        slopes = rising + falling
+        offsets = offsets - (rising * below).sum(axis=2) + slopes @ biases
+        slopes = (slopes.reshape(-1, len(weights)) @ weights).reshape(*slopes.shape[:2], -1)
+    return np.minimum(offsets + ranges.greatest(slopes), by_intervals), slopes
+
+
+@dataclass(eq=False)
+class NetworkFormulation(Formulation):
+    cuts: Sequence[np.ndarray]
+    layers: Layers
+    encoding: Encoding
+    hidden: list[Range]
+    rival: int
+    rooms: list[float]
+
+    def add_leads(self, program: RecordProgram, others: Sequence[int]) -> list[Affine]:
+        # Each layer is held as `terms @ variables + constants`.
+        variables, terms, constants = self._inputs(program)
+        for (weights, biases), ends in zip(self.layers, self.hidden, strict=False):
+            terms, constants = weights @ terms, weights @ constants + biases
+            variables, terms, constants = _relu(program, variables, terms, constants, *ends)
+        weights, biases = self.layers[-1]
+        terms, constants = weights @ terms, weights @ constants + biases
+        terms, constants = terms[self.rival] - terms, constants[self.rival] - constants + self.rooms
+        return [Affine.of(program, variables, terms[other], constants[other]) for other in others]
+
+    def _inputs(self, program: RecordProgram) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        encoding, numeric = self.encoding, np.flatnonzero(~self.encoding.schema.categorical)
+        numbers = {at: program.number(at) for at in numeric.tolist()}
+        terms, constants = np.zeros((encoding.width, len(program.low))), np.zeros(encoding.width)
+        for at, pieces in enumerate(program.pieces):
+            start, blank = encoding.starts[at], np.isnan(pieces.first)
+            if at in numbers:
+                number, scale = numbers[at], encoding.scale[at]
+                terms[start, number.variable] = number.unit / scale
+                terms[start, pieces.picks[blank]] = (encoding.fill[at] - program.rests[at]) / scale
+                constants[start] = (number.offset - encoding.offset[at]) / scale
+            else:
+                terms[start + pieces.first[~blank].astype(np.intp), pieces.picks[~blank]] = 1.0
+        fixed = np.equal(program.low, program.high)
+        variables = np.flatnonzero(terms.any(axis=0) & ~fixed)
+        return variables, terms[:, variables], constants + terms @ (fixed * program.low)
+
+
+def _relu(
+    program: RecordProgram,
+    variables: np.ndarray,
+    terms: np.ndarray,
+    constants: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A unit that keeps its sign is linear. Any other is `high * above + low * below`, where a
+    switch lets only one of the two leave zero."""
+    unsure, room = np.flatnonzero((low < 0) & (high > 0)), BOUND_ROOM * (1 + high - low)
+    aboves = program.add_variables(np.zeros(len(unsure)), 1.0)
+    outputs = np.zeros((len(low), len(unsure)))
+    for number, (unit, above) in enumerate(zip(unsure, aboves, strict=True)):
+        (below,), (on,) = program.add_variables(0.0, 1.0), program.add_binaries(1)
+        outputs[unit, number] = top = high[unit] + room[unit]
+        row, rest = [*terms[unit], -top, room[unit] - low[unit]], -constants[unit]
+        program.add_row([*variables, above, below], row, rest, rest)
+        program.add_row([above, on], [1.0, -1.0], high=0.0)
+        program.add_row([below, on], 1.0, high=1.0)
+    # The bounds hold only where the rival might win, so the rest of the hull is shut out.
+    for unit in np.flatnonzero((low >= 0) | (high <= 0)):
+        sign = 1.0 if low[unit] >= 0 else -1.0
+        program.add_row(variables, sign * terms[unit], low=-sign * constants[unit] - room[unit])
+    linear = low >= 0
+    terms = np.hstack([terms * linear[:, None], outputs])
+    return np.append(variables, aboves), terms, constants * linear

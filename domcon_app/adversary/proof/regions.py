@@ -1,0 +1,284 @@
+"""Parts of rows' reaches, many at once: a range or a set of options for each feature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from domcon_app.theory.reach import Reach
+
+# Past this many steps from zero, a double is too coarse to be rounded to the next step.
+MOST_EXACT = 2.0**50
+
+
+class Space:
+    """What the regions of one reach share. An option is a category, or a feature's gap."""
+
+    def __init__(self, reach: Reach) -> None:
+        self.reach, self.schema = reach, reach.schema
+        features = self.schema.features
+        values = [[*range(len(feature.values)), np.nan] for feature in features]
+        self.starts = np.cumsum([0, *map(len, values)])
+        """[feature]: its first option, and at the end the number of options."""
+        self.gaps = self.starts[1:] - 1
+        self.feature = np.arange(len(features)).repeat(np.diff(self.starts))
+        self.value = np.concatenate(values)
+        self.decimals = [feature.decimals for feature in features]
+        self.derived = np.zeros(len(features), dtype=bool)
+        for formula in reach.derived.formulas if reach.derived else ():
+            assert reach.derived is not None and formula.defines is not None
+            at = self.schema.index(formula.defines)
+            self.derived[at] = True
+            self.decimals[at] = max(self.decimals[at], reach.derived.decimals(formula))
+            instead = formula.otherwise if isinstance(formula.otherwise, float) else 0.0
+            while np.round(instead, self.decimals[at]) != instead and self.decimals[at] < 22:
+                self.decimals[at] += 1
+        self.tens = 10.0 ** np.array(self.decimals)
+        """[feature]: the recordable steps in one unit."""
+
+    def options_of(self, records: np.ndarray) -> np.ndarray:
+        """[record, option]: the record holds it."""
+        cells = records[:, self.feature]
+        return (cells == self.value) | (np.isnan(cells) & np.isnan(self.value))
+
+    def any(self, options: np.ndarray) -> np.ndarray:
+        """From [region, option] to [region, feature]."""
+        return np.logical_or.reduceat(options, self.starts[:-1], axis=1)
+
+    def whole(self, rows: np.ndarray) -> "Regions":
+        """Each of these rows' whole reach."""
+        reach = self.reach.take(rows)
+        origin, movable, numeric = reach.origin, reach.movable, ~self.schema.categorical
+        low = np.fmin(origin, np.where(movable, reach.low, np.nan))
+        high = np.fmax(origin, np.where(movable, reach.high, np.nan))
+        options = self.options_of(origin)
+        for at, allowed in reach.allowed.items():
+            options[:, self.starts[at] : self.gaps[at]] |= allowed & movable[:, [at]]
+        if reach.blankable is not None:
+            options[:, self.gaps] |= reach.blankable
+        # A worked-out value keeps only the user's own bounds, and may be a gap.
+        low = np.where(self.derived, np.fmin(low, reach.floor), low)
+        high = np.where(self.derived, np.fmax(high, reach.ceiling), high)
+        options[:, self.gaps[self.derived]] = True
+        low, high = np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
+        follows = np.tile(self.derived, (len(rows), 1))
+        return Regions(self, rows, low, high, options, follows).within(low, high)
+
+
+def rounded_up(values: np.ndarray, tens: np.ndarray | float) -> np.ndarray:
+    """The least recordable numbers from `values` up; `values` where that cannot be told."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        near = np.rint(values * tens)
+        above = (near + (near / tens < values)) / tens + 0.0
+        return np.where(np.abs(near) < MOST_EXACT, above, values)
+
+
+def rounded_down(values: np.ndarray, tens: np.ndarray | float) -> np.ndarray:
+    return 0.0 - rounded_up(-values, tens)
+
+
+def _tightened(
+    low: np.ndarray, high: np.ndarray, origin: np.ndarray, tens: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends moved in to values that a record can hold. A NaN end leaves none."""
+    stays = np.where((low <= origin) & (origin <= high), origin, np.nan)
+    low, high = np.fmin(rounded_up(low, tens), stays), np.fmax(rounded_down(high, tens), stays)
+    some = (low <= high) & (low < np.inf) & (high > -np.inf)
+    return np.where(some, low, np.inf), np.where(some, high, -np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    space: Space
+    rows: np.ndarray
+    low: np.ndarray
+    """[region, feature]: with `high`, the recordable numbers between them, and the row's own if it
+    lies there. Infinite and above `high` where the feature holds no number."""
+    high: np.ndarray
+    options: np.ndarray
+    """[region, option]"""
+    follows: np.ndarray
+    """[region, feature]: a formula may work the cell out, so that it is no change."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Regions"]) -> "Regions":
+        names = [one.name for one in fields(cls)][1:]
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        return cls(parts[0].space, *arrays)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, index: np.ndarray | slice) -> "Regions":
+        return Regions(self.space, *(getattr(self, one.name)[index] for one in fields(self)[1:]))
+
+    def hull(self) -> "Regions":
+        """One region that holds all of these, which are of one row."""
+        ends = self.low.min(axis=0, keepdims=True), self.high.max(axis=0, keepdims=True)
+        flags = (np.max(one, axis=0, keepdims=True) for one in (self.options, self.follows))
+        return Regions(self.space, self.rows[:1], *ends, *flags)
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        return self.space.reach.origin[self.rows]
+
+    @cached_property
+    def own(self) -> np.ndarray:
+        """[region, option]: the row holds it."""
+        return self.space.options_of(self.origin)
+
+    @cached_property
+    def home(self) -> np.ndarray:
+        """[region, feature]: the cell may stay as it is."""
+        inside = (self.low <= self.origin) & (self.origin <= self.high)
+        return inside | self.space.any(self.options & self.own)
+
+    @cached_property
+    def choices(self) -> np.ndarray:
+        """[region, feature]: how many values it can take; a range of numbers counts as two."""
+        options = np.add.reduceat(self.options, self.space.starts[:-1], axis=1, dtype=np.int32)
+        return options + (self.low <= self.high) + (self.low < self.high)
+
+    @property
+    def gap(self) -> np.ndarray:
+        """[region, feature]: the cell may be missing."""
+        return self.options[:, self.space.gaps]
+
+    @property
+    def possible(self) -> np.ndarray:
+        """[region]: it is not empty."""
+        return np.asarray(self.choices.all(axis=1))
+
+    def within(
+        self, low: np.ndarray, high: np.ndarray, options: np.ndarray | bool = True
+    ) -> "Regions":
+        """The part whose numbers lie between these ends, and whose options are among these."""
+        low, high = np.maximum(self.low, low), np.minimum(self.high, high)
+        low, high = _tightened(low, high, self.origin, self.space.tens)
+        return self._with(low=low, high=high, options=self.options & options)
+
+    def limited(
+        self, at: int, low: np.ndarray, high: np.ndarray, gap: np.ndarray, follows: np.ndarray
+    ) -> "Regions":
+        """Like `within`, for one derived feature."""
+        new = self._with(**{one.name: getattr(self, one.name).copy() for one in fields(self)[2:]})
+        low, high = np.maximum(self.low[:, at], low), np.minimum(self.high[:, at], high)
+        ends = _tightened(low, high, self.origin[:, at], self.space.tens[at])
+        new.low[:, at], new.high[:, at] = ends
+        new.options[:, self.space.gaps[at]] &= gap
+        new.follows[:, at] &= follows
+        return new
+
+    def _with(self, **arrays: np.ndarray) -> "Regions":
+        """Other limits for the same rows, which keep what was worked out about them."""
+        new = replace(self, **arrays)  # type: ignore[arg-type]
+        vars(new).update({key: vars(self)[key] for key in ("origin", "own") if key in vars(self)})
+        return new
+
+    def pinned(self, features: np.ndarray, records: np.ndarray) -> "Regions":
+        """The part in which the flagged features are as in `records`."""
+        low, high = np.where(features, records, -np.inf), np.where(features, records, np.inf)
+        options = self.space.options_of(records) | ~features[:, self.space.feature]
+        return self.within(low, high, options)
+
+    def halves(self, features: np.ndarray, cuts: np.ndarray, first: np.ndarray) -> "Regions":
+        """Each region twice: with one feature's numbers below the cut and its options among
+        `first`, and then with the rest."""
+        chosen = np.arange(len(self.space.schema)) == features[:, None]
+        others, cuts = ~chosen[:, self.space.feature], cuts[:, None]
+        below = np.where(chosen, np.where(cuts < np.inf, np.nextafter(cuts, -np.inf), cuts), np.inf)
+        lower = self.within(self.low, below, first | others)
+        upper = self.within(np.where(chosen, cuts, -np.inf), self.high, ~first | others)
+        return Regions.joined([lower, upper])
+
+    def nearest(self) -> np.ndarray:
+        """[region, feature]: a record in the region that stays as near to the row as it can."""
+        space = self.space
+        places = np.where(self.options, np.arange(len(space.value)), len(space.value) - 1)
+        option = space.value[np.minimum.reduceat(places, space.starts[:-1], axis=1)]
+        number = np.minimum(np.maximum(np.nan_to_num(self.origin), self.low), self.high)
+        return np.where(self.home, self.origin, np.where(self.low <= self.high, number, option))
+
+    def affordable(self, gains: np.ndarray) -> np.ndarray:
+        """[region, function, feature]: the changes that gain most within the limits on their
+        number, given what each gains over staying as it is."""
+        reach, categorical = self.space.reach, self.space.schema.categorical
+        optional, forced = self.home & ~self.follows, ~self.home & ~self.follows
+        taken = (gains > 0) | ~optional[:, None]
+        everything = np.ones_like(categorical)
+        for limit, among in ((reach.max_categories, categorical), (reach.max_features, everything)):
+            at = np.flatnonzero(among & (optional & (self.choices > 1)).any(axis=0))
+            left = (limit or 0) - (forced & among).sum(axis=1)[:, None, None]
+            if limit is not None and len(at) > left.min(initial=len(at)):
+                wanted = np.where(taken[..., at] & optional[:, None, at], gains[..., at], 0.0)
+                places = np.empty(wanted.shape, dtype=np.intp)
+                np.put_along_axis(places, np.argsort(-wanted, axis=2), np.arange(len(at)), axis=2)
+                taken[..., at] &= (places < left) | ~optional[:, None, at]
+        return taken
+
+
+class Cells:
+    """Every feature's cells in one list: the stretches between its cuts, and then its options."""
+
+    def __init__(self, space: Space, cuts: Sequence[np.ndarray]) -> None:
+        self.space, self.cuts = space, cuts
+        firsts, lasts, options = [], [], []
+        for at, own in enumerate(cuts):
+            count = 0 if space.schema.categorical[at] else len(own) + 1
+            listed = np.arange(space.starts[at], space.starts[at + 1])
+            none = np.full(len(listed), np.nan)
+            firsts += [np.append(-np.inf, own)[:count], none]
+            lasts += [np.append(np.nextafter(own, -np.inf), np.inf)[:count], none]
+            options.append(np.append(np.full(count, -1), listed))
+        self.starts = np.cumsum([0, *map(len, options)])
+        self.feature = np.arange(len(cuts)).repeat(np.diff(self.starts))
+        self.option = np.concatenate(options)
+        """[cell]: -1 for a stretch of numbers."""
+        self.cut = np.concatenate(firsts)
+        """[cell]: where it begins. `first` and `last` are its recordable ends."""
+        self.first = rounded_up(self.cut, space.tens[self.feature])
+        self.last = rounded_down(np.concatenate(lasts), space.tens[self.feature])
+        self._blank = ~(self.first <= self.last)
+        self.own = self.of(space.reach.origin)
+
+    def __len__(self) -> int:
+        return len(self.feature)
+
+    def of(self, records: np.ndarray) -> np.ndarray:
+        """[record, feature]: the cell that it is in."""
+        places = np.nan_to_num(records * self.space.schema.categorical).astype(np.intp)
+        for at, cuts in enumerate(self.cuts):
+            if len(cuts):
+                places[:, at] = cuts.searchsorted(records[:, at], side="right")
+        return np.where(np.isnan(records), self.starts[1:] - 1, self.starts[:-1] + places)
+
+    def allowed(self, regions: Regions) -> np.ndarray:
+        """[cell, region]: some of the region lies in the cell."""
+        allowed = np.empty((len(self), len(regions)), dtype=bool)
+        low, high = regions.low.T.copy(), regions.high.T.copy()
+        for at in np.flatnonzero(~self.space.schema.categorical).tolist():
+            own = slice(self.starts[at], self.starts[at + 1])
+            allowed[own] = (self.first[own, None] <= high[at]) & (self.last[own, None] >= low[at])
+        allowed[self._blank] = False
+        allowed &= (low <= high)[self.feature]
+        allowed[self.option >= 0] = regions.options.T
+        region, feature = np.nonzero(regions.home)
+        allowed[self.own[regions.rows[region], feature], region] = True
+        return allowed
+
+    def narrowed(self, regions: Regions, region: np.ndarray, cell: np.ndarray) -> Regions:
+        """The least regions that hold their parts in these cells, which are listed in pairs."""
+        low, high = np.full(regions.low.size, np.inf), np.full(regions.low.size, -np.inf)
+        options, option = np.zeros_like(regions.options), self.option[cell]
+        options[region[option >= 0], option[option >= 0]] = True
+        region, cell = region[option < 0], cell[option < 0]
+        feature = self.feature[cell]
+        places = region * len(self.cuts) + feature
+        np.minimum.at(low, places, self.first[cell])
+        np.maximum.at(high, places, self.last[cell])
+        stays = places[self.own[regions.rows].ravel()[places] == cell]
+        origin = regions.origin.ravel()[stays]
+        low[stays], high[stays] = np.minimum(low[stays], origin), np.maximum(high[stays], origin)
+        shape = regions.low.shape
+        return regions.within(low.reshape(shape), high.reshape(shape), options)

@@ -1,0 +1,172 @@
+"""Branch and bound over regions, for many rows at once and for any model that can be bounded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.bounds import Bound, Bounder
+from domcon_app.adversary.proof.budget import OPERATION, ROUND_BY_FEATURE, Budget
+from domcon_app.adversary.proof.narrowing import Narrower
+from domcon_app.adversary.proof.networks import NetworkBounder
+from domcon_app.adversary.proof.regions import Regions, Space
+from domcon_app.adversary.proof.splitting import halved
+from domcon_app.adversary.proof.trees import TreeBounder
+
+# A round bounds about this many operations' worth of regions, so that Cancel is soon heard.
+ROUND_OPERATIONS, MOST_REGIONS = 2e8, 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Branches:
+    """Regions in which a rival class might still win."""
+
+    regions: Regions
+    rivals: np.ndarray
+    against: np.ndarray
+    """A class that the rival would have to beat."""
+    lead: np.ndarray
+    """The last bound on its lead."""
+    depth: np.ndarray
+    stuck: np.ndarray
+    """No split is likely to help, so the region waits for the solver."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Branches"]) -> "Branches":
+        names = [one.name for one in fields(cls)][1:]
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        return cls(Regions.joined([part.regions for part in parts]), *arrays)
+
+    def __len__(self) -> int:
+        return len(self.rivals)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.regions.rows
+
+    def take(self, index: np.ndarray) -> "Branches":
+        arrays = (getattr(self, one.name)[index] for one in fields(self)[1:])
+        return Branches(self.regions.take(index), *arrays)
+
+
+class RegionSearch:
+    """Every record that would break one of the arena's rows lies in some open branch."""
+
+    def __init__(self, arena: Arena) -> None:
+        self.arena, self.space = arena, Space(arena.reach)
+        self.narrower, model = Narrower(arena, self.space), arena.model
+        self.bounder: Bounder = (
+            NetworkBounder(model, self.space)
+            if model.ensemble is None
+            else TreeBounder(model.ensemble, self.space)
+        )
+        self.broken, self.found = np.zeros(len(arena), dtype=bool), np.array(arena.rows)
+        self.bounded = np.zeros(len(arena), dtype=np.intp)
+        """[row]: how many of its regions have been bounded."""
+        classes = np.arange(len(model.encoding.schema.classes))
+        wanted = np.column_stack([arena.fooled(np.full(len(arena), one)) for one in classes])
+        rows, rivals = np.nonzero(wanted)
+        against, depth = model.predict(arena.rows)[rows], np.zeros(len(rows), dtype=np.intp)
+        against = np.where(against == rivals, arena.labels[rows], against)
+        self.open = Branches(
+            self.space.whole(rows), rivals, against, depth + np.inf, depth, depth > 0
+        )
+
+    @property
+    def region_work(self) -> float:
+        return OPERATION * (self.bounder.size + self.narrower.size)
+
+    @property
+    def round_work(self) -> float:
+        return ROUND_BY_FEATURE * (len(self.space.schema) + self.narrower.steps)
+
+    @property
+    def undecided(self) -> np.ndarray:
+        """[row]"""
+        return np.bincount(self.open.rows, minlength=len(self.arena)) > 0
+
+    def offer(self, rows: np.ndarray, records: np.ndarray) -> None:
+        """Keep the records that the judge accepts."""
+        if len(rows):
+            won = self.arena.take(rows).succeeds(records) & ~self.broken[rows]
+            self.broken[rows[won]], self.found[rows[won]] = True, records[won]
+
+    def close(self, closed: np.ndarray | bool = False) -> None:
+        """Drop these branches, and those of broken rows."""
+        self.open = self.open.take(~(self.broken[self.open.rows] | closed))
+
+    def branch(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
+        """Depth first, until each open row has had `turn` regions bounded."""
+        most = int(np.clip(ROUND_OPERATIONS * OPERATION / self.region_work, 2, MOST_REGIONS))
+        while budget.left > 0:
+            report()
+            self.close()
+            rows, bounded = self.open.rows, self.bounded[self.open.rows]
+            order = np.lexsort((-self.open.lead, -self.open.depth, rows, bounded))
+            order = order[~self.open.stuck[order] & (bounded[order] < turn)]
+            if not order.size:
+                break
+            each, starts = np.arange(len(order)), np.diff(rows[order], prepend=-1) != 0
+            place = each - np.maximum.accumulate(each * starts)
+            # A row that has taken many regions is likely to be safe, and then needs them all.
+            order = order[place < 2 * (1 + bounded[order] // 16)][:most]
+            np.add.at(self.bounded, rows[order], 1)
+            budget.work += self.round_work + len(order) * self.region_work
+            rest = self.open.take(np.delete(np.arange(len(rows)), order))
+            self.open = Branches.joined([rest, *self._split(self.open.take(order))])
+        self.close()
+
+    def bound(self, branches: Branches) -> tuple[Branches, Bound | None]:
+        """The branches that are left once narrowed and bounded, and their bounds."""
+        regions = self.narrower.narrowed(branches.regions)
+        some = np.flatnonzero(regions.possible)
+        if not some.size:
+            return branches.take(some), None
+        bound = self.bounder.bound(
+            regions.take(some), branches.rivals[some], branches.against[some]
+        )
+        kept = np.flatnonzero(~(bound.lead < 0) & bound.regions.possible)
+        bound, left = bound.take(kept), branches.take(some[kept])
+        left = Branches(
+            bound.regions, left.rivals, left.against, bound.lead, left.depth, left.stuck
+        )
+        return left, bound if kept.size else None
+
+    def _exhausted(self, regions: Regions) -> np.ndarray:
+        """[region]: it holds one record at the most, which has now been judged."""
+        single = ((regions.choices == 1) | regions.follows).all(axis=1)
+        if single.any():
+            some = regions.take(single)
+            records = some.nearest()
+            if derived := self.arena.reach.derived:
+                records, following, _ = derived.work_out(some.origin, records)
+                single[single] = (following >= some.follows).all(axis=1)
+            self.offer(some.rows, records)
+        return single
+
+    def _split(self, branches: Branches) -> list[Branches]:
+        branches, bound = self.bound(branches)
+        if bound is None:
+            return []
+        arena, rivals, against = self.arena.take(branches.rows), branches.rivals, branches.against
+        records = arena.reach.settle(bound.best, np.arcsinh(bound.gains))
+        leading = self.bounder.leads(records, rivals, against) >= 0
+        self.offer(branches.rows[leading], records[leading])
+        left = ~self.broken[branches.rows]
+        if (asked := np.flatnonzero(left & (leading | bound.constant))).size:
+            at_best = np.where(bound.constant[asked, None], bound.best[asked], records[asked])
+            answers = arena.model.predict(at_best)
+            lost = ~arena.take(asked).fooled(answers)
+            left[asked[lost & bound.constant[asked]]] = False
+            # A goal must beat every class, so the bound turns to the one that wins here.
+            against = against.copy()
+            against[asked[lost]] = answers[lost]
+        turned = against != branches.against
+        halves, split = halved(self.narrower, arena, bound, records, branches.depth)
+        left[left] = ~self._exhausted(bound.regions.take(left))
+        twice = np.flatnonzero(np.tile(left & split, 2))
+        parents = Branches(bound.regions, rivals, against, bound.lead, branches.depth + 1, ~turned)
+        of = parents.take(twice % len(left))
+        children = Branches(halves.take(twice), of.rivals, of.against, of.lead, of.depth, twice < 0)
+        return [children, parents.take(left & ~split)]
