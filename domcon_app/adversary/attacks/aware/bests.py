@@ -19,8 +19,6 @@ class BestRecords:
         self.records = home.copy()
         self.margins = np.full(len(home), -np.inf)
         self.broken = np.zeros(len(home), dtype=bool)
-        self.fell = np.zeros(len(home))
-        """[row]: the work that had been done when its record was found."""
         model, labels = arena.model, arena.train.labels
         assert labels is not None  # there is no arena without them
         # What scoring one record costs. Models with no gradients are mostly trees, and slower.
@@ -84,5 +82,4 @@ class BestRecords:
         best = best[margins[best] > self.margins[rows[best]]]
         rows = rows[best]
         self.records[rows], self.margins[rows] = records[best], margins[best]
-        self.fell[rows] = self.work.spent
         self.broken[rows] = self.fools(rows, records[best], margins[best])

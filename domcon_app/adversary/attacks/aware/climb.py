@@ -15,8 +15,6 @@ from domcon_app.theory.reach import changed
 REFRESH = 6
 # Broken rules are mended one at a time, so on a wide table a move keeps to this many features.
 WIDEST_MOVE = 96
-# The share of the moves that stop short of an end of the reach which has disappointed.
-SHORT_MOVES = 0.25
 # After its first steps a walker goes on only if, at its pace, it would pass its row's best record
 # within HORIZON steps, and win within CRAWL. Its pace is its gains, each fading by FADE a step.
 FIRST_STEPS, HORIZON, CRAWL, FADE = 3, 3, 500, 0.6
@@ -93,7 +91,6 @@ def _move(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """[walker, feature]: the values to try, and the features to try them on."""
-    rows, categorical = walkers.rows, space.categorical
     wishes, gains = guide.wishes(walkers, rng)
     can = space.free(walkers) & (wishes != walkers.records)
     gains = np.where(can, gains, 0.0)
@@ -102,19 +99,9 @@ def _move(
     single = state.sizes < 2
     priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
     priority *= (0.3 + rng.random(priority.shape)) / (1 + state.failures) ** 2
-    # A category that the start has chosen is given a fair chance before it is swapped.
-    full = space.excess(rows, walkers.records)[:, 0] >= 0
-    priority[np.ix_(full & ~single, categorical)] = 0
     ruled = space.boxes or len(space.relations)
     sizes = np.minimum(state.sizes, WIDEST_MOVE) if ruled else state.sizes
-    chosen = space.choose(priority, sizes.astype(int))
-    # The best value may lie short of an end that has disappointed.
-    short = (rng.random(len(rows)) < SHORT_MOVES)[:, None] & (state.failures > 0) & ~categorical
-    who, features = np.nonzero(chosen & short)
-    now = walkers.records[who, features]
-    between = now + rng.random(len(who)) * (wishes[who, features] - now)
-    wishes[who, features] = space.nearest(rows[who], features, between)
-    return wishes, chosen
+    return wishes, space.choose(priority, sizes.astype(int))
 
 
 def _keep_gains(

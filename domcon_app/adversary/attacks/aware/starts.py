@@ -21,21 +21,15 @@ class Start(IntEnum):
     BEST = 0
     """The best record so far."""
     PERTURBED = 1
-    """The same, with a few features thrown elsewhere."""
-    CATEGORY = 2
-    """The row with a tempting category."""
-    CORNER = 3
-    """A corner of the reach."""
-    EXAMPLE = 4
-    """As near as can be to any training row of the rival class."""
-    NEIGHBOUR = 5
-    """The same, to a training row of another class that is nearly within reach."""
-    SAME_RECORD = 6
-    """The same, to a record that broke a similar row."""
-    SAME_CHANGE = 7
-    """The row, changed as a similar row was changed to break it."""
-    RANDOM = 8
+    """The same, with a few features moved to an end of their reach."""
+    RANDOM = 2
     """A random point of the reach."""
+    EXAMPLE = 3
+    """As near as can be to any training row of the rival class."""
+    NEIGHBOUR = 4
+    """The same, to a training row of that class that is nearly within reach."""
+    SAME_CHANGE = 5
+    """The row, changed as a similar row was changed to break it."""
 
 
 def head_for(
@@ -70,15 +64,13 @@ class Starts:
         rivals = self._rivals(rows, records)
         goals = bests.examples(rivals, rng)
         corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
-        cornered = np.isin(kinds, (Start.PERTURBED, Start.CORNER))[:, None] & ~space.categorical
+        cornered = (kinds == Start.PERTURBED)[:, None] & ~space.categorical
         goals = np.where(cornered, corners, goals)
         own = np.flatnonzero(kinds == Start.RANDOM)
         goals[own] = space.scattered(rows[own], rng)
-        own = np.flatnonzero(kinds == Start.CATEGORY)
-        goals[own] = self._with_new_category(rows[own])
         self._take_after_neighbours(rows, kinds, goals, rivals)
         if space.blankable.any():
-            helped = self.seen.gains[np.ix_(rows, space.starts[1:] - 1)] > 0
+            helped = self.seen.blank_helps[rows]
             blank = rng.random(goals.shape) < np.where(helped, 0.7, 0.2)
             goals[blank & space.blankable[rows]] = np.nan
         self._take_after_finds(rows, kinds, goals, rivals)
@@ -95,20 +87,6 @@ class Starts:
         order = np.argsort(np.where(own, np.inf, -self.bests.scores(records)), kind="stable")
         return order[every, np.minimum(self.rng.geometric(0.5, len(rows)), own.shape[1] - 1) - 1]
 
-    def _with_new_category(self, rows: np.ndarray) -> np.ndarray:
-        """The rows with one category changed, mostly to one that gained much in the survey."""
-        space, goals = self.space, self.space.home[rows]
-        cells = np.flatnonzero(space.categorical[space.feature_of])
-        if cells.size:
-            gains = self.seen.gains[np.ix_(rows, cells)]
-            gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(gains.dtype).tiny
-            can = space.open[np.ix_(rows, cells)]
-            can &= goals[:, space.feature_of[cells]] != space.first[cells]
-            appeal = np.where(can, gains + 0.3 * self.rng.gumbel(size=gains.shape), -np.inf)
-            drawn = cells[appeal.argmax(axis=1)]
-            goals[np.arange(len(rows)), space.feature_of[drawn]] = space.first[drawn]
-        return goals
-
     def _take_after_neighbours(
         self, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
     ) -> None:
@@ -122,17 +100,15 @@ class Starts:
     ) -> None:
         """Where no row of the class has fallen yet, the goals stay as they are."""
         bests, home, labels = self.bests, self.space.home, self.bests.arena.labels
-        wanted = np.isin(kinds, (Start.SAME_RECORD, Start.SAME_CHANGE))
+        wanted = kinds == Start.SAME_CHANGE
         for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
             own = np.flatnonzero(wanted & (labels[rows] == label))
             fallen = np.flatnonzero(bests.broken & (labels == label))
-            # Rows that fell late are the most like those that still stand.
-            fallen = fallen[np.argsort(-bests.fell[fallen], kind="stable")[:CANDIDATES]]
+            fallen = self.rng.permutation(fallen)[:CANDIDATES]
             like = fallen[self._near(rows[own], bests.records[fallen])]
             found, start = bests.records[like], home[rows[own]]
             shift = found - home[like]
-            shifted = np.where(self.space.categorical & (shift != 0), found, start + shift)
-            goals[own] = np.where((kinds[own] == Start.SAME_RECORD)[:, None], found, shifted)
+            goals[own] = np.where(self.space.categorical & (shift != 0), found, start + shift)
             rivals[own] = bests.rival_classes(like, bests.scores(found))[0]
 
     def _near(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:

@@ -15,15 +15,15 @@ INPUTS_A_ROW, LEAST_CHANGES = 40_000, 64
 class Survey(NamedTuple):
     influence: np.ndarray
     """[feature]: how much it was seen to move the margin."""
-    gains: np.ndarray
-    """[row, cell]: what changing to this cell alone gains."""
+    blank_helps: np.ndarray
+    """[row, feature]: leaving only this cell empty raises the margin."""
 
 
 def survey(
     space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
 ) -> Survey:
     """Try every category, the ends of every number's reach, and the cells between them."""
-    seen = Survey(np.zeros(len(space.categorical)), np.zeros(space.open.shape, np.float32))
+    seen = Survey(np.zeros(len(space.categorical)), np.zeros_like(space.blankable))
     for block in space.blocks(rows):
         walkers = space.walkers(block, space.home[block])
         scores = bests.scores(walkers.records)
@@ -34,7 +34,8 @@ def survey(
             space, bests, walkers, who, features, values, np.full(len(block), ANY)
         )
         gains = margins - bests.margin(block, scores)[who]
-        seen.gains[block[who], cells] = gains
+        helps = np.isnan(values) & (gains > 0)
+        seen.blank_helps[block[who[helps]], features[helps]] = True
         seen.influence[:] += np.bincount(features, np.abs(gains), len(seen.influence))
         size = np.abs(values - walkers.records[who, features]) / bests.arena.schema.spans[features]
         size[space.categorical[features] | np.isnan(values)] = 1.0
