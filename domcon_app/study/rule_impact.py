@@ -79,11 +79,6 @@ class RuleBreaches:
         )
         self.attacks = Breaches(schema, records, theory)
 
-    def kept_out(self, theory: Theory) -> tuple[int, int]:
-        """The real rows and the attacks that the enforced rules reject."""
-        real, attacks = (np.count_nonzero(one.counts(theory)) for one in (self.real, self.attacks))
-        return int(real), int(attacks)
-
     def impact(self, theory: Theory) -> Impact:
         real, attacks = self.real.counts(theory), self.attacks.counts(theory)
         return Impact(
@@ -93,24 +88,6 @@ class RuleBreaches:
             int(np.count_nonzero(attacks)),
             self.attacks.alone(theory, attacks),
         )
-
-
-def review_queue(theory: Theory, impact: Impact | None) -> list[Entry]:
-    """The open rules, led by those that alone block many attacks on thin evidence.
-
-    Among those that block none, the thinnest evidence comes first. One-feature rules, which seldom
-    need thought, come last.
-    """
-
-    def urgency(entry: Entry) -> tuple[float, bool, float]:
-        evidence = entry.evidence
-        doubt = 1 + evidence.exceptions + (evidence.held_out or 0)
-        several = len(entry.rule.features) > 1
-        thinness = doubt / (1 + (evidence.expected if several else evidence.support)) ** 0.5
-        return (impact.attacks_alone[entry.rule.id] if impact else 0) * thinness, several, thinness
-
-    waiting = [entry for entry in theory.entries if entry.verdict == "open"]
-    return sorted(waiting, key=urgency, reverse=True)
 
 
 def _fooling_records(audit: Audit) -> np.ndarray:

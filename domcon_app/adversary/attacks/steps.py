@@ -36,11 +36,12 @@ def most_useful(reach: Reach, benefit: np.ndarray) -> np.ndarray:
 
 
 def top(values: np.ndarray, count: int | np.ndarray) -> np.ndarray:
-    """Marks the `count` greatest of each row."""
-    marked = np.empty(values.shape, dtype=bool)
-    order = np.argsort(-values, axis=1, kind="stable")
-    np.put_along_axis(marked, order, np.arange(values.shape[1]) < np.reshape(count, (-1, 1)), 1)
-    return marked
+    """Marks the `count` greatest of each row; of equal values, the first."""
+    values, count = np.fmax(values, -np.inf), np.clip(count, 0, values.shape[1])
+    rising = np.pad(np.sort(values, axis=1), ((0, 0), (1, 0)), constant_values=-np.inf)
+    floor = rising[np.arange(len(values)), values.shape[1] - count, None]
+    above, level = values > floor, values == floor
+    return above | (level & (level.cumsum(axis=1) <= (count - above.sum(axis=1))[:, None]))
 
 
 def may_change(reach: Reach, rows: np.ndarray) -> np.ndarray:

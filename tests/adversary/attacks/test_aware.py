@@ -99,7 +99,7 @@ def test_a_threat_that_allows_nothing_breaks_nothing():
 
 
 def test_on_a_wide_table_the_survey_keeps_the_changes_that_promise_most(monkeypatch):
-    monkeypatch.setattr(survey, "INPUTS_A_ROW", 0)
+    monkeypatch.setattr(survey, "TUNING", replace(survey.TUNING, survey_inputs=0))
     columns = {f"x{number}": [0, 5, 9] for number in range(200)}
     arena = linear_arena(columns, np.arange(200) == 150, -0.5, [])
     first = next(Aware().propose(arena, AttackSettings(), quiet))

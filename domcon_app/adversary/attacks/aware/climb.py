@@ -1,4 +1,4 @@
-"""Climbing the margin through legal records, with bold moves first and single ones last."""
+"""Hill climbing on the margin through legal records. Moves change fewer features as they fail."""
 
 from dataclasses import dataclass, fields
 
@@ -9,15 +9,8 @@ from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.survey import Survey
+from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.reach import changed
-
-# Without gradients, the guide is measured afresh every so many steps.
-REFRESH = 6
-# Broken rules are mended one at a time, so on a wide table a move keeps to this many features.
-WIDEST_MOVE = 96
-# After its first steps a walker goes on only if, at its pace, it would pass its row's best record
-# within HORIZON steps, and win within CRAWL. Its pace is its gains, each fading by FADE a step.
-FIRST_STEPS, HORIZON, CRAWL, FADE = 3, 3, 500, 0.6
 
 
 @dataclass(eq=False)
@@ -32,7 +25,7 @@ class Climbers:
     """How many features its next move changes."""
     pace: np.ndarray
     failures: np.ndarray
-    """[walker, feature]: how often moving it has been in vain."""
+    """[walker, feature]: how often moving it has gained nothing."""
 
     def take(self, index: np.ndarray) -> "Climbers":
         return Climbers(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -60,8 +53,10 @@ def climb(
     probing = bests.arena.model.net is None or (bool(space.reach.derived) and rng.random() < 0.5)
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
-        leading = state.margins + HORIZON * state.pace >= bests.margins[walkers.rows]
-        hopeful = (step < FIRST_STEPS) | (leading & (state.margins + CRAWL * state.pace > 0))
+        leading = state.margins + TUNING.steps_to_lead * state.pace >= bests.margins[walkers.rows]
+        hopeful = (step < TUNING.first_steps) | (
+            leading & (state.margins + TUNING.steps_to_win * state.pace > 0)
+        )
         on = np.flatnonzero(~bests.broken[walkers.rows] & hopeful)
         if not on.size or step == steps:
             break
@@ -70,7 +65,7 @@ def climb(
         if not probing:
             pair = bests.rival_classes(walkers.rows, state.scores, state.rivals)
             guide = GradientGuide.at(space, bests, walkers, *pair)
-        elif isinstance(guide, Probes) and step % REFRESH:
+        elif isinstance(guide, Probes) and step % TUNING.probe_every:
             guide = guide.take(on)
         else:
             guide = Probes.at(
@@ -95,12 +90,12 @@ def _move(
     can = space.free(walkers) & (wishes != walkers.records)
     gains = np.where(can, gains, 0.0)
     gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(float).tiny
-    # Once bold moves have failed, even a feature that promises nothing gets a turn.
+    # Trees are flat in most places, so in single moves a feature that promises nothing gets a turn.
     single = state.sizes < 2
     priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
     priority *= (0.3 + rng.random(priority.shape)) / (1 + state.failures) ** 2
     ruled = space.boxes or len(space.relations)
-    sizes = np.minimum(state.sizes, WIDEST_MOVE) if ruled else state.sizes
+    sizes = np.minimum(state.sizes, TUNING.widest_move) if ruled else state.sizes
     return wishes, space.choose(priority, sizes.astype(int))
 
 
@@ -112,7 +107,7 @@ def _keep_gains(
     trial: Walkers,
     chosen: np.ndarray,
 ) -> None:
-    """Ask the model, keep the moves that lose nothing, and size the next by how they went."""
+    """Ask the model, keep the moves that lose nothing, and resize the next by the outcome."""
     differs = changed(trial.records, walkers.records)
     fresh = np.flatnonzero(differs.any(axis=1))
     rows, records = walkers.rows[fresh], trial.records[fresh]
@@ -124,7 +119,7 @@ def _keep_gains(
     kept = gain[fresh] >= 0
     walkers.put(fresh[kept], trial.take(fresh[kept]))
     state.scores[fresh[kept]], state.margins[fresh[kept]] = scores[kept], margins[kept]
-    state.pace = FADE * state.pace + np.maximum(gain, 0)
+    state.pace = TUNING.fade * state.pace + np.maximum(gain, 0)
     better, count = gain > 0, chosen.sum(axis=1)
     state.failures += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
     state.sizes = np.maximum(

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from domcon_app.adversary.attacks.aware.bests import BestRecords
-from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, top
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
+from domcon_app.adversary.attacks.aware.tuning import TUNING
+from domcon_app.adversary.attacks.steps import top
 
 # Cells in the records that are put to the model at once.
 BATCH_CELLS = 1 << 18
-# Without gradients, this many features of a walker are measured at a time.
-PROBED_FEATURES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ class Probes:
         odds = np.sqrt(influence + 0.1 * influence.mean() + np.finfo(float).tiny) * space.free(
             walkers
         )
-        probed = top(odds * rng.random(low.shape), PROBED_FEATURES)
+        probed = top(odds * rng.random(low.shape), TUNING.probed_features) & (odds > 0)
         space.work.count(values.size / 8)
         now = walkers.records[:, :, None]
         values = np.sort(np.dstack([now, np.where(probed[:, :, None], values, now)]), axis=2)

@@ -1,8 +1,8 @@
 """Make a move legal by moving other features with it, or by taking part of it back.
 
-Each turn picks one broken rule of each walker and lists every way out of it by one feature. The
-best way that leaves nothing broken is remembered. The best that leaves something is followed,
-for as long as it promises more.
+This is a greedy local search. Each turn picks one broken rule of each walker, and lists the fixes:
+the changes of one feature that meet it. The best fix that leaves no rule broken is remembered. The
+best that breaks others is applied if it promises more gain, and the next turn goes on from there.
 """
 
 from collections.abc import Callable
@@ -11,18 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of, runs
+from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.grid import pack
 from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import SLACK
 
 Estimate = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(walkers, features, values) -> what each value is thought to be worth to the attacker."""
-
-# A walker gets this many turns, and one more for each rule that its move broke, up to
-# twice the number of features.
-TURNS = 8
-# A move that cannot be mended is cut short, by halving so many times.
-HALVINGS = 5
 
 
 class Violations(NamedTuple):
@@ -97,7 +92,7 @@ def _advance(space: SearchSpace, walkers: Walkers, goals: np.ndarray) -> None:
     rows, start, every = walkers.rows, walkers.records.copy(), np.arange(len(walkers))
     numbers = space.free(walkers) & ~space.categorical & ~np.isnan(goals) & changed(start, goals)
     share = np.zeros((len(walkers), 1))
-    for halving in range(1, HALVINGS + 1):
+    for halving in range(1, TUNING.halvings + 1):
         between = start + (share + 0.5**halving) * (goals - start)
         between = space.nearest(rows[:, None], np.arange(goals.shape[1]), between)
         trial = walkers.take(every)
@@ -118,10 +113,10 @@ def _follow_fixes(
     best, best_gain = trial.take(np.arange(len(trial))), np.full(len(trial), -np.inf)
     count = np.ones(len(trial))
     count[violations.who] = violations.total
-    # The gain that a walker will give up to be rid of one violation. Drawn, so that tries differ.
+    # The gain that a walker will give up to meet one more rule. It is random, so that tries differ.
     price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
     touched = np.zeros(trial.records.shape, dtype=np.int16)
-    turn, turns = 0, TURNS + np.minimum(count, 2 * trial.records.shape[1])
+    turn, turns = 0, TUNING.mend_turns + np.minimum(count, 2 * trial.records.shape[1])
     while violations.who.size:
         turn += 1
         who, features, values, left = _fixes(space, trial, violations)
@@ -137,6 +132,7 @@ def _follow_fixes(
         best_gain[who[whole]] = after[whole]
 
         on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < turns[who]))
+        # Changing the same feature again is discouraged, or two rules would undo each other's fix.
         cost = left[on] + 4.0 * touched[who[on], features[on]] + rng.random(len(on))
         on = on[best_of(who[on], after[on] - price[who[on]] * cost)]
         space.move(trial, who[on], features[on], values[on])
@@ -163,10 +159,10 @@ def _violations(
 
 
 def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
-    # First the pairs of a faulty walker and a feature of its rule.
+    # First, each pair of a walker and a feature of the rule that it breaks.
     free = space.members[violations.rule] & space.movable[trial.rows[violations.who]]
     free &= ~np.isnan(trial.records[violations.who])
-    # Only a feature that has changed can ease a limit.
+    # A limit on the number of changes is met only by taking a change back.
     over = violations.rule >= len(space.members) - 2
     free[over] &= (
         trial.records[violations.who[over]] != space.rest[trial.rows[violations.who[over]]]
@@ -182,7 +178,7 @@ def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
     ends = space.low[rows, features], space.high[rows, features]
     least, most = np.clip(interval.rule_low, *ends), np.clip(interval.rule_high, *ends)
 
-    # Then for each pair the way home, and the nearest value in each cell.
+    # Then the values to try for each pair: the original one, and the nearest in each cell.
     first = space.locate(features, least)
     spread = np.where(limit, 0, space.locate(features, most) - first + 1)
     pair, cells = runs(first - 1, spread + 1)
@@ -198,12 +194,13 @@ def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
     fits = both[0] <= both[1]
     values = np.clip(now[pair], np.where(fits, both[0], low), np.where(fits, both[1], high))
     values = np.where(back, home[pair], values)
-    # Going home must at least ease a relation.
+    # For a relation, the original value counts only if it brings the residual nearer to its limit.
     eases = (values - now[pair]) * (np.clip(now, least, most) - now)[pair] > 0
     keep = (values != now[pair]) & (back | (low <= high))
     keep &= eases | limit[pair] | (rule[pair] < space.boxes)
     pair, cells, values = pair[keep], cells[keep], values[keep]
 
+    # Last, count what each fix leaves broken. Only a box whose other sides hold the record can be.
     near = pack(trial.missed[who] == space.outside[trial.cells[who, features]])
     left = np.bitwise_count(near[pair] & space.inside[cells]).sum(axis=1, dtype=int)
     left += interval.others[pair] + ((values < interval.low[pair]) | (values > interval.high[pair]))
@@ -220,10 +217,10 @@ class Interval(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     rule_low: np.ndarray
-    """By the rule in hand alone. If no recordable value meets it, the nearest."""
+    """By the rule that is being mended alone. If no recordable value meets it, the nearest."""
     rule_high: np.ndarray
     others: np.ndarray
-    """The broken relations that the feature has no say in."""
+    """The broken relations that do not depend on the feature."""
 
 
 def _interval(

@@ -1,4 +1,8 @@
-"""The course of the search: which rows get how many tries, and when to stop."""
+"""The course of the search: which rows get how many tries, and when to stop.
+
+A row stands until a valid record fools the model. A walker is one try: a record that is moved
+from a start, step by step.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,36 +16,30 @@ from domcon_app.adversary.attacks.aware.space import SearchSpace
 from domcon_app.adversary.attacks.aware.sparsify import sparsify
 from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
 from domcon_app.adversary.attacks.aware.survey import survey
+from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.adversary.attacks.aware.work import WorkCounter
 from domcon_app.adversary.attacks.gradients import may_win
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.common.progress import Progress
 from domcon_app.theory.solve.nearest import repair
 
-# The work, and the walkers of a round, for a table of this size. A larger one gets more.
-ROWS, FEATURES = 1000, 100
-WORK, WALKERS = 12_000_000, 1500
-MOST_WALKERS_A_ROW = 24
-# The search ends once it has broken less than NEGLIGIBLE of the rows in PATIENCE rounds, or with
-# ENOUGH_WALKERS for each row that stands.
-NEGLIGIBLE, PATIENCE, ENOUGH_WALKERS = 0.001, 3, 48
-STEPS, FEWEST_STEPS = 24, 12
-REPAIR_NODES = 1000
-
 
 class AwareSearch:
     def __init__(self, arena: Arena, progress: Progress, effort: float = 1.0) -> None:
         """`effort` multiplies the work that may be done."""
         self.effort, self.rng = effort, np.random.default_rng(arena.seed)
-        longer, wider = max(len(arena) / ROWS, 1), max(len(arena.schema) / FEATURES, 1)
-        self.work = work = WorkCounter(effort * WORK * longer * math.sqrt(wider), progress)
-        # Among many rows each has closer examples to take after, and needs fewer tries.
-        self._walkers = round(effort * WALKERS * math.sqrt(longer))
+        longer, wider = (
+            max(len(arena) / TUNING.rows, 1),
+            max(len(arena.schema) / TUNING.features, 1),
+        )
+        self.work = work = WorkCounter(effort * TUNING.work * longer * math.sqrt(wider), progress)
+        # With more rows, each can copy a find from a more similar one, and so needs fewer tries.
+        self._walkers = round(effort * TUNING.walkers * math.sqrt(longer))
         able = arena.standing & may_win(arena)
         home = arena.rows.copy()
         # Where every rule binds every row, one that breaks some sets out from its nearest repair.
         if (own := np.flatnonzero(able & ~arena.valid(home))).size:
-            reach, nodes = arena.reach.take(own), round(effort * REPAIR_NODES)
+            reach, nodes = arena.reach.take(own), round(effort * TUNING.repair_nodes)
             near = repair(arena.grid, home[own], reach, lambda *_: work.count(), nodes)
             home[own], able[own] = near.records, near.valid
         self.space = SearchSpace(arena, home, work)
@@ -69,7 +67,7 @@ class AwareSearch:
         seen = survey(space, bests, self._standing(), rng)
         yield
         starts = Starts(space, bests, seen, rng)
-        steps = max(FEWEST_STEPS, round(self.effort * STEPS))
+        steps = max(TUNING.fewest_steps, round(self.effort * TUNING.steps))
 
         def try_from(rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
             return climb(space, bests, seen, *starts.draw(rows, kinds), steps, rng)
@@ -81,7 +79,7 @@ class AwareSearch:
         left = [len(self._standing())]
         while left[-1] and not self._stalled(left) and not self.work.used_up:
             for rows in space.blocks(self._promising()):
-                # The kinds of start that have paid on this table are drawn more often.
+                # The kinds of start that have broken rows of this table are drawn more often.
                 odds = (wins + 2) / (tries + 100)
                 kinds = rng.choice(len(Start), len(rows), p=odds / odds.sum())
                 winners = try_from(rows, kinds)
@@ -104,7 +102,7 @@ class AwareSearch:
         return np.flatnonzero(self._able & ~self.bests.broken)
 
     def _promising(self) -> np.ndarray:
-        """A row for each walker of a round. Those that have come nearest to falling get most."""
+        """A row for each walker of a round. Those with the highest margins so far get most."""
         # Shuffled, since a model that gives only labels leaves all rows tied.
         rows = self.rng.permutation(self._standing())
         rows = rows[np.argsort(-self.bests.margins[rows], kind="stable")]
@@ -112,10 +110,12 @@ class AwareSearch:
         return np.sort(self.rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
 
     def _round_size(self, standing: int) -> int:
-        return min(self._walkers, MOST_WALKERS_A_ROW * standing)
+        return min(self._walkers, TUNING.most_walkers_a_row * standing)
 
     def _stalled(self, left: list[int]) -> bool:
         """`left` is how many rows stood after each round."""
-        enough = self.effort * ENOUGH_WALKERS * left[-1]
-        rounds = min(PATIENCE, math.ceil(enough / self._round_size(left[-1])))
-        return len(left) > rounds and left[-rounds - 1] - left[-1] < NEGLIGIBLE * len(self._able)
+        enough = self.effort * TUNING.enough_walkers * left[-1]
+        rounds = min(TUNING.patience, math.ceil(enough / self._round_size(left[-1])))
+        return len(left) > rounds and left[-rounds - 1] - left[-1] < TUNING.negligible * len(
+            self._able
+        )

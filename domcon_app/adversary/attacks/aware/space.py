@@ -7,6 +7,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.aware.relations import Relations
 from domcon_app.adversary.attacks.aware.work import WorkCounter
+from domcon_app.adversary.attacks.steps import top
 from domcon_app.theory.grid import pack
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import is_fraction
@@ -210,7 +211,7 @@ class SearchSpace:
             priority = priority - own * ~top(own, most)
         if self.reach.max_features is not None:
             sizes = np.minimum(sizes, self.reach.max_features)
-        return top(priority, sizes)
+        return top(priority, sizes) & (priority > 0)
 
     def legal(self, walkers: Walkers) -> np.ndarray:
         relations = self.relations.broken(self.relations.residuals(walkers.rows, walkers.records))
@@ -242,10 +243,3 @@ def best_of(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
     tops = np.maximum.reduceat(scores, np.flatnonzero(opens))
     best = np.flatnonzero(scores == tops[np.cumsum(opens) - 1])
     return best[np.append(True, groups[best[1:]] != groups[best[:-1]])]
-
-
-def top(priority: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
-    """[row, column]: among the row's `sizes` highest, and positive. Priorities do not tie."""
-    falling = np.pad(np.sort(priority, axis=1)[:, ::-1], ((0, 0), (0, 1)))
-    floor = falling[np.arange(len(priority)), np.minimum(sizes, priority.shape[1])]
-    return priority > np.maximum(floor, 0)[:, None]

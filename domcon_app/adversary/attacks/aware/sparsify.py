@@ -5,16 +5,16 @@ import numpy as np
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import margins_with
 from domcon_app.adversary.attacks.aware.mend import attempt
-from domcon_app.adversary.attacks.aware.space import SearchSpace, top
-
-PASSES = 4
+from domcon_app.adversary.attacks.aware.space import SearchSpace
+from domcon_app.adversary.attacks.aware.tuning import TUNING
+from domcon_app.adversary.attacks.steps import top
 
 
 def sparsify(
     space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
 ) -> None:
-    """Pass over the changes of these broken rows until none can go, or `PASSES` times."""
-    for _ in range(PASSES):
+    """Pass over the changes of these broken rows until none can go, or a few times."""
+    for _ in range(TUNING.sparsify_passes):
         before = space.moved(rows, bests.records[rows]).sum(axis=1)
         rows, before = rows[before > 1], before[before > 1]
         if not rows.size:
@@ -38,7 +38,7 @@ def _pass(
     sizes = np.maximum((priority > 0).sum(axis=1) // 2, 1)
     while (on := np.flatnonzero(priority.any(axis=1))).size:
         walkers, home, priority, sizes = walkers.take(on), home[on], priority[on], sizes[on]
-        rows, chosen = walkers.rows, top(priority, sizes)
+        rows, chosen = walkers.rows, top(priority, sizes) & (priority > 0)
 
         def estimate(
             who: np.ndarray, features: np.ndarray, values: np.ndarray, home: np.ndarray = home

@@ -10,11 +10,8 @@ from domcon_app.adversary.attacks.aware.guides import Towards
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.survey import Survey
+from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.reach import changed
-
-# A walker takes after one of the nearest among this many records.
-CANDIDATES = 384
-PERTURBED_FEATURES = 3
 
 
 class Start(IntEnum):
@@ -74,7 +71,7 @@ class Starts:
             blank = rng.random(goals.shape) < np.where(helped, 0.7, 0.2)
             goals[blank & space.blankable[rows]] = np.nan
         self._take_after_finds(rows, kinds, goals, rivals)
-        sizes = np.where(kinds == Start.PERTURBED, PERTURBED_FEATURES, goals.shape[1])
+        sizes = np.where(kinds == Start.PERTURBED, TUNING.perturbed_features, goals.shape[1])
         sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY
         return head_for(space, space.walkers(rows, records), goals, sizes, rng), rivals
 
@@ -92,7 +89,7 @@ class Starts:
     ) -> None:
         for rival in np.unique(rivals[kinds == Start.NEIGHBOUR]):
             own = np.flatnonzero((kinds == Start.NEIGHBOUR) & (rivals == rival))
-            examples = self.bests.examples(np.full(CANDIDATES, rival), self.rng)
+            examples = self.bests.examples(np.full(TUNING.candidates, rival), self.rng)
             goals[own] = examples[self._near(rows[own], examples)]
 
     def _take_after_finds(
@@ -104,7 +101,7 @@ class Starts:
         for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
             own = np.flatnonzero(wanted & (labels[rows] == label))
             fallen = np.flatnonzero(bests.broken & (labels == label))
-            fallen = self.rng.permutation(fallen)[:CANDIDATES]
+            fallen = self.rng.permutation(fallen)[: TUNING.candidates]
             like = fallen[self._near(rows[own], bests.records[fallen])]
             found, start = bests.records[like], home[rows[own]]
             shift = found - home[like]

@@ -7,9 +7,7 @@ import numpy as np
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import GradientGuide, margins_with
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of
-
-# On a wide table a row gets as many changes as make this many inputs of the model, or the least.
-INPUTS_A_ROW, LEAST_CHANGES = 40_000, 64
+from domcon_app.adversary.attacks.aware.tuning import TUNING
 
 
 class Survey(NamedTuple):
@@ -77,7 +75,7 @@ def _changes(
     now = walkers.records[who, features]
     pick, rising = np.nonzero(np.stack([low < now, high > now], axis=1))
     who, cells, values = who[pick], cells[pick], np.where(rising, high[pick], low[pick])
-    most = max(LEAST_CHANGES, INPUTS_A_ROW // model.encoding.width)
+    most = max(TUNING.least_survey_changes, TUNING.survey_inputs // model.encoding.width)
     if np.bincount(who).max(initial=0) <= most:
         return who, cells, values
     if model.net is None:
