@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.cheapest import Cheapest
 from domcon_app.adversary.figures import Detection, Exposure, area_under_curve, detection, exposure
 from domcon_app.adversary.imperceptibility import Yardstick, summarise
 from domcon_app.adversary.recipes import Recipe, first_recipes, recipe_finds
@@ -87,6 +88,7 @@ class Audit:
     """The column whose sums are the exposure."""
     with_habits: WithHabits | None = None
     recipes: tuple[Recipe, ...] = ()
+    cheapest: Cheapest | None = None
 
     @cached_property
     def prediction(self) -> np.ndarray:
@@ -106,8 +108,8 @@ class Audit:
     def finds(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """By attack: which rows it broke validly, and with what.
 
-        The sweep, which is more runs of the rule-aware attack, the proof and the recipes add what
-        all missed.
+        The sweep, which is more runs of the rule-aware attack, the proof, the search for the
+        cheapest records and the recipes add what all missed.
         """
         finds = {name: (result.broken, result.found) for name, result in self.results.items()}
 
@@ -121,6 +123,8 @@ class Audit:
         if self.proof is not None:
             broken = missed() & (self.proof.status == ProofStatus.BROKEN)
             finds["proof"] = (broken, self.proof.found)
+        if self.cheapest is not None and (more := missed() & np.isfinite(self.cheapest.cost)).any():
+            finds["cheapest"] = (more, self.cheapest.records)
         works, records = recipe_finds(self.arena, self.recipes)
         if (more := missed() & works).any():
             finds["recipe"] = (more, records)
@@ -141,6 +145,14 @@ class Audit:
     def passes(self) -> np.ndarray:
         """The broken rows whose best record keeps every rule, even those that the row breaks."""
         return self.best[0] & self.arena.grid.valid(self.best[1])
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """Of the cheapest valid record known for each broken row; NaN for the others."""
+        costs = np.full(len(self.attacked), np.inf) if self.cheapest is None else self.cheapest.cost
+        for broken, found in (*self.finds.values(), recipe_finds(self.arena, self.recipes)):
+            costs = np.where(broken, np.minimum(costs, self.arena.reach.cost(found)), costs)
+        return np.where(self.best[0], costs, np.nan)
 
     @cached_property
     def detection(self) -> Detection | None:
@@ -263,12 +275,14 @@ class Audit:
         status = np.select(
             [~self.correct, self.best[0], proven], ["wrong", "broken", "proven"], "held"
         )
+        exact = False if self.cheapest is None else self.cheapest.exact
         texts = np.array([*(recipe.text for recipe in self.recipes), ""])
         outcomes = {
             "source_row": self.attacked.source_rows,
             "class": np.array(self.attacked.schema.classes)[self.arena.labels],
             "status": status,
-            "cost": np.where(self.best[0], self.arena.reach.cost(self.best[1]), np.nan),
+            "cost": self.costs.round(12),
+            "cost_is_least": pd.array(np.where(self.best[0], exact, None), dtype="boolean"),
             "recipe": texts[first_recipes(self.recipes, len(status))],
             "breaks_rules": self.rejected,
         }
@@ -307,6 +321,11 @@ class Audit:
         for name, figures in (("detection", self.detection), ("exposure", self.exposure)):
             if figures is not None:
                 summary[name] = asdict(figures)
+        if self.cheapest is not None:
+            summary["cost"] = [
+                {"cost": cost, "evaded": share}
+                for cost, share in np.column_stack(self.cheapest.curve()).tolist()
+            ]
         if self.sweep is not None:
             sweep = self.sweep
             summary["budget"] = [

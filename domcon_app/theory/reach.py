@@ -112,7 +112,7 @@ class Reach:
             return records
         # A value that was worked out earlier must not stay behind where its formula stops applying.
         inside = self.movable & (self.low <= records) & (records <= self.high)
-        stale = self.derived.mask & ~inside
+        stale = self.derived.mask & ~inside & ~self._blanked(records)
         return self.derived.follow(self.origin, np.where(stale, self.origin, records))
 
     def moved(self, records: np.ndarray) -> np.ndarray:

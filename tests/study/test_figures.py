@@ -8,8 +8,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.cheapest import find_cheapest
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.figures import area_under_curve
+from domcon_app.adversary.recipes import find_recipes
 from domcon_app.adversary.sweep import budget_sweep
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import DomconError
@@ -113,6 +115,18 @@ def test_columns_that_are_set_aside_leave_only_if_they_are_kept():
     for frame in kept.adversarial(), kept.rows():
         assert "euros" not in frame and len(frame)
         assert frame["id"].tolist() == [f"f{row - 1}" for row in frame["source_row"]]
+
+
+def test_each_broken_row_has_its_least_cost_and_its_first_recipe():
+    plain = flows(threat=Threat(share=0.3))
+    recipes = find_recipes(plain.arena, *plain.best)
+    audit = replace(plain, recipes=recipes, cheapest=find_cheapest(plain.arena, *plain.best))
+    rows, broken = audit.rows().set_index("source_row"), audit.best[0]
+    assert (rows["cost"].notna() == broken).all()
+    assert (rows["cost"] <= plain.rows()["cost"].to_numpy())[broken].all()
+    first = audit.summary()["recipes"][0]
+    assert rows.index[rows["recipe"] == first["text"]].tolist() == first["rows"] != []
+    assert audit.summary()["cost"][-1]["evaded"] == pytest.approx(1 - audit.robust.mean())
 
 
 def test_the_exposure_adds_up_the_amounts_of_the_lost_rows():
