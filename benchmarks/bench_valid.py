@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.measure import Figure
 from domcon_app import Limit, Threat, audit, learn, with_rules
 
-MOST_ROWS, ATTACKED = 20_000, 300
+MOST_ROWS, ATTACKED = 20_000, 200
 # A column that gives the label away.
 LEFT_OUT = ["attack_cat"]
 PADDING = Threat(
@@ -41,7 +41,7 @@ def run() -> Iterator[Figure]:
         threats = {"": Threat()} | ({", padding": PADDING} if "sbytes" in frame else {})
         for remark, threat in threats.items():
             found = audit(
-                frame, label=label, theory=theory, threat=threat, rows=ATTACKED
+                frame, label=label, theory=theory, threat=threat, rows=ATTACKED, remedies=False
             ).adversarial()
             real = frame.iloc[found["source_row"] - 1].reset_index(drop=True)
             breaks = {

@@ -95,7 +95,8 @@ def _fooling_records(audit: Audit) -> np.ndarray:
     found = [(audit.correct & audit.arena.fooled(one.prediction), one.records) for one in last]
     # For a model with no gradients these are the only attacks that ignore the rules.
     found += [audit.sweep.finds_without] if audit.sweep is not None else []
-    return np.concatenate([records[fooled] for fooled, records in found])
+    # A rule gets no credit for turning away what it would turn away with no attack.
+    return np.concatenate([records[fooled & ~audit.rejected] for fooled, records in found])
 
 
 def stopping_rules(theory: Theory, breaches: RuleBreaches) -> list[tuple[Entry, int, int]]:
