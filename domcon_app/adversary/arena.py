@@ -94,7 +94,7 @@ class Arena:
     @property
     def binding(self) -> "Arena":
         """Without the rules that bind none of the rows, whose cut points would steer a search."""
-        return replace(self, grid=self.grid.without(self.waived.all(axis=0)))
+        return replace(self, grid=self.grid.without(np.asarray(self.waived.all(axis=0))))
 
     @cached_property
     def standing(self) -> np.ndarray:

@@ -282,7 +282,7 @@ class Audit:
             "class": np.array(self.attacked.schema.classes)[self.arena.labels],
             "status": status,
             "cost": self.costs.round(12),
-            "cost_is_least": pd.array(np.where(self.best[0], exact, None), dtype="boolean"),
+            "cost_is_least": pd.arrays.BooleanArray(self.best[0] & exact, ~self.best[0]),
             "recipe": texts[first_recipes(self.recipes, len(status))],
             "breaks_rules": self.rejected,
         }

@@ -7,7 +7,7 @@ from domcon_app.models.encoding import Encoding
 from domcon_app.theory.derived import Derived
 from domcon_app.theory.expression import numbers as numbers_of
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.rule import Formula, Numbers
+from domcon_app.theory.rule import Box, Formula, Numbers
 
 
 class Penalty:
@@ -18,8 +18,11 @@ class Penalty:
         """The formulas of `derived` are kept by following them, and need no penalty."""
         self.grid, self.encoding = grid, encoding
         followed = derived.formulas if derived else ()
-        rules = enumerate((*grid.relations, *grid.formulas), len(grid.boxes))
-        self._arithmetic = [(number, rule) for number, rule in rules if rule not in followed]
+        self._arithmetic = [
+            (number, rule)
+            for number, rule in enumerate(grid.rules)
+            if not isinstance(rule, Box) and rule not in followed
+        ]
         sides = [side for box in grid.boxes for side in box.literals]
         numbers = {side: number for number, side in enumerate(dict.fromkeys(sides))}
         self._features = np.array([grid.schema.index(side.feature) for side in numbers], dtype=int)

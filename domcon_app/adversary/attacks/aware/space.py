@@ -218,7 +218,7 @@ class SearchSpace:
         if self.reach.coupled:
             within = self.reach_of(walkers.rows).keeps_joint_limits(walkers.records)
         else:
-            within = (self.excess(walkers.rows, walkers.records) <= 0).all(axis=1)
+            within = self.excess(walkers.rows, walkers.records).max(axis=1) <= 0
         return np.logical_and(walkers.missed.all(axis=1) & ~relations.any(axis=1), within)
 
 
