@@ -11,7 +11,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed, quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, number_text
-from domcon_app.models.model import ModelSettings, NeedsCodes, NeedsColumns
+from domcon_app.models.model import ALL, SORTED, ModelSettings, NeedsCodes, NeedsColumns
 
 # What a missing category may have been called when the model was trained.
 GAP_SPELLINGS = ("", "?", "nan", "none", "na", "n/a", "null", "missing", "missing_value", "unknown")
@@ -126,6 +126,8 @@ def _feature_columns(feature: Feature, position: int, codes: Sequence[str]) -> l
         return [ModelColumn(name, position, own) for name, own in zip(names, flags, strict=True)]
     if not feature.categorical:
         return [ModelColumn(feature.name, position, None, tuple(codes))]
+    if tuple(codes) == (SORTED,):
+        codes = feature.values
     spelt = {plain(value): value for value in feature.values}
     order = tuple(
         code if code in feature.values else spelt.get(plain(code), code) for code in codes
@@ -205,6 +207,11 @@ class TableColumns:
 
     def named(self, width: int | None, model: str) -> list[ModelColumn]:
         """The columns that the user has named for the model, if any."""
+        if self._order == (ALL,) and ALL not in self._exact:
+            in_file = [column for column in self.columns if column in self.features]
+            self._order = tuple(
+                one.name for one in (self.columns if width == len(self.columns) else in_file)
+            )
         if self._order and width not in (None, len(self._order)):
             raise NeedsColumns(f"{model} takes {width} columns, not {len(self._order)}.")
         return self.require(self._order, model)

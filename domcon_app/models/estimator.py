@@ -19,7 +19,7 @@ from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.fitted import FittedType, fitted_names, fitted_types, stated_cutoff
 from domcon_app.models.matching import sample_of
-from domcon_app.models.model import Layers, ModelSettings, NeedsCodes
+from domcon_app.models.model import Layers, ModelSettings, NeedsCodes, NeedsColumns
 from domcon_app.models.tree_sets import Computed
 from domcon_app.models.user_model import UserModel, usual_row
 
@@ -67,7 +67,7 @@ class Estimator(UserModel):
         elif self._score == self._decide:
             self._score = None
         if isinstance(model, LibraryBooster):
-            self.raw, self.must_fit = model.raw, True
+            self.raw = model.raw
 
     @property
     def columns(self) -> list[ModelColumn]:  # type: ignore[override]
@@ -117,6 +117,8 @@ def estimator_layouts(
         choices = [offered.require([str(one) for one in names], name)]
     elif named := offered.named(width, name):
         choices = [named]
+    elif isinstance(model, LibraryBooster) and len(offered.columns) > 1:
+        raise NeedsColumns(f"{name} does not name its {width} columns.")
     else:
         choices = [one for one in (offered.columns, offered.features) if width in (None, len(one))]
     layouts = [_named(model, name, one, names, width, train, settings) for one in choices[:1]]
@@ -186,6 +188,9 @@ def _named(
     else:
         for at, own in enumerate(options):
             _retype(chosen, at, own, rows, schema, notices)
+    guessed = [column.name for column in chosen.columns if column.guessed]
+    if guessed and isinstance(model, LibraryBooster):
+        raise NeedsCodes(f"{name} does not name the categories of {quoted(guessed)}.", guessed)
     chosen.notices = tuple(notices)
     chosen.category_numbers = tuple(
         schema.names[column.position or 0]

@@ -97,8 +97,9 @@ def _sorted_codes_fit(model: Model, position: int, sample: Dataset) -> bool:
     return bool(odds < 1 / CODE_ODDS and beaten <= max(count - 4, 0) / 2 + 1e-6)
 
 
-def check_order(model: Model, sample: Dataset) -> None:
-    """Refuse a model that is clearly right more often with two columns of numbers exchanged."""
+def check_order(model: Model, sample: Dataset, either_way: bool) -> None:
+    """Refuse a model that is clearly right more often with two columns of numbers exchanged.
+    With `either_way`, the order of its two classes was a guess too."""
     sample = sample.take(np.arange(min(len(sample), SWAP_ROWS)))
     numeric = np.flatnonzero(~sample.schema.categorical).tolist()
     pairs = np.random.default_rng(0).permutation(list(combinations(numeric[:200], 2)))
@@ -110,6 +111,8 @@ def check_order(model: Model, sample: Dataset) -> None:
             then = model.predict(rows) == sample.labels
         except DomconError:
             continue
+        if either_way and len(sample.schema.classes) == 2 and then.mean() < 0.5:
+            then = ~then
         won, lost = int((then & ~right).sum()), int((right & ~then).sum())
         # A constant answer can win on a table where one class is rare, and shows nothing.
         informed = _recall(then, sample) > _recall(right, sample) + CLEAR_GAIN / 2

@@ -12,7 +12,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.models.cutoff import Thresholded, positive_class, with_cutoff
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.guesses import check_codes, check_order
-from domcon_app.models.model import Cutoff, Model, ModelSettings, NeedsColumns, labels_of
+from domcon_app.models.model import Cutoff, Model, ModelSettings, labels_of
 from domcon_app.models.network import layer_scores, placed, rounding, then
 from domcon_app.models.tree_sets import Unreadable
 from domcon_app.models.user_model import UserModel
@@ -51,12 +51,7 @@ def best_match(
     guessed = sorted({one.position or 0 for one in own.columns if one.guessed})
     useless = accuracy <= np.bincount(labels_of(sample)).max() / len(sample)
     if own.unnamed and own.raw and not settings.columns:
-        check_order(model, sample)
-        if own.must_fit and useless:
-            raise NeedsColumns(
-                f"{own.name} does not name its columns, and in the table's order it does no better "
-                "than always giving the commonest class."
-            )
+        check_order(model, sample, either_way=bool(own.guessed_classes))
     own.notices += own.guessed_classes
     own.notices += check_codes(model, guessed, sample_of(train, CODE_ROWS) if guessed else sample)
     if own.category_numbers:

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 Layers = tuple[tuple[np.ndarray, np.ndarray], ...]
 """Weights [out, in] and biases, with a ReLU between each layer and the next."""
 
+# In place of a model's columns, the table's own; in place of its codes, the sorted categories.
+ALL, SORTED = "all", "sorted"
+
 # Rows are scored in blocks of this many encoded cells, which stay in the processor's cache.
 BLOCK_CELLS = 1 << 18
 
@@ -84,14 +87,17 @@ class NeedsColumns(DomconError):
     """The model does not name its columns, and the table does not settle them."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"{message} Name the model's columns, in its order.", ("--model-columns",))
+        super().__init__(
+            f"{message} Name the model's columns in its order, or \"{ALL}\" for the table's.",
+            ("--columns",),
+        )
 
 
 class NeedsCodes(DomconError):
     """The model takes codes for the categories of `columns`, and does not say which is which."""
 
     def __init__(self, message: str, columns: Sequence[str]) -> None:
-        ask = "Give the category codes: each column's categories, in the model's order."
+        ask = f'Give the category codes: the categories in the model\'s order, or "{SORTED}".'
         super().__init__(f"{message} {ask}", ("--codes",))
         self.columns = tuple(columns)
 
@@ -151,7 +157,7 @@ class Model(ABC):
 
     @property
     def digest(self) -> str:
-        """The SHA-256 of its file, or of its trained weights. Empty for a Python object."""
+        """The SHA-256 of its file, of its trained weights, or else of its answers."""
         return ""
 
     @property

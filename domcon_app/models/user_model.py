@@ -45,8 +45,6 @@ class UserModel(Model, ABC):
     settings = ModelSettings()
     unnamed = False
     """The order of its columns is a guess."""
-    must_fit = False
-    """Unnamed columns are accepted only if it beats the commonest class in the table's order."""
     reads_gaps = True
     """False when a missing number must be filled even though the model would not complain."""
     singly = False
@@ -72,7 +70,14 @@ class UserModel(Model, ABC):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.raw).hexdigest() if self.raw else ""
+        return hashlib.sha256(self.raw or self._answers).hexdigest()
+
+    @cached_property
+    def _answers(self) -> bytes:
+        """They stand for a Python object, which has no file."""
+        return (self.logits(self.probes).round(4) + 0.0).tobytes() + self.predict(
+            self.probes
+        ).tobytes()
 
     @cached_property
     def ensemble(self) -> Ensemble | None:

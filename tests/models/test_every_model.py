@@ -8,6 +8,7 @@ from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.driver import run_attack
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
+from domcon_app.models.cutoff import uncut
 from domcon_app.models.storage import model_bytes, model_from_bytes
 from tests.models.shipped import SHIPPED, as_read
 from tests.rules import theory_of
@@ -31,7 +32,7 @@ def test_every_record_fools_the_model_as_its_owner_calls_it(name, tmp_path):
     if provable == "ensemble":
         sums = model.ensemble.sums(rows)
         assert (sums[np.arange(len(rows)), model.predict(rows)] >= sums.max(axis=1) - 1e-4).all()
-    if model.digest:
+    if getattr(uncut(model), "raw", True):
         again = model_from_bytes(model_bytes(model), data)
         assert np.array_equal(again.predict(rows), model.predict(rows))
         assert (again.digest, again.cutoff) == (model.digest, model.cutoff)

@@ -64,7 +64,9 @@ class XgBoostModel(LibraryBooster):
             rows = self.module().DMatrix(matrix)
             return self.native.predict(rows, output_margin=margin, validate_features=False)
         kind = "margin" if margin else "value"
-        return self.native.inplace_predict(matrix, self._rounds, kind, validate_features=False)
+        return self.native.inplace_predict(
+            matrix, iteration_range=self._rounds, predict_type=kind, validate_features=False
+        )
 
     def trees(self) -> TreeSet:
         need(not self._linear)
