@@ -1,27 +1,51 @@
-"""Adversarial training (Madry et al., 2018) on records that keep the threat and the theory."""
+"""Hardening: train again with valid adversarial records, and keep the round that holds best."""
 
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Threat
-from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
-from domcon_app.models import mlp
-from domcon_app.models.model import Model, ModelSettings
-from domcon_app.models.network import Network, reencoded
+from domcon_app.data.frames import to_frame
+from domcon_app.models.cutoff import uncut, with_cutoff
+from domcon_app.models.kinds import HARDENABLE, MODEL_KINDS, make_model
+from domcon_app.models.model import Model, ModelSettings, labels_of
 from domcon_app.theory.theory import Theory
 
-ROUNDS, ROWS_A_ROUND, CELLS_A_ROUND = 60, 1000, 100_000
-# A round trains on the rows and records of this many last rounds, so that old holes stay shut.
-REMEMBERED = 4
-STEPS_A_ROUND, BATCH = 40, 200
-MOST_ROWS = 20_000
-# With only the usual penalty, the records of a small table are learned by heart.
-PENALTY_FACTOR = 8
+if TYPE_CHECKING:
+    import pandas as pd
+
+VALIDATION_SHARE, VALIDATION_ROWS, VALIDATION_EFFORT = 0.2, 800, 0.2
+MOST_ROWS, EXPORTED_ROWS = 20_000, 5000
+# Each point of accuracy lost with no attack, past the first, counts as this many under attack.
+FREE_LOSS, CLEAN_WEIGHT = 0.01, 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A model on the validation rows."""
+
+    model: Model
+    clean: float
+    """Its accuracy on them all."""
+    robust: np.ndarray
+    """[row that the threat attacks]: it holds."""
+
+    def gain(self, start: "_Trial", audited: "_Trial") -> float:
+        """Above 0 only for a gain that is more than chance, and worth its price."""
+        for other in (start, audited):
+            won, lost = (self.robust & ~other.robust).sum(), (other.robust & ~self.robust).sum()
+            if won - lost <= np.sqrt(won + lost):
+                return 0.0
+        price = CLEAN_WEIGHT * max(start.clean - self.clean - FREE_LOSS, 0.0)
+        return float(self.robust.mean() - start.robust.mean() - price)
 
 
 def harden(
@@ -31,46 +55,89 @@ def harden(
     train: Dataset,
     settings: ModelSettings,
     progress: Progress = quiet,
-) -> Network:
-    """Train the MLP on: half on real rows, half on the worst valid records that they can reach."""
-    if not isinstance(model, Network) or settings.kind != "mlp":
+) -> Model:
+    """The hardened model, or `model` with a notice if no round is better."""
+    if settings.kind not in HARDENABLE or uncut(model).name != MODEL_KINDS[settings.kind]:
         raise DomconError(
-            f"Only an MLP that was trained here can be hardened, not {model.name}. "
-            "Choose the MLP as the model."
+            f"Only an MLP, a random forest or gradient boosting that was trained here can be "
+            f"hardened, not {model.name}. For your own model, export records to train it on."
         )
+    from domcon_app.adversary import harden_rounds  # torch is slow to load
 
     def report(done: float, message: str = "") -> None:
-        progress(done, "Hardening the MLP")
+        progress(done, "Hardening the model")
 
     report(0.0)
-    rng = np.random.default_rng(settings.seed)
-    sample = train.take(rng.permutation(len(train))[:MOST_ROWS])
-    starting = part(report, 0, 0)
-    arena = Arena.of(model, theory, threat, train, sample, settings.seed, starting)
-    inner = mlp.training_encoding(settings, train, model.encoding, starting)
-    layers = reencoded(model.layers, model.encoding, inner)
-    size = int(np.clip(CELLS_A_ROUND // len(train.schema), BATCH, ROWS_A_ROUND))
-    penalty = PENALTY_FACTOR * mlp.penalty_for(train)
-    rows: list[np.ndarray] = []
-    labels: list[np.ndarray] = []
-    for number in range(ROUNDS):
-        within = part(report, number / ROUNDS, (number + 1) / ROUNDS)
-        some = replace(arena.take(rng.choice(len(arena), size)), model=model)
-        # An audit's attacks stop at the boundary, and their records would barely move it.
-        records = worst_records(some, part(within, 0, 0.5))
-        if threat.source_class is not None:
-            spared = some.labels != train.schema.classes.index(threat.source_class)
-            records[spared] = some.rows[spared]
-        rows = [some.rows, records, *rows][: 2 * REMEMBERED]
-        labels = [some.labels, some.labels, *labels][: 2 * REMEMBERED]
-        own = replace(
-            settings,
-            batch=BATCH,
-            epochs=max(1, STEPS_A_ROUND * BATCH // (size * len(rows))),
-            learning_rate=settings.learning_rate * min(1.0, 2 * (1 - number / ROUNDS)),
-            seed=int(rng.integers(2**32)),
+    share = min(VALIDATION_SHARE, VALIDATION_ROWS / len(train))
+    parts = replace(train, is_test=None).split(settings.seed, share)
+    learning, validation = parts.train, parts.test
+    if not len(validation):
+        raise DomconError("There are too few training rows to set any aside for hardening.")
+    # The audited model has seen the validation rows, so the rounds start from one that has not.
+    start = make_model(settings, learning, part(report, 0, 0.05))
+    sample = learning.take(
+        np.random.default_rng(settings.seed).permutation(len(learning))[:MOST_ROWS]
+    )
+    lessons, exam = (
+        Arena.of(start, theory, threat, train, rows, settings.seed, part(report, 0.05, 0.05))
+        for rows in (sample, validation)
+    )
+    tested, attacked = (threat.attacks(train.schema, one.labels) for one in (exam, lessons))
+    if not (tested.any() and attacked.any()):
+        raise DomconError("There are too few training rows of the attacked classes to harden on.")
+    first, audited = (_trial(exam, one, tested, part(report, 0.05, 0.05)) for one in (start, model))
+    rounds = harden_rounds.network if settings.kind == "mlp" else harden_rounds.trees
+    best, done = first, 0.1
+
+    def moving(share: float, message: str = "") -> None:
+        nonlocal done
+        report(done := 0.1 + 0.9 * share)
+
+    def cut(own: Model) -> Model:
+        return with_cutoff(own, learning, settings.threshold, settings.positive)
+
+    for candidate in rounds(lessons, attacked, learning, settings, cut, moving):
+        trial = _trial(exam, cut(candidate), tested, part(report, done, done))
+        best = max(best, trial, key=lambda one: one.gain(first, audited))
+    return _noted(model if best is first else best.model, first, best)
+
+
+def _trial(exam: Arena, model: Model, attacked: np.ndarray, progress: Progress) -> _Trial:
+    some = replace(exam, model=model).take(np.flatnonzero(attacked))
+    robust = some.standing & ~break_rows(some, progress, VALIDATION_EFFORT)[0]
+    return _Trial(model, float(np.mean(model.predict(exam.rows) == exam.labels)), robust)
+
+
+def _noted(model: Model, first: _Trial, best: _Trial) -> Model:
+    model, rows = copy(model), counted(len(first.robust), "validation row")
+    if best is first:
+        text = f"No round of hardening did better on {rows}, so the model is left as it was."
+    else:
+        text = (
+            f"On {rows}, which it was not trained on, the round of hardening that was kept took "
+            f"accuracy under attack from {percent(first.robust.mean())} to "
+            f"{percent(best.robust.mean())}."
         )
-        lesson = np.concatenate(rows), np.concatenate(labels), penalty
-        layers = mlp.fit(own, inner, *lesson, part(within, 0.5, 1), layers)
-        model = Network("Hardened MLP", model.encoding, reencoded(layers, inner, model.encoding))
+    model.notices = (*model.notices, text)
     return model
+
+
+def training_records(
+    model: Model,
+    theory: Theory,
+    threat: Threat,
+    train: Dataset,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> "pd.DataFrame":
+    """Valid records that fool the model, each with the true class of the training row that it
+    was made from, and that row's number as `source_row`."""
+    open_to = np.flatnonzero(threat.attacks(train.schema, labels_of(train)))
+    rows = train.take(np.sort(np.random.default_rng(seed).permutation(open_to)[:EXPORTED_ROWS]))
+    arena = Arena.of(model, theory, threat, train, rows, seed, part(progress, 0, 0))
+    broken, records = break_rows(arena, progress)
+    broken &= arena.grid.valid(records)
+    kept = replace(rows.take(broken), ignored=None)
+    frame = to_frame(kept, records[broken])
+    frame.insert(0, "source_row", kept.source_rows, allow_duplicates=True)
+    return frame

@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from domcon_app.adversary import harden as hardening
+from domcon_app.adversary import harden_rounds
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.harden import harden
+from domcon_app.adversary.harden import harden, training_records
 from domcon_app.adversary.proof import prove
 from domcon_app.adversary.results import ProofStatus
+from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.errors import Cancelled, DomconError
@@ -24,7 +25,9 @@ THREAT = Threat((Limit("claimed", change=100), Limit("checked", "fixed")), class
 
 @pytest.fixture(autouse=True)
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(hardening, "ROUNDS", 6)
+    monkeypatch.setattr(harden_rounds, "TURNS_A_ROUND", 6)
+    monkeypatch.setattr(harden_rounds, "NETWORK_ROUNDS", 1)
+    monkeypatch.setattr(harden_rounds, "TREE_ROUNDS", 2)
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +45,76 @@ def proven(model, theory, data):
     return proof.count(ProofStatus.PROVEN) / 40
 
 
+def held(model, theory, data, threat=THREAT):
+    arena = Arena.of(model, theory, threat, data.train, data.test)
+    return np.mean(arena.standing & ~break_rows(arena, effort=0.2)[0])
+
+
 def test_hardening_raises_the_proven_accuracy(case):
     model, theory, data = case
     hardened = harden(model, theory, THREAT, data.train, SETTINGS)
     assert proven(model, theory, data) < 0.2
     assert proven(hardened, theory, data) > 0.7
     assert (hardened.predict(data.test.rows) == data.test.labels).mean() > 0.85
+
+
+@pytest.mark.parametrize("kind", ["forest", "boosting"])
+def test_trees_are_hardened_and_keep_their_cutoff(case, kind, monkeypatch):
+    monkeypatch.setattr("domcon_app.models.trees.TREES", 12)
+    (_, theory, data), settings = case, ModelSettings(kind, threshold=0.4)
+    model = make_model(settings, data.train)
+    hardened = harden(model, theory, THREAT, data.train, settings)
+    assert held(hardened, theory, data) > held(model, theory, data) + 0.4
+    assert hardened.cutoff == model.cutoff and hardened.name.startswith("Hardened")
+
+
+def test_records_that_only_the_search_can_find_are_learned_from(case):
+    """The quick climb cannot keep an equation between features that must move together."""
+    data = case[2]
+    claimed, checked = data.rows.T
+    data = table(
+        {"claimed": claimed, "twice": 2 * claimed + 1, "checked": checked}, data.labels
+    ).split(0)
+    theory = theory_of("twice - 2 * claimed = 1", schema=data.schema)
+    threat = THREAT.with_limits(Limit("twice", change=150))
+    model = make_model(SETTINGS, data.train)
+    hardened = harden(model, theory, threat, data.train, SETTINGS)
+    assert held(hardened, theory, data, threat) > held(model, theory, data, threat) + 0.2
+
+
+def test_the_original_is_kept_if_no_round_is_better_on_rows_that_none_was_trained_on(
+    case, monkeypatch
+):
+    model, theory, data = case
+    taught, tested = [], []
+
+    def one_class(arena, attacked, learning, *_):
+        taught.extend(learning.source_rows)
+        weights, _ = model.layers[-1]
+        yield replace(
+            model, name="constant", layers=(model.layers[0], (0 * weights, np.arange(2.0)))
+        )
+
+    def arena_of(*given, of=Arena.of):
+        tested[:] = given[4].source_rows
+        return of(*given)
+
+    monkeypatch.setattr(harden_rounds, "network", one_class)
+    monkeypatch.setattr(Arena, "of", arena_of)
+    kept = harden(model, theory, replace(THREAT, source_class="1"), data.train, SETTINGS)
+    assert kept.digest == model.digest and "left as it was" in kept.notices[-1]
+    assert sorted(taught + tested) == sorted(data.train.source_rows) and not model.notices
+
+
+def test_records_to_train_on_come_from_training_rows_with_their_true_class(case):
+    model, _, data = case
+    theory = theory_of("claimed <= 90", schema=data.schema)
+    frame = training_records(model, theory, replace(THREAT, source_class="0"), data.train)
+    assert len(frame) > 100 and {*frame["source_row"]} <= {*data.train.source_rows}
+    records = frame[["claimed", "checked"]].to_numpy(float)
+    assert (frame["label"].astype(int) == 0).all() and (model.predict(records) == 1).all()
+    assert (frame["claimed"] <= 90).all()
+    assert np.array_equal(records[:, 1], data.rows[frame["source_row"] - 1, 1])
 
 
 def test_only_the_attackers_class_is_attacked(case):
@@ -76,7 +143,7 @@ def test_the_records_trained_on_are_valid_and_within_reach(seed):
     records = worst_records(arena)
     moved = changed(arena.rows, records).any(axis=1)
     assert moved.any()
-    assert arena.reach.contains(records).all() and arena.grid.valid(records[moved]).all()
+    assert arena.reach.contains(records).all() and arena.valid(records)[moved].all()
 
 
 def test_hardening_can_be_cancelled(case):

@@ -1,0 +1,129 @@
+"""The rounds of hardening. Each yields a model, and `harden` chooses among them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.search import break_rows
+from domcon_app.adversary.worst import worst_records
+from domcon_app.common.progress import Progress, part
+from domcon_app.data.dataset import Dataset
+from domcon_app.models import mlp
+from domcon_app.models import trees as tree_models
+from domcon_app.models.cutoff import uncut
+from domcon_app.models.encoding import Encoding
+from domcon_app.models.kinds import MODEL_KINDS
+from domcon_app.models.model import Model, ModelSettings, labels_of
+from domcon_app.models.network import Network, reencoded
+
+Cut = Callable[[Model], Model]
+
+SEARCH_EFFORT = 0.1
+
+NETWORK_ROUNDS, TURNS_A_ROUND, TURNS_A_SEARCH = 3, 20, 10
+ROWS_A_TURN, CELLS_A_TURN = 1000, 100_000
+# The searches go on while each breaks this many rows for every one that the climb breaks.
+WORTH_SEARCHING = 0.5
+# A turn trains on the rows and records of this many last turns, so that old holes stay shut.
+REMEMBERED = 4
+STEPS_A_TURN, BATCH = 40, 200
+# With only the usual penalty, the records of a small table are learned by heart.
+PENALTY_FACTOR = 8
+
+TREE_ROUNDS, FITS_A_ROUND, SEARCHED_ROWS = 3, 2, 2000
+
+
+def network(
+    arena: Arena,
+    attacked: np.ndarray,
+    data: Dataset,
+    settings: ModelSettings,
+    cut: Cut,
+    progress: Progress,
+) -> Iterator[Model]:
+    """Adversarial training (Madry et al., 2018): half real rows, half their worst records.
+
+    A quick climb makes the records. It cannot keep an equation between features that all move, so
+    each round adds what the rule-aware search finds beyond it. With no records to learn from,
+    more training would only sharpen the model, and make it easier to fool."""
+    rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
+    assert model.layers is not None
+    inner = mlp.training_encoding(settings, data, model.encoding, part(progress, 0, 0))
+    layers = reencoded(model.layers, model.encoding, inner)
+    size = int(np.clip(CELLS_A_TURN // len(data.schema), BATCH, ROWS_A_TURN))
+    penalty, turns = PENALTY_FACTOR * mlp.penalty_for(data), NETWORK_ROUNDS * TURNS_A_ROUND
+    rows: list[np.ndarray] = []
+    labels: list[np.ndarray] = []
+    missed, missed_labels, searching = arena.rows[:0], arena.labels[:0], True
+    for turn in range(turns):
+        within = part(progress, turn / turns, (turn + 1) / turns)
+        chosen = rng.choice(len(arena), size)
+        some = replace(arena.take(chosen), model=cut(model))
+        # An audit's attacks stop at the boundary, and their records would barely move it.
+        records, own = some.rows.copy(), np.flatnonzero(attacked[chosen])
+        if own.size:
+            records[own] = worst_records(some.take(own), part(within, 0, 0.5))
+        if searching and own.size and turn % TURNS_A_SEARCH == 0:
+            climbed = some.take(own).succeeds(records[own])
+            held = replace(some.take(own[~climbed]), seed=turn)
+            broken, found = break_rows(held, part(within, 0.5, 0.5), SEARCH_EFFORT)
+            missed = np.concatenate([missed, found[broken]])
+            missed_labels = np.append(missed_labels, held.labels[broken])
+            searching = broken.sum() >= WORTH_SEARCHING * np.sum(climbed & some.standing[own])
+        again = rng.choice(len(missed), min(2 * len(missed), size // 4))
+        rows = [np.concatenate([some.rows, records, missed[again]]), *rows][:REMEMBERED]
+        labels = [np.concatenate([some.labels, some.labels, missed_labels[again]]), *labels][
+            :REMEMBERED
+        ]
+        own_settings = replace(
+            settings,
+            batch=BATCH,
+            epochs=max(1, STEPS_A_TURN * BATCH // (2 * size * len(rows))),
+            learning_rate=settings.learning_rate * min(1.0, 2 * (1 - turn / turns)),
+            seed=int(rng.integers(2**32)),
+        )
+        lesson = np.concatenate(rows), np.concatenate(labels), penalty
+        layers = mlp.fit(own_settings, inner, *lesson, part(within, 0.5, 1), layers)
+        model = Network("Hardened MLP", model.encoding, reencoded(layers, inner, model.encoding))
+        if (turn + 1) % TURNS_A_ROUND == 0:
+            yield model
+
+
+def trees(
+    arena: Arena,
+    attacked: np.ndarray,
+    data: Dataset,
+    settings: ModelSettings,
+    cut: Cut,
+    progress: Progress,
+) -> Iterator[Model]:
+    """Attack the last model, grow new trees on the real rows and all records so far, repeat."""
+    rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
+    name, encoding = f"Hardened {MODEL_KINDS[settings.kind].lower()}", Encoding.fit(data)
+    rows, labels = [data.rows], [labels_of(data)]
+    fits = TREE_ROUNDS * FITS_A_ROUND
+    for number in range(fits):
+        within = part(progress, number / fits, (number + 1) / fits)
+        chosen = rng.permutation(np.flatnonzero(attacked))[:SEARCHED_ROWS]
+        some = replace(arena.take(chosen), model=cut(model), seed=number)
+        broken, found = break_rows(some, part(within, 0, 0.5), SEARCH_EFFORT)
+        rows.append(_pushed(some.take(broken), found[broken], rng))
+        labels.append(some.labels[broken])
+        cells = np.concatenate(rows)
+        both = Dataset(data.name, data.schema, cells, np.arange(len(cells)), np.concatenate(labels))
+        model = tree_models.train(name, settings, both, encoding, part(within, 0.5, 1))
+        if (number + 1) % FITS_A_ROUND == 0:
+            yield model
+
+
+def _pushed(arena: Arena, records: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The records with their changed numbers at the end of their reach, where that is valid.
+
+    A tree that learns a record only moves its threshold just past it."""
+    reach = arena.reach
+    ends = np.where(records > arena.rows, reach.high, reach.low)
+    pushable = reach.moved(records) & ~arena.schema.categorical & np.isfinite(ends + records)
+    further = reach.snap(np.where(pushable, ends, records))
+    return np.where(arena.legal(further)[:, None], further, records)
