@@ -4,15 +4,27 @@ The report's blocks are cut into strips, which are dealt onto pages. Text is dra
 and charts as vectors. No widget is involved, so a worker thread may do it.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPageSize, QPainter, QPdfWriter, QTextLayout, QTextOption
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QTextLayout,
+    QTextOption,
+)
 from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
 
+from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite, replacing
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
@@ -47,6 +59,8 @@ class PdfText:
         font = QFont(FONT)
         font.setPixelSize(size)
         font.setBold(bold)
+        # A ligature would be copied out of the PDF as one letter, and spoil a name or a command.
+        font.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)
         font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
         option = QTextOption(Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft)
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -106,7 +120,9 @@ class Strip:
 
 
 def write_pdf(work: Workspace, path: str | Path, progress: Progress = quiet) -> None:
+    """It needs no screen, and starts Qt if nothing has."""
     refuse_overwrite(path, work.inputs)
+    _start_qt()
     report = compose(work, part(progress, 0, 0.4))
     pages = [page for run in _runs(report, part(progress, 0.4, 0.6)) for page in _pages(run)]
     # QPdfWriter says nothing when a disk is full, so it writes to memory.
@@ -132,6 +148,17 @@ def write_pdf(work: Workspace, path: str | Path, progress: Progress = quiet) -> 
         painter.end()
     with replacing(path) as scratch:
         scratch.write_bytes(memory.data().data())
+
+
+def _start_qt() -> None:
+    if QApplication.instance() is None:
+        # Windows and macOS need no screen, and have no fonts in Qt's offscreen mode.
+        offscreen = sys.platform not in ("win32", "darwin")
+        QApplication(["domcon", *("-platform", "offscreen") * offscreen])
+    if not QFontDatabase.families():
+        raise DomconError(
+            "A PDF needs a font, and none is installed. Install Liberation or DejaVu."
+        )
 
 
 def _runs(report: blocks.Report, progress: Progress) -> list[list[Strip]]:
@@ -209,9 +236,11 @@ def _strips(block: blocks.Block) -> Iterator[Strip]:
 def _command(text: str) -> Iterator[Strip]:
     """One that names hundreds of features may be longer than a page."""
     most = 2000
-    for start in range(0, len(text), most):
-        words = PdfText(text[start : start + most], WIDTH - 24, 12, bold=True)
-        yield Strip(above=6).write(12, 9, words, below=9).fill(colour("wash"))
+    lines = [line[at : at + most] for line in text.split("\n") for at in range(0, len(line), most)]
+    for number, line in enumerate(lines, 1):
+        first, words = number == 1, PdfText(line, WIDTH - 24, 12, bold=True)
+        strip = Strip(above=6 * first).write(12, 9 * first, words, below=9 * (number == len(lines)))
+        yield strip.fill(colour("wash"))
 
 
 def _tiles(items: Sequence[tuple[str, str]]) -> Strip:

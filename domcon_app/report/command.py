@@ -4,21 +4,21 @@ import csv
 import io
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-from domcon_app.adversary.threat import Limit
+from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.files import PROJECT_SUFFIX
+from domcon_app.data.catalogue import listed
 from domcon_app.data.schema import number_text
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.study import stages
 from domcon_app.study.presets import PRESETS, with_preset
 from domcon_app.study.settings import Study
-from domcon_app.study.tables import read_for
 from domcon_app.study.workspace import Workspace
 
-PROJECT, THEORY = f"PROJECT{PROJECT_SUFFIX}", "theory.json"
+PROJECT, THEORY, THREAT = f"PROJECT{PROJECT_SUFFIX}", "theory.json", "threat.toml"
 
 Flags = dict[str, object]
 """By flag, its value: True for one that takes none, and a tuple for a list of names."""
@@ -29,12 +29,21 @@ def command(work: Workspace) -> list[str] | None:
     study, source = work.study, work.study.source
     if source is None or (study.model_fingerprint and not study.model.file):
         return None
-    proved = work.result(stages.AUDIT).proof is not None
-    study, choices = replace(study, prove=proved), []
+    choices = []
     if len({path.name for path in work.inputs}) == len(set(work.inputs)):
-        choices = [_arguments(work, study, source, preset) for preset in (None, *PRESETS)]
-    by_project = [PROJECT, *["--prove"] * proved]
-    return ["audit", *min(filter(None, choices), key=len, default=by_project), "-o", "DIR"]
+        choices = [_arguments(work, source, preset) for preset in (None, *PRESETS)]
+    arguments = min(
+        filter(None, choices), key=lambda own: (THREAT in own, len(own)), default=[PROJECT]
+    )
+    proved = work.result(stages.AUDIT).proof is not None
+    unadvised = stages.advises(work) and work.get(stages.REMEDIES) is None
+    return [
+        "audit",
+        *arguments,
+        *_spelt({"--prove": proved, "--no-remedies": unadvised}),
+        "-o",
+        "DIR",
+    ]
 
 
 def command_line(arguments: Iterable[str]) -> str:
@@ -48,78 +57,104 @@ def _quoted(word: str) -> str:
     return shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'
 
 
-def _arguments(
-    work: Workspace, study: Study, source: Source, preset: str | None
-) -> list[str] | None:
-    base, implied = Study(), Source(source.files)
+def _arguments(work: Workspace, source: Source, preset: str | None) -> list[str] | None:
+    study, base, implied = work.study, Study(), Source(source.files)
     if preset is not None:
         base, preset_source = with_preset(preset, base, implied)
         implied = preset_source or implied
-    options = implied.options
+    options, test = implied.options, source.test_file
     if study.given_theory is not None:
-        options = read_for(options, work.enforced.schema)
+        options = replace(options, label=work.enforced.schema.label)
+    if test is None and study.model.file and study.held_out and not listed(source.files):
+        test = source.files[0]  # the user's word that the model has seen none of the table
     if not _expressible(study, base) or not _holds(source.options, implied.options):
         return None
-    start: Flags = {"--test": source.test_file and _name(source.test_file), "--preset": preset}
-    flags = start | _changed(_flags(study), _flags(base)) | {"--seed": study.seed}
-    return [*map(_name, source.files), *_reading(source.options, options), *_spelt(flags)]
+    threat: Flags = {"--threat": THREAT}
+    if _by_flags(study.threat, base.threat):
+        threat = _changed(_threat_flags(study.threat), _threat_flags(base.threat))
+    start: Flags = {"--test": test and _name(test), "--preset": preset}
+    flags = start | _changed(_flags(study), _flags(base)) | threat | {"--seed": study.seed}
+    codes = _pairs("--codes", study.model.codes)
+    return [*map(_name, source.files), *_reading(source.options, options), *codes, *_spelt(flags)]
 
 
 def _expressible(study: Study, base: Study) -> bool:
     """Whether flags can turn `base` into the study. A setting not named here has no flag."""
-    threat, model = study.threat, study.model
-    optional = (
-        (threat.share, base.threat.share),
-        (threat.max_categories, base.threat.max_categories),
-        (study.rows, base.rows),
-    )
-    if study.protected == () or any(own is None and usual is not None for own, usual in optional):
+    if study.protected == () or (study.rows is None and base.rows is not None):
         return False
+    model = study.model
+    rule = {name: getattr(model, name) for name in ("threshold", "positive", "columns", "codes")}
     flagged = replace(
         study,
-        threat=replace(
-            threat,
-            limits=tuple(Limit(limit.feature, "fixed") for limit in threat.limits),
-            full_range=base.threat.full_range,
-            scale=base.threat.scale,
-        ),
-        model=model if model.file else replace(base.model, kind=model.kind),
+        model=model if model.file else replace(base.model, kind=model.kind, **rule),
         attack=replace(base.attack, enforce=study.attack.enforce),
     )
-    free = {"source", "fingerprint", "seed", "protected", "given_theory", "model_fingerprint"}
-    free |= {"hardened", "attacks", "rows", "prove", "proof_seconds", "compare"}
-    free |= {"threat", "model", "attack"}
+    free = {
+        "source",
+        "fingerprint",
+        "held_out",
+        "seed",
+        "protected",
+        "keep",
+        "amounts",
+        "monitored",
+    }
+    free |= {"given_theory", "habits", "accepted_only", "model", "model_fingerprint", "hardened"}
+    free |= {"threat", "attacks", "attack", "rows", "prove", "proof_seconds", "compare"}
     if study.given_theory is not None:
-        free |= {"learning", "absorbed", "retracted", "rulings"}
+        free |= {"learning", "absorbed", "retracted", "rulings", "signature"}
     rest = {one.name: getattr(base, one.name) for one in fields(Study) if one.name not in free}
     return replace(flagged, **rest) == study
+
+
+def _by_flags(threat: Threat, base: Threat) -> bool:
+    """Whether flags can turn `base` into the threat. Any other takes a threat file."""
+    names = ("share", "max_features", "max_categories", "target_class", "class_bounds")
+    given = {name: value for name in names if (value := getattr(threat, name)) is not None}
+    if isinstance(threat.source_class, str):
+        given["source_class"] = threat.source_class
+    locks = tuple(Limit(limit.feature, "fixed") for limit in threat.limits)
+    return replace(base, limits=locks, **given) == threat
 
 
 def _holds(options: ReadOptions, implied: ReadOptions) -> bool:
     """Whether a preset would read the table as the study does."""
     named = dict(implied.kinds).keys() <= dict(options.kinds).keys()
-    return named and bool(options.features or not implied.features)
+    return named and options.guess_unknown and bool(options.features or not implied.features)
 
 
 def _flags(study: Study) -> Flags:
-    threat, model = study.threat, study.model
+    model = study.model
     return {
         "--theory": THEORY if study.given_theory is not None else None,
+        "--habits": study.habits is True,
+        "--no-habits": study.habits is False,
+        "--accepted-only": study.accepted_only,
         "--model": _name(model.file) if model.file else model.kind,
+        "--threshold": model.threshold,
+        "--positive": model.positive,
+        "--columns": model.columns,
+        "--harden": study.hardened,
         "--attack": study.attacks,
-        "--fixed": tuple(limit.feature for limit in threat.limits),
         "--protected": study.protected,
+        "--amounts": study.amounts,
+        "--keep": study.keep,
+        "--enforce": study.attack.enforce,
+        "--rows": study.rows,
+        "--proof-seconds": study.proof_seconds,
+    }
+
+
+def _threat_flags(threat: Threat) -> Flags:
+    return {
+        "--fixed": tuple(limit.feature for limit in threat.limits),
         "--change": threat.share,
         "--max-features": threat.max_features,
         "--max-categories": threat.max_categories,
         "--from-class": threat.source_class,
         "--to-class": threat.target_class,
+        "--class-bounds": threat.class_bounds,
         "--no-class-bounds": not threat.class_bounds,
-        "--enforce": study.attack.enforce,
-        "--rows": study.rows,
-        "--prove": study.prove,
-        "--proof-seconds": study.proof_seconds,
-        "--harden": study.hardened,
     }
 
 
@@ -140,6 +175,18 @@ def _reading(options: ReadOptions, implied: ReadOptions) -> Iterator[str]:
         for name, choice in own:
             if (name, choice) not in usual:
                 yield from (flag, f"{name}={choice}")
+    unknown = [(name, [*map(number_text, own)] or ["none"]) for name, own in options.unknown]
+    yield from _pairs("--unknown", unknown)
+
+
+def _pairs(flag: str, lists: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    return [word for name, own in lists for word in (flag, f"{name}={_with_commas(own)}")]
+
+
+def _with_commas(names: Sequence[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
 
 
 def _changed(flags: Flags, usual: Flags) -> Flags:
@@ -148,12 +195,10 @@ def _changed(flags: Flags, usual: Flags) -> Flags:
 
 def _spelt(flags: Flags) -> Iterator[str]:
     for flag, value in flags.items():
-        if value is True:
-            yield flag
+        if isinstance(value, bool):
+            yield from [flag] * value
         elif isinstance(value, tuple):
-            line = io.StringIO()
-            csv.writer(line, lineterminator="").writerow(value)
-            yield from (flag, line.getvalue())
+            yield from (flag, _with_commas(value))
         elif value is not None:
             yield from (flag, number_text(value) if isinstance(value, float) else str(value))
 

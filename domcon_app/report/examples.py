@@ -11,7 +11,7 @@ from domcon_app.study.audit import Audit
 from domcon_app.theory.reach import changed
 from domcon_app.views.titles import attack_title, figure_text
 
-MOST_EXAMPLES, MOST_CELLS = 8, 6
+MOST_EXAMPLES, MOST_CELLS = 8, 8
 ATTACKS_A_TABLE = 5
 
 
@@ -31,10 +31,10 @@ def examples(audit: Audit) -> Iterator[Block]:
 
 def telling(audit: Audit) -> list[int]:
     """The smallest changes, with as many different classes and features among them as can be."""
-    (broken, records), schema = audit.best, audit.attacked.schema
-    moved = changed(audit.attacked.rows, records)
+    broken, records, schema = audit.passes, audit.best[1], audit.attacked.schema
+    moved = audit.arena.reach.moved(records)
     sizes = np.nan_to_num(np.abs(records - audit.attacked.rows) / schema.spans)
-    distance = np.where(schema.categorical, moved, sizes).sum(axis=1)
+    distance = np.where(schema.categorical, moved, sizes * moved).sum(axis=1)
     order = np.lexsort((distance, moved.sum(axis=1)))
     by_class: dict[int, int] = {}
     by_features: dict[bytes, int] = {}
@@ -47,17 +47,26 @@ def telling(audit: Audit) -> list[int]:
 def _example(audit: Audit, row: int) -> Iterator[tuple[str | Cell, ...]]:
     """A line for each changed cell. The first also says what became of the row."""
     schema, pair = audit.attacked.schema, np.stack([audit.attacked.rows[row], audit.best[1][row]])
-    was, now = (clipped(schema.classes[one]) for one in audit.arena.model.predict(pair))
+    answers = audit.arena.model.predict(pair)
+    was, now = (clipped(audit.threat.title(schema.classes[one])) for one in answers)
     start = str(audit.attacked.source_rows[row]), f"{was} → {now}"
-    moved = np.flatnonzero(changed(pair[:1], pair[1:])[0])
+    chosen = audit.arena.reach.take(np.array([row])).moved(pair[1:])[0]
+    moved = sorted(np.flatnonzero(changed(pair[:1], pair[1:])[0]), key=lambda at: not chosen[at])
     for position in moved[:MOST_CELLS]:
         feature, (old, new) = schema.features[position], pair[:, position]
         yield (
             *start,
-            Cell(clipped(feature.name), "protected" * feature.protected),
+            Cell(
+                clipped(feature.name),
+                "protected" * feature.protected if chosen[position] else "follows",
+            ),
             clipped(feature.text(old)),
-            Cell(clipped(feature.text(new)), tone="bad"),
-            "" if feature.categorical else f"{round(new - old, feature.decimals):+.10g}",
+            Cell(
+                clipped(feature.text(new)) or "(blank)", tone="bad" if chosen[position] else "text"
+            ),
+            ""
+            if feature.categorical or np.isnan(new - old)
+            else f"{round(new - old, feature.decimals):+.10g}",
         )
         start = "", ""
     if len(moved) > MOST_CELLS:

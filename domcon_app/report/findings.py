@@ -19,6 +19,12 @@ MOST_CLASSES, MOST_RULES, MOST_BOXES = 20, 8, 2
 
 
 def attacks(audit: Audit, before: Audit | None) -> Iterator[Block]:
+    yield Heading("Accuracy against each attacker")
+    yield Picture(
+        plots.ladder(audit),
+        f"The share of the {counted(len(audit.attacked), 'attacked record')} that the model still"
+        " gets right. The thin lines are 95% intervals.",
+    )
     if audit.sweep is not None:
         yield Heading("If the attacker could do more, or less")
         yield Picture(
@@ -30,10 +36,10 @@ def attacks(audit: Audit, before: Audit | None) -> Iterator[Block]:
     yield Picture(
         plots.curves(audit),
         "Each attack on its own, with 95% bands. A record that cannot be repaired counts as"
-        " answered right. The first page is stricter: there a record is lost once any attack, at"
+        " answered right. The bars above are stricter: there a record is lost once any attack, at"
         " any step, has fooled the model with it.",
     )
-    if before is not None:
+    if before is not None and before.arena.model.digest != audit.arena.model.digest:
         yield Heading("Before and after hardening")
         yield Text("The model was trained again on valid attacks, and then attacked afresh.")
         earlier = {rung.name: rung.share for rung in before.ladder}
@@ -60,7 +66,7 @@ def _classes(audit: Audit) -> Iterator[Block]:
         ),
         [
             (
-                clipped(classes[one]),
+                clipped(audit.threat.title(classes[one])),
                 f"{rows[one]:,}",
                 *(shaded(rung.share) for rung in audit.class_ladder(classes[one])),
             )

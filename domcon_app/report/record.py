@@ -9,8 +9,9 @@ from domcon_app.common.version import __version__
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.data.dataset import Dataset
+from domcon_app.formats.threat_file import threat_text
 from domcon_app.report.blocks import Block, Bullets, Command, ReportTable, Text, words
-from domcon_app.report.command import PROJECT, THEORY, command, command_line
+from domcon_app.report.command import PROJECT, THEORY, THREAT, command, command_line
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
@@ -56,9 +57,9 @@ def record(work: Workspace) -> Iterator[Block]:
         return
     if PROJECT in arguments:
         text = (
-            "This audit has verdicts or settings that the command’s options cannot express. To get"
-            " the same figures, save it as a project (File, Save, or --project), and run this with"
-            f" its name for {PROJECT}:"
+            "This audit has verdicts, a signature or settings that the command’s options cannot"
+            " express. To get the same figures, save it as a project (File, Save, or --project),"
+            f" and run this with its name for {PROJECT}:"
         )
     else:
         files = " in a folder that holds the files named" if work.inputs else ""
@@ -66,6 +67,9 @@ def record(work: Workspace) -> Iterator[Block]:
         text = f"To get the same figures, run this{files}{rules}:"
     yield Text(text)
     yield Command(command_line(arguments))
+    if THREAT in arguments:
+        yield Text(f"{THREAT} holds:")
+        yield Command(threat_text(work.study.threat).strip())
     timed = " The proof has a time limit, so a slower machine may leave more undecided."
     yield Text(
         "DIR is the folder to write into. Other versions or another processor may round"
@@ -89,13 +93,12 @@ def _facts(work: Workspace) -> Iterator[tuple[str, str]]:
     method = LEARNERS.get(provenance.settings.method, provenance.settings.method)
     given = ", taken from a theory file" if study.given_theory is not None else ""
     yield "Rules", f"{method}, learned from {counted(provenance.rows, 'row')}{given}"
+    yield "Theory fingerprint", work.enforced.digest
     yield (
         "Model",
         f"{model_name(work)}: {percent(audit.accuracy.model)} right on the test rows, where always"
         f" answering the commonest class gives {percent(audit.accuracy.majority)}",
     )
-    if study.model.file:
-        yield "Model fingerprint", study.model_fingerprint
     repair = {"nearest": "the nearest valid record", "dpll": "DPLL"}[study.attack.projector]
     yield "Attacks", f"{', '.join(map(attack_title, audit.results))}; repair by {repair}"
     yield "Seed", str(study.seed)

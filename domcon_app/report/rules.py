@@ -1,110 +1,177 @@
-"""The rules, what the expert said of them, and which of them stop attacks."""
+"""The rules by group, what the expert said of them, and what the habits would buy."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from domcon_app.common.wording import clipped, counted, percent
+import numpy as np
+
+from domcon_app.common.wording import clipped, counted, listed, percent
 from domcon_app.report.blocks import (
     Block,
     Cell,
     Heading,
+    Picture,
     ReportColumn,
     ReportTable,
     Section,
     Text,
     words,
 )
+from domcon_app.report.charts import graph_chart
+from domcon_app.study.audit import Audit
 from domcon_app.study.rule_impact import RuleBreaches
+from domcon_app.theory.groups import RuleGroup, rule_groups
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Entry, Theory
+from domcon_app.views.rules.derivation import derivation
 
-FIRST_REVIEWED, FIRST_OTHERS, MOST_IN_APPENDIX = 25, 12, 400
+MOST_IN_APPENDIX, MOST_DIAGRAM_ROWS = 400, 36
 LONGEST_RULE, LONGEST_NOTE = 400, 1200
 VERDICT_TONES = {"accepted": "good", "rejected": "bad", "open": "muted"}
+# By heading: how many groups stand under it, before the rest go to the appendix.
+FORMULAS, REVIEWED, LAWS, HABITS, NEAR = PARTS = {
+    "Formulas": 25,
+    "Reviewed": 25,
+    "Laws not yet reviewed": 15,
+    "Habits": 6,
+    "Near-rules": 6,
+}
 
 
 def rule_text(entry: Entry, theory: Theory) -> str:
     return clipped(sentence(entry.rule, theory.schema), LONGEST_RULE)
 
 
-def rule_sections(theory: Theory, breaches: RuleBreaches) -> tuple[Section, Section]:
+def rule_sections(
+    theory: Theory, breaches: RuleBreaches, audit: Audit
+) -> tuple[list[Block], Section]:
     """The rules that are worth reading first, and an appendix of the others."""
-    reviewed = sorted(filter(_reviewed, theory.entries), key=_routine)
-    others = [entry for entry in theory.entries if not _reviewed(entry)]
-    blocks: list[Block] = [Text(_overview(theory))]
+    parts: dict[str, list[RuleGroup]] = {title: [] for title in PARTS}
+    for group in sorted(rule_groups(theory), key=_routine):
+        parts[_part(group)].append(group)
+    before = {FORMULAS: _diagram(theory), HABITS: _habits(theory, audit)}
+    blocks: list[Block] = [Text(_overview(theory)), Text(theory.signature_text)]
     rest = []
-    groups = (("Reviewed", reviewed, FIRST_REVIEWED), ("Not yet reviewed", others, FIRST_OTHERS))
-    for title, entries, first in groups:
-        cut = f": the first {first} of {len(entries):,}" if len(entries) > first else ""
-        blocks += (
-            (Heading(title + cut), _table(entries[:first], theory, breaches)) if entries else ()
-        )
-        rest += entries[first:]
+    for title, first in PARTS.items():
+        groups = parts[title]
+        cut = f": the first {first} of {len(groups):,}" if len(groups) > first else ""
+        if groups:
+            table = _table(groups[:first], theory, breaches)
+            blocks += (Heading(title + cut), *before.get(title, ()), table)
+        rest += groups[first:]
     if theory.entries:
         key = (
-            "Applies to: the rows learned from that meet the rule’s “if”. By chance: how many would"
-            " break it if its features were unrelated. Exceptions: how many do."
-            " Attacks: the records that fooled the model and break it."
+            "Applies to: the rows learned from that meet the rule’s “if”; in a group, the most for"
+            " any rule. Exceptions: how many break it. Attacks: the records that fooled the model"
+            " and break it."
         )
         blocks.append(Text(key, small=True))
     appendix: list[Block] = [_table(rest[:MOST_IN_APPENDIX], theory, breaches)] if rest else []
     if (more := len(rest) - MOST_IN_APPENDIX) > 0:
         appendix.append(Text(f"And {more:,} more, which the theory file holds.", small=True))
-    return Section("Rules", blocks), Section("Appendix: the other rules", appendix, appendix=True)
+    return blocks, Section("Appendix: the other rules", appendix, appendix=True)
 
 
-def _reviewed(entry: Entry) -> bool:
-    return entry.verdict != "open" or bool(entry.note) or entry.origin == "written"
+def _part(group: RuleGroup) -> str:
+    first = group.entries[0]
+    if first.rule.defines and (group.grade == "law" or group.enforced):
+        return FORMULAS
+    if any(one.verdict != "open" or one.note or one.origin == "written" for one in group.entries):
+        return REVIEWED
+    return NEAR if first.origin == "near" else LAWS if group.grade == "law" else HABITS
 
 
-def _routine(entry: Entry) -> tuple[bool, bool, bool]:
+def _routine(group: RuleGroup) -> tuple[bool, bool, bool]:
     """Sorts what the expert took trouble over before what may have been accepted in bulk."""
-    return not entry.note, entry.origin != "written", entry.verdict != "rejected"
+    noted = any(entry.note for entry in group.entries)
+    return not noted, group.entries[0].origin != "written", group.verdict != "rejected"
 
 
 def _overview(theory: Theory) -> str:
-    verdicts = Counter(entry.verdict for entry in theory.entries)
-    waiting = sum(entry.verdict == "open" and not entry.enforced for entry in theory.entries)
+    groups = rule_groups(theory)
+    verdicts = Counter(group.verdict for group in groups if group.enforced)
     text = (
-        "A rule is something that real records obey, and a record is valid when it breaks no"
-        f" enforced rule. This audit enforces {len(theory.enforced):,} of"
-        f" {counted(len(theory.entries), 'rule')}: {verdicts['accepted']:,} accepted by a reviewer"
-        f" and {verdicts['open'] - waiting:,} not yet reviewed."
+        "A record is valid when it breaks no enforced rule. A law says that a record cannot exist;"
+        " a habit says only that none was seen. This audit enforces"
+        f" {len(theory.enforced):,} of {counted(len(theory.entries), 'rule')}, which are read as"
+        f" {counted(verdicts.total(), 'group')}: {verdicts['accepted']:,} accepted by a reviewer"
+        f" and {verdicts['open']:,} not yet reviewed."
     )
-    if verdicts["rejected"]:
-        text += f" A reviewer rejected {verdicts['rejected']:,}."
-    if waiting:
-        text += f" Near-rules ({waiting:,}) have exceptions, and are off until they are accepted."
-    if (expected := theory.provenance.expected_rejected) is not None:
+    if rejected := sum(group.verdict == "rejected" for group in groups):
+        text += f" A reviewer rejected {counted(rejected, 'group')}."
+    if theory.accepted_only:
+        return f"{text} Only accepted rules are enforced."
+    if any(entry.origin == "near" and entry.verdict == "open" for entry in theory.entries):
+        text += " Near-rules have exceptions, and reject no row until they are accepted."
+    learned = theory.provenance
+    if (
+        expected := learned.expected_rejected if theory.habits else learned.laws_rejected
+    ) is not None:
         text += f" As learned, the rules should reject about {percent(expected)} of new real rows."
     return text
 
 
-def _table(entries: Sequence[Entry], theory: Theory, breaches: RuleBreaches) -> ReportTable:
-    columns = (
-        words("Rule", 5.2),
-        words("Verdict", 1.2),
-        ReportColumn("Applies to", 1.05),
-        ReportColumn("By chance", 1.1),
-        ReportColumn("Exceptions", 1.15),
-        ReportColumn("Attacks", 0.85),
+def _diagram(theory: Theory) -> Iterator[Block]:
+    yield Text(
+        "An attacker cannot set a column that a formula works out: it follows its inputs. A formula"
+        " with exceptions binds the attacker in the rows that keep it."
     )
-    return ReportTable(
-        columns, [_row(one, theory, len(breaches.attacks.of(one.rule))) for one in entries]
-    )
+    graph = derivation(theory)
+    if graph.nodes and graph.rows <= MOST_DIAGRAM_ROWS:
+        boxes = {node.name: (node.place, bool(node.formulas)) for node in graph.nodes}
+        chart = graph_chart(boxes, [arrow.path for arrow in graph.arrows], graph.layers, graph.rows)
+        yield Picture(chart, "The blue columns are worked out from those that point at them.")
 
 
-def _row(entry: Entry, theory: Theory, attacks: int) -> tuple[str | Cell, ...]:
-    evidence = entry.evidence
-    origin = {"learned": "", "written": "own rule", "near": "near-rule"}[entry.origin]
-    verdict = "off" if entry.verdict == "open" and not entry.enforced else entry.verdict
-    held_out = f"{evidence.held_out:,} in test" if evidence.held_out else ""
-    note = f"Note: {clipped(entry.note, LONGEST_NOTE)}" if entry.note else ""
+def _habits(theory: Theory, audit: Audit) -> Iterator[Block]:
+    if (found := audit.with_habits) is None:
+        return
+    worst = sorted(found.rejected_by_class, key=lambda one: -one[1])
+    shares = [f"{percent(share)} of “{clipped(audit.threat.title(name))}”" for name, share in worst]
+    price = f"{percent(found.rejected)} of the real test rows: {listed(shares, 6)}."
+    if theory.habits and not theory.accepted_only:
+        yield Text(
+            "The habits are enforced in this audit, so its figures hold only where they are"
+            f" deployed. With them, the rules turn away {price}"
+        )
+    else:
+        yield Text(
+            "A habit stops an attacker only where it is deployed, so the habits are off. With them,"
+            f" accuracy under attack would be {percent(found.robust_accuracy)} in place of"
+            f" {percent(audit.bracket[1])}, and the rules would turn away {price}"
+        )
+
+
+def _table(groups: Sequence[RuleGroup], theory: Theory, breaches: RuleBreaches) -> ReportTable:
+    counts = (ReportColumn(title, 1.15) for title in ("Applies to", "Exceptions", "Attacks"))
+    columns = (words("Rule", 5.8), words("Verdict", 1.2), *counts)
+    return ReportTable(columns, [_row(group, theory, breaches) for group in groups])
+
+
+def _row(group: RuleGroup, theory: Theory, breaches: RuleBreaches) -> tuple[str | Cell, ...]:
+    entries, first = group.entries, group.entries[0]
+    kind = {"learned": group.grade, "written": "own rule", "near": "near-rule"}[first.origin]
+    verdict = group.verdict.capitalize()
+    if group.verdict == "open" and not group.enforced:
+        verdict = "Binds" if first.rule in theory.near_formulas else "Off"
+    notes = dict.fromkeys(f"Note: {clipped(one.note, LONGEST_NOTE)}" for one in entries if one.note)
+    size = [f"{len(entries):,} rules."] * (len(entries) > 1)
+    evidence = [entry.evidence for entry in entries]
+    held_out = sum(one.held_out or 0 for one in evidence)
+    counts: tuple[str | Cell, ...] = (Cell("not measured", tone="muted"),) * 2
+    if all(one.measured for one in evidence):
+        exceptions = f"{sum(one.exceptions for one in evidence):,}"
+        counts = (
+            f"{max(one.support for one in evidence):,}",
+            Cell(exceptions, f"{held_out:,} in test" * bool(held_out)),
+        )
+    attacks = np.unique(np.concatenate([breaches.attacks.of(rule) for rule in group.rules]))
     return (
-        Cell(rule_text(entry, theory), note),
-        Cell(verdict.capitalize(), origin, VERDICT_TONES[entry.verdict]),
-        f"{evidence.support:,}",
-        f"{evidence.expected:,.0f}" if evidence.expected else "–",
-        Cell(f"{evidence.exceptions:,}", held_out),
-        f"{attacks:,}",
+        Cell(
+            clipped(group.sentence, LONGEST_RULE),
+            clipped(" ".join([*size, *notes]), 2 * LONGEST_NOTE),
+        ),
+        Cell(verdict, kind, VERDICT_TONES[group.verdict]),
+        *counts,
+        f"{len(attacks):,}",
     )

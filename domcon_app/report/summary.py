@@ -5,40 +5,37 @@ from collections.abc import Iterator
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import clipped, counted, listed, percent
-from domcon_app.report.blocks import Block, Bullets, Heading, Picture, Text, Tiles, Verdict
-from domcon_app.report.charts import Bar, ladder_chart
+from domcon_app.report.advice import best_remedy
+from domcon_app.report.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Heading,
+    ReportTable,
+    Text,
+    Tiles,
+    Verdict,
+    words,
+)
+from domcon_app.study import stages
 from domcon_app.study.audit import Audit
-from domcon_app.study.ladder import interval
+from domcon_app.study.workspace import Workspace
+from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.theory import Theory
+from domcon_app.views.titles import hardening_verdict, model_name
 
-RUNG_TONES = {"aware": "accent", "proven": "good"}
 # A threat of more sentences than this runs on as a paragraph, to stay on the page.
-MOST_POINTS = 7
+MOST_POINTS = 5
 
 
-def summary(audit: Audit, theory: Theory, before: Audit | None) -> list[Block]:
+def summary(work: Workspace, before: Audit | None) -> list[Block]:
     """`before` is the audit of the same model before it was hardened."""
-    threat = describe(audit.threat, audit.attacked.schema)
-    steps = [
-        Bar(
-            rung.title,
-            rung.explanation,
-            rung.share,
-            rung.interval,
-            percent(rung.share),
-            RUNG_TONES.get(rung.name, "faint"),
-        )
-        for rung in audit.ladder
-    ]
-    caption = (
-        f"The share of the {counted(len(audit.attacked), 'attacked record')} that the model still"
-        " gets right. The thin lines are 95% intervals."
-    )
+    audit, theory = work.result(stages.AUDIT), work.enforced
+    threat = describe(audit.threat, audit.attacked.schema, audit.arena.grid.derived.names)
     return [
         verdict(audit, before),
         Tiles(list(_tiles(audit, before))),
-        Heading("Accuracy against each attacker"),
-        Picture(ladder_chart(steps), caption),
+        ReportTable((words("", 1), words("", 5.2)), list(_facts(work, audit))),
         Heading("The threat assumed"),
         Bullets(threat) if len(threat) <= MOST_POINTS else Text(" ".join(threat)),
         Heading("The risk that remains"),
@@ -49,32 +46,84 @@ def summary(audit: Audit, theory: Theory, before: Audit | None) -> list[Block]:
 def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
     rows, right, robust = len(audit.attacked), int(audit.correct.sum()), int(audit.robust.sum())
     fooled, low, high = right - robust, *audit.bracket
-    text = f"The model gets {right:,} of {counted(rows, 'test record')} right."
+    text, turned = (
+        f"The model gets {right:,} of {counted(rows, 'test record')} right.",
+        "a wrong answer",
+    )
+    if (goal := audit.threat.target_class) is not None:
+        turned = f"“{clipped(audit.threat.title(goal))}”"
+        text = f"Of {counted(rows, 'test record')}, the model does not take {right:,} for {turned}."
     if fooled:
         text += (
-            f" An attacker can turn {fooled:,} of those ({percent(fooled / right)}) into a wrong"
-            " answer, with changes that stay within the threat below and keep the record valid: it"
-            " still obeys the rules that real records obey."
+            f" An attacker can turn {fooled:,} of those ({percent(fooled / right)}) into {turned},"
+            " with changes that stay within the threat below and keep the record valid: it still"
+            " obeys the rules that real records obey."
         )
     elif right:
         text += (
-            " No attack turned any of them into a wrong answer with a valid record: one that"
-            " obeys the rules that real records obey."
+            f" No attack turned any of them into {turned} with a valid record: one that obeys the"
+            " rules that real records obey."
         )
     if audit.proof is not None and low == high:
         text += f" By proof, accuracy under attack on these records is exactly {percent(high)}."
     elif audit.proof is not None:
         text += f" Accuracy under attack is provably between {percent(low)} and {percent(high)}."
-    if before is not None:
+    if before is not None and before.arena.model.digest != audit.arena.model.digest:
         text += (
             f" Hardening took accuracy under attack from {percent(before.bracket[1])} to"
             f" {percent(high)}, and with no attack from {percent(before.ladder[0].share)} to"
             f" {percent(right / rows)}."
         )
-        if interval(high, rows)[0] <= interval(before.bracket[1], rows)[1]:
-            text += " On this many records, that is no clear gain."
+    if before is not None:
+        text += f" {hardening_verdict(before, audit)[0]}"
     headline, tone = _headline(audit, right, fooled)
     return Verdict(headline, text, tone)
+
+
+def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
+    study, model, theory = work.study, audit.arena.model, work.enforced
+    hashed = "its file" if study.model.file else "its weights"
+    if study.model_fingerprint and not study.model.file:
+        hashed = "its answers on training rows"
+    yield "Model", Cell(model_name(work), f"SHA-256 of {hashed}: {model.digest}")
+    yield "Cut-off", model.decision
+    groups = sum(group.enforced for group in rule_groups(theory))
+    enforced = f"{counted(len(theory.enforced), 'rule')} enforced, in {counted(groups, 'group')}."
+    void = theory.signature is not None and not theory.signature_holds
+    yield "Theory", Cell(f"{theory.signature_text} {enforced}", tone="bad" if void else "text")
+    if (found := audit.detection) is not None:
+        alarms = (
+            "" if found.false_alarms is None else f" False alarms: {percent(found.false_alarms)}."
+        )
+        yield (
+            "Detection",
+            (
+                f"Of the records that are not “{clipped(audit.threat.title(found.harmless))}”,"
+                f" {percent(found.before)} are caught, and {percent(found.under_attack)} under"
+                f" attack.{alarms}"
+            ),
+        )
+    if (at_risk := audit.exposure) is not None:
+        yield (
+            "Exposure",
+            (
+                f"Of {_amount(at_risk.total)} in {clipped(at_risk.column)} over the attacked"
+                " records,"
+                f" {_amount(at_risk.under_attack)} is misjudged under attack, and"
+                f" {_amount(at_risk.before)} with no attack."
+            ),
+        )
+    if audit.recipes:
+        yield (
+            "Main evasion",
+            f"{clipped(audit.recipes[0].text, 300)}: {audit.recipes[0].reach_text}.",
+        )
+    if audit.best[0].any() and stages.advises(work):
+        yield "Best remedy", best_remedy(work.get(stages.REMEDIES))
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.{0 if abs(value) >= 1000 or value.is_integer() else 2}f}"
 
 
 def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:
@@ -84,7 +133,8 @@ def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:
         return "The model is easy to fool with valid records.", "bad"
     if fooled:
         return "The model can be fooled with valid records.", "warning"
-    if not audit.arena.reach.movable.any() or audit.threat.max_features == 0:
+    reach = audit.arena.reach
+    if not (reach.movable.any() or reach.blankable is not None) or reach.max_features == 0:
         return "Nothing was tested: the threat lets the attacker change nothing.", "warning"
     if audit.accuracy.model <= audit.accuracy.majority:
         return "The model was not fooled, but it does no better than a fixed answer.", "warning"
@@ -104,8 +154,8 @@ def _tiles(audit: Audit, before: Audit | None) -> Iterator[tuple[str, str]]:
         yield percent(before.bracket[1]), "the same, before hardening"
     if audit.proof is not None:
         yield percent(low), "proven safe"
-    if before is None or audit.proof is None:
-        yield f"{len(audit.arena.theory.enforced):,}", "rules enforced"
+    if audit.accuracy.auc is not None:
+        yield f"{audit.accuracy.auc:.3f}", "AUC, with no attack"
 
 
 def risks(audit: Audit, theory: Theory) -> Iterator[str]:
@@ -115,21 +165,23 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
             "The model is no better than always answering the commonest class, which is right"
             f" {percent(accuracy.majority)} of the time."
         )
-    if audit.best[0].any():
+    if audit.passes.any():
         use, names = audit.feature_use, audit.attacked.schema.names
         leading = [clipped(names[one]) for one in (-use).argsort(kind="stable")[:3] if use[one]]
         yield (
-            "The records that fooled the model pass every rule, so checking the rules will not stop"
-            " them." + (f" They most often change {listed(leading)}." if leading else "")
+            f"{'The' if audit.passes.sum() == audit.best[0].sum() else 'Some'} records that fooled"
+            " the model pass every rule, so checking the rules will not stop them."
+            + (f" They most often change {listed(leading)}." if leading else "")
         )
     yield from _certainty(audit)
-    unread = sum(entry.enforced and entry.verdict == "open" for entry in theory.entries)
+    groups = [group for group in rule_groups(theory) if group.enforced]
+    unread = sum(group.verdict == "open" for group in groups)
     yield (
         "The figures hold only for this threat, on records like these, and only if records that"
         " break a rule really are impossible or turned away."
         + (
             " A wrong rule makes the model look safer than it is, and the review of"
-            f" {unread:,} of the {counted(len(theory.enforced), 'rule')} is still open."
+            f" {unread:,} of the {counted(len(groups), 'group')} of rules is still open."
             if unread
             else ""
         )
@@ -138,6 +190,12 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
         yield (
             f"The rules also reject {percent(audit.rejected.mean())} of the real test records"
             " attacked, so a guard that enforces them would turn some honest ones away."
+            + (
+                f" Of these, {fallen:,} count as fooled by a record that breaks only rules which"
+                " the real one breaks too."
+                if (fallen := int((audit.best[0] & ~audit.passes).sum()))
+                else ""
+            )
         )
 
 

@@ -7,6 +7,7 @@ from domcon_app.adversary.imperceptibility import Figure
 from domcon_app.common.wording import clipped, percent
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.study import stages
+from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 
 
@@ -19,8 +20,22 @@ def model_title(name: str) -> str:
 
 
 def model_name(work: Workspace) -> str:
-    name = clipped(without_folders(work.result(stages.MODEL).name, work))
-    return f"{name}, hardened" if work.study.hardened and "harden" not in name.lower() else name
+    return clipped(without_folders(work.result(stages.MODEL).name, work))
+
+
+def hardening_verdict(before: Audit, after: Audit) -> tuple[str, str]:
+    """What hardening did to the same test rows, and its tone. A loss is called one."""
+    if before.arena.model.digest == after.arena.model.digest:
+        return "No round of hardening was better, so the model is left as it was.", "warning"
+    won, lost = (after.robust & ~before.robust).sum(), (before.robust & ~after.robust).sum()
+    # McNemar's test, at the 5% level.
+    clear = abs(won - lost) - 1 >= 1.96 * (won + lost) ** 0.5
+    if won < lost:
+        doubt = "" if clear else ", though one that chance could give"
+        return f"That is a loss{doubt}: keep the model as it was.", "bad"
+    if clear:
+        return "That is a clear gain.", "good"
+    return "On this many records, that is no clear gain.", "warning"
 
 
 def figure_text(figure: Figure, value: float | None) -> str:

@@ -1,6 +1,8 @@
+import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from PySide6.QtCore import QThread
@@ -9,6 +11,7 @@ from domcon_app.common.errors import Cancelled
 from domcon_app.gui.pdf import HEIGHT, Strip, _pages, write_pdf
 from domcon_app.report import blocks
 from domcon_app.report.contents import compose
+from domcon_app.study.project import save_project
 
 
 def squeezed(text):
@@ -42,14 +45,30 @@ def test_it_says_what_the_html_says_with_the_summary_on_the_first_page(audited, 
     report, found = compose(work), pages(work)
     assert squeezed(report.summary[0].text) in found[0]
     assert squeezed(report.summary[-1].items[-1]) in found[0]
-    assert "Rule-awareattack" in found[0] and found[1].startswith("Rules")
+    assert found[1].startswith(squeezed(report.sections[0].title))
     whole = "".join(found)
     assert squeezed(note) in whole
     for block in (block for section in report.sections for block in section.blocks):
         if isinstance(block, blocks.ReportTable):
-            assert all(squeezed(cell.text) in whole for row in block.cells for cell in row)
+            texts = [cell.text for row in block.cells for cell in row]
+            assert not [text for text in texts if squeezed(text) not in whole]
         elif isinstance(block, blocks.Text | blocks.Heading | blocks.Command):
             assert squeezed(block.text) in whole
+
+
+def test_it_is_written_with_no_screen_and_no_application(audited, tmp_path):
+    save_project(audited, tmp_path / "saved.domcon")
+    code = (
+        "from domcon_app.gui.pdf import write_pdf;"
+        "from domcon_app.study.project import open_project;"
+        "import sys; p = open_project(sys.argv[1]); p.restore(p.workspace);"
+        "write_pdf(p.workspace, sys.argv[2])"
+    )
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    bare = {name: value for name, value in os.environ.items() if name not in screens}
+    files = tmp_path / "saved.domcon", tmp_path / "report.pdf"
+    subprocess.run([sys.executable, "-c", code, *files], env=bare, check=True)
+    assert files[1].read_bytes().startswith(b"%PDF")
 
 
 def test_a_cancelled_write_leaves_the_old_file_whole(audited, tmp_path):

@@ -11,7 +11,9 @@ class Page(HTMLParser):
         self.source, self.tags, self.attributes, self.pieces = source, set(), [], []
         self.feed(source)
         self.text = " ".join(self.pieces)
-        self.first = self.text[: self.text.index(" Rules ")]
+        self.first = self.text[
+            : self.text.index(" How the ", self.text.index("The risk that remains"))
+        ]
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)

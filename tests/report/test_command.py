@@ -13,11 +13,13 @@ from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.cli import main
 from domcon_app.data.flows import generate_flows
+from domcon_app.formats.threat_file import read_threat, threat_from_text
 from domcon_app.report.command import command, command_line
 from domcon_app.study import stages
 from domcon_app.study.project import save_project
+from domcon_app.study.runs import results_of
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.theory import LearnSettings
+from domcon_app.theory.theory import LearnSettings, Signature
 from tests.report.reading import page_of
 
 
@@ -60,9 +62,11 @@ def test_the_threat_and_the_reading_are_repeated(table):
         table,
         *("--model", "lr", "--attack", "fgsm,csp", "--rows", "20", "--seed", "3"),
         *("--fixed", '"it\'s $ttl, ""hops""",flag', "--protected", "service", "--change", "0.05"),
-        *("--max-features", "3", "--max-categories", "0", "--no-class-bounds", "--enforce"),
+        *("--max-features", "3", "--max-categories", "0", "--class-bounds", "--enforce"),
         *("--from-class", "scan", "--to-class", "normal", "--separator", "tab"),
         *("--label", "label", "--kind", "retransmits=categorical", "--role", "duration=ignored"),
+        *("--threshold", "0.4", "--positive", "normal", "--habits", "--keep", "duration"),
+        *("--amounts", "packets", "--unknown", "bytes=-1"),
     )
 
 
@@ -76,8 +80,18 @@ def test_a_given_theory_and_model_are_named_without_their_folder(table):
     quick = ("--attack", "fgsm", "--rows", "20")
     run("audit", table, "--model", "lr", *quick, "-o", ".")
     own = [str(Path(name).absolute()) for name in ("theory.json", "model.onnx")]
-    again = repeats(table, "--theory", own[0], "--model", own[1], *quick)
-    assert again[2:-4] == ["--theory", "theory.json", "--model", "model.onnx", *quick]
+    again = repeats(table, "--theory", own[0], "--model", own[1], "--test", table, *quick)
+    files = ["--test", "my flows.csv", "--theory", "theory.json", "--model", "model.onnx"]
+    assert again[2:-4] == [*files, *quick]
+
+
+def test_a_threat_that_no_flags_can_state_is_given_as_its_file(table):
+    Path("threat.toml").write_text('others = "fixed"\n[features]\npackets = { change = "50%" }\n')
+    again = repeats(table, "--threat", "threat.toml", "--model", "lr", "--attack", "fgsm")
+    shown = html.unescape(
+        re.findall("<pre>(.*?)</pre>", read("first", "report.html"), re.DOTALL)[1]
+    )
+    assert "--threat" in again and threat_from_text(shown, "") == read_threat("threat.toml")
 
 
 def test_a_study_with_verdicts_and_limits_is_repeated_from_its_project(work, tmp_path, monkeypatch):
@@ -90,17 +104,14 @@ def test_a_study_with_verdicts_and_limits_is_repeated_from_its_project(work, tmp
     assert printed(page.source) == ["audit", "PROJECT.domcon", "-o", "DIR"]
     save_project(work, "PROJECT.domcon", results=False)
     run(*printed(page.source))
-    assert json.loads(read("DIR", "results.json")) == work.audit.summary()
+    assert json.loads(read("DIR", "results.json")) == results_of(work)
     assert read("DIR", "report.html") == page.source
 
 
 @pytest.mark.parametrize(
     "settings",
     [
-        {"threat": Threat(share=None)},
-        {"threat": Threat(max_categories=None)},
-        {"threat": Threat(full_range=True)},
-        {"threat": Threat((Limit("ttl", "down"),))},
+        {"signature": Signature("A. Reviewer", "2027-01-31", "")},
         {"learning": LearnSettings(budget=0.05)},
         {"attack": AttackSettings(steps=3)},
         {"retracted": (0,)},
@@ -112,6 +123,14 @@ def test_a_study_with_verdicts_and_limits_is_repeated_from_its_project(work, tmp
 def test_a_setting_that_has_no_flag_calls_for_the_project(audited, settings):
     assert command(audited)[1] == "flows.csv"
     assert command(_as_audited(audited, replace(audited.study, **settings)))[1] == "PROJECT.domcon"
+
+
+@pytest.mark.parametrize(
+    "threat",
+    [Threat(share=None), Threat(max_categories=None), Threat(source_class=("dos", "scan"))],
+)
+def test_a_threat_that_has_no_flag_calls_for_its_file(audited, threat):
+    assert "threat.toml" in command(_as_audited(audited, replace(audited.study, threat=threat)))
 
 
 def _as_audited(work, study):

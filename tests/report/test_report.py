@@ -1,4 +1,6 @@
 from dataclasses import replace
+from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,16 @@ from domcon_app.models.model import ModelSettings
 from domcon_app.report.blocks import ReportTable
 from domcon_app.report.contents import compose
 from domcon_app.report.page import write_report
+from domcon_app.report.rules import rule_sections
 from domcon_app.study import opening, stages
 from domcon_app.study.project import open_project, save_project
+from domcon_app.study.rule_impact import RuleBreaches
 from domcon_app.study.settings import CompareSettings, Study
 from domcon_app.study.workspace import Workspace
+from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.language import parse
-from domcon_app.theory.theory import Entry, Theory
+from domcon_app.theory.theory import Entry, Evidence, Theory
+from domcon_app.views.titles import hardening_verdict
 from tests.report.reading import page_of
 
 QUICK = Study(
@@ -38,13 +44,77 @@ def quick_audit(path):
 
 
 def test_the_first_page_gives_the_figures_the_threat_and_their_limits(audited, tmp_path):
-    first, results = page_of(audited, tmp_path).first, audited.audit.summary()
+    page, results = page_of(audited, tmp_path), audited.audit.summary()
+    first = page.first
     right, robust = (round(30 * results[key]) for key in ("clean_accuracy", "robust_accuracy"))
     assert f"gets {right} of 30 test records right. An attacker can turn {right - robust} " in first
     for rung in audited.audit.ladder:
-        assert f"{rung.title} {rung.explanation} {percent(rung.share)}" in first
+        assert f"{rung.title} {rung.explanation} {percent(rung.share)}" in page.text
     assert "10% of its usual range" in first
-    assert "never that it is safe" in first and "proven" not in first
+    assert ("never that it is safe" in first) == ("proven" not in first)
+
+
+def test_the_first_page_gives_a_committee_its_facts(audited, tmp_path):
+    cut = replace(audited.study.model, threshold=0.7, positive="normal")
+    work = audited.changed(
+        model=cut, amounts="bytes", threat=Threat(target_class="normal"), sweep=False
+    )
+    work.run(stages.AUDIT, stages.REMEDIES)
+    work = work.changed(signature=work.enforced.signed("A. Reviewer", "2027-01-31").signature)
+    page, audit, remedies = page_of(work, tmp_path), work.audit, work.result(stages.REMEDIES)
+    for fact in (
+        "Logistic regression on flows.csv",
+        date.today().isoformat(),
+        work.result(stages.MODEL).digest,
+        '"normal" when its probability is at least 0.7.',
+        "Signed by A. Reviewer on 2027-01-31",
+        f"{audit.accuracy.auc:.3f} AUC",
+        f"{audit.exposure.under_attack:,.0f} is misjudged under attack",
+        f"{audit.recipes[0].text}: {audit.recipes[0].reach_text}",
+        f"becomes {percent(remedies[0].robust_accuracy)}",
+    ):
+        assert fact in page.first
+    assert all(one.text in page.text for one in (*audit.recipes, *remedies))
+    assert "Recipe 1" in page.text and "The attacker's cost" in page.text
+    law = next(entry for entry in work.enforced.entries if entry.enforced)
+    changed = work.of(work.study.ruled([law], "rejected")).changed(attacks=("fgsm",))
+    changed.run(stages.AUDIT)
+    assert "The signature is void" in page_of(changed, tmp_path).first
+
+
+def test_formulas_habits_and_unmeasured_rules_are_told_apart(work, tmp_path):
+    schema = work.table.schema
+    rules = [parse(text, schema) for text in ("ttl = max(packets, 3) / duration", "packets <= 20")]
+    entries = Entry(rules[0], origin="near"), Entry(rules[1], Evidence(630), grade="habit")
+    work = work.changed(attacks=QUICK.attacks, attack=QUICK.attack)
+    work.put(stages.LEARNED, Theory(schema, entries))
+    work.run(stages.AUDIT)
+    text, habits = page_of(work, tmp_path).text, work.audit.with_habits
+    assert "packets <= 20 Off habit 630 0" in text and "The blue columns are worked out" in text
+    assert f"would turn away {percent(habits.rejected)} of the real test rows" in text
+    blocks, _ = rule_sections(
+        Theory(schema, entries), RuleBreaches(work.enforced, work.table, None), work.audit
+    )
+    row = next(block for block in blocks if isinstance(block, ReportTable)).cells[0]
+    assert [cell.text for cell in row[1:4]] == ["Binds", "not measured", "not measured"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        (20, 5, "a loss:"),
+        (20, 19, "a loss, though"),
+        (20, 21, "no clear gain"),
+        (5, 20, "a clear gain"),
+    ],
+)
+def test_a_loss_by_hardening_is_called_one(before, after, said):
+    def audit(holds):
+        arena = SimpleNamespace(model=SimpleNamespace(digest=str(holds)))
+        return SimpleNamespace(arena=arena, robust=np.arange(30) < holds)
+
+    assert said in hardening_verdict(audit(before), audit(after))[0]
+    assert "left as it was" in hardening_verdict(audit(before), audit(before))[0]
 
 
 def test_it_asks_for_nothing_outside_itself(audited, tmp_path):
@@ -62,11 +132,11 @@ def test_a_saved_project_gives_the_same_report(audited, tmp_path):
 
 
 def test_a_verdict_given_after_the_audit_is_shown_with_its_note(audited, tmp_path):
-    entry = [entry for entry in audited.enforced.entries if entry.enforced][-1]
-    page = page_of(audited.of(audited.study.ruled([entry], "accepted", "See <RFC 793>")), tmp_path)
+    entries = [group for group in rule_groups(audited.enforced) if group.enforced][-1].entries
+    page = page_of(audited.of(audited.study.ruled(entries, "accepted", "See <RFC 793>")), tmp_path)
     assert "Note: See <RFC 793> Accepted" in page.text
-    total = len(audited.enforced.enforced)
-    assert f"{total - 1} of the {total} rules is still open" in page.first
+    total = sum(group.enforced for group in rule_groups(audited.enforced))
+    assert f"{total - 1} of the {total} groups of rules is still open" in page.first
 
 
 def test_the_examples_read_back_as_valid_records_that_fool_the_model(audited):
@@ -101,12 +171,12 @@ def test_a_threat_that_allows_nothing_is_not_called_safe(audited, tmp_path):
 
 
 def test_hardening_is_shown_before_and_after(work, tmp_path, monkeypatch):
-    monkeypatch.setattr("domcon_app.adversary.harden.ROUNDS", 3)
-    small = ModelSettings(hidden=(8,), epochs=2)
+    monkeypatch.setattr("domcon_app.adversary.harden_rounds.TURNS_A_ROUND", 2)
+    small = ModelSettings(hidden=(8,), epochs=20, learning_rate=0.02)
     plain = work.changed(model=small, attacks=QUICK.attacks, attack=QUICK.attack)
     hardened = plain.changed(hardened=True)
     hardened.run(stages.AUDIT)
-    assert "Hardening" not in page_of(hardened, tmp_path).text
+    assert "Hardening took" not in page_of(hardened, tmp_path).text
     plain.run(stages.AUDIT)
     page = page_of(hardened, tmp_path)
     before, after = (percent(one.audit.bracket[1]) for one in (plain, hardened))
@@ -170,7 +240,7 @@ def test_it_stays_small_with_many_columns_classes_and_rules(tmp_path):
     page = page_of(work, tmp_path)
     assert len(page.source) < 400_000 and len(page.first) < 3000
     assert "2,996 rules" in page.text and "Left out: 80 classes" in page.text
-    assert "run from Python" in page.text
+    assert "run from Python" in page.text and "Logistic regression for “label”" in page.first
 
 
 def test_nothing_is_written_from_stale_results_over_an_input_or_when_cancelled(audited, tmp_path):

@@ -1,6 +1,6 @@
 """Curves, with their bands."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from domcon_app.formats.palette import colour
@@ -32,6 +32,31 @@ class Marker:
     tone: str | int = "text"
 
 
+def draw_axes(
+    chart: Chart, top: float, across: ChartScale, up: ChartScale
+) -> Callable[[float, float], tuple[float, float]]:
+    """Draw the axes below `top`, and give the function from values to places."""
+    widest = min(max((text_width(label) for _, label in up.labels), default=0), 130)
+    left = widest + 8 + 18 * bool(up.title)
+    right, bottom = chart.width - 12, chart.height - 38
+
+    def at(x: float, y: float) -> tuple[float, float]:
+        return left + across.share(x) * (right - left), bottom - up.share(y) * (bottom - top)
+
+    for share, label in up.labels:
+        y = bottom - share * (bottom - top)
+        chart.line([(left, y), (right, y)], "line" if share else "faint")
+        chart.text(left - 6, y, label, "end", tone="muted", room=widest)
+    room = (right - left) / max(len(across.labels), 1)
+    for share, label in across.labels:
+        x = left + share * (right - left)
+        chart.line([(x, bottom), (x, bottom + 4)], "faint")
+        chart.text(x, bottom + 13, label, "middle", tone="muted", room=max(room, 40))
+    chart.text((left + right) / 2, bottom + 29, across.title, "middle", tone="muted")
+    chart.text(7, (top + bottom) / 2, up.title, "middle", tone="muted", turn=-90)
+    return at
+
+
 def line_chart(
     title: str,
     lines: Sequence[Series],
@@ -43,22 +68,7 @@ def line_chart(
 ) -> Chart:
     chart = Chart(width, height)
     top = chart.head(title, [(one.name, one.tone, one.dashed) for one in lines if one.name]) + 10
-    left = max(text_width(label) for _, label in up.labels) + 8 + 18 * bool(up.title)
-    right, bottom = width - 12, chart.height - 38
-
-    def at(x: float, y: float) -> tuple[float, float]:
-        return left + across.share(x) * (right - left), bottom - up.share(y) * (bottom - top)
-
-    for share, label in up.labels:
-        y = bottom - share * (bottom - top)
-        chart.line([(left, y), (right, y)], "line" if share else "faint")
-        chart.text(left - 6, y, label, "end", tone="muted")
-    for share, label in across.labels:
-        x = left + share * (right - left)
-        chart.line([(x, bottom), (x, bottom + 4)], "faint")
-        chart.text(x, bottom + 13, label, "middle", tone="muted")
-    chart.text((left + right) / 2, bottom + 29, across.title, "middle", tone="muted")
-    chart.text(7, (top + bottom) / 2, up.title, "middle", tone="muted", turn=-90)
+    at = draw_axes(chart, top, across, up)
     for line in lines:
         if line.band:
             ends = list(zip(line.points, line.band, strict=True))

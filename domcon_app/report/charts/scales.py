@@ -12,6 +12,8 @@ class ChartScale:
     """Rising; the first and the last are the ends of the axis."""
     form: str = "{:,g}"
     log: bool = False
+    named: tuple[tuple[float, str], ...] = ()
+    """Places with their labels, to show in place of the ticks."""
 
     @classmethod
     def shares(cls, title: str = "") -> "ChartScale":
@@ -38,8 +40,9 @@ class ChartScale:
         """How far along the axis a value lies, from 0 to 1."""
         ends = (self.ticks[0], value, self.ticks[-1])
         low, own, high = map(math.log, ends) if self.log else ends
-        return min(1.0, max(0.0, (own - low) / (high - low)))
+        return min(1.0, max(0.0, (own - low) / ((high - low) or 1.0)))
 
     @property
     def labels(self) -> list[tuple[float, str]]:
-        return [(self.share(tick), self.form.format(tick)) for tick in self.ticks]
+        named = self.named or ((tick, self.form.format(tick)) for tick in self.ticks)
+        return [(self.share(place), text) for place, text in named]
