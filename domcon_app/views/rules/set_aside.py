@@ -11,7 +11,9 @@ from domcon_app.views.columns import ViewColumn
 
 def left_out_columns(rulings: Sequence[tuple[Ruling, str]]) -> list[ViewColumn]:
     return [
-        ViewColumn("Rule", [_orphan_sentence(ruling) for ruling, _ in rulings], stretch=True),
+        ViewColumn(
+            "Rule", [_orphan_sentence(ruling) for ruling, _ in rulings], stretch=True, wrap=True
+        ),
         ViewColumn("Verdict", [ruling.verdict for ruling, _ in rulings]),
         ViewColumn("Note", [ruling.note for ruling, _ in rulings]),
         ViewColumn("Why it does not fit", [reason for _, reason in rulings]),

@@ -74,7 +74,7 @@ def answer_view(
             else f"No. These {count} rules together forbid it."
         )
         sentences = [context.wording.sentence(rule) for rule in answer.rules]
-        return text, "bad", [ViewColumn("Forbidden by", sentences, stretch=True)]
+        return text, "bad", [ViewColumn("Forbidden by", sentences, stretch=True, wrap=True)]
     example = answer.example
     names = sorted(example, key=lambda name: name not in given)
     values = [

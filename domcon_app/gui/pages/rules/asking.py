@@ -10,7 +10,7 @@ from domcon_app.common.wording import MISSING
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import GAP, add, column, row, scrolled
+from domcon_app.gui.kit.layout import add, column, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
@@ -18,7 +18,6 @@ from domcon_app.theory.solve.query import Answer, Value, can_exist
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.trials import answer_view
 
-MISSING = MISSING
 ABOUT = "Give values for some features. The others may be anything that the enforced rules allow."
 
 
@@ -73,7 +72,6 @@ class AskDialog(Dialog):
             (self.table, 5),
         )
         self.resize(640, 560)
-        self.table.setWordWrap(True)
         self._lane.failed.connect(self._refuse)
         for name in names:
             self._add(name)
@@ -123,10 +121,6 @@ class AskDialog(Dialog):
         text, tone, columns = answer_view(self._context, answer, values)
         self.verdict.say(text, tone)
         self.table.fill(columns)
-        if answer.rules:
-            self.table.resizeRowsToContents()
-            for line in range(len(answer.rules)):
-                self.table.setRowHeight(line, self.table.rowHeight(line) + GAP)
         self._review.setVisible(bool(answer.rules))
 
     def _show_rules(self) -> None:

@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Any
 
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPainterPath, QPolygonF
 
@@ -20,22 +18,6 @@ EMPTY = (
     "No column is worked out from others. You can write a formula, such as mean = total / count."
 )
 ROW, BOX, ARROW_ROOM, HEAD = 27, 22, 34, 6
-
-
-class Drawing(pg.GraphicsObject):
-    def __init__(self, plot: "DerivationPlot") -> None:
-        super().__init__()
-        self._plot = plot
-        self.bounds = QRectF(-0.5, -0.5, plot.shown.layers, plot.shown.rows)
-
-    def boundingRect(self) -> QRectF:
-        return self.bounds
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        # In pixels, so that text and marks keep their shape.
-        painter.setTransform(self.sceneTransform().inverted()[0], True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._plot.paint_diagram(painter)
 
 
 class DerivationPlot(Plot):
@@ -66,7 +48,9 @@ class DerivationPlot(Plot):
             self.clear("" if self.shown.nodes else EMPTY)
             self.canvas.setMinimumHeight(max(90, round(self.shown.rows * ROW)))
             if self.shown.nodes:
-                self.box.setRange(self.add(Drawing(self)).bounds, padding=0)
+                bounds = QRectF(-0.5, -0.5, self.shown.layers, self.shown.rows)
+                self.add(marks.PixelLayer(bounds, self._paint_diagram))
+                self.box.setRange(bounds, padding=0)
         own = [one for node in self.shown.nodes for one in node.formulas if one.id in ids]
         own = own or self.shown.formulas_on(feature or "")
         self._pairs = {(name, one.defines) for one in own for name in one.inputs}
@@ -83,7 +67,7 @@ class DerivationPlot(Plot):
         places = (node.place for node in self.shown.nodes if node.name in targets)
         return next((self.canvas.y() + self.pixel(*place).y() for place in places), None)
 
-    def paint_diagram(self, painter: QPainter) -> None:
+    def _paint_diagram(self, painter: QPainter) -> None:
         areas = {node.name: self._area(node) for node in self.shown.nodes}
         for arrow in sorted(self.shown.arrows, key=lambda a: (a.source, a.target) in self._pairs):
             lit = (arrow.source, arrow.target) in self._pairs

@@ -10,6 +10,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QRectF, Qt, 
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 
 from domcon_app.gui.kit.plot import ARROWS, Plot, pen
+from domcon_app.gui.pages.rules.marks import PixelLayer
 from domcon_app.gui.theme import colour
 from domcon_app.views.rules.reject_box import Cell
 
@@ -64,22 +65,12 @@ class Names(pg.AxisItem):
         return self.mapRectFromParent(self.geometry()).adjusted(-LONGEST_SLANT, -10, 10, 10)
 
 
-class Sheet(pg.GraphicsObject):
-    """Covers the cells, and hands painting and dragging to its plot."""
+class Sheet(PixelLayer):
+    """Covers the cells, and hands dragging to its plot."""
 
     def __init__(self, plot: "GridPlot") -> None:
-        super().__init__()
+        super().__init__(QRectF(-0.5, -0.5, *plot.shape), plot.paint_sheet)
         self._plot = plot
-        self._bounds = QRectF(-0.5, -0.5, *plot.shape)
-
-    def boundingRect(self) -> QRectF:
-        return self._bounds
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        # In pixels, so that text and marks keep their shape.
-        painter.setTransform(self.sceneTransform().inverted()[0], True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._plot.paint_sheet(painter)
 
     def mouseDragEvent(self, event: Any) -> None:
         if self._plot.draggable and event.button() == Qt.MouseButton.LeftButton:

@@ -1,6 +1,6 @@
 """Painting a relation: real rows on one side of a line, and what is forbidden on the other."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,35 +13,6 @@ from domcon_app.gui.theme import colour, tint
 from domcon_app.views.rules.relation_scene import RelationScene
 
 MOST_ARROWS = 60
-
-
-class Attacks(pg.GraphicsObject):
-    def __init__(self, scene: RelationScene) -> None:
-        super().__init__()
-        self._scene = scene
-        self.bounds = QRectF(*(QPointF(*corner) for corner in scene.corners))
-
-    def boundingRect(self) -> QRectF:
-        return self.bounds
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        scene, transform = self._scene, self.sceneTransform()
-        painter.setTransform(transform.inverted()[0], True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-
-        def pixels(points: np.ndarray) -> list[QPointF | None]:
-            return [None if np.isnan(at).any() else transform.map(QPointF(*at)) for at in points]
-
-        step = len(scene.attacked) // MOST_ARROWS + 1
-        for start, end in zip(
-            pixels(scene.attacked[::step]), pixels(scene.projected[::step]), strict=True
-        ):
-            if start is not None:
-                marks.arrow(painter, start, start if end is None else end, width=1)
-                marks.cross(painter, start, size=2.5)
-        steps = marks.spread(pixels(scene.example))
-        marks.trail(painter, steps)
-        marks.discs(painter, steps)
 
 
 class RelationPlot(Plot):
@@ -63,7 +34,9 @@ class RelationPlot(Plot):
             (scene.broken, colour("bad", 0.8), 6),
         ):
             self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
-        self.box.setRange(self.add(Attacks(scene)).bounds, padding=0)
+        bounds = QRectF(QPointF(left, low), QPointF(right, high))
+        self.add(marks.PixelLayer(bounds, partial(self._paint_attacks, scene)))
+        self.box.setRange(bounds, padding=0)
         self.label(*scene.titles)
         for axis, ends in (("bottom", (left, right)), ("left", (low, high))):
             self.ticks(axis, scene.scale.ticks(*map(scene.scale.value, ends)))
@@ -72,3 +45,18 @@ class RelationPlot(Plot):
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))
         attacks = marks.legend(bool(len(scene.attacked)), scene.from_real_rows, len(scene.example))
         self.legend.set(entries + attacks)
+
+    def _paint_attacks(self, scene: RelationScene, painter: QPainter) -> None:
+        def pixels(points: np.ndarray) -> list[QPointF | None]:
+            place = self.box.mapViewToScene
+            return [None if np.isnan(at).any() else place(QPointF(*at)) for at in points]
+
+        step = len(scene.attacked) // MOST_ARROWS + 1
+        starts, ends = pixels(scene.attacked[::step]), pixels(scene.projected[::step])
+        for start, end in zip(starts, ends, strict=True):
+            if start is not None:
+                marks.arrow(painter, start, start if end is None else end, width=1)
+                marks.cross(painter, start, size=2.5)
+        steps = marks.spread(pixels(scene.example))
+        marks.trail(painter, steps)
+        marks.discs(painter, steps)
