@@ -57,7 +57,7 @@ def _gain_text(context: RuleContext, group: RuleGroup) -> str:
     if context.audit is None or (gain := (context.gains or {}).get(group.id)) is None:
         return ""
     if not gain:
-        return "The attacker was found to gain nothing without it."
+        return "No attack was found that it alone stops."
     rows = len(context.audit.attacked)
     return f"Without it, at least {gain:,} more of the {rows:,} attacked rows fall."
 
@@ -98,7 +98,7 @@ def _effect_text(context: RuleContext, entries: Sequence[Entry], selected: int) 
     if all(
         is_near_formula(entry) and entry.verdict == "open" and not entry.waits for entry in entries
     ):
-        return text + "; until then it only binds the attacker."
+        return text + ". Keep it if they are genuine, and it only binds the attacker."
     return text + ("." if on else f"{stopped_text(context, rules)}.")
 
 

@@ -12,7 +12,7 @@ from domcon_app.theory.groups import RuleGroup
 from domcon_app.theory.theory import Entry
 from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.review import is_near_formula, needs_verdict, ranked, shelf
+from domcon_app.views.rules.review import is_near_formula, is_read, needs_verdict, ranked, shelf
 
 Test = Callable[[RuleContext, Entry], object]
 NOT_MEASURED = "not measured"
@@ -26,7 +26,7 @@ SHELVES = {"laws": "Laws", "habits": "Habits", "near": "Near-rules", "all": "All
 TAGS = {"exclusive": "one choice", "inclusive": "several choices", "prohibitive": "a gap"}
 KINDS: dict[str, tuple[str, Test]] = {
     "any": ("Any", lambda _, e: True),
-    "queue": ("To review", lambda _, e: e.verdict == "open"),
+    "queue": ("To review", lambda _, e: not is_read(e)),
     "accepted": ("Accepted", lambda _, e: e.verdict == "accepted"),
     "rejected": ("Rejected", lambda _, e: e.verdict == "rejected"),
     "written": ("Written by you", lambda _, e: e.origin == "written"),
@@ -42,6 +42,7 @@ STANDINGS: dict[str, tuple[str, Tone, str]] = {
     "Open": ("circle-outline", "muted", "Open: it counts until you reject it."),
     "Off": ("pause-circle-outline", "muted", "Off until you accept it."),
     "Accepted": ("check-circle", "good", "Accepted: enforced."),
+    "Kept": ("check-circle-outline", "good", "Kept: it binds the attacker, and rejects no row."),
     "Rejected": ("close-circle", "bad", "Rejected: not enforced."),
     "Mixed": ("circle-half-full", "warning", "Its rules have different verdicts."),
 }
@@ -167,7 +168,9 @@ def rule_ids(lines: Iterable[RuleLine]) -> tuple[str, ...]:
 def standing(line: RuleLine) -> str:
     def of(entry: Entry) -> str:
         counts = entry.enforced or (is_near_formula(entry) and not entry.waits)
-        return "Off" if entry.verdict == "open" and not counts else entry.verdict.title()
+        if entry.verdict != "open":
+            return entry.verdict.title()
+        return "Off" if not counts else "Kept" if is_read(entry) else "Open"
 
     own = set(map(of, line.entries))
     return own.pop() if len(own) == 1 else "Mixed"
@@ -183,7 +186,10 @@ def remarks(context: RuleContext, line: RuleLine, cnf: bool = False) -> str:
         line.opens and counted(len(entries), "rule"),
         line.member is None and kind,
         first.origin == "written" and "written by you",
-        is_near_formula(first) and "has exceptions",
+        is_near_formula(first)
+        and first.verdict == "open"
+        and not first.note
+        and "rejects no row until accepted",
         len(flags) == 1 and flags.pop(),
         cnf and not line.opens and context.wording.tag(first.rule),
         len(notes) == 1 and first.note and f"“{first.note}”",

@@ -31,13 +31,16 @@ def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selecti
         return Moves(rows, records, np.ones(len(rows), dtype=bool), True)
     none = np.empty((0, len(context.schema)))
     parts = [(none, none, np.empty(0, dtype=bool))]
-    results = {} if context.audit is None else context.audit.results
+    audit = context.audit
+    results, originals = ({}, none) if audit is None else (audit.results, audit.attacked.rows)
     for name, result in results.items():
         if selection.attack == name or selection.attack not in results:
             outcome = result.at(selection.iteration)
             broken = np.zeros(len(outcome.records), dtype=bool)
             for rule in rules:
-                broken |= rule.broken(context.schema, outcome.records)
+                # A rule that the real row breaks does not bind its attacker.
+                own = rule.broken(context.schema, originals)
+                broken |= rule.broken(context.schema, outcome.records) & ~own
             projection = outcome.projection
             parts.append(
                 (outcome.records[broken], projection.records[broken], projection.valid[broken])

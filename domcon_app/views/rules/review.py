@@ -27,8 +27,13 @@ def needs_verdict(group: RuleGroup, theory: Theory) -> bool:
     return own == "laws" or (own == "habits" and theory.habits) or group.enforced
 
 
+def is_read(entry: Entry) -> bool:
+    """A formula whose exceptions are real rows is rightly left open, so there a note will do."""
+    return entry.verdict != "open" or (is_near_formula(entry) and bool(entry.note))
+
+
 def is_reviewed(group: RuleGroup) -> bool:
-    return all(entry.verdict != "open" for entry in group.entries)
+    return all(map(is_read, group.entries))
 
 
 def ranked(groups: Sequence[RuleGroup], gains: Mapping[str, int] | None) -> list[RuleGroup]:
@@ -80,7 +85,7 @@ def unread_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     """What a signature would cover that has no verdict; empty if there is nothing."""
     binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}
     count = sum(
-        any(entry.verdict == "open" and entry.rule.id in binding for entry in group.entries)
+        any(not is_read(entry) and entry.rule.id in binding for entry in group.entries)
         for group in groups
     )
     verb = "has" if count == 1 else "have"

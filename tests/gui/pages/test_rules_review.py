@@ -190,6 +190,18 @@ def test_a_formula_is_written_and_a_circle_is_refused(page):
     assert text in cells(page.listing.table, "Rule") and page.judge.grade.text() == "Your own rule."
 
 
+def test_a_formula_with_exceptions_can_be_kept_without_rejecting_them(show, flows):
+    rule = parse("packets = packets_in + packets_out + retransmits", flows.table.schema)
+    theory = Theory(flows.table.schema, (Entry(rule, origin="near"),))
+    page = show(RulesPage, with_theory(flows, measured(theory, flows.table)))
+    press(page, "Start the review")
+    assert cells(page.listing.table, "Broken by") != ["0"]
+    press(page, "Keep")
+    assert page.gauges.review.figure.text() == "1 of 1 reviewed"
+    assert page.gauges.rejected.figure.text().startswith("0 of")
+    assert page.session.work.theory.near_formulas == (rule,)
+
+
 def test_evidence_that_was_never_counted_says_so(show, theory):
     page = show(RulesPage, with_theory(Workspace(), theory))
     click_line(page, ICMP)

@@ -1,8 +1,10 @@
 """The card where verdicts and notes are given, by button or by a single key."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLineEdit
 
 from domcon_app.common.wording import counted
@@ -15,7 +17,7 @@ from domcon_app.study import stages
 from domcon_app.theory.theory import Entry, Verdict
 from domcon_app.views.rules.account import account, grade_text
 from domcon_app.views.rules.context import RuleContext, judged
-from domcon_app.views.rules.review import ReviewProgress
+from domcon_app.views.rules.review import ReviewProgress, is_near_formula
 
 VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
     "accepted": ("Accept", "A", "check", "Enforce it, and go to the next rule"),
@@ -30,7 +32,8 @@ KEYS = (
     "In the list, A accepts and R rejects, and both go on to the next line. → opens a group,"
     " O takes a verdict back, E edits and N adds a note."
 )
-LINES = 4
+KEPT = "Its exceptions are genuine rows."
+LEAST_LINES, MOST_LINES = 4, 9
 
 
 class JudgeCard(Card):
@@ -43,8 +46,7 @@ class JudgeCard(Card):
         self._entries: list[Entry] = []
 
         self.grade, self.account = Label(wrap=True), Label(tone="muted", wrap=True)
-        words = scrolled(column(self.grade, self.account, None, gap=2))
-        words.setFixedHeight(LINES * self.fontMetrics().lineSpacing() + 8)
+        words = self._words = scrolled(column(self.grade, self.account, None, gap=2))
         words.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.note = QLineEdit(placeholderText="Note (N)")
@@ -54,6 +56,9 @@ class JudgeCard(Card):
             give = partial(self._give, verdict)
             verdicts.append(button(title, give, icon=icon, tip=f"{tip} ({key})"))
             action(listing.table, title, give, key)
+        self._keep = button("Keep", self._keep_formula, tip="Bind the attacker, reject no row (K)")
+        action(listing.table, "Keep a formula with exceptions", self._keep_formula, "K")
+        verdicts.insert(1, self._keep)
         self._edit = button("Edit", self._ask_to_edit, icon="pencil-outline", tip="Reword it (E)")
         self._delete = button(
             "", self._delete_written, icon="delete-outline", tip="Delete your own rule (Del)"
@@ -87,6 +92,17 @@ class JudgeCard(Card):
         self._start.setVisible(not entries)
         self._edit.setEnabled(count == 1)
         self._delete.setVisible(any(entry.origin == "written" for entry in entries))
+        self._keep.setVisible(any(map(is_near_formula, entries)))
+        self._fit_words()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_words()
+
+    def _fit_words(self) -> None:
+        """Most accounts fit the least height, so that the list seldom moves."""
+        width, line = self._words.width(), self.fontMetrics().lineSpacing()
+        wanted = self.grade.heightForWidth(width) + self.account.heightForWidth(width)
+        self._words.setFixedHeight(min(max(wanted, LEAST_LINES * line), MOST_LINES * line) + 8)
 
     def _selected(self) -> list[Entry]:
         """As they are now: keys may come faster than the page is drawn."""
@@ -102,6 +118,14 @@ class JudgeCard(Card):
             name = f"{VERDICTS[verdict][0]} {counted(len(entries), 'rule')}"
             self.session.edit(name, self.session.study.ruled(entries, verdict))
             if verdict != "open" and len(self._listing.table.selected_keys) == 1:
+                self._listing.advance()
+
+    def _keep_formula(self) -> None:
+        if entries := [entry for entry in self._selected() if is_near_formula(entry)]:
+            kept = [replace(entry, note=entry.note or KEPT) for entry in entries]
+            name = f"Keep {counted(len(entries), 'formula')}"
+            self.session.edit(name, self.session.study.ruled(kept, "open"))
+            if len(self._listing.table.selected_keys) == 1:
                 self._listing.advance()
 
     def _keep_note(self) -> None:

@@ -74,6 +74,9 @@ class RulesPage(Page):
         self._overview = Card("", (self.overview, 1), self.overview.caption)
         panes = (self._diagram, 95), (self._overview, 70), (self.picture, 70), (self.concerned, 30)
         pictures = Split("rules pictures", *panes, vertical=True)
+        # Shown together, the panes would make the window too tall for a small screen.
+        self._diagram.hide()
+        self._overview.hide()
         left = panel(column((self.listing, 1), self.judge))
         right = panel(column(row(self.view, None), (pictures, 1), gap=6))
         halves = Split("rules", (left, 58), (right, 42))
@@ -121,10 +124,14 @@ class RulesPage(Page):
             entries = context.entries(table.ids_of(table.shown_keys[:1].tolist()))
         rules = [entry.rule for entry in entries]
         pictured = view == "picture" or (view == "formulas" and any(r.defines for r in rules[:1]))
-        self._diagram.setVisible(view == "formulas")
-        self._overview.setVisible(view == "overview")
-        self.picture.setVisible(pictured)
-        self.concerned.setVisible(view == "picture" and context.table is not None)
+        panes = {
+            self._diagram: view == "formulas",
+            self._overview: view == "overview",
+            self.picture: pictured,
+            self.concerned: view == "picture" and context.table is not None,
+        }
+        for pane in sorted(panes, key=panes.__getitem__):
+            pane.setVisible(panes[pane])
         if view == "overview":
             self.overview.draw(context.theory, selection.feature)
         elif view == "formulas":

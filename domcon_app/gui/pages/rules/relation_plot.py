@@ -38,8 +38,9 @@ class RelationPlot(Plot):
         self.add(marks.PixelLayer(bounds, partial(self._paint_attacks, scene)))
         self.box.setRange(bounds, padding=0)
         self.label(*scene.titles)
-        for axis, ends in (("bottom", (left, right)), ("left", (low, high))):
-            self.ticks(axis, scene.scale.ticks(*map(scene.scale.value, ends)))
+        for axis, ends, most in (("bottom", (left, right), 7), ("left", (low, high), 4)):
+            least, greatest = map(scene.scale.value, ends)
+            self.ticks(axis, scene.scale.ticks(least, greatest, most))
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))
         entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))] * abs(side)
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))

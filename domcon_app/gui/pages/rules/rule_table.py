@@ -96,11 +96,12 @@ def _fitted(table: TableView, sentence: str, width: int) -> tuple[str, Qt.TextFl
     def size(text: str) -> QRect:
         return table.fontMetrics().boundingRect(QRect(0, 0, width, 0), wrap, text)
 
-    texts = (whole.replace(" then ", "\nthen ", 1), whole, sentence)
-    fitting = [text for text in texts[:2] if size(text).width() <= width]
+    several = whole.replace("; if ", ";\nif ")
+    texts = [whole.replace(" then ", "\nthen ", 1), whole] if several == whole else [several]
+    fitting = [text for text in texts if size(text).width() <= width]
     if not fitting and size(sentence).width() > width:
         wrap = Qt.TextFlag.TextWrapAnywhere
-    text = min(fitting or texts[2:], key=lambda text: size(text).height())
+    text = min(fitting or [sentence], key=lambda text: size(text).height())
     return text, wrap, size(text).height()
 
 
