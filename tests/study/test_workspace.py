@@ -12,7 +12,7 @@ from domcon_app.data.source import ReadOptions
 from domcon_app.models.model import ModelSettings
 from domcon_app.study import opening, stages, tables
 from domcon_app.study.results import Watcher
-from domcon_app.study.rule_impact import RuleBreaches, review_queue
+from domcon_app.study.rule_impact import RuleBreaches, stopping_rules
 from domcon_app.study.runs import differences
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import parse
@@ -136,7 +136,7 @@ def test_the_attacked_sample_keeps_each_class_in_proportion(work):
 def test_a_rule_alone_blocks_what_rejecting_it_lets_in(audited):
     breaches = RuleBreaches(audited.theory, audited.table, audited.audit)
     before = breaches.impact(audited.theory)
-    first = next(entry for entry in review_queue(audited.theory, before) if entry.enforced)
+    first = stopping_rules(audited.theory, breaches)[0][0]
     theory = audited.of(audited.study.ruled([first], "rejected")).theory
     after = breaches.impact(theory)
     assert before.attacks_blocked - after.attacks_blocked == before.attacks_alone[first.rule.id] > 0

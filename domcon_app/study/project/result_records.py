@@ -3,6 +3,7 @@
 from numpy import ndarray as Array
 from pydantic import AliasChoices, Field, model_validator
 
+from domcon_app.adversary.cheapest import Cheapest
 from domcon_app.adversary.compare import Comparison, Trial
 from domcon_app.adversary.recipes import Recipe, Step
 from domcon_app.adversary.remedies import Remedy
@@ -104,6 +105,13 @@ class HabitsRecord(Record, of=WithHabits):
     rejected_by_class: tuple[tuple[str, float], ...]
 
 
+class CheapestRecord(Record, of=Cheapest):
+    cost: Array
+    records: Array
+    exact: Array
+    lifted: Array | None
+
+
 class StepRecord(Record, of=lambda feature, kind, by: Step(feature, kind, by)):
     feature: str
     kind: str
@@ -163,9 +171,11 @@ class RunRecord(Record, of=Run):
 
 # Each comes after those whose results its key depends on.
 AFTER_ATTACKS: dict[Stage, type[Record]] = {
+    stages.FIRST_PROOF: ProofRecord,
     stages.SWEEP: SweepRecord,
     stages.PROOF: ProofRecord,
     stages.RECIPES: RecipesRecord,
+    stages.CHEAPEST: CheapestRecord,
     stages.WITH_HABITS: HabitsRecord,
     stages.REMEDIES: RemediesRecord,
     stages.COMPARISON: ComparisonRecord,

@@ -3,6 +3,7 @@
 from domcon_app.study.results import Stage
 from domcon_app.study.stages.attacking import (
     COMPARISON,
+    FIRST_PROOF,
     PROOF,
     SWEEP,
     assemble,
@@ -11,14 +12,23 @@ from domcon_app.study.stages.attacking import (
     contest,
     rows_to_attack,
 )
-from domcon_app.study.stages.auditing import AUDIT, RECIPES, REMEDIES, WITH_HABITS, advises
+from domcon_app.study.stages.auditing import (
+    AUDIT,
+    CHEAPEST,
+    RECIPES,
+    REMEDIES,
+    WITH_HABITS,
+    advises,
+)
 from domcon_app.study.stages.learning import FLAGS, LEARNED, TABLE, enforced, rules_key
 from domcon_app.study.stages.training import ACCURACY, MODEL
 
 __all__ = [
     "ACCURACY",
     "AUDIT",
+    "CHEAPEST",
     "COMPARISON",
+    "FIRST_PROOF",
     "FIXED",
     "FLAGS",
     "LEARNED",
@@ -46,6 +56,8 @@ FIXED: tuple[Stage, ...] = (
     FLAGS,
     MODEL,
     ACCURACY,
+    FIRST_PROOF,
+    CHEAPEST,
     SWEEP,
     PROOF,
     RECIPES,

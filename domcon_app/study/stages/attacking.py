@@ -63,7 +63,11 @@ def attacks(work: Results) -> dict[str, Stage[AttackResult]]:
 def attack(name: str) -> Stage[AttackResult]:
     return Stage(
         f"attack:{name}",
-        lambda work: (LEARNED, ACCURACY),
+        lambda work: (
+            LEARNED,
+            ACCURACY,
+            *[FIRST_PROOF] * (name == "aware" and _proves_first(work)),
+        ),
         lambda work: (_contest(work), work.study.attack),
         partial(_attack, name),
         3,
@@ -80,8 +84,32 @@ def _attack(name: str, work: Results, watcher: Watcher) -> AttackResult:
     tables.require_test_rows(work.study)
     arena, _ = contest(work, part(watcher.progress, 0, 0))
     return run_attack(
-        name, arena, work.study.attack, watcher.progress, lambda point: watcher.point(name, point)
+        name,
+        arena,
+        work.study.attack,
+        watcher.progress,
+        lambda point: watcher.point(name, point),
+        decided=work.get(FIRST_PROOF) if name == "aware" else None,
     )
+
+
+def _proves_first(work: Results) -> bool:
+    """The exact method is quicker than the search, which then tries only the rows it leaves."""
+    from domcon_app.adversary.proof import proves_first
+
+    model = work.get(MODEL)
+    return model is not None and proves_first(model) and not work.study.threat.paper_counting
+
+
+def _prove_first(work: Results, watcher: Watcher) -> Proof:
+    from domcon_app.adversary.proof import prove
+
+    return prove(contest(work, part(watcher.progress, 0, 0))[0], progress=watcher.progress)
+
+
+def _proof_seconds(work: Results) -> float | None:
+    """None for the default proof, whose work is counted and so the same under any load."""
+    return work.study.proof_seconds if work.study.prove else None
 
 
 def after_attacks(work: Results) -> object:
@@ -92,7 +120,9 @@ def _prove(work: Results, watcher: Watcher) -> Proof:
     from domcon_app.adversary.proof import prove
 
     audit = assemble(work, part(watcher.progress, 0, 0))
-    return prove(audit.arena, audit.best, work.study.proof_seconds, watcher.progress)
+    return prove(
+        audit.arena, audit.best, _proof_seconds(work), watcher.progress, work.get(FIRST_PROOF)
+    )
 
 
 def _sweep(work: Results, watcher: Watcher) -> "Sweep":
@@ -146,6 +176,9 @@ def _compare(work: Results, watcher: Watcher) -> "Comparison":
     )
 
 
+FIRST_PROOF: Stage[Proof] = Stage(
+    "first_proof", lambda work: (LEARNED, ACCURACY), _contest, _prove_first, 3
+)
 SWEEP: "Stage[Sweep]" = Stage(
     "sweep", lambda work: attacks(work).values(), after_attacks, _sweep, 4
 )
@@ -154,9 +187,9 @@ SWEEP: "Stage[Sweep]" = Stage(
 PROOF: Stage[Proof] = Stage(
     "proof",
     lambda work: attacks(work).values(),
-    lambda work: (after_attacks(work), work.study.proof_seconds),
+    lambda work: (after_attacks(work), _proof_seconds(work)),
     _prove,
-    10,
+    4,
 )
 
 

@@ -14,6 +14,7 @@ from domcon_app.study.stages.training import MODEL
 from domcon_app.theory.theory import Theory
 
 if TYPE_CHECKING:
+    from domcon_app.adversary.cheapest import Cheapest
     from domcon_app.adversary.recipes import Recipe
     from domcon_app.adversary.remedies import Remedy
 
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 def _searches(work: Results) -> list[Stage]:
     """The stages that break rows, as far as the study asks for them."""
     study, chosen = work.study, attacks(work)
-    asked = {SWEEP: study.sweep and "aware" in chosen, PROOF: study.prove}
+    model = work.get(MODEL)
+    by_default = advises(work) and model is not None and not model.unprovable
+    asked = {SWEEP: study.sweep and "aware" in chosen, PROOF: study.prove or by_default}
     return [*chosen.values(), *(stage for stage, wanted in asked.items() if wanted)]
 
 
@@ -40,7 +43,7 @@ def _searched(work: Results, watcher: Watcher) -> Audit:
 
 
 def advises(work: Results) -> bool:
-    """Recipes and remedies come with the rule-aware attack. The paper's method has neither."""
+    """The bracket, costs, recipes and remedies come with the rule-aware attack."""
     return "aware" in attacks(work) and not work.study.threat.paper_counting
 
 
@@ -62,6 +65,13 @@ def _after_finds(work: Results) -> object:
 
 def _found(work: Results, watcher: Watcher) -> Audit:
     return replace(_searched(work, watcher), recipes=work.get(RECIPES) or ())
+
+
+def _cheapest(work: Results, watcher: Watcher) -> "Cheapest":
+    from domcon_app.adversary.cheapest import find_cheapest
+
+    audit = _found(work, watcher)
+    return find_cheapest(audit.arena, *audit.best, watcher.progress)
 
 
 def _remedies(work: Results, watcher: Watcher) -> "tuple[Remedy, ...]":
@@ -102,12 +112,14 @@ def _with_habits(work: Results, watcher: Watcher) -> WithHabits:
 
 def _auditing(work: Results) -> object:
     study = work.study
-    later = _keys_at_hand(work, WITH_HABITS)
+    later = _keys_at_hand(work, CHEAPEST, WITH_HABITS)
     return _after_finds(work), later, study.protected, study.keep, study.amounts
 
 
 def _audit(work: Results, watcher: Watcher) -> Audit:
-    audit = replace(_found(work, watcher), with_habits=work.get(WITH_HABITS))
+    audit = replace(
+        _found(work, watcher), cheapest=work.get(CHEAPEST), with_habits=work.get(WITH_HABITS)
+    )
     audit.summary()  # works out its figures now, so that reading them is quick
     return audit
 
@@ -115,6 +127,7 @@ def _audit(work: Results, watcher: Watcher) -> Audit:
 RECIPES: "Stage[tuple[Recipe, ...]]" = Stage("recipes", _searches, _after_searches, _recipes)
 
 
+CHEAPEST: "Stage[Cheapest]" = Stage("cheapest", _all_finds, _after_finds, _cheapest, 2)
 REMEDIES: "Stage[tuple[Remedy, ...]]" = Stage(
     "remedies", _all_finds, lambda work: (_after_finds(work), _habits_key(work)), _remedies, 8
 )
@@ -129,4 +142,6 @@ WITH_HABITS: Stage[WithHabits] = Stage(
 )
 
 
-AUDIT: Stage[Audit] = Stage("audit", lambda work: (WITH_HABITS,), _auditing, _audit, 1e-9)
+AUDIT: Stage[Audit] = Stage(
+    "audit", lambda work: (*[CHEAPEST] * advises(work), WITH_HABITS), _auditing, _audit, 1e-9
+)
