@@ -61,7 +61,10 @@ class Arena:
         return len(self.labels)
 
     def take(self, index: np.ndarray) -> "Arena":
-        return replace(self, labels=self.labels[index], reach=self.reach.take(index))
+        some = replace(self, labels=self.labels[index], reach=self.reach.take(index))
+        if "waived" in vars(self):  # spares checking the rows again
+            vars(some)["waived"] = self.waived[index]
+        return some
 
     def with_reach(self, reach: Reach) -> "Arena":
         """The same rows within another reach, in which the theory's derived features follow."""

@@ -61,13 +61,14 @@ class Judge:
             status=np.where(fresh, Status.VALID, last.status).astype(np.int8),
             freed=last.freed & ~fresh[:, None],
         )
-        valid = self.arena.valid(records)
-        if self.arena.reach.derived:
-            valid &= self.arena.reach.keeps_joint_limits(records)
-        invalid = np.flatnonzero(fresh & ~valid)
+        arena, rows = self.arena, np.flatnonzero(fresh)
+        valid = arena.grid.valid(records[rows], arena.waived[rows])
+        if arena.reach.derived:
+            valid &= arena.reach.take(rows).keeps_joint_limits(records[rows])
+        invalid = rows[~valid]
         if invalid.size:
             steps = (records[invalid], self._last.records[invalid], last.records[invalid])
-            result = project_again(self.arena.take(invalid), self.settings, *steps, self.progress)
+            result = project_again(arena.take(invalid), self.settings, *steps, self.progress)
             new.records[invalid], new.status[invalid] = result.records, result.status
             new.freed[invalid] = result.freed
         return new

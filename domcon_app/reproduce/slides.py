@@ -16,7 +16,7 @@ from domcon_app.theory.learners import learn
 
 BOUNDED = ("fgsm", "pgd")
 MINIMAL = ("jsma", "deepfool", "cw", "lowprofool", "cw_sparse")
-THREAT = Threat(share=0.3, full_range=True, max_categories=None, class_bounds=False)
+THREAT = Threat(share=0.3, full_range=True, max_categories=None)
 SWEEP = (0.1, 1 / 3, 1.0)
 # By figure: its heading and its format.
 SHOWN = {
