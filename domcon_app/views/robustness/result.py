@@ -39,8 +39,8 @@ def hardenable(work: Workspace) -> bool:
 
 def proven(seconds: float, work: Workspace, progress: Progress) -> Workspace:
     """The time is set only along with its proof, so that Cancel keeps an earlier proof."""
-    work = work.changed(proof_seconds=seconds)
-    work.run(stages.PROOF, stages.AUDIT, watcher=Watcher(progress))
+    work = work.changed(prove=True, proof_seconds=seconds)
+    work.run(stages.AUDIT, watcher=Watcher(progress))
     return work
 
 

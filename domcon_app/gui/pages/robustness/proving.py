@@ -61,7 +61,7 @@ class ProveAndHarden(QWidget):
             session.tell(reason, "warning")
             return
         # The same time again would give the proof that is already on show.
-        usual = session.study.proof_seconds * (1 if audit.proof is None else 2)
+        usual = session.study.proof_seconds * (2 if session.study.prove else 1)
         seconds = QSpinBox(minimum=1, maximum=LONGEST_PROOF, suffix=" seconds")
         seconds.setValue(round(min(usual, LONGEST_PROOF)))
         seconds.selectAll()

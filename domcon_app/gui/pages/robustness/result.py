@@ -8,17 +8,20 @@ from domcon_app.common.wording import counted, percent
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, row, scrolled
-from domcon_app.gui.kit.notices import ICONS, Glyph, Notices, Stat
+from domcon_app.gui.kit.notices import ICONS, Glyph, NoticeBanner, Notices, Stat
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.robustness.proving import ProveAndHarden
 from domcon_app.gui.pages.robustness.tab import Tab
-from domcon_app.report.summary import RUNG_TONES, risks, verdict
+from domcon_app.report.summary import risks, verdict
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness import result as robustness
 from domcon_app.views.selection import Selection
+from domcon_app.views.titles import hardening_verdict
+
+RUNG_TONES = {"aware": "accent", "proven": "good"}
 
 
 class ResultTab(Tab):
@@ -33,6 +36,7 @@ class ResultTab(Tab):
         words = column(None, self.headline, self.text, None, gap=2)
         answer = Card("", row(self._glyph, (words, 1), self._next_steps, gap=GAP))
 
+        self.hardening = NoticeBanner()
         self.robust = Stat("Robust accuracy", "Robust accuracy")
         self.before = Stat("Before hardening", "Robust accuracy of the model as first trained")
         self.proven = Stat("Proven safe", "Proof")
@@ -75,7 +79,7 @@ class ResultTab(Tab):
         )
         add(terms.tools, edit)
         below = Split("robustness", (ladder, 62), (terms, 38))
-        self.setLayout(column(answer, figures, (below, 1), gap=GAP))
+        self.setLayout(column(answer, self.hardening, figures, (below, 1), gap=GAP))
         self.classes.chosen.connect(self._class_chosen)
         self.ladder.chosen.connect(self._rung_chosen)
         self.ladder.opened.connect(self.examples.click)
@@ -83,12 +87,13 @@ class ResultTab(Tab):
     def refresh(self, work: Workspace) -> None:
         self._audit = audit = work.result(stages.AUDIT)
         self._before = robustness.unhardened(work)
-        said = verdict(audit, self._before)
+        said = verdict(audit)
         self._glyph.set(ICONS.get(said.tone, "information-outline"), said.tone)
         self.headline.setText(said.headline)
         self.text.setText(said.text)
         self.robust.set(*robustness.robust_headline(audit), said.tone)
         self.before.set(*robustness.hardening_headline(self._before))
+        self.hardening.say(*hardening_verdict(self._before, audit) if self._before else ("", ""))
         self.before.setVisible(work.study.hardened)
         self.proven.set(*robustness.proof_headline(audit))
         self.accuracy.set(*robustness.accuracy_headline(audit))
