@@ -25,19 +25,21 @@ def describe(threat: Threat, schema: Schema, derived: Collection[str] = ()) -> t
         return _goal(threat), "Nothing may be changed."
     numbers = [limit for limit, feature in free if not feature.categorical]
     steered = [limit.feature for limit, _ in free if limit.feature not in follow]
+    alike = _alike(threat, numbers)
+    ways = [pair for pair in pairs if not (alike and pair[0] in numbers)]
     seen = "real rows of the same class" if threat.class_bounds else "the training rows"
     sentences = (
         _goal(threat),
         f"Only {_listed(steered)} can be changed." if steered and threat.others == "fixed" else "",
         _budget(threat, [limit for limit in numbers if limit.feature not in follow]),
-        _own_budgets(threat, numbers),
+        alike or _own_budgets(threat, numbers),
         _bounds([limit for limit, _ in free]),
         _moves([limit for limit, _ in free]),
         _categories(threat, [limit for limit, feature in free if feature.categorical]),
         _features(threat),
         _direction(pairs, "fixed", "cannot be changed"),
-        _direction(pairs, "up", "can only go up"),
-        _direction(pairs, "down", "can only go down"),
+        _direction(ways, "up", "can only go up"),
+        _direction(ways, "down", "can only go down"),
         f"{_listed(blanks)} may be left blank." if blanks else "",
         f"Changes are tied: {_listed(threat.ties)}." if threat.ties else "",
         *_costs(threat, pairs),
@@ -54,7 +56,7 @@ def _listed(items: Collection[str], link: str = "and") -> str:
 
 def _goal(threat: Threat) -> str:
     sources = _listed([f'"{threat.title(name)}"' for name in threat.sources], "or")
-    rows = f"a {sources} record" if sources else "a record"
+    rows = f"a record of class {sources}" if sources else "a record"
     target = threat.target_class
     goal = "any wrong class" if target is None else f'"{threat.title(target)}"'
     return f"The attacker alters {rows} so that the model takes it for {goal}."
@@ -74,17 +76,26 @@ def _budget(threat: Threat, numbers: list[Limit]) -> str:
     return f"{subject} may move by up to {100 * threat.share * threat.scale:.4g}% of {span}{least}."
 
 
+def _alike(threat: Threat, numbers: list[Limit]) -> str:
+    """One sentence for numbers that all go one way by the same amount; else none."""
+    if len({(limit.direction, limit.change_text) for limit in numbers}) != 1:
+        return ""
+    first, names = numbers[0], _listed([limit.feature for limit in numbers])
+    if first.direction == "free" or not first.change_text:
+        return ""
+    each, most = "each " * (len(numbers) > 1), "up to " * (not first.unlimited)
+    return f"{names} can only go {first.direction}, {each}by {most}{_largest(threat, first)}."
+
+
 def _own_budgets(threat: Threat, numbers: list[Limit]) -> str:
-    own = []
-    for limit in numbers:
-        if limit.change is not None:
-            own.append(f"{limit.feature} by {_amount(limit.change * threat.scale)}")
-        elif limit.own_share is not None:
-            share = _amount(100 * limit.own_share * threat.scale)
-            own.append(f"{limit.feature} by {share}% of its own value")
-        elif limit.unlimited:
-            own.append(f"{limit.feature} by any amount")
+    own = [f"{one.feature} by {_largest(threat, one)}" for one in numbers if one.change_text]
     return f"The largest changes allowed are: {_listed(own)}." if own else ""
+
+
+def _largest(threat: Threat, limit: Limit) -> str:
+    if limit.own_share is not None:
+        return f"{_amount(100 * limit.own_share * threat.scale)}% of its own value"
+    return "any amount" if limit.change is None else _amount(limit.change * threat.scale)
 
 
 def _bounds(limits: list[Limit]) -> str:

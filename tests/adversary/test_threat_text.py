@@ -32,7 +32,7 @@ def test_every_setting_is_told():
     )
     threat = Threat(limits, 0.35, True, 0.5, 3, None, False, "bad", "good")
     assert describe(threat, SCHEMA) == (
-        'The attacker alters a "bad" record so that the model takes it for "good".',
+        'The attacker alters a record of class "bad" so that the model takes it for "good".',
         "Unless it has a limit of its own, a number may move by up to 17.5% of its full range.",
         "The largest changes allowed are: age by 1 and debt by 2,500.",
         "Changes keep to these bounds: age at most 70 and debt from 0 to 20,000.",
@@ -62,7 +62,8 @@ def test_a_threat_in_the_users_own_terms():
         class_names=(("0", "repaid"), ("1", "default")),
     )
     assert describe(threat, SCHEMA, ["debt"])[:-2] == (
-        'The attacker alters a "default" or "2" record so that the model takes it for "repaid".',
+        'The attacker alters a record of class "default" or "2" so that the model takes it for '
+        '"repaid".',
         "Only age, income and grade can be changed.",
         "The largest changes allowed are: age by any amount and income by 50% of its own value.",
         "The attacker may change grade only to a.",
@@ -80,6 +81,10 @@ def test_a_threat_in_the_users_own_terms():
     ("threat", "sentence"),
     [
         (Threat(share=None), "A number may move any distance."),
+        (
+            Threat((Limit("age", "up", 2), Limit("debt", "up", 2)), others="fixed"),
+            "age and debt can only go up, each by up to 2.",
+        ),
         (Threat(scale=0), "A number may not move."),
         (Threat(max_categories=0), "No category may be changed."),
         (Threat(max_features=0), "Nothing may be changed."),
