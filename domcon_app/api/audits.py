@@ -56,6 +56,12 @@ class AuditResult:
         robust = self.workspace.result(stages.AUDIT).robust.mean()
         return bool(robust >= (self.options.fail_under or 0))
 
+    def retraining(self) -> pd.DataFrame:
+        """Valid adversarial records made from training rows, with their true class, to train on."""
+        from domcon_app.report.outputs import retraining
+
+        return retraining(self.workspace)
+
     def folder(self, path: str | Path, force: bool = False) -> AuditFolder:
         """Where `save` would write. One in which something would be lost is refused."""
         work = self.workspace
@@ -84,6 +90,8 @@ class AuditResult:
             RESULTS: lambda path: write_text(path, results + "\n"),
             **(more or {}),
         }
+        if self.options.retraining:
+            writers["retraining.csv"] = lambda path: write_table(self.retraining(), path)
         if exportable(work.result(stages.MODEL)):
             writers[MODEL] = lambda path: export_onnx(work.result(stages.MODEL), path)
         self.folder(folder, force).write(writers)

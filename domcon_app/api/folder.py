@@ -41,7 +41,7 @@ def _headed(*columns: str) -> Recogniser:
 
 def _is_audited_model(path: Path) -> bool:
     """Exported by domcon, or the copy of a user's file that the results beside it name."""
-    if b"domcon/export" in path.read_bytes():
+    if re.search(rb"domcon/(export|cutoff)", path.read_bytes()):
         return True
     results = json.loads(path.with_name(RESULTS).read_bytes())
     return tables.file_fingerprint(str(path)) in str(results)

@@ -34,6 +34,7 @@ class AuditOptions:
     columns: Sequence[str] = ()
     codes: Mapping[str, Sequence[object]] | None = None
     harden: bool = False
+    retraining: bool = False
 
     threat: Threat | str | Path | None = None
     metadata: str | Path | None = None

@@ -56,6 +56,9 @@ def audit(
         list[str] | None, option("A column's categories in the model's order.", "NAME=A,B")
     ] = None,
     harden: Annotated[bool, flag("Retrain on valid attacks first.", "--harden")] = False,
+    retraining: Annotated[
+        bool, flag("Write records to train your model on.", "--retraining")
+    ] = False,
     threat: Annotated[Path | None, option("A threat file.", "FILE.toml")] = None,
     fixed: Annotated[str | None, option("Features that may not change.", "A,B")] = None,
     metadata: Annotated[Path | None, option("Limits in TabularBench's layout.", "CSV")] = None,
@@ -86,7 +89,7 @@ def audit(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.", metavar="N")] = None,
     project: Annotated[Path | None, option("Also save a project for the window.", "FILE")] = None,
-    pdf: Annotated[bool, flag("Write the report as PDF too.", "--pdf/--no-pdf")] = False,
+    pdf: Annotated[bool, flag("Write the report as PDF too.", "--pdf/--no-pdf")] = True,
     spark: Master = None,
     force: Force = False,
     as_json: Json = False,

@@ -23,6 +23,8 @@ SIGNIFICANCE = 0.05
 class Run:
     model: str
     model_hash: str
+    cutoff: str
+    """As a phrase; empty where the highest score wins."""
     rows_hash: str
     threat: str
     """The text of its threat file."""
@@ -42,9 +44,10 @@ class Run:
 def results_of(work: Results) -> dict[str, Any]:
     """The content of `results.json`: the figures, and what they were measured on."""
     audit, theory = work.result(stages.AUDIT), stages.enforced(work)
-    attacked = audit.attacked
+    attacked, cutoff = audit.attacked, audit.arena.model.cutoff
     setting = {
         "model_hash": audit.arena.model.digest,
+        "cutoff": f"{cutoff.positive} from {cutoff.threshold:g} up" if cutoff else "",
         "rows_hash": digest(attacked.fingerprint, attacked.source_rows.tolist()),
         "threat": threat_text(audit.threat),
         "theory_hash": theory.digest,
@@ -61,7 +64,7 @@ def _run(results: Mapping[str, Any], lost: list[tuple[int, bool]], date: str = "
         model=results["model"],
         **{
             key: setting[key]
-            for key in ("model_hash", "rows_hash", "threat", "theory_hash", "rules")
+            for key in ("model_hash", "cutoff", "rows_hash", "threat", "theory_hash", "rules")
         },
         source_rows=tuple(row for row, _ in lost),
         lost=tuple(gone for _, gone in lost),
@@ -102,9 +105,12 @@ def differences(old: Run, new: Run) -> tuple[str, ...]:
     """What was set otherwise in the two."""
     found = list(_other_settings(old, new))
     if old.model != new.model:
-        found.insert(0, f"the model is {new.model}, not {old.model}")
-    elif old.model_hash != new.model_hash:
+        found.insert(0, f"the model is {new.model} (was {old.model})")
+    elif old.model_hash != new.model_hash and old.cutoff == new.cutoff:
         found.insert(0, f"the model is another {new.model}")
+    if old.cutoff != new.cutoff:
+        now, was = (run.cutoff or "the highest score" for run in (new, old))
+        found.append(f"the cut-off is {now} (was {was})")
     return tuple(found)
 
 
@@ -112,21 +118,32 @@ def _other_settings(old: Run, new: Run) -> Iterator[str]:
     if old.rows_hash != new.rows_hash:
         counts = f"{len(old.lost):,} and {len(new.lost):,}"
         yield f"other rows were attacked ({counts} of them)"
-    before, after = (dict(_flat(tomllib.loads(run.threat))) for run in (old, new))
-    for key in before | after:
-        if before.get(key) != after.get(key):
-            now, was = (repr(one[key]) if key in one else "the default" for one in (after, before))
-            yield f"the threat's {key} is {now}, not {was}"
+    before, after = _threat_parts(old), _threat_parts(new)
+    for part in before | after:
+        if before.get(part) != after.get(part):
+            now, was = (one.get(part, "the default") for one in (after, before))
+            yield f"in the threat, {part} is {now} (was {was})"
     if old.theory_hash != new.theory_hash:
         yield f"the theory enforces other rules ({old.rules:,} and {new.rules:,} of them)"
 
 
-def _flat(table: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, object]]:
-    for key, value in table.items():
-        if isinstance(value, dict) and value:
-            yield from _flat(value, f"{within}{key}.")
-        else:
-            yield within + key, value
+def _threat_parts(run: Run) -> dict[str, str]:
+    """Each setting of its threat and each feature's limits, in words."""
+    parts = tomllib.loads(run.threat)
+    features = {f'"{name}"': limit for name, limit in parts.pop("features", {}).items()}
+    return {name: _spelt(value) for name, value in (parts | features).items()}
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        return (
+            ", ".join(
+                _spelt(own) if key == "direction" else f"{key} {_spelt(own)}"
+                for key, own in value.items()
+            )
+            or "free"
+        )
+    return " and ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 @dataclass(frozen=True)

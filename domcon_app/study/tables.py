@@ -15,7 +15,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import concat, frame_like
 from domcon_app.data.load import load
 from domcon_app.data.schema import Schema
-from domcon_app.data.source import ReadOptions, Source
+from domcon_app.data.source import Source
 from domcon_app.study.settings import Absorbed, Study, digest
 
 
@@ -68,10 +68,6 @@ def read_again(study: Study, progress: Progress) -> Dataset:
     if identity(table) != study.fingerprint:
         raise DataChanged(f"{names} has changed since these results were made.")
     return table
-
-
-def read_for(options: ReadOptions, schema: Schema) -> ReadOptions:
-    return replace(options, label=schema.label)
 
 
 def with_protected(table: Dataset, names: tuple[str, ...] | None) -> Dataset:

@@ -135,3 +135,29 @@ def test_a_given_theory_names_the_label(domcon, data):
     domcon("audit", data, "--theory", "t.json", *quick, "-o", "out")
     session = onnxruntime.InferenceSession("out/model.onnx")
     assert "tcp" in json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+
+
+def test_a_label_that_is_only_a_guess_is_asked_for(domcon, data):
+    pd.read_csv(data).rename(columns={"label": "sort"}).to_csv("unnamed.csv", index=False)
+    refused = domcon("audit", "unnamed.csv", "-o", "out", status=2).err
+    assert "--label" in refused
+    assert '"sort"' in refused
+
+
+def test_a_threat_file_and_a_cut_off_reach_the_files(domcon, data):
+    Path("t.toml").write_text(
+        'others = "fixed"\n[features]\nttl = { direction = "down", change = "any" }\n'
+        'duration = { direction = "up", change = "any" }\n'
+    )
+    options = "--threat", "t.toml", "--threshold", 0.3, "--positive", "normal", "--retraining"
+    domcon("audit", data, "--model", "lr", *options, "--rows", 30, "-o", "out")
+    table = pd.read_csv(data)
+    attacked, trained = (pd.read_csv(f"out/{name}.csv") for name in ("adversarial", "retraining"))
+    for found in (attacked, trained):
+        original = table.iloc[found["source_row"] - 1].reset_index(drop=True)
+        assert len(found)
+        assert (found["ttl"] <= original["ttl"]).all()
+        assert (found["service"] == original["service"]).all()
+        assert (onnx_labels("out/model.onnx", found) != original["label"]).all()
+    assert set(trained["source_row"]).isdisjoint(pd.read_csv("out/rows.csv")["source_row"])
+    assert Path("out/report.pdf").read_bytes().startswith(b"%PDF")

@@ -73,7 +73,7 @@ def test_a_worse_model_exits_with_1(domcon, data):
 )
 def test_the_paired_test_is_the_exact_binomial_one(broken, safe, verdict):
     lost = (False,) * broken + (True,) * safe + (False, True) * 20
-    old = Run("a", "", "rows", "", "theory", 1, tuple(range(len(lost))), lost, ("pad",))
+    old = Run("a", "", "", "rows", "", "theory", 1, tuple(range(len(lost))), lost, ("pad",))
     flipped = tuple(was != (at < broken + safe) for at, was in enumerate(lost))
     found = compare_runs(old, replace(old, lost=flipped, recipes=("wait",)))
     tail = sum(comb(broken + safe, k) for k in range(min(broken, safe) + 1)) / 2 ** (broken + safe)

@@ -183,4 +183,4 @@ def test_each_finished_audit_is_listed_once_and_undo_keeps_the_order(work):
         one.run(stages.AUDIT)
         one.remember()
     assert len(work.runs) == 2
-    assert differences(*work.runs) == ("the threat's share is 0.3, not the default",)
+    assert differences(*work.runs) == ("in the threat, share is 0.3 (was the default)",)

@@ -159,6 +159,7 @@ class RemediesRecord(ListRecord, of=ListRecord.builds):
 class RunRecord(Record, of=Run):
     model: str
     model_hash: str
+    cutoff: str
     rows_hash: str
     threat: str
     theory_hash: str
