@@ -148,7 +148,7 @@ class CellReader:
         """The columns become one text such as NNYN. A cell that is no bit makes it longer."""
         sql, named, size = self.sql, self.named, len(feature.one_hot)
         columns = (sql.text(self.table + sql.name(column)) for column in feature.one_hot)
-        cells = [f"trim(coalesce({one}, '')) || '><'" for one in columns]
+        cells = [f"{sql.TRIM}(coalesce({one}, ''), ' ') || '><'" for one in columns]
         marks = named(sql.lower(f"('<' || {chained(' || ', cells)})"))
         for mark, texts in BITS.items():
             for text in texts:
