@@ -33,7 +33,7 @@ class Menus(QObject):
     ) -> None:
         """`enter` goes to a page by its name, and gives it the focus."""
         super().__init__(frame)
-        self._frame, self._rail, self._page, self._enter = frame, rail, pages.currentWidget, enter
+        self._frame, self._rail, self._pages, self._enter = frame, rail, pages, enter
         self._documents, self._exporting, self._auditing = commands
         self._session = rail.session
         self._conditions: dict[QAction, Condition] = {}
@@ -165,6 +165,9 @@ class Menus(QObject):
         ):
             action.setText(f"{word}: {literal(steps[-1].name)}" if steps else word)
         self._why.setVisible(not self._is_current(stages.AUDIT))
+
+    def _page(self) -> QWidget:
+        return self._pages.currentWidget() or self._pages
 
     def _find(self) -> None:
         for box in self._page().findChildren(SearchBox):

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import clipped
-from domcon_app.data.schema import Schema
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import add, form, panel, row, scrolled
@@ -38,18 +37,21 @@ class ModelDialog(dialogs.Dialog):
     def __init__(
         self,
         parent: QWidget,
-        schema: Schema,
+        work: Workspace,
         settings: ModelSettings,
         then: Callable[[ModelSettings], object],
         problem: str = "",
         coded: Sequence[str] = (),
     ) -> None:
         self._settings, self._then, self.problem = settings, then, NoticeBanner("", "warning")
+        schema, title = work.result(stages.TABLE).schema, work.study.threat.title
         self.threshold = QLineEdit(
             field_text(settings.threshold), placeholderText="The model's own"
         )
         self.threshold.setToolTip(tooltip("Threshold"))
-        self.positive = Choice({None: "Choose a class", **{one: one for one in schema.classes}})
+        self.positive = Choice(
+            {None: "Choose a class", **{one: title(one) for one in schema.classes}}
+        )
         self.positive.set_value(settings.positive)
         about = "The answer is the positive class when its probability, or the model's only score,"
         cutoff = Label(f"{about} is at least the threshold.", tone="muted", wrap=True)
@@ -130,8 +132,9 @@ class OwnModel:
         self._use(next((one for one in models if one.file == file), fresh), test_file, then)
 
     def ask_for_settings(self) -> None:
-        schema = self._session.work.result(stages.TABLE).schema
-        ModelDialog(self._parent, schema, self._session.study.model, self._adjust).open()
+        ModelDialog(
+            self._parent, self._session.work, self._session.study.model, self._adjust
+        ).open()
 
     def _adjust(self, settings: ModelSettings) -> None:
         self._use(settings, None, None, "Change how the model is used")
@@ -166,6 +169,6 @@ class OwnModel:
             def again(answered: ModelSettings) -> None:
                 self._use(answered, test_file, then, name)
 
-            ModelDialog(self._parent, table.schema, settings, again, str(error), coded).open()
+            ModelDialog(self._parent, session.work, settings, again, str(error), coded).open()
 
         session.apply(name, step, then, failed)

@@ -15,7 +15,7 @@ from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
 from domcon_app.study import stages
 from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.settings import Study
-from domcon_app.study.tables import DataChanged
+from domcon_app.study.tables import DataChanged, NeedsTestRows
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.columns import Tone
 from domcon_app.views.history import History, merged
@@ -204,6 +204,9 @@ class Session(QObject):
             self.tell("Stopped. Whatever was finished is kept.", "muted")
         elif isinstance(error, DataChanged):
             self.data_changed.emit(str(error))
+        elif isinstance(error, NeedsTestRows) and self.study.model.file is not None:
+            self.tell(str(error), "warning")
+            self.ask("test_rows")
         else:
             self.tell(plain_message(error), "bad")
 

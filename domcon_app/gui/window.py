@@ -101,6 +101,8 @@ class MainWindow(QObject):
             self.session.run(stages.TABLE, then=self.documents.restore)
         elif name == "reread":
             self.documents.reread()
+        elif name == "test_rows":
+            self.documents.open([str(self.session.study.model.file)])
         elif name == "export":
             self.exporting.ask_for_rules()
         else:

@@ -84,7 +84,7 @@ class Selection:
             self.rules and counted(len(self.rules), "rule"),
             self.rows and f"{counted(len(self.rows), 'row')} {self.rows.about}".strip(),
             self.example is not None and f"example {self.example // 2}",
-            self.recipe and "a recipe",
+            self.recipe and not self.rows and "a recipe",
             self.feature,
             self.attack,
             self.iteration is not None and f"iteration {self.iteration}",

@@ -271,3 +271,11 @@ def test_the_keys_of_a_page_lead_from_the_rail_into_it(open_window, flows):
     for sequence in ("F6", "Ctrl+3"):
         keys(window, sequence)
     assert page.view.buttons["threat"].hasFocus()
+
+
+def test_every_page_fits_a_small_screen(open_window, audited):
+    window = open_window(audited)
+    for name in PAGES:
+        window.go(name)
+        settle()
+    assert window.frame.size().toTuple() == SCREEN

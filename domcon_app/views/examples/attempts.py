@@ -18,6 +18,8 @@ UNTRIED = -1
 """In place of a projection's status, for an invalid record that nothing tried to repair."""
 BLIND = "rule-blind"
 """In place of an attack's name, for all those that ignore the rules."""
+CHEAPEST = "cheapest"
+"""In place of an attack's name, for each row's valid record of least cost."""
 UNRULED = "search without rules"
 """Names the records that the sweep found with the rules switched off."""
 

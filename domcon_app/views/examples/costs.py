@@ -17,12 +17,22 @@ class CostCurve:
     """[attacked row]: of the cheapest valid attack; 0 where none is needed, and else infinite."""
     exact: np.ndarray
     """[attacked row]: it is proven that none is cheaper."""
+    lifted: np.ndarray | None = None
 
     @classmethod
     def of(cls, audit: Audit) -> "CostCurve":
-        broken, records = audit.best
-        costs = np.where(broken, audit.arena.reach.cost(records), np.inf)
-        return cls(audit, np.where(audit.correct, costs, 0.0), np.zeros_like(broken))
+        costs = np.where(audit.correct, np.nan_to_num(audit.costs, nan=np.inf), 0.0)
+        if (cheapest := audit.cheapest) is None:
+            return cls(audit, costs, np.zeros(len(costs), dtype=bool))
+        lifted = None if cheapest.lifted is None else np.minimum(cheapest.lifted, costs)
+        return cls(audit, costs, cheapest.exact, lifted)
+
+    @property
+    def beyond(self) -> "CostCurve | None":
+        """The same with no highest cost and no limit on how many changes, where that gains."""
+        if self.lifted is None or not (self.lifted < self.costs).any():
+            return None
+        return CostCurve(self.audit, self.lifted, np.zeros_like(self.exact))
 
     @property
     def steps(self) -> np.ndarray:
@@ -31,17 +41,19 @@ class CostCurve:
 
     @property
     def scale(self) -> Scale:
-        return suited_scale(self.costs[np.isfinite(self.costs)])
+        costs = self.costs if self.lifted is None else np.append(self.costs, self.lifted)
+        return suited_scale(costs[np.isfinite(costs)])
 
     def shares(self, costs: np.ndarray) -> np.ndarray:
         return np.searchsorted(np.sort(self.costs), costs, side="right") / len(self.costs)
 
     def text(self, cost: float) -> str:
         lost = self.costs <= cost
+        more = 0 if self.lifted is None else ((self.lifted <= cost) & ~lost).sum()
         return (
             f"For a cost of {short_number(cost)}, {lost.sum():,} of"
             f" {counted(len(lost), 'row')} are evaded ({percent(lost.mean())})."
-        )
+        ) + f" Without the overall limits, {more:,} more." * bool(more)
 
     def rows(self, cost: float) -> Rows:
         about = f"broken at a cost of {short_number(cost)} or less"

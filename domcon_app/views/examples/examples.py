@@ -24,6 +24,7 @@ from domcon_app.theory.reach import Reach, changed
 from domcon_app.views.compare.trials import pick_of
 from domcon_app.views.examples.attempts import (
     BLIND,
+    CHEAPEST,
     Attempts,
     Breaks,
     blind_attacks,
@@ -97,6 +98,11 @@ class Examples:
         counts = self.tried.succeeded & ~self.blocked
         return np.where(counts[:, None], self.tried.repaired, self.tried.records)
 
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """[row]: of the record, where it counts."""
+        return np.where(self.tried.succeeded, self.arena.reach.cost(self.tried.repaired), np.nan)
+
     def position(self, key: int | None) -> int | None:
         return next(iter(np.flatnonzero(self.keys == key).tolist()), None)
 
@@ -120,7 +126,9 @@ def stage_for(selection: Selection, latest: Callable[[Stage], Workspace | None])
 
 def attack_options(audit: Audit) -> dict[str | None, str]:
     blind: dict[str | None, str] = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
-    return {None: "Any attack", **blind, **{name: attack_title(name) for name in audit.results}}
+    cheapest: dict[str | None, str] = {CHEAPEST: "Cheapest attack"} if audit.cheapest else {}
+    each: dict[str | None, str] = {name: attack_title(name) for name in audit.results}
+    return {None: "Any attack", **cheapest, **blind, **each}
 
 
 def audit_attack(audit: Audit, selection: Selection) -> str | None:
@@ -155,6 +163,9 @@ def examples_for(
         tried, count = of_any(audit, asked, progress), audit.best[0].sum()
         headline = f"{title} · {count:,} of {counted(len(audit.attacked), 'row')} broken"
         headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
+    elif attack == CHEAPEST and audit.cheapest is not None:
+        tried = judged(audit.arena, attack, audit.cheapest.records)
+        headline = _headline(title, tried)
     elif selection.iteration is None:
         tried = of_some(
             audit, blind_attacks(audit) if attack == BLIND else [attack], asked, progress
@@ -216,4 +227,4 @@ def _breaks(arena: Arena, rules: tuple[str, ...]) -> Breaks:
     asked = np.isin([rule.id for rule in arena.grid.rules], rules)
     if not asked.any():
         return lambda records: np.zeros(len(records), dtype=bool)
-    return lambda records: arena.broken(records)[:, asked].any(axis=1)
+    return lambda records: np.asarray(arena.broken(records)[:, asked].any(axis=1))

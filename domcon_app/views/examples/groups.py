@@ -68,7 +68,7 @@ class Grouping:
 
 def _texts(data: Dataset, column: str, most: int | None = None) -> pd.Series:
     assert data.ignored is not None
-    cells = data.ignored[column].iloc[:most].astype(object)
+    cells = data.ignored[column].iloc[:: len(data) // most + 1 if most else 1].astype(object)
     return cells.where(cells.notna() & (cells != ""), MISSING).astype(str)
 
 

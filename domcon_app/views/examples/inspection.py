@@ -17,6 +17,7 @@ from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.examples.examples import Examples, followed
 from domcon_app.views.examples.listing import MOST_NAMES, row_figure_text
 from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
+from domcon_app.views.scales import short_number
 from domcon_app.views.titles import attack_title
 
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
@@ -90,14 +91,19 @@ class Inspection:
     @property
     def title(self) -> str:
         examples, at = self.examples, self.position
-        parts = f"Row {examples.attacked.source_rows[at]}", examples.class_titles[self.label]
-        return " · ".join(filter(None, (*parts, attack_title(examples.tried.attack[at]))))
+        return f"Row {examples.attacked.source_rows[at]} · {examples.class_titles[self.label]}"
 
     @property
     def verdict(self) -> tuple[str, Tone]:
         if not self.edited:
             words = STATUS_WORDS[RowStatus(self.examples.tried.status[self.position])]
-            return f"{words.title}. {words.explanation}", words.tone
+            maker, cost = (
+                self.examples.tried.attack[self.position],
+                self.examples.costs[self.position],
+            )
+            made = [attack_title(maker), "" if np.isnan(cost) else f"cost {short_number(cost)}"]
+            about = f" ({', '.join(filter(None, made))})" * any(made)
+            return f"{words.title}{about}. {words.explanation}", words.tone
         side = self.sides[-1]
         if not side.fools:
             return "Your edit does not fool the model.", "good"

@@ -15,6 +15,7 @@ from domcon_app.theory.reach import changed
 from domcon_app.views.columns import ViewColumn, row_number_column
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
+from domcon_app.views.scales import short_number
 from domcon_app.views.selection import Selection
 from domcon_app.views.titles import attack_title, figure_text
 
@@ -81,9 +82,10 @@ def status_options(
 
 
 def in_order(examples: Examples, among: np.ndarray, status: RowStatus | None) -> np.ndarray:
-    """The positions to show: the worst status first, and within it the smallest change."""
+    """The positions to show: the worst status first, then by recipe and the smallest change."""
     statuses, figures = examples.tried.status, examples.figures
-    order = np.lexsort((figures["l2"], figures["sparsity"], statuses))
+    recipes = np.where(examples.recipe_numbers < 0, np.inf, examples.recipe_numbers)
+    order = np.lexsort((figures["l2"], figures["sparsity"], recipes, statuses))
     return order[(among if status is None else among & (statuses == status))[order]]
 
 
@@ -102,6 +104,8 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
     untouched = examples.figures["sparsity"] == 0
     features, recipes = np.array(attacked.schema.names), examples.recipe_numbers
     moved = changed(attacked.rows, tried.records) & ~examples.followed
+
+    costs = examples.costs
 
     def figure_column(figure: Figure) -> ViewColumn:
         values = np.where(untouched, np.nan, examples.figures[figure.name])
@@ -143,6 +147,12 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
             left=True,
             width=150,
             wrap=True,
+        ),
+        ViewColumn(
+            "Cost",
+            costs,
+            lambda row: "" if np.isnan(costs[row]) else short_number(costs[row]),
+            "Cost",
         ),
         *map(figure_column, FIGURES),
     ]

@@ -99,7 +99,7 @@ def most_changed_pair(arena: Arena, records: np.ndarray, drawn: np.ndarray) -> P
     merit = counts * np.where(schema.categorical, 0.3, 1.0) + 0.1 * arena.reach.steerable.any(
         axis=0
     )
-    across, up = np.argsort(-merit, kind="stable")[:2]
+    across, up = sorted(np.argsort(-merit, kind="stable")[:2])
     return schema.names[across], schema.names[up]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.recipes import Recipe, Step, applied
+from domcon_app.views.examples.map_axes import feature_axis
 
 # Positions in the theme's series, in an order that keeps the first apart from the classes'.
 RECIPE_TONES = (6, 2, 3, 4, 5)
@@ -22,7 +23,7 @@ class ChangeLine(NamedTuple):
     direction: int
     """1 for up, -1 for down, 0 for neither."""
     size: float
-    """In the median row that it works on: the share of the real rows whose values it moves past."""
+    """In the median row that it works on: its length on the map, as a share of the axis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,7 @@ def _line(arena: Arena, records: np.ndarray, step: Step) -> ChangeLine:
     known = ~np.isnan(before + after)
     if arena.schema.features[at].categorical or not known.any():
         return ChangeLine(text, 0, 0.0)
-    real = np.sort(arena.train.rows[:: len(arena.train) // 20_000 + 1, at])
-    real = real[~np.isnan(real)]
-    passed = np.abs(np.searchsorted(real, after[known]) - np.searchsorted(real, before[known]))
-    direction = int(np.sign(np.median((after - before)[known])))
-    return ChangeLine(text, direction, float(np.median(passed)) / max(1, len(real)))
+    real = arena.train.rows[:: len(arena.train) // 20_000 + 1, at]
+    axis = feature_axis(arena.schema.features[at], at, np.append(real, after))
+    way = np.median((axis.place(records) - axis.place(arena.rows))[known])
+    return ChangeLine(text, int(np.sign(way)), float(abs(way)) / (axis.high - axis.low))

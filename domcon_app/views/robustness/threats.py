@@ -273,10 +273,10 @@ def limit_columns(
             tip="In the feature's own units",
             tone=lambda row: "accent" if given[row] and not fixed[row] else "muted",
             cell_tip=formula_text,
-            width=170,
+            width=196,
             wrap=True,
         ),
-        ViewColumn("Also", list(map(_also, limits)), tone=lambda _: "accent", width=130, wrap=True),
+        ViewColumn("Also", list(map(_also, limits)), tone=lambda _: "accent", width=110, wrap=True),
     ]
 
 

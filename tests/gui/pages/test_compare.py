@@ -12,7 +12,7 @@ from domcon_app.data.source import Source
 from domcon_app.gui.pages.compare.choosing import CompareDialog
 from domcon_app.gui.pages.compare.page import ComparePage
 from domcon_app.study import stages
-from domcon_app.study.opening import open_table
+from domcon_app.study.opening import open_table, with_model_kind
 from domcon_app.study.settings import CompareSettings
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.reach import changed
@@ -218,3 +218,16 @@ def test_many_features_many_classes_gaps_and_markup(open_window, tmp_path):
     assert "(missing)" in cells(inspector.cells, "Adversarial")
     assert len(cells(inspector.scores, "Class")) == 40
     assert max(one.minimumSizeHint().width() for one in (page, window.page("examples"))) < 1000
+
+
+def test_two_models_are_held_against_each_other(show, audited):
+    page = show(ComparePage, audited)
+    session = page.session
+    session.edit("Another model", with_model_kind(audited, "lr").changed(sweep=False).study)
+    session.run(stages.AUDIT)
+    press(page, "Runs and models")
+    old, new = audited.audit, session.work.audit
+    assert cells(page.runs.table, "Model") == [new.arena.model.name, old.arena.model.name]
+    broken = old.attacked.source_rows[old.robust & ~new.robust]
+    assert page.runs.found.newly_broken == tuple(broken)
+    assert percent(new.robust.mean()) in page.runs.summary.text

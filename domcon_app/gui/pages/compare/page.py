@@ -72,6 +72,7 @@ class ComparePage(Page):
         self.view = Segments({"attacks": "Attacks", "runs": "Runs and models"})
         self.heading.addWidget(self.view)
         add(self.body, self._attacks, self.runs)
+        self.runs.hide()
         self.view.chosen.connect(self.invalidate)
 
         self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))

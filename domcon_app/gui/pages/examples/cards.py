@@ -18,7 +18,7 @@ from domcon_app.views.examples.recipes import RecipeCard, recipe_tone
 from domcon_app.views.robustness.result import field_figures
 
 DIRECTIONS = {1: "arrow-up-bold", -1: "arrow-down-bold", 0: "swap-horizontal-bold"}
-SIZES = "A grey bar is the size of a change: the share of the real rows that it moves a row past."
+SIZES = "A grey bar is the size of a change: its length on the map, as a share of the axis."
 
 
 class RecipeTile(Button):

@@ -20,6 +20,7 @@ class CostPlot(Plot):
         super().__init__("Rows evaded, by what the attacker spends", "Cost")
         self.curve: CostCurve | None = None
         self._cost: float | None = None
+        self._end = 1.0
         self.about = Label(tone="muted", wrap=True)
         self.body.addWidget(self.about)
         self.percent("left")
@@ -33,23 +34,31 @@ class CostPlot(Plot):
             self._cost = None
         self.curve = curve
         self.about.setText(curve.about if curve else "")
-        if curve is None or len(steps := curve.steps) < 2:
+        widest = curve and (curve.beyond or curve)
+        if curve is None or widest is None or len(widest.steps) < 2:
             self.clear("No attack broke a row." if curve else "Costs belong to an audit.")
             return
         self.clear()
-        scale, shares = curve.scale, curve.shares(steps)
-        end = 1.04 * scale.place(steps[-1])
-        xs, ys = np.append(np.repeat(scale.place(steps), 2)[1:], end), np.repeat(shares, 2)
-        self.band(xs, np.full(len(xs), shares[0]), ys, colour("bad", 0.14))
-        self.band([0, end], [0, 0], [shares[0]] * 2, colour("muted", 0.14))
+        scale, entries = curve.scale, [("Broken", colour("bad", 0.6))]
+        self._end = end = 1.04 * scale.place(max(widest.steps[-1], curve.steps[-1]))
+
+        def stairs(one: CostCurve) -> tuple[np.ndarray, np.ndarray]:
+            places = np.append(np.repeat(scale.place(one.steps), 2)[1:], end)
+            return places, np.repeat(one.shares(one.steps), 2)
+
+        xs, ys = stairs(curve)
+        self.band(xs, np.full(len(xs), ys[0]), ys, colour("bad", 0.14))
+        self.band([0, end], [0, 0], [ys[0]] * 2, colour("muted", 0.14))
         self.add(pg.PlotCurveItem(xs, ys, pen=pen("bad", 2)))
+        if widest is not curve:
+            self.add(pg.PlotCurveItem(*stairs(widest), pen=pen("accent", 1.5)))
+            entries.append(("With no highest cost, and any number of changes", colour("accent")))
         if self._cost is not None:
             self.add(pg.InfiniteLine(scale.place(self._cost), pen=pen("text", dashed=True)), False)
             self.about.setText(f"{curve.text(self._cost)} {curve.about}")
-        self.legend.set(
-            [("Broken", colour("bad", 0.6)), ("Wrong with no attack", colour("muted", 0.3))]
-        )
-        self.box.setRange(xRange=(0, end), yRange=(0, min(1.02, 1.15 * shares[-1])), padding=0)
+        self.legend.set([*entries, ("Wrong with no attack", colour("muted", 0.3))])
+        top = min(1.02, 1.15 * stairs(widest)[1][-1])
+        self.box.setRange(xRange=(0, end), yRange=(0, top), padding=0)
         self.ticks("bottom", scale.round_ticks(0, end))
         self.label("Cost of the attack" + ("" if scale.unit is None else " (log scale)"))
 
@@ -58,10 +67,8 @@ class CostPlot(Plot):
 
     def _step(self, right: int, up: int) -> None:
         if self.curve is not None:
-            scale = self.curve.scale
-            end = scale.place(self.curve.steps[-1])
-            place = scale.place(self._cost or 0.0) + (right + up) * end / KEY_STEPS
-            self._choose(self._at(min(place, 1.02 * end)))
+            place = self.curve.scale.place(self._cost or 0.0) + (right + up) * self._end / KEY_STEPS
+            self._choose(self._at(min(place, self._end)))
 
     def _choose(self, cost: float) -> None:
         if (curve := self.curve) is not None:

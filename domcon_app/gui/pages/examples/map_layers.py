@@ -44,10 +44,9 @@ def paint_arrows(
         painter.drawEllipse(QRectF(x - 3, y - 3, 6, 6))
 
 
-def paint_ground(painter: QPainter, area: QRectF, tones: np.ndarray, forbidden: np.ndarray) -> None:
-    """Grids from the bottom up: each cell's colour in the theme's series, and those to hatch."""
-    palette = np.array([colour(tone, 0.12).rgba() for tone in range(8)], dtype=np.uint32)
-    painter.drawImage(area, _picture(palette[tones[::-1]]))
+def paint_ground(painter: QPainter, area: QRectF, fills: np.ndarray, forbidden: np.ndarray) -> None:
+    """Grids from the bottom up: each cell's colour as ARGB, and those to hatch."""
+    painter.drawImage(area, _picture(fills[::-1]))
     shown = area.toRect()
     if forbidden.any() and 0 < shown.width() * shown.height() < 16_000_000:
         mask = _picture(np.where(forbidden[::-1], 0xFF000000, 0xFFFFFFFF).astype(np.uint32))

@@ -1,12 +1,12 @@
 """The map as a plot: drawn in layers, and picked from by pointing, clicking, lasso and keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.plot import Plot
@@ -119,8 +119,9 @@ class MapPlot(Plot):
         changed, self.lit, self.current = not np.array_equal(lit, self.lit), lit, current
         self._redraw(*["arrows"] * changed)
 
-    def shade(self, around: Surroundings | None, class_tones: np.ndarray) -> None:
-        self.around, self._ground = around, class_tones
+    def shade(self, around: Surroundings | None, fills: Sequence[QColor]) -> None:
+        """`fills` has the colour of each of the model's answers."""
+        self.around, self._ground = around, np.array([one.rgba() for one in fills], dtype=np.uint32)
         self._redraw()
 
     def fit(self) -> None:

@@ -9,7 +9,7 @@ from domcon_app.gui.kit.layout import add, column
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.examples.map_plot import MapPlot
-from domcon_app.gui.theme import colour
+from domcon_app.gui.theme import colour, theme
 from domcon_app.views.examples import map_scene as maps
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.groups import Grouping, class_tone
@@ -50,8 +50,9 @@ class MapView(QWidget):
 
         self._examples: Examples | None = None
         self._drawn: Examples | None = None
-        self._pair: maps.Pair | bool = False
-        """False until the user chooses the axes."""
+        self._pair: maps.Pair = None
+        self._own_axes = False
+        """Until the user chooses, the axes follow the attacks."""
         self._focus: tuple[Grouping, int | None, np.ndarray, int | None] | None = None
         self._codes: tuple[object, np.ndarray] = None, np.arange(0)
         self._shaded: object = None
@@ -68,7 +69,7 @@ class MapView(QWidget):
         self.up.chosen.connect(self._axes_chosen)
 
     def forget(self) -> None:
-        self._pair = False
+        self._own_axes = False
 
     def show_examples(self, examples: Examples | None) -> None:
         self._examples, self._focus = examples, None
@@ -104,6 +105,7 @@ class MapView(QWidget):
     def _axes_chosen(self) -> None:
         across, up = self.across.value, self.up.value
         self._pair = None if across is None or up is None else (across, up)
+        self._own_axes = True
         self._draw()
 
     def _draw(self) -> None:
@@ -115,11 +117,11 @@ class MapView(QWidget):
             self.plot.say(" ")
             return
         arena, names = examples.arena, examples.attacked.schema.names
+        own = self._own_axes and set(pair or ()) <= set(names)
 
         def make(_: object) -> maps.MapScene:
             drawn, records = examples.drawn, examples.sent
-            own = pair if pair is None or (pair and set(pair) <= set(names)) else False
-            chosen = maps.most_changed_pair(arena, records, drawn) if own is False else own
+            chosen = pair if own else maps.most_changed_pair(arena, records, drawn)
             recipes = examples.recipe_numbers
             return maps.map_scene(arena, examples.attacked, records, drawn, recipes, chosen, log)
 
@@ -142,19 +144,26 @@ class MapView(QWidget):
         scene, examples, window = self.plot.scene, self._drawn, self.plot.window_shown
         if scene is None or examples is None or examples is not self._examples or not self._focus:
             return
-        position = self._focus[3]
-        if self._shaded == (position, window):
+        position, by_class = self._focus[3], self._focus[0].column is None
+        if self._shaded == (wanted := (position, window, by_class, theme().colours)):
             return
-        self._shaded = position, window
-        tones = np.array([class_tone(at) for at in range(len(examples.class_titles))])
+        self._shaded, classes = wanted, np.arange(len(examples.class_titles))
 
         def show(around: maps.Surroundings | None) -> None:
-            self.plot.shade(around, tones)
             if around is None or position is None:
+                self.plot.shade(None, ())
                 self.caption.setText(HINT)
                 return
+            # The classes' colours would be read as those of the groups.
+            fooled = examples.arena.take(np.full(len(classes), position)).fooled(classes)
+            fills = [
+                colour(class_tone(int(at)), 0.13) if by_class else colour("text", 0.1 * fooled[at])
+                for at in classes
+            ]
+            self.plot.shade(around, fills)
+            shaded = "the model's answer for" if by_class else "the model is fooled by"
             self.caption.setText(
-                f"Shaded: the model's answer for row {examples.attacked.source_rows[position]},"
+                f"Shaded: {shaded} row {examples.attacked.source_rows[position]},"
                 f" with its other changes made. Dashed: its reach. Hatched: not allowed. {HINT}"
             )
 

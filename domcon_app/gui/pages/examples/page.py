@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
@@ -25,6 +26,7 @@ from domcon_app.report.outputs import TABLE_KINDS
 from domcon_app.study import stages
 from domcon_app.views.documents import data_stem
 from domcon_app.views.examples import listing as example_list
+from domcon_app.views.examples.attempts import CHEAPEST
 from domcon_app.views.examples.costs import CostCurve
 from domcon_app.views.examples.examples import Examples, examples_for, stage_for
 from domcon_app.views.examples.groups import Grouping, group_columns, group_options
@@ -73,7 +75,7 @@ class ExamplesPage(Page):
         self.recipes, self.map, self.cost = RecipesPane(), MapView(self), CostPlot()
         self.groups = TableView("Groups", single=True)
         self.inspector = Inspector(self.background(), self.background())
-        self._views = {
+        self._views: dict[str, QWidget] = {
             "map": self.map,
             "list": panel(column(self.sources, self.strip, (self.table, 1))),
             "groups": self.groups,
@@ -99,7 +101,7 @@ class ExamplesPage(Page):
         self.map.pointed.connect(self._preview)
         self.map.lassoed.connect(self._select_rows)
         self.map.plot.opened.connect(self._open)
-        self.cost.chosen.connect(self._select_rows)
+        self.cost.chosen.connect(self._select_cheapest)
         self.recipes.chosen.connect(self._choose_recipe)
         self.recipes.remedies_asked.connect(self._ask_for_remedies)
         self.inspector.located.connect(self._locate)
@@ -151,7 +153,7 @@ class ExamplesPage(Page):
     def _draw_cost(self) -> None:
         if self.view.value == "cost":
             audit = self.work.audit if self.needs == stages.AUDIT else None
-            self.cost.draw(audit and CostCurve.of(audit))
+            self.cost.draw(CostCurve.of(audit) if audit else None)
 
     def _follow(self) -> None:
         self.needs = stage_for(self.session.selection, self.session.latest)
@@ -262,6 +264,10 @@ class ExamplesPage(Page):
     def _select_rows(self, rows: Rows) -> None:
         self._picked, self._rules = rows, ()
         self.session.select(rows=rows, rules=(), example=None, feature=None)
+
+    def _select_cheapest(self, rows: Rows) -> None:
+        self.session.select(attack=CHEAPEST, iteration=None)
+        self._select_rows(rows)
 
     def _choose_recipe(self, number: int | None) -> None:
         if self.examples is None or number is None:

@@ -12,7 +12,7 @@ from domcon_app.study.audit import Audit
 from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.compare.trials import Pick, pick_of
-from domcon_app.views.examples.attempts import BLIND
+from domcon_app.views.examples.attempts import BLIND, CHEAPEST
 from domcon_app.views.examples.examples import attack_options, audit_attack, iteration_options
 from domcon_app.views.selection import Rows
 
@@ -76,7 +76,7 @@ class Sources(QWidget):
         if self._pick is not None:
             self._move(attack=attack)
         else:
-            kept = None if attack in (None, BLIND) else self._session.selection.iteration
+            kept = None if attack in (None, BLIND, CHEAPEST) else self._session.selection.iteration
             self._session.select(attack=attack, iteration=kept)
 
     def _move(self, **parts: Any) -> None:

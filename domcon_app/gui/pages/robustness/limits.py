@@ -35,7 +35,7 @@ PARTS = {
     ),
     "low": ("Lowest", "None", "It is never changed to less than this"),
     "high": ("Highest", "None", "It is never changed to more than this"),
-    "cost": ("Cost of a unit or swap", "Default", "Cost"),
+    "cost": ("Cost per unit or swap", "Default", "Cost"),
     "blank_cost": ("Cost of a blank", "Default", "What it costs to leave the field empty"),
 }
 

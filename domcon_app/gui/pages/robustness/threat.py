@@ -84,8 +84,9 @@ class ThreatTab(SettingsTab):
 
         def make(study: Study) -> Study:
             schema = self.session.work.result(stages.TABLE).schema
+            notices: tuple[str, ...] = ()
             if path.suffix.lower() == ".toml":
-                threat, notices = read_threat(path, schema), ()
+                threat = read_threat(path, schema)
             else:
                 threat, notices = read_metadata(path, schema, study.threat)
                 self.session.other_inputs.add(path)
