@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from domcon_app.data.schema import Schema, number_text
+from domcon_app.data.schema import BOTTOM, TOP, Edge, Schema
 from domcon_app.theory.language import sentence
 from domcon_app.theory.language.scanner import name_text
 from domcon_app.theory.language.wording import literal_text
@@ -95,33 +95,36 @@ def _shared(graded: tuple[tuple[Rule, Grade], ...], schema: Schema) -> dict[str,
 
 def _values(rules: list[Rule], schema: Schema) -> Found:
     """One-feature rules that ask the same of their features."""
-    singles = [rule for rule in rules if isinstance(rule, Box) and len(rule.literals) == 1]
-    for title, boxes in _gathered(singles, lambda box: _demand(box.literals[0], schema)):
-        if title:
-            yield f"{title}: {_names(_features(boxes))}", boxes
-        else:
-            yield f"Limits: {_some([sentence(box, schema) for box in boxes], 'and')}", boxes
+    sides = {r: r.literals[0] for r in rules if isinstance(r, Box) and len(r.literals) == 1}
+    for title, boxes in _gathered(sides, lambda box: _demand(sides[box], schema)):
+        own = [sides[box] for box in boxes]
+        if title in ("Limits", "Ends of scales", "Empty stretches"):
+            yield f"{title}: {_some([sentence(box, schema) for box in boxes], 'and')}", boxes
+            continue
+        signed = [isinstance(side, Numbers) and bool(side.intervals) for side in own]
+        for words, flags in (("negative", signed), ("missing", [side.missing for side in own])):
+            if any(flags):
+                title += (
+                    f", never {words}" if all(flags) else f", {sum(flags)} of them never {words}"
+                )
+        yield f"{title}: {_names(_features(boxes))}", boxes
 
 
 def _demand(side: Literal, schema: Schema) -> str | None:
-    """What a one-feature rule asks, without the feature's name. Empty for limits of its own."""
     if isinstance(side, Categories):
-        if not side.negated:
-            return None if side.values else "Never missing"
-        return "Only known categories" + ", never missing" * side.missing
+        return "Known categories only" if side.negated else None
     if len(allowed := outside(side.intervals)) != 1:
-        return None
+        return "Empty stretches"
     (low, high), feature = allowed[0], schema[side.feature]
-    words = ["whole numbers"] * side.fractions
-    if low.value in (0, 1) and not low.after:
-        words.append("at least 1" if low.value else "never negative")
-    elif low.value > -float("inf"):
-        return None if words or side.missing else ""
-    if high.value in (1, 100) and high.after and (high.value == 1 or feature.high == 100):
-        words.append(f"at most {number_text(high.value)}")
-    elif high.value < float("inf"):
-        return None if side.fractions or side.missing else ""
-    return ", ".join(words + ["never missing"] * side.missing).capitalize()
+    if low in (BOTTOM, Edge(0.0, False)) and high == TOP:
+        return "Whole numbers" if side.fractions else "Numbers"
+    if side.fractions or side.missing:
+        return None
+    return (
+        "Ends of scales"
+        if feature.low == low.value or high.value in (feature.high, 1)
+        else "Limits"
+    )
 
 
 def _formulas(rules: list[Rule], schema: Schema) -> Found:
@@ -221,6 +224,8 @@ def _required(side: Literal, schema: Schema) -> str:
     empty = (
         not (rest.values or rest.negated) if isinstance(rest, Categories) else not rest.intervals
     )
+    if isinstance(rest, Categories):
+        rest = listed(rest, schema[rest.feature])
     text = _spelt(replace(rest, missing=empty), schema)
     return f"({text})" if " or " in text else text
 

@@ -1,4 +1,4 @@
-"""The default learner: short boxes, relations and near-rules, within a budget of rejected rows."""
+"""The default learner: formulas, short boxes and relations, each graded as a law or a habit."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,16 +16,16 @@ from domcon_app.theory.learners.batches import (
     sample_of,
     sample_size,
 )
-from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.formulas.fitting import most_missed
-from domcon_app.theory.learners.short.candidate import most_exceptions
-from domcon_app.theory.learners.short.choose import RuleChoice
+from domcon_app.theory.learners.grades import Ground
+from domcon_app.theory.learners.limits import graded_domain
+from domcon_app.theory.learners.short.candidate import RuleChoice, most_exceptions
 from domcon_app.theory.learners.short.ranking import merged, ranked
 from domcon_app.theory.learners.short.search import search
 from domcon_app.theory.learners.short.trimming import trimmed
 from domcon_app.theory.learners.tuning import TUNING
-from domcon_app.theory.premise import tidy
-from domcon_app.theory.rule import Box, Formula, Rule
+from domcon_app.theory.premise import split_box, tidy
+from domcon_app.theory.rule import Box, Categories, Rule
 from domcon_app.theory.theory import Entry, Evidence, LearnSettings, Provenance, Theory
 
 
@@ -44,86 +44,86 @@ def learn_sample(
     """Search the result of `sample_of`, then hold each rule to all the rows of `batches`."""
     searched, fitted = (0.85, 0.9) if len(sample) == rows else (0.4, 0.7)
     sample = binned(sample, rule_edges, settings.edges, part(progress, 0, 0.02))
-    domain = domain_entries(sample, part(progress, 0.02, 0.04), settings.budget)
-    schema, formulas, chosen, rejected, seen = search(
-        sample, settings, part(progress, 0.04, searched)
-    )
-    sample = replace(sample, schema=schema)
+    domain = graded_domain(sample, part(progress, 0.02, 0.04), settings.budget)
+    found = search(sample, settings, part(progress, 0.04, searched))
+    sample, chosen = replace(sample, schema=found.schema), found.choices
     gaps = {entry.rule: entry.evidence.expected for entry in domain if entry.evidence.expected}
     if len(sample) == rows:
         batches = in_batches(sample)
-    if seen < rows:
+    if found.rows < rows:
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
-        smaller = trimmed(
-            exact, sample, intruders(exact, batches, part(progress, searched, fitted))
-        )
-        chosen = [fit for choice in chosen for fit in _fitted(choice, smaller.get(choice.rule))]
+        inside = intruders(exact, batches, part(progress, searched, fitted))
+        smaller = trimmed(exact, sample, inside)
+        chosen = [fit for one in chosen for fit in _fitted(one, smaller.get(one.rule), sample)]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
-    entries = _entries(formulas, chosen, sample, rows, batches, settings, part(progress, fitted, 1))
+    choices: dict[Rule, RuleChoice] = {}
+    for choice in merged(chosen):
+        rule = tidy(choice.rule, sample.schema) if isinstance(choice.rule, Box) else choice.rule
+        choices.setdefault(rule, choice)
+    rules = [*found.formulas, *choices]
+    counted = evidence_of(rules, sample, batches, part(progress, fitted, 1))
+    evidence = dict(zip(rules, counted, strict=True))
+    entries = [
+        (Ground.NEAR_FORMULA if own.exceptions else Ground.FORMULA).entry(
+            f, own, own.exceptions > 0
+        )
+        for f, own in zip(found.formulas, counted, strict=False)
+        if own.exceptions <= most_missed(own.support)
+    ]
+    entries += _ranked(choices, evidence, rows, settings.near_rules)
     entries += [
-        Entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
+        Ground.EMPTY.entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
         for rule, expected in gaps.items()
     ]
-    entries += [
-        replace(entry, evidence=Evidence(rows)) for entry in domain if not entry.evidence.expected
-    ]
-    notices = _notices(domain, rejected, settings.budget)
-    return Theory(schema, tuple(entries), Provenance(expected_rejected=rejected, notices=notices))
+    entries += [replace(e, evidence=Evidence(rows)) for e in domain if not e.evidence.expected]
+    notices = _notices(domain, found.rejected, settings.budget)
+    return Theory(sample.schema, tuple(entries), replace(found.rejected, notices=notices))
 
 
-def _fitted(choice: RuleChoice, smaller: Rule | None) -> Iterator[RuleChoice]:
+def _fitted(choice: RuleChoice, smaller: Rule | None, sample: Dataset) -> Iterator[RuleChoice]:
     """What is left of a choice once trimmed, and the whole of it if that may be a near-rule."""
-    if smaller:
-        yield choice._replace(rule=smaller)
-    if not smaller or (smaller != choice.rule and choice.strength >= TUNING.strong):
+    if smaller == choice.rule:
+        yield choice
+        return
+    if isinstance(smaller, Box) and isinstance(choice.rule, Box):
+        # A law stays one only if it merely lost some categories from its "if".
+        (side,) = set(smaller.literals) - set(choice.rule.literals) or {smaller.literals[0]}
+        stays = isinstance(side, Categories) and side in split_box(smaller, sample.schema)[0]
+        habit = Ground.LIST if isinstance(side, Categories) else Ground.FITTED
+        ground = choice.ground if stays or not choice.ground.law else habit
+        yield choice._replace(rule=smaller, ground=ground)
+    if not smaller or choice.strength >= TUNING.strong:
         yield choice._replace(near=True)
 
 
-def _entries(
-    formulas: list[Formula],
-    chosen: list[RuleChoice],
-    sample: Dataset,
-    rows: int,
-    batches: Batches,
-    settings: LearnSettings,
-    progress: Progress,
+def _ranked(
+    choices: dict[Rule, RuleChoice], evidence: dict[Rule, Evidence], rows: int, near_rules: int
 ) -> list[Entry]:
-    """The rules with their evidence, best first. Only one that no row breaks is enforced."""
-    choices: dict[Rule, RuleChoice] = {
-        tidy(choice.rule, sample.schema) if isinstance(choice.rule, Box) else choice.rule: choice
-        for choice in merged(chosen)
-    }
-    found = evidence_of([*choices, *formulas], sample, batches, progress)
-    evidence = dict(zip(choices, found, strict=False))
-    exact = [rule for rule, found in evidence.items() if not found.exceptions]
-    near = [
-        rule
-        for rule, found in evidence.items()
-        if 0 < found.exceptions <= min(most_exceptions(rows), found.expected / TUNING.near_ratio)
-    ]
+    """Laws, habits and near-rules, each best first. A rule that any row breaks is a near-rule."""
+    laws, habits, near = [], [], []
+    for rule, choice in choices.items():
+        own, ground = evidence[rule], choice.ground
+        if not own.exceptions:
+            (laws if ground.law else habits).append(ground.entry(rule, own))
+        elif own.exceptions <= min(most_exceptions(rows), own.expected / TUNING.near_ratio):
+            near.append((Ground.NEAR if ground.law else Ground.EXCEPTIONS).entry(rule, own, True))
     appeal = {rule: choice.appeal for rule, choice in choices.items()}
-    return [
-        *(
-            Entry(formula, own, "near" if own.exceptions else "learned")
-            for formula, own in zip(formulas, found[len(choices) :], strict=True)
-            if own.exceptions <= most_missed(own.support)
-        ),
-        *ranked([Entry(rule, evidence[rule]) for rule in exact], appeal),
-        *ranked([Entry(r, evidence[r], "near") for r in near], appeal)[: settings.near_rules],
-    ]
+    return [*ranked(laws, appeal), *ranked(habits, appeal), *ranked(near, appeal)[:near_rules]]
 
 
-def _notices(domain: list[Entry], rejected: float | None, budget: float) -> tuple[str, ...]:
+def _notices(domain: list[Entry], rejected: Provenance, budget: float) -> tuple[str, ...]:
     notices = [
         f'"{entry.rule.features[0]}" has so many rare categories that new ones are to be expected, '
         "so the rule that lists its known values is off until you accept it."
         for entry in domain
-        if not entry.enforced
+        if entry.origin == "near"
     ]
-    if rejected is not None and rejected > budget:
+    laws, both = rejected.laws_rejected or 0, rejected.expected_rejected or 0
+    if both > budget:
+        share = f"About {laws:.1%}" if laws > budget else f"With the habits, about {both:.1%}"
         notices.append(
-            f"About {rejected:.1%} of new rows may be rejected, more than the {budget:.1%} asked "
-            "for. Only the strongest rules and those on single features are left; more rows to "
-            "learn from would lower the share."
+            f"{share} of new rows may be rejected, more than the {budget:.1%} asked for. Only the "
+            "strongest rules and those on single features are left; more rows to learn from would "
+            "lower the share."
         )
     return tuple(notices)

@@ -26,6 +26,21 @@ class Tuning:
     mapping_share: float = 0.5
     """The share of rows in which one feature must fix another."""
 
+    # Laws.
+    law_evidence: int = 20
+    law_share: float = 0.004
+    """The rows that would break a law by chance, within each class and each part of the file: at
+    least so many, and at least this share."""
+    file_parts: int = 3
+    exclusion_factor: int = 3
+    """A law that only keeps two categories apart needs this many times the evidence."""
+    mapping_margin: float = 10.0
+    """The margin of significance at which a mapping is a law."""
+    law_risk: float = 0.001
+    """The share of new rows that a law's list of categories, or its tail, may reject."""
+    absurd_rows: int = 100
+    """Fewer numbers than this do not show how long a tail is."""
+
     # Formulas.
     most_exceptions: float = 0.05
     loosest_percent: float = 1.0
@@ -42,7 +57,7 @@ class Tuning:
     formula_rows: int = 4_000
     """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
     formula_columns: int = 90
-    """With more numbers, a column is searched against the third of these that go most with it."""
+    """With more numbers, a column is searched against a quarter as many: those most like it."""
 
     # The size of the search for boxes.
     premises_a_feature: int = 100
@@ -84,7 +99,11 @@ class Tuning:
     one_search_rows: int = 60_000
     """From here on, rules found without the held-out rows are as good as a second search's."""
     aim: float = 0.6
-    """The share of the budget to fill. The rest is room for the error of the measure."""
+    class_aim: float = 0.8
+    """The share of the budget to fill, in all and in a class. The rest is room for error."""
+    class_rows: int = 200
+    class_share: float = 0.02
+    """A class is sizeable with so many of the held-out rows, and this share of them."""
 
 
 TUNING = Tuning()

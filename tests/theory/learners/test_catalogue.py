@@ -1,5 +1,7 @@
 """The short-rule learner against rules that people wrote. The large tables are benchmarked."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks.bench_rules import corrupted, human_rules_found
@@ -11,7 +13,7 @@ from domcon_app.theory.learners import learn
 @pytest.mark.parametrize(("name", "caught", "most"), [("adult", 0.28, 100), ("phishing", 0.3, 150)])
 def test_few_rules_catch_forged_rows_and_pass_real_ones(real_data, name, caught, most):
     data = load(Source((name,))).split(0)
-    theory = learn(data.train)
+    theory = replace(learn(data.train), habits=True)
     assert len(theory.enforced) <= most
     assert theory.check(data.train).valid.all()
     assert theory.check(data.test).valid.mean() >= 0.99

@@ -9,17 +9,22 @@ import pytest
 
 from domcon_app.data.load import load
 from domcon_app.data.source import Source
+from domcon_app.theory import learners
 from domcon_app.theory.language import parse, sentence
-from domcon_app.theory.learners import batches, learn
+from domcon_app.theory.learners import batches
 from domcon_app.theory.learners.short import search, wide
 from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.theory import LearnSettings
-from domcon_app.theory.verdicts import Ruling, apply_rulings
 from tests.build import table
 from tests.theory.learners import planted
 from tests.theory.learners.implication import implied
 
 TABLES = Path(__file__).parents[2] / "tables"
+
+
+def learn(data, settings=LearnSettings()):
+    """With the habits enforced: `test_laws.py` tells them from the laws."""
+    return replace(learners.learn(data, settings), habits=True)
 
 
 @pytest.fixture(scope="module")
@@ -110,16 +115,14 @@ def test_a_mapping_is_said_value_by_value_with_rare_values_and_gaps():
     assert set(joint(theory)) == said
 
 
-def test_one_mistyped_row_leaves_most_of_a_law_enforced():
+def test_one_mistyped_row_makes_a_near_rule_and_no_rule_that_steps_round_it():
     rng = np.random.default_rng(0)
     role, job = rng.choice(["husband", "other"], 9000), rng.choice(list("abcdef"), 9000)
     sex = np.where(role == "husband", "m", rng.choice(["f", "m"], 9000, p=[0.8, 0.2]))
     role[0], sex[0], job[0] = "husband", "f", "a"
     theory = learn(table({"role": role, "job": job, "sex": sex}))
     assert joint(theory, enforced=False) == ["if role = husband then sex = m"]
-    assert joint(theory) == ["if role = husband and job != a then sex = m"]
-    near = parse("if role = husband then sex = m", theory.schema)
-    assert joint(apply_rulings(theory, [Ruling(near, "rejected")])) == []
+    assert joint(theory) == []
 
 
 def test_the_budget_steers_how_many_new_rows_are_rejected():

@@ -10,10 +10,13 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.formulas.choosing import chosen
-from domcon_app.theory.learners.formulas.fitting import Trial, finished, significant
+from domcon_app.theory.learners.formulas.fitting import finished, settled
 from domcon_app.theory.learners.formulas.guess import Guess
-from domcon_app.theory.learners.formulas.search import ColumnSearch, Fit, best_trial
-from domcon_app.theory.learners.formulas.table import NumberTable
+from domcon_app.theory.learners.formulas.guessing import Guesser
+from domcon_app.theory.learners.formulas.judging import Fit, significant
+from domcon_app.theory.learners.formulas.products import ProductSearch
+from domcon_app.theory.learners.formulas.search import ColumnSearch, best_trial
+from domcon_app.theory.learners.formulas.table import PRECISE, NumberTable, Trial
 from domcon_app.theory.learners.tuning import TUNING
 
 RELATED_ROWS = 1_000
@@ -32,20 +35,22 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
     if len(names) > 1:
         links = _links(table.matrix(names, slice(RELATED_ROWS)))
         narrow = len(names) <= TUNING.formula_columns
-        search = ColumnSearch(table, names, seed) if narrow else None
+        products = ProductSearch(table, names) if narrow else None
         for number, name in enumerate(names):
             progress(0.9 * number / len(names), "Searching for formulas")
             if data.schema[name].categorical or _values(table[name]) < 3:
                 continue
-            order = np.argsort(-links[number], kind="stable")[:-1]
-            related = [names[other] for other in order]
-            if search:
-                fits += search.fits(name, related)
-            elif links[number].max() >= LEAST_LINK:
-                related = related[: TUNING.formula_columns // 3]
-                fits += ColumnSearch(table, [name, *related], seed).fits(name, related)
+            others = [names[other] for other in np.argsort(-links[number], kind="stable")[:-1]]
+            if not narrow:
+                if links[number].max() < LEAST_LINK:
+                    continue
+                others = others[: TUNING.formula_columns // 4]
+            own = products or ProductSearch(table, [name, *others])
+            fits += ColumnSearch(table, name, Guesser(table, name, others, own, seed)).fits
     formulas = list(copies.values())
-    for fit in chosen(fits, table):
+    fits = chosen(fits, table)
+    for fit in fits:
+        fit = _with_raw_inputs(fit, fits, table)
         progress(0.95, "Checking formulas on all rows")
         formulas += fit.formulas if len(whole) == len(table) else _on_all_rows(fit, whole)
     return sorted(formulas, key=lambda formula: data.schema.index(formula.left.name))
@@ -79,6 +84,22 @@ def _links(cells: np.ndarray) -> np.ndarray:
         links = np.maximum(links, np.abs(ranks @ ranks.T) * np.sqrt(cells.shape[1]))
     np.fill_diagonal(links, -1)
     return links
+
+
+def _with_raw_inputs(fit: Fit, fits: list[Fit], table: NumberTable) -> Fit:
+    """A formula that needs a tolerance may owe it to an input that was itself rounded."""
+    formula, *cases = fit.formulas
+    parts = {
+        other.name: other.formulas[0].right.smooth
+        for other in fits
+        if other.name in fit.inputs and other.inputs & fit.inputs and not other.formulas[0].when
+    }
+    if cases or formula.when or formula.percent <= PRECISE or not parts:
+        return fit
+    right = formula.right.substituted(parts)
+    trial = settled(Trial(Formula.defining(fit.name, right, table.schema), table))
+    better = trial and trial.exceptions <= fit.exceptions
+    return fit._replace(formulas=(trial.formula,)) if trial and better else fit
 
 
 def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from domcon_app.theory.learners.formulas.guess import digits
-from domcon_app.theory.learners.formulas.search import Fit
+from domcon_app.theory.learners.formulas.judging import Fit
 from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
 
 # What counts, in digits, for a column's being the derived one, beside the digits of its cells.
@@ -27,8 +27,8 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
         if fit.name not in taken and not _depends(fit.inputs, fit.name, taken):
             taken[fit.name] = fit
     for name, first in taken.items():
-        # Raw inputs are preferred, and worth one input more where the first needs a tolerance.
-        room = len(first.inputs) + (first.closeness > 1)
+        # Raw inputs are preferred, where that takes no more of them.
+        room = len(first.inputs)
         options = [
             fit
             for fit in fits

@@ -23,6 +23,7 @@ ERRORS = 4.0
 OUTLYING = 2.5
 # With more rows off than this, their number says nothing about a constant.
 FEW_MISSED = 0.1
+MOSTLY_MISSED = 0.7
 
 
 def with_round_constants(
@@ -42,7 +43,7 @@ def with_round_constants(
         fit = _Fit(one, name, table, at)
         if rounded := fit.rounded():
             yield rounded.expression
-        if not fit.coarse:
+        if not fit.coarse or (rounded and fit.sure):
             continue
         for way, shift in (("floor", 0.5), ("ceil", -0.5)):
             if rounded := fit.rounded(shift * feature.step):
@@ -82,9 +83,22 @@ class _Fit:
         half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
         slack = half + SINGLE_PRECISION * np.abs(y)
         inner = guess.wrapper.inner
-        noise = np.abs(inner(y + slack) - inner(y - slack)) / 2 + np.abs(guess.weights) @ radii
-        known = np.isfinite(noise + inner(y) + x.sum(axis=0)) & (noise > 0) & x.any(axis=0)
-        self._y, self._noise, self._x = y[known], noise[known], x[:, known] / noise[known]
+        noise, brought = (
+            np.abs(inner(y + slack) - inner(y - slack)) / 2,
+            np.abs(guess.weights) @ radii,
+        )
+        known = (
+            np.isfinite(noise + brought + inner(y) + x.sum(axis=0)) & (noise > 0) & x.any(axis=0)
+        )
+        y, x, noise, brought = y[known], x[:, known], noise[known], brought[known]
+        # If the column was worked out from the inputs as recorded, their rounding is no excuse.
+        if brought.any():
+            strict = _least_squares(x / noise, inner(y) / noise, np.array(guess.weights))
+            if not strict or (np.abs(inner(y) - strict[0] @ x) > 2 * noise).mean() > FEW_MISSED:
+                noise = noise + brought
+        self._y, self._noise, self._x = y, noise, x / noise
+        self.sure = False
+        """Short constants fit every row, so no other way of rounding need be tried."""
         self.coarse = False
         """The rows lie about as far from the fit as the column's own rounding would put them."""
 
@@ -94,6 +108,8 @@ class _Fit:
         if not (fitted := _least_squares(x, y, np.array(self._guess.weights))):
             return None
         weights, covariance, variance = fitted
+        if len(weights) > 1 and (np.abs(y - weights @ x) > OUTLYING).mean() > MOSTLY_MISSED:
+            return None
         self.coarse = self.coarse or 0.02 < variance < 3
         terms, free = self._guess.terms, list(range(len(weights)))
         for only_zero in (True, False):
@@ -105,7 +121,9 @@ class _Fit:
                     continue
                 error = math.sqrt(variance * abs(covariance[one, one]))
                 along = np.nan_to_num(covariance[one] / covariance[one, one], posinf=0, neginf=0)
-                options = [0.0, weights[one]] if only_zero else _round_numbers(weights[one], error)
+                options = [0.0, weights[one]]
+                if not only_zero:
+                    options = _round_numbers(weights[one], error, len(free) == 1)
                 moves = np.array(options) - weights[one]
                 off = np.abs(y - weights @ x - moves[:, None] * (along @ x))
                 missed = (off > 1 + 1e-6).sum(axis=1)
@@ -122,6 +140,9 @@ class _Fit:
                     covariance[one] = covariance[:, one] = 0
                     weights[one] = options[choice]
                     free.remove(one)
+        self.sure = (
+            all(digits(w) < 3 for w in weights) and not (np.abs(y - weights @ x) > 1.001).any()
+        )
         kept = [(term, float(w)) for term, w in zip(terms, weights, strict=True) if w]
         if not any(term for term, _ in kept) or not np.isfinite(weights).all():
             return None
@@ -148,8 +169,11 @@ def _least_squares(
     return weights, inverse @ inverse.T, float(variance) + 1e-10
 
 
-def _round_numbers(number: float, error: float) -> list[float]:
-    """Numbers near this one, the simplest first: 1, 0.17, 1 / 128, 2 / 3. The last is itself."""
+def _round_numbers(number: float, error: float, last: bool) -> list[float]:
+    """Numbers near this one, the simplest first: 1, 0.17, 1 / 128, 2 / 3. The last is itself.
+
+    For the last weight of a fit they come closer together, so that one misses no row.
+    """
     if not number or not math.isfinite(number):
         return [0.0]
     costs = {math.copysign(1, number): 0.0}
@@ -160,8 +184,8 @@ def _round_numbers(number: float, error: float) -> list[float]:
     if 0.05 < abs(number) < 10:
         for below in (3, 6, 7, 9, 12):
             costs.setdefault(round(number * below) / below, 2.6)
-    if 0 < error < math.inf:
-        for near in number + error * np.linspace(-3, 3, 25):
+    if last and 0 < error < math.inf:
+        for near in number + error * np.linspace(-3, 3, 13):
             for places in (0, 1):
                 value = round(float(near), places - math.floor(math.log10(error)))
                 costs.setdefault(value, digits(value) + 0.7)

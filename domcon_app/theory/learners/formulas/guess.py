@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.theory.expression import Expression, call, constant, total
+from domcon_app.theory.expression import Expression, call, column, constant, total
 
 Product = tuple[tuple[Expression, float], ...]
 """Factors with their powers. With none, it is the number 1."""
@@ -53,6 +53,14 @@ class Guess(NamedTuple):
     def features(self) -> frozenset[str]:
         return frozenset(n for term in self.terms for part, _ in term for n in part.features)
 
+    def values(self, cell: Callable[[str], np.ndarray]) -> np.ndarray:
+        """Those of `expression`, without the work of writing it out."""
+        inner = sum(
+            math.prod((part.evaluate(cell) ** power for part, power in term), start=weight)
+            for term, weight in zip(self.terms, self.weights, strict=True)
+        )
+        return self.wrapper.around(column("")).evaluate(lambda _: inner)
+
     @property
     def expression(self) -> Expression:
         return self.wrapper.around(_sum(list(zip(self.terms, self.weights, strict=True))))
@@ -71,7 +79,7 @@ def written(term: Product, weight: float = 1.0) -> Expression:
     tens = divisor in (2, 4) or (divisor > 1 and math.log10(divisor).is_integer())
     if above and (tens or digits(divisor) < digits(size)):
         below.append(constant(divisor))
-    elif digits(size) > 10 and (ratio := _ratio(size, 12)):
+    elif digits(size) > 10 and (ratio := _ratio(size)):
         above, below = [constant(ratio.numerator), *above], [*below, constant(ratio.denominator)]
     elif size != 1 or not above:
         above.insert(0, constant(float(f"{size:.12g}")))
@@ -85,16 +93,19 @@ def _power(part: Expression, power: float) -> Expression:
     )
 
 
-def _ratio(number: float, most: int) -> Fraction | None:
-    ratio = Fraction(number).limit_denominator(most)
-    return ratio if math.isclose(ratio, number, rel_tol=1e-12) else None
+def _ratio(number: float) -> Fraction | None:
+    """As a fraction with a small denominator."""
+    for below in range(1, 13):
+        if math.isclose(round(number * below), number * below, rel_tol=1e-12):
+            return Fraction(round(number * below), below)
+    return None
 
 
 def _sum(weighted: list[tuple[Product, float]]) -> Expression:
     """What adds comes first, and a shared factor stands outside: `(a + 2 * b) / 3`."""
     varying = [(term, weight) for term, weight in weighted if term]
     sizes = {abs(weight) for _, weight in varying}
-    ratios = [_ratio(size, 12) for size in sizes]
+    ratios = [_ratio(size) for size in sizes]
     shared = 1.0
     if len(sizes) == 1:
         shared = min(sizes)
@@ -106,3 +117,9 @@ def _sum(weighted: list[tuple[Product, float]]) -> Expression:
     weighted = sorted(weighted, key=lambda one: not one[0])
     first = next((one for one in weighted if one[1] > 0), weighted[0])
     return total(written(*one) for one in [first, *(o for o in weighted if o is not first)])
+
+
+def constant_digits(expression: Expression) -> int:
+    return expression.visit(
+        lambda part, own: sum(own) + digits(part.value) * (not part.features and not own)
+    )

@@ -14,21 +14,26 @@ import numpy as np
 from domcon_app.theory.expression import Expression, call, column, constant, total
 from domcon_app.theory.learners.formulas.guess import Guess, Product, Wrapper
 from domcon_app.theory.learners.formulas.sums import Draw
-from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION
+from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, NumberTable
 from domcon_app.theory.learners.tuning import TUNING
 
 # The rows whose vector is looked up, and those on which a match is then checked.
 KEY_ROWS, CHECK_ROWS = 6, 9
 # A cell is so many times as wide as the target's rounding, so few vectors fall across a border.
 CELL = 12
-MOST_MATCHES, MOST_SCREENED, MOST_GUESSES = 10_000, 200, 6
+MOST_MATCHES, MOST_SCREENED, MOST_GUESSES = 2_000, 60, 5
 MOST_TRIPLES = 1_200
 # Columns are added or compared only if their usual sizes are within this factor.
-COMPARABLE = 300
+COMPARABLE, COMPARED_ROWS = 300, 500
 FITTING = 0.75
 SUM, MAX, MIN = range(3)
 CONSTANTS = (0.0, 1.0, -1.0, 100.0)
-MULTIPLIERS = np.array([73856093, 19349663, 83492791, 49979687, 86028121], dtype=np.int32)
+# A vector is packed in one 64-bit number, so that vectors are added at once. Each coordinate has
+# so many bits, of which the lower half tell the place within a cell.
+BITS = 12
+PLACES = 1 << BITS * np.arange(KEY_ROWS - 1)
+HALF_CELLS = int(PLACES.sum()) << BITS // 2 - 1
+CELL_BITS = int(PLACES.sum()) * ((1 << BITS) - (1 << BITS // 2))
 FILTER_BITS = 19
 
 
@@ -37,10 +42,11 @@ class ProductSearch:
     operation and three positions among the constants, the columns and the negated columns.
     A factor is a power of an atom, or the product or ratio of two columns."""
 
-    def __init__(self, names: list[str], cells: np.ndarray, whole: np.ndarray) -> None:
-        """`cells` is [name, row], and `whole` tells the columns of whole numbers."""
-        self._names = names
-        atoms = np.array([(SUM, 1, 0, 0), *_atoms(cells, whole)])
+    def __init__(self, table: NumberTable, names: list[str]) -> None:
+        self.names = names = sorted(names, key=table.schema.index)
+        self.cells = table.matrix(names)
+        whole = np.array([name not in table.radii for name in names])
+        atoms = np.array([(SUM, 1, 0, 0), *_atoms(self.cells, whole)])
         self._ops, self._parts = atoms[:, 0], atoms[:, 1:]
         self._columns = np.where(self._parts < 4, -1, (self._parts - 4) % len(names))
         count = (self._columns >= 0).sum(axis=1)
@@ -51,32 +57,58 @@ class ProductSearch:
             factors += [(a, p, 0, 0.0, costs[a] + extra) for a in some for p in powers]
         for a, b in combinations(np.flatnonzero(costs == 1).tolist(), 2):
             factors += [(a, p, b, q, 2.1) for p in (1, -1) for q in (1, -1)]
-        table = np.array(sorted(factors, key=lambda factor: factor[4]))
-        self._atoms, self._costs = table[:, [0, 2]].astype(np.intp), table[:, 4]
-        self._powers = table[:, [1, 3]].astype(np.float32)
+        listed = np.array(factors)
+        listed = listed[np.argsort(listed[:, 4], kind="stable")]
+        self._atoms, self._costs = listed[:, [0, 2]].astype(np.intp), listed[:, 4]
+        self._powers = listed[:, [1, 3]]
 
     def guesses(self, name: str, draw: Draw, tries: list[tuple[Wrapper, int]]) -> Iterator[Guess]:
         """The simplest products that fit the draw, under each wrapper with so many look-ups."""
-        order = np.argsort(-np.abs(draw.target[: 2 * CHECK_ROWS]), kind="stable")
-        if draw.half_step * 200 < np.abs(draw.target[order[-1]]):
-            order.sort()
-        few = order[:CHECK_ROWS]
-        own = (self._columns == self._names.index(name)).any(axis=1)
-        logs = np.log(np.abs(self._values(draw.inputs[:, few], slice(None)))).astype(np.float32)
-        usable = np.flatnonzero((np.isfinite(logs).all(axis=1) & ~own)[self._atoms].all(axis=1))
+        few = np.argsort(-np.abs(draw.target[: 2 * CHECK_ROWS]), kind="stable")
+        # Where rounding is coarse, the larger numbers are the more exact.
+        coarse = 200 * draw.half_step > np.abs(draw.target[few[-1]])
+        few = few[:CHECK_ROWS] if coarse else np.arange(CHECK_ROWS)
+        logs = np.log(np.abs(self._values(draw.inputs[:, few], slice(None))))
         logs -= logs[:, :1]
-        atoms, powers = self._atoms[usable], self._powers[usable]
-        vectors = logs[atoms[:, 0]] * powers[:, :1] + logs[atoms[:, 1]] * powers[:, 1:]
+        known = np.isfinite(logs @ np.ones(CHECK_ROWS)) & (
+            self._columns != self.names.index(name)
+        ).all(axis=1)
+        logs[~known] = 0
+        usable = np.flatnonzero(known[self._atoms[:, 0]] & known[self._atoms[:, 1]])
+        (first, second), halves = self._atoms[usable].T, (2 * self._powers[usable].T).astype(int)
         for wrapper, lookups in tries:
             inner = wrapper.inner(draw.target)
-            moved = np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1)
-            goal, noise = np.log(np.abs(inner)), moved + SINGLE_PRECISION
-            if np.isfinite(goal[few] + noise[few]).all() and (spread := goal[few].std()):
-                loose = min(TUNING.loosest_percent / 100, spread / 30)
-                matches = _matches(
-                    vectors, self._costs[usable], goal[few], noise[few], loose, lookups
-                )
-                yield from self._screened(usable[matches], draw, wrapper, noise, loose)
+            noise = (
+                np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1) + SINGLE_PRECISION
+            )
+            goal = np.log(np.abs(inner[few] / inner[few[0]]))
+            if not np.isfinite(goal + noise[few]).all() or not goal.std():
+                continue
+            loose = min(TUNING.loosest_percent / 100, goal.std() / 30)
+            cell = max(CELL * np.sort(noise[few])[KEY_ROWS // 2], 2 * loose)
+            packed = _packed(logs / (2 * cell))
+            factors = packed[first] * halves[0] + packed[second] * halves[1]
+            matches = usable[_matches(factors, self._costs[usable], _packed(goal / cell), lookups)]
+            matches = self._checked(matches, logs, goal, 2 * (noise[few] + noise[few[0]]), loose)
+            yield from self._screened(matches, draw, wrapper, noise, loose)
+
+    def _checked(
+        self,
+        matches: np.ndarray,
+        logs: np.ndarray,
+        goal: np.ndarray,
+        allowed: np.ndarray,
+        loose: float,
+    ) -> np.ndarray:
+        """Of the matches that miss at most one of the few rows, the simplest and the closest."""
+        atoms, powers = self._atoms[matches].reshape(-1, 6), self._powers[matches].reshape(-1, 1, 6)
+        off = np.abs(goal - (powers @ logs[atoms])[:, 0])
+        order = np.argsort(self._costs[matches].sum(axis=1), kind="stable")
+        kept = [
+            order[(off[order] > allowed + leeway).sum(axis=1) <= 1][:MOST_SCREENED]
+            for leeway in (loose, 1e-5)
+        ]
+        return matches[np.union1d(*kept)]
 
     def _values(self, inputs: np.ndarray, atoms: np.ndarray | slice) -> np.ndarray:
         """[atom..., row]"""
@@ -121,7 +153,7 @@ class ProductSearch:
                 return
 
     def _signs(self, term: Product, draw: Draw) -> list[np.ndarray]:
-        cells = dict(zip(self._names, draw.inputs, strict=True))
+        cells = dict(zip(self.names, draw.inputs, strict=True))
         return [np.sign(part.evaluate(cells.__getitem__)) ** round(abs(p)) for part, p in term]
 
     def _product(self, atoms: np.ndarray, powers: np.ndarray, draw: Draw) -> Product:
@@ -145,14 +177,17 @@ class ProductSearch:
     def _part(self, position: int) -> Expression:
         if position < len(CONSTANTS):
             return constant(CONSTANTS[position])
-        negated, number = divmod(position - len(CONSTANTS), len(self._names))
-        return -column(self._names[number]) if negated else column(self._names[number])
+        negated, number = divmod(position - len(CONSTANTS), len(self.names))
+        return -column(self.names[number]) if negated else column(self.names[number])
 
 
 def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
     count, plus = len(cells), len(CONSTANTS)
     minus = plus + count
     sizes = np.array([np.median(np.abs(own[np.abs(own) > 0])) for own in cells])
+    above = np.array(
+        [(own[:COMPARED_ROWS] > cells[:, :COMPARED_ROWS]).mean(axis=1) for own in cells]
+    )
     yield from ((SUM, plus + a, 0, 0) for a in range(count))
     for a, size in enumerate(sizes):
         if whole[a] and size < 1000:
@@ -164,7 +199,7 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
     alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(COMPARABLE)
     for a, b in np.argwhere(np.triu(alike, 1)).tolist():
         yield from ((SUM, plus + a, plus + b, 0), (SUM, plus + a, minus + b, 0))
-        if min((cells[a] > cells[b]).mean(), (cells[a] < cells[b]).mean()) > 0.03:
+        if min(above[a, b], above[b, a]) > 0.03:
             yield from ((MAX, plus + a, plus + b, 0), (MIN, plus + a, plus + b, 0))
         if whole[a] and whole[b] and max(sizes[a], sizes[b]) < 100:
             yield SUM, plus + a, plus + b, 2
@@ -175,55 +210,46 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
         yield from ((SUM, plus + a, plus + b, plus + c) for a, b, c in triples.tolist())
 
 
-def _matches(
-    vectors: np.ndarray,
-    costs: np.ndarray,
-    goal: np.ndarray,
-    noise: np.ndarray,
-    loose: float,
-    lookups: int,
-) -> np.ndarray:
-    """[match, 3]: factors whose vectors add up to the goal's, the closest and simplest first.
+def _packed(vectors: np.ndarray) -> np.ndarray:
+    """Vectors in units of cells. The cell's number wraps round, which does no harm to a sum."""
+    return np.rint(vectors[..., 1:KEY_ROWS] * (1 << BITS // 2)).astype(np.int64) @ PLACES
+
+
+def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: int) -> np.ndarray:
+    """[match, 3]: factors whose packed vectors add up to the goal's cell.
 
     Factors are sorted by cost, and the first is the number 1. One of the three is a plain column
     or 1, one is among the simplest that `lookups` has room for, and one is any.
     """
-    goal = (goal - goal[0]).astype(np.float32)
-    scale = np.float32(1 / max(CELL * np.median(noise[:KEY_ROWS]), 2 * loose))
-    grid = np.ascontiguousarray(vectors.T[1:KEY_ROWS]) * scale
-    plain, width = int(costs.searchsorted(1, "right")), len(costs)
-    width = min(width, lookups // plain)
-    rest = goal[1:KEY_ROWS, None] * scale - grid
-    filed = _keys(grid)
-    asked = np.append(_keys(rest), _keys(rest[:, None, 1:width] - grid[:, 1:plain, None]))
-    marked = np.zeros(1 << FILTER_BITS, dtype=bool)
-    marked[filed & len(marked) - 1] = True
-    hits = np.flatnonzero(marked.take(asked & len(marked) - 1))
-    order = np.argsort(filed)
-    filed = filed[order]
-    starts = filed.searchsorted(asked[hits])
-    found = filed[np.minimum(starts, len(filed) - 1)] == asked[hits]
-    hits, starts = hits[found], starts[found]
-    counts = filed.searchsorted(asked[hits], "right") - starts
-    first, second = np.divmod(hits - len(costs), max(1, width - 1))
+    plain = int(costs.searchsorted(1, "right"))
+    width = max(2, min(len(costs), lookups // plain))
+    filed, rest = (factors + HALF_CELLS) & CELL_BITS, goal + HALF_CELLS - factors
+    asked = np.append(rest, rest[1:width] - factors[1:plain, None])
+    asked &= CELL_BITS
+    hits = _perhaps_among(asked, filed)
+    order = _perhaps_among(filed, asked[hits])
+    order = order[np.argsort(filed[order], kind="stable")]
+    starts, ends = (filed[order].searchsorted(asked[hits], side) for side in ("left", "right"))
+    hits, starts, counts = (own[ends > starts] for own in (hits, starts, ends - starts))
+    first, second = np.divmod(hits - len(costs), width - 1)
     first, second = np.where(first < 0, (0 * hits, hits), (first + 1, second + 1))
+    counts = np.minimum(counts, MOST_MATCHES // 20)
     kept = np.argsort(costs[first] + costs[second], kind="stable")
-    kept = kept[np.cumsum(counts[kept]) - counts[kept] <= MOST_MATCHES]
+    kept = kept[np.cumsum(counts[kept]) <= MOST_MATCHES]
     counts = counts[kept]
     within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     kept = np.repeat(kept, counts)
-    matches = np.column_stack([first[kept], second[kept], order[starts[kept] + within]])
-    off = np.abs(goal - sum(vectors[own] for own in matches.T))
-    allowed = 2 * (noise + noise[0]) + 1e-5
-    close = (off <= allowed + loose).sum(axis=1) >= len(goal) - 1
-    matches, exact = matches[close], (off[close] <= allowed).sum(axis=1) >= len(goal) - 1
-    simplest = np.argsort(costs[matches].sum(axis=1), kind="stable")
-    return matches[np.union1d(simplest[exact[simplest]][:MOST_SCREENED], simplest[:MOST_SCREENED])]
+    return np.column_stack([first[kept], second[kept], order[starts[kept] + within]])
 
 
-def _keys(cells: np.ndarray) -> np.ndarray:
-    """A hash of the grid cell of each vector, whose coordinates lie along the first axis."""
-    keys = np.zeros(cells.shape[1:], dtype=np.int32)
-    for own, multiplier in zip(cells, MULTIPLIERS, strict=False):
-        keys += np.rint(own).astype(np.int32) * multiplier
-    return keys.ravel()
+def _perhaps_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Positions of the keys that are among the others, and of a few more: a Bloom filter."""
+
+    def hashed(own: np.ndarray) -> np.ndarray:
+        mixed = own.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        mixed >>= np.uint64(64 - FILTER_BITS)
+        return mixed.view(np.int64)
+
+    marked = np.zeros(1 << FILTER_BITS, dtype=bool)
+    marked[hashed(others)] = True
+    return np.flatnonzero(marked.take(hashed(keys)))

@@ -1,6 +1,7 @@
-"""The numbers of a table as the formula search sees them, and the few rows that it guesses from."""
+"""The numbers of a table as the formula search sees them, and a formula held against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from domcon_app.data.schema import Schema, number_in
 from domcon_app.theory.expression import Expression, numbers
+from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rounding import spread
 from domcon_app.theory.rule import Categories, Literal, Numbers
@@ -15,6 +17,8 @@ from domcon_app.theory.sides import point
 
 # Numbers that passed through single precision are this exact.
 SINGLE_PRECISION = 3e-7
+# As tolerances in percent: what single precision needs, and the most that still counts as precise.
+SINGLE_PERCENT, PRECISE = 0.0001, 0.001
 # Squares and products of larger numbers overflow.
 LARGEST = 1e100
 # A formula may hold for some values of a category, or of a number, that has at most so many.
@@ -35,7 +39,7 @@ class Split(NamedTuple):
         """[value]: its rows among these."""
         return np.bincount(self.codes[flags], minlength=len(self.values))[: len(self.values)]
 
-    def side(self, codes: np.ndarray) -> Literal:
+    def side(self, codes: Iterable[int]) -> Literal:
         values = [self.values[code] for code in codes]
         if isinstance(values[0], str):
             return Categories(self.name, tuple(values))
@@ -46,6 +50,7 @@ class NumberTable:
     def __init__(self, schema: Schema, rows: np.ndarray) -> None:
         """`rows` are in random order."""
         self.schema, self.rows = schema, rows
+        self._numbers: dict[str, np.ndarray] = {}
         self.radii = {f.name: f.step / 2 for f in schema.features if f.decimals}
         """How far rounding may have moved each input. Whole numbers are counts, and exact."""
 
@@ -53,7 +58,9 @@ class NumberTable:
         return len(self.rows)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return numbers(self.schema, self.rows, name)
+        if name not in self._numbers:
+            self._numbers[name] = numbers(self.schema, self.rows, name)
+        return self._numbers[name]
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,8 +75,7 @@ class NumberTable:
 
     def matrix(self, names: list[str], at: np.ndarray | slice = slice(None)) -> np.ndarray:
         """[name, row]"""
-        rows = self.rows[at]
-        return np.array([numbers(self.schema, rows, name) for name in names])
+        return np.array([self[name][at] for name in names])
 
     def measured(self, expression: Expression, at: np.ndarray) -> np.ndarray:
         """[2, row]: its value in these rows, and how far the inputs' rounding may move it."""
@@ -93,7 +99,8 @@ class NumberTable:
                 )
         return found
 
-    def uniform_sets(self) -> Iterator[np.ndarray]:
+    @cached_property
+    def uniform_sets(self) -> list[np.ndarray]:
         """Sets of rows that each agree on as many splits as they can, until every common value of
         every split had its turn. So one search serves a value of several splits at once."""
         least = max(TUNING.least_rows, min(2 * TUNING.drawn_rows, len(self) // 5))
@@ -104,17 +111,17 @@ class NumberTable:
             if least <= size < (1 - TUNING.most_exceptions) * len(self)
         ]
         waiting.sort(key=lambda one: (not self.schema[self.splits[one[0]].name].values, -one[2]))
-        for _ in range(TUNING.category_draws):
+        sets: list[np.ndarray] = []
+        while waiting and len(sets) < TUNING.category_draws:
             at, served = np.arange(len(self)), []
             for one in waiting:
                 inside = at[self.splits[one[0]].codes[at] == one[1]]
                 if len(inside) >= least:
                     at = inside
                     served.append(one)
-            if not served:
-                return
             waiting = [one for one in waiting if one not in served]
-            yield at
+            sets.append(at)
+        return sets
 
 
 def uncommon(values: np.ndarray) -> np.ndarray:
@@ -130,19 +137,37 @@ def uncommon(values: np.ndarray) -> np.ndarray:
     return present & ~np.isin(values, distinct[common])
 
 
-def drawn(
-    target: np.ndarray, inputs: np.ndarray, among: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A few rows of `among`: those with few gaps, and with different values of the target.
+class Trial:
+    """One formula on a table's rows."""
 
-    Its common values and its ends are left out, since a zero divisor or a limit may have set them.
-    """
-    values = target[among]
-    telling = uncommon(values) & (values != 0)
-    inner = telling & (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
-    among = among[inner if inner.sum() >= TUNING.drawn_rows else telling]
-    among = rng.permutation(among)[: 16 * TUNING.drawn_rows]
-    repeated = np.ones(len(among))
-    repeated[np.unique(target[among], return_index=True)[1]] = 0
-    key = np.isnan(inputs[:, among]).sum(axis=0) + repeated + 1.5 * rng.random(len(among))
-    return among[np.argsort(key)[: TUNING.drawn_rows]]
+    def __init__(self, formula: Formula, table: NumberTable) -> None:
+        self.formula, self.table = formula, table
+        self.name = formula.left.name
+        self.recorded = table[self.name]
+        self.values = formula.right.evaluate(table.__getitem__)
+        self.applies = formula.applies(table.schema, table.rows)
+        self.defined = self.applies & ~np.isnan(self.values)
+        self.excess = np.where(self.defined, formula.excess.evaluate(table.__getitem__), np.nan)
+        self.off = self.excess > SINGLE_PERCENT / 100 * np.abs(self.values)
+        """[row]: it misses by more than single precision explains."""
+
+    def changed(self, **changes: object) -> "Trial":
+        formula = replace(self.formula, **changes)  # type: ignore[arg-type]
+        return Trial(formula.to_rounding(self.table.schema), self.table)
+
+    @property
+    def loose(self) -> bool:
+        """It needs a tolerance for more than the odd row."""
+        return self.formula.percent > PRECISE and self._beyond_precision > 0.01
+
+    @cached_property
+    def _beyond_precision(self) -> float:
+        return float(self.changed(percent=PRECISE).off[self.defined].mean())
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        return self.defined & ~(self.excess > 0)
+
+    @cached_property
+    def exceptions(self) -> int:
+        return int(self.formula.broken(self.table.schema, self.table.rows).sum())

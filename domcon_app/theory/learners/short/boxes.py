@@ -70,19 +70,6 @@ class BoxSearch:
         premises = _Premises(sides, features, sizes, within, choices, families)
         return list(self._boxes(premises, part(progress, 0.8, 1), parents=chosen))
 
-    def core(self, near: Candidate) -> Candidate | None:
-        """The largest part of a nearly empty pair that a third side parts from its exceptions."""
-        singles, spans, sides = self._singles, self.counts.spans, near.sides
-        exceptions = self.counts.within(sides)
-        clear = [own @ exceptions[span] == 0 for own, span in zip(self._plain, spans, strict=True)]
-        kept = [singles.within[:, spans[side[0]]] @ flags_of(side) for side in sides]
-        # A side on one of the pair's own features keeps none of that feature's rows.
-        size = np.concatenate(clear) * kept[0] * kept[1]
-        if not size.any():
-            return None
-        form = sides[0], *singles.sides[size.argmax()], sides[1]
-        return Candidate(form, 0, near.exceptions, near.margin)
-
     def finished(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
         """The box with its "if" as wide as the rows allow, and its risk."""
         counts, done, risk = self.counts, list(sides), 0.0

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from domcon_app.theory.learners.grades import Ground
 from domcon_app.theory.learners.short.counts import Sides
-from domcon_app.theory.rule import Relation
+from domcon_app.theory.rule import Relation, Rule
 
 
 class Candidate(NamedTuple):
@@ -19,6 +20,15 @@ class Candidate(NamedTuple):
     def sides(self) -> Sides:
         assert not isinstance(self.form, Relation)
         return self.form
+
+
+class RuleChoice(NamedTuple):
+    rule: Rule
+    near: bool
+    ground: Ground
+    strength: float
+    appeal: float
+    """How early a reader should meet it."""
 
 
 def most_exceptions(rows: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
 from domcon_app.theory.rule import Relation
 
-STEPS = 2
+STEPS = 5
 
 
 class Chains:
@@ -20,16 +20,18 @@ class Chains:
             self._allowed[span, span] = np.eye(span.stop - span.start)
 
     def add(self, form: Sides | Relation) -> None:
-        counts = self._counts
         if isinstance(form, Relation):
-            # Cells of related numbers that never meet are taken to be kept apart by the relation.
-            spans = [counts.spans[counts.schema.index(name)] for name in form.features]
-            for one, other in combinations(spans, 2):
-                self._allowed[one, other] = counts.pairs[one, other] > 0
-                self._allowed[other, one] = self._allowed[one, other].T
+            self.tie(form.features)
         elif len(form) == 2:
             first, second = self._cells(form)
             self._allowed[np.ix_(first, second)] = self._allowed[np.ix_(second, first)] = False
+
+    def tie(self, names: tuple[str, ...]) -> None:
+        """Cells of numbers that never meet are taken to be kept apart by their arithmetic."""
+        counts = self._counts
+        for one, other in combinations([counts.spans[counts.schema.index(n)] for n in names], 2):
+            self._allowed[one, other] = counts.pairs[one, other] > 0
+            self._allowed[other, one] = self._allowed[one, other].T
 
     def still_allowed(self, sides: Sides, least: float) -> float:
         """The rows that chance would put in the part of a pair's box that is still allowed.
@@ -61,9 +63,12 @@ class Chains:
         """[cell]: still possible in a row with this one, once each feature narrows the others."""
         possible = self._allowed[cell].copy()
         for _ in range(STEPS):
+            before = possible.sum()
             for position in np.flatnonzero(~np.logical_and.reduceat(possible, self._starts)):
                 span = self._counts.spans[position]
                 possible &= self._allowed[span][possible[span]].any(axis=0)
+            if possible.sum() == before:
+                break
         return possible
 
     def _cells(self, sides: Sides) -> list[np.ndarray]:

@@ -7,19 +7,20 @@ cost. The strongest rule is taken next, so one that repeats others gains nothing
 
 import heapq
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.common.progress import Progress, part
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.learners.cells import literal_of
+from domcon_app.theory.learners.grades import Ground, law_evidence
 from domcon_app.theory.learners.short.boxes import BoxSearch
-from domcon_app.theory.learners.short.candidate import Candidate
+from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Corruptions, Uncaught
 from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
+from domcon_app.theory.learners.short.laws import plain_laws, relation_ground
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.learners.short.shadows import Shadows
@@ -28,44 +29,44 @@ from domcon_app.theory.rule import Box, Relation, Rule
 from domcon_app.theory.theory import LearnSettings
 
 # The margin of significance for each exception, past which exceptions look like mistakes.
-OVERWHELMING = 500
-# The exact part of a near-rule is an awkward sentence, so it must catch this much.
-LEAST_CORE_GAIN = 0.05
-
-
-class RuleChoice(NamedTuple):
-    rule: Rule
-    near: bool
-    strength: float
-    appeal: float
-    """How early a reader should meet it."""
+OVERWHELMING = 100
+# Added to a law's strength, so that the budget drops every habit before it touches a law.
+LAW_STRENGTH = 1e6
 
 
 def choose(
-    data: Dataset, features: int, shadows: Shadows, settings: LearnSettings, progress: Progress
+    data: Dataset,
+    strata: np.ndarray,
+    features: int,
+    shadows: Shadows,
+    settings: LearnSettings,
+    progress: Progress,
 ) -> list[RuleChoice]:
     """The rules over one group of features. `features` counts those of the whole table."""
     schema, rows = data.schema, data.rows
-    search = BoxSearch(Counts(schema, rows, part(progress, 0, 0.1)), features)
-    relations = find_relations(schema, rows, features, part(progress, 0.1, 0.25))
-    cover = _GreedyCover(
-        search, Corruptions(schema, rows, settings.seed, part(progress, 0.25, 0.3)), shadows
-    )
-    # Relations come first, since one of them says what would take many boxes.
+    search = BoxSearch(Counts(schema, rows, strata, part(progress, 0, 0.1)), features)
+    relations = find_relations(schema, rows, features, shadows.implied, part(progress, 0.1, 0.25))
+    corruptions = Corruptions(schema, rows, settings.seed, part(progress, 0.25, 0.3))
+    cover, meanwhile = _GreedyCover(search, corruptions, shadows), part(progress, 0.3, 0.3)
+    cover.grounds = {one.form: relation_ground(one, data, strata) for one in relations}
     exact = [one for one in relations if not one.exceptions]
-    cover.take(exact, part(progress, 0.3, 0.3))
-    cover.take_mappings(mappings(search))
+    mapped = mappings(search)
+    # Laws come first, so that no habit stands in for one. Among both, relations lead, since one of
+    # them says what would take many boxes.
+    cover.take([one for one in exact if cover.grounds[one.form].law], meanwhile)
+    cover.take_mappings([m for m in mapped if m.margin >= TUNING.mapping_margin], Ground.MAPPING)
+    cover.take_laws(plain_laws(search), meanwhile)
+    cover.take(exact, meanwhile)
+    cover.take_mappings(mapped, Ground.THIN)
     pairs = search.pairs(part(progress, 0.3, 0.35))
     cover.take(pairs, part(progress, 0.35, 0.45))
     cover.take_plain(pairs, part(progress, 0.45, 0.5))
     after_pairs = cover.uncaught.copy()
     cover.take(search.triples(part(progress, 0.5, 0.75)), part(progress, 0.75, 0.9))
-    near = search.near_pairs(part(progress, 0.9, 0.95))
-    cover.take_cores(near)
     if settings.near_rules:
         cover.uncaught = after_pairs
-        cover.take([one for one in relations if one.exceptions], part(progress, 0.95, 0.95))
-        cover.take(near, part(progress, 0.95, 1))
+        cover.take([one for one in relations if one.exceptions], part(progress, 0.9, 0.9))
+        cover.take(search.near_pairs(part(progress, 0.9, 0.95)), part(progress, 0.95, 1))
     return cover.taken
 
 
@@ -78,8 +79,13 @@ class _GreedyCover:
         self._names, self._shadows = search.counts.schema.names, shadows
         self.uncaught = self._all.copy()
         # A formula catches every change to the feature that it works out.
-        self.uncaught.remove([(p, -1) for p, n in enumerate(self._names) if n in shadows.derived])
+        self.uncaught.remove([(p, -1) for p, n in enumerate(self._names) if n in shadows.guarded])
         self.taken: list[RuleChoice] = []
+        self.grounds: dict[object, Ground] = {}
+        """Of the relations."""
+        for formula in shadows.formulas:
+            if set(formula.features) <= set(self._names) and not formula.when:
+                self._chains.tie(formula.features)
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
@@ -112,11 +118,21 @@ class _GreedyCover:
             elif self._stands(candidate):
                 self._add(candidate, strength)
 
-    def take_mappings(self, candidates: list[Candidate]) -> None:
+    def take_mappings(self, candidates: list[Candidate], ground: Ground) -> None:
         """Take, however little they catch, all that do not follow from the others."""
         for candidate in sorted(self._beyond_formulas(candidates), key=lambda one: -one.margin):
             if self._chains.still_allowed(candidate.sides, math.inf):
-                self._add(candidate, TUNING.mapping_gain / self._costs.cost(candidate))
+                self._add(candidate, TUNING.mapping_gain / self._costs.cost(candidate), ground)
+
+    def take_laws(self, laws: list[Candidate], progress: Progress) -> None:
+        """Take all that do not follow from the others. Those on raw features go first."""
+        derived = {p for p, name in enumerate(self._names) if name in self._shadows.derived}
+        laws = self._beyond_formulas(laws)
+        for law in sorted(laws, key=lambda law: any(side[0] in derived for side in law.sides)):
+            progress(0, "Choosing rules")
+            least = min(law.margin / 2, law_evidence(self._search.counts.rows))
+            if self._chains.still_allowed(law.sides, least) >= least:
+                self._add(law, self._gain(law) / self._costs.cost(law), Ground.PLAIN)
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
         """Take plain, firm pairs that do not follow from the rules taken, even with no gain.
@@ -140,30 +156,17 @@ class _GreedyCover:
                     )
                     room -= 1
 
-    def take_cores(self, near: list[Candidate]) -> None:
-        """Take the exact part of each overwhelming near-rule: one mistyped row should not leave a
-        plain law wholly unguarded."""
-        near = [one for one in near if one.margin >= OVERWHELMING * one.exceptions]
-        for candidate in sorted(near, key=lambda one: -one.margin / one.exceptions):
-            if candidate.risk <= TUNING.firm_risk and self._gain(candidate) >= LEAST_CORE_GAIN:
-                core = self._search.core(candidate)
-                if core and (gain := self._gain(core)) >= LEAST_CORE_GAIN:
-                    self._add(core, gain / self._costs.cost(core), awkward=True)
-
     def _beyond_formulas(self, candidates: list[Candidate]) -> list[Candidate]:
         if not self._shadows.derived:
             return candidates
         return [
             one
             for one in candidates
-            if not (
-                self._shadows.implied(one.form)
-                if isinstance(one.form, Relation)
-                else self._shadows.tied(tuple(self._names[side[0]] for side in one.form))
-            )
+            if isinstance(one.form, Relation)
+            or not self._shadows.tied(tuple(self._names[side[0]] for side in one.form))
         ]
 
-    def _add(self, candidate: Candidate, strength: float, awkward: bool = False) -> None:
+    def _add(self, candidate: Candidate, strength: float, ground: Ground | None = None) -> None:
         form, features = candidate.form, self._search.counts.schema.features
         caught = self._corruptions.caught_by(form)
         self.uncaught.remove(caught)
@@ -174,8 +177,24 @@ class _GreedyCover:
             if isinstance(form, Relation)
             else Box(tuple(literal_of(features[s[0]], np.flatnonzero(flags_of(s))) for s in form))
         )
-        appeal = 0.0 if awkward else self._costs.appeal(candidate, self._all.gain(caught))
-        self.taken.append(RuleChoice(rule, candidate.exceptions > 0, strength, appeal))
+        appeal = self._costs.appeal(candidate, self._all.gain(caught))
+        ground = ground or self._ground(candidate)
+        strength += LAW_STRENGTH * ground.law
+        self.taken.append(RuleChoice(rule, candidate.exceptions > 0, ground, strength, appeal))
+
+    def _ground(self, candidate: Candidate) -> Ground:
+        """For a rule of the greedy cover. A box that is a law was taken before it."""
+        form = candidate.form
+        if candidate.exceptions:
+            plain = self.grounds[form].law if form in self.grounds else self._costs.plain(candidate)
+            sure = plain and candidate.margin >= OVERWHELMING * candidate.exceptions
+            return Ground.NEAR if sure else Ground.EXCEPTIONS
+        if isinstance(form, Relation):
+            return self.grounds[form]
+        values, cuts = self._costs.words(form)
+        if cuts or len(form) > 2:
+            return Ground.FITTED if cuts else Ground.TRIPLE
+        return Ground.LIST if values > 1 else Ground.THIN
 
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""

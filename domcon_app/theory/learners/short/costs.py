@@ -22,20 +22,20 @@ class RuleCosts:
         form = candidate.form
         if isinstance(form, Relation):
             return 1 + 2 * TUNING.word_length * (len(form.terms) > 2)
-        words, cuts = self._words(form)
+        words, cuts = self.words(form)
         length = 1 + TUNING.word_length * words + TUNING.cut_length * cuts
         return length * (TUNING.triple_length if len(form) > 2 else 1)
 
     def plain(self, candidate: Candidate) -> bool:
         """A pair with no arbitrary cut, and at most one value more than the shortest has."""
-        return self._words(candidate.sides) in ((0, 0), (1, 0))
+        return self.words(candidate.sides) in ((0, 0), (1, 0))
 
     def cost(self, candidate: Candidate) -> float:
         """Risk times length. Plain rules get a discount, so that the budget drops those that were
         fitted to the rows first."""
         form = candidate.form
         plain = candidate.risk <= 2 * TUNING.firm_risk and (
-            isinstance(form, Relation) or (len(form) == 2 and not self._words(form)[1])
+            isinstance(form, Relation) or (len(form) == 2 and not self.words(form)[1])
         )
         return _risk(candidate) * self.length(candidate) / (TUNING.plain_discount if plain else 1)
 
@@ -47,7 +47,7 @@ class RuleCosts:
         plainness = 1 / (TUNING.firm_risk + _risk(candidate)) / self.length(candidate) ** 3
         return NAMED**named * plainness * math.sqrt(gain)
 
-    def _words(self, sides: Sides) -> tuple[int, int]:
+    def words(self, sides: Sides) -> tuple[int, int]:
         """The values named beyond one a side, and the arbitrary cuts."""
         words = cuts = 0
         for side in sides:

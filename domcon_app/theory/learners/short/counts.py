@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import pack
@@ -24,7 +24,10 @@ class Counts:
     The cells of all features are numbered in one run; `spans` gives each feature's part of it.
     """
 
-    def __init__(self, schema: Schema, rows: np.ndarray, progress: Progress = quiet) -> None:
+    def __init__(
+        self, schema: Schema, rows: np.ndarray, strata: np.ndarray, progress: Progress
+    ) -> None:
+        """`strata` numbers each row's class and part of the file."""
         self.schema = schema
         self.rows = len(rows)
         sizes = [cell_count(feature) for feature in schema.features]
@@ -34,6 +37,14 @@ class Counts:
             bin_cells(feature, column).astype(np.min_scalar_type(size))
             for feature, column, size in zip(schema.features, rows.T, sizes, strict=True)
         ]
+        kinds = int(strata.max()) + 1
+        self.by_stratum = np.hstack(
+            [
+                np.bincount(strata * size + own, minlength=kinds * size).reshape(kinds, size)
+                for own, size in zip(cells, sizes, strict=True)
+            ]
+        ).astype(np.float32)
+        """[stratum, cell]"""
         # With like rows side by side, most words of a small set are empty and can be skipped.
         order = np.lexsort(cells[::-1])
         bits = []

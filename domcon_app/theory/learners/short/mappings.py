@@ -27,7 +27,9 @@ def mappings(search: BoxSearch) -> list[Candidate]:
     fixing = np.add.reduceat((reached == 1) * counts.totals[:, None], starts)
     for source, target in np.argwhere(fixing >= TUNING.mapping_share * counts.rows).tolist():
         feature = search.shapes[target].feature
-        if 2 < search.shapes[target].bins <= MOST_VALUES and single_valued(feature).all():
+        # Two values make a mapping only of a number, which is then cut at one exact threshold.
+        least = 3 if search.shapes[source].feature.categorical else 2
+        if least <= search.shapes[target].bins <= MOST_VALUES and single_valued(feature).all():
             found += _mapping(search, source, target)
     return found
 

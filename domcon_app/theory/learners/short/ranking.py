@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 
-from domcon_app.theory.learners.short.choose import RuleChoice
+from domcon_app.theory.learners.short.candidate import RuleChoice
 from domcon_app.theory.rule import Box, Numbers, Rule
 from domcon_app.theory.sides import outside, union
 from domcon_app.theory.theory import Entry
@@ -17,11 +17,11 @@ VARIED_FAMILIES = 100
 
 
 def merged(choices: list[RuleChoice]) -> list[RuleChoice]:
-    """Exact boxes that differ in one side become one, if that side reads as one list or range."""
+    """Exact boxes of one grade that differ in one side become one, if it is one list or range."""
     done: list[RuleChoice] = []
-    families: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    families: dict[tuple, list[int]] = defaultdict(list)
     for choice in choices:
-        family = [] if choice.near else families[choice.rule.features]
+        family = [] if choice.near else families[choice.ground.grade, choice.rule.features]
         for at in family:
             if both := _joined(done[at].rule, choice.rule):
                 done[at] = done[at]._replace(rule=both, appeal=max(done[at].appeal, choice.appeal))

@@ -5,7 +5,7 @@ if shuffling any one of its columns would often break it.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -35,9 +35,16 @@ LARGEST = 1e150
 
 
 def find_relations(
-    schema: Schema, rows: np.ndarray, features: int, progress: Progress
+    schema: Schema,
+    rows: np.ndarray,
+    features: int,
+    known: Callable[[Relation], bool],
+    progress: Progress,
 ) -> list[Candidate]:
-    """Those with no or few exceptions. `rows` are in random order; `features` is the table's."""
+    """Those with no or few exceptions. `rows` are in random order; `features` is the table's.
+
+    `known` tells those that need no test, because they follow from formulas.
+    """
     # A box says all there is to say about a column of two values.
     numeric = [
         position
@@ -50,7 +57,7 @@ def find_relations(
     found = []
     for number, relation in enumerate(candidates):
         progress(0.5 + number / len(candidates) / 2, "Testing relations")
-        if tested := _tested(relation, schema, rows, features):
+        if not known(relation) and (tested := _tested(relation, schema, rows, features)):
             found.append(tested)
     return found
 

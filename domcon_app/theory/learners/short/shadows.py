@@ -19,13 +19,16 @@ class Shadows:
         """`data` is in random order."""
         derived = Derived(formulas, data.schema)
         self._schema, self.derived = data.schema, set(derived.names)
+        self.formulas = [one for one in formulas if not one.broken(data.schema, data.rows).any()]
+        """Those with no exceptions. Only they are enforced, and can stand in for a rule."""
+        self.guarded = {one.left.name for one in self.formulas}
         self.copies = {one.left.name for one in formulas if one.right.name and not one.when}
         self._sources = {name: set(derived.sources(name)) for name in self.derived}
         self.tied, self.implied = cache(self._tied), cache(self._implied)
         rng = np.random.default_rng(0)
         self._rows = np.asfortranarray(rng.permuted(data.rows[:ROWS], axis=0))
         """Made-up rows that keep the formulas and nothing else."""
-        for formula in derived.formulas:
+        for formula in (one for one in derived.formulas if one in self.formulas):
             at, values = (
                 formula.meets(data.schema, self._rows),
                 formula.right.on(data.schema, self._rows),
@@ -42,6 +45,6 @@ class Shadows:
         return any(a & b for a, b in combinations((self._sources.get(n, {n}) for n in numbers), 2))
 
     def _implied(self, rule: Rule) -> bool:
-        if self.derived.isdisjoint(rule.features):
+        if self.guarded.isdisjoint(rule.features):
             return False
         return bool(rule.broken(self._schema, self._rows).mean() <= ROUNDING_SHARE)

@@ -1,0 +1,151 @@
+"""Whether a formula that fits is more than chance, and whether its column is the derived one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.theory.expression import Expression
+from domcon_app.theory.formula import Formula
+from domcon_app.theory.learners.formulas.fitting import LEAST_MENDED, most_missed
+from domcon_app.theory.learners.formulas.guess import Guess, constant_digits, digits
+from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, Trial, uncommon
+from domcon_app.theory.learners.tuning import TUNING
+
+# The share of rows that must keep a formula, among those where the column holds an uncommon value.
+UNCOMMON_CELL = 0.7
+JUDGED_ROWS, COUNTED_CELLS = 2_000, 300
+
+
+class Fit(NamedTuple):
+    """One way to work a column out: a formula, or one for each of some values of a category."""
+
+    formulas: tuple[Formula, ...]
+    guesses: tuple[Guess, ...]
+    closeness: int
+    exceptions: int
+    partial: bool
+    """Its categories leave out a good part of the rows."""
+
+    @classmethod
+    def of(cls, cases: list[tuple[Trial, Guess]], partial: bool = False) -> "Fit":
+        trials, guesses = zip(*cases, strict=True)
+        formulas, exceptions = tuple(t.formula for t in trials), sum(t.exceptions for t in trials)
+        return cls(formulas, guesses, max(map(closeness, trials)), exceptions, bool(partial))
+
+    @property
+    def name(self) -> str:
+        return self.formulas[0].left.name
+
+    @property
+    def inputs(self) -> set[str]:
+        return {name for formula in self.formulas for name in formula.inputs}
+
+    @property
+    def length(self) -> float:
+        return max(length(formula.right) for formula in self.formulas) + 2 * (self.exceptions > 0)
+
+
+def length(expression: Expression) -> float:
+    """Its columns count most, then its operations and the digits of its constants."""
+    return len(expression.features) + expression.size / 10 + constant_digits(expression) / 5
+
+
+def significant(trial: Trial) -> bool:
+    """It is more than chance, more than a few common values, and needs each of its inputs."""
+    formula, schema = trial.formula, trial.table.schema
+    if trial.exceptions and _only_approximate(trial):
+        return False
+    at = np.flatnonzero(trial.defined)[:JUDGED_ROWS]
+    kept = trial.kept[at]
+    values = np.round(trial.values[at], schema[trial.name].decimals)
+    rare, rare_cells = uncommon(values), uncommon(trial.recorded[at])
+    if min((rare & kept).sum(), (rare_cells & kept).sum()) < len(formula.operands) + 3:
+        return False
+    if (rare & ~kept).sum() > 1.3 * most_missed(rare.sum()) + 1 or kept[
+        rare_cells
+    ].mean() < UNCOMMON_CELL:
+        return False
+    # Where a value equals its own maximum or mean, almost any formula of those holds.
+    differs = trial.table.matrix(list(formula.right.features), at) != trial.recorded[at]
+    for rows in differs if formula.right.op in ("min", "max") else [differs.all(axis=0)]:
+        if (rows & rare_cells).any() and kept[rows & rare_cells].mean() < UNCOMMON_CELL:
+            return False
+    if formula.otherwise is None and trial.defined.sum() < UNCOMMON_CELL * trial.applies.sum():
+        return False
+    positions = [schema.index(name) for name in formula.operands]
+
+    def broken_by_shuffling(name: str) -> np.ndarray:
+        rows = telling.copy()
+        rows[:, schema.index(name)] = np.roll(rows[:, schema.index(name)], 1)
+        return formula.broken(schema, rows)
+
+    telling = trial.table.rows[at[kept & rare]]
+    chance = 1 - broken_by_shuffling(trial.name).sum() / (len(telling) + 1)
+    # Rows that repeat one another are little further evidence.
+    _, repeats = np.unique(
+        telling[:, positions] @ np.sqrt(np.arange(2, len(positions) + 2) + 0.1), return_counts=True
+    )
+    evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
+    fitted = constant_digits(formula.right)
+    loose = trial.loose
+    if len(repeats) < (TUNING.least_rows if formula.when or loose else len(positions) + 3):
+        return False
+    if chance > (0.15 if loose or fitted > 4 or formula.when else 0.6):
+        return False
+    if evidence < TUNING.formula_evidence * (len(positions) + fitted / 2):
+        return False
+    least = len(telling) / 3 if loose else LEAST_MENDED
+    return all(broken_by_shuffling(name).sum() >= least for name in formula.right.features)
+
+
+def _only_approximate(trial: Trial) -> bool:
+    """Its exceptions do not look like mistakes in the table, but like the formula's own."""
+    right, over = trial.formula.right, trial.excess > 0
+    off, excess = (trial.recorded - trial.values)[over], trial.excess[over]
+    if right.name:
+        # Two counts of nearly the same thing often agree, though neither is made from the other.
+        return True
+    if len(off) < LEAST_MENDED:
+        return False
+    # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
+    # missed narrowly.
+    picks = right.visit(lambda part, own: any(own) or part.op in ("min", "max"))
+    if (picks or trial.formula.when) and not 0.03 < (off > 0).mean() < 0.97:
+        return len(off) > 0.002 * trial.defined.sum() or bool(picks and trial.formula.when)
+    narrow = (excess <= 3 * (np.abs(off) - excess)).sum()
+    return constant_digits(right) > 1 and narrow > max(len(off) / 2, 0.002 * trial.defined.sum())
+
+
+def closeness(trial: Trial) -> int:
+    """How surely the column is the one that was worked out, from 0 to 3.
+
+    At 0 the formula gives its last digit, and is exact or as far off as rounding would leave it.
+    At 1 it gives the last digit with room to spare, or leaves some rows open, as when a count is
+    worked back from a mean.
+    At 2 it needs the inputs' rounding, and at 3 a tolerance.
+    """
+    y, table = trial.recorded[trial.kept], trial.table
+    off = np.abs(y - trial.values[trial.kept])
+    long = np.array([digits(cell) > 5 for cell in y[:COUNTED_CELLS].tolist()])
+    precise = (off <= SINGLE_PRECISION * np.abs(y))[:COUNTED_CELLS]
+    if trial.loose:
+        # No chance gives a long number exactly in one row of ten.
+        return 0 if long.sum() >= TUNING.least_rows and precise[long].mean() >= 0.1 else 3
+    decimals = table.schema[trial.name].decimals
+    some = y[uncommon(y)]
+    decimals = next(
+        (d for d in range(decimals) if (np.round(some, d) == some).mean() > 0.9), decimals
+    )
+    half = 10.0**-decimals / 2
+    if (off > 1.11 * half + SINGLE_PRECISION * np.abs(y)).mean() > 0.01:
+        return 2
+    if trial.formula.otherwise is None and (trial.applies & ~trial.defined).sum() >= LEAST_MENDED:
+        return 1
+    off = np.abs(y - trial.formula.right.smooth.on(table.schema, table.rows)[trial.kept])
+    inexact = off > 1e-6 * half + 1e-13 * np.abs(y)
+    if inexact.mean() <= 0.01 or np.median(off[inexact]) >= 0.3 * half:
+        return 0
+    # A column that is cut to so many significant digits has no one last decimal.
+    cut = (long & precise)[inexact[:COUNTED_CELLS]]
+    return 0 if decimals and cut.sum() > 0.5 * len(cut) else 1

@@ -1,0 +1,69 @@
+"""How many held-out rows the rules reject, and which rules must go to keep that in the budget."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.common.progress import Progress
+from domcon_app.data.dataset import Dataset
+from domcon_app.theory.grid import Grid
+from domcon_app.theory.learners.limits import graded_domain
+from domcon_app.theory.learners.short.candidate import RuleChoice
+from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.theory import check_rows
+
+# So many rejected rows never cost a strong rule: in a small table, one is already past 1%.
+ODD_ROWS = 2
+
+
+class HeldOut(NamedTuple):
+    """[held-out row] each. A strength is that of the strongest rule that the row breaks, or 0."""
+
+    strength: np.ndarray
+    law_strength: np.ndarray
+    classes: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        chosen: list[RuleChoice],
+        train: Dataset,
+        held: Dataset,
+        budget: float,
+        progress: Progress,
+    ) -> "HeldOut":
+        """One-feature rules are never dropped for the budget, so they are infinitely strong."""
+        rules = {one.rule: (one.strength, one.ground.law) for one in chosen if not one.near}
+        for entry in graded_domain(train, progress, budget):
+            if entry.origin == "learned":
+                rules[entry.rule] = math.inf, entry.grade == "law"
+        check = check_rows(Grid(list(rules), held.schema), held.rows, progress)
+        strengths, laws = np.array([rules[rule] for rule in check.rules]).reshape(-1, 2).T
+        strongest = np.zeros((2, len(held)))
+        for own, by_rule in zip(strongest, (strengths, np.where(laws, strengths, 0)), strict=True):
+            np.maximum.at(own, check.row_index, by_rule[check.rule_index])
+        return cls(*strongest, np.zeros(len(held), int) if held.labels is None else held.labels)
+
+    def cut(self, budget: float) -> float:
+        """The strength that a rule must pass, for all rows and each sizeable class to be within
+        the budget."""
+        sizes = np.bincount(self.classes)
+        least = max(TUNING.class_rows, TUNING.class_share * len(self.classes))
+        classes = [self.strength[self.classes == one] for one in np.flatnonzero(sizes >= least)]
+        cuts = [_cut(own, budget, TUNING.class_aim) for own in classes]
+        return max([_cut(self.strength, budget, TUNING.aim), *cuts])
+
+
+def _cut(strongest: np.ndarray, budget: float, aim: float) -> float:
+    """Dropping the rules up to some strength lets through the rows that broke nothing stronger.
+
+    Weak rules are dropped until the rejected rows are well under the budget. Strong ones are
+    dropped only if they alone reject more than the budget.
+    """
+    allowed = budget * len(strongest)
+    avoidable = np.append(np.sort(strongest[np.isfinite(strongest)])[::-1], 0.0)
+    unavoidable = int(np.isinf(strongest).sum())
+    safe = int(aim * allowed) - unavoidable
+    tolerated = min(max(ODD_ROWS, int(allowed) - unavoidable), len(avoidable) - 1)
+    return float(min(avoidable[max(0, safe)], max(TUNING.strong, avoidable[tolerated])))

@@ -1,0 +1,90 @@
+"""Laws over two features: a plain fact about one that settles a plain fact about the other.
+
+A plain fact has no number that was fitted to the rows: a category, nothing or something, a gap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from domcon_app.data.bins import single_valued
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.schema import Schema
+from domcon_app.theory.learners.grades import Ground, law_evidence
+from domcon_app.theory.learners.short.boxes import BoxSearch
+from domcon_app.theory.learners.short.candidate import Candidate
+from domcon_app.theory.learners.short.counts import Side
+from domcon_app.theory.learners.short.shapes import Shapes
+from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.rule import Relation
+
+SHUFFLED_ROWS = 20_000
+
+
+class _Fact(NamedTuple):
+    side: Side
+    settles: bool
+    """To forbid it leaves one plain fact, and not a list of categories."""
+
+
+def plain_laws(search: BoxSearch) -> list[Candidate]:
+    """Empty boxes of two plain facts that chance would fill even within each class and each
+    part of the file. The tightest come first, so any that follows from others comes after them.
+    """
+    counts = search.counts
+    facts = [fact for position, own in enumerate(search.shapes) for fact in _facts(position, own)]
+    if not facts:
+        return []
+    cells = np.zeros((len(facts), len(counts.totals)), dtype=np.float32)
+    for own, ((position, flags), _) in zip(cells, facts, strict=True):
+        own[counts.spans[position]] = np.frombuffer(flags, dtype=bool)
+    positions, settles = np.array([(fact.side[0], fact.settles) for fact in facts]).T
+    sizes, parts = cells @ counts.totals, counts.by_stratum @ cells.T
+    rows = counts.by_stratum[:, counts.spans[0]].sum(axis=1, keepdims=True).clip(1)
+    expected = parts.T @ (parts / rows)
+    needed = np.where(settles | settles[:, None], 1, TUNING.exclusion_factor) * law_evidence(
+        counts.rows
+    )
+    empty = (cells @ counts.pairs @ cells.T == 0) & (positions[:, None] < positions)
+    first, second = np.nonzero(empty & (expected >= needed))
+    order = np.lexsort((-expected[first, second], -sizes[first] - sizes[second]))
+    return [
+        Candidate((facts[a].side, facts[b].side), 0, 0.0, float(expected[a, b]))
+        for a, b in zip(first[order].tolist(), second[order].tolist(), strict=True)
+    ]
+
+
+def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> Ground:
+    """A law if its limit is firm, and shuffling any column within each stratum often breaks it."""
+    relation = candidate.form
+    assert isinstance(relation, Relation)
+    if candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data)):
+        return Ground.TAIL
+    if relation.constant not in (0, 1, 100):
+        return Ground.FITTED
+    schema = Schema(tuple(data.schema[name] for name in relation.features))
+    order = np.argsort(strata[:SHUFFLED_ROWS], kind="stable")
+    rows = np.array([data.rows[order, data.schema.index(name)] for name in schema.names]).T
+    for position in range(len(schema)):
+        moved = rows.copy(order="F")
+        moved[:, position] = np.roll(rows[:, position], 1)
+        if relation.broken(schema, moved).mean() * len(data) < law_evidence(len(data)):
+            return Ground.THIN
+    return Ground.PLAIN
+
+
+def _facts(position: int, shapes: Shapes) -> list[_Fact]:
+    feature, cells = shapes.feature, np.eye(len(shapes.totals), dtype=bool)
+    present = np.arange(len(cells)) < shapes.bins
+    values = list(range(shapes.bins)) if feature.categorical else []
+    if shapes.bins > 1 and not feature.categorical:
+        values = [0] * bool(single_valued(feature)[0] and feature.low in (-1, 0))
+    few = not feature.categorical or shapes.bins <= 2
+    facts = [(cells[value], few) for value in values]
+    facts += [(present & ~cells[value], True) for value in values]
+    facts += [(~present, True), (present, True)] * feature.has_missing
+    return [
+        _Fact((position, flags), settles)
+        for flags, settles in {flags.tobytes(): settles for flags, settles in facts}.items()
+        if TUNING.law_evidence <= np.frombuffer(flags, dtype=bool) @ shapes.totals
+    ]
