@@ -42,7 +42,7 @@ def run() -> Iterator[Figure]:
         for remark, threat in threats.items():
             found = audit(
                 frame, label=label, theory=theory, threat=threat, rows=ATTACKED, remedies=False
-            ).adversarial()
+            ).adversarial
             real = frame.iloc[found["source_row"] - 1].reset_index(drop=True)
             breaks = {
                 column: (_off(real, column, text, frame) <= 1)
