@@ -1,5 +1,6 @@
 """What the prover asks of a model, whether it is a network or an ensemble of trees."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -37,11 +38,18 @@ class Bound(NamedTuple):
 class Bounder(ABC):
     size: int
     """About how many operations it takes to bound one region."""
-    turn: int
-    """How many regions of a row are worth bounding before a solver is asked."""
+    most_numbers: float = math.inf
+    """Splitting numbers is of use only in a region where no more than this many can move."""
 
     @abstractmethod
-    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound: ...
+    def bound(
+        self,
+        regions: Regions,
+        rivals: np.ndarray,
+        against: np.ndarray,
+        needed: np.ndarray | float = 0.0,
+    ) -> Bound:
+        """Of the rival's lead over the class `against`, less what is `needed`."""
 
     @abstractmethod
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:

@@ -7,12 +7,7 @@ from dataclasses import dataclass, field
 # Work is counted in seconds' worth on an ordinary core, from these prices.
 OPERATION = 1e-9
 ROUND_BY_FEATURE = 1e-4
-PROGRAMME, COEFFICIENT, SIMPLEX_STEP, STEP_BY_COEFFICIENT = 5e-3, 2e-6, 2e-5, 4e-9
-
-
-def solver_work(size: int, steps: int) -> float:
-    """Of a programme with `size` coefficients, and this many simplex iterations."""
-    return PROGRAMME + COEFFICIENT * size + steps * (SIMPLEX_STEP + STEP_BY_COEFFICIENT * size)
+PROGRAMME_BY_FEATURE = 2e-4
 
 
 @dataclass(eq=False)

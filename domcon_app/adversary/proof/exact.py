@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.adversary.proof.bounds import Formulation
-from domcon_app.adversary.proof.budget import solver_work
+from domcon_app.adversary.proof.budget import PROGRAMME_BY_FEATURE
 from domcon_app.adversary.proof.formulas import Definition, applies, enclosure
 from domcon_app.adversary.proof.narrowing import SUM_ROOM, Narrower
 from domcon_app.adversary.proof.regions import Regions, rounded_down, rounded_up
@@ -25,10 +25,16 @@ from domcon_app.theory.solve.relaxation import Affine, NotEnclosed, relaxed, sum
 FEW_STEPS = 16
 # Solutions that the judge turns down, as on a tie, are cut off one by one.
 MOST_CUTS = 60
-# The search has found the easy records, so the solver's own guessing mostly costs time. Without
-# presolve, an infeasible programme need not be solved twice.
+# The search has found the easy records, so the solver's own guessing and cuts mostly cost time.
+# Without presolve, an infeasible programme need not be solved twice.
 HEURISTICS = ("feasibility_jump", "rens", "rins", "root_reduced_cost")
-OPTIONS = {"presolve": "off", **{f"mip_heuristic_run_{name}": False for name in HEURISTICS}}
+OPTIONS: dict[str, object] = {
+    "presolve": "off",
+    **{f"mip_heuristic_run_{name}": False for name in HEURISTICS},
+}
+OPTIONS |= {"mip_pool_soft_limit": 1, "mip_pool_age_limit": 1, "mip_pscost_minreliable": 0}
+OPTIONS |= {"mip_detect_symmetry": False, "mip_allow_cut_separation_at_nodes": False}
+OPTIONS |= {"mip_find_analytic_centre": False}
 
 Verdict = tuple[ProofStatus | None, np.ndarray | None]
 """Whether the rival can win, and the record if so. With no status, more work might tell."""
@@ -194,25 +200,21 @@ class Solver:
 
     def attempt(self, branches: Branches, most_steps: int) -> tuple[Attempt, Formulation] | None:
         search, rival, against = self.search, int(branches.rivals[0]), int(branches.against[0])
-        self.work += search.round_work + len(branches) * search.region_work
+        self.work += PROGRAMME_BY_FEATURE * len(search.space.schema)
+        self.work += len(branches) * search.region_work / 2
         if (model := search.bounder.formulation(branches.regions, rival, against)) is None:
             return None
         return Attempt(search.narrower, branches.regions.hull(), model, rival, most_steps), model
 
     def solve(self, attempt: Attempt, objective: Affine, **options: object) -> Solution:
         """Minimise, with as much work as is left."""
-        size = attempt.size
-        self.work += solver_work(size, 0)
-        step = solver_work(size, 1) - solver_work(size, 0)
-        steps = int((self.allowance - self.work) / step)
-        if steps <= 0 or (seconds := self.deadline - time.monotonic()) <= 0:
+        work, seconds = self.allowance - self.work, self.deadline - time.monotonic()
+        if work < 3 * attempt.root_work or seconds <= 0:
             return Solution(None, -math.inf, finished=False)
         variables, costs = list(objective.weights), list(objective.weights.values())
         options = {**OPTIONS, **options}
-        found = attempt.solve(
-            variables, costs, seconds, max(1, steps // 30), self.progress, **options
-        )
-        self.work += found.steps * step
+        found = attempt.solve(variables, costs, seconds, None, self.progress, work, **options)
+        self.work += found.work + self.search.round_work / 2
         return replace(found, bound=found.bound + objective.constant)
 
     def halves(

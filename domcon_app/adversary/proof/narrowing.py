@@ -109,7 +109,8 @@ class Narrower:
                     self._linear_rules.append(number)
         self._linear = Inequalities.of(np.reshape(weights, (-1, len(schema))), np.array(limits))
         self._ties = reach.ties and Inequalities.of(*reach.ties)
-        self.size = self._outside.nnz + 20 * len(self._linear.feature) + 100 * len(schema)
+        self.size = self._outside.nnz + 20 * len(self._linear.feature) + 1000 * len(schema)
+        self.size += 100 * len(space.value)
         self.size += 200 * sum(one.expression.size for one in self.following.definitions)
         """About how many operations it takes to narrow one region."""
         self.steps = 20 + 8 * len(self.following.definitions) + len(self.arithmetic)

@@ -24,8 +24,6 @@ SOLVER_ROOM, LEAST_ROOM = 1e-6, 1e-9
 BOUND_ROOM = 1e-9
 # An input beyond this size is taken to be endless.
 LARGEST_INPUT = 1e12
-# Splitting numbers tightens a network's bound only where there are this few of them.
-FEW_NUMBERS = 6
 BLOCK_CELLS = 1 << 19
 
 Range = tuple[np.ndarray, np.ndarray]
@@ -80,6 +78,8 @@ class InputRanges:
 
 
 class NetworkBounder(Bounder):
+    most_numbers = 6
+
     def __init__(self, model: Model, space: Space) -> None:
         assert model.layers is not None
         self.model, self.layers, self.space = model, model.layers, space
@@ -87,7 +87,6 @@ class NetworkBounder(Bounder):
         by_unit = np.cumsum([0, *(weights.size for weights, _ in self.layers)])[:-1] // 8
         by_unit += 2 * model.encoding.width + 25 * len(space.schema)
         self.size = int(2 * by_unit @ [*widths[:-1], 1])
-        self.turn = 64 + 2 * len(space.value) * (len(widths) > 1)
         sizes = reduce(np.matmul, (np.abs(weights) for weights, _ in reversed(self.layers)))
         starts = model.encoding.starts[:-1].clip(max=model.encoding.width - 1)
         self._influence = np.maximum.reduceat(sizes.sum(axis=0), starts)
@@ -98,7 +97,13 @@ class NetworkBounder(Bounder):
         room = self._room(np.abs(inputs), rivals, against)
         return scores[each, rivals] - scores[each, against] + room
 
-    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
+    def bound(
+        self,
+        regions: Regions,
+        rivals: np.ndarray,
+        against: np.ndarray,
+        needed: np.ndarray | float = 0.0,
+    ) -> Bound:
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
         lead, room, slopes = self.lead(ranges, hidden, rivals, against)
@@ -118,12 +123,11 @@ class NetworkBounder(Bounder):
         for low, high in hidden:
             bent |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
         categorical, widths = space.schema.categorical, ranges.high - ranges.low
-        numbers = ((regions.choices > 1) & ~categorical & ~regions.follows).sum(axis=1)
-        sizes = np.where(categorical, 1.0, widths * (numbers[:, None] <= FEW_NUMBERS))
+        sizes = np.where(categorical, 1.0, widths)
         doubt = bent * self._influence * sizes + regions.follows * np.abs(by_feature) * widths
         doubt = np.where(ranges.endless, np.inf, doubt)
         cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
-        return Bound(lead + room, regions, best, gains, doubt, cuts, first, lead < -np.inf)
+        return Bound(lead + room - needed, regions, best, gains, doubt, cuts, first, lead < -np.inf)
 
     def formulation(self, regions: Regions, rival: int, against: int) -> Formulation | None:
         ranges = InputRanges(self.model.encoding, regions)

@@ -24,8 +24,11 @@ Result = TypeVar("Result")
 
 # The seconds' worth of work that every audit of a provable model spends on its bracket.
 DEFAULT_WORK = 4.0
-# A row's first turn with the solver, in seconds' worth, and how much longer each next one is.
-FIRST_TURN, GROWTH = 0.25, 4
+# A row's first turn at branching, and again with the solver, in seconds' worth; and how much
+# longer each next one is.
+FIRST_TURN, GROWTH = 0.02, 4
+# The climb's tries for a row in the first turn, and the stages at which it relieves the branching.
+FIRST_TRIES, SHARES = 32, (0.0, 0.1, 0.4, 1.0)
 MOST_THREADS, BLOCK_ROWS = 8, 2000
 
 
@@ -91,11 +94,13 @@ def misread(arena: Arena) -> np.ndarray:
 
 def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> None:
     """Close as many of the search's branches as the budget allows."""
-    turn, regions = FIRST_TURN, search.bounder.turn
+    turn, tries = FIRST_TURN, FIRST_TRIES
     classes = len(search.arena.model.encoding.schema.classes)
     doubted = np.zeros(len(search.arena) * classes, dtype=bool)
     while len(search.open) and budget.left > 0:
-        search.branch(regions, budget, report)
+        for share in SHARES:
+            search.branch(max(1, int(share * turn / search.region_work)), budget, report)
+            search.guess(int(share * tries) + 2, budget, report)
         budget.work += search.round_work
         # A case is a row and a rival class. Those that are nearest to a proof come first.
         branches = search.open
@@ -121,7 +126,7 @@ def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> 
             if record is not None:
                 search.offer(np.array([one // classes]), record[None])
         search.close(closed[case])
-        turn, regions = GROWTH * turn, GROWTH * regions
+        turn, tries = GROWTH * turn, 2 * tries
 
 
 def solved(
@@ -139,7 +144,7 @@ def solved(
         if stop.is_set():
             raise Cancelled
 
-    turn = min(turn, budget.left if not budget.timed else turn)
+    turn = turn if budget.timed else min(turn, budget.left)
     solvers = [Solver(search, turn, budget.deadline, check) for _ in jobs if budget.left > 0]
     pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1), "proof")
     try:

@@ -192,13 +192,19 @@ class Regions:
         upper = self.within(np.where(chosen, cuts, -np.inf), self.high, ~first | others)
         return Regions.joined([lower, upper])
 
-    def nearest(self) -> np.ndarray:
-        """[region, feature]: a record in the region that stays as near to the row as it can."""
-        space = self.space
+    def holds(self, records: np.ndarray) -> np.ndarray:
+        """[region, feature]"""
+        inside = (self.low <= records) & (records <= self.high)
+        return inside | self.space.any(self.options & self.space.options_of(records))
+
+    def nearest(self, records: np.ndarray | None = None) -> np.ndarray:
+        """[region, feature]: a record in the region that is nearest to these, or to the row."""
+        space, near = self.space, self.origin if records is None else records
+        held = self.home if records is None else self.holds(records)
         places = np.where(self.options, np.arange(len(space.value)), len(space.value) - 1)
         option = space.value[np.minimum.reduceat(places, space.starts[:-1], axis=1)]
-        number = np.minimum(np.maximum(np.nan_to_num(self.origin), self.low), self.high)
-        return np.where(self.home, self.origin, np.where(self.low <= self.high, number, option))
+        number = np.minimum(np.maximum(np.nan_to_num(near), self.low), self.high)
+        return np.where(held, near, np.where(self.low <= self.high, number, option))
 
     def affordable(self, gains: np.ndarray) -> np.ndarray:
         """[region, function, feature]: the changes that gain most within the limits on their

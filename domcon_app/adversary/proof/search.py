@@ -8,6 +8,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.bounds import Bound, Bounder
 from domcon_app.adversary.proof.budget import OPERATION, ROUND_BY_FEATURE, Budget
+from domcon_app.adversary.proof.guessing import Climb
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.networks import NetworkBounder
 from domcon_app.adversary.proof.regions import Regions, Space
@@ -61,6 +62,7 @@ class RegionSearch:
             if model.ensemble is None
             else TreeBounder(model.ensemble, self.space)
         )
+        self.climb = Climb(self.narrower, self.bounder)
         self.broken, self.found = np.zeros(len(arena), dtype=bool), np.array(arena.rows)
         self.bounded = np.zeros(len(arena), dtype=np.intp)
         """[row]: how many of its regions have been bounded."""
@@ -98,7 +100,6 @@ class RegionSearch:
 
     def branch(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
         """Depth first, until each open row has had `turn` regions bounded."""
-        most = int(np.clip(ROUND_OPERATIONS * OPERATION / self.region_work, 2, MOST_REGIONS))
         while budget.left > 0:
             report()
             self.close()
@@ -110,12 +111,36 @@ class RegionSearch:
             each, starts = np.arange(len(order)), np.diff(rows[order], prepend=-1) != 0
             place = each - np.maximum.accumulate(each * starts)
             # A row that has taken many regions is likely to be safe, and then needs them all.
-            order = order[place < 2 * (1 + bounded[order] // 16)][:most]
+            order = order[place < 2 * (1 + bounded[order] // 16)][: self._round_size]
             np.add.at(self.bounded, rows[order], 1)
             budget.work += self.round_work + len(order) * self.region_work
+            budget.work += OPERATION * (8 * self.open.regions.low.size + 300 * len(rows))
             rest = self.open.take(np.delete(np.arange(len(rows)), order))
             self.open = Branches.joined([rest, *self._split(self.open.take(order))])
         self.close()
+
+    def guess(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
+        """Climb, until each open row has had `turn` tries."""
+        while budget.left > 0:
+            report()
+            order = np.argsort(-self.open.lead, kind="stable")
+            rows, first = np.unique(self.open.rows[order], return_index=True)
+            steps = self.climb.steps[rows]
+            tries = np.minimum(turn - steps, 1 + steps // 4).clip(min=0)
+            fairly = np.argsort(steps, kind="stable")
+            picks = order[first[fairly]].repeat(tries[fairly])[: self._round_size]
+            if not picks.size:
+                break
+            budget.work += 2 * self.round_work + 1.5 * len(picks) * self.region_work
+            rows = self.climb.step(
+                *(one[picks] for one in (self.open.rows, self.open.rivals, self.open.against))
+            )
+            self.offer(rows, self.climb.records[rows])
+            self.close()
+
+    @property
+    def _round_size(self) -> int:
+        return int(np.clip(ROUND_OPERATIONS * OPERATION / self.region_work, 2, MOST_REGIONS))
 
     def bound(self, branches: Branches) -> tuple[Branches, Bound | None]:
         """The branches that are left once narrowed and bounded, and their bounds."""
@@ -150,6 +175,10 @@ class RegionSearch:
         if bound is None:
             return []
         arena, rivals, against = self.arena.take(branches.rows), branches.rivals, branches.against
+        roots = np.flatnonzero(branches.depth == 0)
+        roots = roots[np.argsort(bound.lead[roots], kind="stable")]
+        self.climb.wanted[branches.rows[roots]] = bound.best[roots]
+        self.climb.gains[branches.rows[roots]] = bound.gains[roots]
         records = arena.reach.settle(bound.best, np.arcsinh(bound.gains))
         leading = self.bounder.leads(records, rivals, against) >= 0
         self.offer(branches.rows[leading], records[leading])
@@ -163,7 +192,9 @@ class RegionSearch:
             against = against.copy()
             against[asked[lost]] = answers[lost]
         turned = against != branches.against
-        halves, split = halved(self.narrower, arena, bound, records, branches.depth)
+        halves, split = halved(
+            self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers
+        )
         left[left] = ~self._exhausted(bound.regions.take(left))
         twice = np.flatnonzero(np.tile(left & split, 2))
         parents = Branches(bound.regions, rivals, against, bound.lead, branches.depth + 1, ~turned)

@@ -13,19 +13,26 @@ FAR = 1e30
 
 
 def halved(
-    narrower: Narrower, arena: Arena, bound: Bound, records: np.ndarray, depth: np.ndarray
+    narrower: Narrower,
+    arena: Arena,
+    bound: Bound,
+    records: np.ndarray,
+    depth: np.ndarray,
+    most_numbers: float,
 ) -> tuple[Regions, np.ndarray]:
     """The halves of each region, and [region] whether they are worth having. `records` are what
     the threat and the formulas made of the bound's best."""
     regions, each = bound.regions, np.arange(len(records))
     free = regions.choices > 1
-    doubt = np.where(free, bound.doubt, 0.0)
+    listed = regions.space.schema.categorical | regions.gap
+    few = (free & ~listed & ~regions.follows).sum(axis=1) <= most_numbers
+    doubt = np.where(free & (listed | few[:, None] | np.isinf(bound.doubt)), bound.doubt, 0.0)
     features = doubt.argmax(axis=1)
     cuts, doubted = bound.cuts[each, features], doubt[each, features] > 0
     # A derived feature is narrowed through its sources, and at a tree's cut only now and then.
     indirect = regions.follows[each, features] & (np.isnan(cuts) | (depth % 3 > 0))
     blamed = (np.arange(free.shape[1]) == features[:, None]) & doubted[:, None]
-    if (rest := np.flatnonzero(~doubted)).size:
+    if (rest := np.flatnonzero(~doubted & few)).size:
         blamed[rest] = blame(arena.take(rest), bound.best[rest], records[rest])
     others, other_cuts, first, found = widest(narrower, regions, blamed, bound.best)
     own = doubted & ~(indirect & found & ~regions.follows[each, others])

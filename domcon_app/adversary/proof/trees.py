@@ -90,8 +90,6 @@ class Contest(NamedTuple):
 
 
 class TreeBounder(Bounder):
-    turn = 64
-
     def __init__(self, ensemble: Ensemble, space: Space) -> None:
         self.ensemble, self.space, self.cells = ensemble, space, Cells(space, ensemble.cuts)
         wide = int(ensemble.rank.max()) + 1
@@ -122,8 +120,14 @@ class TreeBounder(Bounder):
         np.cumsum(allowed, axis=0, out=before[1:])
         return np.vstack([self.edges @ before < 0, np.ones_like(allowed[0])])
 
-    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
-        lead, unit = np.empty((2, len(regions)))
+    def bound(
+        self,
+        regions: Regions,
+        rivals: np.ndarray,
+        against: np.ndarray,
+        needed: np.ndarray | float = 0.0,
+    ) -> Bound:
+        lead, unit = np.zeros(len(regions)) - needed, np.empty(len(regions))
         constant = np.zeros(len(regions), dtype=bool)
         found, pairs = [], rivals * len(self.ensemble.base) + against
         for pair in np.unique(pairs).tolist():
@@ -131,20 +135,22 @@ class TreeBounder(Bounder):
             every = contest.levels.starts[1] == len(self.ensemble.roots)
             among, size = np.flatnonzero(pairs == pair), BLOCK_NODES // len(contest.values)
             for block in np.array_split(among, -(-len(among) // max(size, 16))):
-                lead[block], splits, (region, *rest) = self._losses(contest, regions.take(block))
+                lead[block], splits, (region, *rest) = self._losses(
+                    contest, regions.take(block), lead[block]
+                )
                 unit[block], constant[block] = contest.unit, every & (splits == 0)
                 found.append((block[region], *rest))
         region, cell, loss = (np.concatenate(one) for one in zip(*found, strict=True))
         return self._chosen(regions, lead, region, cell, loss * unit[region], constant)
 
     def _losses(
-        self, contest: Contest, regions: Regions
+        self, contest: Contest, regions: Regions, start: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
         """The lead by the best leaves, the number of open splits on the way to them, and in the
         regions where that lead is not negative, each allowed cell with its loss."""
         allowed, width = self.cells.allowed(regions), len(regions)
         best = contest.levels.maxima(contest.values, self.open_sides(allowed))
-        lead = contest.offset + contest.unit * best[: contest.levels.starts[1]].sum(axis=0)
+        lead = start + contest.offset + contest.unit * best[: contest.levels.starts[1]].sum(axis=0)
         weights = np.zeros(self.edges.shape[0] * width, dtype=np.int32)
         splits = np.zeros(width, dtype=np.intp)
         for region, sides, shares in contest.levels.shares(best, np.flatnonzero(lead >= 0)):

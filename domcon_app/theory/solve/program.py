@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,9 @@ from domcon_app.common.progress import Progress, quiet
 # HiGHS takes a smaller coefficient for zero, which could cut off a real solution.
 NEGLIGIBLE = 2e-9
 REPORT_SECONDS, GRACE_SECONDS = 0.1, 0.5
+# Work is counted each time that HiGHS looks at its limits: at the root, where it makes cuts, and
+# in the tree. The prices are seconds' worth for a coefficient, and grow with the size.
+ROOT_PRICE, TREE_PRICE, LARGE = 5e-6, 3e-7, 15_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +29,8 @@ class Solution:
     """No solution has a lower objective. Infinite when there is no solution."""
     finished: bool
     """The solution is optimal, or there is proven to be none."""
-    steps: int = 0
-    """Simplex iterations: a measure of the work that does not depend on the machine."""
+    work: float = 0.0
+    """In seconds' worth. It is counted, so it does not depend on the machine or its load."""
 
     @property
     def infeasible(self) -> bool:
@@ -85,6 +89,7 @@ class Program:
         seconds: float = math.inf,
         nodes: int | None = None,
         progress: Progress = quiet,
+        work: float = math.inf,
         **options: Any,
     ) -> Solution:
         """Minimise costs @ variables. `options` are HiGHS's own, such as `objective_target`.
@@ -97,36 +102,48 @@ class Program:
         settings: dict[str, Any] = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}
         settings |= options if nodes is None else {**options, "mip_max_nodes": nodes}
         deadline = time.monotonic() + seconds
-        solution = self._solve(objective, settings, deadline, progress)
+        solution = self._solve(objective, settings, deadline, work, progress)
         if solution.infeasible and settings.get("presolve") != "off":
-            return self._solve(objective, settings | {"presolve": "off"}, deadline, progress)
+            return self._solve(objective, settings | {"presolve": "off"}, deadline, work, progress)
         return solution
 
     @property
-    def size(self) -> int:
-        """The number of coefficients."""
-        return sum(len(numbers) for _, numbers, *_ in self._rows)
+    def root_work(self) -> float:
+        """The work of one round at the root. Few programmes are settled in under three."""
+        size = sum(len(numbers) for _, numbers, *_ in self._rows)
+        return ROOT_PRICE * size * (0.2 + size / LARGE)
 
     def _solve(
-        self, objective: np.ndarray, settings: dict[str, Any], deadline: float, progress: Progress
+        self,
+        objective: np.ndarray,
+        settings: dict[str, Any],
+        deadline: float,
+        work: float,
+        progress: Progress,
     ) -> Solution:
         highs = highspy.Highs()
         for name, value in settings.items():
             highs.setOptionValue(name, value)
         highs.setOptionValue("time_limit", max(deadline - time.monotonic(), 0.0))
-        if not (self._load(highs, objective) and _run(highs, progress)):
-            return Solution(None, -math.inf, finished=False)
+        spent, price = 0.0, self.root_work
+
+        def spend(nodes: int) -> bool:
+            nonlocal spent
+            spent += price * (TREE_PRICE / ROOT_PRICE if nodes else 1.0)
+            return spent <= work
+
+        if not (self._load(highs, objective) and _run(highs, spend, progress)):
+            return Solution(None, -math.inf, False, spent)
         status, info = highs.getModelStatus(), highs.getInfo()
-        steps = max(info.simplex_iteration_count, 0)
         if status == highspy.HighsModelStatus.kInfeasible:
-            return Solution(None, math.inf, True, steps)
+            return Solution(None, math.inf, True, spent)
         found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
         values = np.array(highs.getSolution().col_value) if found else None
         optimal = status == highspy.HighsModelStatus.kOptimal
         bound = info.objective_function_value if optimal else -math.inf
         if any(self._integer) and info.valid and math.isfinite(info.mip_dual_bound):
             bound = info.mip_dual_bound
-        return Solution(values, bound, optimal, steps)
+        return Solution(values, bound, optimal, spent)
 
     def _load(self, highs: highspy.Highs, objective: np.ndarray) -> bool:
         """Hand over the model, each row scaled to a largest coefficient of 1. False if refused."""
@@ -158,14 +175,18 @@ class Program:
         )
 
 
-def _run(highs: highspy.Highs, progress: Progress) -> bool:
+def _run(highs: highspy.Highs, spend: Callable[[int], bool], progress: Progress) -> bool:
     """Solve, reporting now and then; False if HiGHS failed. What `progress` raises stops it.
 
     HiGHS fixes its number of workers for each thread that calls it, and then refuses any other
     number. On a thread of its own it neither meets the caller's choice nor makes it for them.
     """
     stop, statuses = threading.Event(), []
-    highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
+
+    def check(event: Any) -> None:
+        event.interrupt(stop.is_set() or not spend(event.data_out.mip_node_count))
+
+    highs.cbMipInterrupt.subscribe(check)
     solver = threading.Thread(target=lambda: statuses.append(highs.run()), name="solver")
     progress(0.0, "Solving")
     solver.start()

@@ -81,18 +81,13 @@ def test_narrowing_and_bounds_lose_no_record_that_matters(seed):
     for row, label in enumerate(arena.labels):
         records, rival = legal_records(arena, row), int(label == 0)
         regions = search.narrower.narrowed(search.space.whole(np.array([row])))
-        assert holds(regions, records).all()
+        assert regions.holds(records).all()
         if len(records):
             bound = search.bounder.bound(regions, np.array([rival]), np.array([label]))
             scores = arena.model.scores(records)
             leads = scores[:, rival] - scores[:, label]
             assert leads.max() <= bound.lead[0]
-            assert holds(bound.regions, records[leads >= 0]).all()
-
-
-def holds(regions, records):
-    numbers = (regions.low <= records) & (records <= regions.high)
-    return numbers | regions.space.any(regions.options & regions.space.options_of(records))
+            assert bound.regions.holds(records[leads >= 0]).all()
 
 
 @pytest.mark.parametrize("seed", range(5))

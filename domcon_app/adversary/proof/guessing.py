@@ -1,0 +1,107 @@
+"""A climb towards counterexamples, for the rows where rules and formulas spoil a bound's best.
+
+It is a large neighbourhood search. Each step pins some features of a row's best record so far,
+perhaps after moving one, and lets the bound choose all the others.
+"""
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.bounds import Bounder
+from domcon_app.adversary.proof.narrowing import Narrower
+from domcon_app.adversary.proof.regions import rounded_down, rounded_up
+from domcon_app.theory.reach import changed
+
+# How often a record's broken rules are mended by undoing changes.
+MENDINGS = 4
+
+
+class Climb:
+    """Holds each row's valid record on which a rival class leads by most."""
+
+    def __init__(self, narrower: Narrower, bounder: Bounder) -> None:
+        self.narrower, self.bounder, self.arena = narrower, bounder, narrower.arena
+        self.records, self.wanted = np.array(self.arena.rows), np.array(self.arena.rows)
+        """`wanted` is the best of the row's whole reach, and `gains` what each value is worth."""
+        self.gains = np.zeros(self.records.shape)
+        self.steps = np.zeros(len(self.arena), dtype=np.intp)
+        self._rng, self._sources = np.random.default_rng(0), narrower.following.sources
+        members = self.arena.grid.members
+        self._members = members | (members @ self._sources)
+
+    def step(self, rows: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
+        """One try for each of these rows, which may repeat. Gives the rows whose record improved
+        and may now fool the model."""
+        rng, space, before = self._rng, self.narrower.space, self.records[rows]
+        leads = self.bounder.leads(before, rivals, against)
+        later = self.steps[rows, None] > 0
+        np.add.at(self.steps, rows, 1)
+        start, moved = self._kicked(rows)
+        moved &= later
+        start = np.where(moved, start, before)
+        pinned = rng.random(before.shape) < rng.choice([0.0, 0.5, 0.8], (len(rows), 1)) * later
+        # Features that share a rule with the moved one may have to make way for it.
+        pinned = (pinned & ~(moved & ~self._sources.any(axis=0)).any(axis=1, keepdims=True)) | moved
+        pinned |= self._sources.any(axis=0)
+        regions = space.whole(rows)
+        regions = regions.pinned(pinned & ~self.arena.reach.follows[rows], start)
+        regions = self.narrower.narrowed(regions)
+        if not (some := np.flatnonzero(regions.possible)).size:
+            return some
+        bound = self.bounder.bound(regions.take(some), rivals[some], against[some], leads[some])
+        some, bound = some[bound.lead > 0], bound.take(np.flatnonzero(bound.lead > 0))
+        if not some.size:
+            return some
+        arena, regions = self.arena.take(rows[some]), regions.take(some)
+        fallback = regions.nearest(start[some])
+        records = self._mended(arena, bound.best, fallback, bound.gains)
+        after = self.bounder.leads(records, rivals[some], against[some])
+        better = np.flatnonzero(after > leads[some])
+        better = better[arena.take(better).legal(records[better])]
+        better = better[np.argsort(after[better], kind="stable")]
+        self.records[rows[some[better]]] = records[better]
+        return np.unique(rows[some[better[after[better] >= 0]]])
+
+    def _kicked(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The records with one feature moved to where the bound wants it, and which one that is.
+        For a derived feature one of its sources moves instead, by Newton's method."""
+        rng, reach, tens = self._rng, self.arena.reach.take(rows), self.narrower.space.tens
+        records, wanted, each = self.records[rows], self.wanted[rows], np.arange(len(rows))
+        odds = (self.gains[rows] + 1e-9) * changed(records, wanted)
+        features = (odds / rng.exponential(size=odds.shape)).argmax(axis=1)
+        moved = np.arange(odds.shape[1]) == features[:, None]
+        if reach.derived:
+            following = reach.following(records)
+            slopes = reach.derived.pull_back(records, following, moved.astype(float))
+            with np.errstate(all="ignore"):
+                ways = (wanted - records)[each, features, None] / slopes
+                aims = np.clip(records + ways, reach.low, reach.high)
+            aims = np.where(ways > 0, rounded_up(aims, tens), rounded_down(aims, tens))
+            anywhere = rounded_up(
+                reach.low + (reach.high - reach.low) * rng.random(aims.shape) ** 4, tens
+            )
+            aims = np.where(np.isfinite(ways) & (aims != records), aims, anywhere)
+            able = self._sources[features] & reach.movable & ~following & ~reach.schema.categorical
+            source = (able * rng.random(able.shape)).argmax(axis=1)
+            indirect = (following[each, features] & able.any(axis=1))[:, None]
+            moved = np.where(indirect, np.arange(odds.shape[1]) == source[:, None], moved)
+            wanted = np.where(indirect, aims, wanted)
+        return wanted, moved & (rng.random((len(rows), 1)) < 0.8)
+
+    def _mended(
+        self, arena: Arena, records: np.ndarray, fallback: np.ndarray, gains: np.ndarray
+    ) -> np.ndarray:
+        """In each broken rule, the change that gains least gives way to `fallback`."""
+        records, rest = arena.reach.settle(records, np.arcsinh(gains)), np.arange(len(records))
+        raw = ~arena.reach.follows
+        for _ in range(MENDINGS):
+            broken = self.arena.grid.broken(records[rest]) & ~arena.waived[rest]
+            row, rule = np.nonzero(broken)
+            if not row.size:
+                break
+            row, rest = rest[row], rest[broken.any(axis=1)]
+            undone = self._members[rule] & raw[row] & changed(records, fallback)[row]
+            features = np.where(undone, gains[row], np.inf).argmin(axis=1)
+            records[row, features] = fallback[row, features]
+            records[rest] = arena.reach.take(rest).follow(records[rest])
+        return records
