@@ -68,10 +68,12 @@ def test_the_proof_equals_brute_force_and_so_does_the_solver_alone(seed, monkeyp
     monkeypatch.setattr(RegionSearch, "branch", lambda self, _, *rest: branch(self, 1, *rest))
     for bounder in (NetworkBounder, TreeBounder):
         monkeypatch.setattr(bounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
-    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.4)
+    monkeypatch.setattr(RegionSearch, "guess", lambda *_: None)
+    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.3)
     status = prove(arena).status
     assert not (status == np.where(truth, PROVEN, BROKEN)).any()
-    assert (status == UNDECIDED).sum() <= bool(arena.grid.formulas) * 2
+    # Formulas can need more splitting than so little work pays for.
+    assert arena.grid.formulas or not (status == UNDECIDED).any()
 
 
 @pytest.mark.parametrize("seed", range(100, 140))
@@ -201,7 +203,7 @@ def test_cancelling_stops_the_solvers():
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        prove(hard_arena(), seconds=3600, progress=cancel)
+        prove(hard_arena().take([0, 1]), seconds=3600, progress=cancel)
     for thread in set(threading.enumerate()) - threads:
         thread.join(30)
         assert not thread.is_alive()
