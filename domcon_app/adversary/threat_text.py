@@ -27,6 +27,7 @@ def describe(threat: Threat, schema: Schema, derived: Collection[str] = ()) -> t
     steered = [limit.feature for limit, _ in free if limit.feature not in follow]
     alike = _alike(threat, numbers)
     ways = [pair for pair in pairs if not (alike and pair[0] in numbers)]
+    subject = "Values that the attacker sets" if follow else "Changed values"
     seen = "real rows of the same class" if threat.class_bounds else "the training rows"
     sentences = (
         _goal(threat),
@@ -44,7 +45,7 @@ def describe(threat: Threat, schema: Schema, derived: Collection[str] = ()) -> t
         f"Changes are tied: {_listed(threat.ties)}." if threat.ties else "",
         *_costs(threat, pairs),
         f"Formulas work out {_listed(follow)} again after every change." if follow else "",
-        f"Changed values stay within what is seen in {seen}.",
+        f"{subject} stay within what is seen in {seen}.",
         "Empty cells stay empty." if any(feature.has_missing for _, feature in free) else "",
     )
     return tuple(filter(None, sentences))
