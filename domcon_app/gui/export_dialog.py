@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from domcon_app.data.schema import Schema
 from domcon_app.formats.exports import DIALECTS, EXPORTS
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Choice
@@ -16,9 +15,7 @@ from domcon_app.views.rules.review import enforced_text
 
 
 class RulesDialog(dialogs.Dialog):
-    def __init__(
-        self, parent: QWidget, table: str, theory: Theory = Theory(Schema(()), ())
-    ) -> None:
+    def __init__(self, parent: QWidget, table: str, theory: Theory) -> None:
         self._theory = theory
         self.accepted_only = QCheckBox("Accepted and written rules only")
         self.accepted_only.setChecked(theory.accepted_only)

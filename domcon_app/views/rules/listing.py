@@ -176,15 +176,15 @@ def standing(line: RuleLine) -> str:
     return own.pop() if len(own) == 1 else "Mixed"
 
 
-def remarks(context: RuleContext, line: RuleLine, cnf: bool = False) -> str:
-    """The small print under a sentence. The paper's types are for those who read the clauses."""
+def remarks(context: RuleContext, line: RuleLine, cnf: bool = False, under: str = "") -> str:
+    """The small print of a line, `under` a shelf. The paper's types go with the clauses."""
     first, entries = line.entries[0], line.entries
     flags = {flag.kind if (flag := context.flag(entry)) else None for entry in entries}
     notes = {entry.note for entry in entries}
     kind = {"near": "near-rule", "habits": "habit"}.get(shelf(line.group))
     parts = (
         line.opens and counted(len(entries), "rule"),
-        line.member is None and kind,
+        line.member is None and under != shelf(line.group) and kind,
         first.origin == "written" and "written by you",
         is_near_formula(first)
         and first.verdict == "open"
@@ -197,7 +197,9 @@ def remarks(context: RuleContext, line: RuleLine, cnf: bool = False) -> str:
     return " · ".join(str(part) for part in parts if part)
 
 
-def rule_columns(context: RuleContext, lines: Sequence[RuleLine], cnf: bool) -> list[ViewColumn]:
+def rule_columns(
+    context: RuleContext, lines: Sequence[RuleLine], cnf: bool, under: str
+) -> list[ViewColumn]:
     """A member sorts by its group's value, and so stays under it."""
     word = context.wording.clause if cnf else context.wording.sentence
     standings, gains = [*map(standing, lines)], context.gains or {}
@@ -256,5 +258,5 @@ def rule_columns(context: RuleContext, lines: Sequence[RuleLine], cnf: bool) -> 
             "The attacked rows that an attacker who knows the rules would break without it.",
             "accent",
         ),
-        column("Remarks", lambda _: "", lambda row: remarks(context, lines[row], cnf)),
+        column("Remarks", lambda _: "", lambda row: remarks(context, lines[row], cnf, under)),
     ]

@@ -44,6 +44,9 @@ def ranked(groups: Sequence[RuleGroup], gains: Mapping[str, int] | None) -> list
         formula = any(rule.defines for rule in group.rules)
         several = any(len(rule.features) > 1 for rule in group.rules)
         gain, place = (gains or {}).get(group.id, 0), ("near", "habits", "laws").index(shelf(group))
+        if shelf(group) != "laws" and group.id not in (gains or {}):
+            # These are read for the good ones among them, and the learner has put those first.
+            return gain, place
         return gain, place, formula, several, max(map(_thinness, group.entries))
 
     return sorted(groups, key=urgency, reverse=True)

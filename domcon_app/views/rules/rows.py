@@ -10,7 +10,7 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.evidence import nearest_rows
-from domcon_app.theory.rule import Rule
+from domcon_app.theory.rule import Formula, Rule
 from domcon_app.views.columns import ViewColumn, data_columns
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.reject_box import BLOCK
@@ -29,12 +29,18 @@ class RowListing:
     keys: np.ndarray
 
 
-def listing(table: Dataset, positions: np.ndarray, first: Sequence[str]) -> RowListing:
-    """The features named in `first` lead, and stand out."""
+def listing(table: Dataset, positions: np.ndarray, rules: Sequence[Rule]) -> RowListing:
+    """The rules' features lead, and stand out. A formula's value stands beside the recorded one."""
     data = table.take(positions[:MOST_ROWS])
+    names = (name for rule in rules for name in (rule.defines, *rule.features) if name)
+    first = list(dict.fromkeys(names))[:MOST_FIRST]
     number, *rest = data_columns(data, first)
     label = [rest.pop(0)] if data.labels is not None else []
     own = [replace(column, tone=lambda _: "accent") for column in rest[: len(first)]]
+    if len(rules) == 1 and isinstance(rule := rules[0], Formula) and rule.definition:
+        values = rule.definition.on(data.schema, data.rows)
+        decimals = data.schema[first[0]].decimals + 1
+        own.insert(1, ViewColumn("By the formula", values.round(decimals)))
     if data.is_test is not None:
         parts = np.where(data.is_test, "test", "training").tolist()
         label.insert(0, ViewColumn("Part", parts, tip="Test rows", tone=lambda _: "muted"))
@@ -48,13 +54,12 @@ def concerned(
     """The rows that break the rules, the nearest that keep the first, and the selected ones."""
     table, none = context.table, np.arange(0)
     assert table is not None
-    first = list(dict.fromkeys(name for rule in rules for name in rule.features))[:MOST_FIRST]
     positions = {
         "breaking": context.breaking(rules),
         "nearest": _nearest(table, rules[0], progress) if rules else none,
         "selected": np.flatnonzero(picked.mask(table)) if picked else none,
     }
-    return {name: listing(table, rows, first) for name, rows in positions.items()}
+    return {name: listing(table, rows, rules) for name, rows in positions.items()}
 
 
 def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:

@@ -43,7 +43,7 @@ def robust_score(context: RuleContext, current: bool) -> Score:
     habits, aside = audit.with_habits, ""
     if habits is not None and not theory.habits and any(e.grade == "habit" for e in theory.entries):
         aside = f"with habits {percent(habits.robust_accuracy)}"
-        aside += f", for {percent(habits.rejected)} of real rows"
+        aside += f", rejecting {percent(habits.rejected)} of test rows"
     if not current:
         return Score(figure, "out of date", "warning")
     under = "laws and habits" if theory.habits else "the laws"

@@ -37,7 +37,7 @@ def try_rule(context: RuleContext, rule: Rule) -> RuleTrial:
     text += f"{len(broken):,}" if broken.size else "none"
     text += f"{stopped_text(context, [rule])}."
     tone: Tone = "warning" if broken.size else "good"
-    return RuleTrial(rule, text, tone, listing(table, broken, rule.features))
+    return RuleTrial(rule, text, tone, listing(table, broken, [rule]))
 
 
 def novelty(context: RuleContext, rule: Rule, implied: Answer) -> str:

@@ -196,6 +196,9 @@ def test_a_formula_with_exceptions_can_be_kept_without_rejecting_them(show, flow
     page = show(RulesPage, with_theory(flows, measured(theory, flows.table)))
     press(page, "Start the review")
     assert cells(page.listing.table, "Broken by") != ["0"]
+    rows = page.concerned.rows
+    sums = sum(np.array(cells(rows, name), dtype=int) for name in rule.inputs)
+    assert cells(rows, "By the formula") == [*map(str, sums)] != cells(rows, "packets")
     press(page, "Keep")
     assert page.gauges.review.figure.text() == "1 of 1 reviewed"
     assert page.gauges.rejected.figure.text().startswith("0 of")

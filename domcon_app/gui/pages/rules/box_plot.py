@@ -20,6 +20,7 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 DOT_ROOM = 60
 MOST_ARROWS = 10
 SHADES = 10
+NARROW = 64
 FAINT = 0.15
 
 
@@ -132,6 +133,8 @@ class BoxPlot(GridPlot):
 
 
 def _beside_count(area: QRectF, count: int) -> QPointF:
+    if count and area.width() < NARROW:
+        return area.topLeft() + QPointF(3, 3)
     return area.center() - QPointF(min(36.0, area.width() / 2 - 7) if count else 0, 0)
 
 

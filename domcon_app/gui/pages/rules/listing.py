@@ -71,7 +71,8 @@ class ListCard(Card):
         if (state := (context, wanted, self._pinned, self._opened, cnf)) != self._filled:
             self._filled, (lines, counts) = state, wanted.lines(context, self._opened, self._pinned)
             self.table.empty_text = wanted.when_empty
-            self.table.show_rules(rule_columns(context, lines, cnf), lines, bool(context.gains))
+            columns = rule_columns(context, lines, cnf, wanted.shelf)
+            self.table.show_rules(columns, lines, bool(context.gains))
             for name, title in SHELVES.items():
                 self.shelf.buttons[name].setText(title + f" {counts[name]:,}" * (name != "all"))
             self.narrowed.setText(wanted.caption)

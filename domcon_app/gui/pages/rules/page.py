@@ -104,7 +104,9 @@ class RulesPage(Page):
     def refresh(self, work: Workspace) -> None:
         context = self.loader.take(work)
         theory = context.theory
-        self.subtitle.setText(f"{enforced_text(theory, context.groups)} enforced")
+        near = len(theory.near_formulas)
+        more = f" · {counted(near, 'formula')} with exceptions" * bool(near)
+        self.subtitle.setText(f"{enforced_text(theory, context.groups)} enforced{more}")
         self._learn.setEnabled(self.session.work.table is not None)
         count = len(left_out(theory, self.session.study.rulings))
         text = f"Your word on {counted(count, 'rule')} does not fit this table, and is set aside."
