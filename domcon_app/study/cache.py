@@ -17,6 +17,8 @@ class Memo:
     """By stage, the cache's version and the key at that time."""
     theories: dict[bool, tuple[Theory, str]] = field(default_factory=dict)
     """By whether the table was at hand: the rules with their verdicts, and their key."""
+    habits: list[str] = field(default_factory=list)
+    """The digest of its theory with the habits enforced, once the rules are at hand."""
     audits: list[Any] = field(default_factory=list)
     """Its latest audit, which stands while a later result is being taken in."""
 

@@ -37,6 +37,7 @@ def test_a_verdict_outdates_the_audit_a_note_does_not_and_undo_brings_it_back(au
     entry = audited.theory.entries[0]
     noted = audited.of(audited.study.ruled([entry], note="as in RFC 793"))
     assert noted.audit is audited.audit
+    assert audited.of(noted.study.ruled([entry], "accepted")).audit is audited.audit
     rejected = audited.of(noted.study.ruled([entry], "rejected"))
     assert rejected.audit is None
     assert rejected.latest(stages.AUDIT).audit is audited.audit

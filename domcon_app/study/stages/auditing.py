@@ -9,7 +9,7 @@ from domcon_app.study.audit import Audit, WithHabits
 from domcon_app.study.results import Results, Stage, Watcher
 from domcon_app.study.rule_impact import with_habits
 from domcon_app.study.stages.attacking import PROOF, SWEEP, after_attacks, assemble, attacks
-from domcon_app.study.stages.learning import TABLE, enforced
+from domcon_app.study.stages.learning import LEARNED, TABLE, enforced
 from domcon_app.study.stages.training import MODEL
 from domcon_app.theory.theory import Theory
 
@@ -101,8 +101,9 @@ def _habits(work: Results) -> Theory:
 
 
 def _habits_key(work: Results) -> object:
-    """Verdicts on habits change this figure alone, and notes change nothing."""
-    return sorted((one.rule.id, one.verdict) for one in work.study.rulings if one.verdict != "open")
+    if work.get(LEARNED) is not None and not work.memo.habits:
+        work.memo.habits.append(_habits(work).digest)
+    return work.memo.habits[:1]
 
 
 def _with_habits(work: Results, watcher: Watcher) -> WithHabits:
