@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measure import Figure
@@ -21,12 +22,19 @@ APPLYING = (
     Limit("loan_amnt", "down", own_share=0.5),
     Limit("loan_intent"),
 )
+TIED = (
+    Limit("sbytes", "up", own_share=0.5),
+    Limit("spkts", "up", change=20),
+    Limit("dur", "up", unlimited=True),
+)
+EVADING = Threat(others="fixed", source_class="1", target_class="0")
+TIE = "change(sbytes) >= 40 * change(spkts)"
+# By name: the table, its label and the threat.
 CASES = {
-    "unsw-nb15": ("label", Threat(RISING, others="fixed", source_class="1", target_class="0")),
-    "credit-risk": (
-        "loan_status",
-        Threat(APPLYING, others="fixed", source_class="1", target_class="0"),
-    ),
+    "unsw-nb15": ("unsw-nb15", "label", replace(EVADING, limits=RISING)),
+    "unsw-nb15, tied": ("unsw-nb15", "label", replace(EVADING, limits=TIED, ties=(TIE,))),
+    "credit-risk": ("credit-risk", "loan_status", replace(EVADING, limits=APPLYING)),
+    "page-blocks, default threat": ("page-blocks", "class", Threat()),
 }
 
 
@@ -56,9 +64,9 @@ def run() -> Iterator[Figure]:
 
 
 def workspace(name: str, kind: str) -> Workspace:
-    label, threat = CASES[name]
-    path = Path(os.environ["DOMCON_DATA"], "laws", f"{name}.csv.gz")
-    roles = (("attack_cat", "ignored"),) if name == "unsw-nb15" else ()
+    table, label, threat = CASES[name]
+    path = Path(os.environ["DOMCON_DATA"], "laws", f"{table}.csv.gz")
+    roles = (("attack_cat", "ignored"),) if table == "unsw-nb15" else ()
     source = Source((str(path),), options=ReadOptions(label=label, roles=roles))
     work = open_table(Workspace().of(Study()), source)
     return work.changed(threat=threat, model=ModelSettings(kind))

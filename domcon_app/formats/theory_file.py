@@ -138,7 +138,7 @@ def _laid_out(value: object, indent: str) -> str:
 
 
 def _content(text: str, name: str) -> dict[str, Any]:
-    way = "Make one with `domcon learn`."
+    way = "Learn a theory from a table, and save it."
     if not text.strip():
         raise DomconError(f"{name} is empty, so it is not a theory file. {way}")
     if not text.lstrip().startswith("{"):
