@@ -142,6 +142,30 @@ def test_unsaved_work_is_offered_back_after_a_crash_only(window, open_window, qt
     assert not open_window().recovery.isVisible()
 
 
+def test_the_crash_copy_keeps_the_results(open_window, audited):
+    window = open_window(audited)
+    window.session.change("Protect", protected=("ttl",))
+    window.session.run(stages.AUDIT)
+    settle()
+    window.recovery.autosave()
+    settle()
+    window.recovery._own.lock.unlock()
+    later = open_window()
+    press(later.recovery, "Restore")
+    assert (later.session.work.audit.robust == audited.audit.robust).all()
+
+
+def test_saving_over_another_project_asks_before_its_verdicts_are_lost(
+    window, open_window, flows, answers, tmp_path
+):
+    answers.append(path := tmp_path / "judged.domcon")
+    keys(window, "Ctrl+S")
+    before = path.read_bytes()
+    answers += [path, "Keep it"]
+    command(open_window(flows), "Save as")
+    assert not answers and path.read_bytes() == before
+
+
 def test_a_theory_opens_alone_and_a_table_joins_it(window, open_window, loans, answers, tmp_path):
     save_theory(window.session.work.theory, tmp_path / "rules.json")
     window = opened(open_window(), tmp_path / "rules.json")

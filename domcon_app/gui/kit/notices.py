@@ -133,7 +133,7 @@ class Stat(QFrame):
 
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__()
-        self.figure, self.remark = Line("–", "figure"), Label("", "small", "muted", wrap=True)
+        self.figure, self.remark = Label("–", "figure"), Label("", "small", "muted", wrap=True)
         self.setToolTip(tooltip(tip))
         self.setLayout(
             column(Line(title, tone="muted"), self.figure, self.remark, None, gap=1, margin=10)

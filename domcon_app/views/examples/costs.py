@@ -67,7 +67,7 @@ class CostCurve:
         parts = [
             half and f"Half of the {counted(broken.sum(), 'broken row')} cost {half} or less.",
             exact and f"For {exact:,}, no cheaper attack exists.",
-            exact < broken.sum() and f"For {broken.sum() - exact:,}, it is the cheapest found.",
+            exact < broken.sum() and f"For {broken.sum() - exact:,}, a cheaper one may exist.",
             "Unless the threat sets its cost, a number's usual range costs 1, as does a category."
             if any(one.cost is not None for one in threat.limits)
             else "A number's usual range costs 1, as does a change of category.",

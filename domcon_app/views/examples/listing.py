@@ -129,15 +129,6 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
             width=124,
             wrap=True,
         ),
-        ViewColumn("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
-        ViewColumn(
-            "Model says",
-            answers,
-            lambda row: classes[answers[row]],
-            "The model’s answer to the record",
-            tone=lambda row: "muted" if answers[row] == labels[row] else None,
-            left=True,
-        ),
         ViewColumn(
             "What changed",
             moved.sum(axis=1),
@@ -147,6 +138,15 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
             left=True,
             width=150,
             wrap=True,
+        ),
+        ViewColumn("Class", labels, lambda row: classes[labels[row]], "The true class", left=True),
+        ViewColumn(
+            "Model says",
+            answers,
+            lambda row: classes[answers[row]],
+            "The model’s answer to the record",
+            tone=lambda row: "muted" if answers[row] == labels[row] else None,
+            left=True,
         ),
         ViewColumn(
             "Cost",

@@ -15,6 +15,7 @@ from domcon_app.report.summary import verdict
 from domcon_app.study import stages
 from domcon_app.theory.reach import changed
 from domcon_app.views.selection import Rows
+from domcon_app.views.titles import hardening_verdict
 from tests.gui.driving import (
     PLAIN,
     cells,
@@ -67,8 +68,10 @@ def test_each_rung_selects_the_rows_that_fell_from_it(page):
     audit, result = page.work.audit, page.result
     for rung in audit.ladder[1:]:
         click_bar(result.ladder, rung.name)
-        assert np.array_equal(selected(page), audit.correct & ~rung.holds)
+        fallen = rung.holds if rung.name == "proven" else audit.correct & ~rung.holds
+        assert np.array_equal(selected(page), fallen)
     assert page.visited == []
+    click_bar(result.ladder, "aware")
     click(result.examples)
     assert page.visited == ["examples"] and selected(page).sum() == audit.best[0].sum() > 0
 
@@ -78,7 +81,7 @@ def test_the_ladder_by_keyboard_and_for_one_class(page):
     label = np.bincount(audit.arena.labels[audit.best[0]]).argmax()
     own = audit.arena.labels == label
     pick(result.classes, audit.attacked.schema.classes[label])
-    assert result.ladder.bars[-1].value == audit.robust[own].mean()
+    assert result.ladder.bars[-2].value == audit.robust[own].mean()
     result.ladder.canvas.setFocus()
     QTest.keyClick(result.ladder.canvas, Qt.Key.Key_Up)
     assert result.ladder.current == "projected"
@@ -215,8 +218,7 @@ def test_a_proof_turns_the_figure_into_a_bracket(show, learned):
     assert selected(page).mean() == audit.bracket[0]
 
 
-def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned, monkeypatch):
-    monkeypatch.setattr("domcon_app.adversary.harden.ROUNDS", 2)
+def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned):
     work = quick(learned)
     work.run(stages.AUDIT)
     page = show(RobustnessPage, work)
@@ -224,6 +226,7 @@ def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned, m
     result = page.result
     assert page.work.audit is not work.audit and not page.stale
     assert result.before.figure.text() == percent(work.audit.bracket[1])
+    assert result.hardening.text == hardening_verdict(work.audit, page.work.audit)[0]
     assert [bar.mark for bar in result.ladder.bars] == [rung.share for rung in work.audit.ladder]
 
     page.session.change("Attack fewer rows", rows=10)

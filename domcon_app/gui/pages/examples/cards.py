@@ -100,7 +100,7 @@ class RecipesPane(QWidget):
             tile.setChecked(number == examples.recipe)
             remarks, counts = [tile.unseen], np.bincount(codes[recipe.works], minlength=1)
             if len(np.unique(codes)) > 1 and counts.any():
-                remarks.append(f"{counts.max():,} are {grouping.names[counts.argmax()]}.")
+                remarks.append(f"Most often {grouping.names[counts.argmax()]}.")
             if not among.all() and examples.recipe is None:
                 remarks.append(f"{(recipe.works & among).sum():,} among those listed.")
             tile.remark.setText(" ".join(filter(None, remarks)))

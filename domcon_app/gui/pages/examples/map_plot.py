@@ -192,7 +192,7 @@ class MapPlot(Plot):
         image.fill(Qt.GlobalColor.transparent)
         tails, heads, lit = self._pixels(scene.tails), self._pixels(scene.heads), self.lit
         # Qt draws lines of one of the screen's pixels many times faster than wider ones.
-        width, alpha = (1.6, 0.95) if lit.sum() <= FEW_ARROWS else (1 / ratio, 0.75)
+        width, alpha = (1.6, 0.95) if lit.sum() <= FEW_ARROWS else (1 / ratio, 0.5)
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             paint_arrows(painter, tails[~lit], heads[~lit], colour("faint", 0.16), 1 / ratio)

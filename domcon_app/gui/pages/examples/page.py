@@ -52,6 +52,7 @@ class ExamplesPage(Page):
         self._listed: np.ndarray | None = None
         self._grouping, self._codes = Grouping(None, ()), np.arange(0)
         self._position: int | None = None
+        self._view = "map"
         self._picked = Rows()
         """The rows that were last selected on this page, which lift no filter."""
 
@@ -143,11 +144,15 @@ class ExamplesPage(Page):
     def _show_view(self) -> None:
         view = self.view.value
         shown = (view, "list") if view == "map" and self.height() > TALL else (view,)
+        focused = any(one.isAncestorOf(self.focusWidget() or self) for one in self._views.values())
         for name, widget in self._views.items():
             widget.setVisible(name in shown)
         self.setFocusProxy(
             {"list": self.table, "cost": self.cost.canvas}.get(view, self._views[view])
         )
+        if focused and view != self._view:
+            self.setFocus()
+        self._view = view
         self._draw_cost()
 
     def _draw_cost(self) -> None:

@@ -122,7 +122,8 @@ class BudgetPlot(SharesPlot):
     def __init__(self) -> None:
         tip = (
             "The gap between the lines is the protection that the rules give. At 0× no number"
-            " moves, but categories may still change as the threat allows."
+            " moves, but categories may still change as the threat allows. A change of any"
+            " amount stays so at every multiple."
         )
         super().__init__("Robust accuracy if numbers could move less, or more", tip)
         self._sweep: Sweep | None = None

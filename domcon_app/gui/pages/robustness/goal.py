@@ -94,7 +94,8 @@ class GoalCard(Card):
     def _show_ties(self, ties: tuple[str, ...]) -> None:
         """A field for each, and an empty one for the next."""
         while len(self.ties) <= len(ties):
-            field = Field("change(bytes) >= 40 * change(packets)", "Tie")
+            example = "Another…" if self.ties else "Such as change(a) >= 40 * change(b)"
+            field = Field(example, "Tie")
             field.setAccessibleName("Tied changes")
             field.entered.connect(partial(self._tie, len(self.ties)))
             self._ties.addWidget(field)
