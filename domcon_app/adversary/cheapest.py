@@ -1,11 +1,29 @@
 """The cheapest valid record that breaks each row, and the share evaded against that cost."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.adversary.search import break_rows
+from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.theory.reach import Reach, changed
+
+if TYPE_CHECKING:
+    from domcon_app.adversary.proof.budget import Budget
+
+DEFAULT_WORK, LIFTED_SHARE = 2.5, 0.25
+TRIMMINGS, TRIMMED_ROWS = 6, 500
+KEPT_SHARES = (
+    (0.05, 0.12, 0.25, 0.4, 0.6, 0.8),
+    (0.5, 0.7, 0.8, 0.87, 0.93, 0.97),
+    (0.8, 0.9, 0.95, 0.98, 0.99),
+)
+CALL_RECORDS, CELL_WORK = 1000, 3e-7
+BUDGETS, EFFORT = (0.6, 0.88), 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +46,152 @@ class Cheapest:
 
 
 def find_cheapest(
-    arena: Arena, broken: np.ndarray, found: np.ndarray, progress: Progress = quiet
+    arena: Arena,
+    broken: np.ndarray,
+    found: np.ndarray,
+    progress: Progress = quiet,
+    work: float = DEFAULT_WORK,
 ) -> Cheapest:
-    """`broken` and `found` are the attacks' and the proof's finds."""
-    broken = broken & arena.standing & arena.succeeds(found)
-    records = np.where(broken[:, None], found, arena.rows)
-    cost = np.where(broken | ~arena.standing, arena.reach.cost(records), np.inf)
-    return Cheapest(cost, records, ~arena.standing)
+    """`broken` and `found` are the attacks' and the proof's finds. `work` is in seconds' worth,
+    and is counted, so that the costs do not depend on the machine's load."""
+    reach, standing = arena.reach, arena.standing
+    broken = broken & standing & arena.succeeds(found)
+    records, exact = np.where(broken[:, None], found, arena.rows), ~standing
+    rows = np.flatnonzero(broken)
+    records[rows], exact[rows] = _cheapened(
+        arena.take(rows), records[rows], work, part(progress, 0.0, 1 - LIFTED_SHARE)
+    )
+    cost = np.where(broken | ~standing, reach.cost(records), np.inf)
+    if (beyond := _least_beyond(reach)) is None:
+        return Cheapest(cost, records, exact)
+    free = replace(
+        arena, reach=replace(reach, max_cost=None, max_features=None, max_categories=None)
+    )
+    rows, lifted = np.flatnonzero(cost > beyond), cost.copy()
+    some, share = free.take(rows), part(progress, 1 - LIFTED_SHARE, 1.0)
+    tried = _cheapened(some, records[rows], LIFTED_SHARE * work, share)[0]
+    lifted[rows] = np.where(some.succeeds(tried), some.reach.cost(tried), np.inf)
+    return Cheapest(cost, records, exact, lifted)
+
+
+def _least_beyond(reach: Reach) -> np.ndarray | float | None:
+    """No record that passes a limit on the changes or on the cost is cheaper than this."""
+    blankable = np.zeros_like(reach.movable) if reach.blankable is None else reach.blankable
+    changing, floors = (reach.movable | blankable).any(axis=0), []
+    if reach.max_cost is not None:
+        floors.append(reach.max_cost)
+    if reach.max_features is not None and reach.max_features < changing.sum():
+        floors.append(0.0)
+    prices = np.where(
+        blankable.any(axis=0), np.minimum(reach.costs, reach.blank_costs), reach.costs
+    )
+    prices = np.sort(prices[changing & reach.schema.categorical])
+    if reach.max_categories is not None and reach.max_categories < len(prices):
+        floors.append(prices[: reach.max_categories + 1].sum())
+    return reduce(np.minimum, floors) if floors else None
+
+
+def _cheapened(
+    arena: Arena, records: np.ndarray, work: float, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cheapest winners found, setting out from those among `records`; and which are exact."""
+    # Imported here, so that saved results can be shown without the solver.
+    from domcon_app.adversary.proof.budget import Budget
+    from domcon_app.adversary.proof.costs import CostSearch, settle_cost
+    from domcon_app.adversary.proof.prover import decide, misread
+
+    if not len(arena):
+        return records, np.zeros(0, dtype=bool)
+    budget = Budget(work)
+
+    def report() -> None:
+        progress(min(1.0, budget.work / work), "Finding the cheapest attacks")
+
+    def trim(some: Arena, winners: np.ndarray, rounds: int = 1) -> np.ndarray:
+        return _trimmed(some, winners, rounds, budget, report)
+
+    rows, records = np.flatnonzero(arena.succeeds(records)), records.copy()
+    records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
+    if arena.model.unprovable:
+        return _searched(arena, records, work, trim, report), np.zeros(len(arena), dtype=bool)
+    search = CostSearch(arena, trim)
+    search.start_from(rows, records[rows])
+    decide(search, budget, report, settle_cost)
+    exact = ~search.undecided & ~misread(arena)
+    rows = np.flatnonzero(
+        ~exact & np.isfinite(search.cost) & changed(records, search.found).any(axis=1)
+    )
+    search.found[rows] = trim(replace(arena.take(rows)), search.found[rows], TRIMMINGS)
+    return search.found, exact
+
+
+def _searched(
+    arena: Arena,
+    records: np.ndarray,
+    work: float,
+    trim: Callable[[Arena, np.ndarray, int], np.ndarray],
+    report: Callable[[], None],
+) -> np.ndarray:
+    """For a model that allows no proof: the rule-aware attack again, on ever smaller budgets."""
+    most = np.inf if arena.reach.max_cost is None else arena.reach.max_cost
+    for share in BUDGETS:
+        cost = np.where(arena.succeeds(records), share * arena.reach.cost(records), most)
+        limited = replace(arena, reach=replace(arena.reach, max_cost=cost))
+        won, tried = break_rows(limited, lambda *_: report(), EFFORT * work, [records])
+        rows = np.flatnonzero(won)
+        records[rows] = trim(arena.take(rows), tried[rows], TRIMMINGS)
+    return records
+
+
+def _trimmed(
+    arena: Arena, records: np.ndarray, rounds: int, budget: "Budget", report: Callable[[], None]
+) -> np.ndarray:
+    """Winning records with what they can do without taken back, the least useful first."""
+    records, rows = records.copy(), np.arange(len(arena))
+    for number in range(rounds):
+        if not rows.size:
+            break
+        before = arena.reach.take(rows).cost(records[rows])
+        for start in range(0, len(rows), TRIMMED_ROWS):
+            report()
+            block = rows[start : start + TRIMMED_ROWS]
+            records[block], tried = _trim(arena.take(block), records[block], number)
+            budget.work += (tried + CALL_RECORDS) * len(arena.schema) * CELL_WORK
+        if number >= 2:
+            rows = rows[arena.reach.take(rows).cost(records[rows]) < 0.99 * before]
+    return records
+
+
+def _trim(arena: Arena, records: np.ndarray, number: int) -> tuple[np.ndarray, int]:
+    """One round: the cheapest winner among some ways back to the row, and how many were tried."""
+    reach, each = arena.reach, np.arange(len(arena))
+    row, feature = np.nonzero(reach.moved(records))
+    without, own = records[row], arena.take(row)
+    without[np.arange(len(row)), feature] = own.rows[np.arange(len(row)), feature]
+    without = own.reach.follow(without)
+    worth = np.zeros(records.shape)
+    worth[row, feature] = _margins(arena, records)[row] - _margins(own, without)
+    worth /= np.abs(worth).max(axis=1, keepdims=True) + 1e-300
+    shares = np.array(KEPT_SHARES[number % len(KEPT_SHARES)])
+    again = each.repeat(len(shares))
+    most = np.outer(reach.cost(records), shares).ravel()
+    cut = replace(reach.take(again), max_cost=most).settle(records[again], worth[again])
+    halfway = own.reach.snap(without + shares[number % 2 - 2] * (records[row] - without))
+    index = np.concatenate([each, again, row, row])
+    tried, some = np.concatenate([records, cut, without, halfway]), arena.take(index)
+    costs = np.where(
+        some.succeeds(tried) | (np.arange(len(index)) < len(each)), some.reach.cost(tried), np.inf
+    )
+    order = np.argsort(costs, kind="stable")
+    return tried[order[np.unique(index[order], return_index=True)[1]]], len(index)
+
+
+def _margins(arena: Arena, records: np.ndarray) -> np.ndarray:
+    """[row]: how far the best class that the attacker wants leads the best of the others."""
+    scores = arena.model.scores(records)
+    wanted = np.column_stack(
+        [arena.fooled(np.full(len(arena), one)) for one in range(scores.shape[1])]
+    )
+    return np.where(wanted, scores, -np.inf).max(axis=1) - np.where(wanted, -np.inf, scores).max(
+        axis=1
+    )

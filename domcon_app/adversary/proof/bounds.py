@@ -31,6 +31,11 @@ class Bound(NamedTuple):
     constant: np.ndarray
     """[region]: the model gives the same answer throughout."""
 
+    @property
+    def worth(self) -> np.ndarray:
+        """`gains`, as shares of each region's greatest."""
+        return self.gains / (np.abs(self.gains).max(axis=1, keepdims=True) + 1e-300)
+
     def take(self, index: np.ndarray) -> "Bound":
         return Bound(self.lead[index], self.regions.take(index), *(one[index] for one in self[2:]))
 

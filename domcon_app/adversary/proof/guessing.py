@@ -33,7 +33,7 @@ class Climb:
         """One try for each of these rows, which may repeat. Gives the rows whose record improved
         and may now fool the model."""
         rng, space, before = self._rng, self.narrower.space, self.records[rows]
-        leads = self.bounder.leads(before, rivals, against)
+        leads = np.minimum(self.bounder.leads(before, rivals, against), 0.0)
         later = self.steps[rows, None] > 0
         np.add.at(self.steps, rows, 1)
         start, moved = self._kicked(rows)
@@ -54,7 +54,7 @@ class Climb:
             return some
         arena, regions = self.arena.take(rows[some]), regions.take(some)
         fallback = regions.nearest(start[some])
-        records = self._mended(arena, bound.best, fallback, bound.gains)
+        records = self._mended(arena, bound.best, fallback, bound.worth)
         after = self.bounder.leads(records, rivals[some], against[some])
         better = np.flatnonzero(after > leads[some])
         better = better[arena.take(better).legal(records[better])]
@@ -92,7 +92,7 @@ class Climb:
         self, arena: Arena, records: np.ndarray, fallback: np.ndarray, gains: np.ndarray
     ) -> np.ndarray:
         """In each broken rule, the change that gains least gives way to `fallback`."""
-        records, rest = arena.reach.settle(records, np.arcsinh(gains)), np.arange(len(records))
+        records, rest = arena.reach.settle(records, gains), np.arange(len(records))
         raw = ~arena.reach.follows
         for _ in range(MENDINGS):
             broken = self.arena.grid.broken(records[rest]) & ~arena.waived[rest]

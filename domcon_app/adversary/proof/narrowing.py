@@ -9,14 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.cells import Cells
 from domcon_app.adversary.proof.formulas import Following, applies, enclosure
-from domcon_app.adversary.proof.regions import Cells, Regions, Space
-from domcon_app.theory.reach import ROUNDING
+from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, Space
 from domcon_app.theory.rule import Box, sides_of
 
 MOST_PASSES = 3
-# Room for the rounding in a sum, as a share of its terms: more than the judge allows.
-SUM_ROOM = 4 * ROUNDING
 
 
 class Inequalities(NamedTuple):
@@ -132,17 +130,6 @@ class Narrower:
             regions = self.following.narrowed(regions)
         return self._checked(regions)
 
-    def least_costs(self, regions: Regions) -> np.ndarray:
-        """[region, feature]: the least that the attacker pays for it."""
-        reach, space = self.arena.reach, self.space
-        with np.errstate(invalid="ignore"):
-            way = np.maximum(regions.low - regions.origin, regions.origin - regions.high)
-            number = np.where(regions.low <= regions.high, np.nan_to_num(way * reach.costs), np.inf)
-        category = space.any(regions.options & ~np.isnan(space.value))
-        costs = np.minimum(number, np.where(category, reach.costs, np.inf))
-        costs = np.minimum(costs, np.where(regions.gap, reach.blank_costs, np.inf))
-        return np.where(regions.home | regions.follows | np.isinf(costs), 0.0, costs)
-
     def _limited(self, regions: Regions) -> Regions:
         """Once as many features must change as may, the others stay as they are."""
         reach, categorical = self.arena.reach, self.space.schema.categorical
@@ -159,18 +146,12 @@ class Narrower:
         reach, space = self.arena.reach, self.space
         if reach.max_cost is None:
             return regions
-        budget = np.broadcast_to(reach.max_cost, len(reach))[regions.rows, None]
-        least, origin = self.least_costs(regions), np.nan_to_num(regions.origin)
-        room = SUM_ROOM * (budget + (np.abs(origin) * reach.costs + 1).sum(axis=1, keepdims=True))
-        spare = budget + room - least.sum(axis=1, keepdims=True) + least
+        least, origin = regions.least_costs, np.nan_to_num(regions.origin)
+        spare = regions.budget[:, None] - least.sum(axis=1, keepdims=True) + least
         spare = np.where(regions.follows, np.inf, spare)
         with np.errstate(divide="ignore", invalid="ignore"):
             way = np.nan_to_num(spare / reach.costs, nan=np.inf, posinf=np.inf, neginf=-np.inf)
-        costs, blanks = (
-            np.broadcast_to(one, len(space.schema))[space.feature]
-            for one in (reach.costs, reach.blank_costs)
-        )
-        prices = np.where(regions.own, 0.0, np.where(np.isnan(space.value), blanks, costs))
+        prices = np.where(regions.own, 0.0, space.prices)
         return regions.within(origin - way, origin + way, prices <= spare[:, space.feature])
 
     def _tied(self, regions: Regions) -> Regions:

@@ -65,11 +65,37 @@ class InputRanges:
             block = self.encoding.block(at)
             held = (slopes[:, :, block] @ self.inputs[:, block, None])[:, :, 0]
             gains[:, :, at] = self.by_option(slopes, at).max(axis=2) - held
-        return gains * self.regions.affordable(gains)
+        return gains
 
     def greatest(self, slopes: np.ndarray) -> np.ndarray:
         """[region, function]"""
-        return (slopes @ self.inputs[:, :, None])[:, :, 0] + self.gains(slopes).sum(axis=2)
+        gains = self.gains(slopes)
+        gain = (gains * self.regions.affordable(gains)).sum(axis=2)
+        if self.regions.space.reach.max_cost is not None:
+            gain = np.minimum(gain, self._knapsack(slopes, gains))
+        return (slopes @ self.inputs[:, :, None])[:, :, 0] + gain
+
+    def _knapsack(self, slopes: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """The most that the budget buys if any share of a change can be had."""
+        regions, space, encoding = self.regions, self.regions.space, self.encoding
+        at, categorical = self.varying, encoding.schema.categorical
+        columns = encoding.starts[at]
+        now = self.inputs[:, columns]
+        swaps = np.where(regions.gap, np.minimum(space.costs, space.blank_costs), space.costs)
+        paid = np.where(categorical, regions.home, ~regions.gap) & ~regions.follows
+        down, up = (
+            paid[:, at]
+            * np.where(categorical[at], swaps[:, at], way * (encoding.scale * space.costs)[at])
+            for way in (now - self.low[:, at], self.high[:, at] - now)
+        )
+        prices = np.where(slopes[:, :, columns] > 0, up[:, None], down[:, None]) + 1e-100
+        order = np.argsort(-gains[:, :, at] / prices, axis=2)
+        prices, gains = (
+            np.take_along_axis(one, order, axis=2) for one in (prices, gains[:, :, at])
+        )
+        spare = (regions.budget - regions.least_costs.sum(axis=1))[:, None, None] * (1 + 1e-9)
+        before = np.dstack([np.zeros(prices.shape[:2]), prices.cumsum(axis=2)])[:, :, :-1]
+        return (gains * np.clip(spare - before, 0.0, prices) / prices).sum(axis=2)
 
     def sizes(self) -> np.ndarray:
         """[region, input]: no input is larger."""
@@ -86,6 +112,7 @@ class NetworkBounder(Bounder):
         widths = [len(biases) for _, biases in self.layers]
         by_unit = np.cumsum([0, *(weights.size for weights, _ in self.layers)])[:-1] // 8
         by_unit += 2 * model.encoding.width + 25 * len(space.schema)
+        by_unit += 30 * len(space.schema) * (space.reach.max_cost is not None)
         self.size = int(2 * by_unit @ [*widths[:-1], 1])
         sizes = reduce(np.matmul, (np.abs(weights) for weights, _ in reversed(self.layers)))
         starts = model.encoding.starts[:-1].clip(max=model.encoding.width - 1)
@@ -107,7 +134,8 @@ class NetworkBounder(Bounder):
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
         lead, room, slopes = self.lead(ranges, hidden, rivals, against)
-        gains, encoding = ranges.gains(slopes)[:, 0], self.model.encoding
+        gains, encoding = ranges.gains(slopes), self.model.encoding
+        gains = (gains * regions.affordable(gains))[:, 0]
         by_feature = slopes[:, 0, encoding.starts[:-1].clip(max=encoding.width - 1)]
         end = np.where(by_feature > 0, regions.high, regions.low)
         blank = regions.gap & np.where(by_feature > 0, end < encoding.fill, end > encoding.fill)

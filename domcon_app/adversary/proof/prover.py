@@ -13,7 +13,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.budget import Budget
 from domcon_app.adversary.proof.exact import Solver, Verdict
-from domcon_app.adversary.proof.search import RegionSearch
+from domcon_app.adversary.proof.search import Branches, RegionSearch
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.common.progress import Progress, quiet
@@ -92,7 +92,12 @@ def misread(arena: Arena) -> np.ndarray:
     return np.asarray(changed(*map(arena.schema.with_codes, (arena.rows, plain))).any(axis=1))
 
 
-def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> None:
+def decide(
+    search: RegionSearch,
+    budget: Budget,
+    report: Callable[[], None],
+    settle: Callable[[Solver, Branches], Verdict] = Solver.settle,
+) -> None:
     """Close as many of the search's branches as the budget allows."""
     turn, tries = FIRST_TURN, FIRST_TRIES
     classes = len(search.arena.model.encoding.schema.classes)
@@ -111,11 +116,7 @@ def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> 
         if not len(cases) and branches.stuck.all():
             break
         closed = np.zeros_like(doubted)
-
-        def settle(one: int, solver: Solver, case: np.ndarray = case) -> Verdict:
-            return solver.settle(search.open.take(case == one))
-
-        jobs = [partial(settle, one) for one in cases]
+        jobs = [partial(_take_turn, settle, case, one) for one in cases]
         for one, (status, record) in zip(
             cases, solved(search, jobs, turn, budget, report), strict=False
         ):
@@ -127,6 +128,12 @@ def decide(search: RegionSearch, budget: Budget, report: Callable[[], None]) -> 
                 search.offer(np.array([one // classes]), record[None])
         search.close(closed[case])
         turn, tries = GROWTH * turn, 2 * tries
+
+
+def _take_turn(
+    settle: Callable[[Solver, Branches], Verdict], case: np.ndarray, one: int, solver: Solver
+) -> Verdict:
+    return settle(solver, solver.search.open.take(case == one))
 
 
 def solved(

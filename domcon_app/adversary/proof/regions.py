@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from domcon_app.theory.reach import Reach
+from domcon_app.theory.reach import ROUNDING, Reach
 
 # Past this many steps from zero, a double is too coarse to be rounded to the next step.
 MOST_EXACT = 2.0**50
+# Room for the rounding in a sum, as a share of its terms: more than the judge allows.
+SUM_ROOM = 4 * ROUNDING
 
 
 class Space:
@@ -24,6 +26,12 @@ class Space:
         self.gaps = self.starts[1:] - 1
         self.feature = np.arange(len(features)).repeat(np.diff(self.starts))
         self.value = np.concatenate(values)
+        self.costs, self.blank_costs = (
+            np.broadcast_to(one, len(features)) for one in (reach.costs, reach.blank_costs)
+        )
+        self.prices = self.costs[self.feature]
+        """[option]: the cost of changing to it."""
+        self.prices[self.gaps] = self.blank_costs
         self.decimals = [feature.decimals for feature in features]
         self.derived = np.zeros(len(features), dtype=bool)
         for formula in reach.derived.formulas if reach.derived else ():
@@ -146,6 +154,24 @@ class Regions:
         return self.options[:, self.space.gaps]
 
     @property
+    def budget(self) -> np.ndarray:
+        """[region]: the most that a record may cost, with room for rounding."""
+        reach = self.space.reach
+        most = np.broadcast_to(np.inf if reach.max_cost is None else reach.max_cost, len(reach))
+        sizes = (np.abs(np.nan_to_num(self.origin)) * reach.costs + 1).sum(axis=1)
+        return most[self.rows] * (1 + SUM_ROOM) + SUM_ROOM * sizes
+
+    @cached_property
+    def least_costs(self) -> np.ndarray:
+        """[region, feature]: the least that the attacker pays for it."""
+        space, numbers = self.space, self.low <= self.high
+        ways = np.where(numbers, np.fmax(self.low - self.origin, self.origin - self.high), 0.0)
+        options = np.where(self.options, space.prices, np.inf)
+        costs = np.minimum.reduceat(options, space.starts[:-1], axis=1)
+        costs = np.minimum(costs, np.where(numbers, np.nan_to_num(ways) * space.costs, np.inf))
+        return np.where(self.home | self.follows | np.isinf(costs), 0.0, costs)
+
+    @property
     def possible(self) -> np.ndarray:
         """[region]: it is not empty."""
         return np.asarray(self.choices.all(axis=1))
@@ -222,69 +248,3 @@ class Regions:
                 np.put_along_axis(places, np.argsort(-wanted, axis=2), np.arange(len(at)), axis=2)
                 taken[..., at] &= (places < left) | ~optional[:, None, at]
         return taken
-
-
-class Cells:
-    """Every feature's cells in one list: the stretches between its cuts, and then its options."""
-
-    def __init__(self, space: Space, cuts: Sequence[np.ndarray]) -> None:
-        self.space, self.cuts = space, cuts
-        firsts, lasts, options = [], [], []
-        for at, own in enumerate(cuts):
-            count = 0 if space.schema.categorical[at] else len(own) + 1
-            listed = np.arange(space.starts[at], space.starts[at + 1])
-            none = np.full(len(listed), np.nan)
-            firsts += [np.append(-np.inf, own)[:count], none]
-            lasts += [np.append(np.nextafter(own, -np.inf), np.inf)[:count], none]
-            options.append(np.append(np.full(count, -1), listed))
-        self.starts = np.cumsum([0, *map(len, options)])
-        self.feature = np.arange(len(cuts)).repeat(np.diff(self.starts))
-        self.option = np.concatenate(options)
-        """[cell]: -1 for a stretch of numbers."""
-        self.cut = np.concatenate(firsts)
-        """[cell]: where it begins. `first` and `last` are its recordable ends."""
-        self.first = rounded_up(self.cut, space.tens[self.feature])
-        self.last = rounded_down(np.concatenate(lasts), space.tens[self.feature])
-        self._blank = ~(self.first <= self.last)
-        self.own = self.of(space.reach.origin)
-
-    def __len__(self) -> int:
-        return len(self.feature)
-
-    def of(self, records: np.ndarray) -> np.ndarray:
-        """[record, feature]: the cell that it is in."""
-        places = np.nan_to_num(records * self.space.schema.categorical).astype(np.intp)
-        for at, cuts in enumerate(self.cuts):
-            if len(cuts):
-                places[:, at] = cuts.searchsorted(records[:, at], side="right")
-        return np.where(np.isnan(records), self.starts[1:] - 1, self.starts[:-1] + places)
-
-    def allowed(self, regions: Regions) -> np.ndarray:
-        """[cell, region]: some of the region lies in the cell."""
-        allowed = np.empty((len(self), len(regions)), dtype=bool)
-        low, high = regions.low.T.copy(), regions.high.T.copy()
-        for at in np.flatnonzero(~self.space.schema.categorical).tolist():
-            own = slice(self.starts[at], self.starts[at + 1])
-            allowed[own] = (self.first[own, None] <= high[at]) & (self.last[own, None] >= low[at])
-        allowed[self._blank] = False
-        allowed &= (low <= high)[self.feature]
-        allowed[self.option >= 0] = regions.options.T
-        region, feature = np.nonzero(regions.home)
-        allowed[self.own[regions.rows[region], feature], region] = True
-        return allowed
-
-    def narrowed(self, regions: Regions, region: np.ndarray, cell: np.ndarray) -> Regions:
-        """The least regions that hold their parts in these cells, which are listed in pairs."""
-        low, high = np.full(regions.low.size, np.inf), np.full(regions.low.size, -np.inf)
-        options, option = np.zeros_like(regions.options), self.option[cell]
-        options[region[option >= 0], option[option >= 0]] = True
-        region, cell = region[option < 0], cell[option < 0]
-        feature = self.feature[cell]
-        places = region * len(self.cuts) + feature
-        np.minimum.at(low, places, self.first[cell])
-        np.maximum.at(high, places, self.last[cell])
-        stays = places[self.own[regions.rows].ravel()[places] == cell]
-        origin = regions.origin.ravel()[stays]
-        low[stays], high[stays] = np.minimum(low[stays], origin), np.maximum(high[stays], origin)
-        shape = regions.low.shape
-        return regions.within(low.reshape(shape), high.reshape(shape), options)

@@ -88,11 +88,15 @@ class RegionSearch:
         """[row]"""
         return np.bincount(self.open.rows, minlength=len(self.arena)) > 0
 
-    def offer(self, rows: np.ndarray, records: np.ndarray) -> None:
-        """Keep the records that the judge accepts."""
-        if len(rows):
-            won = self.arena.take(rows).succeeds(records) & ~self.broken[rows]
-            self.broken[rows[won]], self.found[rows[won]] = True, records[won]
+    def offer(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+        """Keep the records that the judge accepts, and say which it did."""
+        won = self.arena.take(rows).succeeds(records) if len(rows) else np.zeros(0, dtype=bool)
+        if won.any():
+            self.keep(rows[won], records[won])
+        return won
+
+    def keep(self, rows: np.ndarray, records: np.ndarray) -> None:
+        self.broken[rows], self.found[rows] = True, records
 
     def close(self, closed: np.ndarray | bool = False) -> None:
         """Drop these branches, and those of broken rows."""
@@ -179,9 +183,10 @@ class RegionSearch:
         roots = roots[np.argsort(bound.lead[roots], kind="stable")]
         self.climb.wanted[branches.rows[roots]] = bound.best[roots]
         self.climb.gains[branches.rows[roots]] = bound.gains[roots]
-        records = arena.reach.settle(bound.best, np.arcsinh(bound.gains))
+        records = arena.reach.settle(bound.best, bound.worth)
         leading = self.bounder.leads(records, rivals, against) >= 0
-        self.offer(branches.rows[leading], records[leading])
+        won = leading.copy()
+        won[leading] = self.offer(branches.rows[leading], records[leading])
         left = ~self.broken[branches.rows]
         if (asked := np.flatnonzero(left & (leading | bound.constant))).size:
             at_best = np.where(bound.constant[asked, None], bound.best[asked], records[asked])
@@ -191,13 +196,13 @@ class RegionSearch:
             # A goal must beat every class, so the bound turns to the one that wins here.
             against = against.copy()
             against[asked[lost]] = answers[lost]
-        turned = against != branches.against
+        again = won | (against != branches.against)
         halves, split = halved(
             self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers
         )
         left[left] = ~self._exhausted(bound.regions.take(left))
         twice = np.flatnonzero(np.tile(left & split, 2))
-        parents = Branches(bound.regions, rivals, against, bound.lead, branches.depth + 1, ~turned)
+        parents = Branches(bound.regions, rivals, against, bound.lead, branches.depth + 1, ~again)
         of = parents.take(twice % len(left))
         children = Branches(halves.take(twice), of.rivals, of.against, of.lead, of.depth, twice < 0)
         return [children, parents.take(left & ~split)]

@@ -14,14 +14,17 @@ import numpy as np
 from scipy import sparse
 
 from domcon_app.adversary.proof.bounds import Bound, Bounder, Formulation
+from domcon_app.adversary.proof.cells import Cells
 from domcon_app.adversary.proof.leaves import LeafFormulation, spans
-from domcon_app.adversary.proof.regions import Cells, Regions, Space
+from domcon_app.adversary.proof.regions import Regions, Space
 from domcon_app.models.ensemble import Ensemble
 
 # Leaves are rounded up to whole numbers whose ranges add up to this, so that all sums are exact.
 UNITS = 2.0**30
 # Regions are bounded in blocks of about this many nodes, which stay in the processor's cache.
 BLOCK_NODES = 1 << 20
+# What a budget may be worth, as shares of all that the trees can lose.
+BUDGET_SHARES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
 class Levels:
@@ -180,6 +183,11 @@ class TreeBounder(Bounder):
             spread[places[at]] = values
             return spread.reshape(shape)
 
+        if self.space.reach.max_cost is not None and len(starts):
+            prices = cells.prices(regions, region, cell)
+            rates = _exchange_rates(regions.budget, region, loss, prices, starts)
+            lead = lead + rates * np.where(rates > 0, regions.budget, 0.0)
+            loss = loss + rates[region] * prices
         own = cells.own[regions.rows]
         away = cell - own.take(places)
         least = by_feature(np.minimum.reduceat(loss, starts))
@@ -209,7 +217,7 @@ class TreeBounder(Bounder):
         cuts = cells.cut[chosen + (above & (chosen < by_feature(cell[ends])))]
         whole = listed | regions.gap
         first = self.space.options_of(best) & self.space.schema.categorical[self.space.feature]
-        doubt = losses + 1e-3 * most
+        doubt = (losses + 1e-3 * most) * (most > least)
         narrowed = cells.narrowed(regions, region[kept], cell[kept])
         cuts = np.where(whole, np.inf, cuts)
         return Bound(lead - losses.sum(axis=1), narrowed, best, gains, doubt, cuts, first, constant)
@@ -260,3 +268,20 @@ class TreeBounder(Bounder):
             (np.repeat([1, -1], len(each)), places), shape=shape, dtype=np.int32
         )
         return sparse.vstack([left, both - left], format="csr")
+
+
+def _exchange_rates(
+    budget: np.ndarray, region: np.ndarray, loss: np.ndarray, prices: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """[region]: a Lagrange multiplier for the budget. Any gives a bound; this, a tight one."""
+
+    def total(pick: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return np.bincount(region[starts], pick.reduceat(values, starts), len(budget))
+
+    worth = total(np.maximum, np.where(prices > 0, 0.0, loss)) - total(np.minimum, loss)
+    rates, most = np.zeros(len(budget)), total(np.minimum, loss)
+    for share in BUDGET_SHARES:
+        rate = share * worth.clip(min=0.0) / budget
+        lost = total(np.minimum, loss + rate[region] * prices) - share * worth.clip(min=0.0)
+        rates, most = np.where(lost > most, rate, rates), np.maximum(lost, most)
+    return rates
