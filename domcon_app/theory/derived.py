@@ -1,5 +1,6 @@
 """Derived features: an attacker sets the raw ones, and formulas work out the rest."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -7,11 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.data.schema import Schema
+from domcon_app.data.schema import SIGNIFICANT_DIGITS, Schema
 from domcon_app.theory.expression import Expression
 from domcon_app.theory.formula import Formula, present
 from domcon_app.theory.literal import Literal, changed
 from domcon_app.theory.sides import intersection
+
+# A feature's precision is capped by its largest value. Where the cap was met, the column has more
+# digits, which its small values need.
+FURTHER_DECIMALS = 3
 
 
 class Followed(NamedTuple):
@@ -126,8 +131,11 @@ class Derived:
 
     def decimals(self, formula: Formula) -> int:
         """What the formula's feature is rounded to."""
-        name = _name(formula)
-        return max(self.schema[name].decimals, dict(formula.decimals).get(name, 0))
+        feature = self.schema[_name(formula)]
+        decimals, largest = feature.decimals, max(abs(feature.low), abs(feature.high))
+        if decimals and largest and decimals + math.ceil(math.log10(largest)) >= SIGNIFICANT_DIGITS:
+            decimals += FURTHER_DECIMALS
+        return max(decimals, dict(formula.decimals).get(feature.name, 0))
 
     def offsets(self, formula: Formula, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[row] twice: the factor and the amount by which a real row is off a loose formula.

@@ -112,6 +112,12 @@ def test_a_real_row_keeps_its_own_offset_from_a_loose_formula(within, expected):
     assert derived.follow(rows({"rate": 13}), rows({"time": 1}))[0, 4] == expected
 
 
+def test_a_column_that_spans_many_digits_keeps_those_of_its_small_values():
+    wide = Schema(tuple(replace(one, high=3e6) for one in FLOWS.features))
+    followed = flows(RATE).grid(wide).derived.follow(rows({}), rows({"time": 750}))
+    assert followed[0, 4] == 0.033333
+
+
 def test_gradients_flow_through_the_formulas():
     derived, row = flows(RATE, MEAN).grid(FLOWS).derived, rows({})
     gradient = derived.pull_back(row, derived.following(row, row), np.eye(6)[[4]])
