@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.recipes import Step, find_recipes, first_recipes, recipe_finds
+from domcon_app.adversary.recipes import Step, applied, find_recipes, first_recipes, recipe_finds
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.models.encoding import Encoding
@@ -109,6 +110,15 @@ def test_a_recipe_keeps_the_ties_and_may_leave_a_field_blank():
     assert {step.feature for step in best.changes} == {"size", "time"}
     assert best.works.sum() > 0.7 * broken.sum()
     assert np.isnan(Step("port", "set", None).on(arena.schema, arena.rows)).all()
+
+
+def test_with_no_limit_a_recipe_still_takes_little_more_than_it_needs():
+    arena, _, broken, records = contest(
+        replace(THREAT, limits=(Limit("size", "up", unlimited=True),))
+    )
+    best = find_recipes(arena, broken, records)[0]
+    means = applied(arena, best.changes)[best.works, 5]
+    assert best.works.sum() > 0.9 * broken.sum() and means.min() < 1.7 * 300
 
 
 def test_no_broken_row_gives_no_recipe_and_one_gives_one(case):

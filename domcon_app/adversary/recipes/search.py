@@ -18,6 +18,9 @@ LEAST_GAIN = 0.02
 HEATS = ((10, 40), (40, 10), (300, 3))
 COPIED_ROWS = 24
 IMPROVEMENTS = 4
+RESIZES = (0.5, 0.75, 0.9, 1.15, 1.4, 2.0)
+# The best recipe is cut down by this factor for as long as it keeps this share of its rows.
+SHRINK, MOST_SHRINKS, KEPT_SHARE = 0.6, 30, 0.97
 # What a recipe is worth, beside 1 for each row that it works on: a row brought nearer to the
 # decision, a further step, and at most its cost.
 NEARER, EXTRA_STEP, COST = 0.15, 0.01, 0.01
@@ -72,14 +75,30 @@ class _RecipeSearch:
             for changes in (fresh or [one for one in ranked if _features(one) not in spent])[:1]:
                 expanded.add(changes)
                 self._race(self._neighbours(changes))
-        return max(self.worth, key=lambda changes: self.worth[changes], default=())
+        return self._shrunk(max(self.worth, key=lambda changes: self.worth[changes], default=()))
+
+    def _shrunk(self, changes: Changes) -> Changes:
+        """The smallest sizes that do about as well: all the steps together, then one at a time."""
+        arena, every = self.arena, range(len(changes))
+        needed = KEPT_SHARE * arena.succeeds(applied(arena, changes)).sum()
+        for which in (every, *([at] for at in every)) if needed else ():
+            for _ in range(MOST_SHRINKS):
+                smaller = tuple(
+                    (resized(step, SHRINK, arena) or step) if at in which else step
+                    for at, step in enumerate(changes)
+                )
+                if smaller == changes or arena.succeeds(applied(arena, smaller)).sum() < needed:
+                    break
+                changes = smaller
+        return changes
 
     def _neighbours(self, changes: Changes) -> Iterator[Changes]:
         """With one step dropped, resized, replaced or added."""
         for step in changes:
             others = tuple(one for one in changes if one is not step)
             yield others
-            yield from ((*others, one) for one in resized(step, self.arena.schema[step.feature]))
+            sizes = (resized(step, factor, self.arena) for factor in RESIZES)
+            yield from ((*others, one) for one in sizes if one)
         for step in self.pool:
             others = tuple(one for one in changes if one.feature != step.feature)
             yield (*others[: MOST_STEPS - 1], step)

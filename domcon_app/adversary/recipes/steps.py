@@ -52,13 +52,15 @@ def copied(arena: Arena, records: np.ndarray) -> Iterator[Changes]:
             yield tuple(step for step in way if step)
 
 
-def resized(step: Step, feature: Feature) -> Iterator[Step]:
-    """The step a little and a lot larger and smaller."""
-    if isinstance(step.value, float):
-        for factor in (0.5, 0.75, 0.9, 1.15, 1.4, 2.0):
-            grown = 1 + factor * (step.value - 1) if step.kind == "times" else factor * step.value
-            if other := _rounded_step(feature, step.kind, grown):
-                yield other
+def resized(step: Step, factor: float, arena: Arena) -> Step | None:
+    """With its change this many times as large. None if it has no size, or none is left."""
+    if not isinstance(step.value, float):
+        return None
+    position, start = arena.schema.index(step.feature), float(step.kind == "times")
+    if step.kind == "set":
+        start = float(np.median(np.nan_to_num(arena.rows[:, position])))
+    size = start + factor * (step.value - start)
+    return _rounded_step(arena.schema.features[position], step.kind, size, start)
 
 
 def _worded(feature: Feature, before: float, after: float) -> list[Step | None]:
