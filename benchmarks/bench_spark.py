@@ -78,8 +78,8 @@ def _measured(folder: Path) -> dict[str, float]:
         features = table.frame.select(*theory.schema.names)
         checked = checking.check(theory, features)
         found = {
-            "scan": seconds(features.write.format("noop").mode("overwrite").save),
-            "check": seconds(checked.write.format("noop").mode("overwrite").save),
+            "scan": seconds(features.write.format("noop").mode("overwrite").save, 2),
+            "check": seconds(checked.write.format("noop").mode("overwrite").save, 2),
             "rejected": checked.where("NOT valid").count(),
             "check memory": megabytes(),
             "learn": seconds(lambda: counting.learn(table, LearnSettings()), 1),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from domcon_app.data.dataset import Notice
@@ -11,6 +11,7 @@ from domcon_app.data.reading.conform import known_names
 from domcon_app.data.reading.names import tidy
 from domcon_app.formats.exports.sql.spark import SparkExpressions, spark_expressions
 from domcon_app.spark.executor import BROKEN, BROKEN_LINE, ROW
+from domcon_app.spark.session import COMPILE_HUGE_METHODS
 from domcon_app.spark.table import SparkTable
 from domcon_app.theory.sources import Rejection
 from domcon_app.theory.theory import Theory
@@ -70,6 +71,7 @@ def _prepared(
     theory: Theory, frame: DataFrame, title: str
 ) -> tuple[DataFrame, list[str], SparkExpressions]:
     """The frame under the theory's names, those names, and expressions whose steps it has."""
+    _avoid_interpreted_code(frame.sparkSession)
     given = [tidy(name) for name in frame.columns]
     known = {own: name for name, own in known_names(title, given, theory.schema.features).items()}
     # Other columns go by their places, as two of them may have one name.
@@ -89,6 +91,17 @@ def _prepared(
     for step in checks.steps:
         frame = frame.select("*", *(sql.expr(text).alias(name) for name, text in step.items()))
     return frame, names, checks
+
+
+def _avoid_interpreted_code(spark: SparkSession) -> None:
+    """Where Java will not compile a long method, have Spark split it, if its limit is unset."""
+    options = (
+        spark.conf.get(f"spark.executor.{kind}JavaOptions", "") or ""
+        for kind in ("default", "extra")
+    )
+    limit = "spark.sql.codegen.hugeMethodLimit"
+    if COMPILE_HUGE_METHODS not in " ".join(options) and spark.conf.get(limit) == "65535":
+        spark.conf.set(limit, "8000")
 
 
 def _column(name: str) -> Column:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from domcon_app.data.reading.part import Expected
     from domcon_app.spark.table import SparkTable
 
+# Spark makes one long Java method of a check. Java interprets a method past 8,000 bytes, which is
+# more than ten times slower, unless it has this option.
+COMPILE_HUGE_METHODS = "-XX:-DontCompileHugeMethods"
+
 
 @contextmanager
 def spark_table(
@@ -35,6 +39,8 @@ def spark_table(
 
     with tempfile.TemporaryDirectory() as folder, spark_errors():
         settings = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+        for side in ("driver", "executor"):
+            settings[f"spark.{side}.defaultJavaOptions"] = COMPILE_HUGE_METHODS
         if master.startswith("local"):
             # On one machine, nothing listens to the network, and the workers use this Python.
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
