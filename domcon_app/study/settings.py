@@ -27,10 +27,12 @@ class Absorbed:
     name: str
     features: tuple[str, ...]
     cells: tuple[tuple[str | float | None, ...], ...]
+    classes: tuple[str, ...] = ()
+    """Each row's, if that table had them. Grades and the budget go by class."""
 
     @cached_property
     def key(self) -> str:
-        return digest(self.features, self.cells)
+        return digest(self.features, self.cells, self.classes)
 
 
 @dataclass(frozen=True)

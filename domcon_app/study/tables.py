@@ -85,7 +85,9 @@ def absorbed_from(data: Dataset) -> Absorbed:
         )
         for row in data.rows.tolist()
     )
-    return Absorbed(data.name, data.schema.names, cells)
+    labels = () if data.labels is None else data.labels
+    classes = tuple(data.schema.classes[label] for label in labels)
+    return Absorbed(data.name, data.schema.names, cells, classes)
 
 
 def learning_rows(table: Dataset, study: Study) -> Dataset:
@@ -97,7 +99,11 @@ def learning_rows(table: Dataset, study: Study) -> Dataset:
     for more in study.absorbed:
         frame = pd.DataFrame(more.cells, columns=more.features)
         frame = frame.reindex(columns=table.schema.names)
-        rows = concat(replace(rows, labels=None), frame_like(frame, Schema(plain)))
+        new, known = frame_like(frame, Schema(plain)), table.schema.classes
+        if more.classes and set(more.classes) <= set(known):
+            labels = np.array([known.index(name) for name in more.classes])
+            new = replace(new, schema=replace(new.schema, classes=known), labels=labels)
+        rows = concat(rows, new)
     if not len(rows):
         raise DomconError("Every row is retracted, so there is nothing to learn from.")
     return rows

@@ -45,6 +45,7 @@ class AbsorbedRecord(Record, of=Absorbed):
     name: str
     features: Names
     cells: tuple[tuple[str | float | None, ...], ...]
+    classes: Names = ()
 
 
 def _ruling(rule: RuleForm, **said: Any) -> Ruling:
