@@ -99,15 +99,15 @@ def _effect_text(context: RuleContext, entries: Sequence[Entry], selected: int) 
         is_near_formula(entry) and entry.verdict == "open" and not entry.waits for entry in entries
     ):
         return text + ". Keep it if they are genuine, and it only binds the attacker."
-    return text + ("." if on else f"{stopped_text(context, rules)}.")
+    return f"{text}.{'' if on else stopped_text(context, rules)}"
 
 
 def stopped_text(context: RuleContext, rules: Sequence[Rule]) -> str:
-    """How many of the audit's valid attacks these rules would turn away, to end a sentence."""
+    """How many of the audit's valid attacks these rules would turn away, to follow a sentence."""
     if context.finds is None or not len(context.finds.rows):
         return ""
     count = len(breaking_any(context.finds, rules))
-    return f", and {count:,} of the audit's {counted(len(context.finds.rows), 'valid attack')}"
+    return f" It stops {count:,} of the audit's {counted(len(context.finds.rows), 'valid attack')}."
 
 
 def _flag_text(context: RuleContext, flag: Finding) -> str:

@@ -197,19 +197,31 @@ def remarks(context: RuleContext, line: RuleLine, cnf: bool = False, under: str 
     return " · ".join(str(part) for part in parts if part)
 
 
+class _GroupValues(Sequence[Any]):
+    """What lines sort by: their group's value, so that members stay under it. Made on demand,
+    since only a screenful of thousands is ever looked at."""
+
+    def __init__(self, lines: Sequence[RuleLine], value: Callable[[RuleLine], Any]) -> None:
+        self._lines, self._value = lines, value
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._value(RuleLine(self._lines[row].group))
+
+
 def rule_columns(
     context: RuleContext, lines: Sequence[RuleLine], cnf: bool, under: str
 ) -> list[ViewColumn]:
-    """A member sorts by its group's value, and so stays under it."""
     word = context.wording.clause if cnf else context.wording.sentence
-    standings, gains = [*map(standing, lines)], context.gains or {}
+    gains = context.gains or {}
 
     def sentence(line: RuleLine) -> str:
         return line.group.sentence if line.opens else word(line.entries[0].rule)
 
     def column(title: str, value: Callable[[RuleLine], Any], text: Any, **more: Any) -> ViewColumn:
-        heads = {line.key: value(line) for line in lines if line.member is None}
-        return ViewColumn(title, [heads[line.group.id] for line in lines], text, **more)
+        return ViewColumn(title, _GroupValues(lines, value), text, **more)
 
     def figures(title: str, count: Callable[[RuleLine], float], tip: str, tone: Tone) -> ViewColumn:
         def text(row: int) -> str:
@@ -236,11 +248,11 @@ def rule_columns(
         column(
             "Verdict",
             standing,
-            standings.__getitem__,
+            lambda row: standing(lines[row]),
             tip="Verdict",
-            icon=lambda row: STANDINGS[standings[row]][0],
-            tone=lambda row: STANDINGS[standings[row]][1],
-            cell_tip=lambda row: STANDINGS[standings[row]][2],
+            icon=lambda row: STANDINGS[standing(lines[row])][0],
+            tone=lambda row: STANDINGS[standing(lines[row])][1],
+            cell_tip=lambda row: STANDINGS[standing(lines[row])][2],
         ),
         column(
             "Rule",

@@ -24,6 +24,7 @@ CROWDED = 0.25
 class RelationScene:
     """Points are [point, 2], already placed on the `scale`."""
 
+    heading: str
     titles: tuple[str, str]
     scale: Scale
     corners: np.ndarray
@@ -49,7 +50,7 @@ def relation_scene(
     across = other if other.features else column(up.features[0])
     titles = _title(across), _title(up)
     if rule.defines and other.features:
-        titles = "by the formula", f"{rule.defines} as recorded"
+        titles = "by the formula", "as recorded"
 
     def points(records: np.ndarray) -> np.ndarray:
         met = Box(sides_of(rule)).broken(schema, records)
@@ -89,6 +90,7 @@ def relation_scene(
     corners[0, 1] = min(corners[0, 1], line[:, 1].max() - margin[1])
     corners[1, 1] = max(corners[1, 1], line[:, 1].min() + margin[1])
     return RelationScene(
+        f"{rule.defines} against its formula" if rule.defines else "Reject area",
         titles,
         scale,
         corners,

@@ -84,6 +84,13 @@ def enforced_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     return rules if count == len(theory.enforced) else f"{rules} in {counted(count, 'group')}"
 
 
+def signed_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
+    """All that the figures rest on, and so all that a signature covers."""
+    near = len(theory.near_formulas)
+    more = f", and {counted(near, 'formula')} with exceptions" * bool(near)
+    return f"{enforced_text(theory, groups)} enforced{more}"
+
+
 def unread_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     """What a signature would cover that has no verdict; empty if there is nothing."""
     binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}

@@ -35,7 +35,7 @@ def try_rule(context: RuleContext, rule: Rule) -> RuleTrial:
     broken = np.flatnonzero(rule.broken(table.schema, table.rows))
     text = f"It applies to {counted(int(applies(rule, table).sum()), 'real row')}, and rejects "
     text += f"{len(broken):,}" if broken.size else "none"
-    text += f"{stopped_text(context, [rule])}."
+    text += f".{stopped_text(context, [rule])}"
     tone: Tone = "warning" if broken.size else "good"
     return RuleTrial(rule, text, tone, listing(table, broken, [rule]))
 

@@ -172,9 +172,9 @@ def test_the_diagram_and_the_list_select_each_other_and_a_formula_is_plotted(pag
     click_plot(page.diagram, *places["bytes"])
     assert page.listing.table.selected_ids == (parse(BYTES, page.context.schema).id,)
     assert page.picture.relation.isVisible()
-    before = page.diagram.selected_height
+    before = page.diagram.selected_place
     click_line(page, TOTAL)
-    assert None is not page.diagram.selected_height != before
+    assert None is not page.diagram.selected_place != before
 
 
 def test_a_formula_is_written_and_a_circle_is_refused(page):

@@ -45,7 +45,7 @@ def test_a_formula_is_drawn_for_the_rows_that_meet_it_with_its_exceptions():
     columns = {"kind": list("aaab"), "total": [6, 8, 9, 1], "count": [3, 2, 3, 1]}
     data = table(columns | {"mean": [2.0, 4.0, 7.5, 5.5]})
     shown = scene_of("if kind = a then mean = total / count", data)
-    assert shown.titles == ("by the formula", "mean as recorded") and not shown.forbidden
+    assert shown.titles == ("by the formula", "as recorded") and not shown.forbidden
     assert np.allclose(shown.scale.value(shown.kept), [[2, 2], [4, 4]])
     assert np.allclose(shown.scale.value(shown.broken), [[3, 7.5]])
     assert scene_of("mean >= total / count", data).forbidden == -1

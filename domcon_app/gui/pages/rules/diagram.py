@@ -1,10 +1,12 @@
 """The diagram of which columns are worked out from which."""
 
+import re
 from collections.abc import Collection
+from functools import reduce
 from itertools import pairwise
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPainterPath, QPolygonF
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QResizeEvent
 
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.pages.rules import marks
@@ -17,7 +19,9 @@ TIP = "Each arrow leads to a column that is worked out. Click a column for its f
 EMPTY = (
     "No column is worked out from others. You can write a formula, such as mean = total / count."
 )
-ROW, BOX, ARROW_ROOM, HEAD = 27, 22, 34, 6
+LEAST_LAYER, ARROW_ROOM, HEAD, PAD, ROW_GAP = 106, 24, 6, 4, 5
+MOST_LINES = 3
+NAME = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
 
 
 class DerivationPlot(Plot):
@@ -32,6 +36,9 @@ class DerivationPlot(Plot):
         self._lit: set[str | None] = set()
         self._moved: Collection[str] = ()
         self._current = ""
+        self._size = QSizeF()
+        self._labels: dict[str, str] = {}
+        self.item.layout.setContentsMargins(0, 2, 0, 2)
         self.item.hideAxis("left")
         self.item.hideAxis("bottom")
         self.box.invertY(True)
@@ -46,7 +53,7 @@ class DerivationPlot(Plot):
         if theory is not self._theory:
             self._theory, self.shown = theory, derivation(theory)
             self.clear("" if self.shown.nodes else EMPTY)
-            self.canvas.setMinimumHeight(max(90, round(self.shown.rows * ROW)))
+            self._fit()
             if self.shown.nodes:
                 bounds = QRectF(-0.5, -0.5, self.shown.layers, self.shown.rows)
                 self.add(marks.PixelLayer(bounds, self._paint_diagram))
@@ -61,11 +68,11 @@ class DerivationPlot(Plot):
         self.canvas.viewport().update()
 
     @property
-    def selected_height(self) -> int | None:
-        """How far down the plot the selected formula's column stands."""
+    def selected_place(self) -> QPoint | None:
+        """Where on the plot the selected formula's column stands."""
         targets = {target for _, target in self._pairs}
         places = (node.place for node in self.shown.nodes if node.name in targets)
-        return next((self.canvas.y() + self.pixel(*place).y() for place in places), None)
+        return next((self.canvas.pos() + self.pixel(*place) for place in places), None)
 
     def _paint_diagram(self, painter: QPainter) -> None:
         areas = {node.name: self._area(node) for node in self.shown.nodes}
@@ -74,7 +81,7 @@ class DerivationPlot(Plot):
             start, end = areas[arrow.source], areas[arrow.target]
             tip = QPointF(end.left(), end.center().y())
             between = (self.box.mapViewToScene(QPointF(*place)) for place in arrow.path[1:-1])
-            half = QPointF(self._widest / 2, 0)
+            half = QPointF(self._size.width() / 2, 0)
             points = [QPointF(start.right(), start.center().y())]
             points += (end for point in between for end in (point - half, point + half))
             path = QPainterPath(points[0])
@@ -92,21 +99,39 @@ class DerivationPlot(Plot):
             painter.setBrush(tint(0, 0.3) if node.formulas else tint("muted", 0.15))
             painter.drawRoundedRect(area, 6, 6)
             painter.setPen(colour("text"))
-            room = round(area.width()) - 6
-            name = painter.fontMetrics().elidedText(node.name, Qt.TextElideMode.ElideMiddle, room)
-            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+            painter.drawText(area, NAME, self._labels[node.name])
             if node.name in self._moved:
                 painter.setPen(pen("card", 1.5))
                 painter.setBrush(colour(marks.ATTACK))
                 painter.drawEllipse(area.topRight() + QPointF(-2, 3), 5, 5)
 
-    @property
-    def _widest(self) -> float:
-        names = (self.fontMetrics().horizontalAdvance(node.name) for node in self.shown.nodes)
-        return min(max(names) + 18, max(24, self.box.width() / self.shown.layers - ARROW_ROOM))
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        """Long names wrap, and the boxes and the canvas grow to hold them."""
+        metrics, shown = self.fontMetrics(), self.shown
+        layer = max(LEAST_LAYER, self.width() // max(1, shown.layers))
+        room, tallest = layer - ARROW_ROOM, MOST_LINES * metrics.lineSpacing()
+
+        def size(text: str) -> QRect:
+            return metrics.boundingRect(QRect(0, 0, room, 0), NAME, text)
+
+        self._labels = {}
+        for name in (node.name for node in shown.nodes):
+            label = name.replace("_", "_\u200b")
+            if size(label).width() > room:
+                label = re.sub(r"(?<=[a-z])(?=[A-Z])", "\u200b", label)
+            if size(label).width() > room or size(label).height() > tallest:
+                label = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
+            self._labels[name] = label
+        box = reduce(QRect.united, map(size, self._labels.values()), QRect())
+        self._size = QSizeF(min(box.width() + 3 * PAD, room + PAD), box.height() + 2 * PAD)
+        height = round(shown.rows * (self._size.height() + ROW_GAP))
+        self.canvas.setMinimumSize(shown.layers * LEAST_LAYER, max(90, height))
 
     def _area(self, node: DerivationNode) -> QRectF:
-        area = QRectF(0, 0, self._widest, BOX)
+        area = QRectF(QPointF(), self._size)
         area.moveCenter(self.box.mapViewToScene(QPointF(*node.place)))
         return area
 

@@ -31,13 +31,15 @@ from domcon_app.theory.theory import Entry, LearnSettings
 from domcon_app.theory.verdicts import left_out
 from domcon_app.views.rules.context import RuleContext, relearned
 from domcon_app.views.rules.reject_box import Framing
-from domcon_app.views.rules.review import enforced_text
+from domcon_app.views.rules.review import signed_text
 from domcon_app.views.rules.rows import rejected_by
 from domcon_app.views.rules.set_aside import left_out_columns
 from domcon_app.views.rules.trials import written
 from domcon_app.views.selection import Rows, Selection
 
 VIEWS = {"picture": "Picture", "formulas": "Formulas", "overview": "Overview"}
+# A taller diagram has the side to itself, without the selected formula's plot.
+DIAGRAM_SHARE = 0.35
 ASK = "Ask whether a row with some values could be valid"
 STALE = "These rules are out of date. Update them, then sign."
 LEFT_OUT = "They are kept in the project, and count again when their features are back."
@@ -104,9 +106,7 @@ class RulesPage(Page):
     def refresh(self, work: Workspace) -> None:
         context = self.loader.take(work)
         theory = context.theory
-        near = len(theory.near_formulas)
-        more = f" · {counted(near, 'formula')} with exceptions" * bool(near)
-        self.subtitle.setText(f"{enforced_text(theory, context.groups)} enforced{more}")
+        self.subtitle.setText(signed_text(theory, context.groups))
         self._learn.setEnabled(self.session.work.table is not None)
         count = len(left_out(theory, self.session.study.rulings))
         text = f"Your word on {counted(count, 'rule')} does not fit this table, and is set aside."
@@ -125,7 +125,11 @@ class RulesPage(Page):
         if view == "picture" and not (entries or self.picture.picking or context.moved):
             entries = context.entries(table.ids_of(table.shown_keys[:1].tolist()))
         rules = [entry.rule for entry in entries]
-        pictured = view == "picture" or (view == "formulas" and any(r.defines for r in rules[:1]))
+        pictured = view == "picture"
+        if view == "formulas":
+            self.diagram.draw(context.theory, selection.rules, selection.feature, context.moved)
+            roomy = self.diagram.canvas.minimumHeight() < DIAGRAM_SHARE * self.height()
+            pictured = roomy and any(rule.defines for rule in rules[:1])
         panes = {
             self._diagram: view == "formulas",
             self._overview: view == "overview",
@@ -136,11 +140,9 @@ class RulesPage(Page):
             pane.setVisible(panes[pane])
         if view == "overview":
             self.overview.draw(context.theory, selection.feature)
-        elif view == "formulas":
-            self.diagram.draw(context.theory, selection.rules, selection.feature, context.moved)
-            if (height := self.diagram.selected_height) is not None:
-                self._scrolled.ensureVisible(0, height)
-        else:
+        elif view == "formulas" and (place := self.diagram.selected_place) is not None:
+            self._scrolled.ensureVisible(place.x(), place.y(), ymargin=self.height() // 5)
+        elif view == "picture":
             self.concerned.show_rules(context, rules, self.picture.picking)
         if pictured:
             self.picture.show_rules(context, rules)

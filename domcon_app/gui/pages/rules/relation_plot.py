@@ -22,7 +22,7 @@ class RelationPlot(Plot):
     def draw(self, scene: RelationScene, enforced: bool) -> None:
         self.clear()
         (left, low), (right, high) = scene.corners
-        self.heading.setText("Reject area" if scene.forbidden else "Recorded against the formula")
+        self.heading.setText(scene.heading)
         if side := scene.forbidden:
             far = max(high, *scene.line[:, 1]) if side > 0 else min(low, *scene.line[:, 1])
             shade = colour("bad", 0.2 if enforced else 0.1)
@@ -38,7 +38,7 @@ class RelationPlot(Plot):
         self.add(marks.PixelLayer(bounds, partial(self._paint_attacks, scene)))
         self.box.setRange(bounds, padding=0)
         self.label(*scene.titles)
-        for axis, ends, most in (("bottom", (left, right), 7), ("left", (low, high), 4)):
+        for axis, ends, most in (("bottom", (left, right), 5), ("left", (low, high), 4)):
             least, greatest = map(scene.scale.value, ends)
             self.ticks(axis, scene.scale.ticks(least, greatest, most))
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))

@@ -127,8 +127,9 @@ class RuleTable(TableView):
         self._by_key = {line.key: line for line in lines}
         self.fill(columns, list(self._by_key))
         measure = self.fontMetrics().horizontalAdvance
+        measured = all(line.entries[0].evidence.measured for line in lines)
         for number in (VERDICT, ROWS, BROKEN, PROTECTS):
-            unmeasured = number in (ROWS, BROKEN) and any(v != v for v in columns[number].values)
+            unmeasured = number in (ROWS, BROKEN) and not measured
             texts = (columns[number].title, NOT_MEASURED if unmeasured else "000,000")
             self.setColumnWidth(number, max(map(measure, texts)) + 16)
         self._hide_columns()

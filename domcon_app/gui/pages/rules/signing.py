@@ -11,11 +11,11 @@ from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.text import Label
 from domcon_app.theory.theory import Signature
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.review import enforced_text, unread_text
+from domcon_app.views.rules.review import signed_text, unread_text
 
 ABOUT = (
-    "You sign what is enforced: {}. The report and the exports show your name, the date and the"
-    " hash. Any change to what is enforced voids the signature."
+    "You sign the rules as they stand: {}. The report and the exports show your name, the date"
+    " and the hash. Any change to what is enforced voids the signature."
 )
 
 
@@ -25,7 +25,7 @@ class SignDialog(Dialog):
         self._theory, self._date = context.theory, datetime.date.today().isoformat()
         self.name = QLineEdit(str(QSettings().value("signer", "")))
         self.unread = NoticeBanner("", "warning")
-        about = Label(ABOUT.format(enforced_text(context.theory, context.groups)), wrap=True)
+        about = Label(ABOUT.format(signed_text(context.theory, context.groups)), wrap=True)
         fields = ("Date", Label(self._date)), ("Hash", Label(context.theory.digest))
         add(self.body, about, self.unread, form(("Name", self.name), *fields), None)
         self.unread.say(unread_text(context.theory, context.groups))
