@@ -48,11 +48,10 @@ class Tuning:
     formula_evidence: float = 7.0
     """The log of the odds against chance, for each column of a formula."""
     most_terms: int = 8
-    draws: int = 3
-    category_draws: int = 6
+    category_draws: int = 5
     drawn_rows: int = 64
-    """Guesses come from so many draws from all rows, and within categories, of so many rows."""
-    lookups: int = 120_000
+    """Guesses come from three draws among all rows and so many within categories, of this size."""
+    lookups: int = 100_000
     """The pairs of factors that are looked up in one draw."""
     formula_rows: int = 4_000
     """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
@@ -70,9 +69,10 @@ class Tuning:
 
     # Choosing. A gain is the corruptions newly caught, where 1 is all those of one feature. A risk
     # is the unseen rows expected to break a rule, among as many as it was learned from.
-    least_gain: float = 0.0025
-    """What the shortest rule must gain."""
-    risk_price: int = 20
+    least_gain: float = 0.00007
+    most_asked: float = 0.003
+    """What the shortest rule must gain for each feature of the table, and the most that asks."""
+    risk_price: int = 12
     """The further gain asked for each share of the real rows at risk."""
     mapping_gain: float = 0.1
     """What each rule of a mapping is taken to gain, so that a mapping is kept or dropped whole."""
@@ -94,10 +94,11 @@ class Tuning:
 
     # The budget.
     folds: int = 5
-    enough_held_out: int = 5_000
-    """Folds are run until this many rows were held out, which measures 1% to a seventh."""
+    enough_held_out: int = 4_000
+    """Folds are run until this many rows were held out, which measures 1% to a sixth."""
     one_search_rows: int = 60_000
-    """From here on, rules found without the held-out rows are as good as a second search's."""
+    one_search_held_out: int = 10_000
+    """From here on, rules found without these held-out rows are as good as a second search's."""
     aim: float = 0.6
     class_aim: float = 0.8
     """The share of the budget to fill, in all and in a class. The rest is room for error."""

@@ -169,7 +169,7 @@ def test_a_formula_does_not_hide_an_inequality_between_its_parts():
 
 
 def test_rules_of_a_single_search_are_fitted_to_the_rows_it_held_out(monkeypatch):
-    monkeypatch.setattr(search, "TUNING", Tuning(one_search_rows=1000, enough_held_out=100))
+    monkeypatch.setattr(search, "TUNING", Tuning(one_search_rows=1000, one_search_held_out=200))
     data = related(0)
     theory = learn(data, LearnSettings(budget=0.5))
     assert theory.provenance.expected_rejected > 0

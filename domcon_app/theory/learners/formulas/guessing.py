@@ -60,7 +60,7 @@ class Guesser:
 
     def _from(self, draws: list[Draw], thorough: int, pairs: bool) -> Iterator[tuple[int, Guess]]:
         for number, draw in enumerate(draws):
-            tries = [(PLAIN, TUNING.lookups if number < thorough else TUNING.lookups // 4)]
+            tries = [(PLAIN, TUNING.lookups if number < thorough else TUNING.lookups // 6)]
             if number < thorough and self._table.schema[self._name].decimals:
                 low, high = np.sort(draw.target)[[2, -3]]
                 usual = [one for one in AROUND_PRODUCTS if one.low <= low and high <= one.high]

@@ -61,6 +61,8 @@ class ProductSearch:
         listed = listed[np.argsort(listed[:, 4], kind="stable")]
         self._atoms, self._costs = listed[:, [0, 2]].astype(np.intp), listed[:, 4]
         self._powers = listed[:, [1, 3]]
+        self._factors = np.vstack([self._atoms.T, 2 * self._powers.T]).astype(np.intp, order="C")
+        self._own = [(self._columns == number).any(axis=1) for number in range(len(names))]
 
     def guesses(self, name: str, draw: Draw, tries: list[tuple[Wrapper, int]]) -> Iterator[Guess]:
         """The simplest products that fit the draw, under each wrapper with so many look-ups."""
@@ -68,14 +70,14 @@ class ProductSearch:
         # Where rounding is coarse, the larger numbers are the more exact.
         coarse = 200 * draw.half_step > np.abs(draw.target[few[-1]])
         few = few[:CHECK_ROWS] if coarse else np.arange(CHECK_ROWS)
-        logs = np.log(np.abs(self._values(draw.inputs[:, few], slice(None))))
-        logs -= logs[:, :1]
-        known = np.isfinite(logs @ np.ones(CHECK_ROWS)) & (
-            self._columns != self.names.index(name)
-        ).all(axis=1)
+        logs = self._logs(draw.inputs[:, few])
+        known = (
+            np.isfinite(logs @ np.ones(CHECK_ROWS, np.float32)) & ~self._own[self.names.index(name)]
+        )
         logs[~known] = 0
-        usable = np.flatnonzero(known[self._atoms[:, 0]] & known[self._atoms[:, 1]])
-        (first, second), halves = self._atoms[usable].T, (2 * self._powers[usable].T).astype(int)
+        usable = np.flatnonzero(known[self._factors[0]] & known[self._factors[1]])
+        first, second, *halves = self._factors.take(usable, axis=1)
+        costs = self._costs[usable]
         for wrapper, lookups in tries:
             inner = wrapper.inner(draw.target)
             noise = (
@@ -88,7 +90,7 @@ class ProductSearch:
             cell = max(CELL * np.sort(noise[few])[KEY_ROWS // 2], 2 * loose)
             packed = _packed(logs / (2 * cell))
             factors = packed[first] * halves[0] + packed[second] * halves[1]
-            matches = usable[_matches(factors, self._costs[usable], _packed(goal / cell), lookups)]
+            matches = usable[_matches(factors, costs, _packed(goal / cell), lookups)]
             matches = self._checked(matches, logs, goal, 2 * (noise[few] + noise[few[0]]), loose)
             yield from self._screened(matches, draw, wrapper, noise, loose)
 
@@ -101,24 +103,31 @@ class ProductSearch:
         loose: float,
     ) -> np.ndarray:
         """Of the matches that miss at most one of the few rows, the simplest and the closest."""
+        if not len(matches):
+            return matches
         atoms, powers = self._atoms[matches].reshape(-1, 6), self._powers[matches].reshape(-1, 1, 6)
         off = np.abs(goal - (powers @ logs[atoms])[:, 0])
         order = np.argsort(self._costs[matches].sum(axis=1), kind="stable")
         kept = [
             order[(off[order] > allowed + leeway).sum(axis=1) <= 1][:MOST_SCREENED]
-            for leeway in (loose, 1e-5)
+            for leeway in (loose, 2e-5)
         ]
         return matches[np.union1d(*kept)]
+
+    def _logs(self, inputs: np.ndarray) -> np.ndarray:
+        """[atom, row]: logarithms, less that of the first row."""
+        logs = np.log(np.abs(self._values(inputs, slice(None)), dtype=np.float32))
+        return logs - logs[:, :1]
 
     def _values(self, inputs: np.ndarray, atoms: np.ndarray | slice) -> np.ndarray:
         """[atom..., row]"""
         cells = np.vstack([np.outer(CONSTANTS, np.ones(inputs.shape[1])), inputs, -inputs])
         parts, ops = self._parts[atoms], self._ops[atoms]
-        a, b = cells[parts[..., 0]], cells[parts[..., 1]]
-        values = a + b + cells[parts[..., 2]]
-        for op, pick in ((MAX, np.maximum), (MIN, np.minimum)):
-            values[ops == op] = pick(a[ops == op], b[ops == op])
-        return values
+        a, b, values = (cells.take(parts[..., part], axis=0) for part in range(3))
+        values += a
+        values += b
+        np.maximum(a, b, out=values, where=(ops == MAX)[..., None])
+        return np.minimum(a, b, out=values, where=(ops == MIN)[..., None])
 
     def _screened(
         self, matches: np.ndarray, draw: Draw, wrapper: Wrapper, noise: np.ndarray, loose: float
@@ -212,7 +221,8 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
 
 def _packed(vectors: np.ndarray) -> np.ndarray:
     """Vectors in units of cells. The cell's number wraps round, which does no harm to a sum."""
-    return np.rint(vectors[..., 1:KEY_ROWS] * (1 << BITS // 2)).astype(np.int64) @ PLACES
+    places = np.rint(vectors.T[1:KEY_ROWS] * (1 << BITS // 2)).astype(np.int64)
+    return sum(own * place for own, place in zip(places, PLACES, strict=True))
 
 
 def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: int) -> np.ndarray:

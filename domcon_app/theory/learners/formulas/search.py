@@ -15,7 +15,7 @@ from domcon_app.theory.learners.formulas.table import NumberTable, Split, Trial
 from domcon_app.theory.learners.tuning import TUNING
 
 FITTED_ROWS = 600
-MOST_FITS, MOST_TRIED, MOST_CASES = 4, 8, 12
+MOST_FITS, MOST_TRIED, MOST_CASES = 3, 5, 12
 # Cases that leave out more than this share of the rows give way to formulas for all rows.
 LEFT_OUT = 0.1
 
@@ -32,8 +32,9 @@ class ColumnSearch:
     @cached_property
     def fits(self) -> list[Fit]:
         table, everyone = self._table, np.arange(len(self._table))
-        self._sort(self._guesser.guesses([everyone] * TUNING.draws, thorough=2))
+        # A column of few values can show little, and gets one draw.
         varied = len(np.unique(table[self._name])) >= TUNING.least_rows / 2
+        self._sort(self._guesser.guesses([everyone] * (2 if varied else 1), thorough=2))
         if not self._whole and varied:
             self._sort(self._guesser.guesses([everyone, *table.uniform_sets], pairs=True))
         if not self._whole:
@@ -111,7 +112,7 @@ class ColumnSearch:
         if (like := mended(within, self._guesser.others)).formula.right.polynomial:
             yield like.changed(when=()), guess
         self._tried.clear()
-        yield from self._trials(self._guesser.guesses([among] * TUNING.draws, 1, pairs=True))
+        yield from self._trials(self._guesser.guesses([among] * 2, 1, pairs=True))
 
     def _case(self, trial: Trial, split: Split, left: np.ndarray) -> Trial | None:
         """The formula for those of the values `left` that it holds for, which are struck off."""

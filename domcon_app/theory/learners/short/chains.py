@@ -1,5 +1,6 @@
 """What follows from the rules chosen so far, directly or through other features."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
 from domcon_app.theory.rule import Relation
 
-STEPS = 5
+STEPS = 2
 
 
 class Chains:
@@ -16,10 +17,12 @@ class Chains:
         self._starts = [span.start for span in counts.spans]
         self._allowed = np.ones(counts.pairs.shape, dtype=bool)
         """[cell, cell]: no rule keeps them apart."""
+        self._possible: dict[tuple[int, int], np.ndarray] = {}
         for span in counts.spans:
             self._allowed[span, span] = np.eye(span.stop - span.start)
 
     def add(self, form: Sides | Relation) -> None:
+        self._possible.clear()
         if isinstance(form, Relation):
             self.tie(form.features)
         elif len(form) == 2:
@@ -33,14 +36,14 @@ class Chains:
             self._allowed[one, other] = counts.pairs[one, other] > 0
             self._allowed[other, one] = self._allowed[one, other].T
 
-    def still_allowed(self, sides: Sides, least: float) -> float:
+    def still_allowed(self, sides: Sides, least: float, steps: int = STEPS) -> float:
         """The rows that chance would put in the part of a pair's box that is still allowed.
 
         Longer chains are followed only if one step leaves at least `least` of them.
         """
         first, second = sorted(self._cells(sides), key=len)
         expected = self._expected(first, second) * self._allowed[np.ix_(first, second)]
-        for beside in (self._allowed.__getitem__, self._beside):
+        for beside in (self._allowed.__getitem__, partial(self._beside, steps=steps)):
             for at in np.flatnonzero(expected.any(axis=1)):
                 shared = self._allowed[second] & beside(first[at])
                 expected[at] *= np.logical_or.reduceat(shared, self._starts, axis=1).all(axis=1)
@@ -59,10 +62,12 @@ class Chains:
         totals = self._counts.totals
         return np.outer(totals[first], totals[second] / self._counts.rows)
 
-    def _beside(self, cell: int) -> np.ndarray:
+    def _beside(self, cell: int, steps: int) -> np.ndarray:
         """[cell]: still possible in a row with this one, once each feature narrows the others."""
-        possible = self._allowed[cell].copy()
-        for _ in range(STEPS):
+        if (cell, steps) in self._possible:
+            return self._possible[cell, steps]
+        possible = self._possible[cell, steps] = self._allowed[cell].copy()
+        for _ in range(steps):
             before = possible.sum()
             for position in np.flatnonzero(~np.logical_and.reduceat(possible, self._starts)):
                 span = self._counts.spans[position]

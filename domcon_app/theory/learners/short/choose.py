@@ -32,6 +32,8 @@ from domcon_app.theory.theory import LearnSettings
 OVERWHELMING = 100
 # Added to a law's strength, so that the budget drops every habit before it touches a law.
 LAW_STRENGTH = 1e6
+# Laws are read, so longer chains are followed to see that one says nothing new.
+LAW_STEPS = 6
 
 
 def choose(
@@ -74,6 +76,7 @@ class _GreedyCover:
     def __init__(self, search: BoxSearch, corruptions: Corruptions, shadows: Shadows) -> None:
         self._search, self._corruptions = search, corruptions
         self._costs = RuleCosts(search.shapes)
+        self._least_gain = min(TUNING.most_asked, TUNING.least_gain * len(search.shapes))
         self._chains = Chains(search.counts)
         self._all = Uncaught(len(search.shapes))
         self._names, self._shadows = search.counts.schema.names, shadows
@@ -131,7 +134,7 @@ class _GreedyCover:
         for law in sorted(laws, key=lambda law: any(side[0] in derived for side in law.sides)):
             progress(0, "Choosing rules")
             least = min(law.margin / 2, law_evidence(self._search.counts.rows))
-            if self._chains.still_allowed(law.sides, least) >= least:
+            if self._chains.still_allowed(law.sides, least, LAW_STEPS) >= least:
                 self._add(law, self._gain(law) / self._costs.cost(law), Ground.PLAIN)
 
     def take_plain(self, pairs: list[Candidate], progress: Progress) -> None:
@@ -199,13 +202,11 @@ class _GreedyCover:
     def _strength(self, candidate: Candidate) -> float:
         """0 if it now catches too little to be worth its words and its risk."""
         gain = self._gain(candidate)
-        least = (
-            TUNING.least_gain
-            + TUNING.risk_price
-            * max(0, candidate.risk - TUNING.firm_risk)
-            / self._search.counts.rows
-        )
-        if gain < least or gain < least * self._costs.length(candidate) ** 2:
+        if gain < self._least_gain:
+            return 0.0
+        at_risk = max(0, candidate.risk - TUNING.firm_risk) / self._search.counts.rows
+        least = self._least_gain + TUNING.risk_price * at_risk
+        if gain < least * self._costs.length(candidate) ** 2:
             return 0.0
         return gain / self._costs.cost(candidate)
 

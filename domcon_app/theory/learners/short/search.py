@@ -51,7 +51,7 @@ def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candid
     task, searching = _Task(data, strata, groups, shadows), part(progress, 0.33, 1)
     seen = len(data)
     if len(data) >= TUNING.one_search_rows:
-        seen -= 2 * TUNING.enough_held_out
+        seen -= TUNING.one_search_held_out
         chosen, held = task.tested(np.arange(len(data)) >= seen, settings, searching)
     else:
         folds = min(TUNING.folds, math.ceil(TUNING.enough_held_out * TUNING.folds / len(data)))
