@@ -58,9 +58,9 @@ class Ground(Enum):
 
 
 def law_evidence(rows: int) -> float:
-    """The rows that chance must put against a law. It grows with the table, because the rows of
-    a long table come in bursts of near twins."""
-    return max(TUNING.law_evidence, TUNING.law_share * rows)
+    """The rows that chance must put against a law. A long table needs more because its rows come
+    in bursts of near twins, and a small one because it cannot show a rare exception."""
+    return max(TUNING.law_evidence * max(1, TUNING.small_rows / rows), TUNING.law_share * rows)
 
 
 def strata_of(data: Dataset) -> np.ndarray:

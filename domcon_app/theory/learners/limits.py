@@ -47,9 +47,11 @@ def graded_domain(data: Dataset, progress: Progress = quiet, budget: float = 1.0
 
 
 def _of_categories(cells: np.ndarray) -> Ground:
-    """By the Good-Turing estimate of new categories, to which those seen twice or thrice add."""
+    """Categories seen once tell how many rows will bring a new one (Good-Turing). In a small table
+    few are, so every rare one counts a little, and a lone category counts as one."""
     counts = np.bincount(cells.astype(np.intp))
-    new = (0.5 ** (counts[(counts > 0) & (counts < 4)] - 1)).sum() / len(cells)
+    counts = counts[counts > 0]
+    new = ((2 / (1 + counts)).sum() if len(counts) > 1 else 1) / len(cells)
     return Ground.CATEGORIES if new <= TUNING.law_risk else Ground.RARE_CATEGORIES
 
 

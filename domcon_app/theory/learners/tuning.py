@@ -31,6 +31,8 @@ class Tuning:
     law_share: float = 0.004
     """The rows that would break a law by chance, within each class and each part of the file: at
     least so many, and at least this share."""
+    small_rows: int = 450
+    """In fewer rows, a law needs more evidence in proportion."""
     file_parts: int = 3
     exclusion_factor: int = 3
     """A law that only keeps two categories apart needs this many times the evidence."""

@@ -22,26 +22,36 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     standing: dict[tuple, float] = {}
     for fit in sorted(fits, key=lambda fit: fit.length):
         standing.setdefault(_rank(fit), written[fit.name] + _signs_of_a_result(fit, table))
+    close = {fit.name for fit in fits if not fit.closeness}
+
+    def place(fit: Fit) -> tuple:
+        """Inputs that look as much like results as the column itself make a formula longer."""
+        results = sum(written[name] > written[fit.name] - 1 for name in fit.inputs & close)
+        return _rank(fit)[:2], -standing[_rank(fit)], fit.length + results / 2
+
+    fits = sorted(fits, key=place)
     taken: dict[str, Fit] = {}
-    for fit in sorted(fits, key=lambda fit: (_rank(fit)[:2], -standing[_rank(fit)], fit.length)):
-        if fit.name not in taken and not _depends(fit.inputs, fit.name, taken):
-            taken[fit.name] = fit
-    for name, first in taken.items():
-        # Raw inputs are preferred, where that takes no more of them.
-        room = len(first.inputs)
-        options = [
-            fit
-            for fit in fits
-            if fit.name == name
-            and len(fit.inputs) <= room
-            and not _depends(fit.inputs, name, taken)
-            if fit.closeness <= first.closeness or first.closeness > 1
-            if fit.exceptions <= 2 * first.exceptions or first.closeness > 1
-        ]
-        taken[name] = min(
-            options, key=lambda f: (len(f.inputs & set(taken)), f.closeness, f.length)
-        )
+    # A formula that gives way to one with raw inputs may leave another column free.
+    for _ in range(2):
+        for fit in fits:
+            if fit.name not in taken and not _depends(fit.inputs, fit.name, taken):
+                taken[fit.name] = fit
+        for name, first in taken.items():
+            taken[name] = _rawest(first, fits, taken)
     return sorted(taken.values(), key=lambda fit: table.schema.index(fit.name))
+
+
+def _rawest(first: Fit, fits: list[Fit], taken: dict[str, Fit]) -> Fit:
+    """Of the fits that are as good and have no more inputs, that with the fewest derived ones."""
+    options = [
+        fit
+        for fit in fits
+        if fit.name == first.name and len(fit.inputs) <= len(first.inputs)
+        if first.closeness > 1
+        or (fit.closeness <= first.closeness and fit.exceptions <= 2 * first.exceptions)
+        if not _depends(fit.inputs, fit.name, taken)
+    ]
+    return min(options, key=lambda fit: (len(fit.inputs & set(taken)), fit.closeness, fit.length))
 
 
 def _rank(fit: Fit) -> tuple[bool, int, str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from domcon_app.data.bins import roundest
 from domcon_app.data.schema import TOP, Edge, Schema
-from domcon_app.theory.expression import Expression, call, column, total
+from domcon_app.theory.expression import Expression, call, column, constant, total
 from domcon_app.theory.formula import Formula, present
 from domcon_app.theory.learners.formulas.guess import constant_digits
 from domcon_app.theory.learners.formulas.table import (
@@ -26,6 +26,7 @@ PERCENTS = (0.0, SINGLE_PERCENT, PRECISE, 0.01, 0.1, 0.5, 1.0)
 # A change to an expression must set this many rows right, and this share of all rows unless it is
 # right nearly wherever it makes a difference.
 LEAST_MENDED, MENDED_SHARE = 3, 0.03
+MENDED_ROWS = 300
 
 
 def mended(trial: Trial, names: list[str]) -> Trial:
@@ -36,8 +37,10 @@ def mended(trial: Trial, names: list[str]) -> Trial:
         if not (options := list(_mendings(trial, names))):
             break
         best = trial.changed(right=min(options, key=partial(_about_wrong, trial)))
-        gain, touched = wrong - _wrong(best, trial), best.defined & (best.values != trial.values)
+        gain, touched = wrong - _wrong(best, trial), ~np.isclose(best.values, trial.values)
         sure = best.off[touched].sum() <= 2 * TUNING.most_exceptions * touched.sum()
+        # It takes all the columns behind a constant to set the rows right in which they differ.
+        sure |= best.formula.right.op == "+" and not (best.off & ~trial.off).any() and _fixed(trial)
         if gain < (LEAST_MENDED if sure else max(LEAST_MENDED, MENDED_SHARE * trial.defined.sum())):
             break
         trial = best
@@ -50,6 +53,10 @@ def finished(trial: Trial, names: list[str]) -> Trial | None:
     if plain and not plain.exceptions:
         return plain
     return plain if (better := mended(trial, names)) is trial else settled(better)
+
+
+def _fixed(trial: Trial) -> bool:
+    return not _operands(trial.formula.right, "+")[-1].features
 
 
 def _about_wrong(trial: Trial, right: Expression) -> int:
@@ -66,7 +73,7 @@ def _wrong(trial: Trial, before: Trial) -> int:
 
 
 def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
-    right, at = trial.formula.right, np.flatnonzero(trial.off)[:300]
+    right, at = trial.formula.right, np.flatnonzero(trial.off)[:MENDED_ROWS]
     y, values = trial.recorded[at], trial.values[at]
     terms, schema = _operands(right, "+"), trial.table.schema
     place = partial(_place, schema=schema)
@@ -90,10 +97,30 @@ def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
         if equal.max() >= LEAST_MENDED and names[equal.argmax()] not in right.features:
             other = column(names[equal.argmax()])
             yield total(sorted([*terms, other if sign > 0 else -other], key=place))
+    if len(terms) > 1 and not terms[-1].features:
+        yield from _with_constant_spelt_out(terms, trial, names, y - values)
     for term in (
         terms if len(terms) > 2 and trial.off.sum() > most_missed(trial.defined.sum()) else ()
     ):
         yield total(other for other in terms if other is not term)
+
+
+def _with_constant_spelt_out(
+    terms: list[Expression], trial: Trial, names: list[str], off: np.ndarray
+) -> Iterator[Expression]:
+    """A sum's constant may stand for a column that nearly always holds one value, such as a tax."""
+    table, (*varying, fixed) = trial.table, terms
+    kept = table.matrix(names, np.flatnonzero(trial.defined & ~trial.off)[:MENDED_ROWS])
+    if not kept.size:
+        return
+    usual = np.sort(kept, axis=1)[:, kept.shape[1] // 2, None]
+    moved = table.matrix(names, np.flatnonzero(trial.off)[:MENDED_ROWS]) - usual
+    steady = ((kept == usual).mean(axis=1) > 0.9) & (usual[:, 0] != 0)
+    best = np.argmax(steady * (moved * off > 0).sum(axis=1))
+    if steady[best] and names[best] not in trial.formula.operands:
+        rest = round(fixed.value - float(usual[best, 0]), 9)
+        parts = [*varying, column(names[best]), *[constant(rest)] * bool(rest)]
+        yield total(sorted(parts, key=partial(_place, schema=table.schema)))
 
 
 def _operands(expression: Expression, op: str) -> list[Expression]:

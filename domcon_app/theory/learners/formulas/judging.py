@@ -15,6 +15,8 @@ from domcon_app.theory.learners.tuning import TUNING
 # The share of rows that must keep a formula, among those where the column holds an uncommon value.
 UNCOMMON_CELL = 0.7
 JUDGED_ROWS, COUNTED_CELLS = 2_000, 300
+# A sum with longer constants is a regression, unless it holds for every row.
+MOST_DIGITS = 6
 
 
 class Fit(NamedTuple):
@@ -54,7 +56,7 @@ def length(expression: Expression) -> float:
 def significant(trial: Trial) -> bool:
     """It is more than chance, more than a few common values, and needs each of its inputs."""
     formula, schema = trial.formula, trial.table.schema
-    if trial.exceptions and _only_approximate(trial):
+    if (trial.exceptions or formula.when) and _only_approximate(trial):
         return False
     at = np.flatnonzero(trial.defined)[:JUDGED_ROWS]
     kept = trial.kept[at]
@@ -103,15 +105,17 @@ def _only_approximate(trial: Trial) -> bool:
     """Its exceptions do not look like mistakes in the table, but like the formula's own."""
     right, over = trial.formula.right, trial.excess > 0
     off, excess = (trial.recorded - trial.values)[over], trial.excess[over]
-    if right.name:
+    if right.name and trial.exceptions:
         # Two counts of nearly the same thing often agree, though neither is made from the other.
+        return True
+    if right.op == "+" and len(right.features) > 1 and constant_digits(right) > MOST_DIGITS:
         return True
     if len(off) < LEAST_MENDED:
         return False
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
     # missed narrowly.
     picks = right.visit(lambda part, own: any(own) or part.op in ("min", "max"))
-    if (picks or trial.formula.when) and not 0.03 < (off > 0).mean() < 0.97:
+    if (picks or (trial.formula.when and not right.linear)) and not 0.03 < (off > 0).mean() < 0.97:
         return len(off) > 0.002 * trial.defined.sum() or bool(picks and trial.formula.when)
     narrow = (excess <= 3 * (np.abs(off) - excess)).sum()
     return constant_digits(right) > 1 and narrow > max(len(off) / 2, 0.002 * trial.defined.sum())

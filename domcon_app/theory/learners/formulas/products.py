@@ -199,7 +199,7 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
     )
     yield from ((SUM, plus + a, 0, 0) for a in range(count))
     for a, size in enumerate(sizes):
-        if whole[a] and size < 1000:
+        if whole[a] and size < 1000 and np.fmax.reduce(cells[a]) > 1:
             yield from ((SUM, plus + a, 2, 0), (SUM, plus + a, 1, 0))
         elif size < 1:
             yield from ((SUM, 1, minus + a, 0), (SUM, 1, plus + a, 0))

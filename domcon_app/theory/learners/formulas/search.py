@@ -15,7 +15,7 @@ from domcon_app.theory.learners.formulas.table import NumberTable, Split, Trial
 from domcon_app.theory.learners.tuning import TUNING
 
 FITTED_ROWS = 600
-MOST_FITS, MOST_TRIED, MOST_CASES = 3, 5, 12
+MOST_FITS, MOST_TRIED, MOST_CASES = 3, 7, 12
 # Cases that leave out more than this share of the rows give way to formulas for all rows.
 LEFT_OUT = 0.1
 
@@ -85,7 +85,9 @@ class ColumnSearch:
         for trial, guess in partial:
             for split in self._table.splits if not trial.formula.right.name else ():
                 rows, off = split.counts(trial.defined), split.counts(trial.off)
-                held = holding_values(rows, off)
+                # A sum may lack a rare term, which `_case` then finds.
+                lenient = least_rows == 0 and trial.formula.right.op == "+"
+                held = holding_values(rows, off / 4 if lenient else off)
                 explains = off[held].sum() <= most_off and 3 * off[~held].sum() > rows[~held].sum()
                 if rows[held].sum() > least_rows and explains:
                     starts.append((rows[held].sum(), trial, guess, split))

@@ -1,0 +1,124 @@
+"""The formula search on tables whose formulas are known, and on tables that have none."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from domcon_app.data.load import load
+from domcon_app.data.source import ReadOptions, Source
+from domcon_app.theory.language import parse, sentence
+from domcon_app.theory.learners import batches, formulas, learn, learn_batches
+from domcon_app.theory.learners.formulas import find_formulas
+from domcon_app.theory.learners.tuning import Tuning
+from tests.build import table
+from tests.theory.learners.planted_formulas import FORMULAS, planted, raw
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RATIO = "y = 100 * sent / (sent + received)"
+
+
+def found(data):
+    return [sentence(formula, data.schema) for formula in find_formulas(data)]
+
+
+def inputs(*names, rows=500):
+    columns = raw(rows, np.random.default_rng(0))
+    return {name: columns[name].round(2) for name in names}
+
+
+@pytest.mark.parametrize("text", FORMULAS)
+def test_each_family_is_found_in_its_simplest_form(text):
+    data = planted(text)
+    formulas = find_formulas(data)
+    assert "; ".join(sentence(formula, data.schema) for formula in formulas) == text
+    for formula in formulas:
+        assert parse(sentence(formula, data.schema), data.schema).id == formula.id
+        assert not formula.broken(data.schema, data.rows).any()
+
+
+@pytest.mark.parametrize("text", [RATIO, "y = sent + received + lost", "y = max(sent, received)"])
+@pytest.mark.parametrize("options", [{"exceptions": 0.045}, {"gaps": 0.1}, {"rows": 40}])
+def test_exceptions_gaps_and_few_rows_do_not_hide_a_formula(text, options):
+    assert found(planted(text, **options)) == [text]
+
+
+def test_too_many_exceptions_or_shuffled_columns_give_none():
+    assert found(planted(RATIO, exceptions=0.12)) == []
+    data = planted("y = price * count")
+    assert found(replace(data, rows=np.random.default_rng(0).permuted(data.rows, axis=0))) == []
+
+
+def test_columns_that_only_go_closely_together_give_none():
+    rng = np.random.default_rng(0)
+    radius, count = rng.uniform(5, 30, 1000).round(2), rng.poisson(9, 1000)
+    columns = {
+        "radius": radius,
+        "area": (np.pi * radius**2 * rng.normal(1, 0.004, 1000)).round(1),
+        "count": count,
+        "good": count - (rng.random(1000) < 0.03) * (count > 0),
+    }
+    assert found(table(columns)) == []
+
+
+def test_each_is_solved_for_its_derived_column_wherever_that_stands():
+    c = inputs("sent", "count", "price")
+    area = c["sent"] * c["count"]
+    derived = {"density": (c["price"] / area).round(7), "mean": (c["sent"] / c["count"]).round(2)}
+    assert found(table({**derived, "area": area, **c, "again": c["sent"]})) == [
+        "density = price / area",
+        "mean = sent / count",
+        "area = sent * count",
+        "again = sent",
+    ]
+
+
+def test_a_constant_that_stands_for_a_column_is_spelt_out():
+    c = inputs("price", "fee", rows=2000)
+    c["tax"] = np.where(np.arange(2000) % 100 == 0, np.arange(2000) % 3, 0.5)
+    assert found(table({**c, "total": sum(c.values()).round(2)})) == ["total = price + fee + tax"]
+
+
+def test_a_wide_table_is_searched_among_related_columns(monkeypatch):
+    monkeypatch.setattr(formulas, "TUNING", Tuning(formula_columns=16))
+    noise = {f"n{n}": own for n, own in enumerate(np.random.default_rng(1).random((20, 500)))}
+    c = inputs("sent", "count")
+    assert found(table({**noise, **c, "y": (c["sent"] / c["count"]).round(2)})) == [
+        "y = sent / count"
+    ]
+
+
+def test_one_with_exceptions_is_listed_with_them_and_rejects_no_row():
+    data = planted(RATIO, exceptions=0.03)
+    theory = learn(data)
+    (formula,) = theory.near_formulas
+    entry = theory.by_id[formula.id]
+    assert (sentence(formula, theory.schema), entry.grade, entry.enforced) == (RATIO, "law", False)
+    assert 25 <= entry.evidence.exceptions <= 30
+    assert theory.check(data).valid.all()
+
+
+def test_no_threshold_or_inequality_repeats_a_formula():
+    c = inputs("sent", "count", rows=2000)
+    theory = learn(table({**c, "total": c["sent"] * c["count"]}))
+    said = [sentence(e.rule, theory.schema) for e in theory.entries if e.rule.features[1:]]
+    assert said == ["total = sent * count"]
+
+
+def test_rows_in_batches_give_the_formula_with_its_evidence_from_all(monkeypatch):
+    monkeypatch.setattr(batches, "SAMPLE_ROWS", 400)
+    parts = [planted(RATIO, 500, seed, exceptions=0.02 * (seed == 2)) for seed in range(3)]
+    entry = learn_batches(lambda progress: parts).entries[0]
+    assert (sentence(entry.rule, parts[0].schema), entry.evidence.support) == (RATIO, 1500)
+    assert entry.evidence.exceptions == entry.rule.broken(parts[2].schema, parts[2].rows).sum() > 5
+
+
+def test_a_real_table(real_data):
+    file = str(real_data / "laws" / "taxi-trips.csv.gz")
+    data = load(Source((file,), None, ReadOptions(label="color")))
+    formulas = find_formulas(data.take(np.random.default_rng(0).permutation(len(data))))
+    assert [(one.defines, len(one.right.features)) for one in formulas] == [
+        ("total_amount", 7),
+        ("total_amount", 6),
+    ]
