@@ -1,17 +1,17 @@
-"""Finding the columns that are worked out from others. See docs/methods/formulas.md."""
+"""Finding the columns that are worked out from others. The manual's methods explain how."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
-from domcon_app.theory.learners.formulas.choosing import chosen
+from domcon_app.theory.learners.formulas.choosing import chosen, depends
 from domcon_app.theory.learners.formulas.fitting import finished, settled
-from domcon_app.theory.learners.formulas.guess import Guess
+from domcon_app.theory.learners.formulas.guess import PLAIN, Guess
 from domcon_app.theory.learners.formulas.guessing import Guesser
 from domcon_app.theory.learners.formulas.judging import Fit, significant
 from domcon_app.theory.learners.formulas.products import ProductSearch
@@ -31,29 +31,67 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
     table = NumberTable(data.schema, np.asfortranarray(data.rows[: TUNING.formula_rows]))
     copies = dict(_copies(table, whole))
     names = [name for name in table.names if name not in copies and _values(table[name]) > 1]
-    fits: list[Fit] = []
-    if len(names) > 1:
-        links = _links(table.matrix(names, slice(RELATED_ROWS)))
-        narrow = len(names) <= TUNING.formula_columns
-        products = ProductSearch(table, names) if narrow else None
-        for number, name in enumerate(names):
-            progress(0.9 * number / len(names), "Searching for formulas")
-            if data.schema[name].categorical or _values(table[name]) < 3:
-                continue
-            others = [names[other] for other in np.argsort(-links[number], kind="stable")[:-1]]
-            if not narrow:
-                if links[number].max() < LEAST_LINK:
-                    continue
-                others = others[: TUNING.formula_columns // 4]
-            own = products or ProductSearch(table, [name, *others])
-            fits += ColumnSearch(table, name, Guesser(table, name, others, own, seed)).fits
+    fits = _fits(table, names, seed, part(progress, 0, 0.9)) if len(names) > 1 else []
     formulas = list(copies.values())
-    fits = chosen(fits, table)
     for fit in fits:
-        fit = _with_raw_inputs(fit, fits, table)
         progress(0.95, "Checking formulas on all rows")
+        fit = _with_raw_inputs(fit, fits, table)
         formulas += fit.formulas if len(whole) == len(table) else _on_all_rows(fit, whole)
     return sorted(formulas, key=lambda formula: data.schema.index(formula.left.name))
+
+
+def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -> list[Fit]:
+    links = _links(table.matrix(names, slice(RELATED_ROWS)))
+    products = ProductSearch(table, names) if len(names) <= TUNING.formula_columns else None
+
+    def searched(name: str, left_out: set[str]) -> list[Fit]:
+        own = links[names.index(name)]
+        others = [names[at] for at in np.argsort(-own, kind="stable")[:-1]]
+        others = [other for other in others if other not in left_out]
+        if not products:
+            others = others[: TUNING.formula_columns // 4] * bool(own.max() >= LEAST_LINK)
+        if not others:
+            return []
+        guesser = Guesser(
+            table, name, others, products or ProductSearch(table, [name, *others]), seed
+        )
+        return ColumnSearch(table, name, guesser).fits
+
+    targets = [n for n in names if not table.schema[n].categorical and _values(table[n]) > 2]
+    fits: list[Fit] = []
+    for number, name in enumerate(targets):
+        progress(0.9 * number / len(targets), "Searching for formulas")
+        fits += searched(name, set())
+    fits += _turned(fits, targets, table)
+    first = {fit.name: fit for fit in chosen(fits, table)}
+    # A total that is also given in thousands is most simply that, times 1000. So a column that
+    # seems raw is searched again without those that were found to come from it.
+    for name in targets:
+        if name not in first and any(fit.name == name and not fit.partial for fit in fits):
+            progress(0.95, "Searching for formulas")
+            fits += searched(name, {other for other in first if depends([other], name, first)})
+    return chosen(fits, table)
+
+
+def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:
+    """Each sum solved for its other columns, where their own search found something shorter."""
+    known, turned = {(fit.name, frozenset(fit.inputs)) for fit in fits}, []
+    for fit in fits:
+        formula = fit.formulas[0]
+        if formula.when or not (linear := (formula.left - formula.right).linear):
+            continue
+        weights, shift = linear
+        for name, weight in weights.items():
+            inputs = frozenset(weights) - {name}
+            if name in targets and abs(weight) == 1 and (name, inputs) not in known:
+                known.add((name, inputs))
+                terms = [((column(other), 1.0),) for other in sorted(inputs)]
+                sizes = [-weights[other] / weight for other in sorted(inputs)]
+                guess = Guess(PLAIN, ((), *terms), (-shift / weight, *sizes))
+                trial = best_trial(guess, name, table, np.arange(len(table)))
+                if trial and (trial := settled(trial)) and significant(trial):
+                    turned.append(Fit.of([(trial, guess)]))
+    return turned
 
 
 def _values(cells: np.ndarray) -> int:
@@ -99,7 +137,7 @@ def _with_raw_inputs(fit: Fit, fits: list[Fit], table: NumberTable) -> Fit:
     right = formula.right.substituted(parts)
     trial = settled(Trial(Formula.defining(fit.name, right, table.schema), table))
     better = trial and trial.exceptions <= fit.exceptions
-    return fit._replace(formulas=(trial.formula,)) if trial and better else fit
+    return replace(fit, formulas=(trial.formula,)) if trial and better else fit
 
 
 def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:

@@ -1,4 +1,8 @@
-"""Of all the ways in which the columns give one another, the one in which they were worked out."""
+"""Of all the ways in which the columns give one another, the one in which they were worked out.
+
+Any choice of at most one fit a column, without a circle, has no formula that follows from the
+others. The best choice has the most formulas, and among those the least cost.
+"""
 
 from collections.abc import Iterable
 
@@ -8,76 +12,77 @@ from domcon_app.theory.learners.formulas.guess import digits
 from domcon_app.theory.learners.formulas.judging import Fit
 from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
 
-# What counts, in digits, for a column's being the derived one, beside the digits of its cells.
-LATER_COLUMN, SIGNED, SUBTRACTION = 0.3, 1.0, -0.4
+# Costs, where each input of a formula costs 1. A worked-out number takes more digits to write than
+# its inputs, tends to stand after them, and may be negative where they are not. A total needs no
+# subtraction or division.
+DIGIT, LATER, SIGNED, INVERSE = -0.6, -0.5, -1.0, 0.3
+DERIVED_INPUT, EACH_CLOSENESS, PARTIAL = 0.4, 3.0, 6.0
+# A cell with more digits than this is simply not rounded.
+MOST_DIGITS = 7
 COUNTED_CELLS = 200
+ROUNDS = 6
+
+Choice = dict[str, Fit]
 
 
 def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
-    """One fit for each derived column, and no circle.
-
-    Each formula then defines a column that those before it left free, so none follows from others.
-    """
+    """A greedy choice, which is then tried with each derived column in turn taken for a raw one."""
     written = {name: _digits(table[name]) for name in {fit.name for fit in fits}}
-    standing: dict[tuple, float] = {}
-    for fit in sorted(fits, key=lambda fit: fit.length):
-        standing.setdefault(_rank(fit), written[fit.name] + _signs_of_a_result(fit, table))
-    close = {fit.name for fit in fits if not fit.closeness}
+    costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
+    fits = sorted(fits, key=lambda fit: costs[id(fit)])
 
-    def place(fit: Fit) -> tuple:
-        """Inputs that look as much like results as the column itself make a formula longer."""
-        results = sum(written[name] > written[fit.name] - 1 for name in fit.inputs & close)
-        return _rank(fit)[:2], -standing[_rank(fit)], fit.length + results / 2
+    def cost(fit: Fit, choice: Choice) -> float:
+        """Among the fits of one column, raw inputs are preferred."""
+        return costs[id(fit)] + DERIVED_INPUT * len(fit.inputs & choice.keys())
 
-    fits = sorted(fits, key=place)
-    taken: dict[str, Fit] = {}
-    # A formula that gives way to one with raw inputs may leave another column free.
-    for _ in range(2):
-        for fit in fits:
-            if fit.name not in taken and not _depends(fit.inputs, fit.name, taken):
-                taken[fit.name] = fit
-        for name, first in taken.items():
-            taken[name] = _rawest(first, fits, taken)
-    return sorted(taken.values(), key=lambda fit: table.schema.index(fit.name))
+    def score(choice: Choice) -> tuple[int, float]:
+        whole = sum(not fit.partial for fit in choice.values())
+        return -whole, round(
+            sum(costs[id(f)] - 2 * PARTIAL * f.partial for f in choice.values()), 6
+        )
 
+    def without(raw: set[str]) -> Choice:
+        choice: Choice = {}
+        for _ in range(2):
+            for fit in fits:
+                if fit.name not in raw and not depends(fit.inputs, fit.name, choice):
+                    rival = choice.get(fit.name)
+                    if not rival or cost(fit, choice) < cost(rival, choice):
+                        choice[fit.name] = fit
+        return choice
 
-def _rawest(first: Fit, fits: list[Fit], taken: dict[str, Fit]) -> Fit:
-    """Of the fits that are as good and have no more inputs, that with the fewest derived ones."""
-    options = [
-        fit
-        for fit in fits
-        if fit.name == first.name and len(fit.inputs) <= len(first.inputs)
-        if first.closeness > 1
-        or (fit.closeness <= first.closeness and fit.exceptions <= 2 * first.exceptions)
-        if not _depends(fit.inputs, fit.name, taken)
-    ]
-    return min(options, key=lambda fit: (len(fit.inputs & set(taken)), fit.closeness, fit.length))
-
-
-def _rank(fit: Fit) -> tuple[bool, int, str]:
-    return fit.partial, fit.closeness, fit.name
+    raw: set[str] = set()
+    best = without(raw)
+    for _ in range(ROUNDS):
+        start = best
+        for name in sorted(best, key=table.schema.index):
+            if score(other := without(raw | {name})) < score(best):
+                best, raw = other, raw | {name}
+        if best is start:
+            break
+    return sorted(best.values(), key=lambda fit: table.schema.index(fit.name))
 
 
 def _digits(cells: np.ndarray) -> float:
-    """A worked-out number takes more digits to write than those it came from."""
     some = cells[uncommon(cells)][:COUNTED_CELLS]
-    return float(np.mean([min(10, digits(cell)) for cell in some.tolist()]))
+    return float(np.mean([min(MOST_DIGITS, digits(cell)) for cell in some.tolist()]))
 
 
-def _signs_of_a_result(fit: Fit, table: NumberTable) -> float:
-    """A difference of amounts can be negative, a total needs no subtraction, and results tend to
-    stand after their inputs."""
+def _cost(fit: Fit, written: float, table: NumberTable) -> float:
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
-    subtracts = right.op == "+" and any(part.op == "neg" for part in right.operands)
+    inverse = right.op == "+" and any(part.op == "neg" for part in right.operands)
+    inverse |= right.op == "/" and bool(right.operands[1].features)
     later = np.mean([schema.index(name) < schema.index(fit.name) for name in right.features])
-    return SIGNED * signed + SUBTRACTION * subtracts + LATER_COLUMN * float(later)
+    signs = DIGIT * written + LATER * later + SIGNED * signed + INVERSE * inverse
+    return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + float(signs)
 
 
-def _depends(names: Iterable[str], on: str, taken: dict[str, Fit]) -> bool:
+def depends(names: Iterable[str], on: str, choice: Choice) -> bool:
+    """One of these columns is that one, or is worked out from it."""
     seen, waiting = set(), list(names)
     while waiting:
         if (name := waiting.pop()) not in seen:
             seen.add(name)
-            waiting += taken[name].inputs if name in taken else ()
+            waiting += choice[name].inputs if name in choice else ()
     return on in seen

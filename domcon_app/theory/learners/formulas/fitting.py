@@ -11,7 +11,7 @@ from domcon_app.data.bins import roundest
 from domcon_app.data.schema import TOP, Edge, Schema
 from domcon_app.theory.expression import Expression, call, column, constant, total
 from domcon_app.theory.formula import Formula, present
-from domcon_app.theory.learners.formulas.guess import constant_digits
+from domcon_app.theory.learners.formulas.guess import constant_digits, digits
 from domcon_app.theory.learners.formulas.table import (
     PRECISE,
     SINGLE_PERCENT,
@@ -175,13 +175,12 @@ def _tolerance(trial: Trial) -> tuple[tuple[float, float], int]:
 
 
 def _may_be_loose(formula: Formula) -> bool:
-    """Only a product with round constants, on all rows, may be true to less than its digits. Any
-    smooth columns are near some sum, or some multiple of one another."""
+    """Only a product with constants of one digit, on all rows, may be true to less than its own
+    digits. Any smooth columns are near some sum, or some multiple of one another."""
     right = formula.right
-    product = right.op in ("*", "/", "^", "sqrt") and not right.linear
-    return (
-        product and not formula.when and constant_digits(right) <= (3 if right.features[1:] else 1)
-    )
+    product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
+    longest = right.visit(lambda part, own: max(own, default=digits(part.value)))
+    return product and longest <= 1 and (len(right.features) > 1 or constant_digits(right) <= 1)
 
 
 def _otherwise(trial: Trial) -> float | str | None:

@@ -30,6 +30,7 @@ class Guesser:
         # What is mostly missing where the column is not cannot have been its input.
         gaps = np.isnan(products.cells)
         self._lacking = gaps[:, ~np.isnan(self._target)].mean(axis=1) > MOST_MISSING
+        self._lacking |= ~np.isin(products.names, [name, *others])
         self._gaps = gaps[~self._lacking].sum(axis=0)
         self.others = [own for own in others if not self._lacking[products.names.index(own)]]
         self._order = [products.names.index(other) for other in self.others]

@@ -1,7 +1,8 @@
 """Whether a formula that fits is more than chance, and whether its column is the derived one."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,8 @@ JUDGED_ROWS, COUNTED_CELLS = 2_000, 300
 MOST_DIGITS = 6
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
     """One way to work a column out: a formula, or one for each of some values of a category."""
 
     formulas: tuple[Formula, ...]
@@ -39,7 +41,7 @@ class Fit(NamedTuple):
     def name(self) -> str:
         return self.formulas[0].left.name
 
-    @property
+    @cached_property
     def inputs(self) -> set[str]:
         return {name for formula in self.formulas for name in formula.inputs}
 
@@ -56,7 +58,8 @@ def length(expression: Expression) -> float:
 def significant(trial: Trial) -> bool:
     """It is more than chance, more than a few common values, and needs each of its inputs."""
     formula, schema = trial.formula, trial.table.schema
-    if (trial.exceptions or formula.when) and _only_approximate(trial):
+    doubtful = trial.exceptions or formula.when or _has(formula.right, "min", "max")
+    if doubtful and _only_approximate(trial):
         return False
     at = np.flatnonzero(trial.defined)[:JUDGED_ROWS]
     kept = trial.kept[at]
@@ -101,6 +104,10 @@ def significant(trial: Trial) -> bool:
     return all(broken_by_shuffling(name).sum() >= least for name in formula.right.features)
 
 
+def _has(expression: Expression, *ops: str) -> bool:
+    return expression.visit(lambda part, own: any(own) or part.op in ops)
+
+
 def _only_approximate(trial: Trial) -> bool:
     """Its exceptions do not look like mistakes in the table, but like the formula's own."""
     right, over = trial.formula.right, trial.excess > 0
@@ -108,13 +115,13 @@ def _only_approximate(trial: Trial) -> bool:
     if right.name and trial.exceptions:
         # Two counts of nearly the same thing often agree, though neither is made from the other.
         return True
-    if right.op == "+" and len(right.features) > 1 and constant_digits(right) > MOST_DIGITS:
+    if _has(right, "+") and len(right.features) > 1 and constant_digits(right) > MOST_DIGITS:
         return True
     if len(off) < LEAST_MENDED:
         return False
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
     # missed narrowly.
-    picks = right.visit(lambda part, own: any(own) or part.op in ("min", "max"))
+    picks = _has(right, "min", "max")
     if (picks or (trial.formula.when and not right.linear)) and not 0.03 < (off > 0).mean() < 0.97:
         return len(off) > 0.002 * trial.defined.sum() or bool(picks and trial.formula.when)
     narrow = (excess <= 3 * (np.abs(off) - excess)).sum()

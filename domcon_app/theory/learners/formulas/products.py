@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from domcon_app.theory.expression import Expression, call, column, constant, total
-from domcon_app.theory.learners.formulas.guess import Guess, Product, Wrapper
+from domcon_app.theory.learners.formulas.guess import ROOT, Guess, Product, Wrapper
 from domcon_app.theory.learners.formulas.sums import Draw
 from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, NumberTable
 from domcon_app.theory.learners.tuning import TUNING
@@ -20,7 +20,7 @@ from domcon_app.theory.learners.tuning import TUNING
 # The rows whose vector is looked up, and those on which a match is then checked.
 KEY_ROWS, CHECK_ROWS = 6, 9
 # A cell is so many times as wide as the target's rounding, so few vectors fall across a border.
-CELL = 12
+CELL = 16
 MOST_MATCHES, MOST_SCREENED, MOST_GUESSES = 2_000, 60, 5
 MOST_TRIPLES = 1_200
 # Columns are added or compared only if their usual sizes are within this factor.
@@ -29,11 +29,11 @@ FITTING = 0.75
 SUM, MAX, MIN = range(3)
 CONSTANTS = (0.0, 1.0, -1.0, 100.0)
 # A vector is packed in one 64-bit number, so that vectors are added at once. Each coordinate has
-# so many bits, of which the lower half tell the place within a cell.
-BITS = 12
+# so many bits, of which so many tell the place within a cell.
+BITS, FINE_BITS = 12, 7
 PLACES = 1 << BITS * np.arange(KEY_ROWS - 1)
-HALF_CELLS = int(PLACES.sum()) << BITS // 2 - 1
-CELL_BITS = int(PLACES.sum()) * ((1 << BITS) - (1 << BITS // 2))
+HALF_CELLS = int(PLACES.sum()) << FINE_BITS - 1
+CELL_BITS = int(PLACES.sum()) * ((1 << BITS) - (1 << FINE_BITS))
 FILTER_BITS = 19
 
 
@@ -153,7 +153,8 @@ class ProductSearch:
                 for cost, error, known in kept
             ):
                 continue
-            if term := self._product(atoms[at], powers[at, :, 0], draw):
+            term = self._product(atoms[at], powers[at, :, 0], draw)
+            if term and (wrapper is not ROOT or any(power % 2 for _, power in term)):
                 kept.append((costs[at], errors[at] + 1e-5, used))
                 signs = np.prod(self._signs(term, draw), axis=0) * wrapper.inner(draw.target)
                 sign = -1 if (signs < 0).mean() > FITTING else 1
@@ -221,7 +222,7 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
 
 def _packed(vectors: np.ndarray) -> np.ndarray:
     """Vectors in units of cells. The cell's number wraps round, which does no harm to a sum."""
-    places = np.rint(vectors.T[1:KEY_ROWS] * (1 << BITS // 2)).astype(np.int64)
+    places = np.rint(vectors.T[1:KEY_ROWS] * (1 << FINE_BITS)).astype(np.int64)
     return sum(own * place for own, place in zip(places, PLACES, strict=True))
 
 

@@ -15,7 +15,7 @@ from domcon_app.theory.learners.formulas.table import NumberTable, Split, Trial
 from domcon_app.theory.learners.tuning import TUNING
 
 FITTED_ROWS = 600
-MOST_FITS, MOST_TRIED, MOST_CASES = 3, 7, 12
+MOST_FITS, MOST_TRIED, MOST_CASES = 4, 7, 12
 # Cases that leave out more than this share of the rows give way to formulas for all rows.
 LEFT_OUT = 0.1
 
@@ -71,11 +71,9 @@ class ColumnSearch:
     @staticmethod
     def _beats(known: Trial, guess: Guess) -> bool:
         inputs = set(known.formula.right.features)
-        if known.formula.percent > 0.001:
+        if known.loose:
             return inputs == guess.features or len(guess.features) > len(inputs) + 1
-        return inputs <= guess.features or len(guess.features) > len(inputs) + bool(
-            known.exceptions
-        )
+        return inputs <= guess.features or len(guess.features) > len(inputs) + 1
 
     def _by_category(
         self, partial: list[Tried], most_off: float = np.inf, least_rows: float = 0

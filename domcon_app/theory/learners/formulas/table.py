@@ -103,7 +103,7 @@ class NumberTable:
     def uniform_sets(self) -> list[np.ndarray]:
         """Sets of rows that each agree on as many splits as they can, until every common value of
         every split had its turn. So one search serves a value of several splits at once."""
-        least = max(TUNING.least_rows, min(2 * TUNING.drawn_rows, len(self) // 5))
+        least = max(TUNING.least_rows, min(TUNING.drawn_rows, len(self) // 22))
         waiting = [
             (number, code, size)
             for number, split in enumerate(self.splits)
