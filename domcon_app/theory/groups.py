@@ -259,7 +259,7 @@ def _gathered(rules: Iterable, key: Callable[..., Hashable]) -> Iterator[tuple]:
 
 def _stars(rules: Iterable, keys: Callable[..., list]) -> Iterator[tuple]:
     """Like `_gathered` for rules with several keys: the key that most share goes first."""
-    members = defaultdict(list)
+    members: dict[Hashable, list[Rule]] = defaultdict(list)
     for rule in rules:
         for key in keys(rule):
             members[key].append(rule)

@@ -1,5 +1,6 @@
 """Laws and habits. A law says that a record cannot exist, and a habit only that none was seen."""
 
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
@@ -53,8 +54,8 @@ class Ground(Enum):
         return self.grade == "law"
 
     def entry(self, rule: Rule, evidence: Evidence, near: bool = False) -> Entry:
-        origin = "near" if near else "learned"
-        return Entry(rule, evidence, origin, grade=self.grade, reason=self.value[1])
+        entry = Entry(rule, evidence, grade=self.grade, reason=self.value[1])
+        return replace(entry, origin="near") if near else entry
 
 
 def law_evidence(rows: int) -> float:

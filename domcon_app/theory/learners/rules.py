@@ -100,7 +100,7 @@ def _ranked(
     choices: dict[Rule, RuleChoice], evidence: dict[Rule, Evidence], rows: int, near_rules: int
 ) -> list[Entry]:
     """Laws, habits and near-rules, each best first. A rule that any row breaks is a near-rule."""
-    laws, habits, near = [], [], []
+    laws, habits, near = list[Entry](), list[Entry](), list[Entry]()
     for rule, choice in choices.items():
         own, ground = evidence[rule], choice.ground
         if not own.exceptions:

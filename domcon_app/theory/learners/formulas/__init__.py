@@ -11,7 +11,7 @@ from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.formulas.choosing import chosen, depends
 from domcon_app.theory.learners.formulas.fitting import finished, settled
-from domcon_app.theory.learners.formulas.guess import PLAIN, Guess
+from domcon_app.theory.learners.formulas.guess import Guess, solved_for
 from domcon_app.theory.learners.formulas.guessing import Guesser
 from domcon_app.theory.learners.formulas.judging import Fit, significant
 from domcon_app.theory.learners.formulas.products import ProductSearch
@@ -74,22 +74,15 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
 
 
 def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:
-    """Each sum solved for its other columns, where their own search found something shorter."""
+    """Sums and products solved for their other columns, whose own search found shorter ones."""
     known, turned = {(fit.name, frozenset(fit.inputs)) for fit in fits}, []
-    for fit in fits:
-        formula = fit.formulas[0]
-        if formula.when or not (linear := (formula.left - formula.right).linear):
-            continue
-        weights, shift = linear
-        for name, weight in weights.items():
-            inputs = frozenset(weights) - {name}
-            if name in targets and abs(weight) == 1 and (name, inputs) not in known:
-                known.add((name, inputs))
-                terms = [((column(other), 1.0),) for other in sorted(inputs)]
-                sizes = [-weights[other] / weight for other in sorted(inputs)]
-                guess = Guess(PLAIN, ((), *terms), (-shift / weight, *sizes))
-                trial = best_trial(guess, name, table, np.arange(len(table)))
-                if trial and (trial := settled(trial)) and significant(trial):
+    for fit in (fit for fit in fits if not fit.formulas[0].when and fit.closeness < 2):
+        for name in sorted(fit.inputs.intersection(targets)):
+            key = name, frozenset(fit.inputs - {name} | {fit.name})
+            if key not in known and (guess := solved_for(name, fit.formulas[0], fit.guesses[0])):
+                known.add(key)
+                first = best_trial(guess, name, table, np.arange(len(table))[:RELATED_ROWS])
+                if first and (trial := settled(first)) and significant(trial):
                     turned.append(Fit.of([(trial, guess)]))
     return turned
 
@@ -144,9 +137,9 @@ def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:
     """More rows may show a further digit of a constant, a rare case or a wider tolerance."""
     for formula, guess in zip(fit.formulas, fit.guesses, strict=True):
         bare = replace(formula, percent=0.0, amount=0.0, otherwise=None)
-        trial = _refitted(Trial(bare, whole), guess)
+        refitted = _refitted(Trial(bare, whole), guess)
         # A further input could close a circle, so only those that it has may set it right.
-        if trial := finished(trial, list(formula.right.features)):
+        if trial := finished(refitted, list(formula.right.features)):
             yield trial.formula
 
 

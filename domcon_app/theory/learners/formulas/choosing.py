@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from domcon_app.theory.expression import Expression
 from domcon_app.theory.learners.formulas.guess import digits
 from domcon_app.theory.learners.formulas.judging import Fit
 from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
@@ -26,7 +27,7 @@ Choice = dict[str, Fit]
 
 
 def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
-    """A greedy choice, which is then tried with each derived column in turn taken for a raw one."""
+    """A greedy choice, which is then tried with each column in turn held raw, or let go."""
     written = {name: _digits(table[name]) for name in {fit.name for fit in fits}}
     costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
     fits = sorted(fits, key=lambda fit: costs[id(fit)])
@@ -55,9 +56,9 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     best = without(raw)
     for _ in range(ROUNDS):
         start = best
-        for name in sorted(best, key=table.schema.index):
-            if score(other := without(raw | {name})) < score(best):
-                best, raw = other, raw | {name}
+        for name in sorted({*best, *raw}, key=table.schema.index):
+            if score(other := without(raw ^ {name})) < score(best):
+                best, raw = other, raw ^ {name}
         if best is start:
             break
     return sorted(best.values(), key=lambda fit: table.schema.index(fit.name))
@@ -71,11 +72,15 @@ def _digits(cells: np.ndarray) -> float:
 def _cost(fit: Fit, written: float, table: NumberTable) -> float:
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
-    inverse = right.op == "+" and any(part.op == "neg" for part in right.operands)
-    inverse |= right.op == "/" and bool(right.operands[1].features)
+    inverse = right.visit(_undoes)
     later = np.mean([schema.index(name) < schema.index(fit.name) for name in right.features])
     signs = DIGIT * written + LATER * later + SIGNED * signed + INVERSE * inverse
     return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + float(signs)
+
+
+def _undoes(part: Expression, operands: list[bool]) -> bool:
+    divides = part.op == "/" and bool(part.operands[1].features)
+    return any(operands) or divides or part.op in ("neg", "sqrt")
 
 
 def depends(names: Iterable[str], on: str, choice: Choice) -> bool:

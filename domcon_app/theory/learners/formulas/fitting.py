@@ -179,7 +179,7 @@ def _may_be_loose(formula: Formula) -> bool:
     digits. Any smooth columns are near some sum, or some multiple of one another."""
     right = formula.right
     product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
-    longest = right.visit(lambda part, own: max(own, default=digits(part.value)))
+    longest: int = right.visit(lambda part, own: max(own, default=digits(part.value)))
     return product and longest <= 1 and (len(right.features) > 1 or constant_digits(right) <= 1)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.theory.expression import Expression, call, column, constant, total
+from domcon_app.theory.formula import Formula
 
 Product = tuple[tuple[Expression, float], ...]
 """Factors with their powers. With none, it is the number 1."""
@@ -64,6 +65,26 @@ class Guess(NamedTuple):
     @property
     def expression(self) -> Expression:
         return self.wrapper.around(_sum(list(zip(self.terms, self.weights, strict=True))))
+
+
+def solved_for(name: str, formula: Formula, guess: Guess) -> Guess | None:
+    """A guess for an input: one that a sum only adds or takes away, or the numerator of a
+    ratio. `guess` is the formula's own."""
+    if linear := (formula.left - formula.right).linear:
+        weights, shift = linear
+        others = {
+            other: -weight / weights[name] for other, weight in weights.items() if other != name
+        }
+        terms = (((column(other), 1.0),) for other in others)
+        turned = Guess(PLAIN, ((), *terms), (-shift / weights[name], *others.values()))
+        return turned if abs(weights[name]) == 1 else None
+    if guess.wrapper is not PLAIN or len(guess.terms) > 1:
+        return None
+    own = [(part, power) for part, power in guess.terms[0] if name in part.features]
+    if own != [(column(name), 1)] or all(power > 0 for _, power in guess.terms[0]):
+        return None
+    rest = ((part, -power) for part, power in guess.terms[0] if part.name != name)
+    return Guess(PLAIN, (((formula.left, 1.0), *rest),), (1 / guess.weights[0],))
 
 
 def digits(number: float) -> int:

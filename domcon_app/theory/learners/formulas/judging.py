@@ -26,7 +26,7 @@ class Fit:
 
     formulas: tuple[Formula, ...]
     guesses: tuple[Guess, ...]
-    closeness: int
+    closeness: float
     exceptions: int
     partial: bool
     """Its categories leave out a good part of the rows."""
@@ -128,7 +128,7 @@ def _only_approximate(trial: Trial) -> bool:
     return constant_digits(right) > 1 and narrow > max(len(off) / 2, 0.002 * trial.defined.sum())
 
 
-def closeness(trial: Trial) -> int:
+def closeness(trial: Trial) -> float:
     """How surely the column is the one that was worked out, from 0 to 3.
 
     At 0 the formula gives its last digit, and is exact or as far off as rounding would leave it.
@@ -157,6 +157,6 @@ def closeness(trial: Trial) -> int:
     inexact = off > 1e-6 * half + 1e-13 * np.abs(y)
     if inexact.mean() <= 0.01 or np.median(off[inexact]) >= 0.3 * half:
         return 0
-    # A column that is cut to so many significant digits has no one last decimal.
+    # A column that is cut to so many significant digits has no one last decimal, and tells less.
     cut = (long & precise)[inexact[:COUNTED_CELLS]]
-    return 0 if decimals and cut.sum() > 0.5 * len(cut) else 1
+    return 0.3 if decimals and cut.sum() > 0.5 * len(cut) else 1

@@ -223,7 +223,7 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
 def _packed(vectors: np.ndarray) -> np.ndarray:
     """Vectors in units of cells. The cell's number wraps round, which does no harm to a sum."""
     places = np.rint(vectors.T[1:KEY_ROWS] * (1 << FINE_BITS)).astype(np.int64)
-    return sum(own * place for own, place in zip(places, PLACES, strict=True))
+    return np.einsum("i,i...->...", PLACES, places)
 
 
 def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: int) -> np.ndarray:

@@ -43,7 +43,8 @@ class HeldOut(NamedTuple):
         strongest = np.zeros((2, len(held)))
         for own, by_rule in zip(strongest, (strengths, np.where(laws, strengths, 0)), strict=True):
             np.maximum.at(own, check.row_index, by_rule[check.rule_index])
-        return cls(*strongest, np.zeros(len(held), int) if held.labels is None else held.labels)
+        classes = np.zeros(len(held), int) if held.labels is None else held.labels
+        return cls(strongest[0], strongest[1], classes)
 
     def cut(self, budget: float) -> float:
         """The strength that a rule must pass, for all rows and each sizeable class to be within
