@@ -117,9 +117,9 @@ def test_points_among_percentages_are_not_taken_for_fractions(guard, theory):
 
 @quick_guards
 def test_a_decimal_on_its_own_cut_is_read_to_the_last_bit(guard):
-    """Some of these are decimals that SQLite's own reading gets wrong."""
+    """SQLite 3.40 reads the first four one binary digit off."""
     rng = random.Random(1)
-    cuts = [0.829164, 14.9491, 0.002877, 8.401409]
+    cuts = [0.002877, 0.005754, 0.011227, 0.023016]
     cuts += [round(rng.uniform(0, 10), rng.randint(4, 9)) for _ in range(20)]
     anything = [struct.unpack("d", struct.pack("Q", rng.getrandbits(62)))[0] for _ in range(10)]
     anything = [cut for cut in anything if cut > 1e-300] + [0.1 + 0.2, 1e22, 2.0**70]
