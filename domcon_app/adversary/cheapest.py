@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,17 +11,8 @@ from domcon_app.adversary.search import break_rows
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.reach import Reach, changed
 
-if TYPE_CHECKING:
-    from domcon_app.adversary.proof.budget import Budget
-
 DEFAULT_WORK, LIFTED_SHARE = 2.5, 0.25
-TRIMMINGS, TRIMMED_ROWS = 6, 500
-KEPT_SHARES = (
-    (0.05, 0.12, 0.25, 0.4, 0.6, 0.8),
-    (0.5, 0.7, 0.8, 0.87, 0.93, 0.97),
-    (0.8, 0.9, 0.95, 0.98, 0.99),
-)
-CALL_RECORDS, CELL_WORK = 1000, 3e-7
+TRIMMINGS = 6
 BUDGETS, EFFORT = (0.6, 0.88), 0.04
 
 
@@ -99,6 +89,7 @@ def _cheapened(
     from domcon_app.adversary.proof.budget import Budget
     from domcon_app.adversary.proof.costs import CostSearch, settle_cost
     from domcon_app.adversary.proof.prover import decide, misread
+    from domcon_app.adversary.proof.trimming import trimmed
 
     if not len(arena):
         return records, np.zeros(0, dtype=bool)
@@ -107,8 +98,8 @@ def _cheapened(
     def report() -> None:
         progress(min(1.0, budget.work / work), "Finding the cheapest attacks")
 
-    def trim(some: Arena, winners: np.ndarray, rounds: int = 1) -> np.ndarray:
-        return _trimmed(some, winners, rounds, budget, report)
+    def trim(some: Arena, winners: np.ndarray, rounds: int = 2) -> np.ndarray:
+        return trimmed(some, winners, rounds, budget, report)
 
     rows, records = np.flatnonzero(arena.succeeds(records)), records.copy()
     records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
@@ -121,7 +112,7 @@ def _cheapened(
     rows = np.flatnonzero(
         ~exact & np.isfinite(search.cost) & changed(records, search.found).any(axis=1)
     )
-    search.found[rows] = trim(replace(arena.take(rows)), search.found[rows], TRIMMINGS)
+    search.found[rows] = trim(arena.take(rows), search.found[rows], TRIMMINGS)
     return search.found, exact
 
 
@@ -141,57 +132,3 @@ def _searched(
         rows = np.flatnonzero(won)
         records[rows] = trim(arena.take(rows), tried[rows], TRIMMINGS)
     return records
-
-
-def _trimmed(
-    arena: Arena, records: np.ndarray, rounds: int, budget: "Budget", report: Callable[[], None]
-) -> np.ndarray:
-    """Winning records with what they can do without taken back, the least useful first."""
-    records, rows = records.copy(), np.arange(len(arena))
-    for number in range(rounds):
-        if not rows.size:
-            break
-        before = arena.reach.take(rows).cost(records[rows])
-        for start in range(0, len(rows), TRIMMED_ROWS):
-            report()
-            block = rows[start : start + TRIMMED_ROWS]
-            records[block], tried = _trim(arena.take(block), records[block], number)
-            budget.work += (tried + CALL_RECORDS) * len(arena.schema) * CELL_WORK
-        if number >= 2:
-            rows = rows[arena.reach.take(rows).cost(records[rows]) < 0.99 * before]
-    return records
-
-
-def _trim(arena: Arena, records: np.ndarray, number: int) -> tuple[np.ndarray, int]:
-    """One round: the cheapest winner among some ways back to the row, and how many were tried."""
-    reach, each = arena.reach, np.arange(len(arena))
-    row, feature = np.nonzero(reach.moved(records))
-    without, own = records[row], arena.take(row)
-    without[np.arange(len(row)), feature] = own.rows[np.arange(len(row)), feature]
-    without = own.reach.follow(without)
-    worth = np.zeros(records.shape)
-    worth[row, feature] = _margins(arena, records)[row] - _margins(own, without)
-    worth /= np.abs(worth).max(axis=1, keepdims=True) + 1e-300
-    shares = np.array(KEPT_SHARES[number % len(KEPT_SHARES)])
-    again = each.repeat(len(shares))
-    most = np.outer(reach.cost(records), shares).ravel()
-    cut = replace(reach.take(again), max_cost=most).settle(records[again], worth[again])
-    halfway = own.reach.snap(without + shares[number % 2 - 2] * (records[row] - without))
-    index = np.concatenate([each, again, row, row])
-    tried, some = np.concatenate([records, cut, without, halfway]), arena.take(index)
-    costs = np.where(
-        some.succeeds(tried) | (np.arange(len(index)) < len(each)), some.reach.cost(tried), np.inf
-    )
-    order = np.argsort(costs, kind="stable")
-    return tried[order[np.unique(index[order], return_index=True)[1]]], len(index)
-
-
-def _margins(arena: Arena, records: np.ndarray) -> np.ndarray:
-    """[row]: how far the best class that the attacker wants leads the best of the others."""
-    scores = arena.model.scores(records)
-    wanted = np.column_stack(
-        [arena.fooled(np.full(len(arena), one)) for one in range(scores.shape[1])]
-    )
-    return np.where(wanted, scores, -np.inf).max(axis=1) - np.where(wanted, -np.inf, scores).max(
-        axis=1
-    )

@@ -31,30 +31,38 @@ class Bound(NamedTuple):
     constant: np.ndarray
     """[region]: the model gives the same answer throughout."""
 
-    @property
-    def worth(self) -> np.ndarray:
-        """`gains`, as shares of each region's greatest."""
-        return self.gains / (np.abs(self.gains).max(axis=1, keepdims=True) + 1e-300)
-
     def take(self, index: np.ndarray) -> "Bound":
         return Bound(self.lead[index], self.regions.take(index), *(one[index] for one in self[2:]))
+
+
+def shares(gains: np.ndarray) -> np.ndarray:
+    """The gains as shares of each region's greatest."""
+    return gains / (np.abs(gains).max(axis=1, keepdims=True) + 1e-300)
 
 
 class Bounder(ABC):
     size: int
     """About how many operations it takes to bound one region."""
+    aim_size: int
+    aims_through_formulas = False
+    """`aim` knows what moving a feature does to those that are worked out from it."""
     most_numbers: float = math.inf
     """Splitting numbers is of use only in a region where no more than this many can move."""
 
     @abstractmethod
-    def bound(
+    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
+        """Of the rival's lead over the class `against`."""
+
+    @abstractmethod
+    def aim(
         self,
         regions: Regions,
+        records: np.ndarray,
         rivals: np.ndarray,
         against: np.ndarray,
-        needed: np.ndarray | float = 0.0,
-    ) -> Bound:
-        """Of the rival's lead over the class `against`, less what is `needed`."""
+        needed: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A guess at `Bound.best` and `Bound.gains`, to better records that lead by `needed`."""
 
     @abstractmethod
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:

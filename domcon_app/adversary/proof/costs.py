@@ -14,6 +14,7 @@ from domcon_app.theory.solve.relaxation import Affine
 
 # A cost is exact when no valid record is cheaper by this share.
 TOLERANCE = 1e-3
+AIMS = (0.88, 0.5, 0.8, 0.2, 0.95, 0.65)
 
 
 class CostSearch(RegionSearch):
@@ -25,6 +26,18 @@ class CostSearch(RegionSearch):
         self.limits, self._trimmed = np.full(len(arena), most, dtype=float), trimmed
         super().__init__(replace(arena, reach=replace(arena.reach, max_cost=self.limits)))
         self.cost = np.full(len(arena), np.inf)
+
+    def priorities(self) -> tuple[np.ndarray, ...]:
+        return self.open.regions.least_costs.sum(axis=1), -self.open.lead
+
+    def climbed(self, branches: Branches) -> np.ndarray:
+        """Each try aims at a share of the cost so far, since small budgets make sharp bounds."""
+        limits, rows = self.limits.copy(), branches.rows
+        self.limits[rows] *= np.take(AIMS, self.climb.steps[rows], mode="wrap")
+        try:
+            return super().climbed(branches)
+        finally:
+            self.limits[:] = limits
 
     def keep(self, rows: np.ndarray, records: np.ndarray) -> None:
         order = np.argsort(self.arena.reach.take(rows).cost(records), kind="stable")

@@ -49,8 +49,13 @@ class Solver:
     work: float = 0.0
 
     @property
+    def price(self) -> float:
+        """The work of writing a programme."""
+        return PROGRAMME_BY_FEATURE * len(self.search.space.schema) + self.search.round_work / 2
+
+    @property
     def exhausted(self) -> bool:
-        return self.work >= self.allowance or time.monotonic() >= self.deadline
+        return self.work + 2 * self.price >= self.allowance or time.monotonic() >= self.deadline
 
     def settle(self, branches: Branches) -> Verdict:
         stack, status = [branches], ProofStatus.PROVEN
@@ -67,7 +72,7 @@ class Solver:
 
     def attempt(self, branches: Branches, most_steps: int) -> tuple[Attempt, Formulation] | None:
         search, rival, against = self.search, int(branches.rivals[0]), int(branches.against[0])
-        self.work += PROGRAMME_BY_FEATURE * len(search.space.schema)
+        self.work += self.price
         self.work += len(branches) * search.region_work / 2
         if (model := search.bounder.formulation(branches.regions, rival, against)) is None:
             return None

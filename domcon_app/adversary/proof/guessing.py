@@ -7,7 +7,7 @@ perhaps after moving one, and lets the bound choose all the others.
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import Bounder
+from domcon_app.adversary.proof.bounds import Bounder, shares
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.regions import rounded_down, rounded_up
 from domcon_app.theory.reach import changed
@@ -37,24 +37,28 @@ class Climb:
         later = self.steps[rows, None] > 0
         np.add.at(self.steps, rows, 1)
         start, moved = self._kicked(rows)
-        moved &= later
+        moved &= later & (
+            rng.random((len(rows), 1)) < 0.8 - 0.4 * self.bounder.aims_through_formulas
+        )
+        # A record that wins already is to be made cheaper, so some of its changes are dropped.
+        kept = rng.random(before.shape) < rng.choice([0.0, 0.5, 0.9], (len(rows), 1))
+        before = np.where(kept | (leads < 0)[:, None], before, self.arena.rows[rows])
         start = np.where(moved, start, before)
         pinned = rng.random(before.shape) < rng.choice([0.0, 0.5, 0.8], (len(rows), 1)) * later
         # Features that share a rule with the moved one may have to make way for it.
         pinned = (pinned & ~(moved & ~self._sources.any(axis=0)).any(axis=1, keepdims=True)) | moved
-        pinned |= self._sources.any(axis=0)
+        free = self.bounder.aims_through_formulas * (rng.random((len(rows), 1)) < 0.5)
+        pinned |= self._sources.any(axis=0) & ~free
         regions = space.whole(rows)
         regions = regions.pinned(pinned & ~self.arena.reach.follows[rows], start)
         regions = self.narrower.narrowed(regions)
         if not (some := np.flatnonzero(regions.possible)).size:
             return some
-        bound = self.bounder.bound(regions.take(some), rivals[some], against[some], leads[some])
-        some, bound = some[bound.lead > 0], bound.take(np.flatnonzero(bound.lead > 0))
-        if not some.size:
-            return some
         arena, regions = self.arena.take(rows[some]), regions.take(some)
-        fallback = regions.nearest(start[some])
-        records = self._mended(arena, bound.best, fallback, bound.worth)
+        best, gains = self.bounder.aim(
+            regions, self.records[rows[some]], rivals[some], against[some], leads[some]
+        )
+        records = self._mended(arena, best, regions.nearest(start[some]), shares(gains))
         after = self.bounder.leads(records, rivals[some], against[some])
         better = np.flatnonzero(after > leads[some])
         better = better[arena.take(better).legal(records[better])]
@@ -77,16 +81,23 @@ class Climb:
                 ways = (wanted - records)[each, features, None] / slopes
                 aims = np.clip(records + ways, reach.low, reach.high)
             aims = np.where(ways > 0, rounded_up(aims, tens), rounded_down(aims, tens))
-            anywhere = rounded_up(
-                reach.low + (reach.high - reach.low) * rng.random(aims.shape) ** 4, tens
+            whole = self.narrower.afforded(self.narrower.space.whole(rows))
+            down, up = (
+                np.nan_to_num(end - reach.origin, posinf=0, neginf=0)
+                for end in (whole.low, whole.high)
             )
-            aims = np.where(np.isfinite(ways) & (aims != records), aims, anywhere)
+            spans = np.where((rng.random(aims.shape) < 0.5) & (down < 0) | (up <= 0), down, up)
+            anywhere = rounded_up(reach.origin + spans * rng.random(aims.shape) ** 3, tens)
+            sure = (
+                np.isfinite(ways) & (aims != records) & (whole.low <= aims) & (aims <= whole.high)
+            )
+            aims = np.where(sure & (rng.random(aims.shape) < 0.7), aims, anywhere)
             able = self._sources[features] & reach.movable & ~following & ~reach.schema.categorical
             source = (able * rng.random(able.shape)).argmax(axis=1)
             indirect = (following[each, features] & able.any(axis=1))[:, None]
             moved = np.where(indirect, np.arange(odds.shape[1]) == source[:, None], moved)
             wanted = np.where(indirect, aims, wanted)
-        return wanted, moved & (rng.random((len(rows), 1)) < 0.8)
+        return wanted, moved
 
     def _mended(
         self, arena: Arena, records: np.ndarray, fallback: np.ndarray, gains: np.ndarray

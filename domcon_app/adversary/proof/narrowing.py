@@ -116,7 +116,7 @@ class Narrower:
 
     def narrowed(self, regions: Regions) -> Regions:
         """The same number of regions, of which some may be empty."""
-        steps = [self.following.narrowed, self._limited, self._afforded, self._tied]
+        steps = [self.following.narrowed, self._limited, self.afforded, self._tied]
         steps += [self._related, self._ruled]
         for _ in range(MOST_PASSES):
             before = regions
@@ -142,7 +142,7 @@ class Narrower:
                     regions = regions.pinned(stays, regions.origin)
         return regions
 
-    def _afforded(self, regions: Regions) -> Regions:
+    def afforded(self, regions: Regions) -> Regions:
         reach, space = self.arena.reach, self.space
         if reach.max_cost is None:
             return regions

@@ -42,6 +42,7 @@ class InputRanges:
         )
         self.endless = ~(np.maximum(np.abs(low), np.abs(high)) <= LARGEST_INPUT)
         self.low, self.high = (np.clip(end, -LARGEST_INPUT, LARGEST_INPUT) for end in (low, high))
+        self.columns = encoding.starts[:-1].clip(max=encoding.width - 1)
         self.start = regions.nearest()
         self.inputs = np.clip(encoding.encode(self.start), -LARGEST_INPUT, LARGEST_INPUT)
         self.varying = np.flatnonzero((regions.choices > 1).any(axis=0))
@@ -57,8 +58,7 @@ class InputRanges:
 
     def gains(self, slopes: np.ndarray) -> np.ndarray:
         """[region, function, feature], from slopes [region or 1, function, input]."""
-        columns = self.encoding.starts[:-1].clip(max=self.encoding.width - 1)
-        own, now = slopes[:, :, columns], self.inputs[:, None, columns]
+        own, now = slopes[:, :, self.columns], self.inputs[:, None, self.columns]
         gains = np.maximum(own * (self.low[:, None] - now), own * (self.high[:, None] - now))
         gains[:, :, self.encoding.schema.categorical] = 0.0
         for at in self.options:
@@ -66,6 +66,18 @@ class InputRanges:
             held = (slopes[:, :, block] @ self.inputs[:, block, None])[:, :, 0]
             gains[:, :, at] = self.by_option(slopes, at).max(axis=2) - held
         return gains
+
+    def best(self, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[region, feature] twice: where one linear function is greatest, and what each gains."""
+        regions, space, fill = self.regions, self.regions.space, self.encoding.fill
+        gains, rising = self.gains(slopes), slopes[:, 0, self.columns] > 0
+        gains = (gains * regions.affordable(gains))[:, 0]
+        end = np.where(rising, regions.high, regions.low)
+        blank = regions.gap & np.where(rising, end < fill, end > fill)
+        best = np.where(blank | np.isinf(end), np.nan, end)
+        for at in self.options:
+            best[:, at] = space.value[space.starts[at] + self.by_option(slopes, at)[:, 0].argmax(1)]
+        return np.where((gains > 0) & ~self.endless, best, self.start), gains
 
     def greatest(self, slopes: np.ndarray) -> np.ndarray:
         """[region, function]"""
@@ -79,7 +91,7 @@ class InputRanges:
         """The most that the budget buys if any share of a change can be had."""
         regions, space, encoding = self.regions, self.regions.space, self.encoding
         at, categorical = self.varying, encoding.schema.categorical
-        columns = encoding.starts[at]
+        columns = self.columns[at]
         now = self.inputs[:, columns]
         swaps = np.where(regions.gap, np.minimum(space.costs, space.blank_costs), space.costs)
         paid = np.where(categorical, regions.home, ~regions.gap) & ~regions.follows
@@ -104,7 +116,7 @@ class InputRanges:
 
 
 class NetworkBounder(Bounder):
-    most_numbers = 6
+    most_numbers, aims_through_formulas = 6, True
 
     def __init__(self, model: Model, space: Space) -> None:
         assert model.layers is not None
@@ -114,6 +126,7 @@ class NetworkBounder(Bounder):
         by_unit += 2 * model.encoding.width + 25 * len(space.schema)
         by_unit += 30 * len(space.schema) * (space.reach.max_cost is not None)
         self.size = int(2 * by_unit @ [*widths[:-1], 1])
+        self.aim_size = sum(weights.size for weights, _ in self.layers) + 50 * model.encoding.width
         sizes = reduce(np.matmul, (np.abs(weights) for weights, _ in reversed(self.layers)))
         starts = model.encoding.starts[:-1].clip(max=model.encoding.width - 1)
         self._influence = np.maximum.reduceat(sizes.sum(axis=0), starts)
@@ -129,33 +142,53 @@ class NetworkBounder(Bounder):
         regions: Regions,
         rivals: np.ndarray,
         against: np.ndarray,
-        needed: np.ndarray | float = 0.0,
     ) -> Bound:
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
         lead, room, slopes = self.lead(ranges, hidden, rivals, against)
-        gains, encoding = ranges.gains(slopes), self.model.encoding
-        gains = (gains * regions.affordable(gains))[:, 0]
-        by_feature = slopes[:, 0, encoding.starts[:-1].clip(max=encoding.width - 1)]
-        end = np.where(by_feature > 0, regions.high, regions.low)
-        blank = regions.gap & np.where(by_feature > 0, end < encoding.fill, end > encoding.fill)
-        best, first = np.where(blank | np.isinf(end), np.nan, end), regions.options.copy()
+        (best, gains), first = ranges.best(slopes), regions.options.copy()
         for at in ranges.options:
             worth = ranges.by_option(slopes, at)[:, 0]
             own = slice(space.starts[at], space.starts[at + 1])
-            best[:, at] = space.value[own][worth.argmax(axis=1)]
             better = (-worth).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
             first[:, own] = np.where(regions.home[:, [at]], regions.own[:, own], better)
-        best = np.where((gains > 0) & ~ranges.endless, best, ranges.start)
         bent = np.zeros((len(regions), 1), dtype=bool)
         for low, high in hidden:
             bent |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
         categorical, widths = space.schema.categorical, ranges.high - ranges.low
         sizes = np.where(categorical, 1.0, widths)
-        doubt = bent * self._influence * sizes + regions.follows * np.abs(by_feature) * widths
+        doubt = (
+            bent * self._influence * sizes
+            + regions.follows * np.abs(slopes[:, 0, ranges.columns]) * widths
+        )
         doubt = np.where(ranges.endless, np.inf, doubt)
         cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
-        return Bound(lead + room - needed, regions, best, gains, doubt, cuts, first, lead < -np.inf)
+        return Bound(lead + room, regions, best, gains, doubt, cuts, first, lead < -np.inf)
+
+    def aim(
+        self,
+        regions: Regions,
+        records: np.ndarray,
+        rivals: np.ndarray,
+        against: np.ndarray,
+        needed: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """By the gradient at the records, which flows through the formulas."""
+        encoding, reach = self.model.encoding, self.space.reach.take(regions.rows)
+        values, active = encoding.encode(records), []
+        for weights, biases in self.layers[:-1]:
+            values = np.maximum(values @ weights.T + biases, 0.0)
+            active.append(values > 0)
+        slopes = self.layers[-1][0][rivals] - self.layers[-1][0][against]
+        for (weights, _), on in reversed(list(zip(self.layers, active, strict=False))):
+            slopes = (slopes * on) @ weights
+        ranges = InputRanges(encoding, regions)
+        if reach.derived:
+            own, following = slopes[:, ranges.columns] / encoding.scale, reach.following(records)
+            own = reach.derived.pull_back(records, following, own) * encoding.scale
+            numeric = ~encoding.schema.categorical
+            slopes[:, ranges.columns[numeric]] = np.clip(own, -1e100, 1e100)[:, numeric]
+        return ranges.best(slopes[:, None])
 
     def formulation(self, regions: Regions, rival: int, against: int) -> Formulation | None:
         ranges = InputRanges(self.model.encoding, regions)

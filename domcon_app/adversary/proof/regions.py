@@ -168,7 +168,7 @@ class Regions:
         ways = np.where(numbers, np.fmax(self.low - self.origin, self.origin - self.high), 0.0)
         options = np.where(self.options, space.prices, np.inf)
         costs = np.minimum.reduceat(options, space.starts[:-1], axis=1)
-        costs = np.minimum(costs, np.where(numbers, np.nan_to_num(ways) * space.costs, np.inf))
+        costs = np.minimum(costs, np.where(numbers, np.fmax(ways, 0.0) * space.costs, np.inf))
         return np.where(self.home | self.follows | np.isinf(costs), 0.0, costs)
 
     @property

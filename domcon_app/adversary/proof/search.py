@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import Bound, Bounder
+from domcon_app.adversary.proof.bounds import Bound, Bounder, shares
 from domcon_app.adversary.proof.budget import OPERATION, ROUND_BY_FEATURE, Budget
 from domcon_app.adversary.proof.guessing import Climb
 from domcon_app.adversary.proof.narrowing import Narrower
@@ -103,12 +103,12 @@ class RegionSearch:
         self.open = self.open.take(~(self.broken[self.open.rows] | closed))
 
     def branch(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
-        """Depth first, until each open row has had `turn` regions bounded."""
+        """Until each open row has had `turn` regions bounded."""
         while budget.left > 0:
             report()
             self.close()
             rows, bounded = self.open.rows, self.bounded[self.open.rows]
-            order = np.lexsort((-self.open.lead, -self.open.depth, rows, bounded))
+            order = np.lexsort((*self.priorities(), rows, bounded))
             order = order[~self.open.stuck[order] & (bounded[order] < turn)]
             if not order.size:
                 break
@@ -135,12 +135,19 @@ class RegionSearch:
             picks = order[first[fairly]].repeat(tries[fairly])[: self._round_size]
             if not picks.size:
                 break
-            budget.work += 2 * self.round_work + 1.5 * len(picks) * self.region_work
-            rows = self.climb.step(
-                *(one[picks] for one in (self.open.rows, self.open.rivals, self.open.against))
+            budget.work += 2 * self.round_work + 1.5 * len(picks) * OPERATION * (
+                self.bounder.aim_size + self.narrower.size
             )
+            rows = self.climbed(self.open.take(picks))
             self.offer(rows, self.climb.records[rows])
             self.close()
+
+    def priorities(self) -> tuple[np.ndarray, ...]:
+        """Keys by which a row's open branches take their turns, the weightiest last."""
+        return -self.open.lead, -self.open.depth
+
+    def climbed(self, branches: Branches) -> np.ndarray:
+        return self.climb.step(branches.rows, branches.rivals, branches.against)
 
     @property
     def _round_size(self) -> int:
@@ -183,7 +190,7 @@ class RegionSearch:
         roots = roots[np.argsort(bound.lead[roots], kind="stable")]
         self.climb.wanted[branches.rows[roots]] = bound.best[roots]
         self.climb.gains[branches.rows[roots]] = bound.gains[roots]
-        records = arena.reach.settle(bound.best, bound.worth)
+        records = arena.reach.settle(bound.best, shares(bound.gains))
         leading = self.bounder.leads(records, rivals, against) >= 0
         won = leading.copy()
         won[leading] = self.offer(branches.rows[leading], records[leading])

@@ -105,12 +105,25 @@ class TreeBounder(Bounder):
         self._contests: dict[tuple[int, int], Contest] = {}
         share = self._matters(0, 1).mean()
         paths = len(ensemble.roots) * ensemble.depth
-        self.size = int(share * (2 * len(ensemble.rank) + 40 * paths) + 16 * len(self.cells))
+        self.size = self.aim_size = int(
+            share * (2 * len(ensemble.rank) + 40 * paths) + 16 * len(self.cells)
+        )
 
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
         sums, each = self.ensemble.sums(records), np.arange(len(records))
         room = self.ensemble.rounding
         return sums[each, rivals] - sums[each, against] + room[rivals] + room[against]
+
+    def aim(
+        self,
+        regions: Regions,
+        records: np.ndarray,
+        rivals: np.ndarray,
+        against: np.ndarray,
+        needed: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        bound = self.bound(regions, rivals, against, needed)
+        return bound.best, bound.gains
 
     def formulation(self, regions: Regions, rival: int, against: int) -> Formulation:
         hull = regions.hull()

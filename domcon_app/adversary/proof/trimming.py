@@ -1,0 +1,80 @@
+"""Winning records made cheaper by taking back what they can do without. Any model will do."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof.budget import Budget
+
+# The shares of its cost that a record is cut down to. A row goes on to the next, finer, set when
+# the smallest share no longer wins.
+SHARES = np.array(
+    [[1e-3, 0.01, 0.06, 0.2, 0.5], [0.3, 0.45, 0.6, 0.75, 0.87], [0.82, 0.88, 0.92, 0.95, 0.98]]
+)
+BLOCK_ROWS = 500
+# The work of judging one cell, in seconds' worth, and the cells that a call is worth by feature.
+CELL_WORK, CALL_CELLS = 2e-7, 1000
+
+
+def trimmed(
+    arena: Arena, records: np.ndarray, rounds: int, budget: Budget, report: Callable[[], None]
+) -> np.ndarray:
+    records, levels = records.copy(), np.zeros(len(arena), dtype=np.intp)
+    for _ in range(rounds):
+        rows = np.flatnonzero(levels < len(SHARES))
+        for start in range(0, len(rows), BLOCK_ROWS):
+            report()
+            block = rows[start : start + BLOCK_ROWS]
+            some, shares = arena.take(block), SHARES[levels[block]]
+            before = some.reach.cost(records[block])
+            records[block], tried = _trim(some, records[block], shares)
+            levels[block] += some.reach.cost(records[block]) >= shares[:, 1] * before
+            formulas = len(arena.reach.derived.formulas) if arena.reach.derived else 0
+            budget.work += (tried + CALL_CELLS) * (len(arena.schema) + 8 * formulas) * CELL_WORK
+    return records
+
+
+def _trim(arena: Arena, records: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, int]:
+    """The cheapest winner of these: a change undone, and the record cut down to each share of its
+    cost, the changes that gain least for their cost going first. Also how many were tried."""
+    reach, each = arena.reach, np.arange(len(arena))
+    row, feature = np.nonzero(reach.moved(records))
+    without, own = records[row], arena.take(row)
+    without[np.arange(len(row)), feature] = arena.rows[row, feature]
+    without = own.reach.follow(without)
+    margins, worth = _margins(own, without), np.zeros(records.shape)
+    worth[row, feature] = _margins(arena, records)[row] - margins
+    worth /= np.abs(worth).max(axis=1, keepdims=True) + 1e-300
+    again, most = each.repeat(shares.shape[1]), (reach.cost(records)[:, None] * shares).ravel()
+    cut = replace(reach.take(again), max_cost=most).settle(records[again], worth[again])
+    # A number that has gone further than it needs may be the most useful change all the same.
+    numbers = np.flatnonzero(~arena.schema.categorical[feature] & ~np.isnan(records[row, feature]))
+    costs = (
+        np.abs(records - arena.rows)[row, feature]
+        * np.broadcast_to(reach.costs, len(arena.schema))[feature]
+    )
+    numbers = numbers[costs[numbers] >= 0.1 * reach.cost(records)[row[numbers]]]
+    shorter = records[row[numbers]].repeat(2, axis=0)
+    at, places = row[numbers].repeat(2), feature[numbers].repeat(2)
+    origin, way = arena.rows[at, places], (records - arena.rows)[at, places]
+    shorter[np.arange(len(at)), places] = origin + way * shares[row[numbers]][:, [1, 3]].ravel()
+    index = np.concatenate([again, row[margins >= 0], at])
+    tried = np.concatenate([cut, without[margins >= 0], reach.take(at).snap(shorter)])
+    some = arena.take(index)
+    costs = np.append(
+        reach.cost(records), np.where(some.succeeds(tried), some.reach.cost(tried), np.inf)
+    )
+    order = np.argsort(costs, kind="stable")
+    best = order[np.unique(np.append(each, index)[order], return_index=True)[1]]
+    return np.concatenate([records, tried])[best], len(index) + len(row) // 2
+
+
+def _margins(arena: Arena, records: np.ndarray) -> np.ndarray:
+    """[row]: how far the best class that the attacker wants leads the best of the others."""
+    scores = arena.model.scores(records)
+    classes = range(scores.shape[1])
+    wanted = np.column_stack([arena.fooled(np.full(len(arena), one)) for one in classes])
+    best, others = (scores.max(axis=1, where=one, initial=-np.inf) for one in (wanted, ~wanted))
+    return best - others
