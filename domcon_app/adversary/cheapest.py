@@ -11,8 +11,10 @@ from domcon_app.adversary.search import break_rows
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.reach import Reach, changed
 
-DEFAULT_WORK, LIFTED_SHARE = 2.5, 0.25
+# In seconds' worth, and the share of that which is added for the costs beyond the threat's limits.
+DEFAULT_WORK, LIFTED_SHARE = 3.0, 0.25
 TRIMMINGS = 6
+# Without a proof, the attack runs on these shares of each cost, with this effort for a second.
 BUDGETS, EFFORT = (0.6, 0.88), 0.04
 
 

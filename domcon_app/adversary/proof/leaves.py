@@ -1,6 +1,6 @@
 """A tree ensemble in a programme: one leaf of each tree, which must agree with the record.
 
-This is the formulation of Kantchelian, Tygar and Joseph (2016), over the leaves within reach. A
+This is the formulation of Kantchelian and others, over the leaves within reach. A
 split's row counts every leaf of its tree that lies on its side, not only those below it, which
 makes the linear relaxation tighter.
 """

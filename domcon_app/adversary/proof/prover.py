@@ -48,16 +48,18 @@ def prove(
     seconds: float | None = None,
     progress: Progress = quiet,
     earlier: Proof | None = None,
+    work: float = DEFAULT_WORK,
 ) -> Proof:
     """`known` is an attack's (broken, found): rows whose record replays are broken already. The
     rows that an `earlier` proof of this same arena decided stay so.
 
-    Without `seconds` the work is counted, so that the result never depends on the machine's load.
+    Without `seconds` it does `work` seconds' worth, which is counted, so that the result never
+    depends on the machine's load.
     """
     require_provable(arena.model)
     if seconds is not None and not seconds > 0:
         raise DomconError(f"A proof's time must be a number of seconds above 0, not {seconds:g}.")
-    budget = Budget(seconds or DEFAULT_WORK, timed=seconds is not None)
+    budget = Budget(seconds or work, timed=seconds is not None)
     status, found = np.full(len(arena), ProofStatus.UNDECIDED, np.int8), np.array(arena.rows)
     if earlier is not None:
         status, found = earlier.status.copy(), earlier.found.copy()
@@ -70,7 +72,7 @@ def prove(
 
     def report(search: RegionSearch) -> None:
         decided = (status != ProofStatus.UNDECIDED).sum() + (~search.undecided).sum()
-        done = min(1.0, max(budget.used / total, (decided / len(status)) ** 4))
+        done = min(1.0, max(budget.used / (total or 1), (decided / len(status)) ** 4))
         progress(done, f"Proving: {decided:,} of {len(status):,} rows decided")
 
     for start in range(0, len(rows), BLOCK_ROWS):

@@ -16,6 +16,7 @@ from domcon_app.adversary.proof.trees import TreeBounder
 from domcon_app.adversary.results import AttackSettings, ProofStatus
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import Cancelled, DomconError
+from domcon_app.data.schema import _marked_gap
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.network import Network
 from domcon_app.models.wrapped import wrap
@@ -69,8 +70,7 @@ def test_the_proof_equals_brute_force_and_so_does_the_solver_alone(seed, monkeyp
     for bounder in (NetworkBounder, TreeBounder):
         monkeypatch.setattr(bounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
     monkeypatch.setattr(RegionSearch, "guess", lambda *_: None)
-    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.3)
-    status = prove(arena).status
+    status = prove(arena, work=0.3).status
     assert not (status == np.where(truth, PROVEN, BROKEN)).any()
     # Formulas can need more splitting than so little work pays for.
     assert arena.grid.formulas or not (status == UNDECIDED).any()
@@ -150,24 +150,22 @@ def test_a_derived_feature_follows():
 
 def test_counted_work_gives_the_same_proof_whatever_the_clock_and_the_threads(monkeypatch):
     arena = random_arena(6, 40)
-    monkeypatch.setattr(prover, "DEFAULT_WORK", 0.1)
     monkeypatch.setattr(NetworkBounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
     monkeypatch.setattr(RegionSearch, "branch", lambda *_: None)
-    first = prove(arena)
+    first = prove(arena, work=0.2)
     assert 0 < first.count(UNDECIDED) < arena.standing.sum()
     monkeypatch.setattr(prover, "MOST_THREADS", 1)
     monkeypatch.setattr("time.monotonic", partial(next, count(0, 1000)))
-    second = prove(arena)
+    second = prove(arena, work=0.2)
     np.testing.assert_array_equal(first.status, second.status)
     np.testing.assert_array_equal(first.found, second.found)
 
 
-def test_an_earlier_proof_is_carried_on(monkeypatch):
+def test_an_earlier_proof_is_carried_on():
     arena = random_arena(1)
     whole = prove(arena)
-    monkeypatch.setattr(prover, "DEFAULT_WORK", 1e-12)
-    assert prove(arena).count(UNDECIDED)
-    np.testing.assert_array_equal(prove(arena, earlier=whole).status, whole.status)
+    assert prove(arena, work=0).count(UNDECIDED)
+    np.testing.assert_array_equal(prove(arena, earlier=whole, work=0).status, whole.status)
 
 
 def test_a_row_that_only_single_precision_breaks_is_not_proven():
@@ -179,6 +177,16 @@ def test_a_row_that_only_single_precision_breaks_is_not_proven():
     arena = replace(arena, model=model, labels=model.predict(arena.rows))
     assert model.layers is not None and arena.labels.all()
     assert_exact(arena, prove(arena), np.array([True, False]))
+
+
+def test_a_row_whose_code_for_unknown_the_copy_cannot_read_is_never_proven():
+    arena = line_arena([1, 0], -5.5, [[1, np.nan], [1, _marked_gap(0)]])
+    x, y = arena.schema.features
+    schema = replace(arena.schema, features=(x, replace(y, unknown=(-9.0,), has_blanks=True)))
+    arena = replace(arena, reach=replace(arena.reach, schema=schema))
+    assert prove(arena).status.tolist() == [PROVEN, PROVEN]
+    arena.model.reads_codes = True
+    assert prove(arena).status.tolist() == [PROVEN, UNDECIDED]
 
 
 def test_known_finds_are_kept_only_if_they_replay():
