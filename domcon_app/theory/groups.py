@@ -3,10 +3,11 @@
 Groups are worked out from the rules alone. So any theory has them, and no verdict moves a rule.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Schema
 from domcon_app.theory.language import sentence
@@ -85,7 +86,15 @@ def _shared(graded: tuple[tuple[Rule, Grade], ...], schema: Schema) -> dict[str,
     """The group's id and sentence, for each rule that does not stand alone."""
     shared: dict[str, tuple[str, str]] = {}
     for grade in ("law", "habit"):
-        for find in (_values, _formulas, _zero_together, _same_features, _same_side, _orders):
+        for find in (
+            _values,
+            _formulas,
+            _zero_together,
+            _same_features,
+            _same_side,
+            _ladders,
+            _orders,
+        ):
             rules = [rule for rule, own in graded if own == grade and rule.id not in shared]
             for text, members in find(rules, schema):
                 ids = sorted(rule.id for rule in members)
@@ -128,11 +137,14 @@ def _demand(side: Literal, schema: Schema) -> str | None:
 
 
 def _formulas(rules: list[Rule], schema: Schema) -> Found:
-    """Copies of one column, and the formulas that share a feature out among categories."""
+    """Copies of columns, and the formulas that share a feature out among categories."""
     formulas = [rule for rule in rules if isinstance(rule, Formula) and rule.defines]
-    for source, copies in _gathered(formulas, lambda f: (not f.when and f.right.name) or None):
-        names = _names(copy.defines for copy in copies)
-        yield f"{names} are copies of {name_text(source)}", copies
+    copies = [one for one in formulas if one.right.name and not one.when]
+    if len({one.right for one in copies}) > 1:
+        yield f"Copies: {_some([sentence(one, schema) for one in copies], 'and')}", list(copies)
+    elif len(copies) > 1:
+        names, source = _names(one.left.name for one in copies), name_text(copies[0].right.name)
+        yield f"{names} are copies of {source}", list(copies)
     for _, cases in _gathered(formulas, lambda f: f.defines if f.when else None):
         yield _some([sentence(case, schema) for case in cases], "and", "; "), cases
 
@@ -228,6 +240,25 @@ def _required(side: Literal, schema: Schema) -> str:
         rest = listed(rest, schema[rest.feature])
     text = _spelt(replace(rest, missing=empty), schema)
     return f"({text})" if " or " in text else text
+
+
+def _ladders(rules: list[Rule], schema: Schema) -> Found:
+    """Rules `a <= b` that lead on from one another, as a minimum, a mean and a maximum do."""
+    steps = {pair: rule for rule in rules if (pair := ordered_pair(rule))}
+    while steps:
+        lessers, greaters = Counter(a for a, _ in steps), Counter(b for _, b in steps)
+        # A feature that is above several others heads a group of its own.
+        path = next(
+            ([a, b] for a, b in steps if a not in greaters and b in lessers and greaters[b] == 1),
+            None,
+        )
+        if path is None:
+            return
+        while greaters[path[-1]] == 1 and (
+            on := [b for a, b in steps if a == path[-1] and b not in path]
+        ):
+            path.append(on[0])
+        yield " <= ".join(map(name_text, path)), [steps.pop(pair) for pair in pairwise(path)]
 
 
 def _orders(rules: list[Rule], schema: Schema) -> Found:

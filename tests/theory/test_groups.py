@@ -32,6 +32,8 @@ GROUPS = {
         "if service = ssh then c > 0",
     ],
     "b and c are copies of a": ["b = a", "c = a"],
+    "a <= b <= c": ["a <= b", "b <= c"],
+    "Copies: b = a and d = c": ["b = a", "d = c"],
     "a and b are each at most d": ["a <= d", "b <= d"],
     "Whole numbers, 1 of them never negative: a and b": [
         "a is a whole number and a >= 0",

@@ -21,7 +21,7 @@ from domcon_app.theory.theory import Entry
 SHORT_SCALE, SCALE_END = 11, 0.05
 SCALE_TOPS = (1, 100, 255, 511, 1023, 65_535)
 # A tail is long if, in usual sizes, one row in a hundred lies this far out, or any row that far.
-LONG_TAIL, FAR_ROW = 4, 40
+LONG_TAIL, FAR_ROW = 3, 25
 # A generous limit lies at least this many times as far from the median as the furthest row.
 GENEROUS = 3
 
@@ -64,8 +64,9 @@ def _parted(side: Numbers, feature: Feature, cells: np.ndarray) -> Iterator[tupl
     high = last.value if _ends_scale(last.value, SCALE_TOPS, feature, cells) else math.inf
     if (scale := _beyond(low if low > sign else -math.inf, high)) != ():
         yield Numbers(side.feature, scale), Ground.SCALE
-    least = -_generous(-cells) if low == -math.inf else -math.inf
-    if absurd := _beyond(least, _generous(cells) if high == math.inf else math.inf):
+    most = _generous(cells)
+    least = -_generous(-cells) if low == -math.inf and most < math.inf else -math.inf
+    if absurd := _beyond(least, most if high == math.inf else math.inf):
         yield Numbers(side.feature, absurd), Ground.ABSURD
     seen = _beyond(
         first.value if first.value > low else -math.inf,

@@ -83,6 +83,12 @@ def test_a_law_that_follows_from_others_is_left_out():
     ) == [("a", "b"), ("b", "c"), ("c", "d")]
 
 
+def test_an_order_that_follows_from_two_others_is_left_out():
+    least, middle, most = np.sort(RNG.integers(0, 1000, (3, 2000)), axis=0)
+    theory = learn(table({"least": least, "middle": middle, "most": most}))
+    assert sorted(laws(theory)) == ["least <= middle", "middle <= most"]
+
+
 def test_a_small_table_earns_fewer_laws():
     assert len(laws(learn(planted.loans(100)))) < len(laws(learn(planted.loans(1000))))
 

@@ -20,7 +20,7 @@ from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Corruptions, Uncaught
 from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
-from domcon_app.theory.learners.short.laws import plain_laws, relation_ground
+from domcon_app.theory.learners.short.laws import plain_laws, relation_ground, without_shortcuts
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
 from domcon_app.theory.learners.short.shadows import Shadows
@@ -69,7 +69,7 @@ def choose(
         cover.uncaught = after_pairs
         cover.take([one for one in relations if one.exceptions], part(progress, 0.9, 0.9))
         cover.take(search.near_pairs(part(progress, 0.9, 0.95)), part(progress, 0.95, 1))
-    return cover.taken
+    return without_shortcuts(cover.taken, schema)
 
 
 class _GreedyCover:

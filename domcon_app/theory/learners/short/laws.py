@@ -10,9 +10,10 @@ import numpy as np
 from domcon_app.data.bins import single_valued
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
+from domcon_app.theory.groups import ordered_pair
 from domcon_app.theory.learners.grades import Ground, law_evidence
 from domcon_app.theory.learners.short.boxes import BoxSearch
-from domcon_app.theory.learners.short.candidate import Candidate
+from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
 from domcon_app.theory.learners.short.counts import Side
 from domcon_app.theory.learners.short.shapes import Shapes
 from domcon_app.theory.learners.tuning import TUNING
@@ -60,7 +61,7 @@ def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> 
     assert isinstance(relation, Relation)
     if candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data)):
         return Ground.TAIL
-    if relation.constant not in (0, 1, 100):
+    if relation.constant not in (0, 1, 100) or relation.tolerance >= 1:
         return Ground.FITTED
     schema = Schema(tuple(data.schema[name] for name in relation.features))
     order = np.argsort(strata[:SHUFFLED_ROWS], kind="stable")
@@ -71,6 +72,27 @@ def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> 
         if relation.broken(schema, moved).mean() * len(data) < law_evidence(len(data)):
             return Ground.THIN
     return Ground.PLAIN
+
+
+def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleChoice]:
+    """Without each law `a <= c` that follows from `a <= b` and `b <= c`, if `b` has no gaps."""
+    orders = {
+        pair: choice
+        for choice in choices
+        if choice.ground.law and not choice.near and (pair := ordered_pair(choice.rule))
+    }
+    dropped = set()
+    for first, last in list(orders):
+        rule, reached, size = orders.pop((first, last)), {first}, 0
+        while size < (size := len(reached)):
+            reached |= {
+                b for a, b in orders if a in reached and (a == first or not schema[a].has_missing)
+            }
+        if last in reached:
+            dropped.add(rule)
+        else:
+            orders[first, last] = rule
+    return [choice for choice in choices if choice not in dropped]
 
 
 def _facts(position: int, shapes: Shapes) -> list[_Fact]:
