@@ -89,6 +89,16 @@ def test_an_order_that_follows_from_two_others_is_left_out():
     assert sorted(laws(theory)) == ["least <= middle", "middle <= most"]
 
 
+def test_an_order_is_a_law_where_rows_stop_dead_and_not_where_they_thin_out():
+    rng = np.random.default_rng(0)
+    whole = rng.uniform(10, 1000, 2000)
+    assert laws(learn(table({"part": whole * rng.random(2000), "whole": whole}))) == [
+        "part <= whole"
+    ]
+    noise = rng.normal(0, 20, 2000)
+    assert laws(learn(table({"a": whole + 200, "b": whole + 200.5 + noise - noise.min()}))) == []
+
+
 def test_a_small_table_earns_fewer_laws():
     assert len(laws(learn(planted.loans(100)))) < len(laws(learn(planted.loans(1000))))
 

@@ -20,6 +20,7 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
 SHUFFLED_ROWS = 20_000
+NEAREST_ROWS, LEAST_DENSITY = 15, 0.4
 
 
 class _Fact(NamedTuple):
@@ -59,7 +60,8 @@ def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> 
     """A law if its limit is firm, and shuffling any column within each stratum often breaks it."""
     relation = candidate.form
     assert isinstance(relation, Relation)
-    if candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data)):
+    risky = candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data))
+    if risky and not _stops_dead(relation.residual(data.schema, data.rows)):
         return Ground.TAIL
     if relation.constant not in (0, 1, 100) or relation.tolerance >= 1:
         return Ground.FITTED
@@ -72,6 +74,14 @@ def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> 
         if relation.broken(schema, moved).mean() * len(data) < law_evidence(len(data)):
             return Ground.THIN
     return Ground.PLAIN
+
+
+def _stops_dead(residual: np.ndarray) -> bool:
+    """The rows are nearly as dense at the limit as among the nearest third. A tail thins out."""
+    slack = np.sort(-residual[residual <= 0])
+    if (third := len(slack) // 3) < 4 * NEAREST_ROWS:
+        return False
+    return bool(NEAREST_ROWS * slack[third] >= LEAST_DENSITY * third * slack[NEAREST_ROWS])
 
 
 def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleChoice]:
