@@ -16,15 +16,10 @@ def test_cells_count_the_rows_and_lump_the_rarer_categories():
     data = table({"service": services, "size": [None if s == "s0" else 5 for s in services]})
     rule = parse("if service = s9 then size <= 5", data.schema)
     shown = texts(reject_box(rule, data, np.array([[9.0, 6.0]] * 4)))
-    assert {"s9", "s8", "6 others", "(empty)", "≤ 5", "> 5", "× 4"} <= set(shown)
-    assert sorted(int(text) for text in shown if text and text.isdigit()) == [
-        10,
-        70,
-        80,
-        90,
-        100,
-        200,
-    ]
+    assert {"s9", "s8", "4 others", "(missing)", "5", "> 5", "× 4"} <= set(shown)
+    # 10 rows lack a size; the label 5 is no count.
+    counts = sorted(int(text) for text in shown if text and text.isdigit())
+    assert counts == [5, 10, 50, 60, 70, 80, 90, 90, 100]
 
 
 def test_a_wider_rule_is_drawn_in_its_own_slice():
