@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from domcon_app.adversary import harden_rounds
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Threat
@@ -13,7 +14,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.frames import to_frame
+from domcon_app.data.frames import to_export
 from domcon_app.models.cutoff import uncut, with_cutoff
 from domcon_app.models.kinds import HARDENABLE, MODEL_KINDS, make_model
 from domcon_app.models.model import Model, ModelSettings, labels_of
@@ -62,7 +63,6 @@ def harden(
             f"Only an MLP, a random forest or gradient boosting that was trained here can be "
             f"hardened, not {model.name}. For your own model, export records to train it on."
         )
-    from domcon_app.adversary import harden_rounds  # torch is slow to load
 
     def report(done: float, message: str = "") -> None:
         progress(done, "Hardening the model")
@@ -104,7 +104,7 @@ def harden(
 
 def _trial(exam: Arena, model: Model, attacked: np.ndarray, progress: Progress) -> _Trial:
     some = replace(exam, model=model).take(np.flatnonzero(attacked))
-    robust = some.standing & ~break_rows(some, progress, VALIDATION_EFFORT)[0]
+    robust = some.standing & ~harden_rounds.attack(some, VALIDATION_EFFORT, progress)[0]
     return _Trial(model, float(np.mean(model.predict(exam.rows) == exam.labels)), robust)
 
 
@@ -137,7 +137,7 @@ def training_records(
     arena = Arena.of(model, theory, threat, train, rows, seed, part(progress, 0, 0))
     broken, records = break_rows(arena, progress)
     broken &= arena.grid.valid(records)
-    kept = replace(rows.take(broken), ignored=None)
-    frame = to_frame(kept, records[broken])
+    kept = rows.take(broken)
+    frame = to_export(kept, records[broken], ())
     frame.insert(0, "source_row", kept.source_rows, allow_duplicates=True)
     return frame

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.proof import prove, proves_first
+from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.worst import worst_records
 from domcon_app.common.progress import Progress, part
@@ -33,6 +35,16 @@ STEPS_A_TURN, BATCH = 40, 200
 PENALTY_FACTOR = 8
 
 TREE_ROUNDS, FITS_A_ROUND, SEARCHED_ROWS = 3, 2, 2000
+
+
+def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """The standing rows that fall, and their records. A short search misses the narrow holes that
+    are left in hardened trees, which the exact method finds."""
+    broken, found = break_rows(arena, part(progress, 0, 0.5), effort)
+    if not proves_first(arena.model):
+        return broken, found
+    proof = prove(arena, (broken, found), progress=part(progress, 0.5, 1))
+    return arena.standing & (proof.status == ProofStatus.BROKEN), proof.found
 
 
 def network(
@@ -108,22 +120,11 @@ def trees(
         within = part(progress, number / fits, (number + 1) / fits)
         chosen = rng.permutation(np.flatnonzero(attacked))[:SEARCHED_ROWS]
         some = replace(arena.take(chosen), model=cut(model), seed=number)
-        broken, found = break_rows(some, part(within, 0, 0.5), SEARCH_EFFORT)
-        rows.append(_pushed(some.take(broken), found[broken], rng))
+        broken, found = attack(some, SEARCH_EFFORT, part(within, 0, 0.5))
+        rows.append(found[broken])
         labels.append(some.labels[broken])
         cells = np.concatenate(rows)
         both = Dataset(data.name, data.schema, cells, np.arange(len(cells)), np.concatenate(labels))
         model = tree_models.train(name, settings, both, encoding, part(within, 0.5, 1))
         if (number + 1) % FITS_A_ROUND == 0:
             yield model
-
-
-def _pushed(arena: Arena, records: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The records with their changed numbers at the end of their reach, where that is valid.
-
-    A tree that learns a record only moves its threshold just past it."""
-    reach = arena.reach
-    ends = np.where(records > arena.rows, reach.high, reach.low)
-    pushable = reach.moved(records) & ~arena.schema.categorical & np.isfinite(ends + records)
-    further = reach.snap(np.where(pushable, ends, records))
-    return np.where(arena.legal(further)[:, None], further, records)
