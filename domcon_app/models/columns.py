@@ -95,8 +95,8 @@ class ModelColumn:
         """With the model's own `words` for the categories, and for a gap if it has one."""
         assert self.table is not None
         values = list(self.table[:-1])
-        blank = [word for word in words if pd.isna(word)]  # type: ignore[call-overload]
-        named = [word for word in words if not pd.isna(word)]  # type: ignore[call-overload]
+        blank = [word for word in words if pd.isna(word)]
+        named = [word for word in words if not pd.isna(word)]
         spellings = {plain(word): word for word in named} | {str(word): word for word in named}
         # pandas reads these words as gaps, so a model that it fed knows them as one.
         spellings = (

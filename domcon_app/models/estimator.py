@@ -17,7 +17,13 @@ from domcon_app.models.boosters import LibraryBooster
 from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns, as_number
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.fitted import FittedType, fitted_names, fitted_types, stated_cutoff
+from domcon_app.models.fitted import (
+    FittedType,
+    dropped_columns,
+    fitted_names,
+    fitted_types,
+    stated_cutoff,
+)
 from domcon_app.models.matching import sample_of
 from domcon_app.models.model import Layers, ModelSettings, NeedsCodes, NeedsColumns
 from domcon_app.models.tree_sets import Computed
@@ -114,7 +120,12 @@ def estimator_layouts(
     offered = TableColumns(train, settings)
     names, width = fitted_names(model)
     if names is not None:
-        choices = [offered.require([str(one) for one in names], name)]
+        dropped = dropped_columns(model, len(names))
+        used = iter(
+            offered.require([str(n) for at, n in enumerate(names) if at not in dropped], name)
+        )
+        blanks = {at: ModelColumn(str(names[at]), None, np.zeros(1)) for at in dropped}
+        choices = [[blanks.get(at) or next(used) for at in range(len(names))]]
     elif named := offered.named(width, name):
         choices = [named]
     elif isinstance(model, LibraryBooster) and len(offered.columns) > 1:
@@ -137,7 +148,8 @@ def estimator_layouts(
                 )
     for layout in layouts:
         layout.unnamed = names is None
-        given = f"The model is given {quoted(one.name for one in layout.columns)}"
+        fed = (one.name for one in layout.columns if one.position is not None)
+        given = f"The model is given {quoted(fed)}"
         guess = ", in the table's order, since it names no columns" * (
             layout.unnamed and not settings.columns
         )
@@ -274,10 +286,10 @@ def _as_category(
                 f'The model does not name the categories of "{column.name}".', [column.name]
             )
         numbers = [as_number(str(one)) for one in known] if column.codes else known
-        return TypedColumn(column, pd.CategoricalDtype(numbers))  # type: ignore[arg-type]
+        return TypedColumn(column, pd.CategoricalDtype(numbers))
     column = replace(column, table=column.table.astype(object))
     if known:
-        return TypedColumn(column.respelt(known, gappy, notices), pd.CategoricalDtype(known))  # type: ignore[arg-type]
+        return TypedColumn(column.respelt(known, gappy, notices), pd.CategoricalDtype(known))
     return TypedColumn(replace(column, guessed=True), pd.CategoricalDtype(column.table[:-1]))  # type: ignore[index]
 
 
@@ -323,9 +335,8 @@ def _retype(
         spellings = (form(word) for word in GAP_SPELLINGS for form in (str, str.title, str.upper))
         words = [word for word in dict.fromkeys([*spellings, "NaN"]) if word not in feature.values]
         if (unseen := answers(with_word("never seen"), gap)) is not None:
-            known = (
-                one for one in words if not np.array_equal(answers(with_word(one), gap), unseen)
-            )  # type: ignore[arg-type]
+            found_by = ((one, answers(with_word(one), gap)) for one in words)
+            known = (one for one, own in found_by if own is not None and (own != unseen).any())
             chosen = with_word(word := next(known, "nan"))
             notices.append(f'A missing cell of "{feature.name}" is given as "{word}".')
     layout.typed[at] = chosen

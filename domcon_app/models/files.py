@@ -8,6 +8,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.models import boosters
 from domcon_app.models.matching import best_match
 from domcon_app.models.model import Model, ModelSettings, labels_of
+from domcon_app.models.trial import require_sound
 
 # Protocol buffers end here.
 LARGEST_FILE = 2**31
@@ -26,6 +27,8 @@ def open_model(
         raw = file.read_bytes()
     except OSError as error:
         raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
+    labels_of(train)
+    require_sound(raw, file.name, progress)
     return model_in(raw, file.name, train, settings, progress)
 
 
@@ -36,13 +39,12 @@ def model_in(
     settings: ModelSettings = ModelSettings(),
     progress: Progress = quiet,
 ) -> Model:
-    labels_of(train)
+    """`raw` must have passed `require_sound`."""
     progress(0.0, "Opening the model")
     if (kind := boosters.kind_of_file(raw)) is not None:
-        from domcon_app.models.boosters.trial import load
         from domcon_app.models.estimator import estimator_layouts
 
-        layouts = estimator_layouts(load(kind, raw, name, progress), name, train, settings)
+        layouts = estimator_layouts(kind.load(raw), name, train, settings)
     else:
         from domcon_app.models.onnx_model import onnx_layouts
 

@@ -116,6 +116,14 @@ def fitted_names(model: Any) -> tuple[list[Hashable] | None, int | None]:
     return None, getattr(model, "n_features_in_", None)
 
 
+def dropped_columns(model: Any, width: int) -> set[int]:
+    """Those that it was fitted with and never looks at, such as an id."""
+    steps = [step for step in chain_of(model)[0] if not passes_on(step)]
+    if not steps or type(steps[0]) is not ColumnTransformer:
+        return set()
+    return set(range(width)).difference(*(taken for _, taken, _ in parts_of(steps[0])))
+
+
 def fitted_types(model: Any, values: Sequence[Sequence[str]]) -> list[FittedType]:
     """[column]: known as far as the column reaches an encoder or a booster unchanged. `values`
     are the table's categories for each."""

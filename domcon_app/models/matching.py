@@ -14,7 +14,7 @@ from domcon_app.models.encoding import Encoding
 from domcon_app.models.guesses import check_codes, check_order
 from domcon_app.models.model import Cutoff, Model, ModelSettings, labels_of
 from domcon_app.models.network import layer_scores, placed, rounding, then
-from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.tree_sets import READING_FAULTS
 from domcon_app.models.user_model import UserModel
 
 PROBE_ROWS, CODE_ROWS = 1000, 5000
@@ -98,10 +98,13 @@ def _with_own_cutoff(own: UserModel, train: Dataset) -> Model:
     classes = train.schema.classes
     if own.stated_cutoff is not None and own.scored:
         output, threshold = own.stated_cutoff
-        if own.points or 0 < threshold < 1:
+        positive = int(own.positions[output])
+        excess = own.measure(own.probes, positive) - threshold
+        as_stated = ((own.predict(own.probes) == positive) == (excess > 0)) | (abs(excess) < 1e-6)
+        if as_stated.all() and (own.points or 0 < threshold < 1):
             own.follows_scores = False
-            cutoff = Cutoff(classes[own.positions[output]], threshold, own.points, own=True)
-            return Thresholded(own, cutoff, train)
+            return Thresholded(own, Cutoff(classes[positive], threshold, own.points, True), train)
+    own.stated_cutoff = None
     if own.follows_scores or len(own.positions) != 2:
         return own
     positive = int(own.positions[1])
@@ -127,7 +130,7 @@ def _adopt_layers(own: UserModel) -> None:
     basis, owners = own.basis()
     try:
         layers = own.read_layers(basis, owners)
-    except Unreadable:
+    except READING_FAULTS:
         return
     if max(2, len(layers[-1][1])) != len(own.positions):
         return

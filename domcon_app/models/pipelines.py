@@ -4,7 +4,6 @@ Only steps that work on each column by itself are followed, so each column that 
 is a function of one feature. A subclass is never read, since it may work in another way.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -28,7 +27,6 @@ from domcon_app.models.sklearn_trees import read_trees
 from domcon_app.models.tree_sets import (
     Computed,
     Convert,
-    Unreadable,
     around,
     codes_in,
     double,
@@ -101,11 +99,7 @@ def _layers(head: Any) -> Layers:
 
 
 def _through_all(steps: Sequence[Any], columns: list[Computed], schema: Schema) -> list[Computed]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return reduce(lambda own, step: _through(step, own, schema), steps, columns)
-    except (ValueError, TypeError) as error:
-        raise Unreadable from error
+    return reduce(lambda own, step: _through(step, own, schema), steps, columns)
 
 
 def _through(step: Any, columns: list[Computed], schema: Schema) -> list[Computed]:

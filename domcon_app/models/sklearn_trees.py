@@ -72,7 +72,9 @@ def _histogram_boosting(model: Any) -> TreeSet:
         known = model._preprocessor.named_transformers_["encoder"].categories_
         coded = [
             TreeInput(column, partial(codes_in, own), around(own) if own.dtype != object else None)
-            for column, own in zip(np.flatnonzero(model.is_categorical_), known, strict=True)
+            for column, own in zip(
+                np.flatnonzero(model.is_categorical_).tolist(), known, strict=True
+            )
         ]
         inputs = [*coded, *(one for one in inputs if not model.is_categorical_[one.column])]
     trees = []

@@ -8,6 +8,7 @@ import zlib
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.models.cutoff import uncut, with_cutoff
@@ -17,6 +18,7 @@ from domcon_app.models.model import Model, ModelSettings
 from domcon_app.models.network import Network
 from domcon_app.models.runtime import read_graph
 from domcon_app.models.trees import Trees
+from domcon_app.models.trial import require_sound
 from domcon_app.models.user_model import UserModel
 
 _ENCODING = ("offset", "scale", "fill")
@@ -70,6 +72,7 @@ def _model(arrays: dict[str, np.ndarray], train: Dataset) -> Model:
     )
     # Version 1 projects call it "onnx".
     if (file := arrays.get("own", arrays.get("onnx"))) is not None:
+        require_sound(file.tobytes(), name, quiet)
         return model_in(file.tobytes(), name, train, settings)
     if about["table"] != _outline(train.schema):
         raise DomconError(

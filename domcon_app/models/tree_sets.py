@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from domcon_app.common.errors import DomconError
 from domcon_app.data.schema import Schema
 from domcon_app.models.ensemble import Ensemble, Input, Tree, crossings
 from domcon_app.models.network import ABSENT_SCORE
@@ -17,6 +18,10 @@ SINGLE = 2.0**-24
 
 class Unreadable(Exception):
     """The model does something that a copy of it cannot."""
+
+
+# A library's inner parts differ between versions. Whatever goes wrong there costs only the copy.
+READING_FAULTS = (Unreadable, DomconError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def need(condition: object) -> None:
@@ -129,4 +134,4 @@ def codes_in(categories: Any, values: np.ndarray) -> np.ndarray:
 def set_bits(words: np.ndarray) -> list[float]:
     """The members of a set that is kept as 32-bit words."""
     bits = np.unpackbits(np.ascontiguousarray(words, "<u4").view(np.uint8), bitorder="little")
-    return np.flatnonzero(bits).tolist()
+    return double(np.flatnonzero(bits)).tolist()

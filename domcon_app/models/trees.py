@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import onnx
@@ -21,7 +20,7 @@ from domcon_app.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.models.network import ABSENT_SCORE
 from domcon_app.models.runtime import ML, Builder, session
 from domcon_app.models.sklearn_trees import read_trees
-from domcon_app.models.tree_sets import Computed, single
+from domcon_app.models.tree_sets import Computed, TreeSet, single
 
 MOST_ROWS, MOST_CELLS = 100_000, 8_000_000
 TREES, MOST_BOOSTED_TREES, ROWS_A_TREE, LEAVES = 100, 500, 20_000, 512
@@ -110,16 +109,23 @@ def train(
             random_state=seed,
         )
     fit(estimator, inputs, data, progress, text)
-    return Trees(name, encoding, graph_of(estimator, classes, progress), notices)
+    return Trees(
+        name,
+        encoding,
+        graph_of(read_trees(estimator), estimator.classes_, classes, progress),
+        notices,
+    )
 
 
-def graph_of(estimator: Any, classes: int, progress: Progress) -> onnx.ModelProto:
-    forest = isinstance(estimator, RandomForestClassifier)
-    read = read_trees(estimator)
+def graph_of(
+    read: TreeSet, positions: np.ndarray, classes: int, progress: Progress
+) -> onnx.ModelProto:
+    """`positions` has the class of each of the trees' outputs."""
+    forest = read.shares
     # A little for every class keeps a forest's logarithm finite.
     base = np.full(classes, 64 * LEAF_STEP if forest else ABSENT_SCORE)
     if not forest:
-        base[estimator.classes_] = _exact(read.base)
+        base[positions] = _exact(read.base)
     lists: dict[str, list] = defaultdict(list)
     for number, tree in enumerate(read.trees):
         progress(1.0, "Compiling the trees")
@@ -138,7 +144,7 @@ def graph_of(estimator: Any, classes: int, progress: Progress) -> onnx.ModelProt
             "nodes_falsenodeids": np.where(leaf, 0, tree.right),
             "target_treeids": np.full(len(leaves), number),
             "target_nodeids": leaves,
-            "target_ids": estimator.classes_[seen],
+            "target_ids": positions[seen],
             "target_weights": values[leaves, seen],
         }
         for key, column in columns.items():
@@ -148,7 +154,7 @@ def graph_of(estimator: Any, classes: int, progress: Progress) -> onnx.ModelProt
         lists |= {"target_treeids": [0], "target_nodeids": [0], "target_ids": [0]}
         lists["target_weights"] = [0.0]
     build = Builder("domcon/trees")
-    inputs = build.input(INPUTS, TensorProto.DOUBLE, estimator.n_features_in_)
+    inputs = build.input(INPUTS, TensorProto.DOUBLE, len(read.inputs))
     sums = build.add(
         "TreeEnsembleRegressor",
         build.add("Cast", inputs, to=TensorProto.FLOAT),

@@ -19,7 +19,7 @@ from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.guesses import match_classes
 from domcon_app.models.model import Layers, Model, ModelSettings, in_blocks, softmax
 from domcon_app.models.network import ABSENT_SCORE, layer_scores
-from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.tree_sets import READING_FAULTS, Unreadable
 
 LEAST_PROBABILITY = 1e-300
 PERTURBED_ROWS = 2000
@@ -90,7 +90,7 @@ class UserModel(Model, ABC):
                     not self.scored or self.gives(rows, copy.scores(rows))
                 ):
                     return copy
-        except (Unreadable, DomconError):
+        except READING_FAULTS:
             pass
         return None
 
@@ -240,12 +240,12 @@ class UserModel(Model, ABC):
         return self._numbered(labels)
 
     def _numbered(self, labels: np.ndarray) -> np.ndarray:
-        chosen = self._names.get_indexer(labels)  # type: ignore[arg-type]
+        chosen = self._names.get_indexer(labels)
         if (chosen < 0).any():
             # Some libraries give True as "True", or 1 as 1.0.
             spelt = pd.Index([plain(name) for name in self._names])
             codes, distinct = pd.factorize(labels, use_na_sentinel=False)
-            chosen = spelt.get_indexer([plain(one) for one in distinct])[codes]  # type: ignore[arg-type]
+            chosen = spelt.get_indexer([plain(one) for one in distinct])[codes]
         if (chosen < 0).any():
             raise DomconError(f'{self.name} gives the unknown class "{labels[chosen < 0][0]}".')
         return chosen

@@ -31,7 +31,10 @@ def wrap(
     elif (booster := boosters.bare(model)) is not None:
         layouts = estimator_layouts(booster, f"{booster.library} model", train, settings)
     elif callable(model) or any(callable(getattr(model, one, None)) for one in METHODS):
-        layouts = estimator_layouts(model, name, train, settings)
+        try:
+            layouts = estimator_layouts(model, name, train, settings)
+        except AttributeError as error:  # as is scikit-learn's NotFittedError
+            raise DomconError(f"{name} does not seem to be fitted: {error}") from error
     else:
         raise DomconError(
             f"A {name} is neither a torch.nn.Module nor an object with predict_proba or predict. "

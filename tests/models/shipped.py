@@ -135,7 +135,7 @@ def booster_file(model, file, prepare=typed, **table):
         own = model().fit(prepare(features, features), codes)
         options = {"format": "json"} if file == "catboost.json" else {}
         getattr(own, "booster_", own).save_model(str(folder / file), **options)
-        opened = make_model(ModelSettings(file=str(folder / file)), data)
+        opened = model_in((folder / file).read_bytes(), file, data)
         return opened, data, lambda frame: names[np.ravel(own.predict(prepare(frame, features)))]
 
     return made

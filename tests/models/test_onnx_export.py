@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.files import open_model
+from domcon_app.models.files import model_in, open_model
 from domcon_app.models.kinds import MODEL_KINDS, make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.network import Network
@@ -49,7 +49,7 @@ def test_onnxruntime_predicts_as_the_model_even_on_the_boundary(kind, tmp_path):
     metadata = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
     assert json.loads(metadata["classes"]) == ["bad", "good", "top"]
 
-    opened = open_model(path, data.take(np.arange(100)))
+    opened = model_in(path.read_bytes(), "model.onnx", data.take(np.arange(100)))
     assert np.array_equal(opened.predict(rows), model.predict(rows))
     assert (opened.layers is None) == (model.layers is None)
     np.testing.assert_allclose(opened.scores(rows), model.scores(rows), atol=1e-8)

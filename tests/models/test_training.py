@@ -14,6 +14,7 @@ from domcon_app.models.encoding import Encoding
 from domcon_app.models.kinds import MODEL_KINDS, make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.network import Network, reencoded
+from domcon_app.models.sklearn_trees import read_trees
 from domcon_app.models.storage import model_bytes, model_from_bytes
 from tests.build import table
 from tests.models.loans import loans, shuffled
@@ -71,7 +72,8 @@ def test_the_graph_of_trees_scores_as_scikit_learn_does(estimator, classes):
     data = loans(classes=classes)
     encoding, rows = Encoding.fit(data), shuffled(data)
     estimator.fit(encoding.encode(data.rows).astype("f4"), data.labels)
-    model = trees.Trees("trees", encoding, trees.graph_of(estimator, classes, lambda *_: None))
+    graph = trees.graph_of(read_trees(estimator), estimator.classes_, classes, lambda *_: None)
+    model = trees.Trees("trees", encoding, graph)
     expected = estimator.predict_proba(encoding.encode(rows).astype("f4"))
     np.testing.assert_allclose(model.probabilities(rows), expected, atol=3e-4)
     singly = np.concatenate([model.scores(rows[at : at + 1]) for at in range(30)])

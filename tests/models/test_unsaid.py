@@ -17,7 +17,6 @@ from sklearn.svm import SVC
 
 import domcon_app
 from domcon_app.common.errors import DomconError
-from domcon_app.models.boosters import trial
 from domcon_app.models.cutoff import with_cutoff
 from domcon_app.models.files import model_in, open_model
 from domcon_app.models.kinds import is_model_file, make_model
@@ -150,6 +149,15 @@ def test_an_encoder_that_says_nothing_gets_each_column_in_the_type_that_it_answe
     assert np.allclose(model.probabilities(data.rows)[:, model.positions[0]], late)
 
 
+def test_a_column_that_a_pipeline_drops_need_not_be_a_feature_and_one_unfitted_is_refused():
+    features, labels, data = loans()
+    frame = features.assign(customer=range(len(features)))
+    model = wrap(original := pipeline(LogisticRegression()).fit(frame, labels), data)
+    assert np.array_equal(names_of(model, data.rows), original.predict(frame)) and model.layers
+    with pytest.raises(DomconError, match="fitted"):
+        wrap(pipeline(LogisticRegression()), data)
+
+
 def test_the_scores_of_a_two_class_svc_follow_its_label():
     frame, labels = loan_frame()
     cells, data = (
@@ -187,7 +195,7 @@ def test_a_cutoff_goes_into_the_export_and_comes_back(name, tmp_path):
     assert np.array_equal(
         run_onnx(tmp_path / "cut.onnx", as_read(data, rows)), names_of(model, rows)
     )
-    again = open_model(tmp_path / "cut.onnx", data)
+    again = model_in((tmp_path / "cut.onnx").read_bytes(), "cut.onnx", data)
     assert np.array_equal(again.predict(rows), model.predict(rows))
     assert (again.cutoff.positive, again.cutoff.threshold) == ("late", 0.3)
 
@@ -226,7 +234,6 @@ def test_a_file_saved_on_windows_opens_and_a_missing_library_is_named(monkeypatc
     features, labels, data = loans()
     original = shipped.lightgbm()().fit(typed(features, features), labels)
     raw = original.booster_.model_to_string().replace("\n", "\r\n").encode("utf-8-sig")
-    monkeypatch.setattr(trial, "_try", lambda *_: (0, ""))
     model = model_in(raw, "model.txt", data)
     assert np.array_equal(names_of(model, data.rows), original.predict(typed(features, features)))
     monkeypatch.setitem(sys.modules, "lightgbm", None)

@@ -81,5 +81,5 @@ def coded_matrix(cells: Any) -> np.ndarray:
     for at, (_, column) in enumerate(cells.items()):
         own = column.array
         coded = isinstance(own, pd.Categorical)
-        matrix[:, at] = np.where(own.codes < 0, np.nan, own.codes) if coded else own  # type: ignore[attr-defined]
+        matrix[:, at] = np.where(own.codes < 0, np.nan, own.codes) if coded else own
     return matrix

@@ -1,4 +1,4 @@
-"""Opening a booster's file first in another process, which a damaged one may bring down."""
+"""Opening a model's file first in another process, which a damaged one may bring down."""
 
 import hashlib
 import os
@@ -8,31 +8,35 @@ import sys
 from contextlib import suppress
 from tempfile import TemporaryFile
 
+import numpy as np
+
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import clipped
-from domcon_app.models.boosters import LibraryBooster, kind_of_file
+from domcon_app.models.boosters import kind_of_file
 from domcon_app.models.tree_sets import Unreadable
 
-LONGEST_SECONDS, WIDEST = 300, 1_000_000
+LONGEST_SECONDS, WIDEST = 120, 1_000_000
 REFUSED, ABSENT = 3, 4
 
 _sound: set[bytes] = set()
 
 
-def load(kind: type[LibraryBooster], raw: bytes, name: str, progress: Progress) -> LibraryBooster:
-    if (digest := hashlib.sha256(raw).digest()) not in _sound:
-        status, said = _try(raw, progress)
-        if status == ABSENT:
-            kind.module()
-        if status:
-            why = said if status == REFUSED else "the library stops on it"
-            raise DomconError(
-                f"{name} is damaged, or is no model that {kind.library} can read here: "
-                f"{clipped(why, 200)}. Save it again with save_model."
-            )
-        _sound.add(digest)
-    return kind.load(raw)
+def require_sound(raw: bytes, name: str, progress: Progress) -> None:
+    if (digest := hashlib.sha256(raw).digest()) in _sound:
+        return
+    status, said = _try(raw, progress)
+    kind = kind_of_file(raw)
+    if kind is not None and status == ABSENT:
+        kind.module()
+    if status:
+        library = "onnxruntime" if kind is None else kind.library
+        why = said if status == REFUSED else "the library stops on it"
+        raise DomconError(
+            f"{name} is damaged, or is no model that {library} can read here: "
+            f"{clipped(why, 200)}. Save the model again."
+        )
+    _sound.add(digest)
 
 
 def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
@@ -58,10 +62,29 @@ def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
             child.wait()
 
 
+def _run_graph(raw: bytes) -> None:
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    from domcon_app.models.runtime import read_graph, session
+
+    proto = read_graph(raw, "")
+    runner, feed, rng = session(proto, ""), {}, np.random.default_rng(0)
+    kinds = {one.name: one.type.tensor_type.elem_type for one in proto.graph.input}
+    for one in runner.get_inputs():
+        shape = [size if isinstance(size, int) else 200 for size in one.shape]
+        dtype = tensor_dtype_to_np_dtype(kinds[one.name])
+        cells = np.round(rng.standard_cauchy(shape) * 10).clip(-1e4, 1e4)
+        feed[one.name] = (cells.astype(str) if dtype.kind == "O" else cells).astype(dtype)
+    runner.run(None, feed)
+
+
 def _main() -> int:
     raw = sys.stdin.buffer.read()
-    kind = kind_of_file(raw)
-    assert kind is not None
+    if (kind := kind_of_file(raw)) is None:
+        # Its ordinary errors are better worded where the model is opened.
+        with suppress(Exception):
+            _run_graph(raw)
+        return 0
     try:
         booster = kind.load(raw)
         if not 0 < booster.width <= WIDEST:
