@@ -268,9 +268,8 @@ def _table(table: blocks.ReportTable) -> Iterator[Strip]:
         strip = Strip(sticky=sticky, header=header)
         for cell, (column, x, width) in zip(row, columns, strict=True):
             text = PdfText(cell.text, width - 2 * PAD, 12, cell.tone, right=column.numbers)
-            strip.write(
-                x + PAD, 3, text, PdfText(cell.note, width - 2 * PAD, SMALL, "muted"), below=4
-            )
+            note = PdfText(cell.note, width - 2 * PAD, SMALL, "muted", right=column.numbers)
+            strip.write(x + PAD, 3, text, note, below=4)
         for cell, (_, x, width) in zip(row, columns, strict=True):
             if cell.share is not None:
                 strip.fill(shade(cell.share), x, width)

@@ -41,6 +41,11 @@ def evasion(audit: Audit) -> Iterator[Block]:
             " from applying it as worded, within the threat, with derived features following."
         )
         yield _recipes(audit)
+        yield Text(
+            "The two shares are of the broken rows that were kept out of choosing the recipes:"
+            " those that this one evades, and those that it or one above it evades.",
+            small=True,
+        )
     yield Heading("Where the attacks go")
     yield _map(audit)
     yield Heading("What an attack costs")
@@ -48,9 +53,9 @@ def evasion(audit: Audit) -> Iterator[Block]:
 
 
 def _recipes(audit: Audit) -> ReportTable:
-    titles = ("Evades", "Of rows not used to choose it", "With those above")
+    titles = ("Evades", "Of rows kept out", "With those above")
     columns = (words("", 0.25), words("Recipe", 4.6), *(ReportColumn(one, 1.2) for one in titles))
-    rows = [
+    rows: list[tuple[str | Cell, ...]] = [
         (
             str(number),
             clipped(one.text, 300),
@@ -105,17 +110,23 @@ def _scale(axis: MapAxis) -> ChartScale:
 
 
 def _costs(curve: CostCurve) -> Picture:
-    costs = curve.steps[_spread(len(curve.steps), MOST_STEPS)]
-    scale, shares, title = curve.scale, curve.shares(costs), "The attacker's cost"
-    across = ChartScale.up_to(title, float(costs[-1]))
-    if ticks := scale.ticks(0.0, float(costs[-1])):
-        across = ChartScale(title, (0.0, float(scale.place(costs[-1]))), named=tuple(ticks))
-    places = np.append(scale.place(costs).repeat(2)[1:], across.ticks[-1])
-    steps = list(zip(places.tolist(), shares.repeat(2).tolist(), strict=True))
-    up = ChartScale.up_to("Records evaded", max(float(shares[-1]), 0.05), form="{:.0%}")
-    return Picture(
-        line_chart("", [Series("", steps, "accent")], across, up, height=200), curve.about
-    )
+    beyond, scale, title = curve.beyond, curve.scale, "The attacker's cost"
+    most = float(max(curve.steps[-1], (beyond or curve).steps[-1]))
+    across = ChartScale.up_to(title, most)
+    if ticks := scale.ticks(0.0, most):
+        across = ChartScale(title, (0.0, float(scale.place(most))), named=tuple(ticks))
+
+    def stairs(own: CostCurve) -> list[tuple[float, float]]:
+        costs = own.steps[_spread(len(own.steps), MOST_STEPS)]
+        places = np.append(scale.place(costs).repeat(2)[1:], across.ticks[-1])
+        return list(zip(places.tolist(), own.shares(costs).repeat(2).tolist(), strict=True))
+
+    lines = [Series("Within the threat" * bool(beyond), stairs(curve), "accent")]
+    if beyond is not None:
+        name = "With no limit on the cost, or on how many features and categories change"
+        lines.append(Series(name, stairs(beyond), 1, dashed=True))
+    up = ChartScale.up_to("Records evaded", max(lines[-1].points[-1][1], 0.05), form="{:.0%}")
+    return Picture(line_chart("", lines, across, up, height=200), curve.about)
 
 
 def best_remedy(found: "Sequence[Remedy] | None") -> str:
@@ -140,14 +151,14 @@ def remedies(found: "Sequence[Remedy] | None", audit: Audit) -> Iterator[Block]:
         (
             words("Remedy", 4),
             ReportColumn("Under attack", 1.1),
-            ReportColumn("Gain", 0.9),
+            ReportColumn("Points gained", 0.9),
             words("Price", 3),
         ),
         [
             (
                 Cell(clipped(one.text, 400)),
                 shaded(one.robust_accuracy),
-                f"{100 * (one.robust_accuracy - today):+.1f} points",
+                f"{100 * (one.robust_accuracy - today):+.1f}",
                 one.price,
             )
             for one in found

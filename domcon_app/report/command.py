@@ -35,12 +35,11 @@ def command(work: Workspace) -> list[str] | None:
     arguments = min(
         filter(None, choices), key=lambda own: (THREAT in own, len(own)), default=[PROJECT]
     )
-    proved = work.result(stages.AUDIT).proof is not None
     unadvised = stages.advises(work) and work.get(stages.REMEDIES) is None
     return [
         "audit",
         *arguments,
-        *_spelt({"--prove": proved, "--no-remedies": unadvised}),
+        *_spelt({"--prove": study.prove, "--no-remedies": unadvised}),
         "-o",
         "DIR",
     ]

@@ -25,10 +25,11 @@ def attacks(audit: Audit, before: Audit | None) -> Iterator[Block]:
         f"The share of the {counted(len(audit.attacked), 'attacked record')} that the model still"
         " gets right. The thin lines are 95% intervals.",
     )
-    if audit.sweep is not None:
+    sweep = audit.sweep
+    if sweep is not None and np.ptp([sweep.accuracy, sweep.accuracy_without]) > 0:
         yield Heading("If the attacker could do more, or less")
         yield Picture(
-            plots.budget(audit.sweep),
+            plots.budget(sweep),
             "The gap between the lines is the protection that the rules give. Only the limits on"
             " numbers are scaled: at 0×, categories may still change as the threat allows.",
         )

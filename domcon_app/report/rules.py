@@ -50,7 +50,7 @@ def rule_sections(
     for group in sorted(rule_groups(theory), key=_routine):
         parts[_part(group)].append(group)
     before = {FORMULAS: _diagram(theory), HABITS: _habits(theory, audit)}
-    blocks: list[Block] = [Text(_overview(theory)), Text(theory.signature_text)]
+    blocks: list[Block] = [Text(_overview(theory))]
     rest = []
     for title, first in PARTS.items():
         groups = parts[title]
@@ -143,8 +143,8 @@ def _habits(theory: Theory, audit: Audit) -> Iterator[Block]:
 
 
 def _table(groups: Sequence[RuleGroup], theory: Theory, breaches: RuleBreaches) -> ReportTable:
-    counts = (ReportColumn(title, 1.15) for title in ("Applies to", "Exceptions", "Attacks"))
-    columns = (words("Rule", 5.8), words("Verdict", 1.2), *counts)
+    counts = (ReportColumn(title, 1.3) for title in ("Applies to", "Exceptions"))
+    columns = (words("Rule", 5.6), words("Verdict", 1.2), *counts, ReportColumn("Attacks"))
     return ReportTable(columns, [_row(group, theory, breaches) for group in groups])
 
 

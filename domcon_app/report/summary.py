@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat_text import describe
-from domcon_app.common.wording import clipped, counted, listed, percent
+from domcon_app.common.wording import clipped, counted, listed, percent, quoted
 from domcon_app.report.advice import best_remedy
 from domcon_app.report.blocks import (
     Block,
@@ -52,7 +52,9 @@ def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
     )
     if (goal := audit.threat.target_class) is not None:
         turned = f"“{clipped(audit.threat.title(goal))}”"
-        text = f"Of {counted(rows, 'test record')}, the model does not take {right:,} for {turned}."
+        text = (
+            f"The model keeps {right:,} of {counted(rows, 'test record')} from passing as {turned}."
+        )
     if fooled:
         text += (
             f" An attacker can turn {fooled:,} of those ({percent(fooled / right)}) into {turned},"
@@ -86,9 +88,12 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
     if study.model_fingerprint and not study.model.file:
         hashed = "its answers on training rows"
     yield "Model", Cell(model_name(work), f"SHA-256 of {hashed}: {model.digest}")
-    yield "Cut-off", model.decision
+    positive = "" if model.cutoff is None else model.cutoff.positive
+    title = quoted([audit.threat.title(positive)])
+    yield "Cut-off", model.decision.replace(quoted([positive]), title)
     groups = sum(group.enforced for group in rule_groups(theory))
     enforced = f"{counted(len(theory.enforced), 'rule')} enforced, in {counted(groups, 'group')}."
+    enforced += " The habits are among them." * (theory.habits and not theory.accepted_only)
     void = theory.signature is not None and not theory.signature_holds
     yield "Theory", Cell(f"{theory.signature_text} {enforced}", tone="bad" if void else "text")
     if (found := audit.detection) is not None:
@@ -191,8 +196,8 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
             f"The rules also reject {percent(audit.rejected.mean())} of the real test records"
             " attacked, so a guard that enforces them would turn some honest ones away."
             + (
-                f" Of these, {fallen:,} count as fooled by a record that breaks only rules which"
-                " the real one breaks too."
+                f" For {fallen:,} of them, the attack counted breaks a rule that the real record"
+                " breaks too."
                 if (fallen := int((audit.best[0] & ~audit.passes).sum()))
                 else ""
             )

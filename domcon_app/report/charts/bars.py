@@ -62,7 +62,7 @@ def bar_chart(
 
 
 def ladder_chart(steps: Sequence[Bar]) -> Chart:
-    pitch, left, span = 38, 400, WIDTH - 464
+    pitch, left, span = 38, 450, WIDTH - 514
     chart = Chart(WIDTH, pitch * len(steps))
     for row, step in enumerate(steps):
         y, plain = (row + 0.5) * pitch, step.tone == "faint"

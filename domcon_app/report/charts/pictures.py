@@ -47,7 +47,7 @@ def map_chart(
     for own in dots:
         # Strokes of no length with round ends: far smaller than a circle each.
         path = "".join("M{:.0f} {:.0f}h.1".format(*at(*place)) for place in own.places)
-        ink = {"stroke": colour(own.tone), "stroke_opacity": 0.4, "stroke_linecap": "round"}
+        ink = {"stroke": colour(own.tone), "stroke_opacity": "0.5", "stroke_linecap": "round"}
         below.add("path", d=path, fill="none", stroke_width=3.5, **ink)
     for some in reversed(arrows):
         for tail, head in zip(some.tails, some.heads, strict=True):
