@@ -10,7 +10,6 @@ from torch import nn
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.columns import ModelColumn, TableColumns, matrix
-from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, ModelSettings
 from domcon_app.models.network import placed, then
 from domcon_app.models.relu_net import ReluNet
@@ -21,26 +20,20 @@ from domcon_app.models.user_model import LEAST_PROBABILITY, UserModel
 class TorchModel(UserModel):
     reads_gaps = False
 
-    def __init__(
-        self, module: nn.Module, name: str, columns: list[ModelColumn] | None, text: str
-    ) -> None:
-        self.name, self._module, self._columns = name, module, columns
-        self.columns = columns or ()
+    def __init__(self, module: nn.Module, name: str, columns: list[ModelColumn], text: str) -> None:
+        self.name, self._module, self.columns = name, module, columns
         self.notices = (f"The module is given {text}.",)
         tensors = (*module.parameters(), *module.buffers())
         self._dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.float32)
         self.precision = torch.finfo(self._dtype).eps / 2
 
-    def inputs(self, rows: np.ndarray) -> np.ndarray:
-        return self.encoding.encode(rows) if self._columns is None else matrix(self._columns, rows)
-
     def run(self, rows: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            values = self._module(torch.tensor(self.inputs(rows), dtype=self._dtype))
+            values = self._module(torch.tensor(matrix(self.columns, rows), dtype=self._dtype))
         return (values if values.dtype == torch.float32 else values.double()).numpy()
 
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
-        yields = self.inputs(basis).T
+        yields = matrix(self.columns, basis).T
         layers: Layers = ((yields, np.zeros(len(yields))),)
         steps = _steps(self._module)
         if steps and type(steps[-1]) in (nn.Softmax, nn.LogSoftmax, nn.Sigmoid):
@@ -67,7 +60,7 @@ class TorchModel(UserModel):
     def net(self) -> nn.Module:
         if self.layers is not None:
             return ReluNet(self.layers)
-        inputs = self.inputs(self.basis()[0][: self.encoding.width + 1])
+        inputs = matrix(self.columns, self.basis()[0][: self.encoding.width + 1])
         before = ReluNet((((inputs[1:] - inputs[0]).T, inputs[0]),))
         outputs, classes = len(self.positions), len(self.encoding.schema.classes)
         after = ReluNet(placed(((np.eye(outputs), np.zeros(outputs)),), self.positions, classes))
@@ -95,7 +88,7 @@ def _steps(module: nn.Module) -> list[nn.Module]:
 
 
 def module_layouts(
-    module: nn.Module, name: str, train: Dataset, settings: ModelSettings, scaled: bool
+    module: nn.Module, name: str, train: Dataset, settings: ModelSettings
 ) -> list[UserModel]:
     # A copy, so that the user's module keeps its mode, device and gradients.
     try:
@@ -104,9 +97,6 @@ def module_layouts(
         raise DomconError(f"{name} cannot be copied ({error}). Export it as ONNX.") from error
     for parameter in module.parameters():
         parameter.requires_grad_(False)
-    if scaled:
-        width = Encoding.fit(train).width
-        return [TorchModel(module, name, None, f"{width} min-max scaled and one-hot inputs")]
     first = _steps(module)[0]
     layouts = TableColumns(train, settings).matrices(getattr(first, "in_features", None), name)
     return [TorchModel(module, name, w, f"{text}, in real units") for text, w in layouts.items()]

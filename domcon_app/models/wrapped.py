@@ -15,11 +15,9 @@ from domcon_app.models.matching import best_match
 from domcon_app.models.model import Model, ModelSettings, labels_of
 
 
-def wrap(
-    model: Any, train: Dataset, settings: ModelSettings = ModelSettings(), scaled: bool = False
-) -> Model:
-    """A torch module is given a matrix in real units with one-hot categories, or with `scaled`
-    the inputs of `Encoding.fit(train)`. Any other is given its columns as it was fitted on them."""
+def wrap(model: Any, train: Dataset, settings: ModelSettings = ModelSettings()) -> Model:
+    """A torch module is given a matrix in real units with one-hot categories. Any other model is
+    given its columns as it was fitted on them."""
     if isinstance(model, Model):
         return with_cutoff(model, train, settings.threshold, settings.positive)
     labels_of(train)
@@ -27,7 +25,7 @@ def wrap(
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
         from domcon_app.models.torch_model import module_layouts
 
-        layouts = module_layouts(model, name, train, settings, scaled)
+        layouts = module_layouts(model, name, train, settings)
     elif (booster := boosters.bare(model)) is not None:
         layouts = estimator_layouts(booster, f"{booster.library} model", train, settings)
     elif callable(model) or any(callable(getattr(model, one, None)) for one in METHODS):

@@ -16,17 +16,16 @@ from tests.models.loans import dataset, frame_of, loan_frame, loans, shuffled
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.mark.parametrize("scaled", [False, True])
 @pytest.mark.parametrize(
     ("activation", "outputs", "head"),
     [(nn.ReLU, 2, nn.Identity()), (nn.ReLU, 2, nn.Softmax(1)), (nn.Tanh, 1, nn.Sigmoid())],
 )
-def test_a_module_gets_gradients_and_is_left_as_it_was(activation, outputs, head, scaled):
+def test_a_module_gets_gradients_and_is_left_as_it_was(activation, outputs, head):
     frame, _ = loan_frame()
     frame["net income ($)"] /= 1000
     data = dataset(frame, frame["job"] == "pilot")
     encoding = Encoding.fit(data)
-    given = encoding if scaled else Encoding(data.schema, np.zeros(4), np.ones(4), encoding.fill)
+    given = Encoding(data.schema, np.zeros(4), np.ones(4), encoding.fill)
     inputs = torch.tensor(given.encode(data.rows)).float()
     torch.manual_seed(0)
     steps = nn.BatchNorm1d(7, momentum=1), nn.Linear(7, 9), activation(), nn.Dropout()
@@ -38,7 +37,7 @@ def test_a_module_gets_gradients_and_is_left_as_it_was(activation, outputs, head
     own = (own[:, 0] > 0.5) * 1 if outputs == 1 else own.argmax(axis=1)
     data = dataset(frame, own)
 
-    model = wrap(module.train(), data, scaled=scaled)
+    model = wrap(module.train(), data)
     assert np.array_equal(model.predict(data.rows), own)
     assert (model.layers is not None) == (activation is nn.ReLU)
     encoded = torch.tensor(encoding.encode(data.rows), requires_grad=True)
