@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,14 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Schema, number_in, number_text
+from domcon_app.data.schema import Schema, number_text
 from domcon_app.models import pipelines
 from domcon_app.models.boosters import LibraryBooster
-from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns, as_number
+from domcon_app.models.column_types import TypedColumn, type_options, with_gap
+from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.fitted import (
-    FittedType,
     dropped_columns,
     fitted_names,
     fitted_types,
@@ -26,29 +26,12 @@ from domcon_app.models.fitted import (
 )
 from domcon_app.models.matching import sample_of
 from domcon_app.models.model import Layers, ModelSettings, NeedsCodes, NeedsColumns
+from domcon_app.models.stand_ins import usual_row
 from domcon_app.models.tree_sets import Computed
-from domcon_app.models.user_model import UserModel, usual_row
+from domcon_app.models.user_model import UserModel
 
 METHODS = ("predict_proba", "decision_function", "predict")
 TRIAL_ROWS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class TypedColumn:
-    source: ModelColumn
-    dtype: Any = None
-    """Taken on where the cells allow it: pandas has no gaps among whole numbers."""
-    settled: bool = True
-    """The model has said what it wants, or there is no choice."""
-
-    def series(self, rows: np.ndarray) -> Any:
-        cells = self.source.cells(rows)
-        if isinstance(self.dtype, pd.CategoricalDtype):
-            codes = self.dtype.categories.get_indexer(pd.Index(cells, dtype=object))
-            return pd.Categorical.from_codes(codes, dtype=self.dtype)
-        if self.dtype is not None and cells.dtype != object and (cells % 1 == 0).all():
-            return cells.astype(self.dtype) if np.abs(cells).max(initial=0) < 2**62 else cells
-        return pd.Series(cells, dtype=object, copy=False) if cells.dtype == object else cells
 
 
 class Estimator(UserModel):
@@ -95,7 +78,10 @@ class Estimator(UserModel):
         return pipelines.read_layers(self._model, self._computed(), basis, self.encoding.schema)
 
     def read_ensembles(self) -> Sequence[Ensemble]:
-        sample, schema = self.inputs(self.filled(self.probes[:TRIAL_ROWS])), self.encoding.schema
+        sample, schema = (
+            self.inputs(self.stand_ins.put(self.probes[:TRIAL_ROWS])),
+            self.encoding.schema,
+        )
         return [
             pipelines.read_ensemble(self._model, self._computed(), sample, schema, self.positions)
         ]
@@ -106,7 +92,7 @@ class Estimator(UserModel):
             coded = isinstance(typed.dtype, pd.CategoricalDtype)
             return Computed(
                 at,
-                lambda column: source.made_of(self.fed(at, column)),
+                lambda column: source.made_of(self.stand_ins.put_in(at, column)),
                 stepped=source.table is not None,
                 categories=list(typed.dtype.categories) if coded else None,
             )
@@ -182,7 +168,7 @@ def _named(
     schema = train.schema
     types = fitted_types(model, [_values(column, train) for column in columns])
     notices: list[str] = []
-    options = [_options(*pair, schema, notices) for pair in zip(columns, types, strict=True)]
+    options = [type_options(*pair, schema, notices) for pair in zip(columns, types, strict=True)]
     framed = width is None or any(one.kind == "category" for one in types)
     keys = names or ([column.name for column in columns] if framed else None)
     layouts = [
@@ -217,80 +203,6 @@ def _values(column: ModelColumn, train: Dataset) -> list[str]:
     if column.table is not None:
         return [str(value) for value in column.table[:-1]]
     return [number_text(value) for value in np.unique(train.rows[:200, column.position])]
-
-
-def _options(
-    column: ModelColumn, fitted: FittedType, schema: Schema, notices: list[str]
-) -> list[TypedColumn]:
-    """The types that a column may have been fitted in, led by the one that pandas would read."""
-    feature = schema.features[column.position or 0]
-    if fitted.kind == "category":
-        return [_as_category(column, fitted, feature.has_missing, notices)]
-    if not column.text:
-        whole = column.table is not None or (feature.kind == "integer" and not feature.has_missing)
-        whole |= fitted.kind == "values"
-        return [TypedColumn(column, np.int64 if whole else None), TypedColumn(column)]
-    if fitted.kind == "number" or column.codes:
-        return [TypedColumn(column.as_codes())]
-    if fitted.categories is not None:
-        # An imputer inside the model has its own word for a gap.
-        own = column.respelt(fitted.categories, feature.has_missing and not fitted.gap, notices)
-        return [_like(_with_gap(own, fitted.gap), fitted.categories)]
-    assert column.table is not None
-    values, text = column.table[:-1], TypedColumn(_with_gap(column, fitted.gap), settled=False)
-    coded = TypedColumn(column.as_codes(), np.int64, settled=False)
-    category = replace(text, dtype=pd.CategoricalDtype(values))
-    if set(values) <= {"False", "True"}:
-        return [replace(coded, dtype=bool), text, coded]
-    if all(number_text(number_in(value)) == value for value in values):
-        return [
-            coded,
-            text,
-            replace(
-                category, source=coded.source, dtype=pd.CategoricalDtype([*map(as_number, values)])
-            ),
-            coded,
-        ]
-    if fitted.kind == "values":
-        return [text]
-    return (
-        [text, text, category, coded]
-        if column.as_numbers() is None
-        else [text, coded, category, coded]
-    )
-
-
-def _with_gap(column: ModelColumn, gap: tuple[object] | None) -> ModelColumn:
-    assert column.table is not None
-    return replace(column, table=np.array([*column.table[:-1], *gap], object)) if gap else column
-
-
-def _like(column: ModelColumn, known: Sequence[object]) -> TypedColumn:
-    """As numbers or truth values, if the model's categories are."""
-    kind = pd.api.types.infer_dtype(known, skipna=True)
-    dtypes = {"integer": np.int64, "boolean": bool, "floating": None, "mixed-integer-float": None}
-    if kind not in dtypes:
-        return TypedColumn(column)
-    assert column.table is not None
-    numbers = np.array([as_number(str(cell)) for cell in column.table])
-    return TypedColumn(replace(column, table=numbers), dtypes[kind])
-
-
-def _as_category(
-    column: ModelColumn, fitted: FittedType, gappy: bool, notices: list[str]
-) -> TypedColumn:
-    known = fitted.categories or list(column.codes)
-    if column.table is None:
-        if not known:
-            raise NeedsCodes(
-                f'The model does not name the categories of "{column.name}".', [column.name]
-            )
-        numbers = [as_number(str(one)) for one in known] if column.codes else known
-        return TypedColumn(column, pd.CategoricalDtype(numbers))
-    column = replace(column, table=column.table.astype(object))
-    if known:
-        return TypedColumn(column.respelt(known, gappy, notices), pd.CategoricalDtype(known))
-    return TypedColumn(replace(column, guessed=True), pd.CategoricalDtype(column.table[:-1]))  # type: ignore[index]
 
 
 def _answers(layout: Estimator, rows: np.ndarray) -> np.ndarray | None:
@@ -330,7 +242,7 @@ def _retype(
     if feature.has_missing and chosen.source.text and answers(chosen, gap) is None:
         # Its owner had to fill the gaps with a word, which it treats unlike one it never saw.
         def with_word(word: str) -> TypedColumn:
-            return replace(chosen, source=_with_gap(chosen.source, (word,)))
+            return replace(chosen, source=with_gap(chosen.source, (word,)))
 
         spellings = (form(word) for word in GAP_SPELLINGS for form in (str, str.title, str.upper))
         words = [word for word in dict.fromkeys([*spellings, "NaN"]) if word not in feature.values]

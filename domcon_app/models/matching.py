@@ -144,7 +144,7 @@ def _adopt_layers(own: UserModel) -> None:
         elif schema.features[position].has_missing:
             return
         else:
-            own.fills[position] = fill[position]
+            own.stand_ins.gaps[position] = fill[position]
     encoding = replace(encoding, fill=fill)
     layers = ((effects[:, :width], yields[:, 0]), *layers[1:])
     layers = placed(layers, own.positions, len(schema.classes))

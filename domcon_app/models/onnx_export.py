@@ -85,7 +85,7 @@ def _with_cutoff(model: OnnxModel, cutoff: Cutoff) -> onnx.ModelProto:
     proto, build = without_maps(model.proto), Builder(f"domcon/cutoff{len(model.proto.graph.node)}")
     classes = [model.encoding.schema.classes[at] for at in model.positions]
     width, positive = len(classes), classes.index(cutoff.positive)
-    sample = model.run(model.filled(model.probes[:1]))
+    sample = model.run(model.stand_ins.put(model.probes[:1]))
     assert sample is not None
     values = build.add("Cast", model.outputs["values"], to=TensorProto.DOUBLE)
     values = build.add("Reshape", values, np.array([-1, sample.shape[1]]))

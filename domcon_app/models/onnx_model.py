@@ -96,7 +96,7 @@ class OnnxModel(UserModel):
 
             def encode(column: np.ndarray) -> np.ndarray:
                 rows = np.tile(basis[0], (len(column), 1))
-                rows[:, feature] = self.fed(feature, column)
+                rows[:, feature] = self.stand_ins.put_in(feature, column)
                 return self._run(runner, node.input[0], rows)[:, at]  # type: ignore[index]
 
             return Computed(feature, encode, bool(schema.categorical[feature]))

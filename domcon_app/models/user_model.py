@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.columns import ModelColumn, plain
 from domcon_app.models.encoding import Encoding
@@ -19,6 +18,7 @@ from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.guesses import match_classes
 from domcon_app.models.model import Layers, Model, ModelSettings, in_blocks, softmax
 from domcon_app.models.network import ABSENT_SCORE, layer_scores
+from domcon_app.models.stand_ins import StandIns
 from domcon_app.models.tree_sets import READING_FAULTS, Unreadable
 
 LEAST_PROBABILITY = 1e-300
@@ -109,7 +109,8 @@ class UserModel(Model, ABC):
     def match(self, encoding: Encoding, sample: Dataset, settings: ModelSettings) -> None:
         """Work out its gaps, its kind of output and its classes."""
         self.encoding, self.settings = replace(encoding, fill=encoding.fill.copy()), settings
-        self._match_cells(sample)
+        self.stand_ins = StandIns(self.encoding, sample)
+        self.notices += self.stand_ins.find(self._runs_on, self.reads_gaps)
         self.probes = np.concatenate([sample.rows, _perturbed(sample.rows)])
         values, labels = self._values(self.probes), self._labels(self.probes)
         if values is not None and not np.isfinite(values[: len(sample)]).all():
@@ -139,28 +140,12 @@ class UserModel(Model, ABC):
         owners = encoding.spread(np.arange(len(schema)))
         codes = np.arange(encoding.width) - encoding.starts[owners]
         ends = (encoding.offset + encoding.scale)[owners]
-        gaps = np.flatnonzero(~schema.categorical & np.isnan(self.fills))
+        gaps = np.flatnonzero(~schema.categorical & np.isnan(self.stand_ins.gaps))
         cells = np.append(np.where(schema.categorical[owners], codes, ends), gaps * np.nan)
         owners = np.append(owners, gaps)
         rows = np.tile(origin, (len(owners) + 1, 1))
         rows[np.arange(1, len(rows)), owners] = cells
-        return self.filled(rows), owners
-
-    def fed(self, position: int, column: np.ndarray) -> np.ndarray:
-        """A feature's cells as the model is given them."""
-        column = self.encoding.schema.features[position].with_codes(column)
-        if position in self._refused:
-            column = np.where(
-                np.isin(column, self._refused[position]), self._usual[position], column
-            )
-        return np.where(np.isnan(column), self.fills[position], column)
-
-    def filled(self, rows: np.ndarray) -> np.ndarray:
-        filled = self.encoding.schema.with_codes(rows)
-        filled = np.where(np.isnan(filled), self.fills, filled)
-        for position in self._refused:
-            filled[:, position] = self.fed(position, rows[:, position])
-        return filled
+        return self.stand_ins.put(rows), owners
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         if not len(rows):
@@ -211,7 +196,7 @@ class UserModel(Model, ABC):
         return None if labels is None else labels[:, 0]
 
     def _call(self, run: Callable, rows: np.ndarray) -> np.ndarray | None:
-        rows = self.filled(rows)
+        rows = self.stand_ins.put(rows)
         try:
             answers = [run(batch) for batch in (rows[:, None] if self.singly else [rows])]
             if answers[0] is None:
@@ -294,65 +279,9 @@ class UserModel(Model, ABC):
         own = logits[np.arange(len(chosen)), chosen]
         self.follows_scores = bool((own >= logits.max(axis=1) - 1e-5).all())
 
-    def _match_cells(self, sample: Dataset) -> None:
-        """Put a usual value in place of the gaps and categories that the model cannot take."""
-        schema = sample.schema
-        self._usual = usual_row(self.encoding, sample)
-        self.fills, self._refused = np.full(len(schema), np.nan), dict[int, list[int]]()
-
-        def takes(position: int, cells: Sequence[float]) -> bool:
-            rows = np.tile(self._usual, (len(cells), 1))
-            rows[:, position] = cells
-            try:
-                values = self._values(rows)
-                return (
-                    self._labels(rows) is not None
-                    if values is None
-                    else bool(np.isfinite(values).all())
-                )
-            except DomconError:
-                return False
-
-        if self._values(self._usual[None]) is None:
-            self._labels(self._usual[None])
-        filled = []
-        for at, feature in enumerate(schema.features):
-            codes = range(len(feature.values))
-            if codes and not takes(at, codes):
-                refused = [code for code in codes if not takes(at, [code])]
-                self._refused[at] = refused
-                self.notices += (
-                    f"The model refuses {quoted(feature.values[code] for code in refused)} in "
-                    f'"{feature.name}": it is given the commonest category there.',
-                )
-            coded = feature.unknown and not feature.has_blanks
-            if not (coded or ((feature.categorical or self.reads_gaps) and takes(at, [np.nan]))):
-                filled.append(at)
-        self.fills[filled] = self.encoding.fill[filled] = self._usual[filled]
-        if names := [schema.names[at] for at in filled if schema.features[at].has_missing]:
-            self.notices += (
-                f"The model takes no missing cells in {quoted(names)}: it is given the median or "
-                "the commonest category there.",
-            )
-
-
-def usual_row(encoding: Encoding, sample: Dataset) -> np.ndarray:
-    """The medians and the commonest categories."""
-    usual = encoding.fill.copy()
-    for position, feature in enumerate(sample.schema.features):
-        column = sample.rows[:, position]
-        if not feature.categorical:
-            # A value that occurs, in case the model takes this number as a category.
-            seen = np.sort(column[~np.isnan(column)])
-            usual[position] = seen[len(seen) // 2] if seen.size else usual[position]
-            if feature.has_missing:
-                usual[position] = np.round(encoding.fill[position], feature.decimals)
-        elif feature.values:
-            codes = column[~np.isnan(column)].astype(np.intp)
-            usual[position] = np.bincount(codes, minlength=1).argmax()
-        else:
-            usual[position] = np.nan
-    return usual
+    def _runs_on(self, rows: np.ndarray) -> bool:
+        values = self._values(rows)
+        return self._labels(rows) is not None if values is None else bool(np.isfinite(values).all())
 
 
 def _are_probabilities(values: np.ndarray) -> bool:
