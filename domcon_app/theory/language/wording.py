@@ -191,7 +191,10 @@ def _written(part: Expression, operands: list[tuple[str, int]]) -> tuple[str, in
                 else:
                     text += f" + {held(at, PRODUCT)}"
             return text, SUM
-    return f"{part.op}({', '.join(text for text, _ in operands)})", ATOM
+    texts = [text for text, _ in operands]
+    if part.op in ("min", "max") and part.operands[0].op == part.op:
+        texts[0] = texts[0].removeprefix(f"{part.op}(").removesuffix(")")
+    return f"{part.op}({', '.join(texts)})", ATOM
 
 
 def _formula(formula: Formula, words: Words) -> str:

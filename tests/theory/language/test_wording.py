@@ -74,6 +74,7 @@ def test_the_text_of_a_side_names_the_rows_inside_it():
         "total-bytes = dst_bytes + src_bytes + 40",
         "total-bytes = rate * src_bytes within 0.01",
         "dst_bytes + src_bytes >= 1",
+        "rate = min(src_bytes, dst_bytes, max(total-bytes, 1))",
         "rate = round(src_bytes / dst_bytes), or 0 where undefined",
         "if src_bytes > 0 then rate = (src_bytes + dst_bytes - 1) / src_bytes within 1%",
         "rate = src_bytes * (dst_bytes / 1200) / (1 - (1 + dst_bytes / 1200) ^ -land)",
