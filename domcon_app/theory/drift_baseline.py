@@ -38,6 +38,8 @@ class Baseline:
         self._measured = measured is not None
         self._unseen = origin.settings.budget if measured is None else measured
         sizes = np.array([rows for _, rows, _ in origin.class_rejected], dtype=float)
+        # The classes of a long table are counted in its sample.
+        sizes *= self._learned / max(1.0, sizes.sum())
         shares = np.array([share for _, _, share in origin.class_rejected])
         self._sizeable = np.flatnonzero(sizes >= max(SIZEABLE_ROWS, SIZEABLE_SHARE * self._learned))
         self._sizes = sizes[self._sizeable]

@@ -114,3 +114,10 @@ def test_a_failed_workbook_leaves_the_old_file(tmp_path, monkeypatch):
 def test_wildcards_are_filled_in_unless_a_file_has_that_name(tmp_path):
     paths = [str(saved(tmp_path, CLEAN, name)) for name in ("a1.csv", "a2.csv", "a[1].txt")]
     assert expanded([str(tmp_path / "a?.csv"), paths[2], "flows"]) == [*paths, "flows"]
+
+
+def test_a_line_break_in_the_middle_cell_is_no_unclosed_quote(tmp_path):
+    row = LINES[0].split(",")
+    row[4] = f'"\r{row[4]}"'
+    data = read(saved(tmp_path, lines([HEADER, ",".join(row), *LINES[1:]])))
+    assert data.fingerprint == REFERENCE.fingerprint

@@ -113,6 +113,8 @@ def _records(file: str, separator: str, text: str, first_line: int) -> Iterator[
 def _swallowed_rows(cells: list[str], separator: str) -> bool:
     """Whether a record of several lines would be rows of one length if it had no quotes."""
     counts = [line.count(separator) for line in separator.join(cells).splitlines() if line]
+    if sum(counts) < len(cells):
+        return False  # No cell holds a separator, so the line break is a cell's own.
     return len(counts) > 1 and counts[0] >= 2 and 2 * counts[1:].count(counts[0]) >= len(counts)
 
 

@@ -105,7 +105,7 @@ class MonitorPage(Page):
             else:
                 self._checking.run(partial(watch, work, saved, watched), self._show)
         elif watched is not None:
-            current = watched.theory is theory and watched.model is work.model
+            current = watched.theory == theory and watched.model is work.model
             self.checked.setEnabled(current)
             if current:
                 self.checked.fill(watched, self.stale)
