@@ -13,7 +13,7 @@ from domcon_app.theory.reach import Reach, changed
 
 # In seconds' worth, and the share of that which is added for the costs beyond the threat's limits.
 DEFAULT_WORK, LIFTED_SHARE = 3.0, 0.25
-TRIMMINGS = 6
+TRIMMINGS, RANDOM_SHARE = 6, 0.3
 # Without a proof, the attack runs on these shares of each cost, with this effort for a second.
 BUDGETS, EFFORT = (0.6, 0.88), 0.04
 
@@ -91,7 +91,7 @@ def _cheapened(
     from domcon_app.adversary.proof.budget import Budget
     from domcon_app.adversary.proof.costs import CostSearch, settle_cost
     from domcon_app.adversary.proof.prover import decide, misread
-    from domcon_app.adversary.proof.trimming import trimmed
+    from domcon_app.adversary.proof.trimming import scattered, trimmed
 
     if not len(arena):
         return records, np.zeros(0, dtype=bool)
@@ -105,6 +105,7 @@ def _cheapened(
 
     rows, records = np.flatnonzero(arena.succeeds(records)), records.copy()
     records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
+    records[rows] = scattered(arena.take(rows), records[rows], RANDOM_SHARE * work, budget, report)
     if arena.model.unprovable:
         return _searched(arena, records, work, trim, report), np.zeros(len(arena), dtype=bool)
     search = CostSearch(arena, trim)

@@ -163,7 +163,7 @@ class Following:
                     high = np.where(some, np.maximum(high, most), high)
                     gap, may, must = gap | (some & blank), may | some, must | every
             at = rows, position
-            low, high = np.maximum(low, self._floor[at]), np.minimum(high, self._ceiling[at])
+            low, high = np.fmax(low, self._floor[at]), np.fmin(high, self._ceiling[at])
             low, high = np.where(low <= high, low, np.inf), np.where(low <= high, high, -np.inf)
             low = np.where(must, low, np.minimum(low, self._plain.low[at]))
             high = np.where(must, high, np.maximum(high, self._plain.high[at]))

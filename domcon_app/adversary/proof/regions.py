@@ -66,8 +66,8 @@ class Space:
         if reach.blankable is not None:
             options[:, self.gaps] |= reach.blankable
         # A worked-out value keeps only the user's own bounds, and may be a gap.
-        low = np.where(self.derived, np.fmin(low, reach.floor), low)
-        high = np.where(self.derived, np.fmax(high, reach.ceiling), high)
+        low = np.where(self.derived, np.fmin(low, np.fmax(reach.floor, -np.inf)), low)
+        high = np.where(self.derived, np.fmax(high, np.fmin(reach.ceiling, np.inf)), high)
         options[:, self.gaps[self.derived]] = True
         low, high = np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
         follows = np.tile(self.derived, (len(rows), 1))

@@ -1,4 +1,4 @@
-"""Winning records made cheaper by taking back what they can do without. Any model will do."""
+"""Winning records made cheaper by taking changes back and by random tries, for any model."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,13 +7,15 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.budget import Budget
+from domcon_app.theory.reach import Reach, changed
 
 # The shares of its cost that a record is cut down to. A row goes on to the next, finer, set when
 # the smallest share no longer wins.
 SHARES = np.array(
     [[1e-3, 0.01, 0.06, 0.2, 0.5], [0.3, 0.45, 0.6, 0.75, 0.87], [0.82, 0.88, 0.92, 0.95, 0.98]]
 )
-BLOCK_ROWS = 500
+BLOCK_ROWS, BLOCK_TRIES = 500, 5000
+SCATTERINGS, MOST_TRIES = 6, 60
 # The work of judging one cell, in seconds' worth, and the cells that a call is worth by feature.
 CELL_WORK, CALL_CELLS = 2e-7, 1000
 
@@ -31,9 +33,70 @@ def trimmed(
             before = some.reach.cost(records[block])
             records[block], tried = _trim(some, records[block], shares)
             levels[block] += some.reach.cost(records[block]) >= shares[:, 1] * before
-            formulas = len(arena.reach.derived.formulas) if arena.reach.derived else 0
-            budget.work += (tried + CALL_CELLS) * (len(arena.schema) + 8 * formulas) * CELL_WORK
+            budget.work += (tried + CALL_CELLS) * _record_work(arena)
     return records
+
+
+def scattered(
+    arena: Arena, records: np.ndarray, work: float, budget: Budget, report: Callable[[], None]
+) -> np.ndarray:
+    """Random tries at spending less on other numbers. They find the cheap ways that lead through
+    formulas, where a tiny change of a source can move a ratio a long way."""
+    rng, records, price = np.random.default_rng(0), records.copy(), _record_work(arena) / 2
+    tries = int(min(work / price / SCATTERINGS / max(len(arena), 1), MOST_TRIES))
+    for _ in range(SCATTERINGS * bool(tries)):
+        index = np.arange(len(arena)).repeat(tries)
+        costs, steerable = arena.reach.cost(records), arena.reach.steerable
+        for start in range(0, len(index), BLOCK_TRIES):
+            report()
+            rows = index[start : start + BLOCK_TRIES]
+            reach = arena.reach.take(rows)
+            tried = reach.snap(_scatter(reach, steerable[rows], records[rows], costs[rows], rng))
+            won = np.flatnonzero(arena.take(rows).fooled(arena.model.predict(tried)))
+            some = arena.take(rows[won])
+            paid = np.where(some.legal(tried[won]), some.reach.cost(tried[won]), np.inf)
+            order = np.argsort(-paid, kind="stable")
+            order = order[paid[order] < costs[rows[won[order]]]]
+            records[rows[won[order]]], costs[rows[won[order]]] = tried[won[order]], paid[order]
+            budget.work += (len(rows) + CALL_CELLS) * price
+    return records
+
+
+def _scatter(
+    reach: Reach,
+    steerable: np.ndarray,
+    records: np.ndarray,
+    costs: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Some of each record's changes, rescaled, and one or two more, for a share of its cost."""
+    count, jumps = len(records), reach.schema.categorical | np.isnan(records)
+    prices = np.where(np.equal(reach.costs, 0), np.inf, reach.costs)
+    kept = rng.random(records.shape) < rng.choice([0.0, 0.6, 1.0], (count, 1))
+    kept |= np.isinf(prices)
+    start = np.where(kept & (steerable | jumps), records, reach.origin)
+    spends = np.where(
+        jumps | np.isinf(prices), 0.0, np.nan_to_num(start - reach.origin) * reach.costs
+    )
+    spare = costs - np.where(
+        jumps & changed(start, reach.origin),
+        np.where(np.isnan(start), reach.blank_costs, reach.costs),
+        0,
+    ).sum(axis=1)
+    spends *= np.exp(0.5 * rng.standard_normal(records.shape))
+    for chance in (0.8, 0.4):
+        at = np.arange(count), ((steerable & ~jumps) * rng.random(records.shape)).argmax(axis=1)
+        down, up = reach.low[at] < reach.origin[at], reach.high[at] > reach.origin[at]
+        sign = np.where(down & (~up | (rng.random(count) < 0.5)), -1.0, 1.0)
+        spends[at] += sign * spare * rng.random(count) ** 3 * (rng.random(count) < chance)
+    total = np.abs(spends).sum(axis=1) + 1e-300
+    spends *= np.minimum(1.0, spare * rng.uniform(0.4, 1.0, count) / total)[:, None]
+    return np.where(jumps | np.isinf(prices), start, reach.origin + spends / prices)
+
+
+def _record_work(arena: Arena) -> float:
+    formulas = len(arena.reach.derived.formulas) if arena.reach.derived else 0
+    return (len(arena.schema) + 8 * formulas) * CELL_WORK
 
 
 def _trim(arena: Arena, records: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, int]:

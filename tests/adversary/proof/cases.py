@@ -119,7 +119,7 @@ def random_arena(seed, count=5):
         low, high = np.fmin(reach.low, origin), np.fmax(reach.high, origin)
         floor = np.where(locked, origin, -np.inf)
         low, high = np.where(grid.derived.mask, origin, low), np.minimum(high, np.fmax(origin, 4))
-        reach = replace(reach, origin=origin, low=low, high=high, floor=np.fmax(floor, -np.inf))
+        reach = replace(reach, origin=origin, low=low, high=high, floor=floor)
     present = ~np.isnan(reach.origin)
     reach = replace(
         reach,
