@@ -12,10 +12,10 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.reach import Reach, changed
 
 # In seconds' worth, and the share of that which is added for the costs beyond the threat's limits.
-DEFAULT_WORK, LIFTED_SHARE = 3.0, 0.25
+ROW_WORK, LEAST_WORK, LIFTED_SHARE = 3e-3, 0.4, 0.25
 TRIMMINGS, RANDOM_SHARE = 6, 0.3
-# Without a proof, the attack runs on these shares of each cost, with this effort for a second.
-BUDGETS, EFFORT = (0.6, 0.88), 0.04
+# Without a proof, the attack runs on these shares of each cost, with this effort.
+BUDGETS, EFFORT = (0.6, 0.88), 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +42,11 @@ def find_cheapest(
     broken: np.ndarray,
     found: np.ndarray,
     progress: Progress = quiet,
-    work: float = DEFAULT_WORK,
+    work: float | None = None,
 ) -> Cheapest:
     """`broken` and `found` are the attacks' and the proof's finds. `work` is in seconds' worth,
     and is counted, so that the costs do not depend on the machine's load."""
+    work = max(ROW_WORK * len(arena), LEAST_WORK) if work is None else work
     reach, standing = arena.reach, arena.standing
     broken = broken & standing & arena.succeeds(found)
     records, exact = np.where(broken[:, None], found, arena.rows), ~standing
@@ -107,7 +108,7 @@ def _cheapened(
     records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
     records[rows] = scattered(arena.take(rows), records[rows], RANDOM_SHARE * work, budget, report)
     if arena.model.unprovable:
-        return _searched(arena, records, work, trim, report), np.zeros(len(arena), dtype=bool)
+        return _searched(arena, records, trim, report), np.zeros(len(arena), dtype=bool)
     search = CostSearch(arena, trim)
     search.start_from(rows, records[rows])
     decide(search, budget, report, settle_cost)
@@ -122,7 +123,6 @@ def _cheapened(
 def _searched(
     arena: Arena,
     records: np.ndarray,
-    work: float,
     trim: Callable[[Arena, np.ndarray, int], np.ndarray],
     report: Callable[[], None],
 ) -> np.ndarray:
@@ -131,7 +131,7 @@ def _searched(
     for share in BUDGETS:
         cost = np.where(arena.succeeds(records), share * arena.reach.cost(records), most)
         limited = replace(arena, reach=replace(arena.reach, max_cost=cost))
-        won, tried = break_rows(limited, lambda *_: report(), EFFORT * work, [records])
+        won, tried = break_rows(limited, lambda *_: report(), EFFORT, [records])
         rows = np.flatnonzero(won)
         records[rows] = trim(arena.take(rows), tried[rows], TRIMMINGS)
     return records

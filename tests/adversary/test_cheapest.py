@@ -46,7 +46,7 @@ def test_lifted_costs_pass_the_budget_and_the_limits_on_changes():
 def test_a_model_that_allows_no_proof_gets_the_best_found():
     arena = small_arena(1, 12)
     broken, found = finds(arena)
-    exact, broken = find_cheapest(arena, broken, found), broken & arena.standing
+    exact, broken = find_cheapest(arena, broken, found, work=3), broken & arena.standing
     cheapest = find_cheapest(replace(arena, model=Opaque(arena.model)), broken, found)
     assert exact.exact[broken].all() and not cheapest.exact[broken].any()
     assert arena.succeeds(cheapest.records)[broken].all()

@@ -22,8 +22,8 @@ from domcon_app.theory.reach import changed
 
 Result = TypeVar("Result")
 
-# The seconds' worth of work that every audit of a provable model spends on its bracket.
-DEFAULT_WORK = 4.0
+# The seconds' worth of work that an audit spends on its bracket; less if it has fewer rows.
+DEFAULT_WORK, USUAL_ROWS = 4.0, 1000
 # A row's first turn at branching, and again with the solver, in seconds' worth; and how much
 # longer each next one is.
 FIRST_TURN, GROWTH = 0.02, 4
@@ -48,7 +48,7 @@ def prove(
     seconds: float | None = None,
     progress: Progress = quiet,
     earlier: Proof | None = None,
-    work: float = DEFAULT_WORK,
+    work: float | None = None,
 ) -> Proof:
     """`known` is an attack's (broken, found): rows whose record replays are broken already. The
     rows that an `earlier` proof of this same arena decided stay so.
@@ -59,6 +59,8 @@ def prove(
     require_provable(arena.model)
     if seconds is not None and not seconds > 0:
         raise DomconError(f"A proof's time must be a number of seconds above 0, not {seconds:g}.")
+    if work is None:
+        work = DEFAULT_WORK * float(np.clip(len(arena) / USUAL_ROWS, 1 / 16, 1)) ** 0.5
     budget = Budget(seconds or work, timed=seconds is not None)
     status, found = np.full(len(arena), ProofStatus.UNDECIDED, np.int8), np.array(arena.rows)
     if earlier is not None:
