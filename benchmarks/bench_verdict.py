@@ -29,11 +29,13 @@ def verdicts() -> Iterator[Measured]:
     window, page = _rules_page(work)
     table = page.listing.table
     reject = next(one for one in table.actions() if one.text() == "Reject")
+    page.listing.shelf.buttons["all"].click()
+    _wait()
     table.selectRow(0)
     _wait()
     lanes = page.picture.lane, page.concerned.lane
     times = [_timed(reject.trigger, *lanes) for _ in range(VERDICTS)]
-    assert len(window.session.study.rulings) == VERDICTS
+    assert len(window.session.history.past) == VERDICTS
     yield "NSL-KDD: a verdict on screen, median (ms)", float(np.median(times)), 100
     yield "NSL-KDD: a verdict on screen, slowest (ms)", max(times), 100
     table.selectAll()

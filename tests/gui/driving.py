@@ -21,7 +21,8 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 def copy_of(work):
     """The same results in a cache of their own, so that tests cannot affect one another."""
     copy = Workspace(work.study)
-    for stage in (*stages.FIXED, *stages.attacks(work).values()):
+    # Twice, since a key may hang on which other results are at hand.
+    for stage in 2 * (*stages.FIXED, *stages.attacks(work).values()):
         if (value := work.get(stage)) is not None:
             copy.put(stage, value)
     return copy

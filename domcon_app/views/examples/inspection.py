@@ -234,10 +234,12 @@ class Inspection:
     def _side(self, title: str, record: np.ndarray) -> Side:
         examples, here, records = self.examples, np.array([self.position]), record[None]
         arena = examples.arena.take(here)
-        within = title == ORIGINAL or bool(arena.reach.contains(records)[0])
         figures = examples.yardstick.measure(examples.attacked.take(here), records)
         scores, answers = arena.model.probabilities(records), arena.model.predict(records)
         broken = arena.grid.broken(records) if title == ORIGINAL else arena.broken(records)
+        # That an attack has ignored a formula is said once, as a broken rule.
+        reach = arena.blind.reach if title == ADVERSARIAL and broken.any() else arena.reach
+        within = title == ORIGINAL or any(one.contains(records)[0] for one in (arena.reach, reach))
         return Side(
             title,
             record,

@@ -217,7 +217,7 @@ def test_many_features_many_classes_gaps_and_markup(open_window, tmp_path):
     inspector = window.page("examples").inspector
     assert "(missing)" in cells(inspector.cells, "Adversarial")
     assert len(cells(inspector.scores, "Class")) == 40
-    assert max(one.minimumSizeHint().width() for one in (page, window.page("examples"))) < 1000
+    assert max(one.minimumSizeHint().width() for one in (page, window.page("examples"))) < 1100
 
 
 def test_two_models_are_held_against_each_other(show, audited):

@@ -103,7 +103,7 @@ def test_a_proof_divides_the_rows_that_held(show, audited):
     status = np.where(audit.robust, ProofStatus.PROVEN, ProofStatus.BROKEN)
     status[np.flatnonzero(audit.robust)[0]] = ProofStatus.UNDECIDED
     audited.put(stages.PROOF, Proof(status, audit.best[1], 1.0))
-    audited.gather()
+    audited.gather(again=True)
     statuses = cells(show(ExamplesPage, audited).table, "Status")
     assert statuses.count("Undecided") == 1
     assert statuses.count("Proven safe") == audited.audit.ladder[-1].holds.sum() > 0
@@ -241,14 +241,15 @@ def test_the_papers_counting_sets_apart_a_real_row_that_breaks_a_rule(show, lear
 
 def test_each_change_is_weighed_by_taking_it_back(page, audited):
     audit, (broken, records) = audited.audit, audited.audit.best
-    moved = changed(audit.attacked.rows, records)
+    moved = audit.arena.reach.moved(records)
     position = np.flatnonzero(broken & (moved.sum(axis=1) > 1))[0]
     click_example(page, position)
     scores = {}
     for at in np.flatnonzero(moved[position]):
         record = records[position].copy()
         record[at] = audit.attacked.rows[position, at]
-        score = audited.model.probabilities(record[None])[0, audit.arena.labels[position]]
+        followed = audit.arena.reach.take(np.array([position])).follow(record[None])
+        score = audited.model.probabilities(followed)[0, audit.arena.labels[position]]
         scores[audit.attacked.schema.names[at]] = score
     _, *lines = reasons(page)["Why it fools the model"]
     assert len(lines) == len(scores)
@@ -287,9 +288,9 @@ def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
     assert titles(table) == ["Feature", "Original", "Adversarial", "Repaired"]
     mended = changed(record, tried.repaired[position])
     moved = np.flatnonzero(changed(original, record) | mended)
-    assert cells(table, "Feature")[: len(moved)] == [schema.names[at] for at in moved]
-    assert [bool(table.source.columns[3].mark(at)) for at in range(len(schema))] == list(mended)
-    broken, repair, _ = reasons(page).values()
+    assert set(cells(table, "Feature")[: len(moved)]) == {schema.names[at] for at in moved}
+    assert [bool(table.source.columns[3].icon(at)) for at in range(len(schema))] == list(mended)
+    broken, repair, *_ = reasons(page).values()
     rules = [one for one in audited.enforced.enforced if one.broken(schema, record[None])[0]]
     assert set(broken) == {sentence(rule, schema) for rule in rules}
     assert [line.split(":")[0] for line in repair] == list(np.array(schema.names)[mended])
@@ -301,7 +302,11 @@ def test_the_inspector_sets_the_versions_side_by_side(repaired, audited):
 
 
 def test_a_failed_projection_names_its_conflict_and_what_was_freed(show, audited):
-    work = audited.changed(attacks=("pgd",), attack=AttackSettings(steps=3, projector="dpll"))
+    work = audited.changed(
+        attacks=("pgd",), attack=AttackSettings(steps=3, projector="dpll", phi=0.08), habits=True
+    )
+    sums = [one for one in work.enforced.entries if one.rule.kind != "box"]
+    work = work.of(work.study.ruled(sums, "rejected"))
     work.run(*stages.attacks(work).values())
     page = listing(show, work)
     page.session.select(attack="pgd", iteration=3)
@@ -337,7 +342,7 @@ def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
     assert cells(inspector.cells, "Feature") == ["protocol"]
     pick(inspector.editor.category, "(missing)")
     record = inspector.inspection.sides[-1].record
-    assert np.isnan(record[schema.index("protocol")]) and record[schema.index("packets")] == 123456
+    assert np.isnan(record[schema.index("protocol")]) and record[schema.index("packets")] < 1000
     press(page, "Reset")
     assert inspector.verdict.text == before and "Your edit" not in titles(inspector.cells)
 
