@@ -13,7 +13,7 @@ from domcon_app.study import stages
 
 CASES = ("credit-risk", "unsw-nb15", "page-blocks, default threat")
 # The broken rows whose exact cost is sought, and the seconds' worth of work for that.
-SAMPLE, EXACT_WORK = 60, 20.0
+SAMPLE, EXACT_WORK = 60, 12.0
 
 
 def run() -> Iterator[Figure]:

@@ -12,7 +12,8 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.reach import Reach, changed
 
 # In seconds' worth, and the share of that which is added for the costs beyond the threat's limits.
-ROW_WORK, LEAST_WORK, LIFTED_SHARE = 3e-3, 0.4, 0.25
+ROW_WORK, LEAST_WORK, LIFTED_SHARE = 4.5e-4, 0.4, 0.25
+WIDE = 80
 TRIMMINGS, RANDOM_SHARE = 6, 0.3
 # Without a proof, the attack runs on these shares of each cost, with this effort.
 BUDGETS, EFFORT = (0.6, 0.88), 0.12
@@ -46,7 +47,9 @@ def find_cheapest(
 ) -> Cheapest:
     """`broken` and `found` are the attacks' and the proof's finds. `work` is in seconds' worth,
     and is counted, so that the costs do not depend on the machine's load."""
-    work = max(ROW_WORK * len(arena), LEAST_WORK) if work is None else work
+    if work is None:
+        # Like the rest of an audit, it grows with the table's rows and its width.
+        work = max(ROW_WORK * len(arena) * min(len(arena.schema), WIDE) ** 0.5, LEAST_WORK)
     reach, standing = arena.reach, arena.standing
     broken = broken & standing & arena.succeeds(found)
     records, exact = np.where(broken[:, None], found, arena.rows), ~standing
