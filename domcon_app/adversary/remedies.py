@@ -21,7 +21,9 @@ from domcon_app.theory.language import name_text, sentence
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.verdicts import Ruling, apply_rulings
 
-MOST_VERIFIED = 4
+MOST_VERIFIED = 3
+# An attack that starts from earlier records finds as much with this share of the usual work.
+EFFORT = 0.1
 # Habits are chosen a few at a time, and the attacker answers each choice.
 HABIT_ROUNDS, HABITS_A_ROUND = 3, 2
 # The most that habits may turn away, as a share of the real rows.
@@ -221,7 +223,7 @@ def _again(
     broken, records = rows & arena.succeeds(records), records.copy()
     left = rows & ~broken
     broken[left], records[left] = break_rows(
-        arena.take(left), lambda done, _: progress(done, "Trying remedies"), hints=[records[left]]
+        arena.take(left), lambda done, _: progress(done, "Trying remedies"), EFFORT, [records[left]]
     )
     return broken, records
 
