@@ -23,10 +23,10 @@ from domcon_app.theory.theory import Theory
 if TYPE_CHECKING:
     import pandas as pd
 
-VALIDATION_SHARE, VALIDATION_ROWS, VALIDATION_EFFORT = 0.2, 800, 0.2
+VALIDATION_SHARE, VALIDATION_ROWS, VALIDATION_EFFORT = 0.2, 800, 0.06
 MOST_ROWS, EXPORTED_ROWS = 20_000, 5000
-# Each point of accuracy lost with no attack, past the first, counts as this many under attack.
-FREE_LOSS, CLEAN_WEIGHT = 0.01, 3.0
+# Each point of accuracy lost with no attack, past a free share, costs several under attack.
+FREE_LOSS, CLEAN_WEIGHT = 0.015, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +78,11 @@ def harden(
     sample = learning.take(
         np.random.default_rng(settings.seed).permutation(len(learning))[:MOST_ROWS]
     )
-    lessons, exam = (
+    taught, exam = (
         Arena.of(start, theory, threat, train, rows, settings.seed, part(report, 0.05, 0.05))
         for rows in (sample, validation)
     )
-    tested, attacked = (threat.attacks(train.schema, one.labels) for one in (exam, lessons))
+    tested, attacked = (threat.attacks(train.schema, one.labels) for one in (exam, taught))
     if not (tested.any() and attacked.any()):
         raise DomconError("There are too few training rows of the attacked classes to harden on.")
     first, audited = (_trial(exam, one, tested, part(report, 0.05, 0.05)) for one in (start, model))
@@ -96,7 +96,11 @@ def harden(
     def cut(own: Model) -> Model:
         return with_cutoff(own, learning, settings.threshold, settings.positive)
 
-    for candidate in rounds(lessons, attacked, learning, settings, cut, moving):
+    def too_costly(own: Model) -> bool:
+        return bool(first.clean - np.mean(cut(own).predict(exam.rows) == exam.labels) > FREE_LOSS)
+
+    lessons = harden_rounds.Lessons(taught, attacked, learning, settings, cut, too_costly)
+    for candidate in rounds(lessons, moving):
         trial = _trial(exam, cut(candidate), tested, part(report, done, done))
         best = max(best, trial, key=lambda one: one.gain(first, audited))
     return _noted(model if best is first else best.model, first, best)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +21,12 @@ from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.model import Model, ModelSettings, labels_of
 from domcon_app.models.network import Network, reencoded
 
-Cut = Callable[[Model], Model]
-
 SEARCH_EFFORT = 0.1
 
 NETWORK_ROUNDS, TURNS_A_ROUND, TURNS_A_SEARCH = 3, 20, 10
 ROWS_A_TURN, CELLS_A_TURN = 1000, 100_000
 # The searches go on while each breaks this many rows for every one that the climb breaks.
-WORTH_SEARCHING = 0.5
+WORTH_SEARCHING, CHECKED_ROWS = 0.5, 400
 # A turn trains on the rows and records of this many last turns, so that old holes stay shut.
 REMEMBERED = 4
 STEPS_A_TURN, BATCH = 40, 200
@@ -35,31 +34,44 @@ STEPS_A_TURN, BATCH = 40, 200
 PENALTY_FACTOR = 8
 
 TREE_ROUNDS, FITS_A_ROUND, SEARCHED_ROWS = 3, 2, 2000
+# The records' weights that are tried against a real row's, if the last round costs too much.
+LIGHTER_WEIGHTS = (0.4, 0.15, 0.05)
+
+
+class Lessons(NamedTuple):
+    arena: Arena
+    """The model to start from, on a sample of `data`."""
+    attacked: np.ndarray
+    """[row of the arena]: the threat attacks it."""
+    data: Dataset
+    settings: ModelSettings
+    cut: Callable[[Model], Model]
+    """Gives a model the audit's cut-off."""
+    too_costly: Callable[[Model], bool]
+    """It has lost more accuracy with no attack than comes free."""
 
 
 def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """The standing rows that fall, and their records. A short search misses the narrow holes that
     are left in hardened trees, which the exact method finds."""
-    broken, found = break_rows(arena, part(progress, 0, 0.5), effort)
-    if not proves_first(arena.model):
-        return broken, found
-    proof = prove(arena, (broken, found), progress=part(progress, 0.5, 1))
-    return arena.standing & (proof.status == ProofStatus.BROKEN), proof.found
+    if proves_first(arena.model):
+        known = break_rows(arena, part(progress, 0, 0.5), effort)
+        proof = prove(arena, known, progress=part(progress, 0.5, 1))
+        return arena.standing & (proof.status == ProofStatus.BROKEN), proof.found
+    found = worst_records(arena, part(progress, 0, 0))
+    broken = arena.standing & arena.succeeds(found)
+    rest = np.flatnonzero(arena.standing & ~broken)
+    broken[rest], found[rest] = break_rows(arena.take(rest), progress, effort)
+    return broken, found
 
 
-def network(
-    arena: Arena,
-    attacked: np.ndarray,
-    data: Dataset,
-    settings: ModelSettings,
-    cut: Cut,
-    progress: Progress,
-) -> Iterator[Model]:
+def network(lessons: Lessons, progress: Progress) -> Iterator[Model]:
     """Adversarial training (Madry et al., 2018): half real rows, half their worst records.
 
     A quick climb makes the records. It cannot keep an equation between features that all move, so
     each round adds what the rule-aware search finds beyond it. With no records to learn from,
     more training would only sharpen the model, and make it easier to fool."""
+    arena, attacked, data, settings, cut, _ = lessons
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     assert model.layers is not None
     inner = mlp.training_encoding(settings, data, model.encoding, part(progress, 0, 0))
@@ -79,11 +91,12 @@ def network(
             records[own] = worst_records(some.take(own), part(within, 0, 0.5))
         if searching and own.size and turn % TURNS_A_SEARCH == 0:
             climbed = some.take(own).succeeds(records[own])
-            held = replace(some.take(own[~climbed]), seed=turn)
+            held = replace(some.take(own[~climbed][:CHECKED_ROWS]), seed=turn)
             broken, found = break_rows(held, part(within, 0.5, 0.5), SEARCH_EFFORT)
             missed = np.concatenate([missed, found[broken]])
             missed_labels = np.append(missed_labels, held.labels[broken])
-            searching = broken.sum() >= WORTH_SEARCHING * np.sum(climbed & some.standing[own])
+            by_search = broken.sum() / max(len(held), 1) * np.sum(~climbed)
+            searching = by_search >= WORTH_SEARCHING * np.sum(climbed & some.standing[own])
         again = rng.choice(len(missed), min(2 * len(missed), size // 4))
         rows = [np.concatenate([some.rows, records, missed[again]]), *rows][:REMEMBERED]
         labels = [np.concatenate([some.labels, some.labels, missed_labels[again]]), *labels][
@@ -103,28 +116,31 @@ def network(
             yield model
 
 
-def trees(
-    arena: Arena,
-    attacked: np.ndarray,
-    data: Dataset,
-    settings: ModelSettings,
-    cut: Cut,
-    progress: Progress,
-) -> Iterator[Model]:
+def trees(lessons: Lessons, progress: Progress) -> Iterator[Model]:
     """Attack the last model, grow new trees on the real rows and all records so far, repeat."""
+    arena, attacked, data, settings, cut, _ = lessons
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     name, encoding = f"Hardened {MODEL_KINDS[settings.kind].lower()}", Encoding.fit(data)
-    rows, labels = [data.rows], [labels_of(data)]
-    fits = TREE_ROUNDS * FITS_A_ROUND
+    rows, labels, fits = [data.rows], [labels_of(data)], TREE_ROUNDS * FITS_A_ROUND
+    steps = fits + 1
+
+    def grown(weight: float, progress: Progress) -> Model:
+        cells = np.concatenate(rows)
+        both = Dataset(data.name, data.schema, cells, np.arange(len(cells)), np.concatenate(labels))
+        weights = None if weight == 1 else np.where(both.source_rows < len(data), 1.0, weight)
+        return tree_models.train(name, settings, both, encoding, progress, weights)
+
     for number in range(fits):
-        within = part(progress, number / fits, (number + 1) / fits)
+        within = part(progress, number / steps, (number + 1) / steps)
         chosen = rng.permutation(np.flatnonzero(attacked))[:SEARCHED_ROWS]
         some = replace(arena.take(chosen), model=cut(model), seed=number)
         broken, found = attack(some, SEARCH_EFFORT, part(within, 0, 0.5))
         rows.append(found[broken])
         labels.append(some.labels[broken])
-        cells = np.concatenate(rows)
-        both = Dataset(data.name, data.schema, cells, np.arange(len(cells)), np.concatenate(labels))
-        model = tree_models.train(name, settings, both, encoding, part(within, 0.5, 1))
+        model = grown(1.0, part(within, 0.5, 1))
         if (number + 1) % FITS_A_ROUND == 0:
             yield model
+    for weight in LIGHTER_WEIGHTS if lessons.too_costly(model) else ():
+        if not lessons.too_costly(model := grown(weight, part(progress, 1, 1))):
+            yield model
+            break

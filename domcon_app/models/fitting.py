@@ -31,13 +31,20 @@ def sample(data: Dataset, most: int, seed: int) -> tuple[Dataset, tuple[str, ...
     return taken, (f"The model was trained on a sample of {len(taken):,} of {len(data):,} rows.",)
 
 
-def fit(estimator: Any, inputs: np.ndarray, data: Dataset, progress: Progress, text: str) -> None:
+def fit(
+    estimator: Any,
+    inputs: np.ndarray,
+    data: Dataset,
+    progress: Progress,
+    text: str,
+    weights: np.ndarray | None = None,
+) -> None:
     """Fit on a thread, since scikit-learn cannot be interrupted. On Cancel it is left to end."""
     outcome: Future[object] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(estimator.fit(inputs, data.labels))
+            outcome.set_result(estimator.fit(inputs, data.labels, sample_weight=weights))
         except Exception as error:
             outcome.set_exception(error)
 

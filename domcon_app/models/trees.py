@@ -81,9 +81,15 @@ def _computed(encoding: Encoding, position: int) -> list[Computed]:
 
 
 def train(
-    name: str, settings: ModelSettings, data: Dataset, encoding: Encoding, progress: Progress
+    name: str,
+    settings: ModelSettings,
+    data: Dataset,
+    encoding: Encoding,
+    progress: Progress,
+    weights: np.ndarray | None = None,
 ) -> Trees:
     classes = len(data.schema.classes)
+    data = replace(data, source_rows=np.arange(len(data)))
     data, notices = sample(data, min(MOST_ROWS, MOST_CELLS // encoding.width), settings.seed)
     # Forests take inputs within 1e-7 as equal, which on 0..1 would blur a long-tailed column.
     encoding = replace(encoding, scale=encoding.scale * 2.0**-30)
@@ -108,7 +114,14 @@ def train(
             early_stopping=False,
             random_state=seed,
         )
-    fit(estimator, inputs, data, progress, text)
+    fit(
+        estimator,
+        inputs,
+        data,
+        progress,
+        text,
+        None if weights is None else weights[data.source_rows],
+    )
     return Trees(
         name,
         encoding,

@@ -88,8 +88,8 @@ def test_the_original_is_kept_if_no_round_is_better_on_rows_that_none_was_traine
     model, theory, data = case
     taught, tested = [], []
 
-    def one_class(arena, attacked, learning, *_):
-        taught.extend(learning.source_rows)
+    def one_class(lessons, progress):
+        taught.extend(lessons.data.source_rows)
         weights, _ = model.layers[-1]
         yield replace(
             model, name="constant", layers=(model.layers[0], (0 * weights, np.arange(2.0)))
