@@ -14,8 +14,10 @@ from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.cli.tables import Master
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, part
+from domcon_app.common.wording import counted
 
 if TYPE_CHECKING:
+    from domcon_app.adversary.remedies import Remedy
     from domcon_app.api.options import AuditOptions
     from domcon_app.data.source import Source
     from domcon_app.study.audit import Audit
@@ -134,7 +136,7 @@ def audit(
     if as_json:
         print_json(result.results)
     else:
-        _print_audit(found)
+        _print_audit(found, work.get(stages.REMEDIES) or ())
         print(f"\nThe report is {output / 'report.html'}")
     if not result.passed:
         robust = found.robust.mean()
@@ -168,9 +170,10 @@ def _pdf(work: "Workspace") -> dict[str, Callable[[Path], None]]:
     return {"report.pdf": lambda path: write_pdf(work, path)}
 
 
-def _print_audit(found: "Audit") -> None:
+def _print_audit(found: "Audit", remedies: "tuple[Remedy, ...]") -> None:
     name, attacked = found.arena.model.name, found.attacked
-    print(f"{name} on {attacked.name}, {len(attacked):,} rows attacked.\n")
+    rows = counted(len(attacked), "row")
+    print(f'{name} for "{attacked.schema.label}" on {attacked.name}, {rows} attacked.\n')
     print_table(
         ("Attacker", "Accuracy", "95% interval"),
         (
@@ -179,7 +182,20 @@ def _print_audit(found: "Audit") -> None:
         ),
     )
     if found.proof is not None:
-        print("\nRobust accuracy lies between {:.1%} and {:.1%}.".format(*found.bracket))
+        low, high = found.bracket
+        figure = (
+            f"is exactly {low:.1%}" if low == high else f"lies between {low:.1%} and {high:.1%}"
+        )
+        print(f"\nRobust accuracy {figure}.")
+    if (habits := found.with_habits) and habits.robust_accuracy > found.bracket[1]:
+        print(
+            f"With the habits it would be {habits.robust_accuracy:.1%};"
+            f" they turn away {habits.rejected:.1%} of real rows."
+        )
+    for recipe in found.recipes[:1]:
+        print(f"Main recipe: {recipe.text}; it {recipe.reach_text}.")
+    for remedy in remedies[:1]:
+        print(f"Best remedy, for {remedy.robust_accuracy:.1%}: {remedy.text}. {remedy.price}")
 
 
 def compare(

@@ -64,7 +64,7 @@ def learn(
         return print_json({**counts, "seconds": learned.seconds})
     folded = f", folded from {theory.clauses.count:,} clauses" if theory.clauses else ""
     print(f"Learned {counted(rules, 'rule')}{folded} from {counted(rows, 'row')}.", end=" ")
-    print(f"{off:,} more are listed but switched off. " if off else "", f"Wrote {output}.", sep="")
+    print(f"Listed but not enforced: {off:,} more. " if off else "", f"Wrote {output}.", sep="")
 
 
 def rules(

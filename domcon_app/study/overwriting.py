@@ -1,6 +1,6 @@
 """An output replaces only an earlier one of its own kind, and only if nothing is lost by it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,8 +39,8 @@ def require_replaceable(
         raise refusal(path, f"is there already, and is not {kind}")
 
 
-def is_repaired_table(path: Path) -> bool:
-    """As `project` writes it: the last column says what became of each row."""
+def is_repaired_table(path: Path, features: Iterable[str] = ()) -> bool:
+    """As `project` writes it: these features, and last what became of each row."""
     frame = preview(Source((str(path),), options=ReadOptions(no_label=True)), glance=True).frame
     if frame is None or "status" not in frame.columns[-1]:
         return False
@@ -56,10 +56,13 @@ def earlier_theory(path: str | Path, force: bool = False) -> Theory | None:
     except DomconError as error:
         if force:
             return None
-        cause = str(error).rstrip(".").replace(str(path), "it")
-        raise refusal(
-            path, f"is there already, and cannot be read as a theory ({cause})"
-        ) from error
+        damaged = "damaged" in str(error) or "newer" in str(error)
+        reason = (
+            "may hold verdicts, but is damaged or of a newer release"
+            if damaged
+            else "is there already, and is not a theory"
+        )
+        raise refusal(path, reason) from error
 
 
 def require_theory_kept(theory: Theory, path: str | Path, force: bool = False) -> None:
