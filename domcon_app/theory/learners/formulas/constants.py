@@ -83,10 +83,8 @@ class _Fit:
         half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
         slack = half + SINGLE_PRECISION * np.abs(y)
         inner = guess.wrapper.inner
-        noise, brought = (
-            np.abs(inner(y + slack) - inner(y - slack)) / 2,
-            np.abs(guess.weights) @ radii,
-        )
+        noise = np.abs(inner(y + slack) - inner(y - slack)) / 2
+        brought = np.abs(guess.weights) @ radii
         known = (
             np.isfinite(noise + brought + inner(y) + x.sum(axis=0)) & (noise > 0) & x.any(axis=0)
         )
@@ -128,6 +126,7 @@ class _Fit:
                 off = np.abs(y - weights @ x - moves[:, None] * (along @ x))
                 missed = (off > 1 + 1e-6).sum(axis=1)
                 likely = np.abs(moves) <= ERRORS * error
+                # Rounding errors are bounded, so the rows missed tell more than the squares.
                 best = missed <= 1.05 * missed.min()
                 if missed.min() <= FEW_MISSED * len(y):
                     likely = best if len(free) == 1 else likely | best

@@ -15,7 +15,9 @@ from domcon_app.theory.learners.tuning import TUNING
 
 # The share of rows that must keep a formula, among those where the column holds an uncommon value.
 UNCOMMON_CELL = 0.7
-JUDGED_ROWS, COUNTED_CELLS = 2_000, 300
+COUNTED_CELLS = 300
+# The share of shuffled rows that may keep a formula, and one that was freer to fit the rows.
+MOST_CHANCE, MOST_CHANCE_IF_FREE = 0.6, 0.15
 # A sum with longer constants is a regression, unless it holds for every row.
 MOST_DIGITS = 6
 
@@ -56,52 +58,58 @@ def length(expression: Expression) -> float:
 
 
 def significant(trial: Trial) -> bool:
-    """It is more than chance, more than a few common values, and needs each of its inputs."""
-    formula, schema = trial.formula, trial.table.schema
+    """It is more than a few common values, more than chance, and needs each of its inputs."""
+    formula = trial.formula
     doubtful = trial.exceptions or formula.when or _has(formula.right, "min", "max")
     if doubtful and _only_approximate(trial):
         return False
-    at = np.flatnonzero(trial.defined)[:JUDGED_ROWS]
-    kept = trial.kept[at]
-    values = np.round(trial.values[at], schema[trial.name].decimals)
-    rare, rare_cells = uncommon(values), uncommon(trial.recorded[at])
-    if min((rare & kept).sum(), (rare_cells & kept).sum()) < len(formula.operands) + 3:
-        return False
-    if (rare & ~kept).sum() > 1.3 * most_missed(rare.sum()) + 1 or kept[
-        rare_cells
-    ].mean() < UNCOMMON_CELL:
-        return False
-    # Where a value equals its own maximum or mean, almost any formula of those holds.
-    differs = trial.table.matrix(list(formula.right.features), at) != trial.recorded[at]
-    for rows in differs if formula.right.op in ("min", "max") else [differs.all(axis=0)]:
-        if (rows & rare_cells).any() and kept[rows & rare_cells].mean() < UNCOMMON_CELL:
-            return False
     if formula.otherwise is None and trial.defined.sum() < UNCOMMON_CELL * trial.applies.sum():
         return False
-    positions = [schema.index(name) for name in formula.operands]
+    values = np.round(trial.values, trial.table.schema[trial.name].decimals)
+    rare = uncommon(np.where(trial.defined, values, np.nan))
+    if (rare & ~trial.kept).sum() > 1.3 * most_missed(rare.sum()) + 1:
+        return False
+    return _explains_cells(trial) and _beyond_chance(trial, trial.table.rows[rare & trial.kept])
 
-    def broken_by_shuffling(name: str) -> np.ndarray:
-        rows = telling.copy()
-        rows[:, schema.index(name)] = np.roll(rows[:, schema.index(name)], 1)
-        return formula.broken(schema, rows)
 
-    telling = trial.table.rows[at[kept & rare]]
-    chance = 1 - broken_by_shuffling(trial.name).sum() / (len(telling) + 1)
-    # Rows that repeat one another are little further evidence.
-    _, repeats = np.unique(
-        telling[:, positions] @ np.sqrt(np.arange(2, len(positions) + 2) + 0.1), return_counts=True
+def _explains_cells(trial: Trial) -> bool:
+    """It gives most of the column's uncommon values, also where no input is that value itself.
+    Where a number equals its own maximum or mean, almost any formula of those holds."""
+    right, rare = trial.formula.right, uncommon(np.where(trial.defined, trial.recorded, np.nan))
+    differs = trial.table.matrix(list(right.features)) != trial.recorded
+    tests = differs if right.op in ("min", "max") else [differs.all(axis=0)]
+    return (rare & trial.kept).sum() > len(right.features) + 3 and all(
+        trial.kept[rows].sum() >= UNCOMMON_CELL * rows.sum()
+        for rows in (rare, *(rare & own for own in tests))
     )
-    evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
+
+
+def _beyond_chance(trial: Trial, rows: np.ndarray) -> bool:
+    """`rows` keep the formula with an uncommon value."""
+    formula, schema = trial.formula, trial.table.schema
+    positions = [schema.index(name) for name in formula.operands]
+    repeats = np.unique(rows[:, positions] @ np.exp(np.sin(positions)), return_counts=True)[1]
+    if len(repeats) < (TUNING.least_rows if formula.when or trial.loose else len(positions) + 3):
+        return False
+
+    def broken_by_shuffling(name: str) -> int:
+        column = rows[:, schema.index(name)].copy()
+        rows[:, schema.index(name)] = np.roll(column, 1)
+        broken = int(formula.broken(schema, rows).sum())
+        rows[:, schema.index(name)] = column
+        return broken
+
+    chance = 1 - broken_by_shuffling(trial.name) / (len(rows) + 1)
     fitted = constant_digits(formula.right)
-    loose = trial.loose
-    if len(repeats) < (TUNING.least_rows if formula.when or loose else len(positions) + 3):
-        return False
-    if chance > (0.15 if loose or fitted > 4 or formula.when else 0.6):
-        return False
-    if evidence < TUNING.formula_evidence * (len(positions) + fitted / 2):
-        return False
-    least = len(telling) / 3 if loose else LEAST_MENDED
-    return all(broken_by_shuffling(name).sum() >= least for name in formula.right.features)
+    free = trial.loose or formula.when or fitted > 4
+    # Rows that repeat one another are little further evidence.
+    evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
+    least = len(rows) / 3 if trial.loose else LEAST_MENDED
+    return (
+        chance <= (MOST_CHANCE_IF_FREE if free else MOST_CHANCE)
+        and evidence >= TUNING.formula_evidence * (len(positions) + fitted / 2)
+        and all(broken_by_shuffling(name) >= least for name in formula.right.features)
+    )
 
 
 def _has(expression: Expression, *ops: str) -> bool:
