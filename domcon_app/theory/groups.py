@@ -191,13 +191,14 @@ def _same_features(rules: list[Rule], schema: Schema) -> Found:
         if len(members) == 2:
             yield "; ".join(sentence(box, schema) for box in members), members
             continue
-        example = min((sentence(box, schema) for box in members), key=len)
-        thens = [split_box(box, schema)[1] for box in members]
-        text = f"{_names(sorted(names, key=schema.index))} go together only in set ways"
-        if len(names) == 2 and len({side.feature for side in thens}) == 1:
-            (source,) = set(names) - {thens[0].feature}
-            verb = "fixes" if all(_leaves_one(side, schema) for side in thens) else "limits"
-            text = f"{name_text(source)} {verb} {name_text(thens[0].feature)}"
+        thens = {box: split_box(box, schema)[1] for box in members}
+        then = Counter(side.feature for side in thens.values()).most_common(1)[0][0]
+        typical = [box for box in members if thens[box].feature == then]
+        fixing = [box for box in typical if _leaves_one(thens[box], schema)]
+        example = min((sentence(box, schema) for box in fixing or typical), key=len)
+        sources = [name for name in names if name != then]
+        verb = ("fixes", "fix") if 2 * len(fixing) > len(members) else ("limits", "limit")
+        text = f"{_names(sources)} {verb[len(sources) > 1]} {name_text(then)}"
         yield f"{text}, as in: {example}", members
 
 

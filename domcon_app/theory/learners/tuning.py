@@ -31,6 +31,8 @@ class Tuning:
     law_share: float = 0.004
     """The rows that would break a law by chance, within each class and each part of the file: at
     least so many, and at least this share."""
+    flag_evidence: int = 14
+    """Enough between two flags or amounts, if that is half of the rarer one's rows."""
     small_rows: int = 450
     """In fewer rows, a law needs more evidence in proportion."""
     file_parts: int = 3
@@ -72,7 +74,7 @@ class Tuning:
     # Choosing. A gain is the corruptions newly caught, where 1 is all those of one feature. A risk
     # is the unseen rows expected to break a rule, among as many as it was learned from.
     least_gain: float = 0.00007
-    most_asked: float = 0.003
+    most_asked: float = 0.002
     """What the shortest rule must gain for each feature of the table, and the most that asks."""
     risk_price: int = 12
     """The further gain asked for each share of the real rows at risk."""
@@ -101,8 +103,8 @@ class Tuning:
     one_search_rows: int = 60_000
     one_search_held_out: int = 10_000
     """From here on, rules found without these held-out rows are as good as a second search's."""
-    aim: float = 0.6
-    class_aim: float = 0.8
+    aim: float = 0.65
+    class_aim: float = 0.85
     """The share of the budget to fill, in all and in a class. The rest is room for error."""
     class_rows: int = 200
     class_share: float = 0.02

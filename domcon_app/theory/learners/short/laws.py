@@ -47,6 +47,16 @@ def plain_laws(search: BoxSearch) -> list[Candidate]:
     needed = np.where(settles | settles[:, None], 1, TUNING.exclusion_factor) * law_evidence(
         counts.rows
     )
+    # A rare flag can show little. But it is not one of many categories, of which some always will.
+    lone = np.array(
+        [not shapes.feature.categorical or shapes.bins <= 2 for shapes in search.shapes]
+    )
+    sharp = (
+        lone[positions]
+        & lone[positions, None]
+        & (2 * expected >= np.minimum(sizes, sizes[:, None]))
+    )
+    needed[sharp & (counts.rows >= TUNING.small_rows * 2)] = TUNING.flag_evidence
     empty = (cells @ counts.pairs @ cells.T == 0) & (positions[:, None] < positions)
     first, second = np.nonzero(empty & (expected >= needed))
     order = np.lexsort((-expected[first, second], -sizes[first] - sizes[second]))
