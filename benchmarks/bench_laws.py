@@ -16,7 +16,12 @@ from domcon_app.data.source import Source
 from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.learners import learn
 from domcon_app.theory.theory import Theory
-from tests.theory.learners.yardsticks import HUMAN_RULES, corrupted, human_rules_found
+from tests.theory.learners.yardsticks import (
+    HUMAN_RULES,
+    corrupted,
+    human_rules_found,
+    with_near_laws,
+)
 
 # The share of one-feature forgeries that release 1.0.0 caught, in percent.
 CAUGHT = {"nsl-kdd": 68.6, "adult": 29.8, "phishing": 33.6}
@@ -45,12 +50,16 @@ def run() -> Iterator[Figure]:
     for name, least in CAUGHT.items():
         data = replace(tables[name].train, is_test=None).split(0)
         theory = replace(learn(data.train), habits=True)
-        passed = max(
-            theory.check(corrupted(data.test, data.train, r)).valid.mean() for r in (True, False)
+        forged = [corrupted(data.test, data.train, redraw) for redraw in (True, False)]
+        caught, accepted = (
+            100 - 100 * max(own.check(rows).valid.mean() for rows in forged)
+            for own in (theory, with_near_laws(theory))
         )
-        yield Figure(
-            f"{name}: forgeries caught with the habits, %", 100 - 100 * passed, None, least
+        rejected = 100 - 100 * theory.check(data.test).valid.mean()
+        detail = (
+            f"{accepted:.1f} with the near laws accepted; {rejected:.2f}% of real rows rejected"
         )
+        yield Figure(f"{name}: forgeries caught with the habits, %", caught, None, least, detail)
     yield _worst_class(tables["cic"].split(0))
     for rows in SMALL_ROWS:
         yield _small(tables, rows)

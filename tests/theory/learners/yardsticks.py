@@ -5,6 +5,7 @@ import numpy as np
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.language import parse
 from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import Ruling, apply_rulings
 from tests.theory.learners.implication import implied
 
 CORRUPTIONS = 50_000
@@ -81,3 +82,9 @@ def corrupted(held_out: Dataset, train: Dataset, redraw: bool = True) -> Dataset
         data.rows[rows, position] = pool[ranks]
         changed[rows] = (ranks < start) | (ranks >= stop)
     return data.take(changed)
+
+
+def with_near_laws(theory: Theory) -> Theory:
+    """With the near-rules accepted whose exceptions look like mistakes."""
+    near = (e.rule for e in theory.entries if e.origin == "near" and e.grade == "law")
+    return apply_rulings(theory, [Ruling(rule, "accepted") for rule in near])
