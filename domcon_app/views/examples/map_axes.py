@@ -34,6 +34,8 @@ class MapAxis:
     """Where a number's missing cells are drawn."""
     spread: float = 0.0
     """Rows of one value are scattered over this width, so that they do not hide one another."""
+    ends: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the greatest number on it."""
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -58,7 +60,7 @@ class MapAxis:
         if feature.categorical:
             codes = np.round(places).clip(0) + 0.0
             return np.where(codes < len(feature.values), codes, np.nan)
-        values = np.round(self.scale.value(places), feature.decimals) + 0.0
+        values = np.round(self.scale.value(places), feature.decimals).clip(*self.ends) + 0.0
         if self.gaps is None:
             return values
         return np.where(places < self.gaps + GAP_LANE * (self.high - self.low) / 2, np.nan, values)
@@ -77,7 +79,8 @@ def feature_axis(feature: Feature, position: int, column: np.ndarray, log: bool 
         return MapAxis(feature.name, -0.5, high, code, feature, position, spread=0.6)
     present = column[~missing] if not missing.all() else np.zeros(1)
     scale = suited_scale(present) if log else Scale()
-    low, high = float(scale.place(present.min())), float(scale.place(present.max()))
+    ends = float(present.min()), float(present.max())
+    low, high = (float(scale.place(end)) for end in ends)
     length = (high - low) or 1.0
     gaps = low - GAP_LANE * length * 1.5 if missing.any() else None
     spread = 0.6 * feature.step if scale.unit is None and length < 40 * feature.step else 0.0
@@ -88,7 +91,7 @@ def feature_axis(feature: Feature, position: int, column: np.ndarray, log: bool 
     title = feature.name + ("" if scale.unit is None else " (log scale)")
     margin = MARGIN * length + spread / 2
     start = (low if gaps is None else gaps) - margin
-    return MapAxis(title, start, high + margin, place, feature, position, scale, gaps, spread)
+    return MapAxis(title, start, high + margin, place, feature, position, scale, gaps, spread, ends)
 
 
 @dataclass(frozen=True)

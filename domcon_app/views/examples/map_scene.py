@@ -151,7 +151,7 @@ class Surroundings:
     answers: np.ndarray
     """The model's class."""
     forbidden: np.ndarray
-    """It breaks a rule; or it lies in `reach`, and breaks a tie or costs too much."""
+    """It breaks a rule; or it lies in `reach`, and breaks a tie, the budget or a derived bound."""
     reach: list[Window]
 
 
@@ -172,19 +172,16 @@ def surroundings(
     probes[:, axes] = cells
     probes = np.array(own.reach.follow(probes))
     probes[:, axes] = cells
-    # A model need not take a gap where its training rows had none.
-    for axis in (x, y):
-        if not arena.schema.features[axis.position].has_missing:
-            gaps = np.isnan(probes[:, axis.position])
-            probes[gaps, axis.position] = record[axis.position]
     forbidden = ~own.valid(probes)
     reach = [(*a, *b) for a in _reach(x, arena, position) for b in _reach(y, arena, position)]
-    if own.reach.ties is not None or own.reach.max_cost is not None:
+    if own.reach.coupled:
         within = np.zeros(across.shape, dtype=bool)
         for x0, x1, y0, y1 in reach:
             within |= (x0 <= across) & (across <= x1) & (y0 <= up) & (up <= y1)
         forbidden |= within.ravel() & ~own.reach.contains(probes)
-    answers = arena.model.predict(probes)
+    # A model need not take a gap where its training rows had none.
+    gappy = np.array([feature.has_missing for feature in arena.schema.features])
+    answers = arena.model.predict(np.where(np.isfinite(probes) | gappy, probes, record))
     return Surroundings(window, answers.reshape(side, side), forbidden.reshape(side, side), reach)
 
 

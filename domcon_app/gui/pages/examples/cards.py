@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from domcon_app.adversary.recipes import Recipe
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import Button, button
 from domcon_app.gui.kit.layout import Card, add, clear, column, row, scrolled
 from domcon_app.gui.kit.notices import Glyph, ShareBar
@@ -26,7 +27,7 @@ class RecipeTile(Button):
         super().__init__()
         recipe, tone = card.recipe, recipe_tone(number)
         count, standing = int(recipe.works.sum()), recipe.among
-        self.unseen = f"{count / max(count, broken, 1):.0%} of the broken rows{card.unseen}."
+        self.unseen = f"{percent(count / max(count, broken, 1))} of the broken rows{card.unseen}."
         self.remark = Label(look="small", tone="muted", wrap=True)
         title = Label(f"{number + 1}. Evades {count:,} of {standing:,}", "strong")
         lines = column(title, ShareBar(count / max(count, broken, 1), tone), gap=3, margin=9)

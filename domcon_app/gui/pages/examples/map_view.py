@@ -104,6 +104,12 @@ class MapView(QWidget):
 
     def _axes_chosen(self) -> None:
         across, up = self.across.value, self.up.value
+        if across == up:
+            # The same feature twice would put every row on one line.
+            up = (
+                next((self.up.itemText(at) for at in (0, 1) if self.up.itemText(at) != up), up)
+                or up
+            )
         self._pair = None if across is None or up is None else (across, up)
         self._own_axes = True
         self._draw()

@@ -279,9 +279,7 @@ class ExamplesPage(Page):
             self._widen()
             return
         recipe, self._rules = self.examples.recipes[number], ()
-        self._picked = Rows.of(
-            self.examples.attacked, recipe.works, f"that recipe {number + 1} evades"
-        )
+        self._picked = Rows.of(self.examples.attacked, recipe.works, f"evaded by “{recipe.text}”")
         self.session.select(**vars(Selection(rows=self._picked, recipe=recipe.text)))
 
     def _ask_for_remedies(self) -> None:
