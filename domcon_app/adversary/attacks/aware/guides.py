@@ -190,6 +190,7 @@ def margins_with(
         own = who[block]
         records = walkers.records[own]
         records[np.arange(len(own)), features[block]] = values[block]
-        records = space.follow(walkers.rows[own], records)
+        feeding = np.flatnonzero(space.in_formulas[features[block]])
+        records[feeding] = space.follow(walkers.rows[own[feeding]], records[feeding])
         margins[block] = bests.margin(walkers.rows[own], bests.scores(records), rivals[own])
     return margins

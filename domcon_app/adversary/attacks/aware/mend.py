@@ -57,16 +57,15 @@ def attempt(
     gains = estimate(who, features, values) - estimate(who, features, trial.records[who, features])
     gain = np.bincount(who, np.nan_to_num(gains), len(walkers)).astype(float)
     space.move(trial, who, features, values)
-    if space.reach.coupled:
-        _keep_joint_limits(space, trial, every, estimate)
+    _keep_joint_limits(space, trial, every, estimate)
     violations = _violations(space, trial, every, rng)
-    if not (mended := violations.who).size:
-        return trial
-    trial = _follow_fixes(space, trial, violations, gain, estimate, rng)
-    if space.reach.coupled:
-        _keep_joint_limits(space, trial, mended, estimate)
+    if violations.who.size:
+        trial = _follow_fixes(space, trial, violations, gain, estimate, rng)
+        _keep_joint_limits(space, trial, violations.who, estimate)
     # A fix is worked out from slopes and for one feature, so the result is checked exactly.
-    failed = mended[~space.legal(trial.take(mended))]
+    if not (unsure := every if space.reach.coupled else violations.who).size:
+        return trial
+    failed = unsure[~space.legal(trial.take(unsure))]
     back = walkers.take(failed)
     if failed.size and (space.reach.coupled or space.relations.curved):
         _advance(space, back, trial.records[failed])
@@ -78,6 +77,10 @@ def _keep_joint_limits(
     space: SearchSpace, trial: Walkers, who: np.ndarray, estimate: Estimate
 ) -> None:
     """Bring these walkers within the ties, the budget and the bounds on derived features."""
+    if not space.constrained:
+        return
+    # One with too many changes is mended first.
+    who = who[space.excess(trial.rows[who], trial.records[who]).max(axis=1) <= 0]
     rows, records, gains = trial.rows[who], trial.records[who], None
     if space.reach.max_cost is not None:
         home, gains = space.home[rows], np.where(np.isnan(records), np.inf, 0.0)

@@ -57,6 +57,15 @@ class SearchSpace:
         self.relations = Relations(grid, tested[self.boxes :], arena.waived)
         self._waived = arena.waived[:, : self.boxes]
         self._joint = replace(reach, allowed={})
+        self.in_formulas = np.isin(schema.names, [n for one in formulas for n in one.features])
+        bounded = (
+            reach.derived
+            and (np.isfinite(reach.floor) | np.isfinite(reach.ceiling)) & reach.derived.mask
+        )
+        self.constrained = (
+            bool(np.any(bounded)) or reach.ties is not None or reach.max_cost is not None
+        )
+        """There are ties, a budget, or bounds on derived features."""
         self._price = len(formulas) + reach.coupled
         """The work of testing one record against the joint limits."""
         limits = self.categorical, np.ones(len(schema), dtype=bool)
@@ -157,7 +166,7 @@ class SearchSpace:
         """Set features in place, and let the derived ones follow. `who` is sorted, and may name a
         walker for several features."""
         self._set(walkers, who, features, values)
-        if self.reach.derived and (who := np.unique(who)).size:
+        if (who := np.unique(who[self.in_formulas[features]])).size:
             self.place(walkers, who, self.follow(walkers.rows[who], walkers.records[who]))
 
     def place(self, walkers: Walkers, who: np.ndarray, records: np.ndarray) -> None:
@@ -166,7 +175,7 @@ class SearchSpace:
         self._set(walkers, who[at], features, records[at, features])
 
     def follow(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
-        return self.reach_of(rows).follow(records) if self.reach.derived else records
+        return self.reach_of(rows).follow(records) if self.reach.derived and len(rows) else records
 
     def reach_of(self, rows: np.ndarray) -> Reach:
         """For the joint limits of these rows; it lacks their categories."""
