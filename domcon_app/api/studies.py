@@ -71,6 +71,8 @@ def _opened(data: Any, options: AuditOptions, progress: Progress, kinds: Kinds =
     if is_spark_frame(data):
         data = in_spark(data, reading)
     held = isinstance(data, pd.DataFrame) or _in_spark(data)
+    said = data.options if isinstance(data, Source) or _in_spark(data) else reading
+    named = said.label is not None or "label" in dict(said.roles).values()
     source, work = None if held else source_of(data, reading), Workspace()
     saved = source is not None and source.files[0].endswith(PROJECT_SUFFIX)
     if source is not None and saved:
@@ -94,6 +96,9 @@ def _opened(data: Any, options: AuditOptions, progress: Progress, kinds: Kinds =
         raise DomconError("The data is a file, so the test rows must be one too.")
     if not saved:
         require_named_label(work.result(stages.TABLE))
+        if work.theory is not None and work.theory.provenance.label_guessed and not named:
+            text = f'The theory\'s label, "{work.theory.schema.label}", was only a guess.'
+            raise DomconError(f"{text} Set the label.", ["--label"])
     return work
 
 

@@ -79,9 +79,18 @@ class Axis:
 class Grid:
     """Checks rows that are coded by `schema`. It need not be the schema the rules came from."""
 
-    def __init__(self, rules: Sequence[Rule], schema: Schema, near: Sequence[Formula] = ()) -> None:
-        """`near` formulas reject no row, but work out features where a real row keeps them."""
-        self.schema, self.near = schema, tuple(near)
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        schema: Schema,
+        near: Sequence[Formula] = (),
+        refuted: frozenset[str] = frozenset(),
+    ) -> None:
+        """`near` formulas reject no row, but work out features where a real row keeps them.
+
+        `refuted` has the ids of formulas that most real rows break. They give way to any other.
+        """
+        self.schema, self.near, self.refuted = schema, tuple(near), refuted
         self.boxes = tuple(rule for rule in rules if isinstance(rule, Box))
         self.relations = tuple(rule for rule in rules if isinstance(rule, Relation))
         self.formulas = tuple(rule for rule in rules if isinstance(rule, Formula))
@@ -109,7 +118,8 @@ class Grid:
 
     @cached_property
     def derived(self) -> Derived:
-        return Derived((*self.formulas, *self.near), self.schema)
+        formulas = sorted((*self.formulas, *self.near), key=lambda one: one.id in self.refuted)
+        return Derived(formulas, self.schema)
 
     @cached_property
     def plain(self) -> "Grid":
@@ -123,7 +133,7 @@ class Grid:
         if not dropped.any():
             return self
         kept = [rule for rule, gone in zip(self.rules, dropped, strict=True) if not gone]
-        return Grid(kept, self.schema, self.near)
+        return Grid(kept, self.schema, self.near, self.refuted)
 
     @cached_property
     def members(self) -> np.ndarray:

@@ -238,7 +238,11 @@ class Theory:
         own = {formula.id for formula in self.own_formulas}
         rules = sorted(self.enforced, key=lambda rule: rule.id not in own)
         near = [f for f in self.near_formulas if all(name in schema for name in f.features)]
-        return Grid(rules, schema, near)
+        evidence = {rule_id: self.by_id[rule_id].evidence for rule_id in own}
+        refuted = (
+            rule_id for rule_id, seen in evidence.items() if 2 * seen.exceptions > seen.support
+        )
+        return Grid(rules, schema, near, frozenset(refuted))
 
     def check(self, data: Dataset, progress: Progress = quiet) -> Check:
         """A row with an unreadable cell is not valid, whether or not it breaks a rule."""

@@ -142,6 +142,10 @@ def test_a_label_that_is_only_a_guess_is_asked_for(domcon, data):
     refused = domcon("audit", "unnamed.csv", "-o", "out", status=2).err
     assert "--label" in refused
     assert '"sort"' in refused
+    domcon("learn", "unnamed.csv", "-o", "t.json")
+    assert (
+        "guess" in domcon("audit", "unnamed.csv", "--theory", "t.json", "-o", "out", status=2).err
+    )
 
 
 def test_a_threat_file_and_a_cut_off_reach_the_files(domcon, data):

@@ -185,3 +185,13 @@ def test_each_finished_audit_is_listed_once_and_undo_keeps_the_order(work):
         one.remember()
     assert len(work.runs) == 2
     assert differences(*work.runs) == ("in the threat, share is 0.3 (was the default)",)
+
+
+def test_an_absurd_formula_does_not_take_a_learned_ones_place(work):
+    work.run(stages.LEARNED)
+    schema = work.theory.schema
+    learned = work.theory.grid(schema).derived.formulas
+    name, (source, *_) = learned[0].defines, learned[0].inputs
+    for text in (f"{name} = -1 - abs({source})", f"{source} = -1 - abs({name})"):
+        theory = work.of(work.study.with_rule(parse(text, schema))).theory
+        assert theory.grid(schema).derived.formulas == learned

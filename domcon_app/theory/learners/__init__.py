@@ -73,6 +73,7 @@ def _signed(
         rows=rows,
         settings=settings,
         reading=data.options,
+        label_guessed=data.label_candidates is not None,
         columns=tuple(column.name for column in data.columns),
     )
     return replace(theory, provenance=provenance)
