@@ -160,8 +160,10 @@ class _Trials:
             )
 
     def moving_threshold(self, progress: Progress) -> Iterator[Remedy]:
-        """Make it harder to pass for the class that most of the attacks end in."""
+        """Make it harder to pass for the goal, or for the class of two that attacks favour."""
         arena, model, classes = self.arena, self.arena.model, self.arena.schema.classes
+        if arena.target is None and len(classes) > 2:
+            return
         wanted = int(np.bincount(model.predict(self.records[self.broken])).argmax())
         # Of two classes, the threshold is the alarm's, unless the model has its own way.
         positive = 1 - wanted if len(classes) == 2 else wanted
@@ -182,7 +184,7 @@ class _Trials:
                 f"Move the threshold: answer {self.threat.title(classes[positive])} when "
                 f"{measure} is at least {number_text(threshold)}"
             )
-            remedy = self._with_model("threshold", text, moved, wanted, progress)
+            remedy = self._with_model("threshold", text, moved, progress)
             yield replace(remedy, threshold=threshold, positive=classes[positive])
 
     def hardening(
@@ -191,14 +193,13 @@ class _Trials:
         model = harden(part(progress, 0, 0.7))
         if model.digest != self.arena.model.digest or not model.digest:
             text = "Harden the model: train it again with valid adversarial records"
-            yield self._with_model("harden", text, model, self.arena.target, part(progress, 0.7, 1))
+            yield self._with_model("harden", text, model, part(progress, 0.7, 1))
 
     def _with_model(
         self,
         kind: Literal["threshold", "harden"],
         text: str,
         model: Model,
-        harmless: int | None,
         progress: Progress,
     ) -> Remedy:
         arena, labels = replace(self.arena, model=model), np.asarray(self.test.labels)
@@ -207,7 +208,7 @@ class _Trials:
         price = (
             f"Accuracy on real rows goes from {percent(before.mean())} to {percent(after.mean())}"
         )
-        if harmless is not None and (own := labels == harmless).any():
+        if (harmless := arena.target) is not None and (own := labels == harmless).any():
             name = self.threat.title(arena.schema.classes[harmless])
             alarms = (percent(1 - right[own].mean()) for right in (before, after))
             price += f", and false alarms on {name} from {' to '.join(alarms)}"
