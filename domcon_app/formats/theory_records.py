@@ -86,6 +86,7 @@ class ProvenanceForm(ValueForm, of=Provenance):
     expected_rejected: float | None = None
     laws_rejected: float | None = None
     class_rejected: tuple[tuple[str, int, float], ...] = ()
+    label_guessed: bool = False
     notices: Names = ()
     version: str = ""
 

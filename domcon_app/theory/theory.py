@@ -117,6 +117,8 @@ class Provenance:
     """Like `expected_rejected`, for the laws alone."""
     class_rejected: tuple[tuple[str, int, float], ...] = ()
     """Each class, its rows, and its own `expected_rejected`."""
+    label_guessed: bool = False
+    """Neither the user nor a usual name said which column is the label."""
 
 
 @dataclass(frozen=True, eq=False)
