@@ -106,7 +106,7 @@ class TreeBounder(Bounder):
         share = self._matters(0, 1).mean()
         paths = len(ensemble.roots) * ensemble.depth
         self.size = self.aim_size = int(
-            share * (2 * len(ensemble.rank) + 40 * paths) + 16 * len(self.cells)
+            share * (4 * len(ensemble.rank) + 40 * paths) + 16 * len(self.cells)
         )
 
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
