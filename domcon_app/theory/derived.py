@@ -95,16 +95,20 @@ class Derived:
         return followed.defined & ~changed(records, followed.records).any(axis=1)
 
     def work_out(
-        self, origin: np.ndarray, records: np.ndarray, mends: np.ndarray | None = None
+        self,
+        origin: np.ndarray,
+        records: np.ndarray,
+        mends: np.ndarray | None = None,
+        keeps: np.ndarray | None = None,
     ) -> Followed:
         """A cell stays as it is in `origin` until an input changes, and a gap stays a gap.
 
         `mends` is [row, formula]: it binds the row even if the origin breaks it, and works out a
-        gap that the record has filled.
+        gap that the record has filled. `keeps` is `binds(origin)`, for callers that have it.
         """
         schema, records = self.schema, np.array(records, dtype=float)
         following, defined = np.zeros(records.shape, dtype=bool), np.ones(len(records), dtype=bool)
-        keeps = self.binds(origin)
+        keeps = self.binds(origin) if keeps is None else keeps
         for number, formula in enumerate(self.formulas):
             position, definition = schema.index(_name(formula)), _definition(formula)
             own, met = origin[:, position], formula.meets(schema, origin)

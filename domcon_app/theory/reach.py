@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.data.schema import Schema
-from domcon_app.theory.derived import Derived
+from domcon_app.theory.derived import Derived, Followed
 from domcon_app.theory.literal import changed as changed
 
 # Sums of decimal fractions are inexact in binary. A tie or a budget may be passed by this share
@@ -79,11 +79,14 @@ class Reach:
 
     def take(self, index: np.ndarray) -> "Reach":
         own = {one.name: getattr(self, one.name) for one in fields(self) if one.name in _BY_ROW}
-        return replace(
+        some = replace(
             self,
             **{name: value[index] for name, value in own.items() if np.ndim(value)},
             allowed={position: allowed[index] for position, allowed in self.allowed.items()},
         )
+        if self.derived:  # spares checking the rows against the formulas again
+            vars(some)["_binds"] = self._binds[index]
+        return some
 
     @property
     def coupled(self) -> bool:
@@ -104,7 +107,7 @@ class Reach:
         """[row, feature]: a formula works the cell out, in this record."""
         if not self.derived:
             return np.zeros(records.shape, dtype=bool)
-        return self.derived.following(self.origin, records)
+        return self._worked_out(records).following
 
     def follow(self, records: np.ndarray) -> np.ndarray:
         """With the derived features worked out again."""
@@ -113,7 +116,7 @@ class Reach:
         # A value that was worked out earlier must not stay behind where its formula stops applying.
         inside = self.movable & (self.low <= records) & (records <= self.high)
         stale = self.derived.mask & ~inside & ~self._blanked(records)
-        return self.derived.follow(self.origin, np.where(stale, self.origin, records))
+        return self._worked_out(np.where(stale, self.origin, records)).records
 
     def moved(self, records: np.ndarray) -> np.ndarray:
         """[row, feature]: what the attacker changed, without what followed."""
@@ -139,7 +142,7 @@ class Reach:
         """[row]: the limits on the number of changes, the ties, the budget and the formulas."""
         kept, moved = np.ones(len(records), dtype=bool), changed(self.origin, records)
         if self.derived:
-            worked, following, defined = self.derived.work_out(self.origin, records)
+            worked, following, defined = self._worked_out(records)
             outside = (records < self.floor) | (records > self.ceiling)
             kept = defined & ~(changed(records, worked) | (following & outside)).any(axis=1)
             moved &= ~following
@@ -198,6 +201,15 @@ class Reach:
             own = some._afforded(own, None if worth is None or self.ties else worth[rows])
             records[rows] = some._retreated(some.follow(some._tied(own, outwards=False)))
         return records
+
+    @cached_property
+    def _binds(self) -> np.ndarray:
+        assert self.derived is not None
+        return self.derived.binds(self.origin)
+
+    def _worked_out(self, records: np.ndarray) -> Followed:
+        assert self.derived is not None
+        return self.derived.work_out(self.origin, records, keeps=self._binds)
 
     def _held(self, records: np.ndarray) -> np.ndarray:
         """Move one input of each derived value that has left its bounds, by Newton's method."""
