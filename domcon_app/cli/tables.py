@@ -1,6 +1,7 @@
 """The commands on a table's rows: inspect, check and project."""
 
 import json
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -164,7 +165,8 @@ def project(
 
     source, rules = Source(tuple(data), options=reading), load_theory(theory)
     refuse_overwrite(output, [theory, *input_files(source)])
-    require_replaceable(output, "a table of repaired rows", is_repaired_table, force)
+    recognises = partial(is_repaired_table, schema=rules.schema)
+    require_replaceable(output, "a table of repaired rows", recognises, force)
     with progress_bar() as progress:
         table = read_to_check(rules, source, part(progress, 0, 0.1))
         frame, counts = repaired(rules, table, part(progress, 0.1, 1))

@@ -1,5 +1,6 @@
 """The commands on theories: learn, rules, export and diff."""
 
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,17 +44,18 @@ def learn(
     refuse_overwrite(output, input_files(source))
     earlier_theory(output, force)  # another file there is refused before the work, not after it
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
-    with progress_bar() as progress:
+    with progress_bar() as progress, ExitStack() as session:
         if spark is None:
             learned = learn_from(source, settings, progress)
         else:
             from domcon_app.spark.session import spark_table
 
-            with spark_table(spark, data, reading) as table:
-                from domcon_app.spark import counting
+            table = session.enter_context(spark_table(spark, data, reading))
+            from domcon_app.spark import counting
 
-                learned = counting.learn(table, settings, progress)
-    theory, kept = with_earlier_verdicts(replace(learned.theory, habits=habits), output, force)
+            learned = counting.learn(table, settings, progress)
+        theory, kept = with_earlier_verdicts(replace(learned.theory, habits=habits), output, force)
+        theory = learned.measured(theory, progress)
     save_theory(theory, output)
     notify([*(notice.for_command for notice in learned.notices), *theory.provenance.notices, *kept])
     rows, rules = theory.provenance.rows, len(theory.enforced)

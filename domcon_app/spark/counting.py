@@ -12,6 +12,7 @@ from domcon_app.spark.table import Partitions, SparkTable
 from domcon_app.theory import learners
 from domcon_app.theory.drift import Drift, drift_of
 from domcon_app.theory.drift_counts import DriftCounts
+from domcon_app.theory.learners.batches import in_batches
 from domcon_app.theory.sources import Learned
 from domcon_app.theory.theory import LearnSettings, Theory
 
@@ -21,13 +22,16 @@ def learn(table: SparkTable, settings: LearnSettings, progress: Progress = quiet
     start, learning = time.perf_counter(), part(progress, 0.2, 1)
     if table.rows <= table.most_rows:
         theory = learners.learn(sample, settings, learning)
-        return Learned(theory, sample.notices, time.perf_counter() - start)
+        return Learned(
+            theory, sample.notices, time.perf_counter() - start, sample, in_batches(sample)
+        )
     partitions = Partitions(table, sample.schema, sample.options.decimal, learning=True)
     theory = learners.learn_batches(partitions, settings, learning)
     theory = replace(theory, provenance=replace(theory.provenance, reading=sample.options))
     sampled, *notices = sample.notices
     text = f"{sampled.text} They decide kinds and roles; each rule is counted on every row."
-    return Learned(theory, (replace(sampled, text=text), *notices), time.perf_counter() - start)
+    said = (replace(sampled, text=text), *notices)
+    return Learned(theory, said, time.perf_counter() - start, sample, partitions)
 
 
 def monitor(theory: Theory, table: SparkTable, progress: Progress = quiet) -> Drift:

@@ -1,11 +1,12 @@
 """An output replaces only an earlier one of its own kind, and only if nothing is lost by it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.preview import preview
+from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.formats.theory_file import load_theory
 from domcon_app.theory.theory import Theory
@@ -39,10 +40,13 @@ def require_replaceable(
         raise refusal(path, f"is there already, and is not {kind}")
 
 
-def is_repaired_table(path: Path, features: Iterable[str] = ()) -> bool:
+def is_repaired_table(path: Path, schema: Schema) -> bool:
     """As `project` writes it: these features, and last what became of each row."""
     frame = preview(Source((str(path),), options=ReadOptions(no_label=True)), glance=True).frame
     if frame is None or "status" not in frame.columns[-1]:
+        return False
+    names = set(frame.columns)
+    if any(names.isdisjoint([feature.name, *feature.one_hot]) for feature in schema.features):
         return False
     return set(frame.iloc[:, -1]) <= {"valid", "projected", "failed", "unreadable"}
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, islice
 from typing import NamedTuple
@@ -19,16 +19,30 @@ from domcon_app.theory import learners
 from domcon_app.theory.drift import Drift, drift_of, monitor
 from domcon_app.theory.drift_counts import DriftCounts
 from domcon_app.theory.language import sentence
+from domcon_app.theory.learners.batches import Batches, evidence_of, in_batches
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Check, LearnSettings, Theory
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Learned:
     theory: Theory
     notices: tuple[Notice, ...]
     seconds: float
     """Learning alone; for a streamed file, reading it too."""
+    sample: Dataset
+    batches: Batches
+    """All the rows, of which `sample` has some or all."""
+
+    def measured(self, theory: Theory, progress: Progress = quiet) -> Theory:
+        """With evidence from these rows for each rule that has none, such as a written one."""
+        if not (rules := [entry.rule for entry in theory.entries if not entry.evidence.measured]):
+            return theory
+        found = dict(
+            zip(rules, evidence_of(rules, self.sample, self.batches, progress), strict=True)
+        )
+        entries = (replace(e, evidence=found.get(e.rule, e.evidence)) for e in theory.entries)
+        return replace(theory, entries=tuple(entries))
 
 
 def learn_from(source: Source, settings: LearnSettings, progress: Progress = quiet) -> Learned:
@@ -49,7 +63,10 @@ def learn_from(source: Source, settings: LearnSettings, progress: Progress = qui
         if streamed
         else learners.learn(table, settings, learning)
     )
-    return Learned(theory, table.notices, time.perf_counter() - start)
+    seconds = time.perf_counter() - start
+    return Learned(
+        theory, table.notices, seconds, table, batches if streamed else in_batches(table)
+    )
 
 
 def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) -> Dataset:

@@ -10,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import domcon_app
+from domcon_app.formats.exports import is_export
 
 QUICK = "--model", "lr", "--attack", "fgsm", "--rows", 10
 
@@ -47,6 +48,26 @@ def test_learning_over_a_theory_saved_as_utf_16_keeps_its_verdicts(domcon, data)
         one["text"] for one in domcon("rules", "t.json", "--json").json if one["verdict"] != "open"
     ]
     assert accepted == ["ttl <= 200"]
+    (written,) = (e for e in domcon_app.load_theory("t.json").entries if e.origin == "written")
+    assert written.evidence.measured and written.evidence.support == len(pd.read_csv(data))
+
+
+def test_project_spares_another_table_that_ends_in_a_status(domcon, data):
+    domcon("learn", data, "-o", "t.json")
+    Path("pay.csv").write_text("amount,status\n3,valid\n4,failed\n")
+    assert "--force" in domcon("project", "t.json", data, "-o", "pay.csv", status=2).err
+
+
+@pytest.mark.parametrize("typed", [{"note": "ask the network team"}, {"verdict": "rejected"}])
+def test_a_table_of_rules_that_someone_has_typed_into_is_no_mere_export(data, tmp_path, typed):
+    theory, path = (
+        domcon_app.with_rules(domcon_app.learn(data), accept=["ttl <= 200"]),
+        tmp_path / "rules.csv",
+    )
+    domcon_app.export(theory, "csv", path)
+    assert is_export(path, "csv", theory)
+    pd.read_csv(path, dtype=str).assign(**typed).to_csv(path, index=False)
+    assert not is_export(path, "csv", theory)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def test_zeek_logs(file, columns):
     data = read(CASES / file)
     assert (len(data), len(data.columns), data.schema.label) == (300, columns, "label")
     assert (data.schema.classes, data.labels.sum()) == (("Benign", "Malicious"), 161)
+    assert "cut-off" not in [notice.code for notice in data.notices]
 
 
 def test_json_lines_with_late_keys_nesting_and_a_broken_line(tmp_path):

@@ -30,6 +30,7 @@ class RowFilter:
         self._names = [name.lower() for name in next(names, ())]
         self._headers: list[int] = []
         self._comments: list[int] = []
+        self._last_comments: list[int] = []
         self._broken: list[int] = []
         self._first_broken = ""
         self._footer: list[Notice] = []
@@ -88,6 +89,9 @@ class RowFilter:
             ):
                 break
             line, cells = records[-1]
+            if cells[0].startswith("#") and len(cells) < self._named:
+                self._last_comments.insert(0, records.pop().line)
+                continue
             shown = quoted([", ".join(filter(None, trimmed(cells)))])
             if self._is_total(records[-1]) or self._is_note(records[-1]):
                 notice = Notice("footer", f"Skipped line {line}, a total or a note: {shown}.")
@@ -109,8 +113,8 @@ class RowFilter:
         if self._headers:
             text = f"Skipped a repeat of the header on {numbered('line', self._headers)}."
             notices.append(Notice("repeated-header", text))
-        if self._comments:
-            text = f"Skipped a comment on {numbered('line', self._comments)}."
+        if comments := self._comments + self._last_comments:
+            text = f"Skipped a comment on {numbered('line', comments)}."
             notices.append(Notice("comment", text))
         if self._broken:
             text = (
@@ -139,7 +143,7 @@ class RowFilter:
         first, *rest = trimmed(record.cells)
         if rest or self._width == 1 or is_number(first):
             return False
-        if self._every_line and " " not in first and not first.startswith("#"):
+        if self._every_line and " " not in first:
             return False
         others = self._others(record, 0)
         if any(other.startswith(first) for other in others):

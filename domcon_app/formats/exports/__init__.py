@@ -45,10 +45,13 @@ def export(
     return import_module(f"{__name__}.{format}").write(theory, Target(Path(path), dialect, table))
 
 
-def is_export(path: str | Path, format: str) -> bool:
-    """Whether this existing file is recognisably one that `export` wrote in this format."""
+def is_export(path: str | Path, format: str, theory: Theory | None = None) -> bool:
+    """Whether this existing file is recognisably one that `export` wrote in this format.
+
+    A table of rules does not count if it has verdicts or notes that `theory` lacks.
+    """
     if not (opening := _spec(format).opening):
-        return import_module(f"{__name__}.{format}").recognises(Path(path))
+        return import_module(f"{__name__}.{format}").recognises(Path(path), theory)
     try:
         with Path(path).open("rb") as file:
             return bool(re.match((_TITLE + opening).encode(), file.read(_HEAD_BYTES)))

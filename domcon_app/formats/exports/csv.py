@@ -5,8 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import quiet
 from domcon_app.data.load import opened
+from domcon_app.data.reading.cells import Cells
+from domcon_app.data.reading.coding import as_they_are
 from domcon_app.data.reading.part import Expected
+from domcon_app.data.reading.table import Table
 from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.data.write import write_table
@@ -23,16 +27,36 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
     return ()
 
 
-def recognises(path: Path) -> bool:
-    """A column that someone has added would be lost, so such a table does not count."""
+def recognises(path: Path, theory: Theory | None) -> bool:
+    """Not if someone has added a column, a verdict or a note, which would be lost."""
     try:
-        (part, *more) = opened(
-            Source((str(path),), None, ReadOptions(header_row=1)), Expected()
-        ).parts
+        files = opened(Source((str(path),), None, ReadOptions(header_row=1)), Expected())
+        (part, *more), own = files.parts, list(_table(Theory(Schema(()), ())).columns)
+        if more or list(part.header[:3]) != own[:3] or not set(part.header) <= set(own):
+            return False
+        return theory is None or _says_no_more(files.read(quiet, may_be_empty=True), theory)
     except DomconError:
         return False
-    own = list(_table(Theory(Schema(()), ())).columns)
-    return not more and list(part.header[:3]) == own[:3] and set(part.header) <= set(own)
+
+
+def _says_no_more(table: Table, theory: Theory) -> bool:
+    def texts(name: str) -> list[str]:
+        cells = as_they_are(table.columns.get(name, Cells.empty(len(table))))
+        return pd.Series(cells).astype("string").fillna("").tolist()
+
+    # A spreadsheet takes some ids for numbers, so a rule is also known by its sentence.
+    entries = {
+        sentence(entry.rule, theory.schema): entry for entry in theory.entries
+    } | theory.by_id
+    for rule_id, text, verdict, note in zip(
+        *map(texts, ("id", "rule", "verdict", "note")), strict=True
+    ):
+        entry = entries.get(rule_id) or entries.get(text)
+        if verdict not in ("", "open", entry and entry.verdict):
+            return False
+        if note.split() not in ([], entry and entry.note.split()):
+            return False
+    return not table.set_aside
 
 
 def _table(theory: Theory) -> pd.DataFrame:
