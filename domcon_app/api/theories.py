@@ -111,8 +111,8 @@ def export(
     given: dict[str, Any] = {name: on for name, on in switches.items() if on is not None}
     loaded = replace(theory_of(theory), **given)
     refuse_overwrite(path, [] if isinstance(theory, Theory) else [theory])
-    kind = f"an earlier {format} export"
-    require_replaceable(path, kind, lambda there: exports.is_export(there, format), force)
+    kind = f"an earlier {format} export with nothing added to it"
+    require_replaceable(path, kind, lambda there: exports.is_export(there, format, loaded), force)
     return exports.export(loaded, format, path, dialect=dialect, table=table)
 
 
