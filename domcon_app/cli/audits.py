@@ -137,6 +137,12 @@ def audit(
         print_json(result.results)
     else:
         _print_audit(found, work.get(stages.REMEDIES) or ())
+        if work.study.hardened:
+            from domcon_app.views.titles import hardening_verdict
+
+            before = work.changed(hardened=False).result(stages.AUDIT)
+            verdict, _ = hardening_verdict(before, found)
+            print(f"Before hardening, robust accuracy was {before.bracket[1]:.1%}. {verdict}")
         print(f"\nThe report is {output / 'report.html'}")
     if not result.passed:
         robust = found.robust.mean()

@@ -9,12 +9,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import counted, percent
+from domcon_app.common.wording import counted, percent, quoted
 from domcon_app.formats.threat_file import threat_text
 from domcon_app.study import stages
 from domcon_app.study.results import Results
 from domcon_app.study.settings import digest
+from domcon_app.theory.reach import Reach
 
 SIGNIFICANCE = 0.05
 
@@ -28,6 +31,9 @@ class Run:
     rows_hash: str
     threat: str
     """The text of its threat file."""
+    reach: tuple[tuple[str, str], ...]
+    """By feature, a hash of what that threat came to. Shares of a range depend on the table."""
+    attacker: str
     theory_hash: str
     rules: int
     source_rows: tuple[int, ...]
@@ -50,12 +56,32 @@ def results_of(work: Results) -> dict[str, Any]:
         "cutoff": f"{cutoff.positive} from {cutoff.threshold:g} up" if cutoff else "",
         "rows_hash": digest(attacked.fingerprint, attacked.source_rows.tolist()),
         "threat": threat_text(audit.threat),
+        "reach": _reach_hashes(audit.arena.reach),
+        "attacker": "aware" if "aware" in audit.results else ",".join(sorted(audit.results)),
         "theory_hash": theory.digest,
         "rules": len(theory.enforced),
         "signed_by": theory.signature.name if theory.signature and theory.signature_holds else None,
     }
     remedies = [remedy.summary() for remedy in work.get(stages.REMEDIES) or ()]
-    return audit.summary() | {"remedies": remedies, "setting": setting}
+    results = audit.summary() | {"remedies": remedies, "setting": setting}
+    if work.study.hardened and (plain := work.changed(hardened=False).get(stages.AUDIT)):
+        before = plain.summary()
+        figures = ("clean_accuracy", "robust_accuracy", "test_accuracy")
+        results["before_hardening"] = {name: before[name] for name in figures}
+    return results
+
+
+def _reach_hashes(reach: Reach) -> dict[str, str]:
+    # Costs limit an attacker only under a budget.
+    costs = np.broadcast_to(0 if reach.max_cost is None else reach.costs, len(reach.schema))
+    hashes = {}
+    for at, feature in enumerate(reach.schema.features):
+        if (rows := reach.movable[:, at]).any() and not feature.categorical:
+            ends = np.stack([reach.low[rows, at], reach.high[rows, at]])
+            hashes[feature.name] = digest(ends.astype(np.float32).tobytes(), float(costs[at]))[:8]
+        elif rows.any():
+            hashes[feature.name] = digest(feature.values)[:8]
+    return hashes
 
 
 def _run(results: Mapping[str, Any], lost: list[tuple[int, bool]], date: str = "") -> Run:
@@ -64,8 +90,17 @@ def _run(results: Mapping[str, Any], lost: list[tuple[int, bool]], date: str = "
         model=results["model"],
         **{
             key: setting[key]
-            for key in ("model_hash", "cutoff", "rows_hash", "threat", "theory_hash", "rules")
+            for key in (
+                "model_hash",
+                "cutoff",
+                "rows_hash",
+                "threat",
+                "attacker",
+                "theory_hash",
+                "rules",
+            )
         },
+        reach=tuple(dict(setting["reach"]).items()),
         source_rows=tuple(row for row, _ in lost),
         lost=tuple(gone for _, gone in lost),
         recipes=tuple(recipe["text"] for recipe in results.get("recipes", ())),
@@ -116,8 +151,14 @@ def differences(old: Run, new: Run) -> tuple[str, ...]:
 
 def _other_settings(old: Run, new: Run) -> Iterator[str]:
     if old.rows_hash != new.rows_hash:
-        counts = f"{len(old.lost):,} and {len(new.lost):,}"
-        yield f"other rows were attacked ({counts} of them)"
+        now, was = len(new.lost), len(old.lost)
+        cause = "another test table, order or seed" if now == was else f"{now:,}, was {was:,}"
+        yield f"other rows were attacked ({cause})"
+    elif old.threat == new.threat and old.reach != new.reach:
+        names = quoted(sorted({name for name, _ in set(old.reach) ^ set(new.reach)}))
+        yield f"the threat reaches otherwise in {names}, whose ranges come from other training rows"
+    if old.attacker != new.attacker:
+        yield f"the attack is {new.attacker} (was {old.attacker})"
     before, after = _threat_parts(old), _threat_parts(new)
     for part in before | after:
         if before.get(part) != after.get(part):
@@ -192,7 +233,7 @@ def compare_runs(old: Run, new: Run, strict: bool = True) -> RunComparison:
     if old.rows_hash != new.rows_hash or (strict and other):
         raise DomconError(
             f"These audits cannot be compared: {'; '.join(other)}. Audit both models on the same"
-            " test rows, with one threat and one theory."
+            " data and test rows, with one threat and one theory."
         )
     rows = list(zip(new.source_rows, old.lost, new.lost, strict=True))
     broken = tuple(row for row, was, now in rows if now and not was)

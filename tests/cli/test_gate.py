@@ -57,6 +57,19 @@ def test_compare_names_the_rows_that_changed_and_refuses_other_settings(domcon, 
     assert "not the folder of an audit" in domcon("compare", "lr", "nowhere", status=2).err
 
 
+def test_compare_refuses_a_reach_or_an_attacker_that_differs_unseen(domcon, data):
+    table = pd.read_csv(data)
+    table[300:].to_csv("test.csv", index=False)
+    table[:300].to_csv("train.csv", index=False)
+    table[:300].assign(duration=table["duration"] * 3).to_csv("wider.csv", index=False)
+    domcon("audit", "train.csv", "--test", "test.csv", "--model", "lr", *QUICK, "-o", "a")
+    same = "--test", "test.csv", "--model", "a/model.onnx", "--theory", "a/theory.json", *QUICK[2:]
+    domcon("audit", "wider.csv", *same, "--attack", "pgd", "-o", "b")
+    assert 'otherwise in "duration"' in domcon("compare", "a", "b", status=2).err
+    domcon("audit", "train.csv", *same, "--attack", "fgsm", "-o", "c")
+    assert "attack is fgsm (was pgd)" in domcon("compare", "a", "c", status=2).err
+
+
 def test_a_worse_model_exits_with_1(domcon, data):
     domcon(
         "audit", data, "-o", "old", "--model", "lr", *QUICK, "--change", 0, "--max-categories", 0
@@ -73,7 +86,9 @@ def test_a_worse_model_exits_with_1(domcon, data):
 )
 def test_the_paired_test_is_the_exact_binomial_one(broken, safe, verdict):
     lost = (False,) * broken + (True,) * safe + (False, True) * 20
-    old = Run("a", "", "", "rows", "", "theory", 1, tuple(range(len(lost))), lost, ("pad",))
+    old = Run(
+        "a", "", "", "rows", "", (), "aware", "theory", 1, tuple(range(len(lost))), lost, ("pad",)
+    )
     flipped = tuple(was != (at < broken + safe) for at, was in enumerate(lost))
     found = compare_runs(old, replace(old, lost=flipped, recipes=("wait",)))
     tail = sum(comb(broken + safe, k) for k in range(min(broken, safe) + 1)) / 2 ** (broken + safe)

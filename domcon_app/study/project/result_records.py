@@ -162,6 +162,8 @@ class RunRecord(Record, of=Run):
     cutoff: str
     rows_hash: str
     threat: str
+    reach: tuple[tuple[str, str], ...]
+    attacker: str
     theory_hash: str
     rules: int
     source_rows: tuple[int, ...]
