@@ -13,7 +13,7 @@ from domcon_app.theory import learners
 from domcon_app.theory.drift import Drift, drift_of
 from domcon_app.theory.drift_counts import DriftCounts
 from domcon_app.theory.learners.batches import in_batches
-from domcon_app.theory.sources import Learned
+from domcon_app.theory.sources import Learned, as_read
 from domcon_app.theory.theory import LearnSettings, Theory
 
 
@@ -26,8 +26,7 @@ def learn(table: SparkTable, settings: LearnSettings, progress: Progress = quiet
             theory, sample.notices, time.perf_counter() - start, sample, in_batches(sample)
         )
     partitions = Partitions(table, sample.schema, sample.options.decimal, learning=True)
-    theory = learners.learn_batches(partitions, settings, learning)
-    theory = replace(theory, provenance=replace(theory.provenance, reading=sample.options))
+    theory = as_read(learners.learn_batches(partitions, settings, learning), sample)
     sampled, *notices = sample.notices
     text = f"{sampled.text} They decide kinds and roles; each rule is counted on every row."
     said = (replace(sampled, text=text), *notices)

@@ -63,10 +63,17 @@ def learn_from(source: Source, settings: LearnSettings, progress: Progress = qui
         if streamed
         else learners.learn(table, settings, learning)
     )
-    seconds = time.perf_counter() - start
+    theory, seconds = as_read(theory, table), time.perf_counter() - start
     return Learned(
         theory, table.notices, seconds, table, batches if streamed else in_batches(table)
     )
+
+
+def as_read(theory: Theory, sample: Dataset) -> Theory:
+    """With what only the sample knows of how its table was read; later batches follow its lead."""
+    guessed = sample.label_candidates is not None
+    origin = replace(theory.provenance, reading=sample.options, label_guessed=guessed)
+    return replace(theory, provenance=origin)
 
 
 def read_to_check(theory: Theory, source: Source, progress: Progress = quiet) -> Dataset:
