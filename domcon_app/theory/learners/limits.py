@@ -16,9 +16,9 @@ from domcon_app.theory.rule import Box, Categories, Numbers, sides_of
 from domcon_app.theory.sides import outside
 from domcon_app.theory.theory import Entry
 
-# Whole numbers are a short scale, such as 1 to 5, if there are at most so many and this share of
-# the rows lie on its end.
-SHORT_SCALE, SCALE_END = 11, 0.05
+# Whole numbers are a short scale, such as 1 to 5, if they end at one of these and this share of
+# the rows lie on that end.
+SHORT_SCALES, SCALE_END = (3, 4, 5, 7, 10), 0.05
 SCALE_TOPS = (1, 100, 255, 511, 1023, 65_535)
 # A tail is long if, in usual sizes, one row in a hundred lies this far out, or any row that far.
 LONG_TAIL, FAR_ROW = 3, 25
@@ -84,7 +84,7 @@ def _beyond(low: float, high: float) -> tuple[tuple[Edge, Edge], ...]:
 def _ends_scale(bound: float, usual: tuple[int, ...], feature: Feature, cells: np.ndarray) -> bool:
     if feature.constant or not math.isfinite(bound):
         return False
-    short = feature.kind == "integer" and feature.high - feature.low < SHORT_SCALE
+    short = feature.kind == "integer" and feature.low in (0, 1) and feature.high in SHORT_SCALES
     return bound in usual or (short and (cells == bound).mean() >= SCALE_END)
 
 

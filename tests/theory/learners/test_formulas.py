@@ -80,6 +80,37 @@ def test_a_constant_that_stands_for_a_column_is_spelt_out():
     assert found(table({**c, "total": sum(c.values()).round(2)})) == ["total = price + fee + tax"]
 
 
+def test_a_percentage_that_was_read_as_a_category_is_still_a_factor():
+    c, off = inputs("price"), np.random.default_rng(0).choice([0, 5, 10, 25], 500)
+    columns = {**c, "off": off.astype(str), "net": (c["price"] * (1 - off / 100)).round(2)}
+    assert found(table(columns)) == ["net = price * (100 - off) / 100"]
+
+
+def test_a_weighted_mean_of_like_numbers_is_not_taken_for_a_product():
+    rng = np.random.default_rng(0)
+    low = rng.normal(78, 9, 800).round()
+    high = (low + rng.normal(50, 9, 800)).round()
+    columns = {"low": low, "high": high, "mean": ((high + 2 * low) / 3).round(1)}
+    assert found(table(columns)) == ["mean = (2 * low + high) / 3"]
+
+
+def test_a_span_is_told_from_a_total_by_where_its_columns_stand():
+    a, b = inputs("sent", "received").values()
+    assert found(table({"start": a, "end": a + b, "span": b})) == ["span = end - start"]
+    assert found(table({"all": a + b, "a": a, "b": b})) == ["all = a + b"]
+
+
+def test_two_means_of_the_same_marks_are_each_made_from_the_marks():
+    rng = np.random.default_rng(0)
+    a, b, c, d = (rng.normal(65, 10, 400) + rng.normal(0, 6, (4, 400))).round()
+    means = {"final": 0.5 * a + 0.2 * b + 0.3 * c, "mean": (a + b + c + d) / 4}
+    columns = {"a": a, "b": b, "c": c, "d": d} | {name: own.round(1) for name, own in means.items()}
+    assert found(table(columns)) == [
+        "final = 0.5 * a + 0.2 * b + 0.3 * c",
+        "mean = (a + b + c + d) / 4",
+    ]
+
+
 def test_a_wide_table_is_searched_among_related_columns(monkeypatch):
     monkeypatch.setattr(formulas, "TUNING", Tuning(formula_columns=16))
     noise = {f"n{n}": own for n, own in enumerate(np.random.default_rng(1).random((20, 500)))}

@@ -9,7 +9,7 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
-from domcon_app.theory.learners.formulas.choosing import chosen, depends
+from domcon_app.theory.learners.formulas.choosing import chosen, depends, usual_digits
 from domcon_app.theory.learners.formulas.fitting import finished, settled
 from domcon_app.theory.learners.formulas.guess import Guess, solved_for
 from domcon_app.theory.learners.formulas.guessing import Guesser
@@ -62,15 +62,37 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
     for number, name in enumerate(targets):
         progress(0.9 * number / len(targets), "Searching for formulas")
         fits += searched(name, set())
+    for name, siblings in _siblings(fits, table).items():
+        progress(0.9, "Searching for formulas")
+        fits += searched(name, siblings)
     fits += _turned(fits, targets, table)
-    first = {fit.name: fit for fit in chosen(fits, table)}
     # A total that is also given in thousands is most simply that, times 1000. So a column that
     # seems raw is searched again without those that were found to come from it.
-    for name in targets:
-        if name not in first and any(fit.name == name and not fit.partial for fit in fits):
-            progress(0.95, "Searching for formulas")
-            fits += searched(name, {other for other in first if depends([other], name, first)})
+    done: set[tuple[str, frozenset[str]]] = set()
+    for _ in range(2):
+        choice = {fit.name: fit for fit in chosen(fits, table)}
+        for name in dict.fromkeys(fit.name for fit in fits if not fit.partial):
+            results = {other for other in choice if depends([other], name, choice)}
+            if name not in choice and (name, frozenset(results)) not in done:
+                progress(0.95, "Searching for formulas")
+                done.add((name, frozenset(results)))
+                fits += searched(name, results)
     return chosen(fits, table)
+
+
+def _siblings(fits: list[Fit], table: NumberTable) -> dict[str, set[str]]:
+    """For each column, the inputs of its long sums that look as much like results as it does.
+
+    Two means of the same marks are so alike that the search starts from one to reach the other.
+    """
+    written = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
+    siblings: dict[str, set[str]] = {}
+    for fit in (fit for fit in fits if len(fit.inputs) > 2 and fit.formulas[0].right.linear):
+        longest = max(written.get(name, 0) for name in (fit.name, *fit.inputs))
+        alike = {name for name in (fit.name, *fit.inputs) if written.get(name, 0) > longest - 0.5}
+        if fit.name in alike and 1 < len(alike) < len(fit.inputs):
+            siblings.setdefault(fit.name, set()).update(alike - {fit.name})
+    return siblings
 
 
 def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:

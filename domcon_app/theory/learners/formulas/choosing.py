@@ -17,6 +17,7 @@ from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
 # its inputs, tends to stand after them, and may be negative where they are not. A total needs no
 # subtraction or division.
 DIGIT, LATER, SIGNED, INVERSE = -0.6, -0.5, -1.0, 0.3
+SPAN = -2.5
 DERIVED_INPUT, EACH_CLOSENESS, PARTIAL = 0.4, 3.0, 6.0
 # A cell with more digits than this is simply not rounded.
 MOST_DIGITS = 7
@@ -28,7 +29,7 @@ Choice = dict[str, Fit]
 
 def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     """A greedy choice, which is then tried with each column in turn held raw, or let go."""
-    written = {name: _digits(table[name]) for name in {fit.name for fit in fits}}
+    written = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
     costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
     fits = sorted(fits, key=lambda fit: costs[id(fit)])
 
@@ -64,7 +65,8 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     return sorted(best.values(), key=lambda fit: table.schema.index(fit.name))
 
 
-def _digits(cells: np.ndarray) -> float:
+def usual_digits(cells: np.ndarray) -> float:
+    """How many digits it takes to write a column's cells."""
     some = cells[uncommon(cells)][:COUNTED_CELLS]
     return float(np.mean([min(MOST_DIGITS, digits(cell)) for cell in some.tolist()]))
 
@@ -72,10 +74,27 @@ def _digits(cells: np.ndarray) -> float:
 def _cost(fit: Fit, written: float, table: NumberTable) -> float:
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
-    inverse = right.visit(_undoes)
-    later = np.mean([schema.index(name) < schema.index(fit.name) for name in right.features])
-    signs = DIGIT * written + LATER * later + SIGNED * signed + INVERSE * inverse
-    return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + float(signs)
+    later = float(np.mean([schema.index(name) < schema.index(fit.name) for name in right.features]))
+    signs = DIGIT * written + SIGNED * signed + LATER * later
+    if right.op == "+" and right.linear and set(map(abs, right.linear[0].values())) != {1}:
+        # A weighted sum is no total, so only its place tells.
+        signs += 2 * LATER * later
+    else:
+        signs += INVERSE * right.visit(_undoes) + SPAN * (later == 1 and _is_span(fit, table))
+    return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + signs
+
+
+def _is_span(fit: Fit, table: NumberTable) -> bool:
+    """It is `end - start`, where the start stands before the end or is far larger than the span.
+    A total stands before or after all its parts, not between them."""
+    right = fit.formulas[0].right
+    if right.op != "+" or [part.op for part in right.operands] != ["column", "neg"]:
+        return False
+    end, start = right.operands[0].name, right.operands[1].operands[0].name
+    if not start or table.schema[start].decimals != table.schema[end].decimals:
+        return False
+    far = np.nanmean(np.abs(table[start])) >= 5 * np.nanmean(np.abs(table[fit.name]))
+    return bool(far) or table.schema.index(start) < table.schema.index(end)
 
 
 def _undoes(part: Expression, operands: list[bool]) -> bool:

@@ -179,7 +179,8 @@ def _round_numbers(number: float, error: float, last: bool) -> list[float]:
     for size in range(1, 11):
         costs.setdefault(float(f"{number:.{size - 1}e}"), size)
         if size < 7:
-            costs.setdefault(1 / float(f"{1 / number:.{size - 1}e}"), size + 0.5)
+            divisor = float(f"{1 / number:.{size - 1}e}")
+            costs.setdefault(1 / divisor, size - 0.1 if divisor.is_integer() else size + 0.5)
     if 0.05 < abs(number) < 10:
         for below in (3, 6, 7, 9, 12):
             costs.setdefault(round(number * below) / below, 2.6)

@@ -27,6 +27,7 @@ PERCENTS = (0.0, SINGLE_PERCENT, PRECISE, 0.01, 0.1, 0.5, 1.0)
 # right nearly wherever it makes a difference.
 LEAST_MENDED, MENDED_SHARE = 3, 0.03
 MENDED_ROWS = 300
+WIDE_SPREAD = 0.4
 
 
 def mended(trial: Trial, names: list[str]) -> Trial:
@@ -34,7 +35,7 @@ def mended(trial: Trial, names: list[str]) -> Trial:
     for _ in range(TUNING.most_terms):
         if (wrong := int(trial.off.sum())) < LEAST_MENDED:
             break
-        if not (options := list(_mendings(trial, names))):
+        if not names or not (options := list(_mendings(trial, names))):
             break
         best = trial.changed(right=min(options, key=partial(_about_wrong, trial)))
         gain, touched = wrong - _wrong(best, trial), ~np.isclose(best.values, trial.values)
@@ -166,9 +167,8 @@ def _tolerance(trial: Trial) -> tuple[tuple[float, float], int]:
     options += [(0.0, percent) for percent in PERCENTS if percent > PRECISE]
     missed = np.array([(excess > amount + share * sizes).sum() for amount, share in options])
     # A few exceptions are no reason for a wide tolerance, unless it leaves none.
-    if not _may_be_loose(formula) or (
-        missed[-1] and missed[:precise].min() <= 0.01 * trial.defined.sum()
-    ):
+    few = missed[-1] and missed[:precise].min() <= 0.01 * trial.defined.sum()
+    if few or not _may_be_loose(formula) or not _spreads_widely(trial):
         missed = missed[:precise]
     best = int(np.argmax(missed <= 1.5 * missed.min()))
     return options[best], int(missed[best])
@@ -181,6 +181,12 @@ def _may_be_loose(formula: Formula) -> bool:
     product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
     longest: int = right.visit(lambda part, own: max(own, default=digits(part.value)))
     return product and longest <= 1 and (len(right.features) > 1 or constant_digits(right) <= 1)
+
+
+def _spreads_widely(trial: Trial) -> bool:
+    """Over a narrow range, a product is close to a sum and to many other things."""
+    sizes = np.abs(trial.recorded[trial.defined & (trial.recorded != 0)])
+    return len(sizes) > 0 and np.log(sizes).std() >= WIDE_SPREAD
 
 
 def _otherwise(trial: Trial) -> float | str | None:

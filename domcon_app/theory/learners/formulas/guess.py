@@ -92,13 +92,16 @@ def digits(number: float) -> int:
     return len(f"{abs(number):.11e}".split("e")[0].replace(".", "").rstrip("0"))
 
 
-def written(term: Product, weight: float = 1.0) -> Expression:
-    """As a person would write it: `8 * a / b`, `a / 3`, `sqrt(a) * b ^ 2`."""
+def written(term: Product, weight: float = 1.0, alone: bool = True) -> Expression:
+    """As a person would write it: `8 * a / b`, `a / 3`, `sqrt(a) * b ^ 2`.
+
+    A weight that is not `alone` in its sum is written as a factor, like the others, if it can be.
+    """
     above = [_power(part, power) for part, power in term if power > 0]
     below = [_power(part, -power) for part, power in term if power < 0]
     size, divisor = abs(weight), float(f"{1 / abs(weight):.12g}")
-    tens = divisor in (2, 4) or (divisor > 1 and math.log10(divisor).is_integer())
-    if above and (tens or digits(divisor) < digits(size)):
+    usual = divisor in (2, 4, 10) or (divisor >= 100 and digits(divisor) <= digits(size))
+    if above and ((usual and alone) or digits(divisor) < digits(size)):
         below.append(constant(divisor))
     elif digits(size) > 10 and (ratio := _ratio(size)):
         above, below = [constant(ratio.numerator), *above], [*below, constant(ratio.denominator)]
@@ -137,7 +140,8 @@ def _sum(weighted: list[tuple[Product, float]]) -> Expression:
         weighted = [(((inner, 1.0),), shared), *(one for one in weighted if not one[0])]
     weighted = sorted(weighted, key=lambda one: not one[0])
     first = next((one for one in weighted if one[1] > 0), weighted[0])
-    return total(written(*one) for one in [first, *(o for o in weighted if o is not first)])
+    alone = sum(abs(weight) != 1 for term, weight in weighted if term) < 2
+    return total(written(*one, alone) for one in [first, *(o for o in weighted if o is not first)])
 
 
 def constant_digits(expression: Expression) -> int:

@@ -55,7 +55,7 @@ class Guesser:
                 draws.append(self._draw(pool))
                 sources.append((among, pool))
         for number, guess in dict.fromkeys(self._from(draws, thorough, pairs)) if draws else ():
-            if self._comes_near(guess, sources[number][1]):
+            if not self._weighs_codes(guess) and self._comes_near(guess, sources[number][1]):
                 found.append((guess, sources[number][0]))
         return found
 
@@ -98,6 +98,14 @@ class Guesser:
         at = pool[np.argsort(key)[: TUNING.drawn_rows]]
         inputs = np.where(self._lacking[:, None], np.nan, cells[:, at])
         return Draw(self._target[at], self._half, self._products.names, inputs, self._radii)
+
+    def _weighs_codes(self, guess: Guess) -> bool:
+        """A sum that weighs a category's numbers only mimics a formula for each category."""
+        return len(guess.terms) > 2 and any(
+            len(term) == 1 and term[0][0].name and self._table.schema[term[0][0].name].values[2:]
+            for term, weight in zip(guess.terms, guess.weights, strict=True)
+            if round(abs(weight), 1) not in (0, 1)
+        )
 
     def _comes_near(self, guess: Guess, pool: np.ndarray) -> bool:
         """It lies near the column in most rows, leaving aside those where an input equals it."""

@@ -71,9 +71,8 @@ class ColumnSearch:
     @staticmethod
     def _beats(known: Trial, guess: Guess) -> bool:
         inputs = set(known.formula.right.features)
-        if known.loose:
-            return inputs == guess.features or len(guess.features) > len(inputs) + 1
-        return inputs <= guess.features or len(guess.features) > len(inputs) + 1
+        longer = len(guess.features) > len(inputs) + 1
+        return longer or (inputs <= guess.features and not known.loose)
 
     def _by_category(
         self, partial: list[Tried], most_off: float = np.inf, least_rows: float = 0
@@ -87,7 +86,7 @@ class ColumnSearch:
                 lenient = least_rows == 0 and trial.formula.right.op == "+"
                 held = holding_values(rows, off / 4 if lenient else off)
                 explains = off[held].sum() <= most_off and 3 * off[~held].sum() > rows[~held].sum()
-                if rows[held].sum() > least_rows and explains:
+                if rows[held].sum() > least_rows and explains and split.name not in guess.features:
                     starts.append((rows[held].sum(), trial, guess, split))
         for _, trial, guess, split in sorted(starts, key=lambda start: -start[0])[:3]:
             left = split.counts() > 0

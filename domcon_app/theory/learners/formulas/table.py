@@ -64,12 +64,12 @@ class NumberTable:
 
     @cached_property
     def names(self) -> list[str]:
-        """What a formula may use: numbers, and categories that are two numbers, such as flags."""
+        """What a formula may use: numbers, and categories that spell numbers."""
         return [
             feature.name
             for feature in self.schema.features
             if not feature.constant and max(-feature.low, feature.high) < LARGEST
-            if len(feature.values) <= 2
+            if len(feature.values) <= MOST_CATEGORIES
             if not np.isnan([number_in(value) for value in feature.values]).any()
         ]
 
