@@ -82,7 +82,6 @@ FORMULAS = {
     "y = abs(sent - received)": lambda c: np.abs(c["sent"] - c["received"]),
     "y = sent / count": lambda c: (c["sent"] / c["count"]).round(),
     "y = floor(sent / count)": lambda c: c["sent"] // c["count"],
-    "y = ceil(count / 12)": lambda c: np.ceil(c["count"] / 12),
     "y = ceil(seconds / 6)": lambda c: np.ceil(c["seconds"] / 6),
     "y = sent / visits, or 0 where undefined": lambda c: _per_visit(c, 0),
     "y = sent / visits, or -1 where undefined": lambda c: _per_visit(c, -1),

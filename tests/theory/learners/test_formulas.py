@@ -111,6 +111,12 @@ def test_two_means_of_the_same_marks_are_each_made_from_the_marks():
     ]
 
 
+def test_a_whole_divisor_is_preferred_to_a_factor_that_also_fits():
+    pieces = np.random.default_rng(0).integers(1, 200, 500)
+    columns = {"pieces": pieces, "cartons": np.ceil(pieces / 12)}
+    assert found(table(columns)) == ["cartons = ceil(pieces / 12)"]
+
+
 def test_a_wide_table_is_searched_among_related_columns(monkeypatch):
     monkeypatch.setattr(formulas, "TUNING", Tuning(formula_columns=16))
     noise = {f"n{n}": own for n, own in enumerate(np.random.default_rng(1).random((20, 500)))}
