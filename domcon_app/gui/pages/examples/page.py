@@ -72,7 +72,7 @@ class ExamplesPage(Page):
         )
         self.strip, self.table = StatusStrip(), TableView("Examples", single=True)
         self.narrowed = NoticeBanner("", "accent", button("Show all", self._widen, look="flat"))
-        self.narrowed.row.setContentsMargins(10, 0, 2, 0)
+        self.narrowed.row.setContentsMargins(10, 3, 2, 3)
         self.recipes, self.map, self.cost = RecipesPane(), MapView(self), CostPlot()
         self.groups = TableView("Groups", single=True)
         self.inspector = Inspector(self.background(), self.background())

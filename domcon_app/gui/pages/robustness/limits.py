@@ -160,7 +160,8 @@ class LimitsCard(Card):
             field.set(value if isinstance(value, str) else threats.field_text(value))
         formulas = self.formulas.get(features[0].name, []) if len(features) == 1 else []
         self.formula.say("; ".join(sentence(one, self._schema) for one in formulas))
-        others = formulas[0].turnable if len(formulas) == 1 else ()
+        turnable = formulas[0].turnable if len(formulas) == 1 else ()
+        others = [name for name in turnable if not self._schema[name].categorical]
         self.turn.offer({None: "Turn it round…", **{name: f"Let {name} follow" for name in others}})
         self.turn.set_value(None)
         self.turn.setVisible(bool(others))
