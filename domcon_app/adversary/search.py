@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress, part, quiet
+
+# At full effort, the seconds' worth of counted work for an exact method that goes first.
+PROOF_WORK = 2.0
 
 
 def break_rows(
@@ -19,13 +22,21 @@ def break_rows(
 
     `effort` multiplies the work that may be done. A hint holds a record for each row to start
     from, valid or not. The winners among `sparing` keep only the changes that they need.
+    Where an exact method is the quicker, only the rows that it leaves are searched.
     """
     # Imported here, so that saved results can be shown without torch.
     from domcon_app.adversary.attacks.aware.search import AwareSearch
+    from domcon_app.adversary.proof import prove, proves_first
 
     if not len(arena):
         return np.zeros(0, dtype=bool), arena.rows.copy()
     search = AwareSearch(arena.binding, progress, effort)
+    # Budgets that differ by row come from the search for the cheapest record, which has its own
+    # exact step.
+    if proves_first(arena.model) and not isinstance(arena.reach.max_cost, np.ndarray):
+        known = (arena.standing, hints[0]) if hints else None
+        work = PROOF_WORK * max(effort, 0.25)
+        search.take_in(prove(arena, known, progress=part(progress, 0, 0), work=work))
     for _ in search.rounds(hints):
         pass
     records = search.records(sparing)
