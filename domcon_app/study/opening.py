@@ -61,7 +61,7 @@ def with_table(work: Workspace, table: Dataset, unseen: bool = False) -> Workspa
         learning=replace(study.learning, edges=edges),
         retracted=study.retracted if same else (),
     )
-    work.put(stages.TABLE, table.split(study.seed))
+    work.put(stages.TABLE, tables.split(table, study.seed))
     # No key covers the columns that are set aside, yet exported examples carry them.
     work.gather(again=True)
     return work

@@ -11,7 +11,7 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import is_file
 from domcon_app.common.progress import Progress
-from domcon_app.data.dataset import Dataset
+from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.frames import concat, frame_like
 from domcon_app.data.load import load
 from domcon_app.data.schema import Schema
@@ -35,6 +35,39 @@ def require_test_rows(study: Study) -> None:
             " give the table itself.",
             ["--test"],
         )
+
+
+def split(table: Dataset, seed: int) -> Dataset:
+    """With test rows. Of a test table that repeats the training rows, the user is told."""
+    if table.is_test is None:
+        return table.split(seed)
+    if not _repeated(table, table.is_test):
+        return table
+    text = (
+        "Every test row is among the training rows too. The figures hold only if the model was"
+        " not trained on them; one that domcon trains is. Leave them out of the data."
+    )
+    return replace(table, notices=(*table.notices, Notice("files", text)))
+
+
+def require_apart(table: Dataset) -> None:
+    """Refuse test rows that take in the whole training table."""
+    assert table.is_test is not None
+    if _repeated(table, ~table.is_test):
+        raise NeedsTestRows(
+            "The test table holds every training row, so its figures would flatter the model."
+            " Give only the rows that the model was not trained on.",
+            ["--test"],
+        )
+
+
+def _repeated(table: Dataset, part: np.ndarray) -> bool:
+    """Each row of this part is in the rest, though its rows seldom repeat one another."""
+    if not 20 <= part.sum() <= (~part).sum():
+        return False
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(table.rows, copy=False), index=False)
+    own = hashes[part]
+    return bool(own.isin(hashes[~part]).all() and own.duplicated(keep=False).mean() < 0.5)
 
 
 def read(source: Source, progress: Progress) -> Dataset:

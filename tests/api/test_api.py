@@ -106,6 +106,8 @@ def test_a_model_of_ones_own_is_attacked_on_the_test_rows_alone():
     )
     with pytest.raises(domcon_app.DomconError, match="test rows that it was not trained on"):
         domcon_app.audit(train, model=model)
+    with pytest.raises(domcon_app.DomconError, match="holds every training row"):
+        domcon_app.audit(train, test=wine, model=model)
     found = domcon_app.audit(train, test=test, model=model, rows=5)
     own = model.score(test.drop(columns="target"), test["target"])
     assert own < 1

@@ -16,6 +16,8 @@ MOST_CATEGORIES = 6
 MADE, ROOM = (0.1, 0.3, 0.5, 0.7, 0.85, 0.97), (0.05, 0.3, 0.7)
 # Rounding the result can carry a row past a limit that is a share of its own value.
 SAFE_SHARE = 0.98
+# A smaller change is worded as an amount, not as a percentage.
+LEAST_SHARE = 0.005
 
 Changes = tuple[Step, ...]
 
@@ -90,7 +92,8 @@ def _rounded_step(feature: Feature, kind: str, size: float, start: float = 0.0) 
     """The step with two significant digits, rounded towards no change. None if that leaves none."""
     if kind == "times":
         factor = _short(size, 1.0) if size >= 2 else round(1 + _short(size - 1, 0.0), 6)
-        return Step(feature.name, "times", factor) if factor != 1 and factor > 0 else None
+        worth_saying = factor > 0 and abs(factor - 1) >= LEAST_SHARE
+        return Step(feature.name, "times", factor) if worth_saying else None
     if kind == "add":
         amount = round(_short(size, 0.0), feature.decimals)
         return Step(feature.name, "add", amount) if amount else None

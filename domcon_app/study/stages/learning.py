@@ -64,7 +64,7 @@ def _evidence(work: Results, rule: Rule) -> Evidence:
 
 
 def _read(work: Results, watcher: Watcher) -> Dataset:
-    return tables.read_again(work.study, watcher.progress).split(work.study.seed)
+    return tables.split(tables.read_again(work.study, watcher.progress), work.study.seed)
 
 
 def _learning(work: Results) -> object:

@@ -41,6 +41,8 @@ def _train(work: Results, watcher: Watcher) -> Model:
 
 def _accuracy(work: Results, watcher: Watcher) -> Accuracy:
     tables.require_test_rows(work.study)
+    if work.study.model_fingerprint:
+        tables.require_apart(work.result(TABLE))
     return measure_accuracy(work.result(MODEL), work.result(TABLE))
 
 
