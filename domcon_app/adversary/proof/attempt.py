@@ -23,10 +23,11 @@ class Attempt(RecordProgram):
         arena, self.row = narrower.arena, int(region.rows[0])
         self.region, self.origin, self.reach = region, region.origin[0], arena.reach
         grid, binds = arena.grid, ~arena.waived[self.row]
-        decimals = [
-            0 if (axis.whole & binds[: len(grid.boxes)]).any() else own
-            for axis, own in zip(grid.axes, region.space.decimals, strict=True)
-        ]
+        decimals = [0] * len(grid.axes)
+        for at, axis in enumerate(grid.axes):
+            if not (axis.whole & binds[: len(grid.boxes)]).any():
+                follows = region.follows[0, at]
+                decimals[at] = region.space.decimals[at] if follows else axis.feature.decimals
         stretches = [
             self._stretches(at, axis.thresholds, model.cuts[at], 10.0 ** decimals[at])
             for at, axis in enumerate(grid.axes)

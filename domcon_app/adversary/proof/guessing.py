@@ -58,7 +58,8 @@ class Climb:
         best, gains = self.bounder.aim(
             regions, self.records[rows[some]], rivals[some], against[some], leads[some]
         )
-        records = self._mended(arena, best, regions.nearest(start[some]), shares(gains))
+        best, fallback = map(regions.recordable, (best, regions.nearest(start[some])))
+        records = self._mended(arena, best, fallback, shares(gains))
         after = self.bounder.leads(records, rivals[some], against[some])
         better = np.flatnonzero(after > leads[some])
         better = better[arena.take(better).legal(records[better])]

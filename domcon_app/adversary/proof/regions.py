@@ -33,6 +33,7 @@ class Space:
         """[option]: the cost of changing to it."""
         self.prices[self.gaps] = self.blank_costs
         self.decimals = [feature.decimals for feature in features]
+        self.column_tens = 10.0 ** np.array(self.decimals)
         self.derived = np.zeros(len(features), dtype=bool)
         for formula in reach.derived.formulas if reach.derived else ():
             assert reach.derived is not None and formula.defines is not None
@@ -43,7 +44,7 @@ class Space:
             while np.round(instead, self.decimals[at]) != instead and self.decimals[at] < 22:
                 self.decimals[at] += 1
         self.tens = 10.0 ** np.array(self.decimals)
-        """[feature]: the recordable steps in one unit."""
+        """[feature]: the steps in one unit. A worked-out value may have more than its column."""
 
     def options_of(self, records: np.ndarray) -> np.ndarray:
         """[record, option]: the record holds it."""
@@ -149,6 +150,19 @@ class Regions:
         return options + (self.low <= self.high) + (self.low < self.high)
 
     @property
+    def tens(self) -> np.ndarray:
+        """[region, feature]: the steps in one unit."""
+        return np.where(self.follows, self.space.tens, self.space.column_tens)
+
+    def recordable(self, records: np.ndarray) -> np.ndarray:
+        """With each derived cell as an attacker could set it, should its formula not apply."""
+        at = np.flatnonzero(self.space.derived)
+        own, origin, tens = records[:, at], self.origin[:, at], self.space.column_tens[at]
+        records, down = records.copy(), np.where(own < origin, rounded_down(own, tens), own)
+        records[:, at] = np.where(own > origin, rounded_up(own, tens), down)
+        return records
+
+    @property
     def gap(self) -> np.ndarray:
         """[region, feature]: the cell may be missing."""
         return self.options[:, self.space.gaps]
@@ -181,7 +195,7 @@ class Regions:
     ) -> "Regions":
         """The part whose numbers lie between these ends, and whose options are among these."""
         low, high = np.maximum(self.low, low), np.minimum(self.high, high)
-        low, high = _tightened(low, high, self.origin, self.space.tens)
+        low, high = _tightened(low, high, self.origin, self.tens)
         return self._with(low=low, high=high, options=self.options & options)
 
     def limited(

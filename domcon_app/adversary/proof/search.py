@@ -190,7 +190,7 @@ class RegionSearch:
         roots = roots[np.argsort(bound.lead[roots], kind="stable")]
         self.climb.wanted[branches.rows[roots]] = bound.best[roots]
         self.climb.gains[branches.rows[roots]] = bound.gains[roots]
-        records = arena.reach.settle(bound.best, shares(bound.gains))
+        records = arena.reach.settle(bound.regions.recordable(bound.best), shares(bound.gains))
         leading = self.bounder.leads(records, rivals, against) >= 0
         won = leading.copy()
         won[leading] = self.offer(branches.rows[leading], records[leading])
