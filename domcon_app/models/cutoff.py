@@ -33,7 +33,7 @@ class Thresholded(Model):
         self.base, self.cutoff, self._exact = base, cutoff, exact
         self.name, self.encoding, self.notices = base.name, base.encoding, base.notices
         self.points, self.category_numbers = base.points, base.category_numbers
-        self.reads_codes = base.reads_codes
+        self.reads_codes, self.library = base.reads_codes, base.library
         classes, threshold = train.schema.classes, cutoff.threshold
         self.positive = classes.index(cutoff.positive)
         self._others = np.arange(len(classes)) != self.positive

@@ -13,12 +13,13 @@ from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema, number_text
 from domcon_app.models import pipelines
-from domcon_app.models.boosters import LibraryBooster
+from domcon_app.models.boosters import LibraryBooster, library_of
 from domcon_app.models.column_types import TypedColumn, type_options, with_gap
 from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.fitted import (
+    chain_of,
     dropped_columns,
     fitted_names,
     fitted_types,
@@ -55,8 +56,9 @@ class Estimator(UserModel):
             self._decide = None
         elif self._score == self._decide:
             self._score = None
+        self.library = library_of(chain_of(model)[1]).lower()
         if isinstance(model, LibraryBooster):
-            self.raw = model.raw
+            self.raw, self.library = model.raw, model.library.lower()
 
     @property
     def columns(self) -> list[ModelColumn]:  # type: ignore[override]

@@ -130,6 +130,8 @@ class Model(ABC):
     cutoff: Cutoff | None = None
     points = False
     """It gives one score, which is no probability."""
+    library = ""
+    """The optional library that makes its predictions, by the name that it is imported under."""
     reads_codes = False
     """It is given a code for "unknown" as the number that it is, and not as a gap."""
     faithful = True

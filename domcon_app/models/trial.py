@@ -17,6 +17,7 @@ from domcon_app.models.boosters import kind_of_file
 from domcon_app.models.tree_sets import Unreadable
 
 LONGEST_SECONDS, WIDEST = 120, 1_000_000
+MEMORY = 4 * 2**30
 REFUSED, ABSENT = 3, 4
 
 _sound: set[bytes] = set()
@@ -42,12 +43,13 @@ def require_sound(raw: bytes, name: str, progress: Progress) -> None:
 def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
     # The current folder stays off the path, since it may hold anyone's files.
     paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     command = [sys.executable, "-P", "-m", __name__]
     with TemporaryFile() as given, TemporaryFile() as said:
         given.write(raw)
         given.seek(0)
         streams = {"stdin": given, "stdout": subprocess.DEVNULL, "stderr": said}
-        child = subprocess.Popen(command, env=os.environ | paths, **streams)  # type: ignore[call-overload]
+        child = subprocess.Popen(command, env=os.environ | paths | threads, **streams)  # type: ignore[call-overload]
         try:
             for _ in range(10 * LONGEST_SECONDS):
                 progress(0.0, "Opening the model")
@@ -80,6 +82,12 @@ def _run_graph(raw: bytes) -> None:
 
 def _main() -> int:
     raw = sys.stdin.buffer.read()
+    if sys.platform == "linux":
+        import resource
+
+        # A damaged length can ask for all of the machine's memory.
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY + 200 * len(raw),) * 2)
     if (kind := kind_of_file(raw)) is None:
         # Its ordinary errors are better worded where the model is opened.
         with suppress(Exception):

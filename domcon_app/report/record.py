@@ -1,6 +1,7 @@
 """The notices, and all that is needed to make the same figures again."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -103,6 +104,8 @@ def _facts(work: Workspace) -> Iterator[tuple[str, str]]:
     yield "Attacks", f"{', '.join(map(attack_title, audit.results))}; repair by {repair}"
     yield "Seed", str(study.seed)
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    if own := audit.arena.model.library:
+        libraries += f", {own} {import_module(own).__version__}"
     yield "Versions", f"domcon {__version__}, Python {python_version()}, {libraries}"
 
 

@@ -109,15 +109,15 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
             ),
         )
     if (at_risk := audit.exposure) is not None:
-        yield (
-            "Exposure",
-            (
-                f"Of {_amount(at_risk.total)} in {clipped(at_risk.column)} over the attacked"
-                " records,"
-                f" {_amount(at_risk.under_attack)} is misjudged under attack, and"
-                f" {_amount(at_risk.before)} with no attack."
-            ),
+        sums = at_risk.total, at_risk.under_attack, at_risk.before
+        decimals = 0 if abs(at_risk.total) >= 1000 or all(map(float.is_integer, sums)) else 2
+        total, attacked, before = (f"{one:,.{decimals}f}" for one in sums)
+        text = (
+            f"Of {total} in {clipped(at_risk.column)} over the"
+            f" {counted(len(audit.attacked), 'attacked record')}, {attacked} is misjudged under"
+            f" attack, and {before} with no attack."
         )
+        yield "Exposure", text
     if audit.recipes:
         yield (
             "Main evasion",
@@ -125,10 +125,6 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
         )
     if audit.best[0].any() and stages.advises(work):
         yield "Best remedy", best_remedy(work.get(stages.REMEDIES))
-
-
-def _amount(value: float) -> str:
-    return f"{value:,.{0 if abs(value) >= 1000 or value.is_integer() else 2}f}"
 
 
 def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:

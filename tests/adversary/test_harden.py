@@ -82,6 +82,23 @@ def test_records_that_only_the_search_can_find_are_learned_from(case):
     assert held(hardened, theory, data, threat) > held(model, theory, data, threat) + 0.2
 
 
+def test_every_record_trained_on_keeps_the_formulas(case, monkeypatch):
+    (claimed, checked), labels = case[2].rows.T, case[2].labels
+    data = table({"claimed": claimed, "checked": checked, "square": claimed**2}, labels)
+    theory, lessons = theory_of("square = claimed ^ 2", schema=data.schema), []
+    model = make_model(SETTINGS, data)
+
+    def fit(settings, encoding, rows, *rest, fit=harden_rounds.mlp.fit):
+        lessons.append(rows)
+        return fit(settings, encoding, rows, *rest)
+
+    monkeypatch.setattr(harden_rounds.mlp, "fit", fit)
+    harden(model, theory, THREAT, data, SETTINGS)
+    rows = np.concatenate(lessons)
+    assert np.array_equal(rows[:, 2], rows[:, 0] ** 2)
+    assert len(np.unique(rows, axis=0)) > len(data)
+
+
 def test_the_original_is_kept_if_no_round_is_better_on_rows_that_none_was_trained_on(
     case, monkeypatch
 ):

@@ -73,6 +73,19 @@ def test_an_audit_gives_the_models_own_accuracy_and_records_that_fool_it(model, 
     assert accuracy in (None, round(own, 3))
 
 
+@pytest.mark.parametrize("make", [shipped.xgboost(), shipped.lightgbm()])
+def test_an_audit_takes_a_table_and_a_booster_with_pandas_categories(make):
+    features, labels, _ = loans()
+    features, late = (
+        features.astype({"region": "category", "owns_home": "category"}),
+        labels == "late",
+    )
+    table, model = features.assign(label=1 * late), make().fit(features, 1 * late)
+    found = domcon_app.audit(table, model=model, test=table, rows=30, remedies=False).adversarial
+    answers = model.predict(found[features.columns].astype(features.dtypes.to_dict()))
+    assert len(found) > 5 and (answers != late[found["source_row"] - 1]).all()
+
+
 def test_sorted_codes_are_accepted_only_where_the_labels_bear_them_out():
     frame, labels = loan_frame(1000)
     data = dataset(frame, labels)
@@ -133,6 +146,7 @@ def test_native_categories_with_accents_an_order_or_numbers(make):
     np.testing.assert_allclose(
         model.probabilities(data.rows), original.predict_proba(fitted), atol=1e-6
     )
+    assert type(original).__module__.startswith(model.library) and model.library
     assert model.category_numbers == ("plan_code",) and model.ensemble is not None
 
 
