@@ -62,8 +62,8 @@ class Exporting:
                 lambda work, path, _: export(theory, name, path, dialect, table.strip()),
                 partial(
                     require_kind,
-                    kind="an export of this kind",
-                    recognises=partial(is_export, format=name),
+                    kind="an export of this kind with nothing added to it",
+                    recognises=partial(is_export, format=name, theory=theory),
                 ),
             )
 

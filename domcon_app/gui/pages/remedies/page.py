@@ -37,6 +37,7 @@ class RemedyCard(Card):
         self.apply = button(
             "Apply", apply, look="primary" if rank == 1 else "", tip="Undo takes it back"
         )
+        self.apply.setFixedWidth(self.fontMetrics().horizontalAdvance("Apply") + 48)
         self.apply.setAccessibleName(f"Apply remedy {rank}")
         text = Label(f"{rank}. {remedy.text}", "strong", wrap=True)
         text.setMinimumWidth(1)
