@@ -203,7 +203,8 @@ class RegionSearch:
             # A goal must beat every class, so the bound turns to the one that wins here.
             against = against.copy()
             against[asked[lost]] = answers[lost]
-        again = won | (against != branches.against)
+        # Turning from class to class can go round in a circle, which only the solver ends.
+        again = won | ((against != branches.against) & (branches.depth % 4 < 3))
         halves, split = halved(
             self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers
         )

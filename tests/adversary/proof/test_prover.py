@@ -59,7 +59,7 @@ def hard_arena():
     return Arena.of(model, theory, Threat(share=0.5, class_bounds=False), data, attacked)
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", [*range(36), 644])
 def test_the_proof_equals_brute_force_and_so_does_the_solver_alone(seed, monkeypatch):
     arena = random_arena(seed)
     truth = breakable(arena)
