@@ -18,6 +18,7 @@ from domcon_app.theory.derived import clash
 from domcon_app.theory.language import sentence
 from domcon_app.theory.rule import Formula
 from domcon_app.theory.theory import Theory
+from domcon_app.theory.verdicts import Ruling
 from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.data.features import range_text
 from domcon_app.views.scales import short_number
@@ -104,6 +105,10 @@ def turned(study: Study, theory: Theory, formula: Formula, name: str) -> Study:
     if problem := clash(other, rest):
         raise DomconError(problem)
     entry = next(one for one in theory.entries if one.rule == formula)
+    if not entry.enforced:
+        # A formula with exceptions must go on rejecting no row. Its note keeps it in the theory.
+        kept = Ruling(other, "open", entry.note or f"Turned round, so that {name} follows.")
+        return study.ruled([entry], "rejected").with_rulings([kept])
     return study.with_rule(other, entry.note, instead_of=entry)
 
 
