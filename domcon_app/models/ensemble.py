@@ -145,7 +145,8 @@ class Ensemble:
         for one in inputs:
             if not schema.categorical[one.feature]:
                 cuts[one.feature] = np.union1d(cuts[one.feature], one.breaks)
-        cells, trees = [], []
+        cells: list[Input] = []
+        trees = []
         for position in sorted({one.feature for one in inputs}):
             samples = _samples(schema, cuts, position)
             points = sum(
