@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Schema
 from domcon_app.theory.language import sentence
@@ -111,12 +111,16 @@ def _values(rules: list[Rule], schema: Schema) -> Found:
             yield f"{title}: {_some([sentence(box, schema) for box in boxes], 'and')}", boxes
             continue
         signed = [isinstance(side, Numbers) and bool(side.intervals) for side in own]
+        names, remarks = _features(boxes), ""
         for words, flags in (("negative", signed), ("missing", [side.missing for side in own])):
-            if any(flags):
-                title += (
-                    f", never {words}" if all(flags) else f", {sum(flags)} of them never {words}"
-                )
-        yield f"{title}: {_names(_features(boxes))}", boxes
+            never = list(compress(names, flags))
+            if 2 * len(never) > len(names):
+                title += f", never {words}"
+                if rest := [name for name in names if name not in never]:
+                    title += f" (but for {_names(rest)})"
+            elif never:
+                remarks += f"; never {words}: {_names(never)}"
+        yield f"{title}: {_names(names)}{remarks}", boxes
 
 
 def _demand(side: Literal, schema: Schema) -> str | None:

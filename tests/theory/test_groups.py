@@ -35,7 +35,7 @@ GROUPS = {
     "a <= b <= c": ["a <= b", "b <= c"],
     "Copies: b = a and d = c": ["b = a", "d = c"],
     "a and b are each at most d": ["a <= d", "b <= d"],
-    "Whole numbers, 1 of them never negative: a and b": [
+    "Whole numbers: a and b; never negative: a": [
         "a is a whole number and a >= 0",
         "b is a whole number",
     ],

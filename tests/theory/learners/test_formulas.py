@@ -143,6 +143,14 @@ def test_no_threshold_or_inequality_repeats_a_formula():
     assert said == ["total = sent * count"]
 
 
+def test_gaps_that_a_result_shares_with_its_input_are_a_law_beside_the_formula():
+    c = inputs("price", "count", rows=1000)
+    c["price"][::10] = np.nan
+    theory = learn(table({**c, "total": (c["price"] * c["count"]).round(2)}))
+    later = {"price": [None, 2.5, None], "count": [4, 4, 4], "total": [None, None, 10.5]}
+    assert theory.check(table(later)).valid.tolist() == [True, False, False]
+
+
 def test_rows_in_batches_give_the_formula_with_its_evidence_from_all(monkeypatch):
     monkeypatch.setattr(batches, "SAMPLE_ROWS", 400)
     parts = [planted(RATIO, 500, seed, exceptions=0.02 * (seed == 2)) for seed in range(3)]

@@ -10,6 +10,7 @@ from domcon_app.theory.formula import ROUNDED_TWICE
 from domcon_app.theory.learners.formulas.guess import (
     EXPONENTIAL,
     PLAIN,
+    ROOT,
     Guess,
     Product,
     digits,
@@ -48,7 +49,10 @@ def with_round_constants(
         for way, shift in (("floor", 0.5), ("ceil", -0.5)):
             if rounded := fit.rounded(shift * feature.step):
                 scale, inner = 10.0**feature.decimals, rounded.expression
-                yield call(way, scale * inner) / scale if feature.decimals else call(way, inner)
+                if not (table.measured(inner, at)[0] % 1 > 0).any():
+                    yield inner
+                else:
+                    yield call(way, scale * inner) / scale if scale > 1 else call(way, inner)
 
 
 def _as_product(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> Guess | None:
@@ -143,6 +147,8 @@ class _Fit:
             all(digits(w) < 3 for w in weights) and not (np.abs(y - weights @ x) > 1.001).any()
         )
         kept = [(term, float(w)) for term, w in zip(terms, weights, strict=True) if w]
+        if self._guess.wrapper is ROOT and len(kept) == 1 and all(p == 2 for _, p in kept[0][0]):
+            return None
         if not any(term for term, _ in kept) or not np.isfinite(weights).all():
             return None
         return Guess(self._guess.wrapper, *zip(*kept, strict=True))
@@ -178,7 +184,7 @@ def _round_numbers(number: float, error: float, last: bool) -> list[float]:
     costs = {math.copysign(1, number): 0.0}
     for size in range(1, 11):
         costs.setdefault(float(f"{number:.{size - 1}e}"), size)
-        if size < 7:
+        if size < (7 if abs(number) < 1 else 3):
             divisor = float(f"{1 / number:.{size - 1}e}")
             costs.setdefault(1 / divisor, size - 0.1 if divisor.is_integer() else size + 0.5)
     if 0.05 < abs(number) < 10:

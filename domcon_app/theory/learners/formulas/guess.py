@@ -100,8 +100,9 @@ def written(term: Product, weight: float = 1.0, alone: bool = True) -> Expressio
     above = [_power(part, power) for part, power in term if power > 0]
     below = [_power(part, -power) for part, power in term if power < 0]
     size, divisor = abs(weight), float(f"{1 / abs(weight):.12g}")
+    shorter = digits(divisor) < digits(size) and (divisor > 1 or digits(size) > 10)
     usual = divisor in (2, 4, 10) or (divisor >= 100 and digits(divisor) <= digits(size))
-    if above and ((usual and alone) or digits(divisor) < digits(size)):
+    if above and ((usual and alone) or shorter):
         below.append(constant(divisor))
     elif digits(size) > 10 and (ratio := _ratio(size)):
         above, below = [constant(ratio.numerator), *above], [*below, constant(ratio.denominator)]

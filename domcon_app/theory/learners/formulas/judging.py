@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from domcon_app.theory.expression import Expression
+from domcon_app.theory.expression import ROUNDINGS, Expression
 from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.formulas.fitting import LEAST_MENDED, most_missed
 from domcon_app.theory.learners.formulas.guess import Guess, constant_digits, digits
@@ -130,6 +130,10 @@ def _only_approximate(trial: Trial) -> bool:
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
     # missed narrowly.
     picks = _has(right, "min", "max")
+    patched = _has(right, *ROUNDINGS) or (len(right.features) > 2 and _has(right, "+"))
+    if picks and patched:
+        # Each limit that is added sets some rows right, until a wrong formula is nearly true.
+        return True
     if (picks or (trial.formula.when and not right.linear)) and not 0.03 < (off > 0).mean() < 0.97:
         return len(off) > 0.002 * trial.defined.sum() or bool(picks and trial.formula.when)
     narrow = (excess <= 3 * (np.abs(off) - excess)).sum()

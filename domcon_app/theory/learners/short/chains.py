@@ -32,7 +32,10 @@ class Chains:
     def tie(self, names: tuple[str, ...]) -> None:
         """Cells of numbers that never meet are taken to be kept apart by their arithmetic."""
         counts = self._counts
-        for one, other in combinations([counts.spans[counts.schema.index(n)] for n in names], 2):
+        # Arithmetic passes any gap, so the cells of missing values are left out.
+        spans = ((counts.spans[counts.schema.index(n)], counts.schema[n]) for n in names)
+        present = [slice(span.start, span.stop - feature.has_missing) for span, feature in spans]
+        for one, other in combinations(present, 2):
             self._allowed[one, other] = counts.pairs[one, other] > 0
             self._allowed[other, one] = self._allowed[one, other].T
 

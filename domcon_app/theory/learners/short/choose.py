@@ -19,7 +19,7 @@ from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
 from domcon_app.theory.learners.short.chains import Chains
 from domcon_app.theory.learners.short.corruptions import Corruptions, Uncaught
 from domcon_app.theory.learners.short.costs import RuleCosts
-from domcon_app.theory.learners.short.counts import Counts, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Side, flags_of
 from domcon_app.theory.learners.short.laws import plain_laws, relation_ground, without_shortcuts
 from domcon_app.theory.learners.short.mappings import mappings
 from domcon_app.theory.learners.short.relations import find_relations
@@ -167,7 +167,12 @@ class _GreedyCover:
             for one in candidates
             if isinstance(one.form, Relation)
             or not self._shadows.tied(tuple(self._names[side[0]] for side in one.form))
+            or any(map(self._is_gap, one.form))
         ]
+
+    def _is_gap(self, side: Side) -> bool:
+        """A formula passes any gap, so a rule about gaps does not repeat it."""
+        return not any(side[1][: self._search.shapes[side[0]].bins])
 
     def _add(self, candidate: Candidate, strength: float, ground: Ground | None = None) -> None:
         form, features = candidate.form, self._search.counts.schema.features
