@@ -101,7 +101,8 @@ class Derived:
         mends: np.ndarray | None = None,
         keeps: np.ndarray | None = None,
     ) -> Followed:
-        """A cell stays as it is in `origin` until an input changes, and a gap stays a gap.
+        """A cell stays as it is in `origin` until an input changes, and a gap stays a gap. An input
+        that is emptied empties it too.
 
         `mends` is [row, formula]: it binds the row even if the origin breaks it, and works out a
         gap that the record has filled. `keeps` is `binds(origin)`, for callers that have it.
@@ -112,7 +113,11 @@ class Derived:
         for number, formula in enumerate(self.formulas):
             position, definition = schema.index(_name(formula)), _definition(formula)
             own, met = origin[:, position], formula.meets(schema, origin)
-            active = formula.meets(schema, records) & present(definition.features, schema, records)
+            meets, whole = (
+                formula.meets(schema, records),
+                present(definition.features, schema, records),
+            )
+            active = meets & whole
             mending = np.zeros(len(records), dtype=bool) if mends is None else mends[:, number]
             active &= keeps[:, number] | mending
             inputs = list(map(schema.index, definition.features))
@@ -131,6 +136,10 @@ class Derived:
             same |= met & np.isnan(own) & ~np.isnan(before) & ~filled
             records[active, position] = np.where(same, own, value)[active]
             following[:, position] |= active
+            if (emptied := meets & ~whole & keeps[:, number]).any():
+                emptied &= present(definition.features, schema, origin)
+                records[emptied, position] = np.where(np.isnan(own), own, np.nan)[emptied]
+                following[:, position] |= emptied
         return Followed(records, following, defined)
 
     def decimals(self, formula: Formula) -> int:

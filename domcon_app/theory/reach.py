@@ -144,6 +144,7 @@ class Reach:
         if self.derived:
             worked, following, defined = self._worked_out(records)
             outside = (records < self.floor) | (records > self.ceiling)
+            outside |= (self.floor == self.ceiling) & np.isnan(records)
             kept = defined & ~(changed(records, worked) | (following & outside)).any(axis=1)
             moved &= ~following
         if self.max_features is not None:

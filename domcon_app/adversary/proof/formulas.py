@@ -10,6 +10,7 @@ from domcon_app.adversary.proof.regions import Regions, Space
 from domcon_app.data.schema import number_in
 from domcon_app.theory.derived import fallback
 from domcon_app.theory.expression import Expression
+from domcon_app.theory.formula import present
 from domcon_app.theory.intervals import Bounds, bounds
 from domcon_app.theory.rule import Formula, Literal, Numbers
 
@@ -79,6 +80,14 @@ class Definition(NamedTuple):
     def applies(self, regions: Regions) -> tuple[np.ndarray, np.ndarray]:
         some, every = applies(regions, self.formula.when, self.expression.features)
         return some & self.binds[regions.rows], every & self.binds[regions.rows]
+
+    def empties(self, regions: Regions) -> tuple[np.ndarray, np.ndarray]:
+        """[region] twice: some record is emptied with one of its inputs, and every record is
+        either emptied or worked out."""
+        some, every = applies(regions, self.formula.when, ())
+        schema, names = regions.space.schema, self.expression.features
+        whole = self.binds[regions.rows] & present(names, schema, regions.origin)
+        return some & whole & ~applies(regions, (), names)[1], every & whole
 
     def stays_blank(self, regions: Regions) -> np.ndarray:
         """[region]: the row has a gap where the formula had a value, and so has every record."""
@@ -162,6 +171,8 @@ class Following:
                     low = np.where(some, np.minimum(low, least), low)
                     high = np.where(some, np.maximum(high, most), high)
                     gap, may, must = gap | (some & blank), may | some, must | every
+                    some, every = one.empties(regions)
+                    gap, may, must = gap | some, may | some, must | every
             at = rows, position
             low, high = np.fmax(low, self._floor[at]), np.fmin(high, self._ceiling[at])
             low, high = np.where(low <= high, low, np.inf), np.where(low <= high, high, -np.inf)

@@ -9,6 +9,7 @@ import pytest
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.driver import run_attack
+from domcon_app.adversary.proof import prove
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.sweep import budget_sweep
@@ -185,3 +186,17 @@ def test_a_raw_attack_keeps_to_the_budget():
     penniless = replace(arena, reach=replace(arena.reach, max_cost=0))
     assert run_attack("pgd", arena).fooled_raw.any()
     assert not run_attack("pgd", penniless).fooled_raw.any()
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_a_blank_input_blanks_what_is_worked_out_from_it(locked):
+    model, theory, data = case()
+    limits = (Limit("count", "fixed", may_blank=True), *[Limit("mean", "fixed")] * locked)
+    threat = Threat(limits, others="fixed", max_features=1)
+    arena = Arena.of(model, theory, threat, data, data.take(np.arange(1, 40)))
+    half, whole = arena.rows.copy(), arena.rows.copy()
+    half[:, 1] = whole[:, 1:3] = np.nan
+    falls = arena.fooled(model.predict(whole)) & (not locked)
+    assert not arena.legal(half).any() and (arena.legal(whole) != locked).all()
+    assert falls.any() != locked and break_rows(arena)[0].tolist() == falls.tolist()
+    assert (prove(arena).status == ProofStatus.PROVEN).tolist() == (~falls).tolist()
