@@ -86,6 +86,9 @@ FORMULAS = {
     "y = sent / visits, or 0 where undefined": lambda c: _per_visit(c, 0),
     "y = sent / visits, or -1 where undefined": lambda c: _per_visit(c, -1),
     "y = sent / visits, or missing where undefined": lambda c: _per_visit(c, np.nan),
+    "if plan = pro then y = 120 * price": lambda c: (120 * c["price"] * (c["plan"] == "pro")).round(
+        1
+    ),
     "if plan = pro then y = price * count": lambda c: np.where(
         c["plan"] == "pro", c["price"] * c["count"], np.roll(c["price"] * c["count"], 1)
     ).round(2),

@@ -11,7 +11,7 @@ from domcon_app.theory.learners.formulas.fitting import finished, holding_values
 from domcon_app.theory.learners.formulas.guess import Guess
 from domcon_app.theory.learners.formulas.guessing import Guesser
 from domcon_app.theory.learners.formulas.judging import Fit, length, significant
-from domcon_app.theory.learners.formulas.table import NumberTable, Split, Trial
+from domcon_app.theory.learners.formulas.table import NumberTable, Split, Trial, uncommon
 from domcon_app.theory.learners.tuning import TUNING
 
 FITTED_ROWS = 600
@@ -67,7 +67,9 @@ class ColumnSearch:
             if (tried := tried + 1) > MOST_TRIED or len(self._whole) >= MOST_FITS:
                 return
             self._tried.add(key)
-            if trial := best_trial(guess, self._name, self._table, among[:FITTED_ROWS]):
+            # A common value, such as 0 for all but one category, is seldom the formula's own.
+            telling = among[uncommon(self._table[self._name][among])]
+            if trial := best_trial(guess, self._name, self._table, telling[:FITTED_ROWS]):
                 yield trial, guess
 
     @staticmethod
