@@ -79,6 +79,10 @@ class Dataset:
     broken_lines: tuple[BrokenLine, ...] = ()
     label_candidates: tuple[str, ...] | None = None
     """The columns that hold classes, if the header leaves the label open. Any label is a guess."""
+    file_names: tuple[tuple[str, str], ...] = ()
+    """Each column that took a theory's name, with the name that the file gives it."""
+    file_spellings: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each feature whose categories took a theory's spelling, with the file's, in order."""
 
     def __len__(self) -> int:
         return len(self.rows)

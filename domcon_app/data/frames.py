@@ -125,9 +125,15 @@ def to_frame(data: Dataset, records: np.ndarray | None = None) -> pd.DataFrame:
 def to_export(
     data: Dataset, records: np.ndarray | None = None, keep: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Like `to_frame`, for a file that others will see: no set-aside column but those to `keep`."""
+    """Like `to_frame`, for a file that others will see: no set-aside column but those to `keep`.
+
+    Names and categories are spelt as in the table's own file, also where a theory has others.
+    """
     left_out = set(set_aside_names(data)) - set(kept_names(data, keep))
-    return to_frame(data, records).drop(columns=list(left_out))
+    spelt = dict(data.file_spellings)
+    features = tuple(replace(f, values=spelt.get(f.name, f.values)) for f in data.schema.features)
+    frame = to_frame(replace(data, schema=replace(data.schema, features=features)), records)
+    return frame.drop(columns=list(left_out)).rename(columns=dict(data.file_names))
 
 
 def set_aside_names(data: Dataset) -> tuple[str, ...]:

@@ -126,6 +126,8 @@ def test_a_table_is_read_for_a_theory_as_check_reads_it(tmp_path):
         source = Source((str(saved(tmp_path, text)),))
         data = load(source_like(source, known.schema, list(FRAME.columns)))
         assert (data.fingerprint, data.label_candidates) == (known.fingerprint, None)
+    exported = to_export(from_frame(other, ReadOptions(known=known.schema.features)))
+    assert exported.to_dict("list") == other.to_dict("list")
     with pytest.raises(DomconError, match='no column "rate", which the rules need'):
         from_frame(FRAME.drop(columns="rate"), ReadOptions(known=known.schema.features))
 

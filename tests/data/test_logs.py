@@ -122,3 +122,20 @@ def test_a_line_break_in_the_middle_cell_is_no_unclosed_quote(tmp_path):
     row[4] = f'"\r{row[4]}"'
     data = read(saved(tmp_path, lines([HEADER, ",".join(row), *LINES[1:]])))
     assert data.fingerprint == REFERENCE.fingerprint
+
+
+def test_an_object_or_a_list_in_place_of_a_number_is_unreadable(tmp_path):
+    known = read(
+        saved(tmp_path, lines(f'{{"x": {x}, "y": 1}}' for x in ["null", *range(0, 99, 4)])),
+        no_label=True,
+    )
+    later = [
+        '{"x": {"a": 9}, "y": 1}',
+        '{"x": [], "y": 1}',
+        '{"x": [4], "y": 1}',
+        '{"y": 1}',
+        '{"x',
+    ]
+    data = read_like(saved(tmp_path, lines(later)), known)
+    assert data.unreadable.tolist() == [True, True, True, False]
+    assert data.broken_lines[0].fault == "line 5 is no whole JSON object"

@@ -21,7 +21,7 @@ from domcon_app.data.reading.coding import (
     count_values,
     without_mixed_truths,
 )
-from domcon_app.data.reading.conform import with_known_names
+from domcon_app.data.reading.conform import known_names, with_known_names
 from domcon_app.data.reading.matching import class_stem
 from domcon_app.data.reading.names import find, match
 from domcon_app.data.reading.part import Tick
@@ -36,6 +36,7 @@ REAL_DECIMALS = 2
 
 def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False) -> Dataset:
     """In a `curated` table every column is a feature, and of numbers only 0 and 1 are codes."""
+    names = known_names(table.name, list(table.columns), options.known)
     table = with_known_names(table, options.known)
     columns = {name: without_mixed_truths(cells) for name, cells in table.columns.items()}
     table, exported = replace(table, columns=columns), _exported_columns(table)
@@ -85,7 +86,27 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
         guess_unknown=options.guess_unknown,
     )
     data = assemble(table, list(features.values()), classes, resolved, notices, tick)
-    return replace(data, label_candidates=candidates)
+    known = (
+        one for own, one in features.items() if own in choices.known and one.feature.categorical
+    )
+    return replace(
+        data,
+        label_candidates=candidates,
+        file_names=tuple((new, own) for new, own in names.items() if new != own),
+        file_spellings=tuple(
+            (one.feature.name, own)
+            for one in known
+            if (own := _file_spelling(table, one)) != one.feature.values
+        ),
+    )
+
+
+def _file_spelling(table: Table, coded: Coded) -> tuple[str, ...]:
+    """Each of the feature's categories as the file alone would give it."""
+    own = as_categories(coded.feature.name, table.columns[coded.feature.name])
+    firsts = np.unique(coded.column, return_index=True)[1]
+    pairs = zip(coded.feature.values, own.column[firsts], strict=False)
+    return tuple(own.feature.text(cell) or value for value, cell in pairs)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from domcon_app.data.reading import limits
 from domcon_app.data.reading.blocks import blocks
 from domcon_app.data.reading.layout import HEAD_ROWS, Layout, Record
 from domcon_app.data.reading.lines import LineSyntax, text_part
-from domcon_app.data.reading.names import match, tidy
+from domcon_app.data.reading.names import key, match, tidy
 from domcon_app.data.reading.packing import Stored
 from domcon_app.data.reading.part import Expected, Part
 from domcon_app.data.source import ReadOptions
@@ -29,16 +29,18 @@ def is_json_lines(text: str) -> bool:
 def open_json_lines(
     stored: Stored, first: tuple[bytes, float], text: str, expected: Expected
 ) -> Part:
-    keys = _keys(stored)
+    whole = frozenset(map(key, expected.features))
+    keys = _keys(stored, whole)
     found = match(expected.optional, keys)
     keys += [name for name in expected.optional if name not in found]
-    records = partial(_records, keys)
+    records = partial(_records, keys, whole)
     layout = Layout(list(map(tidy, keys)), 0, [], list(islice(records(text, 1), HEAD_ROWS)), [])
-    part = text_part(stored, first, LineSyntax(",", records, lambda _: True), layout, ".", expected)
+    syntax = LineSyntax(",", records, lambda _: True, misfit="is no whole JSON object")
+    part = text_part(stored, first, syntax, layout, ".", expected)
     return replace(part, options=ReadOptions(decimal="."))
 
 
-def _keys(stored: Stored) -> list[str]:
+def _keys(stored: Stored, whole: frozenset[str]) -> list[str]:
     """Those of every line, as a line leaves out the keys that have no value."""
     keys: dict[str, None] = {}
     spelt: set[bytes] = set()
@@ -47,33 +49,37 @@ def _keys(stored: Stored) -> list[str]:
             continue
         spelt |= own
         for line in block.decode().split("\n"):
-            keys |= dict.fromkeys(_cells(line) or ())
+            keys |= dict.fromkeys(_cells(line, whole) or ())
         limits.check_columns(stored.name, len(keys))
     return list(keys)
 
 
-def _records(keys: list[str], text: str, first_line: int) -> Iterator[Record]:
+def _records(
+    keys: list[str], whole: frozenset[str], text: str, first_line: int
+) -> Iterator[Record]:
     for line, content in enumerate(text.split("\n"), first_line):
-        cells = _cells(content)
-        yield Record(line, [content] if cells is None else [cells.get(key, "") for key in keys])
+        cells = _cells(content, whole)
+        yield Record(line, [content] if cells is None else [cells.get(name, "") for name in keys])
 
 
-def _cells(line: str) -> dict[str, str] | None:
-    """None if the line is no JSON object."""
+def _cells(line: str, whole: frozenset[str] = frozenset()) -> dict[str, str] | None:
+    """None if the line is no JSON object. `whole` has the `key` of each feature of a theory."""
     try:
         value = _DECODER.decode(line)
-        return dict(_flattened(value, "")) if isinstance(value, dict) else None
+        return dict(_flattened(value, "", whole)) if isinstance(value, dict) else None
     except (ValueError, RecursionError):
         return None
 
 
-def _flattened(content: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    """An object inside another gives the columns `outer.inner`, and a list one text."""
-    for key, value in content.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            items = value if isinstance(value, list) else [] if value is None else [value]
-            text = ",".join(map(str, items))
-            # JSON can spell half a character, which no table can hold.
-            yield prefix + key, text if text.isascii() else text.encode(errors="replace").decode()
+def _flattened(
+    content: dict[str, Any], prefix: str, whole: frozenset[str]
+) -> Iterator[tuple[str, str]]:
+    """An object inside another gives the columns `outer.inner`, unless a feature must be there."""
+    for name, value in content.items():
+        if isinstance(value, dict) and key(prefix + name) not in whole:
+            yield from _flattened(value, f"{prefix}{name}.", whole)
+            continue
+        text = f"[{','.join(map(str, value))}]" if isinstance(value, list) else str(value)
+        # JSON can spell half a character, which no table can hold.
+        text = text if text.isascii() else text.encode(errors="replace").decode()
+        yield prefix + name, "" if value is None else text

@@ -42,6 +42,8 @@ class LineSyntax:
     unescape: Callable[[pa.Array], pa.Array] = lambda texts: texts
     mend: Callable[[bytes], bytes] = lambda block: block
     """Rewrites a block, line for line, before it is split."""
+    misfit: str = ""
+    """What is wrong with a line that is no row, if it is not the number of its cells."""
 
 
 def text_part(
@@ -215,7 +217,8 @@ class _Parser:
 
     def _broken(self, position: int, record: Record) -> BrokenLine:
         text = self.syntax.separator.join(record.cells)
-        return BrokenLine(position, text, self.row_filter.fault(record))
+        fault = self.syntax.misfit and f"line {record.line} {self.syntax.misfit}"
+        return BrokenLine(position, text, fault or self.row_filter.fault(record))
 
     def _typed(self, texts: pa.Array, numeric: bool) -> Cells:
         if numeric and self.mark == ".":

@@ -48,6 +48,7 @@ class Watched:
     model: Model | None
     verdicts: np.ndarray | None
     """[row]: the model's class for a row that breaks a rule, else -1."""
+    class_titles: tuple[str, ...]
     grade: Grade = "law"
 
     def seen_by(self, grade: Grade) -> "Watched":
@@ -107,7 +108,7 @@ class Watched:
 
         def reason(row: int) -> str:
             rules = sorted(self.check.rules_of(row), key=lambda rule: rule.id not in first)
-            values = (why(rule, self.data, row) for rule in rules[:3])
+            values = (why(rule, self.data, row) for rule in rules[:2])
             return "; ".join(dict.fromkeys([*self._fault(row), *values]))
 
         reasons = ViewColumn(
@@ -116,7 +117,8 @@ class Watched:
             reason,
             cell_tip=self.explanation,
             left=True,
-            width=340,
+            width=460,
+            wrap=True,
         )
         broken = count_column("Broken", counts, tip=f"The {self.grade}s that the row breaks")
         return [number, *self._verdict_column(), broken, reasons, *self._set_aside_columns(), *rest]
@@ -128,8 +130,8 @@ class Watched:
         return [ViewColumn("Model says", self.verdicts, self._verdict, tip, left=True)]
 
     def _verdict(self, row: int) -> str:
-        assert self.model is not None and self.verdicts is not None
-        return self.model.encoding.schema.classes[self.verdicts[row]]
+        assert self.verdicts is not None
+        return self.class_titles[self.verdicts[row]]
 
     def _set_aside_columns(self) -> list[ViewColumn]:
         """Addresses, times and the like, by which a row can be followed up."""
@@ -234,9 +236,10 @@ def watch(
     checks = check_by_grade(theory, data, part(progress, 0.7, 0.9))
     drift = drift_of(theory, DriftCounts.of(theory, data, checks, np.arange(len(data)), len(data)))
     listed = ~(checks["law"].valid & checks["habit"].valid)
-    return Watched(
-        source, data, theory, drift, checks, work.model, _verdicts(work.model, data, listed)
-    )
+    model = work.model
+    titles = tuple(map(work.study.threat.title, model.encoding.schema.classes if model else ()))
+    verdicts = _verdicts(model, data, listed)
+    return Watched(source, data, theory, drift, checks, model, verdicts, titles)
 
 
 def _verdicts(model: Model | None, data: Dataset, listed: np.ndarray) -> np.ndarray | None:
