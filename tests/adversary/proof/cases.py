@@ -144,12 +144,10 @@ def legal_records(arena, row):
     """Every record that the judge allows for one row."""
     reach, columns = arena.reach, []
     for at, own in enumerate(arena.rows[row]):
-        values = np.array([*VALUES[at], own], dtype=float)
+        values, tens = VALUES[at], 10 ** SCHEMA.features[at].decimals
         if not SCHEMA.categorical[at]:
-            values = np.append(
-                values, np.round(np.arange(-1, 41) / 10 if at == 2 else np.arange(9), 1)
-            )
-            values = values[(reach.low[row, at] <= values) & (values <= reach.high[row, at])]
+            low, high = np.nan_to_num([reach.low[row, at], reach.high[row, at]]) * tens
+            values = np.arange(np.floor(low), np.ceil(high) + 1) / tens
         blank = reach.blankable is not None and reach.blankable[row, at]
         columns.append(np.unique([*values, own, *[np.nan] * int(blank)]))
     records = np.array(list(itertools.product(*columns)))
