@@ -147,9 +147,8 @@ class ExamplesPage(Page):
         focused = any(one.isAncestorOf(self.focusWidget() or self) for one in self._views.values())
         for name, widget in self._views.items():
             widget.setVisible(name in shown)
-        self.setFocusProxy(
-            {"list": self.table, "cost": self.cost.canvas}.get(view, self._views[view])
-        )
+        inner: dict[str, QWidget] = {"list": self.table, "cost": self.cost.canvas}
+        self.setFocusProxy(inner.get(view, self._views[view]))
         if focused and view != self._view:
             self.setFocus()
         self._view = view
