@@ -1,7 +1,6 @@
 """`check` on Spark against Spark's own scan, and the driver's memory as the rows grow."""
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -70,8 +69,9 @@ def _measured(folder: Path) -> dict[str, float]:
     from domcon_app.spark import checking, counting
 
     def megabytes() -> float:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+        """Linux's own peak: `getrusage` would start from that of the parent process."""
+        status = Path("/proc/self/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     theory = load_theory(folder.parent / "theory.json")
     with spark_table(MASTER, [str(folder)], ReadOptions()) as table:
