@@ -179,8 +179,12 @@ def _may_be_loose(formula: Formula) -> bool:
     digits. Any smooth columns are near some sum, or some multiple of one another."""
     right = formula.right
     product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
-    longest: int = right.visit(lambda part, own: max(own, default=digits(part.value)))
-    return product and longest <= 1 and (len(right.features) > 1 or constant_digits(right) <= 1)
+    short = right.visit(_has_short_constants)
+    return product and short and (len(right.features) > 1 or constant_digits(right) <= 1)
+
+
+def _has_short_constants(part: Expression, operands: list[bool]) -> bool:
+    return all(operands) and digits(part.value) <= 1
 
 
 def _spreads_widely(trial: Trial) -> bool:
