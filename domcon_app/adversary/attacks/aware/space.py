@@ -58,14 +58,11 @@ class SearchSpace:
         self._waived = arena.waived[:, : self.boxes]
         self._joint = replace(reach, allowed={})
         self.in_formulas = np.isin(schema.names, [n for one in formulas for n in one.features])
-        bounded = (
-            reach.derived
-            and (np.isfinite(reach.floor) | np.isfinite(reach.ceiling)) & reach.derived.mask
-        )
-        self.constrained = (
-            bool(np.any(bounded)) or reach.ties is not None or reach.max_cost is not None
-        )
+        self.constrained = reach.ties is not None or reach.max_cost is not None
         """There are ties, a budget, or bounds on derived features."""
+        if reach.derived:
+            bounded = np.isfinite(reach.floor) | np.isfinite(reach.ceiling)
+            self.constrained |= bool((bounded & reach.derived.mask).any())
         self._price = len(formulas) + reach.coupled
         """The work of testing one record against the joint limits."""
         limits = self.categorical, np.ones(len(schema), dtype=bool)
