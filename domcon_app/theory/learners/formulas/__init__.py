@@ -55,8 +55,7 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
         guesser = Guesser(
             table, name, others, products or ProductSearch(table, [name, *others]), seed
         )
-        # A count that others are worked out from is seldom itself made by category.
-        return ColumnSearch(table, name, guesser, not left_out or name in table.radii).fits
+        return ColumnSearch(table, name, guesser).fits
 
     targets = [n for n in names if not table.schema[n].categorical and _values(table[n]) > 2]
     fits: list[Fit] = []

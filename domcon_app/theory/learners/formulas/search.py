@@ -23,9 +23,7 @@ Tried = tuple[Trial, Guess]
 
 
 class ColumnSearch:
-    def __init__(self, table: NumberTable, name: str, guesser: Guesser, cases: bool) -> None:
-        """With `cases`, it also looks for formulas that hold for some categories."""
-        self._cases = cases
+    def __init__(self, table: NumberTable, name: str, guesser: Guesser) -> None:
         self._table, self._name, self._guesser = table, name, guesser
         self._tried: set[tuple] = set()
         self._whole: list[Tried] = []
@@ -37,10 +35,10 @@ class ColumnSearch:
         # A column of few values can show little, and gets one draw.
         varied = len(np.unique(table[self._name])) >= TUNING.least_rows / 2
         self._sort(self._guesser.guesses([everyone] * (2 if varied else 1), thorough=2))
-        if not self._whole and varied and self._cases:
+        if not self._whole and varied:
             self._sort(self._guesser.guesses([everyone, *table.uniform_sets], pairs=True))
         if not self._whole:
-            return self._by_category(self._partial) if varied and self._cases else []
+            return self._by_category(self._partial) if varied else []
         fits = [Fit.of([one]) for one in self._whole]
         if (least := min(fit.exceptions for fit in fits)) < TUNING.least_rows / 2:
             return fits
