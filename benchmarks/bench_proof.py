@@ -35,7 +35,7 @@ def run() -> Iterator[Figure]:
     )
     for name in ("phishing", "nsl-kdd", "adult", "url"):
         yield from _figures(
-            f"{name}, all features", _prepared(Study(), Source((name,))).contest()[0]
+            f"{name}, all features", stages.contest(_prepared(Study(), Source((name,))))[0]
         )
 
 
