@@ -32,7 +32,10 @@ def test_every_example_on_disk_is_valid_within_the_threat_and_fools_the_model(do
     assert (found[table.columns].dtypes == table.dtypes).all()
     changed = found[table.columns] != original
     assert not changed[["ttl", "service", "label"]].any(axis=None)
-    assert changed.sum(axis=1).between(1, 4).all()
+    derived = {rule["defines"] for rule in domcon("rules", "out/theory.json", "--json").json} - {
+        None
+    }
+    assert changed.drop(columns=derived).sum(axis=1).between(1, 4).all()
     categories = table.select_dtypes(exclude="number").columns
     assert (changed[categories].sum(axis=1) <= 1).all()
     assert all(set(found[name]) <= set(table[name]) for name in categories)
