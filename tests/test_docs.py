@@ -19,8 +19,8 @@ def text_of(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-def first_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", text_of(page), re.S)[1]
+def first_block(page, language, start=""):
+    return re.search(rf"```{language}\n({start}.*?)```", text_of(page), re.S)[1]
 
 
 def status_of(line):
@@ -86,5 +86,5 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     exec(first_block("docs/threat.md", "python"), {})
     monkeypatch.chdir("audit")
     scored = {}
-    exec(first_block("docs/models.md", "python"), scored)
+    exec(first_block("docs/models.md", "python", "import onnxruntime"), scored)
     assert (scored["labels"] != scored["rows"]["label"]).all()

@@ -18,18 +18,19 @@ ATTACKED = (
 
 @pytest.mark.parametrize("name", ATTACKED)
 def test_examples_are_real_records_that_read_back(domcon, name):
-    threat = "--change", 1, "--max-categories", 3, "--no-class-bounds"
+    threat = "--change", 1, "--max-categories", 3, "--no-pdf"
     domcon("audit", TABLES / name, "-o", "out", "--model", "lr", "--attack", "pgd,csp", *threat)
     checked = domcon("check", "out/theory.json", "out/adversarial.csv", "--json").json
     found, checks = pd.read_csv("out/adversarial.csv"), CHECKS.get(name, {})
     original = pd.read_csv(TABLES / name).iloc[found["source_row"] - 1].reset_index(drop=True)
     assert checked["rows"] == len(found) > 0
-    assert list(found.columns[:-2]) == list(original.columns)
+    kept = [column for column in original.columns if column not in checks.get("left_out", ())]
+    assert list(found.columns[:-2]) == kept
     for column in checks.get("whole_numbers", ()):
         assert found[column].dtype.kind == "i"
     for column, values in checks.get("only_values", {}).items():
         assert found[column].isin(values).all()
-    for column in (*checks.get("unchanged", ()), *checks.get("left_out", ())):
+    for column in checks.get("unchanged", ()):
         assert found[column].equals(original[column])
     if "exactly_one" in checks:
         assert (found[checks["exactly_one"]].sum(axis=1) == 1).all()
@@ -66,7 +67,7 @@ def test_one_class_gives_rules_but_no_audit(domcon):
 
 def test_a_later_sample_has_its_new_values_and_broken_rules_flagged(domcon):
     checks = CHECKS["later_sample.csv"]
-    domcon("learn", TABLES / checks["against"], "-o", "t.json")
+    domcon("learn", TABLES / checks["against"], "--habits", "-o", "t.json")
     ran = domcon("check", "t.json", TABLES / "later_sample.csv", "--json", status=1)
     flagged = {one["row"] for one in ran.json["rejections"]}
     assert flagged >= {*checks["unseen_rows"], *checks["must_break_rules_rows"]}
