@@ -24,7 +24,7 @@ from domcon_app.gui.start import StartPage
 from domcon_app.gui.status import StatusBar
 from domcon_app.study import stages
 
-NEXT_STEP = "Look over the columns, then press Run audit."
+NEXT_STEP = "Look over the columns, state the threat under Robustness, then press Run audit."
 # Between two pages that are built ahead, the window answers the user.
 PAUSE_MILLISECONDS = 50
 

@@ -65,6 +65,7 @@ class CostCurve:
         exact, threat = int((self.exact & broken).sum()), self.audit.threat
         half = short_number(np.median(self.costs[broken])) if broken.any() else ""
         parts = [
+            f"The curve is of all {len(broken):,} attacked rows.",
             half and f"Half of the {counted(broken.sum(), 'broken row')} cost {half} or less.",
             exact and f"For {exact:,}, no cheaper attack exists.",
             exact < broken.sum() and f"For {broken.sum() - exact:,}, a cheaper one may exist.",

@@ -74,7 +74,9 @@ class Examples:
 
     @cached_property
     def class_titles(self) -> tuple[str, ...]:
-        return tuple(map(self.threat.title, self.attacked.schema.classes))
+        """A bare number would be taken for a count, so it reads "class 1"."""
+        titles = map(self.threat.title, self.attacked.schema.classes)
+        return tuple(f"class {one}" if one.lstrip("-").isdigit() else one for one in titles)
 
     @cached_property
     def recipe_numbers(self) -> np.ndarray:

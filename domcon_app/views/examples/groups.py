@@ -16,7 +16,7 @@ from domcon_app.views.examples.row_status import RowStatus
 MOST_GROUPS = 50
 OTHERS = "(others)"
 # Positions in the theme's series, in an order that keeps the first apart from the recipes'.
-GROUP_TONES = (0, 1, 5, 4, 2, 3, 6, 7)
+GROUP_TONES = (0, 1, 4, 3, 5, 2, 6, 7)
 
 
 def class_tone(position: int) -> int:
@@ -43,6 +43,12 @@ class Grouping:
         parts = examples.attacked, examples.arena.train
         own, real = (_texts(one, column, 20_000).value_counts(normalize=True) for one in parts)
         names = list(own.add(real, fill_value=0).nlargest(MOST_GROUPS + 1).index)
+        # The first two classes lend their colours to the values that are commonest in them.
+        train = examples.arena.train
+        sample = train.take(np.arange(0, len(train), len(train) // 20_000 + 1))
+        texts = _texts(sample, column)
+        leading = [texts[sample.labels == label].mode() for label in (0, 1)]
+        names = list(dict.fromkeys([*(one.iloc[0] for one in leading if len(one)), *names]))
         return cls(column, (*names[:MOST_GROUPS], OTHERS))
 
     def codes(self, data: Dataset) -> np.ndarray:
@@ -73,16 +79,16 @@ def _texts(data: Dataset, column: str, most: int | None = None) -> pd.Series:
 
 
 def group_columns(
-    examples: Examples, grouping: Grouping, codes: np.ndarray
+    examples: Examples, grouping: Grouping, codes: np.ndarray, among: np.ndarray
 ) -> tuple[list[ViewColumn], Sequence[int]]:
-    """A line for each group of the attacked rows, and the groups: the most broken first."""
-    size, broken = len(grouping.names), examples.tried.succeeded
-    rows, lost = np.bincount(codes, minlength=size), np.bincount(codes, broken, size)
-    wrong = np.bincount(codes, examples.tried.status == RowStatus.WRONG, size)
+    """A line for each group of the rows `among`, and the groups: the most broken first."""
+    size, broken = len(grouping.names), examples.tried.succeeded & among
+    rows, lost = np.bincount(codes, among, size), np.bincount(codes, broken, size)
+    wrong = np.bincount(codes, among & (examples.tried.status == RowStatus.WRONG), size)
     order = [int(at) for at in np.argsort(-lost, kind="stable") if rows[at]]
 
     def main_recipe(group: int) -> str:
-        counts = [(one.works & (codes == group)).sum() for one in examples.recipes]
+        counts = [(one.works & among & (codes == group)).sum() for one in examples.recipes]
         return f"No. {np.argmax(counts) + 1} ({max(counts):,})" if any(counts) else ""
 
     standing = (rows - wrong)[order]

@@ -23,6 +23,7 @@ from domcon_app.views.titles import attack_title
 ORIGINAL, ADVERSARIAL, REPAIRED, EDITED = "Original", "Adversarial", "Repaired", "Your edit"
 MARKS: dict[str, Tone] = {ADVERSARIAL: "bad", REPAIRED: "good", EDITED: "warning"}
 LEADING_CLASSES = 3
+LONGEST_NUMBER = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,7 +267,15 @@ def _out_of_reach(reach: Reach, record: np.ndarray) -> tuple[int, ...]:
 
 
 def cell_text(feature: Feature, cell: float) -> str:
-    return MISSING if math.isnan(cell) else feature.text(cell)
+    """A long number is rounded to fit its column. Try a value shows all of it."""
+    text = MISSING if math.isnan(cell) else feature.text(cell)
+    if feature.categorical or math.isnan(cell) or len(text) <= LONGEST_NUMBER:
+        return text
+    return (
+        f"{cell:.0f}"
+        if 1e6 <= abs(cell) < 10**LONGEST_NUMBER
+        else f"{cell:.{4 if abs(cell) >= 1e6 else 7}g}"
+    )
 
 
 def typed_number(feature: Feature, text: str) -> float:

@@ -87,7 +87,7 @@ def test_the_page_opens_on_the_figures_the_recipes_and_the_features_attacked(pag
     assert page.recipes.figures[1][1] == percent(audit.detection.false_alarms)
     assert len(page.recipes.tiles) == len(audit.recipes) > 0
     assert {scene.x.feature.name, scene.y.feature.name} == {"bytes", "seconds"}
-    assert [name for name, _ in page.map.plot.legend.entries] == ["0", "scan"]
+    assert [name for name, _ in page.map.plot.legend.entries] == ["class 0", "scan"]
     assert page.map.plot.around is not None
     pick(page.map.across, "Overview")
     assert page.map.plot.scene.x.feature is None and page.map.plot.around is None
@@ -144,6 +144,7 @@ def test_the_lasso_selects_the_rows_inside_it(page):
     assert picked[scene.points[:, 0] < middle - 2 * pixel].all()
     assert not picked[scene.points[:, 0] > middle + 2 * pixel].any()
     assert np.array_equal(listed(page), picked[len(scene.real) :])
+    assert sum(map(int, cells(page.groups, "Rows"))) == listed(page).sum()
     assert np.array_equal(plot.lit, listed(page)[scene.positions]) and 0 < plot.lit.mean() < 1
 
 

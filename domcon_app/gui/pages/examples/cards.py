@@ -121,7 +121,10 @@ def _about(audit: Audit | None, recipes: tuple[Recipe, ...], working: bool) -> s
     broken = audit.best[0]
     if recipes:
         covered = np.any([recipe.works for recipe in recipes], axis=0) & broken
-        return f"Together they evade {covered.sum():,} of the {broken.sum():,} broken rows."
+        return (
+            f"Of {audit.correct.sum():,} rows that need an attack, {broken.sum():,} are broken, and"
+            f" these evade {covered.sum():,}. Unseen rows had no part in choosing them."
+        )
     if not broken.any():
         return "No row was broken, so there is no recipe."
     return "They come last in an audit." if working else "No few changes work on several rows."

@@ -53,6 +53,7 @@ class ExamplesPage(Page):
         self._grouping, self._codes = Grouping(None, ()), np.arange(0)
         self._position: int | None = None
         self._view = "map"
+        self._grouped = np.arange(0)
         self._picked = Rows()
         """The rows that were last selected on this page, which lift no filter."""
 
@@ -204,7 +205,7 @@ class ExamplesPage(Page):
             self.group.offer(self._grouping.options(self._codes))
             if before != self._grouping:
                 self.group.set_value(None)
-            self.groups.fill(*group_columns(examples, self._grouping, self._codes))
+            self._grouped = np.arange(0)
             self._list()
 
     def _list(self) -> None:
@@ -226,6 +227,9 @@ class ExamplesPage(Page):
         keys = self.table.shown_keys
         shown = [selection.example] if selection.example in keys else keys[:1].tolist()
         self.table.select(shown)
+        if not np.array_equal(narrowing.mask, self._grouped):
+            self._grouped = narrowing.mask
+            self.groups.fill(*group_columns(examples, self._grouping, self._codes, narrowing.mask))
         self.groups.select([] if group is None else [group])
         self._position = examples.position(shown[0]) if shown else None
         self.inspector.inspect(examples, self._position)

@@ -30,8 +30,9 @@ class RelationPlot(Plot):
         line = pen("bad", 2, dashed=not enforced) if side else pen("muted", 1)
         self.add(pg.PlotCurveItem(*scene.line.T, pen=line))
         for points, fill, size in (
-            (scene.kept, colour(0, 0.6), 5),
-            (scene.broken, colour("bad", 0.8), 6),
+            # Exceptions lie beneath, and are larger: those near the line would hide every real row.
+            (scene.broken, colour("bad", 0.8), 7),
+            (scene.kept, colour(0, 0.6), 4),
         ):
             self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
         bounds = QRectF(QPointF(left, low), QPointF(right, high))
