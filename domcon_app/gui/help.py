@@ -31,6 +31,7 @@ KEYS = {
     "Ctrl+F": "Search the page.",
     "Ctrl+C, Alt+S": "In a table: copy the selected rows; sort by the current column.",
     "A, R, O": "In the list of rules: accept, reject or reopen those that are selected.",
+    "K": "In the list of rules: keep a formula with exceptions. Unlike A, it rejects no real row.",
     "E, N, W": "In the list of rules: edit one; add a note; write a new one.",
     "Arrows, Shift+arrows, Enter": "In the reject box: go to a cell; mark several; forbid them.",
     "Arrows, +, -, 0": "On the map: the next arrow; zoom in; zoom out; the whole map.",

@@ -98,9 +98,11 @@ class Session(QObject):
 
     def undo(self) -> None:
         self._become(self.history.back(self.study))
+        self._gather_again()
 
     def redo(self) -> None:
         self._become(self.history.forward(self.study))
+        self._gather_again()
 
     def begin(self, work: Workspace) -> None:
         """Leave this project for another."""
@@ -242,6 +244,13 @@ class Session(QObject):
         if other_table and study.source is not None and self.work.table is None:
             # Only the newest tables are kept, so undo may have to read one again.
             self.run(stages.TABLE)
+
+    def _gather_again(self) -> None:
+        """Later audits may have pushed this one out of the cache, and left its parts."""
+        work = self.work
+        parts = (stages.MODEL, *stages.attacks(work).values())
+        if work.audit is None and all(work.get(part) is not None for part in parts):
+            self.start("Bringing back the results", work.gather, lambda _: None)
 
     def _select(self, selection: Selection) -> None:
         if selection != self.selection:

@@ -246,3 +246,16 @@ def test_a_remedy_is_applied_compared_with_the_run_before_and_undone(show, scans
     assert np.array_equal(page.session.selection.rows.mask(scans.audit.attacked), after & ~before)
     press(page, "Undo")
     assert page.session.study == scans.study and page.cards[0].apply.isEnabled()
+
+
+def test_undo_brings_back_an_audit_that_later_ones_have_pushed_out(show, scans):
+    page, figure = show(RemediesPage, scans), scans.audit.robust.mean()
+    session = page.session
+    session.change("Attack fewer rows", rows=20)
+    session.run(stages.AUDIT)
+    settle()
+    for number in range(stages.AUDIT.kept):
+        scans.cache.put(stages.AUDIT.name, f"later {number}", object(), stages.AUDIT.kept)
+    session.undo()
+    settle()
+    assert not page.stale and session.work.audit.robust.mean() == figure

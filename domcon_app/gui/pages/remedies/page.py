@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.adversary.remedies import Remedy
-from domcon_app.common.wording import clipped, percent
+from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
-from domcon_app.gui.kit.notices import Advice, EmptyState, Glyph, NoticeBanner, ShareBar
+from domcon_app.gui.kit.notices import Advice, EmptyState, Glyph, NoticeBanner, Notices, ShareBar
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.compare.runs import RunsView
@@ -28,6 +28,12 @@ APPLY = "Apply a remedy: "
 HOW = "Each remedy is measured by attacking again, with an attacker who knows of it."
 
 
+def _parted(remedy: Remedy) -> tuple[str, list[str]]:
+    """Its title, and the habits that it deploys."""
+    title, _, habits = remedy.text.partition(": ")
+    return (title, habits.split("; ")) if remedy.kind == "habits" and habits else (remedy.text, [])
+
+
 class RemedyCard(Card):
     def __init__(
         self, rank: int, remedy: Remedy, today: float, apply: Callable[[], object]
@@ -39,17 +45,20 @@ class RemedyCard(Card):
         )
         self.apply.setFixedWidth(self.fontMetrics().horizontalAdvance("Apply") + 48)
         self.apply.setAccessibleName(f"Apply remedy {rank}")
-        text = Label(f"{rank}. {remedy.text}", "strong", wrap=True)
+        title, habits = _parted(remedy)
+        text, lines = Label(f"{rank}. {title}", "strong", wrap=True), Notices(bullets=True)
         text.setMinimumWidth(1)
         gain = Label(f"Robust accuracy {percent(today)} → {percent(remedy.robust_accuracy)}")
         words = column(
             text,
             row(gain, (ShareBar(remedy.robust_accuracy, "good", start=today), 1)),
             Label(remedy.price, tone="muted", wrap=True),
+            lines,
             gap=3,
         )
         glyph = Glyph(ICONS[remedy.kind], "accent", 24)
         add(self.body, row(column(glyph, None), (words, 1), column(self.apply, None), gap=10))
+        lines.say(habits)
 
 
 class RemediesPage(Page):
@@ -104,12 +113,13 @@ class RemediesPage(Page):
         if (job := self.session.jobs.current) is not None:
             return Advice(f"{job.title}…", HOW, icon="timer-sand")
         text = (
-            "domcon tries verifying features, deploying habits, moving the threshold and hardening."
+            "domcon tries verifying features, deploying habits, moving the threshold and, for its"
+            " own MLP, forest and boosting, hardening. It lists those that gain."
         )
         find = partial(self.session.run, stages.AUDIT, stages.REMEDIES)
         return Advice("What should I fix?", text, "Find remedies", find, "wrench-outline")
 
     def _apply(self, remedy: Remedy) -> None:
         session = self.session
-        session.edit(APPLY + clipped(remedy.text, 120), with_remedy(session.work, remedy))
+        session.edit(APPLY + _parted(remedy)[0], with_remedy(session.work, remedy))
         session.run(stages.AUDIT)

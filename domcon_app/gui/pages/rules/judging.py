@@ -30,7 +30,8 @@ PROMPT = (
 )
 KEYS = (
     "In the list, A accepts and R rejects, and both go on to the next line. → opens a group,"
-    " O takes a verdict back, E edits and N adds a note."
+    " O takes a verdict back, E edits and N adds a note. K keeps a formula with exceptions, and"
+    " turns no real row away."
 )
 KEPT = "Its exceptions are genuine rows."
 LEAST_LINES, MOST_LINES = 4, 9
@@ -92,7 +93,7 @@ class JudgeCard(Card):
         self._start.setVisible(not entries)
         self._edit.setEnabled(count == 1)
         self._delete.setVisible(any(entry.origin == "written" for entry in entries))
-        self._keep.setVisible(any(map(is_near_formula, entries)))
+        self._keep.setEnabled(any(map(is_near_formula, entries)))
         self._fit_words()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
