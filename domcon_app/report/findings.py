@@ -8,6 +8,7 @@ from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.report import plots
 from domcon_app.report.blocks import Block, Heading, Picture, ReportColumn, ReportTable, Text, words
 from domcon_app.report.boxes import reject_box
+from domcon_app.report.charts import ladder_chart
 from domcon_app.report.rules import rule_text
 from domcon_app.report.wording import shaded
 from domcon_app.study.audit import Audit
@@ -21,7 +22,7 @@ MOST_CLASSES, MOST_RULES, MOST_BOXES = 20, 8, 2
 def attacks(audit: Audit, before: Audit | None) -> Iterator[Block]:
     yield Heading("Accuracy against each attacker")
     yield Picture(
-        plots.ladder(audit),
+        ladder_chart(audit.ladder),
         f"The share of the {counted(len(audit.attacked), 'attacked record')} that the model still"
         " gets right. The thin lines are 95% intervals.",
     )

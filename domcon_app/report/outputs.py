@@ -64,7 +64,7 @@ def retraining(work: Workspace, progress: Progress = quiet) -> "pd.DataFrame":
     )
 
 
-def write_retraining(work: Workspace, path: Path, progress: Progress = quiet) -> None:
+def _retraining(work: Workspace, path: Path, progress: Progress) -> None:
     write_table(retraining(work, part(progress, 0, 0.95)), path, part(progress, 0.95, 1))
 
 
@@ -79,7 +79,7 @@ OUTPUTS = (
     Output("Theory file", stages.LEARNED, "theory", {".json": "Theory file"}, _theory),
     Output("Successful attacks as a table", stages.AUDIT, "adversarial", TABLE_KINDS, _examples),
     Output("Outcome of each row", stages.AUDIT, "rows", TABLE_KINDS, _rows),
-    Output("Records to train on", stages.AUDIT, "retraining", TABLE_KINDS, write_retraining),
+    Output("Records to train on", stages.AUDIT, "retraining", TABLE_KINDS, _retraining),
     Output("Results as JSON", stages.AUDIT, "results", {".json": "JSON"}, _results),
     Output("Model as ONNX", stages.MODEL, "model", {".onnx": "ONNX model"}, _model),
 )

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from domcon_app.adversary.sweep import Sweep
-from domcon_app.common.wording import percent
 from domcon_app.report.charts import (
     HALF,
-    Bar,
     Bars,
     Chart,
     ChartScale,
     Series,
     bar_chart,
     beside,
-    ladder_chart,
     line_chart,
 )
 from domcon_app.study.audit import Audit
@@ -24,23 +21,6 @@ from domcon_app.views.titles import attack_title
 
 MOST_POINTS = 60
 MOST_BARS = 12
-
-
-def ladder(audit: Audit) -> Chart:
-    tones = {"aware": "accent", "proven": "good"}
-    return ladder_chart(
-        [
-            Bar(
-                r.title,
-                r.explanation,
-                r.share,
-                r.interval,
-                percent(r.share),
-                tones.get(r.name, "faint"),
-            )
-            for r in audit.ladder
-        ]
-    )
 
 
 def curves(audit: Audit, prefix: str = "") -> Chart:

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from domcon_app.common.wording import percent
 from domcon_app.formats.palette import colour
 from domcon_app.report.charts.canvas import WIDTH, Chart, text_width
 from domcon_app.report.charts.scales import ChartScale
+from domcon_app.study.ladder import Rung
+
+RUNG_TONES = {"aware": "accent", "proven": "good"}
 
 
 @dataclass(frozen=True)
@@ -19,31 +23,15 @@ class Bars:
     """Half of each value's interval."""
 
 
-@dataclass(frozen=True)
-class Bar:
-    """A rung of the ladder."""
-
-    title: str
-    explanation: str
-    share: float
-    interval: tuple[float, float]
-    figure: str
-    tone: str
-
-
 def bar_chart(
-    title: str,
-    labels: Sequence[str],
-    series: Sequence[Bars],
-    scale: ChartScale,
-    width: float = WIDTH,
+    title: str, labels: Sequence[str], series: Sequence[Bars], scale: ChartScale
 ) -> Chart:
     thick = max(4, 12 / len(series))
     pitch = thick * len(series) + 7
-    chart = Chart(width, pitch * len(labels) + 24 + 16 * bool(scale.title))
+    chart = Chart(WIDTH, pitch * len(labels) + 24 + 16 * bool(scale.title))
     top = chart.head(title, [(one.name, one.tone, False) for one in series if one.name]) + 4
-    left = min(max(map(text_width, labels)) + 10, 0.4 * width)
-    span, bottom = width - 20 - left, top + pitch * len(labels)
+    left = min(max(map(text_width, labels)) + 10, 0.4 * WIDTH)
+    span, bottom = WIDTH - 20 - left, top + pitch * len(labels)
     for share, label in scale.labels:
         x = left + share * span
         chart.line([(x, top), (x, bottom)], "line" if share else "faint")
@@ -61,18 +49,18 @@ def bar_chart(
     return chart
 
 
-def ladder_chart(steps: Sequence[Bar]) -> Chart:
+def ladder_chart(rungs: Sequence[Rung]) -> Chart:
     pitch, left, span = 38, 450, WIDTH - 514
-    chart = Chart(WIDTH, pitch * len(steps))
-    for row, step in enumerate(steps):
-        y, plain = (row + 0.5) * pitch, step.tone == "faint"
-        chart.text(0, y - 8, step.title, size=13, bold=True, tone="text" if plain else step.tone)
-        chart.text(0, y + 8, step.explanation, tone="muted")
+    chart = Chart(WIDTH, pitch * len(rungs))
+    for row, rung in enumerate(rungs):
+        y, own = (row + 0.5) * pitch, RUNG_TONES.get(rung.name)
+        tone = own or "text"
+        chart.text(0, y - 8, rung.title, size=13, bold=True, tone=tone)
+        chart.text(0, y + 8, rung.explanation, tone="muted")
         chart.box(left, y - 9, span, 18, colour("wash"))
-        chart.box(left, y - 9, step.share * span, 18, colour(step.tone, 0.8))
-        _whisker(chart, left + step.interval[0] * span, left + step.interval[1] * span, y, 4)
-        tone = "text" if plain else step.tone
-        chart.text(WIDTH - 1, y, step.figure, "end", size=14, bold=not plain, tone=tone)
+        chart.box(left, y - 9, rung.share * span, 18, colour(own or "faint", 0.8))
+        _whisker(chart, left + rung.interval[0] * span, left + rung.interval[1] * span, y, 4)
+        chart.text(WIDTH - 1, y, percent(rung.share), "end", size=14, bold=bool(own), tone=tone)
     return chart
 
 
