@@ -42,9 +42,9 @@ class Estimator(UserModel):
         name: str,
         typed: Sequence[TypedColumn],
         keys: Sequence[Hashable] | None,
-        scores_only: bool = False,
+        settings: ModelSettings,
     ) -> None:
-        """With no `keys` it is given a bare matrix. With `scores_only`, `predict` gives points."""
+        """With no `keys` it is given a bare matrix. With a threshold, `predict` gives points."""
         self.name, self._model, self.typed, self._keys = name, model, list(typed), keys
         classes = getattr(model, "classes_", None)
         self.own_classes = None if classes is None else np.asarray(classes).tolist()
@@ -52,7 +52,7 @@ class Estimator(UserModel):
         given = [method for one in METHODS if callable(method := getattr(model, one, None))]
         self._score: Callable | None = given[0] if given else model
         self._decide: Callable | None = getattr(model, "predict", None)
-        if self._score == self._decide and scores_only and classes is None:
+        if self._score == self._decide and settings.threshold is not None and classes is None:
             self._decide = None
         elif self._score == self._decide:
             self._score = None
@@ -131,9 +131,7 @@ def estimator_layouts(
             matrices = {}
         for columns in matrices.values():
             if not any(_same(columns, layout.columns) for layout in layouts):
-                layouts.append(
-                    Estimator(model, name, [*map(TypedColumn, columns)], None, _cut(settings))
-                )
+                layouts.append(Estimator(model, name, [*map(TypedColumn, columns)], None, settings))
     for layout in layouts:
         layout.unnamed = names is None
         fed = (one.name for one in layout.columns if one.position is not None)
@@ -147,10 +145,6 @@ def estimator_layouts(
             *layout.notices,
         )
     return list(layouts)
-
-
-def _cut(settings: ModelSettings) -> bool:
-    return settings.threshold is not None
 
 
 def _same(one: Sequence[ModelColumn], other: Sequence[ModelColumn]) -> bool:
@@ -174,9 +168,7 @@ def _named(
     framed = width is None or any(one.kind == "category" for one in types)
     keys = names or ([column.name for column in columns] if framed else None)
     layouts = [
-        Estimator(
-            model, name, [own[min(way, len(own) - 1)] for own in options], keys, _cut(settings)
-        )
+        Estimator(model, name, [own[min(way, len(own) - 1)] for own in options], keys, settings)
         for way in range(max(map(len, options)))
     ]
     sample = sample_of(train, TRIAL_ROWS)

@@ -94,10 +94,10 @@ def _with_cutoff(model: OnnxModel, cutoff: Cutoff) -> onnx.ModelProto:
             build.add("Neg", values) if model.points else build.add("Sub", np.array(1.0), values)
         )
         values = build.add("Concat", first, values, axis=1)
-    if not (model.points or model.gives_probabilities):
+    as_given = model.points or model.gives_probabilities
+    if not as_given:
         values = build.add("Softmax", values, axis=1)
     values = build.add("Gather", values, np.arange(width)[:: model.sign], axis=1)
-    as_given = model.points or model.gives_probabilities
     threshold = float(sample.dtype.type(cutoff.threshold)) if as_given else cutoff.threshold
     best = _cut(build, values, positive, width, threshold)
     graph = proto.graph

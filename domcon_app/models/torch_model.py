@@ -13,7 +13,7 @@ from domcon_app.models.columns import ModelColumn, TableColumns, matrix
 from domcon_app.models.model import Layers, ModelSettings
 from domcon_app.models.network import placed, then
 from domcon_app.models.relu_net import ReluNet
-from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.tree_sets import need
 from domcon_app.models.user_model import LEAST_PROBABILITY, UserModel
 
 
@@ -49,10 +49,9 @@ class TorchModel(UserModel):
                     units = torch.tensor(np.eye(width + 1, width, -1))
                     cells = copy.deepcopy(step).double()(units).numpy()
                 layers = then(layers, (cells[1:] - cells[0]).T, cells[0])
-            elif type(step) not in (nn.Identity, nn.Dropout, nn.Flatten):
-                raise Unreadable
-        if type(last) is nn.Sigmoid and len(layers[-1][1]) > 1:
-            raise Unreadable
+            else:
+                need(type(step) in (nn.Identity, nn.Dropout, nn.Flatten))
+        need(type(last) is not nn.Sigmoid or len(layers[-1][1]) <= 1)
         (first, biases), later = layers[0], layers[1:]
         return ((first + biases[:, None], np.zeros(len(biases))), *later)
 

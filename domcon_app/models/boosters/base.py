@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any, ClassVar
@@ -21,8 +22,6 @@ class LibraryBooster(ABC):
     """It takes a category as its text, and not as a code."""
     names: list[str] | None
     width: int
-    categories: dict[int, Sequence[object] | None]
-    """By categorical column: its values in the order of their codes, if the model names them."""
     threshold: float | None = None
     """Its own cut-off for the second class."""
     notices: tuple[str, ...] = ()
@@ -60,9 +59,14 @@ class LibraryBooster(ABC):
     def raw(self) -> bytes:
         return self._raw or self.saved()
 
+    @abstractmethod
     def categories_for(self, values: Sequence[Sequence[str]]) -> dict[int, Sequence[object] | None]:
-        """`categories`, where the table's `values` for each column settle what the file leaves."""
-        return self.categories
+        """By categorical column: its values in the order of their codes, if the model names them.
+        The table's `values` for each column settle what the file leaves open."""
+
+    @cached_property
+    def categories(self) -> dict[int, Sequence[object] | None]:
+        return self.categories_for([()] * self.width)
 
     def trial(self) -> None:
         """Score rows that reach all over the trees."""

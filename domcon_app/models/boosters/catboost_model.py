@@ -1,6 +1,7 @@
 """CatBoost: inputs in single precision, and a value goes right when it is above the border."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +23,6 @@ class CatBoostModel(LibraryBooster):
         names = list(native.feature_names_)
         self.width = len(names)
         self.names = None if all(one in ("", str(at)) for at, one in enumerate(names)) else names
-        self.categories = dict.fromkeys(native.get_cat_feature_indices())
         self.classes_ = (
             np.asarray(native.classes_).tolist() or None if native.classes_ is not None else None
         )
@@ -43,6 +43,9 @@ class CatBoostModel(LibraryBooster):
         with TemporaryDirectory() as folder:
             self.native.save_model(str(path := Path(folder, "model")), form, **options)
             return path.read_bytes()
+
+    def categories_for(self, values: Sequence[Sequence[str]]) -> dict[int, Sequence[object] | None]:
+        return dict.fromkeys(self.native.get_cat_feature_indices())
 
     def predict_proba(self, cells: Any) -> np.ndarray:
         kind = "Probability" if self.classes_ else "RawFormulaVal"

@@ -46,10 +46,6 @@ class LightGbmModel(LibraryBooster):
         """Up to the best round, if it stopped early."""
         return self.native.model_to_string()
 
-    @cached_property
-    def categories(self) -> dict[int, Sequence[object] | None]:  # type: ignore[override]
-        return self.categories_for([()] * self.width)
-
     def categories_for(self, values: Sequence[Sequence[str]]) -> dict[int, Sequence[object] | None]:
         """The file lists pandas' categories in the order of their columns, and names no column."""
         header = _fields(self._text.partition("\nTree=")[0])

@@ -43,10 +43,6 @@ class XgBoostModel(LibraryBooster):
     def _booster(self) -> dict[str, Any]:
         return json.loads(self.native.save_raw("json"))["learner"]["gradient_booster"]
 
-    @cached_property
-    def categories(self) -> dict[int, Sequence[object] | None]:  # type: ignore[override]
-        return self.categories_for([()] * self.width)
-
     def categories_for(self, values: Sequence[Sequence[str]]) -> dict[int, Sequence[object] | None]:
         coded = [at for at, kind in enumerate(self.native.feature_types or ()) if kind == "c"]
         model = self._booster.get("gbtree", self._booster)["model"] if coded else {}
