@@ -45,13 +45,9 @@ def explain(
     reach: Reach,
     freed: np.ndarray | None = None,
     progress: Progress = quiet,
-    waived: np.ndarray | None = None,
 ) -> Explanation:
     """One row: `record` is what a projection made of `proposal`, and `reach` has that row alone.
-    After DPLL, pass what it `freed`, since the other features were locks too. `waived` flags the
-    rules that do not bind the row."""
-    if waived is not None:
-        grid = grid.without(waived.ravel())
+    After DPLL, pass what it `freed`, since the other features were locks too."""
     if grid.valid(record[None])[0]:
         return Explanation(changes=_changes(grid, proposal, record))
     if formula := _locked_formula(grid, proposal, reach):

@@ -12,10 +12,6 @@ class Status(IntEnum):
     IMPOSSIBLE = 2
     GAVE_UP = 3
 
-    @property
-    def text(self) -> str:
-        return ("already valid", "projected", "impossible", "given up")[self]
-
 
 @dataclass(frozen=True, eq=False)
 class Projection:

@@ -74,7 +74,7 @@ def climb(
             state.failures /= 2
         wishes, chosen = _move(space, walkers, state, guide, rng)
         trial = attempt(space, walkers, wishes, chosen, guide.estimate, rng)
-        _keep_gains(space, bests, walkers, state, trial, chosen)
+        _keep_gains(bests, walkers, state, trial, chosen)
     return won
 
 
@@ -100,12 +100,7 @@ def _move(
 
 
 def _keep_gains(
-    space: SearchSpace,
-    bests: BestRecords,
-    walkers: Walkers,
-    state: Climbers,
-    trial: Walkers,
-    chosen: np.ndarray,
+    bests: BestRecords, walkers: Walkers, state: Climbers, trial: Walkers, chosen: np.ndarray
 ) -> None:
     """Ask the model, keep the moves that lose nothing, and resize the next by the outcome."""
     differs = changed(trial.records, walkers.records)
