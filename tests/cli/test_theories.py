@@ -180,7 +180,7 @@ def test_a_file_of_no_rows_passes_unless_its_lines_were_set_aside(domcon, learne
     domcon("project", learned / "theory.json", "none.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv").empty
     Path("cut.csv").write_text(f"{header}\n1,2,3\n", encoding="utf-8")
-    domcon("check", learned / "theory.json", "cut.csv", status=1)
+    domcon("check", learned / "theory.json", "cut.csv", status=2)
 
 
 def test_a_label_and_no_label_contradict_each_other(domcon):

@@ -135,7 +135,9 @@ def test_spellings_of_numbers(spelt, numbers, tmp_path):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8))
 def test_floats_are_read_exactly(tmp_path_factory, numbers):
     text = lines(["x,label", *(f"{number!r},a" for number in numbers * 60)])
-    data = read(saved(tmp_path_factory.getbasetemp(), text), kinds=(("x", "real"),))
+    data = read(
+        saved(tmp_path_factory.getbasetemp(), text), kinds=(("x", "real"),), guess_unknown=False
+    )
     assert cells(data, "x") == numbers * 60
 
 

@@ -29,6 +29,7 @@ Choice = dict[str, Fit]
 
 def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     """A greedy choice, which is then tried with each column in turn held raw, or let go."""
+    fits = [fit for fit in fits if not _counts_back(fit, table)]
     written = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
     costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
     fits = sorted(fits, key=lambda fit: costs[id(fit)])
@@ -82,6 +83,21 @@ def _cost(fit: Fit, written: float, table: NumberTable) -> float:
     else:
         signs += INVERSE * right.visit(_undoes) + SPAN * (later == 1 and _is_span(fit, table))
     return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + signs
+
+
+def _counts_back(fit: Fit, table: NumberTable) -> bool:
+    """For some rows only, it rounds a quotient by an unrounded column to a count.
+
+    That column is the worked-out one, as a mean gap is of a duration and a count, and the rounding
+    hides that the formula is not quite right.
+    """
+    right = fit.formulas[0].right
+    if not fit.partial or right.op not in ("ceil", "floor", "round"):
+        return False
+    divisors = right.visit(
+        lambda part, found: set().union(*found, part.operands[1].features if part.op == "/" else ())
+    )
+    return any(usual_digits(table[name]) > MOST_DIGITS - 1 for name in divisors)
 
 
 def _is_span(fit: Fit, table: NumberTable) -> bool:
