@@ -151,8 +151,8 @@ def differences(old: Run, new: Run) -> tuple[str, ...]:
 
 def _other_settings(old: Run, new: Run) -> Iterator[str]:
     if old.rows_hash != new.rows_hash:
-        now, was = len(new.lost), len(old.lost)
-        cause = "another test table, order or seed" if now == was else f"{now:,}, was {was:,}"
+        counts = f"{len(new.lost):,}, was {len(old.lost):,}"
+        cause = "another test table, order or seed" if len(new.lost) == len(old.lost) else counts
         yield f"other rows were attacked ({cause})"
     elif old.threat == new.threat and old.reach != new.reach:
         names = quoted(sorted({name for name, _ in set(old.reach) ^ set(new.reach)}))

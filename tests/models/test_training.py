@@ -180,7 +180,7 @@ def test_training_can_be_cancelled_midway():
     class Slow:
         finished = False
 
-        def fit(self, *_):
+        def fit(self, *_, sample_weight):
             time.sleep(0.4)
             self.finished = True
 

@@ -94,9 +94,9 @@ def build(table: Table, options: ReadOptions, tick: Tick, curated: bool = False)
         label_candidates=candidates,
         file_names=tuple((new, own) for new, own in names.items() if new != own),
         file_spellings=tuple(
-            (one.feature.name, own)
+            (one.feature.name, spelt)
             for one in known
-            if (own := _file_spelling(table, one)) != one.feature.values
+            if (spelt := _file_spelling(table, one)) != one.feature.values
         ),
     )
 
