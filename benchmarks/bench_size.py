@@ -1,7 +1,5 @@
 """Loading and learning a long table, and streaming one that is too long to load."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from benchmarks.child import measured
 from benchmarks.measure import Figure, seconds
 from domcon_app.data.flows import flow_pieces
 from domcon_app.data.load import load
@@ -24,12 +23,6 @@ from domcon_app.theory.theory import LearnSettings
 LONG, STREAMED = 2_500_000, 20_000_000
 # Without these, flows has the 11 features of the paper's largest table.
 LEFT_OUT = ["encrypted", "ttl", "error_rate"]
-# A child's peak memory starts at its parent's, so a small process stands in between.
-MEASURED = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def run() -> Iterator[Figure]:
@@ -86,12 +79,6 @@ def _streamed(folder: Path) -> Iterator[Figure]:
 
 def _peak(command: str, *arguments: str | Path) -> Figure:
     """Run the real command, and measure its peak memory."""
-    line = [sys.executable, "-m", "domcon_app", *command.split(), *map(str, arguments)]
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", MEASURED, *line], encoding="utf-8")
-    return Figure(
-        f"`domcon {command}` streaming {STREAMED:,} rows: peak memory, GB",
-        int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9,
-        at_most=2,
-        detail=f"{time.perf_counter() - start:.0f} s",
-    )
+    ran = measured(*command.split(), *arguments)
+    name = f"`domcon {command}` streaming {STREAMED:,} rows: peak memory, GB"
+    return Figure(name, ran.gigabytes, at_most=2, detail=f"{ran.seconds:.0f} s")

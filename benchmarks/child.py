@@ -1,39 +1,48 @@
-"""`domcon audit` as a user runs it: in a process of its own, timed from outside."""
+"""A command as a user runs it: in a process of its own, measured from outside."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+# A child's peak memory starts at its parent's, so a small process stands in between.
+MEASURED = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:]).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
-class Audited:
+class Measured:
     seconds: float
     gigabytes: float
     """The peak of resident memory."""
     detail: str
+    """What it printed, or a line that sums that up."""
 
 
-def audited(*arguments: str) -> Audited:
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as notices:
-        command = [sys.executable, "-m", "domcon_app", "audit", *arguments, "-o", folder, "--json"]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=notices) as child:
-            assert child.stdout is not None
-            output = child.stdout.read()
-            # Only wait4 gives the peak of this child, and not of the largest so far.
-            _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            notices.seek(0)
-            raise RuntimeError(f"{' '.join(command)} failed:\n{notices.read().decode()}")
-    results = json.loads(output)
-    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+def measured(*arguments: str | Path) -> Measured:
+    command = [sys.executable, "-m", "domcon_app", *map(str, arguments)]
+    start = time.perf_counter()
+    ran = subprocess.run([sys.executable, "-c", MEASURED, *command], capture_output=True)
+    seconds = time.perf_counter() - start
+    if ran.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{ran.stderr.decode()}")
+    output, _, peak = ran.stdout.decode().rstrip().rpartition("\n")
+    return Measured(seconds, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
+
+
+def audited(*arguments: str) -> Measured:
+    with tempfile.TemporaryDirectory() as folder:
+        ran = measured("audit", *arguments, "-o", folder, "--json")
+    results = json.loads(ran.detail)
     detail = (
         f"{results['attacked_rows']:,} rows attacked, accuracy {results['clean_accuracy']:.1%}"
-        f" clean and {results['robust_accuracy']:.1%} robust; {gigabytes:.2f} GB"
+        f" clean and {results['robust_accuracy']:.1%} robust; {ran.gigabytes:.2f} GB"
     )
-    return Audited(seconds, gigabytes, detail)
+    return replace(ran, detail=detail)
