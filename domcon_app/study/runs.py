@@ -194,7 +194,6 @@ class RunComparison:
     newly_broken: tuple[int, ...]
     newly_safe: tuple[int, ...]
     p_value: float
-    """Of McNemar's exact test: how often chance alone would split the changed rows so unevenly."""
 
     @property
     def rows(self) -> int:
@@ -227,8 +226,6 @@ class RunComparison:
 
 def compare_runs(old: Run, new: Run, strict: bool = True) -> RunComparison:
     """The rows must be the same; if `strict`, the threat and the theory too."""
-    from scipy.stats import binomtest
-
     other = list(_other_settings(old, new))
     if old.rows_hash != new.rows_hash or (strict and other):
         raise DomconError(
@@ -238,6 +235,11 @@ def compare_runs(old: Run, new: Run, strict: bool = True) -> RunComparison:
     rows = list(zip(new.source_rows, old.lost, new.lost, strict=True))
     broken = tuple(row for row, was, now in rows if now and not was)
     safe = tuple(row for row, was, now in rows if was and not now)
-    changed = len(broken) + len(safe)
-    p_value = float(binomtest(len(broken), changed).pvalue) if changed else 1.0
-    return RunComparison(old, new, broken, safe, p_value)
+    return RunComparison(old, new, broken, safe, mcnemar(len(broken), len(safe)))
+
+
+def mcnemar(lost: int, won: int) -> float:
+    """McNemar's exact test: how often chance alone would split the changed rows so unevenly."""
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(lost, won), lost + won, 0.5)))

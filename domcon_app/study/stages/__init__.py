@@ -23,33 +23,6 @@ from domcon_app.study.stages.auditing import (
 from domcon_app.study.stages.learning import FLAGS, LEARNED, TABLE, enforced, rules_key
 from domcon_app.study.stages.training import ACCURACY, MODEL
 
-__all__ = [
-    "ACCURACY",
-    "AUDIT",
-    "CHEAPEST",
-    "COMPARISON",
-    "FIRST_PROOF",
-    "FIXED",
-    "FLAGS",
-    "LEARNED",
-    "MODEL",
-    "PROOF",
-    "RECIPES",
-    "REMEDIES",
-    "SWEEP",
-    "TABLE",
-    "WITH_HABITS",
-    "advises",
-    "assemble",
-    "attack",
-    "attacks",
-    "contest",
-    "enforced",
-    "named",
-    "rows_to_attack",
-    "rules_key",
-]
-
 FIXED: tuple[Stage, ...] = (
     TABLE,
     LEARNED,
