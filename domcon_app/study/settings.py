@@ -14,6 +14,8 @@ from domcon_app.theory.theory import Entry, LearnSettings, Signature, Verdict
 from domcon_app.theory.verdicts import Ruling
 
 DEFAULT_ATTACKS = ("pgd", "csp", "aware")
+DEPLOYED = "Deployed as a remedy, and not yet reviewed."
+"""The note on a habit that a remedy has accepted, until the expert gives a verdict on it."""
 
 
 def digest(*parts: object) -> str:
@@ -97,15 +99,13 @@ class Study:
         self, entries: Iterable[Entry], verdict: Verdict | None = None, note: str | None = None
     ) -> "Study":
         """With a verdict, a note or both on these rules."""
-        return self.with_rulings(
-            Ruling(
-                entry.rule,
-                verdict or entry.verdict,
-                entry.note if note is None else note,
-                entry.origin == "written",
-            )
-            for entry in entries
-        )
+
+        def ruling(entry: Entry) -> Ruling:
+            kept = "" if verdict and entry.note == DEPLOYED else entry.note
+            said = verdict or entry.verdict, kept if note is None else note
+            return Ruling(entry.rule, *said, entry.origin == "written")
+
+        return self.with_rulings(map(ruling, entries))
 
     def with_rule(self, rule: Rule, note: str = "", instead_of: Entry | None = None) -> "Study":
         """With a rule of the expert's own. A learned rule that it replaces stays, as rejected."""
