@@ -110,15 +110,20 @@ class Session(QObject):
         self.work, self.history, self.other_inputs = work, History(), set()
         self._latest.clear()
         self.replaced.emit()
-        self._select(Selection())
+        self.select_only(Selection())
         self._results_changed(work)
 
     def select(self, **parts: Any) -> None:
         """Change these parts of the selection, and keep the others."""
-        self._select(self.selection.with_parts(**parts))
+        self.select_only(self.selection.with_parts(**parts))
+
+    def select_only(self, selection: Selection) -> None:
+        if selection != self.selection:
+            self.selection = selection
+            self.selected.emit(selection)
 
     def clear_selection(self) -> None:
-        self._select(Selection())
+        self.select_only(Selection())
 
     def ask(self, name: str) -> None:
         self.asked.emit(name)
@@ -238,7 +243,7 @@ class Session(QObject):
         before, self.work = self.work, self.work.of(study)
         self._latest.clear()
         if study.fingerprint != before.study.fingerprint:
-            self._select(Selection(rules=self.selection.rules))
+            self.select_only(Selection(rules=self.selection.rules))
         self._results_changed(self.work)
         other_table = self.work.key(stages.TABLE) != before.key(stages.TABLE)
         if other_table and study.source is not None and self.work.table is None:
@@ -251,11 +256,6 @@ class Session(QObject):
         parts = (stages.MODEL, *stages.attacks(work).values())
         if work.audit is None and all(work.get(part) is not None for part in parts):
             self.start("Bringing back the results", work.gather, lambda _: None)
-
-    def _select(self, selection: Selection) -> None:
-        if selection != self.selection:
-            self.selection = selection
-            self.selected.emit(selection)
 
     def _forget_lost_rules(self) -> None:
         """A selected rule may not have been learned again."""

@@ -60,20 +60,20 @@ class ViewColumn:
 
 
 def count_column(title: str, values: np.ndarray | Sequence[Any], **more: Any) -> ViewColumn:
-    return _formatted(title, values, "{:,.0f}", more)
+    return number_column(title, values, "{:,.0f}".format, **more)
 
 
 def share_column(title: str, values: np.ndarray | Sequence[Any], **more: Any) -> ViewColumn:
-    return _formatted(title, values, "{:.1%}", more)
+    return number_column(title, values, "{:.1%}".format, **more)
 
 
-def _formatted(title: str, values: Any, form: str, more: dict[str, Any]) -> ViewColumn:
+def number_column(
+    title: str, values: np.ndarray | Sequence[Any], form: Callable[[float], str], **more: Any
+) -> ViewColumn:
+    """A gap, NaN or None, is left blank."""
     numbers = np.asarray(values, dtype=float)
     return ViewColumn(
-        title,
-        numbers,
-        lambda row: "" if np.isnan(numbers[row]) else form.format(numbers[row]),
-        **more,
+        title, numbers, lambda row: "" if np.isnan(numbers[row]) else form(numbers[row]), **more
     )
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
     QButtonGroup,
+    QCheckBox,
     QComboBox,
     QFrame,
     QLineEdit,
@@ -21,6 +22,8 @@ from PySide6.QtWidgets import (
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.text import literal, tooltip
 from domcon_app.gui.theme import icon as themed_icon
+
+_UNCHANGED = object()
 
 
 def finish_typing() -> None:
@@ -68,6 +71,27 @@ def button(
     return made
 
 
+def checkbox(
+    text: str, tip: str = "", clicked: Callable[[bool], object] | None = None
+) -> QCheckBox:
+    made = QCheckBox(literal(text), toolTip=tooltip(tip))
+    if clicked is not None:
+        made.clicked.connect(lambda: clicked(made.isChecked()))
+    return made
+
+
+def text_field(name: str, hint: str, text: str = "", tip: str = "") -> QLineEdit:
+    """`name` is what a screen reader says, and `hint` stands in the field while it is empty."""
+    return QLineEdit(text, accessibleName=name, placeholderText=hint, toolTip=tooltip(tip))
+
+
+def timer(parent: QObject, milliseconds: int, slot: Callable[[], object]) -> QTimer:
+    """Calls `slot` once, this long after it was last started."""
+    made = QTimer(parent, singleShot=True, interval=milliseconds)
+    made.timeout.connect(slot)
+    return made
+
+
 def action(
     owner: QWidget,
     text: str,
@@ -88,22 +112,24 @@ class SearchBox(QLineEdit):
     """The window's Find command goes to the first one on show."""
 
     def __init__(self, hint: str) -> None:
-        super().__init__()
-        self.setPlaceholderText(hint)
-        self.setAccessibleName(hint)
-        self.setClearButtonEnabled(True)
+        super().__init__(placeholderText=hint, accessibleName=hint, clearButtonEnabled=True)
         self.addAction(themed_icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
 
 
 class Choice(QComboBox):
-    """A drop-down list of {value: text}."""
+    """A drop-down list of {value: text}. A screen reader says its `name`, or else its `tip`."""
 
     chosen = Signal(object)
 
-    def __init__(self, options: Mapping[Any, str] | None = None, tip: str = "") -> None:
-        super().__init__()
+    def __init__(
+        self,
+        options: Mapping[Any, str] | None = None,
+        tip: str = "",
+        name: str = "",
+        narrowest: int = 0,
+    ) -> None:
+        super().__init__(toolTip=tooltip(tip), accessibleName=name or tip, minimumWidth=narrowest)
         self._options: dict[Any, str] = {}
-        self.setToolTip(tooltip(tip))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(20)
         # The usual delegate ignores the style sheet.
@@ -111,14 +137,15 @@ class Choice(QComboBox):
         self.offer(options or {})
         self.activated.connect(self._activated)
 
-    def offer(self, options: Mapping[Any, str]) -> None:
-        """The value stays if it is still on offer."""
+    def offer(self, options: Mapping[Any, str], value: Any = _UNCHANGED) -> None:
+        """Unless `value` is on offer, the present value stays if it still is."""
         if list(options.items()) != list(self._options.items()):
-            value, self._options = self.value, dict(options)
+            present, self._options = self.value, dict(options)
             self.clear()
             self.addItems(list(options.values()))
             self.setMinimumContentsLength(min(18, max(map(len, options.values()), default=4)))
-            self.set_value(value)
+            self.set_value(present)
+        self.set_value(value)
 
     @property
     def value(self) -> Any:
@@ -156,12 +183,11 @@ class Segments(QFrame):
 
     def set_value(self, value: Any) -> None:
         """With a value that is not on offer, none is checked."""
-        self._group.blockSignals(True)
-        self._group.setExclusive(False)
-        for own, one in self.buttons.items():
-            one.setChecked(own == value)
-        self._group.setExclusive(True)
-        self._group.blockSignals(False)
+        with QSignalBlocker(self._group):
+            self._group.setExclusive(False)
+            for own, one in self.buttons.items():
+                one.setChecked(own == value)
+            self._group.setExclusive(True)
         self._move_focus()
 
     def _toggled(self, _: QWidget, checked: bool) -> None:

@@ -8,9 +8,10 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QListWidget, QListWidgetItem, QWidget
 
 from domcon_app.common.errors import DomconError
+from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Item, column, panel, row
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 
 TABLES = (
     "Tables (*.csv *.tsv *.txt *.data *.test *.arff *.xlsx *.xls *.ods *.parquet"
@@ -74,21 +75,21 @@ def _chosen(dialog: QFileDialog) -> list[Path]:
 
 def choose(parent: QWidget, question: str, detail: str, *answers: str) -> str | None:
     """One of the answers, of which the first is the default; None for Cancel."""
-    words = Label(question, "heading", wrap=True), Label(detail, tone="muted", wrap=True)
-    dialog = Dialog(parent, "domcon", answers[0], *words)
+    words = Label(question, "heading", wrap=True), remark(detail)
+    dialog = Dialog(parent, "domcon", answers[0], *words, width=460)
     for code, answer in enumerate(answers[1:], 2):
         dialog.buttons.insertWidget(0, button(answer, partial(dialog.done, code)))
-    dialog.setMinimumWidth(460)
     return (None, *answers)[dialog.exec()]
 
 
 class Dialog(QDialog):
-    """A dialog with its content in `body`, over Cancel and `ok`. Show it with `open()`, and
-    connect to `accepted`. With no `ok` text it has only Close."""
+    """A dialog with its content in `body`, over Cancel and `ok`. Show it with `ask`. With no
+    `ok` text it has only Close."""
 
-    def __init__(self, parent: QWidget, title: str, ok: str, *items: Item) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
+    def __init__(self, parent: QWidget, title: str, ok: str, *items: Item, width: int = 0) -> None:
+        super().__init__(parent, windowTitle=title)
+        if width:
+            self.setMinimumWidth(width)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.body = column(*items, gap=GAP)
         self.ok = button(ok or "Close", look="primary")
@@ -97,6 +98,17 @@ class Dialog(QDialog):
         self._footer = panel(self.buttons)
         self._layout = column((self.body, 1), gap=16, margin=18)
         self.setLayout(self._layout)
+
+    def ask(self, then: Callable[[], object]) -> None:
+        """Open it, and call `then` if it is accepted."""
+        self.accepted.connect(then)
+        self.open()
+
+    def background(self) -> Background:
+        """For work that is stopped when the dialog closes. Make one per kind of work."""
+        lane = Background(self)
+        self.finished.connect(lane.stop)
+        return lane
 
     def setVisible(self, visible: bool) -> None:
         # Tab goes by the order in which widgets join a window, so the buttons join last.

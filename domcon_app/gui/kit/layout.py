@@ -1,5 +1,6 @@
 """Putting widgets together. In a row or a column, None is space that stretches."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QSettings, Qt
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QScrollArea,
     QSplitter,
+    QStackedWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -71,6 +73,20 @@ def panel(layout: QLayout) -> QWidget:
     return widget
 
 
+def stack(*widgets: QWidget) -> QStackedWidget:
+    """Shows one at a time, starting with the first."""
+    made = QStackedWidget()
+    for widget in widgets:
+        made.addWidget(widget)
+    return made
+
+
+def titled(title: str, field: QWidget, gap: int = 2) -> QVBoxLayout:
+    """A field under a small label."""
+    field.setAccessibleName(title)
+    return column(Label(title, "small", "muted"), field, gap=gap)
+
+
 def clear(layout: QLayout) -> None:
     while (item := layout.takeAt(0)) is not None:
         if (widget := item.widget()) is not None:
@@ -80,12 +96,18 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
-def scrolled(layout: QLayout, area: QScrollArea | None = None) -> QScrollArea:
-    """Scrolls up and down when the window is too small for it."""
+def scrolled(
+    layout: QLayout, area: QScrollArea | None = None, *, name: str = "", sideways: bool = True
+) -> QScrollArea:
+    """Scrolls when the window is too small for it. With a `name`, Tab stops at it, so that text
+    can be scrolled by the keys."""
     area = area or QScrollArea()
     area.setWidgetResizable(True)
     area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setAccessibleName(name)
+    area.setFocusPolicy(Qt.FocusPolicy.TabFocus if name else Qt.FocusPolicy.NoFocus)
+    if not sideways:
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     content = panel(layout)
     area.setWidget(content)
     content.setAutoFillBackground(False)
@@ -115,12 +137,20 @@ class Split(QSplitter):
 class Card(QFrame):
     """A sheet on the page. `tools` is the right of its heading, and `body` the rest."""
 
-    def __init__(self, title: str = "", *items: Item, tip: str = "") -> None:
+    def __init__(
+        self,
+        title: str = "",
+        *items: Item,
+        tip: str = "",
+        tools: Iterable[QWidget] = (),
+        gap: int = 8,
+    ) -> None:
         super().__init__()
         self.heading = Line(title, "heading", tip=tip)
         self.tools = row()
-        self.body = column(margin=GAP)
+        self.body = column(gap=gap, margin=GAP)
         if title:
             self.heading.setMinimumHeight(26)
             add(self.body, row((self.heading, 1), self.tools))
         self.setLayout(add(self.body, *items))
+        add(self.tools, *tools)

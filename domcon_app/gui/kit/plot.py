@@ -1,7 +1,7 @@
 """The base of every plot: themed, safe for users' text, and saved as PNG or SVG."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -130,7 +130,10 @@ class Canvas(pg.PlotWidget):
 
 
 class Plot(QWidget):
-    """Put it on a card. Draw with `clear`, then `add`, `label`, `ticks` and `legend.set`."""
+    """Put it on a card. Draw with `clear`, then `add`, `label`, `ticks` and `legend.set`.
+
+    To answer the user, override `describe`, `click_at` and `step`.
+    """
 
     clicked = Signal(float, float)
     """In the plot's own units."""
@@ -144,8 +147,6 @@ class Plot(QWidget):
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__()
         self.message = ""
-        self.describe: Callable[[float, float], str] = lambda x, y: ""
-        """The tooltip at a place, in plain text."""
         self.heading, self.legend, self.tools = Line(title, "heading", tip=tip), Legend(), row()
         self.canvas = Canvas(self)
         self.item: pg.PlotItem = self.canvas.getPlotItem()
@@ -164,8 +165,19 @@ class Plot(QWidget):
         self.canvas.scene().sigMouseClicked.connect(self._clicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         action(self, "Save as PNG or SVG…", self.ask_to_save)
+        self.stepped.connect(self.step)
         theme().changed.connect(self._restyle)
         self._restyle()
+
+    def describe(self, x: float, y: float) -> str:
+        """The tooltip at a place, in plain text."""
+        return ""
+
+    def click_at(self, x: float, y: float) -> None:
+        """In the plot's own units."""
+
+    def step(self, right: int, up: int) -> None:
+        """An arrow key."""
 
     def clear(self, message: str = "") -> None:
         """Take everything off. A message stands in the plot's place until the next `clear`."""
@@ -186,6 +198,10 @@ class Plot(QWidget):
         shape.setPen(Qt.PenStyle.NoPen)
         shape.setBrush(fill)
         self.add(shape, bounds=False)
+
+    def mark_x(self, x: float, line: QPen) -> None:
+        """An upright line through the whole plot."""
+        self.add(pg.InfiniteLine(x, pen=line), bounds=False)
 
     def write(
         self, text: str, x: float, y: float, tone: str | int = "text", anchor: Any = (0.5, 0.5)
@@ -285,3 +301,4 @@ class Plot(QWidget):
     def _clicked(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (place := self.place(event.scenePos())):
             self.clicked.emit(*place)
+            self.click_at(*place)

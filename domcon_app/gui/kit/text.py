@@ -33,21 +33,46 @@ def restyle(widget: QWidget, **properties: object) -> None:
 
 
 class Label(QLabel):
-    """Plain text. `look` is title, heading, figure, strong or small; `tone` names a colour."""
+    """Plain text. `look` is title, heading, figure, strong or small; `tone` names a colour.
+
+    With `shrinks`, a long word is cut off and does not widen the pane.
+    """
 
     def __init__(
-        self, text: str = "", look: str = "", tone: str = "", *, wrap: bool = False, tip: str = ""
+        self,
+        text: str = "",
+        look: str = "",
+        tone: str = "",
+        *,
+        wrap: bool = False,
+        tip: str = "",
+        selectable: bool = False,
+        shrinks: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(wordWrap=wrap, toolTip=tooltip(tip), minimumWidth=int(shrinks))
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setText(text)
         self.setProperty("look", look)
         self.setProperty("tone", tone)
-        self.setWordWrap(wrap)
-        self.setToolTip(tooltip(tip))
+        if selectable:
+            self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def say(self, text: str, tone: str) -> None:
+        self.setText(text)
+        restyle(self, tone=tone)
+
+    def show_if_any(self, text: str) -> None:
+        """Without a text it takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
 
     def set_tone(self, tone: str) -> None:
         restyle(self, tone=tone)
+
+
+def remark(text: str = "", look: str = "") -> Label:
+    """Muted text that wraps."""
+    return Label(text, look, "muted", wrap=True)
 
 
 class Line(Label):
