@@ -11,8 +11,8 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
-from domcon_app.models.columns import plain
 from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.matching.columns import plain
 from domcon_app.models.model import Cutoff, Model, softmax
 from domcon_app.models.network import layer_scores, then
 

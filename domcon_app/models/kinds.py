@@ -46,7 +46,7 @@ def make_model(
     from domcon_app.models.cutoff import with_cutoff
 
     if settings.file is not None:
-        from domcon_app.models.files import open_model
+        from domcon_app.models.user_files import open_model
 
         return open_model(settings.file, train, settings, progress)
     if settings.kind not in _KINDS:
@@ -62,6 +62,6 @@ def make_model(
         )
     name, module = _KINDS[settings.kind]
     encoding = encoding or Encoding.fit(train, progress)
-    trainer = import_module(f"{__package__}.{module}")
+    trainer = import_module(f"{__package__}.training.{module}")
     model = trainer.train(name, settings, train, encoding, progress)
     return with_cutoff(model, train, settings.threshold, settings.positive)

@@ -14,9 +14,9 @@ from domcon_app.models.cutoff import uncut
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Cutoff, Model
 from domcon_app.models.network import TIE_GRID, Network
-from domcon_app.models.onnx_model import OnnxModel, without_maps
-from domcon_app.models.runtime import ML, Builder
-from domcon_app.models.trees import INPUTS, SCORES, SUMS, Trees
+from domcon_app.models.onnx.graphs import ML, Builder
+from domcon_app.models.onnx.model import OnnxModel, without_maps
+from domcon_app.models.training.trees import INPUTS, SCORES, SUMS, Trees
 
 
 def exportable(model: Model) -> bool:

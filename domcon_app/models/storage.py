@@ -13,13 +13,13 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.models.cutoff import uncut, with_cutoff
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.files import model_in
+from domcon_app.models.file_check import require_sound
+from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Model, ModelSettings
 from domcon_app.models.network import Network
-from domcon_app.models.runtime import read_graph
-from domcon_app.models.trees import Trees
-from domcon_app.models.trial import require_sound
-from domcon_app.models.user_model import UserModel
+from domcon_app.models.onnx.graphs import read_graph
+from domcon_app.models.training.trees import Trees
+from domcon_app.models.user_files import model_in
 
 _ENCODING = ("offset", "scale", "fill")
 

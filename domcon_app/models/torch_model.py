@@ -9,12 +9,12 @@ from torch import nn
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.columns import ModelColumn, TableColumns, matrix
+from domcon_app.models.library_trees import need
+from domcon_app.models.matching.columns import ModelColumn, TableColumns, matrix
+from domcon_app.models.matching.user_model import LEAST_PROBABILITY, UserModel
 from domcon_app.models.model import Layers, ModelSettings
 from domcon_app.models.network import placed, then
 from domcon_app.models.relu_net import ReluNet
-from domcon_app.models.tree_sets import need
-from domcon_app.models.user_model import LEAST_PROBABILITY, UserModel
 
 
 class TorchModel(UserModel):

@@ -34,11 +34,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from domcon_app.data.frames import from_frame, to_frame
 from domcon_app.data.source import ReadOptions
-from domcon_app.models.files import model_in
 from domcon_app.models.kinds import make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.onnx_export import export_onnx
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_files import model_in
+from domcon_app.models.user_objects import wrap
 
 NUMBERS, CATEGORIES = ["income", "debt"], ["region", "owns_home", "plan_code"]
 

@@ -7,11 +7,11 @@ import onnxruntime
 import pytest
 
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.files import model_in, open_model
 from domcon_app.models.kinds import MODEL_KINDS, make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.network import Network
 from domcon_app.models.onnx_export import export_onnx
+from domcon_app.models.user_files import model_in, open_model
 from tests.build import table
 from tests.models.loans import frame_of, loans, shuffled
 

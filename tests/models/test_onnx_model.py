@@ -28,9 +28,9 @@ from torch import nn
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Column
-from domcon_app.models.files import model_in
-from domcon_app.models.runtime import Builder
+from domcon_app.models.onnx.graphs import Builder
 from domcon_app.models.storage import model_bytes, model_from_bytes
+from domcon_app.models.user_files import model_in
 from tests.build import table
 from tests.models.loans import dataset, frame_of, loan_frame, shuffled
 

@@ -9,13 +9,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from domcon_app.common.errors import Cancelled, DomconError
-from domcon_app.models import fitting, mlp, trees
 from domcon_app.models.encoding import Encoding
+from domcon_app.models.estimators.trees import read_trees
 from domcon_app.models.kinds import MODEL_KINDS, make_model
 from domcon_app.models.model import ModelSettings
 from domcon_app.models.network import Network, reencoded
-from domcon_app.models.sklearn_trees import read_trees
 from domcon_app.models.storage import model_bytes, model_from_bytes
+from domcon_app.models.training import fitting, mlp, trees
 from tests.build import table
 from tests.models.loans import loans, shuffled
 

@@ -18,12 +18,12 @@ from sklearn.svm import SVC
 import domcon_app
 from domcon_app.common.errors import DomconError
 from domcon_app.models.cutoff import with_cutoff
-from domcon_app.models.files import model_in, open_model
 from domcon_app.models.kinds import is_model_file, make_model
 from domcon_app.models.model import ModelSettings, NeedsCodes, NeedsColumns
+from domcon_app.models.onnx.graphs import Builder
 from domcon_app.models.onnx_export import export_onnx
-from domcon_app.models.runtime import Builder
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_files import model_in, open_model
+from domcon_app.models.user_objects import wrap
 from tests.models import shipped
 from tests.models.loans import dataset, frame_of, loan_frame, shuffled
 from tests.models.shipped import as_read, library, loans, pipeline, run_onnx, typed

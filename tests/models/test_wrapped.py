@@ -10,7 +10,7 @@ from torch import nn
 from domcon_app.common.errors import DomconError
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.storage import model_bytes
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_objects import wrap
 from tests.models.loans import dataset, frame_of, loan_frame, loans, shuffled
 
 pytestmark = pytest.mark.filterwarnings("error")

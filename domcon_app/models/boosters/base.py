@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
-from domcon_app.models.tree_sets import TreeSet
+from domcon_app.models.library_trees import TreeSet
 
 
 class LibraryBooster(ABC):

@@ -12,7 +12,7 @@ import numpy as np
 from domcon_app.data.schema import number_text
 from domcon_app.models.boosters.base import LibraryBooster
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.tree_sets import TreeInput, TreeSet, need, single
+from domcon_app.models.library_trees import TreeInput, TreeSet, need, single
 
 
 class CatBoostModel(LibraryBooster):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from domcon_app.models.boosters.base import LibraryBooster, coded_matrix
-from domcon_app.models.columns import plain
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.tree_sets import TreeInput, TreeSet, double, for_output, need, set_bits
+from domcon_app.models.library_trees import TreeInput, TreeSet, double, for_output, need, set_bits
+from domcon_app.models.matching.columns import plain
 
 # LightGBM takes anything within this of 0 as 0.
 ZERO = float(np.float32(1e-35))

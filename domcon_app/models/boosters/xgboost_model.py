@@ -10,8 +10,16 @@ import numpy as np
 
 from domcon_app.models.boosters.base import LibraryBooster, coded_matrix
 from domcon_app.models.ensemble import Tree
+from domcon_app.models.library_trees import (
+    SINGLE,
+    TreeInput,
+    TreeSet,
+    double,
+    for_output,
+    need,
+    single,
+)
 from domcon_app.models.model import softmax
-from domcon_app.models.tree_sets import SINGLE, TreeInput, TreeSet, double, for_output, need, single
 
 
 class XgBoostModel(LibraryBooster):

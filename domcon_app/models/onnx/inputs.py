@@ -11,8 +11,8 @@ from onnx import helper
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.schema import Schema, number_text
-from domcon_app.models.columns import ModelColumn, TableColumns, matrix
-from domcon_app.models.runtime import attributes
+from domcon_app.models.matching.columns import ModelColumn, TableColumns, matrix
+from domcon_app.models.onnx.graphs import attributes
 
 
 @dataclass(frozen=True)

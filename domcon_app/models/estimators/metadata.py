@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from domcon_app.models import boosters
-from domcon_app.models.user_model import StatedCutoff
+from domcon_app.models.matching.user_model import StatedCutoff
 
 # By the name of a scikit-learn class that only passes rows on: where it keeps its model.
 _WRAPPERS = {

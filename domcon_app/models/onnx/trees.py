@@ -9,8 +9,8 @@ import onnx
 from onnx import numpy_helper
 
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.runtime import attributes, behind
-from domcon_app.models.tree_sets import SINGLE, TreeInput, TreeSet, around, double, need
+from domcon_app.models.library_trees import SINGLE, TreeInput, TreeSet, around, double, need
+from domcon_app.models.onnx.graphs import attributes, behind
 
 _TREES = ("TreeEnsembleClassifier", "TreeEnsembleRegressor")
 # What may follow the trees: smooth operators, and those that pick the highest score.

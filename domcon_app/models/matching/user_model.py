@@ -12,14 +12,14 @@ import pandas as pd
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.columns import ModelColumn, plain
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.guesses import match_classes
+from domcon_app.models.library_trees import READING_FAULTS, Unreadable
+from domcon_app.models.matching.columns import ModelColumn, plain
+from domcon_app.models.matching.guesses import match_classes
+from domcon_app.models.matching.stand_ins import StandIns
 from domcon_app.models.model import Layers, Model, ModelSettings, in_blocks, softmax
 from domcon_app.models.network import ABSENT_SCORE, layer_scores
-from domcon_app.models.stand_ins import StandIns
-from domcon_app.models.tree_sets import READING_FAULTS, Unreadable
 
 LEAST_PROBABILITY = 1e-300
 PERTURBED_ROWS = 2000

@@ -11,15 +11,15 @@ from onnx import TensorProto, numpy_helper
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.columns import TableColumns
 from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.library_trees import Computed, need
+from domcon_app.models.matching.columns import TableColumns
+from domcon_app.models.matching.user_model import StatedCutoff, UserModel
 from domcon_app.models.model import Layers, Model, ModelSettings
-from domcon_app.models.onnx_inputs import GraphInput, match_inputs
-from domcon_app.models.onnx_layers import trace
-from domcon_app.models.onnx_trees import read_trees, tree_node
-from domcon_app.models.runtime import attributes, behind, read_graph, session
-from domcon_app.models.tree_sets import Computed, need
-from domcon_app.models.user_model import StatedCutoff, UserModel
+from domcon_app.models.onnx.graphs import attributes, behind, read_graph, session
+from domcon_app.models.onnx.inputs import GraphInput, match_inputs
+from domcon_app.models.onnx.layers import trace
+from domcon_app.models.onnx.trees import read_trees, tree_node
 
 _READ_GAPS = ("Imputer", "IsNaN", "TreeEnsemble")
 _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)")

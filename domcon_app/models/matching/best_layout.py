@@ -11,11 +11,11 @@ from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.cutoff import Thresholded, positive_class, with_cutoff
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.guesses import check_codes, check_order
+from domcon_app.models.library_trees import READING_FAULTS
+from domcon_app.models.matching.guesses import check_codes, check_order
+from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Cutoff, Model, ModelSettings, labels_of
 from domcon_app.models.network import layer_scores, placed, rounding, then
-from domcon_app.models.tree_sets import READING_FAULTS
-from domcon_app.models.user_model import UserModel
 
 PROBE_ROWS, CODE_ROWS = 1000, 5000
 # The basis that layers are read from has about this many rows and columns at most.

@@ -6,9 +6,9 @@ from sklearn.svm import LinearSVC
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.fitting import fit, sample
 from domcon_app.models.model import ModelSettings, encoded
 from domcon_app.models.network import Network, placed
+from domcon_app.models.training.fitting import fit, sample
 
 MOST_ROWS, MOST_CELLS = 200_000, 16_000_000
 

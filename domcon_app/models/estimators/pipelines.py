@@ -20,11 +20,19 @@ from sklearn.neural_network import MLPClassifier
 from domcon_app.data.schema import Schema
 from domcon_app.models import boosters
 from domcon_app.models.ensemble import LARGEST, Ensemble, Input
-from domcon_app.models.fitted import chain_of, parts_of, passes_on
+from domcon_app.models.estimators.metadata import chain_of, parts_of, passes_on
+from domcon_app.models.estimators.trees import read_trees
+from domcon_app.models.library_trees import (
+    Computed,
+    Convert,
+    around,
+    codes_in,
+    double,
+    need,
+    placing,
+)
 from domcon_app.models.model import Layers
 from domcon_app.models.network import two_scores
-from domcon_app.models.sklearn_trees import read_trees
-from domcon_app.models.tree_sets import Computed, Convert, around, codes_in, double, need, placing
 
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
 _LINEAR = ("sklearn.linear_model.", "sklearn.svm.", "sklearn.discriminant_analysis")

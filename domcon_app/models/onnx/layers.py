@@ -14,9 +14,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
+from domcon_app.models.library_trees import Unreadable, need
 from domcon_app.models.model import Layers
-from domcon_app.models.runtime import attributes
-from domcon_app.models.tree_sets import Unreadable, need
+from domcon_app.models.onnx.graphs import attributes
 
 _RESHAPES = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout"}
 _ARITHMETIC = {

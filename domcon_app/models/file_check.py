@@ -14,7 +14,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import clipped
 from domcon_app.models.boosters import kind_of_file
-from domcon_app.models.tree_sets import Unreadable
+from domcon_app.models.library_trees import Unreadable
 
 LONGEST_SECONDS, WIDEST = 120, 1_000_000
 MEMORY = 4 * 2**30
@@ -67,7 +67,7 @@ def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
 def _run_graph(raw: bytes) -> None:
     from onnx.helper import tensor_dtype_to_np_dtype
 
-    from domcon_app.models.runtime import read_graph, session
+    from domcon_app.models.onnx.graphs import read_graph, session
 
     proto = read_graph(raw, "")
     runner, feed, rng = session(proto, ""), {}, np.random.default_rng(0)

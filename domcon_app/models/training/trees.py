@@ -12,15 +12,15 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
-from domcon_app.models import onnx_trees
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.fitting import fit, sample
+from domcon_app.models.estimators.trees import read_trees
+from domcon_app.models.library_trees import Computed, TreeSet, single
 from domcon_app.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.models.network import ABSENT_SCORE
-from domcon_app.models.runtime import ML, Builder, session
-from domcon_app.models.sklearn_trees import read_trees
-from domcon_app.models.tree_sets import Computed, TreeSet, single
+from domcon_app.models.onnx import trees as onnx_trees
+from domcon_app.models.onnx.graphs import ML, Builder, session
+from domcon_app.models.training.fitting import fit, sample
 
 MOST_ROWS, MOST_CELLS = 100_000, 8_000_000
 TREES, MOST_BOOSTED_TREES, ROWS_A_TREE, LEAVES = 100, 500, 20_000, 512

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.data.schema import Schema, number_in, number_text
-from domcon_app.models.columns import ModelColumn, as_number
-from domcon_app.models.fitted import FittedType
+from domcon_app.models.estimators.metadata import FittedType
+from domcon_app.models.matching.columns import ModelColumn, as_number
 from domcon_app.models.model import NeedsCodes
 
 

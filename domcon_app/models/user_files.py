@@ -6,9 +6,9 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.models import boosters
-from domcon_app.models.matching import best_match
+from domcon_app.models.file_check import require_sound
+from domcon_app.models.matching.best_layout import best_match
 from domcon_app.models.model import Model, ModelSettings, labels_of
-from domcon_app.models.trial import require_sound
 
 # Protocol buffers end here.
 LARGEST_FILE = 2**31
@@ -42,11 +42,11 @@ def model_in(
     """`raw` must have passed `require_sound`."""
     progress(0.0, "Opening the model")
     if (kind := boosters.kind_of_file(raw)) is not None:
-        from domcon_app.models.estimator import estimator_layouts
+        from domcon_app.models.estimators.model import estimator_layouts
 
         layouts = estimator_layouts(kind.load(raw), name, train, settings)
     else:
-        from domcon_app.models.onnx_model import onnx_layouts
+        from domcon_app.models.onnx.model import onnx_layouts
 
         layouts = onnx_layouts(raw, name, train, settings)
     return best_match(layouts, train, settings, progress)

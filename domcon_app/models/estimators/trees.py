@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import ensemble, tree
 
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.tree_sets import (
+from domcon_app.models.library_trees import (
     TreeInput,
     TreeSet,
     Unreadable,

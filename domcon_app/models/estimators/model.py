@@ -12,24 +12,24 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema, number_text
-from domcon_app.models import pipelines
 from domcon_app.models.boosters import LibraryBooster, library_of
-from domcon_app.models.column_types import TypedColumn, type_options, with_gap
-from domcon_app.models.columns import GAP_SPELLINGS, ModelColumn, TableColumns
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.fitted import (
+from domcon_app.models.estimators import pipelines
+from domcon_app.models.estimators.column_types import TypedColumn, type_options, with_gap
+from domcon_app.models.estimators.metadata import (
     chain_of,
     dropped_columns,
     fitted_names,
     fitted_types,
     stated_cutoff,
 )
-from domcon_app.models.matching import sample_of
+from domcon_app.models.library_trees import Computed
+from domcon_app.models.matching.best_layout import sample_of
+from domcon_app.models.matching.columns import GAP_SPELLINGS, ModelColumn, TableColumns
+from domcon_app.models.matching.stand_ins import usual_row
+from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Layers, ModelSettings, NeedsCodes, NeedsColumns
-from domcon_app.models.stand_ins import usual_row
-from domcon_app.models.tree_sets import Computed
-from domcon_app.models.user_model import UserModel
 
 METHODS = ("predict_proba", "decision_function", "predict")
 TRIAL_ROWS = 30

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.columns import plain
+from domcon_app.models.matching.columns import plain
 from domcon_app.models.model import Model, NeedsCodes, NeedsColumns
 
 # Numbered outputs follow the classes' order unless another order is right this much more often.

@@ -1,0 +1,1 @@
+"""Python objects with scikit-learn's interface, and copies of their layers and trees."""

@@ -1,0 +1,1 @@
+"""ONNX graphs: reading and running them, and copying their layers and trees."""
