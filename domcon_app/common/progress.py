@@ -13,3 +13,8 @@ def quiet(done: float, message: str) -> None:
 def part(progress: Progress, start: float, end: float) -> Progress:
     """Map a step's own 0..1 onto `start`..`end` of the whole job."""
     return lambda done, message: progress(start + done * (end - start), message)
+
+
+def saying(progress: Progress, message: str) -> Progress:
+    """Report this message in place of the step's own."""
+    return lambda done, _: progress(done, message)

@@ -117,7 +117,7 @@ def single_valued(feature: Feature) -> np.ndarray:
         return np.ones(len(feature.values), dtype=bool)
     cuts = np.array([edge.threshold for edge in feature.edges])
     firsts = np.append(feature.low, feature.round_up(cuts))
-    return np.append(feature.round_down(np.nextafter(cuts, -np.inf)), feature.high) <= firsts
+    return np.append(feature.last_below(cuts), feature.high) <= firsts
 
 
 def bin_cells(feature: Feature, column: np.ndarray) -> np.ndarray:

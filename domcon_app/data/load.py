@@ -58,9 +58,7 @@ def source_like(source: Source, schema: Schema, columns: Sequence[str] = ()) -> 
     It takes that theory's label, if it has such a column and the user has not chosen another.
     """
     options = replace(source.options, known=schema.features, known_columns=tuple(columns))
-    chosen = (
-        options.label is not None or options.no_label or "label" in dict(options.roles).values()
-    )
+    chosen = options.names_label or options.no_label
     if not chosen and schema.label is not None and not listed(source.files):
         names = opened(source, expected_by(options)).parts[0].names
         options = replace(options, label=match([schema.label], names).get(schema.label))

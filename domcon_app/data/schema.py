@@ -171,6 +171,16 @@ class Feature:
     def constant(self) -> bool:
         return len(self.values) < 2 if self.categorical else self.low == self.high
 
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """By code, the number that a category spells; NaN for a word, and last for a gap."""
+        return np.array([*map(number_in, self.values), math.nan])
+
+    @property
+    def has_arithmetic(self) -> bool:
+        """It holds numbers, or categories that all spell one, such as a term of 36 or 60 months."""
+        return not np.isnan(self.numbers[:-1]).any()
+
     @property
     def step(self) -> float:
         """The least change that the column can record."""
@@ -188,6 +198,10 @@ class Feature:
 
     def round_down(self, numbers: np.ndarray) -> np.ndarray:
         return 0.0 - self.round_up(-numbers)
+
+    def last_below(self, cuts: np.ndarray) -> np.ndarray:
+        """The greatest recordable numbers that are less than `cuts`."""
+        return self.round_down(np.nextafter(cuts, -np.inf))
 
     def text(self, cell: float) -> str:
         """A cell as the user knows it; empty when it is missing."""

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from domcon_app.common.errors import DomconError
@@ -34,6 +35,14 @@ class ReadOptions:
     """A theory's features. Their columns are found, and their cells spelt, as `check` does it."""
     known_columns: tuple[str, ...] = ()
     """The columns of that theory's table, in order, for a file that has no header."""
+
+    @property
+    def names_label(self) -> bool:
+        """The user has said which column is the label."""
+        return self.label is not None or "label" in dict(self.roles).values()
+
+    def with_kinds(self, kinds: Iterable[tuple[str, Kind]]) -> "ReadOptions":
+        return replace(self, kinds=(*self.kinds, *kinds))
 
 
 @dataclass(frozen=True)
