@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.data.schema import SIGNIFICANT_DIGITS, Schema
-from domcon_app.theory.expression import Expression
 from domcon_app.theory.formula import Formula, present
 from domcon_app.theory.literal import Literal, changed
 from domcon_app.theory.sides import intersection
@@ -25,6 +24,51 @@ class Followed(NamedTuple):
     """[row, feature]: a formula worked the cell out."""
     defined: np.ndarray
     """[row]: no formula lost its value, as by a divisor that became zero."""
+
+
+class Baseline(NamedTuple):
+    """[row] each: what a definition makes of the real rows."""
+
+    met: np.ndarray
+    """The row meets the "if"."""
+    before: np.ndarray
+    """The expression's value."""
+    scale: np.ndarray
+    """With `shift`, how far the row is off a loose formula. A record keeps that, so that the
+    attacker gets none of the tolerance. What is off by rounding alone is rounded afresh."""
+    shift: np.ndarray
+
+
+class Definition:
+    """A formula that works out a feature, for rows that are coded by `schema`."""
+
+    def __init__(self, formula: Formula, schema: Schema) -> None:
+        assert formula.definition is not None
+        self.formula, self.expression, self.schema = formula, formula.definition, schema
+        self.position = schema.index(formula.subject)
+        self.inputs = list(map(schema.index, self.expression.features))
+        feature = schema.features[self.position]
+        decimals, largest = feature.decimals, max(abs(feature.low), abs(feature.high))
+        if decimals and largest and decimals + math.ceil(math.log10(largest)) >= SIGNIFICANT_DIGITS:
+            decimals += FURTHER_DECIMALS
+        self.decimals = max(decimals, dict(formula.decimals).get(feature.name, 0))
+        """What the worked-out value is rounded to."""
+        otherwise = None if formula.solved_for else formula.otherwise
+        self.fallback = np.nan if otherwise == "missing" else otherwise
+        """What the cell holds where the expression has no value, if the formula says."""
+
+    def baseline(self, origin: np.ndarray) -> Baseline:
+        formula, schema, own = self.formula, self.schema, origin[:, self.position]
+        met, exact = formula.meets(schema, origin), self.expression.on(schema, origin)
+        scale, shift = np.ones(len(origin)), np.zeros(len(origin))
+        if (formula.amount or formula.percent) and not formula.decimals:
+            off = np.abs(own - np.round(exact, self.decimals)) > 0
+            off &= met & ~formula.broken(schema, origin)
+            if formula.amount:
+                shift = np.where(off, own - exact, shift)
+            else:
+                np.divide(own, exact, out=scale, where=off & (exact != 0))
+        return Baseline(met, exact, scale, shift)
 
 
 def clash(formula: Formula, others: Iterable[Formula]) -> str | None:
@@ -60,12 +104,16 @@ class Derived:
                 taken[one.id] = one
         order = _order(list(taken.values()))
         self.schema = schema
-        self.formulas = tuple(sorted(taken.values(), key=lambda f: order.index(_name(f))))
+        self.formulas = tuple(sorted(taken.values(), key=lambda f: order.index(f.subject)))
         """Each comes after those that work out its inputs."""
-        self.names = tuple(dict.fromkeys(map(_name, self.formulas)))
+        self.names = tuple(dict.fromkeys(formula.subject for formula in self.formulas))
 
     def __bool__(self) -> bool:
         return bool(self.formulas)
+
+    @cached_property
+    def definitions(self) -> tuple[Definition, ...]:
+        return tuple(Definition(formula, self.schema) for formula in self.formulas)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -85,9 +133,6 @@ class Derived:
     def follow(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
         """The records with their derived features worked out again."""
         return self.work_out(origin, records).records
-
-    def following(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
-        return self.work_out(origin, records).following
 
     def kept(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[row]: the record holds just what its formulas give."""
@@ -110,65 +155,37 @@ class Derived:
         schema, records = self.schema, np.array(records, dtype=float)
         following, defined = np.zeros(records.shape, dtype=bool), np.ones(len(records), dtype=bool)
         keeps = self.binds(origin) if keeps is None else keeps
-        for number, formula in enumerate(self.formulas):
-            position, definition = schema.index(_name(formula)), _definition(formula)
-            own, met = origin[:, position], formula.meets(schema, origin)
-            meets, whole = (
-                formula.meets(schema, records),
-                present(definition.features, schema, records),
-            )
-            active = meets & whole
+        for number, one in enumerate(self.definitions):
+            position, names, own = one.position, one.expression.features, origin[:, one.position]
+            met, before, scale, shift = one.baseline(origin)
+            meets, whole = one.formula.meets(schema, records), present(names, schema, records)
             mending = np.zeros(len(records), dtype=bool) if mends is None else mends[:, number]
-            active &= keeps[:, number] | mending
-            inputs = list(map(schema.index, definition.features))
-            same = met & ~changed(origin[:, inputs], records[:, inputs]).any(axis=1)
+            active = meets & whole & (keeps[:, number] | mending)
+            same = met & ~changed(origin[:, one.inputs], records[:, one.inputs]).any(axis=1)
             filled = mending & np.isnan(own) & ~np.isnan(records[:, position])
             same &= keeps[:, number] & ~filled
-            before, exact = definition.on(schema, origin), definition.on(schema, records)
-            scale, shift = self.offsets(formula, origin)
-            value = np.round(scale * exact + shift, self.decimals(formula)) + 0.0
-            if (instead := fallback(formula)) is None:
+            exact = one.expression.on(schema, records)
+            value = np.round(scale * exact + shift, one.decimals) + 0.0
+            if one.fallback is None:
                 same |= np.isnan(exact) & np.isnan(before)
                 defined &= ~active | same | ~np.isnan(exact)
                 same |= np.isnan(exact)
             else:
-                value[np.isnan(exact)] = instead
+                value[np.isnan(exact)] = one.fallback
             same |= met & np.isnan(own) & ~np.isnan(before) & ~filled
             records[active, position] = np.where(same, own, value)[active]
             following[:, position] |= active
             if (emptied := meets & ~whole & keeps[:, number]).any():
-                emptied &= present(definition.features, schema, origin)
+                emptied &= present(names, schema, origin)
                 records[emptied, position] = np.where(np.isnan(own), own, np.nan)[emptied]
                 following[:, position] |= emptied
         return Followed(records, following, defined)
 
     def decimals(self, formula: Formula) -> int:
-        """What the formula's feature is rounded to."""
-        feature = self.schema[_name(formula)]
-        decimals, largest = feature.decimals, max(abs(feature.low), abs(feature.high))
-        if decimals and largest and decimals + math.ceil(math.log10(largest)) >= SIGNIFICANT_DIGITS:
-            decimals += FURTHER_DECIMALS
-        return max(decimals, dict(formula.decimals).get(feature.name, 0))
+        return Definition(formula, self.schema).decimals
 
     def offsets(self, formula: Formula, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[row] twice: the factor and the amount by which a real row is off a loose formula.
-
-        A record keeps them, so that the attacker gets none of the tolerance. What is off by
-        rounding alone is not kept: the next value is rounded afresh.
-        """
-        scale, shift = np.ones(len(origin)), np.zeros(len(origin))
-        if formula.decimals or not (formula.amount or formula.percent):
-            return scale, shift
-        schema = self.schema
-        own, exact = (
-            origin[:, schema.index(_name(formula))],
-            _definition(formula).on(schema, origin),
-        )
-        off = np.abs(own - np.round(exact, self.decimals(formula))) > 0
-        off &= formula.meets(schema, origin) & ~formula.broken(schema, origin)
-        if formula.amount:
-            return scale, np.where(off, own - exact, shift)
-        return np.divide(own, exact, out=scale, where=off & (exact != 0)), shift
+        return Definition(formula, self.schema).baseline(origin)[2:]
 
     def pull_back(
         self, records: np.ndarray, following: np.ndarray, gradient: np.ndarray
@@ -176,25 +193,15 @@ class Derived:
         """A gradient, [row, ..., feature], with each derived cell's part passed to its inputs."""
         schema, gradient = self.schema, np.array(gradient, dtype=float)
         shape = (-1, *[1] * (gradient.ndim - 2))
-        for formula in reversed(self.formulas):
-            position, definition = schema.index(_name(formula)), _definition(formula)
-            active = (following[:, position] & formula.meets(schema, records)).reshape(shape)
-            passed = np.where(active, gradient[..., position], 0.0)
-            gradient[..., position] -= passed
-            for name in definition.features:
+        for one in reversed(self.definitions):
+            active = following[:, one.position] & one.formula.meets(schema, records)
+            passed = np.where(active.reshape(shape), gradient[..., one.position], 0.0)
+            gradient[..., one.position] -= passed
+            for name, at in zip(one.expression.features, one.inputs, strict=True):
                 if not schema[name].categorical:
-                    slope = np.nan_to_num(definition.derivative(name).on(schema, records))
-                    gradient[..., schema.index(name)] += passed * slope.reshape(shape)
+                    slope = np.nan_to_num(one.expression.derivative(name).on(schema, records))
+                    gradient[..., at] += passed * slope.reshape(shape)
         return gradient
-
-
-def _name(formula: Formula) -> str:
-    return formula.solved_for or formula.left.name
-
-
-def _definition(formula: Formula) -> Expression:
-    assert formula.definition is not None
-    return formula.definition
 
 
 def fallback(formula: Formula) -> float | None:
@@ -207,7 +214,7 @@ def fallback(formula: Formula) -> float | None:
 def _order(formulas: Sequence[Formula]) -> list[str]:
     graph = TopologicalSorter[str]()
     for formula in formulas:
-        graph.add(_name(formula), *formula.inputs)
+        graph.add(formula.subject, *formula.inputs)
     return list(graph.static_order())
 
 

@@ -112,7 +112,7 @@ def _shape(rule: Rule, schema: Schema) -> Hashable:
     if isinstance(rule, Formula):
         return rule.defines or (rule.features, rule.op), rule.when
     if isinstance(rule, Relation):
-        return rule.terms, rule.op
+        return rule.total, rule.op
     return tuple(
         (side.feature, None if side.negated else side.values)
         if isinstance(side, Categories)

@@ -9,7 +9,6 @@ import numpy as np
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.formula import present
 from domcon_app.theory.grid import Axis, Grid, pack
 from domcon_app.theory.premise import split_box
 from domcon_app.theory.rule import Box, Categories, Formula, Literal, Relation, Rule, is_fraction
@@ -114,9 +113,7 @@ def applies(rule: Rule, data: Dataset) -> np.ndarray:
     """[row]: it meets the rule's "if", and has all the numbers of its arithmetic."""
     if isinstance(rule, Box):
         return Box(split_box(rule, data.schema)[0]).broken(data.schema, data.rows)
-    if isinstance(rule, Formula):
-        return rule.applies(data.schema, data.rows)
-    return present(rule.features, data.schema, data.rows)
+    return rule.applies(data.schema, data.rows)
 
 
 def nearest_rows(rule: Rule, data: Dataset, count: int = 5) -> np.ndarray:

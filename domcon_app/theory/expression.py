@@ -81,6 +81,30 @@ class Expression:
     def depth(self) -> int:
         return 1 + max((operand.depth for operand in self.operands), default=0)
 
+    @cached_property
+    def operations(self) -> frozenset[str]:
+        """The operations and functions that occur in it."""
+        inner = (operand.operations for operand in self.operands)
+        return frozenset([self.op] if self.operands else []).union(*inner)
+
+    @cached_property
+    def constants(self) -> tuple[float, ...]:
+        """The numbers in it, as often as they are written."""
+        inner = tuple(number for operand in self.operands for number in operand.constants)
+        return (self.value,) if self.op == "constant" else inner
+
+    @cached_property
+    def divisors(self) -> frozenset[str]:
+        """The features that occur in a divisor."""
+        inner = (operand.divisors for operand in self.operands)
+        return frozenset(self.operands[1].features if self.op == "/" else ()).union(*inner)
+
+    def split(self, op: str) -> list["Expression"]:
+        """What this operation joins at the top, such as a sum's terms; else the whole."""
+        if self.op != op:
+            return [self]
+        return [part for operand in self.operands for part in operand.split(op)]
+
     def visit(self, combine: Callable[["Expression", list[Value]], Value]) -> Value:
         """Work up from the leaves: `combine` gets each part once, with its operands' results."""
         return _visit(self, combine, {})

@@ -1,5 +1,6 @@
 """A rule in free arithmetic: an equation or an inequality, perhaps under a condition."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
@@ -24,8 +25,44 @@ BLOCK_ROWS = 16_384
 MOST_PARTS = 20_000
 
 
+class ArithmeticRule:
+    """What a formula shares with a relation, so that their users need not tell them apart."""
+
+    op: Comparison
+    when: tuple[Literal, ...] = ()
+    operands: tuple[str, ...]
+    """The features in the arithmetic."""
+    expression: Expression
+    """The residual: one side less the other, so that an inequality fails above zero."""
+    allowance: Expression
+    """The largest residual that passes, row by row."""
+
+    @cached_property
+    def excess(self) -> Expression:
+        """Above zero in the rows whose arithmetic breaks the rule."""
+        size = call("abs", self.expression) if self.op == "=" else self.expression
+        return size - self.allowance
+
+    def band(self, limit: float) -> tuple[float, float]:
+        """The least and the greatest residual that pass under this limit."""
+        return -limit if self.op == "=" else -math.inf, limit
+
+    def meets(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
+        """[row]: it meets the "if"."""
+        return inside_all(self.when, schema, rows)
+
+    def applies(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
+        """[row]: it meets the "if" and has all the numbers."""
+        return self.meets(schema, rows) & present(self.operands, schema, rows)
+
+    def residual(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
+        """[row]: NaN where the rule does not apply, or a side has no value."""
+        residual = self.expression.on(schema, rows) + 0.0
+        return np.where(self.meets(schema, rows), residual, np.nan) if self.when else residual
+
+
 @dataclass(frozen=True)
-class Formula:
+class Formula(ArithmeticRule):
     """`left` compared with `right`, in the rows that meet `when`. A row passes if a side has no
     value, unless `otherwise` says what the left column holds then."""
 
@@ -83,17 +120,21 @@ class Formula:
 
     @cached_property
     def operands(self) -> tuple[str, ...]:
-        """The features in the arithmetic."""
         return tuple(sorted({*self.left.features, *self.right.features}))
 
     @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(sorted({*self.operands, *(side.feature for side in self.when)}))
 
+    @property
+    def subject(self) -> str:
+        """The feature that it is solved for, or else the one that stands alone on its left."""
+        return self.solved_for or self.left.name
+
     @cached_property
     def definition(self) -> Expression | None:
         """How the feature that it `defines` is worked out."""
-        name = self.solved_for or self.left.name
+        name = self.subject
         if self.op != "=" or not name or any(side.feature == name for side in self.when):
             return None
         if name not in self.left.features:
@@ -104,7 +145,7 @@ class Formula:
 
     @property
     def defines(self) -> str | None:
-        return None if self.definition is None else self.solved_for or self.left.name
+        return None if self.definition is None else self.subject
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -133,36 +174,20 @@ class Formula:
 
     @cached_property
     def expression(self) -> Expression:
-        """The residual: one side less the other, so that an inequality fails above zero."""
         left, right = (side.centre for side in self._sides)
         return right - left if self.op in (">=", ">") else left - right
 
     @cached_property
-    def tolerance(self) -> Expression:
-        """The largest residual that passes, row by row."""
+    def allowance(self) -> Expression:
         left, right = self._sides
         share = self.percent / 100 + FLOAT_SHARE * (self.op not in ("<", ">"))
         relative = share * call("abs", right.centre) if share else ZERO
         fixed = constant(self.amount + (-SLACK if self.op in ("<", ">") else SLACK))
         return added(left.radius, right.radius, relative, fixed)
 
-    @cached_property
-    def excess(self) -> Expression:
-        """Above zero in the rows whose arithmetic breaks the rule."""
-        size = call("abs", self.expression) if self.op == "=" else self.expression
-        return size - self.tolerance
-
-    def meets(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        """[row]: it meets the "if"."""
-        return inside_all(self.when, schema, rows)
-
-    def applies(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        """[row]: it meets the "if" and has all the numbers."""
-        return self.meets(schema, rows) & present(self.operands, schema, rows)
-
-    def residual(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        """[row]: NaN where the rule does not apply, or a side has no value."""
-        return np.where(self.meets(schema, rows), self.expression.on(schema, rows), np.nan)
+    @property
+    def tolerance(self) -> Expression:
+        return self.allowance
 
     def broken(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
         broken = np.zeros(len(rows), dtype=bool)

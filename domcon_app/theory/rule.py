@@ -10,35 +10,16 @@ from typing import Literal as OneOf
 import numpy as np
 
 from domcon_app.data.schema import Schema
-from domcon_app.theory.expression import ZERO, Expression, call, column, constant, total
-from domcon_app.theory.formula import Formula
-from domcon_app.theory.literal import (
-    SLACK,
-    Categories,
-    Interval,
-    Literal,
-    Numbers,
-    content_id,
-    inside_all,
-    is_fraction,
-    side_content,
-)
-
-__all__ = [
-    "SLACK",
-    "Box",
-    "Categories",
-    "Formula",
-    "Interval",
-    "Literal",
-    "Numbers",
-    "Relation",
-    "Rule",
-    "Term",
-    "as_relation",
-    "is_fraction",
-    "sides_of",
-]
+from domcon_app.theory.expression import ZERO, Expression, column, constant, total
+from domcon_app.theory.formula import ArithmeticRule
+from domcon_app.theory.formula import Formula as Formula
+from domcon_app.theory.literal import SLACK as SLACK
+from domcon_app.theory.literal import Categories as Categories
+from domcon_app.theory.literal import Interval as Interval
+from domcon_app.theory.literal import Literal as Literal
+from domcon_app.theory.literal import Numbers as Numbers
+from domcon_app.theory.literal import content_id, inside_all, side_content
+from domcon_app.theory.literal import is_fraction as is_fraction
 
 
 @dataclass(frozen=True)
@@ -83,7 +64,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Relation:
+class Relation(ArithmeticRule):
     """The sum of `terms` is at most, or equal to, `constant`. A row with a gap in them passes."""
 
     kind: ClassVar[str] = "relation"
@@ -112,9 +93,13 @@ class Relation:
     def features(self) -> tuple[str, ...]:
         return tuple(sorted({name for term in self.terms for name in term.features}))
 
+    @cached_property
+    def operands(self) -> tuple[str, ...]:
+        return self.features
+
     @property
     def linear(self) -> bool:
-        return all(len(term.features) == 1 for term in self.terms)
+        return self.expression.linear is not None
 
     @property
     def limit(self) -> float:
@@ -128,15 +113,17 @@ class Relation:
         return min(math.prod(schema[name].step for name in term.features) for term in self.terms)
 
     @cached_property
-    def expression(self) -> Expression:
-        """The residual: the terms from left to right, less the constant."""
-        terms = total(term.expression for term in self.terms)
-        return terms - self.constant if self.constant else terms
+    def total(self) -> Expression:
+        """The sum of the terms, from left to right."""
+        return total(term.expression for term in self.terms)
 
     @cached_property
-    def excess(self) -> Expression:
-        """Above zero in the rows that break the rule."""
-        return (call("abs", self.expression) if self.op == "=" else self.expression) - self.limit
+    def expression(self) -> Expression:
+        return self.total - self.constant if self.constant else self.total
+
+    @cached_property
+    def allowance(self) -> Expression:
+        return constant(self.limit)
 
     @cached_property
     def sides(self) -> tuple[Expression, Expression]:
@@ -152,12 +139,8 @@ class Relation:
         """The value of this feature at which the residual is zero."""
         return self.expression.solved(name, ZERO)
 
-    def residual(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        return self.expression.on(schema, rows) + 0.0
-
     def broken(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
-        residual = self.residual(schema, rows)
-        return (np.abs(residual) if self.op == "=" else residual) > self.limit
+        return self.excess.on(schema, rows) > 0
 
 
 Rule = Box | Relation | Formula
@@ -165,8 +148,6 @@ Rule = Box | Relation | Formula
 
 def sides_of(rule: Rule) -> tuple[Literal, ...]:
     """A box's sides, or those of a formula's condition."""
-    if isinstance(rule, Relation):
-        return ()
     return rule.literals if isinstance(rule, Box) else rule.when
 
 

@@ -55,6 +55,11 @@ class Evidence:
     measured: bool = True
     """False when there were no rows to count, so that the zeros above mean nothing."""
 
+    @property
+    def broken_by(self) -> int:
+        """The rows that break it, those set aside included."""
+        return self.exceptions + (self.held_out or 0)
+
 
 UNMEASURED = Evidence(measured=False)
 
@@ -79,6 +84,11 @@ class Entry:
         if self.verdict != "open":
             return self.verdict == "accepted"
         return self.origin != "near" and not self.waits
+
+    @property
+    def near_formula(self) -> bool:
+        """A formula that works out a feature, and was learned with exceptions."""
+        return self.origin == "near" and bool(self.rule.defines)
 
 
 @dataclass(frozen=True)
@@ -191,9 +201,14 @@ class Theory:
         return tuple(
             entry.rule
             for entry in self.entries
-            if isinstance(entry.rule, Formula) and entry.rule.defines
-            if entry.origin == "near" and entry.verdict == "open" and not entry.waits
+            if isinstance(entry.rule, Formula) and entry.near_formula
+            if entry.verdict == "open" and not entry.waits
         )
+
+    @cached_property
+    def binding(self) -> frozenset[str]:
+        """The ids of the rules that bind an attacker."""
+        return frozenset(rule.id for rule in (*self.enforced, *self.near_formulas))
 
     @cached_property
     def own_formulas(self) -> tuple[Formula, ...]:

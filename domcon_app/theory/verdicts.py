@@ -190,4 +190,4 @@ def _relation_effect(relation: Relation, schema: Schema) -> Hashable:
         return relation.id
     most = (relation.constant + relation.limit) // step
     least = (relation.limit - relation.constant) // step if relation.op == "=" else None
-    return relation.terms, most, least
+    return relation.total, most, least

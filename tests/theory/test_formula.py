@@ -120,7 +120,7 @@ def test_a_column_that_spans_many_digits_keeps_those_of_its_small_values():
 
 def test_gradients_flow_through_the_formulas():
     derived, row = flows(RATE, MEAN).grid(FLOWS).derived, rows({})
-    gradient = derived.pull_back(row, derived.following(row, row), np.eye(6)[[4]])
+    gradient = derived.pull_back(row, derived.work_out(row, row).following, np.eye(6)[[4]])
     np.testing.assert_allclose(gradient, [[1 / 8, -100 / 32, -25 / 4, 0, 0, 0]])
 
 

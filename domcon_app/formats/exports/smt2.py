@@ -51,11 +51,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
 
 
 def _can_hold(rule: Rule) -> bool:
-    return isinstance(rule, Box) or rule.excess.fold(
-        lambda _: True,
-        lambda _: True,
-        lambda op, *own: op not in ("log", "log10", "exp") and all(own),
-    )
+    return isinstance(rule, Box) or rule.excess.operations.isdisjoint(("log", "log10", "exp"))
 
 
 def _defined(part: str, name: str) -> str:

@@ -75,9 +75,7 @@ class Syntax(ABC):
         if isinstance(rule, Box):
             return self.joined(self.AND, [*map(self._inside, rule.literals)])
         wrong = self.compare(rule.excess, ">", 0)
-        if not isinstance(rule, Formula):
-            return wrong
-        if rule.otherwise is not None:
+        if isinstance(rule, Formula) and rule.otherwise is not None:
             wrong = self.apply(self.OR, wrong, self._wrong_where_undefined(rule))
         return self.joined(self.AND, [*map(self._inside, rule.when), wrong])
 

@@ -26,6 +26,6 @@ def plainest(formula: Formula, schema: Schema) -> Formula | Relation:
         return formula
     if formula.op not in ("<", ">"):
         return relation
-    if whole and all(term.coefficient.is_integer() for term in relation.terms):
+    if whole and relation.step(schema):
         return replace(relation, constant=math.ceil(relation.constant) - 1)
     return formula

@@ -72,12 +72,9 @@ class Question:
         program, variables = Program(), dict[int, int]()
         for relation in map(search.relations.__getitem__, members(numbers)):
             if relation.linear and relation.gap(node, self.row) is None:
-                weights = dict.fromkeys(relation.features, 0.0)
-                for coefficient, (feature,) in relation.terms:
-                    weights[feature] += coefficient
+                for feature in relation.features:
                     if feature not in variables:
                         hull = self.row[feature].hull(node[feature])
                         (variables[feature],) = program.add_variables(*hull)
-                low, high = relation.constant + relation.low, relation.constant + relation.high
-                program.add_row([variables[at] for at in weights], [*weights.values()], low, high)
+                program.add_row([variables[at] for at in relation.features], *relation.as_row())
         return bool(variables) and program.solve(progress=self.progress).infeasible

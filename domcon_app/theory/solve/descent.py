@@ -150,8 +150,7 @@ class _Descent:
         rest = relation.expression.evaluate(lambda other: zeros if other == name else cell(other))
         rest = np.where(self.binding[number, rows], rest, np.nan)
         # On the very limit, a rounding would decide; columns of nine decimals do get there.
-        ceiling = relation.limit - SLACK / 2
-        floor = -ceiling if relation.op == "=" else -np.inf
+        floor, ceiling = relation.band(relation.limit - SLACK / 2)
         with np.errstate(divide="ignore", invalid="ignore"):
             ends = (floor - rest) / slope, (ceiling - rest) / slope
         low, high = np.minimum(*ends), np.maximum(*ends)

@@ -84,8 +84,7 @@ class RecordProgram(Program):
         self._add_boxes(binds[: len(grid.boxes)])
         for relation, counts in zip(grid.relations, binds[len(grid.boxes) :], strict=False):
             if counts:
-                low = -relation.limit if relation.op == "=" else -math.inf
-                self.add_residual(relation.expression, low, relation.limit)
+                self.add_residual(relation.expression, *relation.band(relation.limit))
 
     def decode(self, values: np.ndarray) -> np.ndarray:
         """[feature]: the record of a solution, each number rounded inside its picked piece."""

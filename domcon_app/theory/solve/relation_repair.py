@@ -18,7 +18,11 @@ FLOAT_ERROR = 4e-16
 
 @dataclass(frozen=True)
 class RelationRepair:
-    """The sum of the terms, less the constant, lies in low..high unless a cell is missing."""
+    """A residual that lies in low..high unless a cell is missing.
+
+    The search asks about single numbers at every node, where `Expression.evaluate` is too slow.
+    So this holds the residual multiplied out: its terms by feature position, less `constant`.
+    """
 
     terms: tuple[tuple[float, tuple[int, ...]], ...]
     constant: float
@@ -29,12 +33,11 @@ class RelationRepair:
 
     @classmethod
     def of(cls, relation: Relation, schema: Schema) -> "RelationRepair":
-        terms = tuple(
-            (term.coefficient, tuple(map(schema.index, term.features))) for term in relation.terms
-        )
-        low = -relation.limit if relation.op == "=" else -math.inf
-        features = tuple(map(schema.index, relation.features))
-        return cls(terms, relation.constant, low, relation.limit, features, relation.linear)
+        weights, index = dict(relation.expression.polynomial or {}), schema.index
+        constant, (low, high) = -weights.pop((), 0.0), relation.band(relation.limit)
+        terms = tuple((weight, tuple(map(index, names))) for names, weight in weights.items())
+        features = tuple(map(index, relation.features))
+        return cls(terms, constant, low, high, features, relation.linear)
 
     def excess(self, node: Node) -> float:
         """How far the cheapest choices put the residual past its limits; 0 if they do not."""
@@ -129,6 +132,12 @@ class RelationRepair:
                 ends = (first, last) if shift > 0 else (-last, -first)
                 parts.append((feature, _between(options, domain, *ends)))
         return parts
+
+    def as_row(self) -> tuple[list[float], float, float]:
+        """A linear relation for a programme: the weights of `features`, and their sum's ends."""
+        weights = {feature: weight for weight, (feature,) in self.terms}
+        ends = self.constant + self.low, self.constant + self.high
+        return [weights[feature] for feature in self.features], *ends
 
     def gap(self, node: Node, row: list[Options]) -> int | None:
         """A feature that may yet be missing, which would excuse the row."""
