@@ -12,9 +12,9 @@ from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.matching.columns import plain
 from domcon_app.models.model import Cutoff, Model, softmax
 from domcon_app.models.network import layer_scores, then
+from domcon_app.models.spelling import plain
 
 if TYPE_CHECKING:
     import torch
@@ -49,7 +49,7 @@ class Thresholded(Model):
         self._shift = np.where(self._others, 0.0, -self._level)
         # Among more than two classes, a cut-off is no constant shift of the scores.
         self._linear = exact and len(classes) == 2
-        if self._linear and base.layers is not None and base.faithful:
+        if self._linear and base.layers is not None and base.layers_give_logits:
             self.layers = then(base.layers, np.eye(2) * self._scale, self._shift * self._scale)
 
     @cached_property
@@ -61,7 +61,7 @@ class Thresholded(Model):
 
     @cached_property
     def net(self) -> "torch.nn.Module | None":
-        if self.base.net is None or not self.base.faithful:
+        if self.base.net is None or not self.base.layers_give_logits:
             return None
         from domcon_app.models.relu_net import CutNet, ReluNet
 

@@ -5,30 +5,19 @@ filling gaps, coding categories, rounding to single precision) is an `Input`, an
 the cut points once, to the last bit.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from domcon_app.data.schema import Schema
+from domcon_app.models.tree_inputs import Input, cells_of, least_values
 
-# Cut points are looked for up to this size, which single precision holds even after scaling.
-LARGEST = 1e30
+# The units of rounding in single and in double precision.
+SINGLE, DOUBLE = 2.0**-24, 2.0**-53
 BLOCK_CELLS = 1 << 15
-
-
-class Input(NamedTuple):
-    """One of the library's inputs, which depends on one feature."""
-
-    feature: int
-    encode: Callable[[np.ndarray], np.ndarray] = np.asarray
-    """From the feature's column (a category's position, NaN for a gap) to the values that the
-    library compares, in its own precision; NaN where the library sees a gap."""
-    breaks: Sequence[float] = ()
-    """For a number: `encode` only rises, or only falls, from each of these up to the next. Under
-    a split by categories it is constant there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +62,7 @@ class Ensemble:
     base: np.ndarray
     shares: bool = False
     """The sums are in proportion to the probabilities, as in a forest. Otherwise, logits."""
-    precision: float = 2.0**-53
+    precision: float = DOUBLE
     """The unit of rounding when the library adds up."""
 
     @classmethod
@@ -86,7 +75,7 @@ class Ensemble:
         *,
         strict: bool = False,
         shares: bool = False,
-        precision: float = 2.0**-53,
+        precision: float = DOUBLE,
     ) -> "Ensemble":
         """A value goes left when it is at most the threshold; if `strict`, when it is below."""
         tree, roots = _joined(list(trees), len(base))
@@ -101,8 +90,7 @@ class Ensemble:
         cuts = [np.zeros(0) for _ in schema.features]
         for one in used:
             if not schema.categorical[position := inputs[one].feature]:
-                found = crossings(inputs[one].encode, levels[one], inputs[one].breaks)
-                cuts[position] = np.union1d(cuts[position], found)
+                cuts[position] = np.union1d(cuts[position], inputs[one].crossings(levels[one]))
         known: dict[tuple[int, bytes], int] = {}
 
         def number(position: int, ranks: np.ndarray) -> int:
@@ -112,7 +100,7 @@ class Ensemble:
         gap_left, seen = np.asarray(tree.gap_left), {}
         for one in used:
             position = inputs[one].feature
-            seen[one] = _encoded(inputs[one].encode, _samples(schema, cuts, position))
+            seen[one] = inputs[one].values(least_values(schema.features[position], cuts[position]))
             ranks = levels[one].searchsorted(seen[one], side="right")
             rank[nodes[one]] = levels[one].searchsorted(threshold[nodes[one]]) + 1
             for goes_left, gap_rank in ((True, 0), (False, len(levels[one]))):
@@ -123,7 +111,7 @@ class Ensemble:
             lefts = np.where(np.isnan(seen[one]), gap_left[node], np.isin(seen[one], list(members)))
             ordering[node], rank[node] = number(inputs[one].feature, ~lefts), 1
         if not known:
-            number(0, np.zeros(len(_samples(schema, cuts, 0))))
+            number(0, np.zeros(len(least_values(schema.features[0], cuts[0]))))
         orderings = tuple(Ordering(at, np.frombuffer(ranks, np.int32)) for at, ranks in known)
         itself = np.arange(len(leaf))[:, None]
         children = np.where(leaf[:, None], itself, np.column_stack([tree.left, tree.right]))
@@ -133,34 +121,21 @@ class Ensemble:
 
     @classmethod
     def scorecard(
-        cls,
-        schema: Schema,
-        inputs: Sequence[Input],
-        weights: np.ndarray,
-        base: np.ndarray,
-        precision: float = 2.0**-53,
+        cls, schema: Schema, inputs: Sequence[Input], weights: np.ndarray, base: np.ndarray
     ) -> "Ensemble":
-        """The sums `weights @ inputs + base`, of inputs that are constant between their breaks."""
-        cuts = [np.zeros(0) for _ in schema.features]
-        for one in inputs:
-            if not schema.categorical[one.feature]:
-                cuts[one.feature] = np.union1d(cuts[one.feature], one.breaks)
+        """The sums `weights @ inputs + base`, of inputs that are constant between their breaks.
+        Each feature becomes one tree, which looks its points up by its cell."""
         cells: list[Input] = []
         trees = []
         for position in sorted({one.feature for one in inputs}):
-            samples = _samples(schema, cuts, position)
-            points = sum(
-                np.outer(_encoded(one.encode, samples), weights[:, number])
-                for number, one in enumerate(inputs)
-                if one.feature == position
-            )
+            feature = schema.features[position]
+            own = [number for number, one in enumerate(inputs) if one.feature == position]
+            cuts = np.unique(np.concatenate([inputs[number].breaks for number in own]))
+            least = least_values(feature, cuts)
+            points = sum(np.outer(inputs[at].values(least), weights[:, at]) for at in own)
             trees.append(_lookup(len(cells), np.nan_to_num(points)))
-
-            def encode(column: np.ndarray, position: int = position) -> np.ndarray:
-                return _cells(schema, cuts, position, column)
-
-            cells.append(Input(position, encode))
-        return cls.of(schema, cells, trees, base, precision=precision * len(inputs))
+            cells.append(Input(position, partial(cells_of, feature, cuts)))
+        return cls.of(schema, cells, trees, base, precision=DOUBLE * len(inputs))
 
     def shifted(self, shift: np.ndarray) -> "Ensemble":
         """The ensemble whose scores are higher by `shift`, class by class."""
@@ -180,11 +155,7 @@ class Ensemble:
         return (len(self.roots) + 4) * self.precision * (largest + np.abs(self.base) + 1.0)
 
     def cells(self, position: int, column: np.ndarray) -> np.ndarray:
-        return _cells(self.schema, self.cuts, position, column)
-
-    def samples(self, position: int) -> np.ndarray:
-        """[cell]: its least value, and NaN for the last."""
-        return _samples(self.schema, self.cuts, position)
+        return cells_of(self.schema.features[position], self.cuts[position], column)
 
     def leaves(self, rows: np.ndarray) -> np.ndarray:
         """[row, tree]: the node at which the row ends."""
@@ -249,48 +220,6 @@ class Ensemble:
     @cached_property
     def _columns(self) -> list[tuple[int, np.ndarray]]:
         return [(number, own.copy()) for number, own in enumerate(self.values.T) if own.any()]
-
-
-def crossings(
-    encode: Callable[[np.ndarray], np.ndarray], levels: np.ndarray, breaks: Sequence[float] = ()
-) -> np.ndarray:
-    """The breaks, and each least double at which `encode(x) >= level` has changed its answer."""
-    starts = np.unique([-LARGEST, *breaks])
-    ends = np.append(np.nextafter(starts[1:], -np.inf), LARGEST)
-    first, last = (_encoded(encode, own)[:, None] >= levels for own in (starts, ends))
-    piece, level = np.nonzero(first != last)
-    low, high, before = _sortable(starts[piece]), _sortable(ends[piece]), first[piece, level]
-    # Bisection on the doubles' bit patterns ends within 64 steps.
-    while (low + 1 < high).any():
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        same = (_encoded(encode, _sortable(middle).view(float)) >= levels[level]) == before
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return np.union1d(starts[1:], _sortable(high).view(float)) + 0.0
-
-
-def _sortable(numbers: np.ndarray) -> np.ndarray:
-    """The bits of doubles as integers in the same order, and back again."""
-    bits = numbers.view(np.int64)
-    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
-
-
-def _encoded(encode: Callable[[np.ndarray], np.ndarray], column: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore", under="ignore"):
-        return np.asarray(encode(column.copy()), dtype=float)
-
-
-def _samples(schema: Schema, cuts: Sequence[np.ndarray], position: int) -> np.ndarray:
-    if schema.categorical[position]:
-        return np.append(np.arange(len(schema.features[position].values)), np.nan)
-    return np.concatenate([[-LARGEST], cuts[position], [np.nan]])
-
-
-def _cells(
-    schema: Schema, cuts: Sequence[np.ndarray], position: int, column: np.ndarray
-) -> np.ndarray:
-    if schema.categorical[position]:
-        return np.nan_to_num(column, nan=len(schema.features[position].values)).astype(np.intp)
-    return cuts[position].searchsorted(column, side="right") + np.isnan(column)
 
 
 def _joined(trees: list[Tree], classes: int) -> tuple[Tree, np.ndarray]:

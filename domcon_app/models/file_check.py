@@ -14,19 +14,20 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import clipped
 from domcon_app.models.boosters import kind_of_file
-from domcon_app.models.library_trees import Unreadable
+from domcon_app.models.unreadable import Unreadable
 
 LONGEST_SECONDS, WIDEST = 120, 1_000_000
 MEMORY = 4 * 2**30
 REFUSED, ABSENT = 3, 4
 
-_sound: set[bytes] = set()
+_passed: set[bytes] = set()
 
 
-def require_sound(raw: bytes, name: str, progress: Progress) -> None:
-    if (digest := hashlib.sha256(raw).digest()) in _sound:
+def check_file(raw: bytes, name: str, progress: Progress) -> None:
+    """Refuse a file that its library cannot read and run."""
+    if (digest := hashlib.sha256(raw).digest()) in _passed:
         return
-    status, said = _try(raw, progress)
+    status, said = _run_child(raw, progress)
     kind = kind_of_file(raw)
     if kind is not None and status == ABSENT:
         kind.module()
@@ -37,10 +38,10 @@ def require_sound(raw: bytes, name: str, progress: Progress) -> None:
             f"{name} is damaged, or is no model that {library} can read here: "
             f"{clipped(why, 200)}. Save the model again."
         )
-    _sound.add(digest)
+    _passed.add(digest)
 
 
-def _try(raw: bytes, progress: Progress) -> tuple[int, str]:
+def _run_child(raw: bytes, progress: Progress) -> tuple[int, str]:
     # The current folder stays off the path, since it may hold anyone's files.
     paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -80,7 +81,7 @@ def _run_graph(raw: bytes) -> None:
     runner.run(None, feed)
 
 
-def _main() -> int:
+def main() -> int:
     raw = sys.stdin.buffer.read()
     if sys.platform == "linux":
         import resource
@@ -99,7 +100,7 @@ def _main() -> int:
             raise ValueError(f"it has {booster.width} columns")
         with suppress(Unreadable):
             booster.trees()
-        booster.trial()
+        booster.score_random_rows()
     except DomconError:
         return ABSENT
     except Exception as error:  # the libraries' errors share no base class
@@ -110,4 +111,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    sys.exit(main())

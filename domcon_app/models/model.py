@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.progress import Progress
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.ensemble import DOUBLE, Ensemble
 
 if TYPE_CHECKING:
     import torch
@@ -39,12 +40,12 @@ def in_blocks(work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width:
 
 
 def encoded(
-    encoding: Encoding, rows: np.ndarray, dtype: type, between: Callable[[], None]
+    encoding: Encoding, rows: np.ndarray, dtype: type, progress: Progress, text: str
 ) -> np.ndarray:
-    """A table's inputs for training, with no second copy. `between` runs before each block."""
+    """A table's inputs for training, with no second copy."""
     inputs: np.ndarray = np.empty((len(rows), encoding.width), dtype)
     for block in block_slices(len(rows), encoding.width):
-        between()
+        progress(0.0, text)
         inputs[block] = encoding.encode(rows[block])
     return inputs
 
@@ -124,7 +125,7 @@ class Model(ABC):
     encoding: Encoding
     layers: Layers | None = None
     """From encoded inputs to scores, for linear and ReLU models: what a proof needs."""
-    precision: float = 2.0**-53
+    precision: float = DOUBLE
     """The unit of rounding in `predict`, which a proof about `layers` must leave room for."""
     notices: tuple[str, ...] = ()
     cutoff: Cutoff | None = None
@@ -134,7 +135,7 @@ class Model(ABC):
     """The optional library that makes its predictions, by the name that it is imported under."""
     reads_codes = False
     """It is given a code for "unknown" as the number that it is, and not as a gap."""
-    faithful = True
+    layers_give_logits = True
     """`layers` give the model's `logits`, and not only its class."""
     category_numbers: tuple[str, ...] = ()
     """Features that the table holds as numbers, and the model takes as categories."""

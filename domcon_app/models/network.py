@@ -29,15 +29,28 @@ def then(layers: Layers, weights: np.ndarray, biases: np.ndarray | float = 0.0) 
     return (*layers[:-1], (weights @ last_weights, weights @ last_biases + biases))
 
 
-def two_scores(layers: Layers) -> Layers:
-    """A single logit z as the scores -z/2 and z/2, which have the same probabilities."""
-    return then(layers, np.array([[-0.5], [0.5]])) if len(layers[-1][1]) == 1 else layers
+def placing(positions: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The layer that moves a model's outputs to `positions`, among classes that it never gives."""
+    moves = np.eye(classes)[:, positions]
+    return moves, ABSENT_SCORE * (1 - moves.sum(axis=1))
 
 
 def placed(layers: Layers, positions: np.ndarray, classes: int) -> Layers:
-    """The layers with their scores moved to `positions`, among classes that they never give."""
-    moves = np.eye(classes)[:, positions]
-    return then(two_scores(layers), moves, ABSENT_SCORE * (1 - moves.sum(axis=1)))
+    """With a score for each class. A single logit z becomes the scores -z/2 and z/2, which have
+    the same probabilities."""
+    if len(layers[-1][1]) == 1:
+        layers = then(layers, np.array([[-0.5], [0.5]]))
+    return then(layers, *placing(positions, classes))
+
+
+def unit_inputs(width: int) -> np.ndarray:
+    """A row of zeros, and then each row with a single 1."""
+    return np.eye(width + 1, width, -1)
+
+
+def layer_through(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The linear layer that gives these outputs for the `unit_inputs`."""
+    return (outputs[1:] - outputs[0]).T, outputs[0]
 
 
 def reencoded(layers: Layers, old: Encoding, new: Encoding) -> Layers:

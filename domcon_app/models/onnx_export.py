@@ -14,7 +14,7 @@ from domcon_app.models.cutoff import uncut
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Cutoff, Model
 from domcon_app.models.network import TIE_GRID, Network
-from domcon_app.models.onnx.graphs import ML, Builder
+from domcon_app.models.onnx.graphs import ML, Builder, metadata
 from domcon_app.models.onnx.model import OnnxModel, without_maps
 from domcon_app.models.training.trees import INPUTS, SCORES, SUMS, Trees
 
@@ -64,11 +64,15 @@ def _graph(model: Model) -> onnx.ModelProto:
     else:
         shares = build.add("Softmax", scores, axis=1)
         best = _cut(build, shares, classes.index(cutoff.positive), len(classes), cutoff.threshold)
-    label = build.add("Gather", np.array(classes, dtype=object), best, output=_free("label", taken))
-    build.output(label, TensorProto.STRING)
+    _label(build, classes, best, _free("label", taken))
     scores = build.add("Identity", scores, output=_free("scores", taken))
     build.output(scores, TensorProto.DOUBLE, len(classes))
     return _described(build.model(), model.name, classes, cutoff)
+
+
+def _label(build: Builder, classes: Sequence[str], best: str, output: str) -> None:
+    build.add("Gather", np.array(classes, dtype=object), best, output=output)
+    build.output(output, TensorProto.STRING)
 
 
 def _cut(build: Builder, measures: str, positive: int, width: int, threshold: float) -> str:
@@ -90,9 +94,7 @@ def _with_cutoff(model: OnnxModel, cutoff: Cutoff) -> onnx.ModelProto:
     values = build.add("Cast", model.outputs["values"], to=TensorProto.DOUBLE)
     values = build.add("Reshape", values, np.array([-1, sample.shape[1]]))
     if sample.shape[1] == 1:
-        first = (
-            build.add("Neg", values) if model.points else build.add("Sub", np.array(1.0), values)
-        )
+        first = build.add("Neg", values) if model.points else build.add("Sub", np.ones(()), values)
         values = build.add("Concat", first, values, axis=1)
     as_given = model.points or model.gives_probabilities
     if not as_given:
@@ -101,13 +103,8 @@ def _with_cutoff(model: OnnxModel, cutoff: Cutoff) -> onnx.ModelProto:
     threshold = float(sample.dtype.type(cutoff.threshold)) if as_given else cutoff.threshold
     best = _cut(build, values, positive, width, threshold)
     graph = proto.graph
-    taken = {name for node in graph.node for name in node.output} | {
-        one.name for one in graph.input
-    }
-    label = _free("decision", taken)
-    build.output(
-        build.add("Gather", np.array(classes, object), best, output=label), TensorProto.STRING
-    )
+    taken = {one.name for one in graph.input}.union(*(node.output for node in graph.node))
+    _label(build, classes, best, _free("decision", taken))
     kept = [one for one in graph.output if one.name == model.outputs["values"]]
     del graph.output[:]
     graph.output.extend([*build.graph.output, *kept])
@@ -124,8 +121,7 @@ def _with_cutoff(model: OnnxModel, cutoff: Cutoff) -> onnx.ModelProto:
 def _described(
     proto: onnx.ModelProto, name: str, classes: Sequence[str], cutoff: Cutoff | None
 ) -> onnx.ModelProto:
-    about = {entry.key: entry.value for entry in proto.metadata_props}
-    about |= {"model": name, "classes": json.dumps(classes)}
+    about = metadata(proto) | {"model": name, "classes": json.dumps(classes)}
     if cutoff is not None:
         about |= {"positive": cutoff.positive, "threshold": repr(float(cutoff.threshold))}
     helper.set_model_props(proto, about)

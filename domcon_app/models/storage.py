@@ -13,7 +13,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.models.cutoff import uncut, with_cutoff
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.file_check import require_sound
+from domcon_app.models.file_check import check_file
 from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Model, ModelSettings
 from domcon_app.models.network import Network
@@ -32,10 +32,9 @@ def model_bytes(model: Model) -> bytes:
     }
     cutoff, model = model.cutoff, uncut(model)
     arrays = {key: getattr(model.encoding, key) for key in _ENCODING}
-    filed = isinstance(model, UserModel) and model.raw
-    if cutoff is not None and not (cutoff.own and filed):
+    if cutoff is not None and not cutoff.own:
         about |= {"threshold": cutoff.threshold, "positive": cutoff.positive}
-    if isinstance(model, UserModel) and filed:
+    if isinstance(model, UserModel) and model.raw:
         own = model.settings
         about = {"positive": own.positive, "columns": own.columns, "codes": own.codes} | about
         arrays["own"] = np.frombuffer(model.raw, np.uint8)
@@ -72,7 +71,7 @@ def _model(arrays: dict[str, np.ndarray], train: Dataset) -> Model:
     )
     # Version 1 projects call it "onnx".
     if (file := arrays.get("own", arrays.get("onnx"))) is not None:
-        require_sound(file.tobytes(), name, quiet)
+        check_file(file.tobytes(), name, quiet)
         return model_in(file.tobytes(), name, train, settings)
     if about["table"] != _outline(train.schema):
         raise DomconError(

@@ -9,12 +9,14 @@ from torch import nn
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.library_trees import need
 from domcon_app.models.matching.columns import ModelColumn, TableColumns, matrix
 from domcon_app.models.matching.user_model import LEAST_PROBABILITY, UserModel
 from domcon_app.models.model import Layers, ModelSettings
-from domcon_app.models.network import placed, then
+from domcon_app.models.network import layer_through, placing, then, unit_inputs
 from domcon_app.models.relu_net import ReluNet
+from domcon_app.models.unreadable import need
+
+_HEADS = (nn.Softmax, nn.LogSoftmax, nn.Sigmoid)
 
 
 class TorchModel(UserModel):
@@ -36,33 +38,27 @@ class TorchModel(UserModel):
         yields = matrix(self.columns, basis).T
         layers: Layers = ((yields, np.zeros(len(yields))),)
         steps = _steps(self._module)
-        if steps and type(steps[-1]) in (nn.Softmax, nn.LogSoftmax, nn.Sigmoid):
-            last = steps.pop()
-        else:
-            last = None
+        last = steps.pop() if steps and type(steps[-1]) in _HEADS else None
         for step in steps:
             width = len(layers[-1][1])
             if type(step) is nn.ReLU:
                 layers = (*layers, (np.eye(width), np.zeros(width)))
             elif type(step) in (nn.Linear, nn.BatchNorm1d):
                 with torch.no_grad():
-                    units = torch.tensor(np.eye(width + 1, width, -1))
-                    cells = copy.deepcopy(step).double()(units).numpy()
-                layers = then(layers, (cells[1:] - cells[0]).T, cells[0])
+                    outputs = copy.deepcopy(step).double()(torch.tensor(unit_inputs(width)))
+                layers = then(layers, *layer_through(outputs.numpy()))
             else:
                 need(type(step) in (nn.Identity, nn.Dropout, nn.Flatten))
         need(type(last) is not nn.Sigmoid or len(layers[-1][1]) <= 1)
-        (first, biases), later = layers[0], layers[1:]
-        return ((first + biases[:, None], np.zeros(len(biases))), *later)
+        return layers
 
     @cached_property
     def net(self) -> nn.Module:
         if self.layers is not None:
             return ReluNet(self.layers)
         inputs = matrix(self.columns, self.basis()[0][: self.encoding.width + 1])
-        before = ReluNet((((inputs[1:] - inputs[0]).T, inputs[0]),))
-        outputs, classes = len(self.positions), len(self.encoding.schema.classes)
-        after = ReluNet(placed(((np.eye(outputs), np.zeros(outputs)),), self.positions, classes))
+        before = ReluNet([layer_through(inputs)])
+        after = ReluNet([placing(self.positions, len(self.encoding.schema.classes))])
         double = copy.deepcopy(self._module).double()
         return nn.Sequential(before, double, _Logits(self.gives_probabilities), after).eval()
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import file_errors
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.models import boosters
-from domcon_app.models.file_check import require_sound
-from domcon_app.models.matching.best_layout import best_match
+from domcon_app.models.file_check import check_file
+from domcon_app.models.matching.best_layout import best_layout
 from domcon_app.models.model import Model, ModelSettings, labels_of
 
 # Protocol buffers end here.
@@ -21,14 +22,12 @@ def open_model(
     progress: Progress = quiet,
 ) -> Model:
     file = Path(path)
-    try:
+    with file_errors("read", path):
         if not file.is_file() or file.stat().st_size >= LARGEST_FILE:
             raise DomconError(f"There is no model file of under 2 GB at {path}.")
         raw = file.read_bytes()
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
     labels_of(train)
-    require_sound(raw, file.name, progress)
+    check_file(raw, file.name, progress)
     return model_in(raw, file.name, train, settings, progress)
 
 
@@ -39,7 +38,7 @@ def model_in(
     settings: ModelSettings = ModelSettings(),
     progress: Progress = quiet,
 ) -> Model:
-    """`raw` must have passed `require_sound`."""
+    """`raw` must have passed `check_file`."""
     progress(0.0, "Opening the model")
     if (kind := boosters.kind_of_file(raw)) is not None:
         from domcon_app.models.estimators.model import estimator_layouts
@@ -49,4 +48,4 @@ def model_in(
         from domcon_app.models.onnx.model import onnx_layouts
 
         layouts = onnx_layouts(raw, name, train, settings)
-    return best_match(layouts, train, settings, progress)
+    return best_layout(layouts, train, settings, progress)

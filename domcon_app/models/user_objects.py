@@ -11,7 +11,7 @@ from domcon_app.models import boosters
 from domcon_app.models.cutoff import with_cutoff
 from domcon_app.models.estimators.metadata import chain_of
 from domcon_app.models.estimators.model import METHODS, estimator_layouts
-from domcon_app.models.matching.best_layout import best_match
+from domcon_app.models.matching.best_layout import best_layout
 from domcon_app.models.model import Model, ModelSettings, labels_of
 
 
@@ -21,7 +21,7 @@ def wrap(model: Any, train: Dataset, settings: ModelSettings = ModelSettings()) 
     if isinstance(model, Model):
         return with_cutoff(model, train, settings.threshold, settings.positive)
     labels_of(train)
-    name = getattr(model, "__name__", None) or describe(model)
+    name = getattr(model, "__name__", None) or _name_for_readers(model)
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
         from domcon_app.models.torch_model import module_layouts
 
@@ -38,17 +38,14 @@ def wrap(model: Any, train: Dataset, settings: ModelSettings = ModelSettings()) 
             f"A {name} is neither a torch.nn.Module nor an object with predict_proba or predict. "
             "Give one of those, or a model file."
         )
-    return best_match(layouts, train, settings, quiet)
+    return best_layout(layouts, train, settings, quiet)
 
 
-def describe(model: Any) -> str:
+def _name_for_readers(model: Any) -> str:
     """A name for a reader, such as "Logistic regression pipeline"."""
     steps, head = chain_of(model)
-    library = boosters.library_of(head)
+    if library := boosters.library_of(head):
+        return f"{library} {'pipeline' if steps else 'model'}"
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(head).__name__).removesuffix(" Classifier")
     words = re.sub(r" [A-Z](?=[a-z])", lambda found: found[0].lower(), words)
-    return (
-        f"{library} {'pipeline' if steps else 'model'}"
-        if library
-        else words + " pipeline" * bool(steps)
-    )
+    return words + " pipeline" * bool(steps)

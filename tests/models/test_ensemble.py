@@ -3,7 +3,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.models.ensemble import Ensemble, Input, Tree, crossings
+from domcon_app.models.ensemble import Ensemble, Tree
+from domcon_app.models.tree_inputs import Input
 
 SCHEMA = Schema(
     (
@@ -101,7 +102,7 @@ def test_a_scorecard_adds_up_its_bins():
 
 def test_a_crossing_is_the_least_double_past_the_level():
     levels = np.array([-2.5, 0.0, 0.1, 1e9])
-    cuts = crossings(np.float32, levels)
+    cuts = Input(0, np.float32).crossings(levels)
     assert (np.float32(cuts) >= levels).all()
     assert (np.float32(np.nextafter(cuts, -np.inf)) < levels).all()
 

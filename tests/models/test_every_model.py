@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_record_fools_the_model_as_its_owner_calls_it(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("domcon_app.models.storage.require_sound", lambda *_: None)
+    monkeypatch.setattr("domcon_app.models.storage.check_file", lambda *_: None)
     make, provable = SHIPPED[name]
     model, data, answer = make(tmp_path)
     classes = np.array(data.schema.classes)

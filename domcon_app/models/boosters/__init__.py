@@ -1,6 +1,7 @@
 """The models of XGBoost, LightGBM and CatBoost. Each library is imported only for its own."""
 
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 from domcon_app.models.boosters.base import LibraryBooster
@@ -15,7 +16,7 @@ KINDS: dict[str, type[LibraryBooster]] = {
 
 def kind_of_file(raw: bytes) -> type[LibraryBooster] | None:
     """By its content, since these files go by many names."""
-    start = raw[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
+    start = raw[:200].removeprefix(BOM_UTF8).lstrip()
     if re.match(rb"tree\r?\n", start):
         return LightGbmModel
     if start.startswith(b"CBM1"):
@@ -27,6 +28,8 @@ def kind_of_file(raw: bytes) -> type[LibraryBooster] | None:
 
 def _kind(model: Any) -> type[LibraryBooster] | None:
     """Only the libraries' own classes: a subclass may predict in another way."""
+    if isinstance(model, LibraryBooster):
+        return type(model)
     return KINDS.get(type(model).__module__.partition(".")[0])
 
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from domcon_app.common.errors import DomconError
-from domcon_app.models.library_trees import TreeSet
+from domcon_app.models.library_trees import LibraryTrees
 
 
 class LibraryBooster(ABC):
     """A booster, which its own library reads and runs. It is called like a scikit-learn model."""
 
     library: ClassVar[str]
-    hashes: ClassVar[bool] = False
+    takes_texts: ClassVar[bool] = False
     """It takes a category as its text, and not as a code."""
     names: list[str] | None
     width: int
@@ -52,7 +52,7 @@ class LibraryBooster(ABC):
         """Probabilities, or the raw scores of a model that has none."""
 
     @abstractmethod
-    def trees(self) -> TreeSet:
+    def trees(self) -> LibraryTrees:
         """Raises `Unreadable` for a kind of model that cannot be copied."""
 
     @property
@@ -68,13 +68,13 @@ class LibraryBooster(ABC):
     def categories(self) -> dict[int, Sequence[object] | None]:
         return self.categories_for([()] * self.width)
 
-    def trial(self) -> None:
-        """Score rows that reach all over the trees."""
+    def score_random_rows(self) -> None:
+        """They reach all over the trees, so that a damaged one shows."""
         rng, rows = np.random.default_rng(0), min(500, 1 + 10**6 // self.width)
         cells = np.round(rng.standard_cauchy((rows, self.width)) * 10, 1)
         cells[:, list(self.categories)] = rng.integers(2, size=(rows, len(self.categories)))
         frame = pd.DataFrame(cells).astype(dict.fromkeys(self.categories, int))
-        self.predict_proba(frame.to_numpy(object) if self.hashes else cells)
+        self.predict_proba(frame.to_numpy(object) if self.takes_texts else cells)
 
 
 def coded_matrix(cells: Any) -> np.ndarray:

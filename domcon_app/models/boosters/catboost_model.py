@@ -1,6 +1,7 @@
 """CatBoost: inputs in single precision, and a value goes right when it is above the border."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,20 +13,20 @@ import numpy as np
 from domcon_app.data.schema import number_text
 from domcon_app.models.boosters.base import LibraryBooster
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.library_trees import TreeInput, TreeSet, need, single
+from domcon_app.models.library_trees import Conversion, LibraryTrees
+from domcon_app.models.tree_inputs import single
+from domcon_app.models.unreadable import need
 
 
 class CatBoostModel(LibraryBooster):
-    library, hashes = "CatBoost", True
+    library, takes_texts = "CatBoost", True
 
     def __init__(self, native: Any, raw: bytes = b"") -> None:
         super().__init__(native, raw)
         names = list(native.feature_names_)
         self.width = len(names)
         self.names = None if all(one in ("", str(at)) for at, one in enumerate(names)) else names
-        self.classes_ = (
-            np.asarray(native.classes_).tolist() or None if native.classes_ is not None else None
-        )
+        self.classes_ = np.asarray(native.classes_).tolist() or None
         about = native.get_metadata()
         if "binclass_probability_threshold" in about:
             self.threshold = float(about["binclass_probability_threshold"])
@@ -35,7 +36,7 @@ class CatBoostModel(LibraryBooster):
     def load(cls, raw: bytes) -> "CatBoostModel":
         native, binary = cls.module().CatBoost(), raw.startswith(b"CBM1")
         with TemporaryDirectory() as folder:
-            (path := Path(folder, "model")).write_bytes(raw.removeprefix(b"\xef\xbb\xbf"))
+            (path := Path(folder, "model")).write_bytes(raw.removeprefix(BOM_UTF8))
             native.load_model(str(path), "cbm" if binary else "json")
         return cls(native, raw)
 
@@ -51,22 +52,20 @@ class CatBoostModel(LibraryBooster):
         kind = "Probability" if self.classes_ else "RawFormulaVal"
         return self.native.predict(cells, prediction_type=kind)
 
-    def trees(self) -> TreeSet:
+    def trees(self) -> LibraryTrees:
         model = json.loads(self.saved("json"))
         about = model["features_info"]
         # Target statistics mix several columns, in tables that are not read.
         need(not any(about.get(key) for key in ("ctrs", "text_features", "embedding_features")))
         numbers, words = about.get("float_features", []), about.get("categorical_features", [])
-        inputs = [TreeInput(one["flat_feature_index"], single) for one in numbers]
-        inputs += [TreeInput(one["flat_feature_index"], self._hashed, None) for one in words]
+        inputs = [Conversion(one["flat_feature_index"], single) for one in numbers]
+        inputs += [Conversion(one["flat_feature_index"], self._hashed, None) for one in words]
         gap_left = [one.get("nan_value_treatment") != "AsTrue" for one in numbers]
         scale, bias = model["scale_and_bias"]
-        bias = np.atleast_1d(bias)
         roots = model.get("trees") or [_nested(one) for one in model["oblivious_trees"]]
         trees = [_tree(root, scale, gap_left) for root in roots]
-        outputs = trees[0].values.shape[1]
-        base = bias if len(bias) == outputs else np.append(np.zeros(outputs - len(bias)), bias)
-        return TreeSet(inputs, trees, base)
+        base = np.pad(np.atleast_1d(bias), (trees[0].values.shape[1] - np.size(bias), 0))
+        return LibraryTrees(inputs, trees, base)
 
     def _hashed(self, values: np.ndarray) -> np.ndarray:
         """The hashes by which the trees know categories. Only an export with rows gives them."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from domcon_app.models.boosters.base import LibraryBooster, coded_matrix
 from domcon_app.models.ensemble import Tree
-from domcon_app.models.library_trees import TreeInput, TreeSet, double, for_output, need, set_bits
-from domcon_app.models.matching.columns import plain
+from domcon_app.models.library_trees import Conversion, LibraryTrees, for_output, set_bits
+from domcon_app.models.spelling import plain
+from domcon_app.models.tree_inputs import double
+from domcon_app.models.unreadable import need
 
 # LightGBM takes anything within this of 0 as 0.
 ZERO = float(np.float32(1e-35))
@@ -58,21 +60,20 @@ class LightGbmModel(LibraryBooster):
             return dict(zip(sorted(declared), lists, strict=True))
         found: dict[int, Sequence[object] | None] = {}
         for at, own in enumerate(values):
-            words = lists and not all(isinstance(one, int | float) for one in lists[0])
-            shared = lists and {*map(plain, own)} & {*map(plain, lists[0])}
-            # Numbers may be any column's, so they go to one that is known to be categorical.
-            if lists and (
-                shared
-                if words
-                else at in declared or (shared and len(lists) > len(declared - {*range(at)}))
-            ):
+            if not lists:
+                break
+            fits = bool({*map(plain, own)} & {*map(plain, lists[0])})
+            if all(isinstance(one, int | float) for one in lists[0]):
+                # Numbers may be any column's, so they go to one that is known to be categorical.
+                fits = at in declared or (fits and len(lists) > len(declared - {*range(at)}))
+            if fits:
                 found[at] = lists.pop(0)
         return found
 
     def predict_proba(self, cells: Any) -> np.ndarray:
         return self.native.predict(coded_matrix(cells))
 
-    def trees(self) -> TreeSet:
+    def trees(self) -> LibraryTrees:
         head, *parts = self._text.partition("\nend of trees")[0].split("\nTree=")
         header = _fields(head)
         outputs = int(header["num_tree_per_iteration"])
@@ -85,16 +86,16 @@ class LightGbmModel(LibraryBooster):
             _tree(_fields(part), inputs, scale, number % outputs, outputs, self.width)
             for number, part in enumerate(parts)
         ]
-        return TreeSet([self._input(*key) for key in inputs], trees, np.zeros(max(outputs, 2)))
+        return LibraryTrees([self._input(*key) for key in inputs], trees, np.zeros(max(outputs, 2)))
 
-    def _input(self, column: int, kind: str) -> TreeInput:
+    def _input(self, column: int, kind: str) -> Conversion:
         if kind == "zero":
-            return TreeInput(column, _zero_as_gap, (-ZERO, np.nextafter(ZERO, 1)))
+            return Conversion(column, _zero_as_gap, (-ZERO, np.nextafter(ZERO, 1)))
         if kind == "number":
-            return TreeInput(column, _number)
+            return Conversion(column, _number)
         highest = max(map(int, re.findall(r"^cat_boundaries=.* (\d+)$", self._text, re.MULTILINE)))
         whole = np.append(np.nextafter(-1.0, 0), np.arange(1, 32 * highest + 1))
-        return TreeInput(column, lambda values: np.trunc(double(values)), whole)
+        return Conversion(column, lambda values: np.trunc(double(values)), whole)
 
 
 def _number(values: np.ndarray) -> np.ndarray:
@@ -123,16 +124,9 @@ def _tree(
     def numbers(key: str, dtype: type = np.intp) -> np.ndarray:
         return np.array(fields.get(key, "").split(), dtype=float).astype(dtype)
 
-    columns, kinds, leaves = (
-        numbers("split_feature"),
-        numbers("decision_type"),
-        numbers("leaf_value", float),
-    )
-    thresholds, missing, coded = (
-        numbers("threshold", float),
-        kinds >> 2 & 3,
-        kinds & CATEGORICAL > 0,
-    )
+    columns, kinds = numbers("split_feature"), numbers("decision_type")
+    thresholds, leaves = numbers("threshold", float), numbers("leaf_value", float)
+    missing, coded = kinds >> 2 & 3, kinds & CATEGORICAL > 0
     if ((columns < 0) | (columns >= width)).any():
         raise ValueError("a tree has an unknown column")
     words, bounds = numbers("cat_threshold", np.uint32), numbers("cat_boundaries")

@@ -1,7 +1,9 @@
 """XGBoost: inputs in single precision, and a value goes left when it is below the threshold."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -9,17 +11,11 @@ from typing import Any
 import numpy as np
 
 from domcon_app.models.boosters.base import LibraryBooster, coded_matrix
-from domcon_app.models.ensemble import Tree
-from domcon_app.models.library_trees import (
-    SINGLE,
-    TreeInput,
-    TreeSet,
-    double,
-    for_output,
-    need,
-    single,
-)
+from domcon_app.models.ensemble import SINGLE, Tree
+from domcon_app.models.library_trees import Conversion, LibraryTrees, base_scores, for_output
 from domcon_app.models.model import softmax
+from domcon_app.models.tree_inputs import double, single
+from domcon_app.models.unreadable import need
 
 
 class XgBoostModel(LibraryBooster):
@@ -38,7 +34,7 @@ class XgBoostModel(LibraryBooster):
 
     @classmethod
     def load(cls, raw: bytes) -> "XgBoostModel":
-        content = bytearray(raw.removeprefix(b"\xef\xbb\xbf").lstrip())
+        content = bytearray(raw.removeprefix(BOM_UTF8).lstrip())
         if content[1:2].isspace():
             # XGBoost tells its two formats apart by the second byte.
             content = bytearray(b"{" + content[1:].lstrip())
@@ -72,7 +68,7 @@ class XgBoostModel(LibraryBooster):
             matrix, iteration_range=self._rounds, predict_type=kind, validate_features=False
         )
 
-    def trees(self) -> TreeSet:
+    def trees(self) -> LibraryTrees:
         need(not self._linear)
         model = self._booster.get("gbtree", self._booster)["model"]
         count = model["iteration_indptr"][self._rounds[1] or -1]
@@ -84,12 +80,12 @@ class XgBoostModel(LibraryBooster):
                 model["trees"][:count], weights, model["tree_info"], strict=False
             )
         ]
-        inputs = [TreeInput(column, single) for column in range(self.width)]
-        TreeSet(inputs, trees, np.zeros(0))  # refuses damaged trees before any is walked
+        inputs = [Conversion(column, single) for column in range(self.width)]
+        # This refuses damaged trees before any is followed.
+        read = LibraryTrees(inputs, trees, np.zeros(0), strict=True, precision=2 * SINGLE)
         # How the intercept is stored depends on the objective and the version, so it is measured.
         margin = double(self._predict(np.full((1, self.width), np.nan), margin=True)).ravel()
-        base = np.append([0.0] * (outputs == 1), margin) - sum(map(_values_of_gaps, trees))
-        return TreeSet(inputs, trees, base, strict=True, precision=2 * SINGLE)
+        return replace(read, base=base_scores(margin) - sum(map(_values_of_gaps, trees)))
 
 
 def _tree(tree: dict[str, Any], weight: float, output: int, outputs: int) -> Tree:
@@ -97,7 +93,8 @@ def _tree(tree: dict[str, Any], weight: float, output: int, outputs: int) -> Tre
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     numbers, gap_left = double(single(tree["split_conditions"])), np.array(tree["default_left"]) > 0
     spans = zip(tree["categories_segments"], tree["categories_sizes"], strict=True)
-    members = [tree["categories"][start : start + size] for start, size in spans]
+    members = (tree["categories"][start : start + size] for start, size in spans)
+    listing = zip(tree["categories_nodes"], members, strict=True)
     # The categories that a node lists go right.
     turned = np.array(tree["split_type"]) == 1
     return Tree(
@@ -107,11 +104,7 @@ def _tree(tree: dict[str, Any], weight: float, output: int, outputs: int) -> Tre
         np.where(turned, left, right),
         for_output(numbers * weight, output, outputs),
         gap_left ^ turned,
-        {
-            node: own
-            for node, own in zip(tree["categories_nodes"], members, strict=True)
-            if left[node] >= 0
-        },
+        {node: own for node, own in listing if left[node] >= 0},
     )
 
 

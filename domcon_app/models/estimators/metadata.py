@@ -35,37 +35,35 @@ class FittedType:
 
 
 def _inner(model: Any) -> Any:
-    """A fixed threshold may be put round a fitted model, and then never fitted itself."""
-    return getattr(model, _WRAPPERS[type(model).__name__], model.estimator)
+    """The model inside one of `_WRAPPERS`; None for any other."""
+    kind = type(model)
+    if not kind.__module__.startswith("sklearn.") or kind.__name__ not in _WRAPPERS:
+        return None
+    # A fixed threshold may be put round a fitted model, and then never fitted itself.
+    return getattr(model, _WRAPPERS[kind.__name__], model.estimator)
 
 
 def _unwrapped(model: Any) -> Any:
-    while type(model).__module__.startswith("sklearn.") and type(model).__name__ in _WRAPPERS:
-        model = _inner(model)
-    return model
+    return model if (inner := _inner(model)) is None else _unwrapped(inner)
 
 
 def passes_on(step: Any) -> bool:
     """It leaves the columns as they are when the model predicts."""
+    if isinstance(step, str):
+        return step == "passthrough"
     identity = type(step) is FunctionTransformer and step.func is None
-    return (
-        identity
-        or step is None
-        or (isinstance(step, str) and step == "passthrough")
-        or hasattr(step, "fit_resample")
-    )
+    return identity or step is None or hasattr(step, "fit_resample")
 
 
-def is_pipeline(model: Any) -> bool:
-    return isinstance(model, Pipeline) and type(model).__module__.startswith(
-        ("sklearn", "imblearn")
-    )
+def _is_pipeline(model: Any) -> bool:
+    library = type(model).__module__
+    return isinstance(model, Pipeline) and library.startswith(("sklearn", "imblearn"))
 
 
 def chain_of(model: Any) -> tuple[list[Any], Any]:
     """The steps that the columns pass, and the model at their end."""
     steps: list[Any] = []
-    while is_pipeline(model := _unwrapped(model)):
+    while _is_pipeline(model := _unwrapped(model)):
         *before, model = (step for _, step in model.steps)
         steps += before
     return steps, model
@@ -84,10 +82,10 @@ def parts_of(transformer: ColumnTransformer) -> list[tuple[Any, list[int], int]]
 def stated_cutoff(model: Any) -> StatedCutoff | None:
     kinds = model_selection.FixedThresholdClassifier, model_selection.TunedThresholdClassifierCV
     while type(model) not in kinds:
-        if is_pipeline(model):
+        if _is_pipeline(model):
             model = model.steps[-1][1]
-        elif _unwrapped(model) is not model:
-            model = _inner(model)
+        elif (inner := _inner(model)) is not None:
+            model = inner
         else:
             booster = boosters.inside(model)
             own = None if booster is None else booster.threshold
@@ -104,10 +102,15 @@ def stated_cutoff(model: Any) -> StatedCutoff | None:
     return StatedCutoff(output, float(threshold))
 
 
+def _first_step(model: Any) -> Any:
+    """The first to do anything with the columns."""
+    steps, head = chain_of(model)
+    return next((step for step in steps if not passes_on(step)), head)
+
+
 def fitted_names(model: Any) -> tuple[list[Hashable] | None, int | None]:
     """The names of its columns, in its order, and their number, as far as it says."""
-    steps, head = chain_of(model)
-    first = next((step for step in steps if not passes_on(step)), head)
+    first = _first_step(model)
     if (booster := boosters.inside(first)) is not None:
         return booster.names, booster.width  # type: ignore[return-value]
     for one in (model, first):
@@ -118,10 +121,9 @@ def fitted_names(model: Any) -> tuple[list[Hashable] | None, int | None]:
 
 def dropped_columns(model: Any, width: int) -> set[int]:
     """Those that it was fitted with and never looks at, such as an id."""
-    steps = [step for step in chain_of(model)[0] if not passes_on(step)]
-    if not steps or type(steps[0]) is not ColumnTransformer:
+    if type(first := _first_step(model)) is not ColumnTransformer:
         return set()
-    return set(range(width)).difference(*(taken for _, taken, _ in parts_of(steps[0])))
+    return set(range(width)).difference(*(taken for _, taken, _ in parts_of(first)))
 
 
 def fitted_types(model: Any, values: Sequence[Sequence[str]]) -> list[FittedType]:
@@ -151,12 +153,12 @@ def fitted_types(model: Any, values: Sequence[Sequence[str]]) -> list[FittedType
             return leaving
         if isinstance(step, SimpleImputer):
             note(sources, [FittedType(gap=(step.missing_values,))] * len(sources))
-            kept = [
-                one for one, fill in zip(sources, step.statistics_, strict=True) if fill == fill
-            ]
+            # It drops a column in which it saw nothing, whose fill is NaN.
+            fills = zip(sources, step.statistics_, strict=True)
+            kept = [one for one, fill in fills if fill == fill]
             return kept + [None] * (len(step.indicator_.features_) if step.add_indicator else 0)
         if (booster := boosters.inside(step)) is not None and booster.width == len(sources):
-            kind: Literal["values", "category"] = "values" if booster.hashes else "category"
+            kind: Literal["values", "category"] = "values" if booster.takes_texts else "category"
             coded = booster.categories_for([() if one is None else values[one] for one in sources])
             own_types = {at: FittedType(kind, known) for at, known in coded.items()}
             note(sources, [own_types.get(at, FittedType("number")) for at in range(booster.width)])

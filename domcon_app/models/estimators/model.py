@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Schema, number_text
+from domcon_app.data.schema import Feature, number_text
 from domcon_app.models.boosters import LibraryBooster, library_of
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.estimators import pipelines
-from domcon_app.models.estimators.column_types import TypedColumn, type_options, with_gap
+from domcon_app.models.estimators.column_types import likely_types, series, stated_types
 from domcon_app.models.estimators.metadata import (
     chain_of,
     dropped_columns,
@@ -24,12 +23,13 @@ from domcon_app.models.estimators.metadata import (
     fitted_types,
     stated_cutoff,
 )
-from domcon_app.models.library_trees import Computed
 from domcon_app.models.matching.best_layout import sample_of
-from domcon_app.models.matching.columns import GAP_SPELLINGS, ModelColumn, TableColumns
+from domcon_app.models.matching.columns import ModelColumn, TableColumns
 from domcon_app.models.matching.stand_ins import usual_row
 from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Layers, ModelSettings, NeedsCodes, NeedsColumns
+from domcon_app.models.spelling import GAP_SPELLINGS
+from domcon_app.models.tree_inputs import Input
 
 METHODS = ("predict_proba", "decision_function", "predict")
 TRIAL_ROWS = 30
@@ -40,12 +40,12 @@ class Estimator(UserModel):
         self,
         model: Any,
         name: str,
-        typed: Sequence[TypedColumn],
+        columns: Sequence[ModelColumn],
         keys: Sequence[Hashable] | None,
         settings: ModelSettings,
     ) -> None:
         """With no `keys` it is given a bare matrix. With a threshold, `predict` gives points."""
-        self.name, self._model, self.typed, self._keys = name, model, list(typed), keys
+        self.name, self._model, self.columns, self._keys = name, model, list(columns), keys
         classes = getattr(model, "classes_", None)
         self.own_classes = None if classes is None else np.asarray(classes).tolist()
         self.stated_cutoff = stated_cutoff(model)
@@ -58,15 +58,11 @@ class Estimator(UserModel):
             self._score = None
         self.library = library_of(chain_of(model)[1]).lower()
         if isinstance(model, LibraryBooster):
-            self.raw, self.library = model.raw, model.library.lower()
-
-    @property
-    def columns(self) -> list[ModelColumn]:  # type: ignore[override]
-        return [one.source for one in self.typed]
+            self.raw = model.raw
 
     def inputs(self, rows: np.ndarray) -> Any:
-        keys = range(len(self.typed)) if self._keys is None else self._keys
-        cells = {key: one.series(rows) for key, one in zip(keys, self.typed, strict=True)}
+        keys = range(len(self.columns)) if self._keys is None else self._keys
+        cells = {key: series(one, rows) for key, one in zip(keys, self.columns, strict=True)}
         frame = pd.DataFrame(cells, copy=False)
         return frame.to_numpy() if self._keys is None else frame
 
@@ -77,29 +73,22 @@ class Estimator(UserModel):
         return None if self._decide is None else self._decide(self.inputs(rows))
 
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
-        return pipelines.read_layers(self._model, self._computed(), basis, self.encoding.schema)
+        columns = [*map(self._input, self.columns)]
+        return pipelines.read_layers(self._model, columns, basis, self.encoding.schema)
 
     def read_ensembles(self) -> Sequence[Ensemble]:
-        sample, schema = (
-            self.inputs(self.stand_ins.put(self.probes[:TRIAL_ROWS])),
-            self.encoding.schema,
+        sample = self.inputs(self.stand_ins.put(self.probes[:TRIAL_ROWS]))
+        columns, schema = [*map(self._input, self.columns)], self.encoding.schema
+        return [pipelines.read_ensemble(self._model, columns, sample, schema, self.positions)]
+
+    def _input(self, column: ModelColumn) -> Input:
+        at, coded = column.position or 0, isinstance(column.dtype, pd.CategoricalDtype)
+        return Input(
+            at,
+            lambda cells: column.made_of(self.stand_ins.put_in(at, cells)),
+            stepped=column.table is not None,
+            categories=list(column.dtype.categories) if coded else None,
         )
-        return [
-            pipelines.read_ensemble(self._model, self._computed(), sample, schema, self.positions)
-        ]
-
-    def _computed(self) -> list[Computed]:
-        def of(typed: TypedColumn) -> Computed:
-            source, at = typed.source, typed.source.position or 0
-            coded = isinstance(typed.dtype, pd.CategoricalDtype)
-            return Computed(
-                at,
-                lambda column: source.made_of(self.stand_ins.put_in(at, column)),
-                stepped=source.table is not None,
-                categories=list(typed.dtype.categories) if coded else None,
-            )
-
-        return [of(one) for one in self.typed]
 
 
 def estimator_layouts(
@@ -120,8 +109,11 @@ def estimator_layouts(
         raise NeedsColumns(f"{name} does not name its {width} columns.")
     else:
         choices = [one for one in (offered.columns, offered.features) if width in (None, len(one))]
-    layouts = [_named(model, name, one, names, width, train, settings) for one in choices[:1]]
-    if names is None and width is not None and not settings.columns:
+    guessed_order = names is None and not settings.columns
+    layouts = [
+        _typed_layout(model, name, one, names, width, train, settings) for one in choices[:1]
+    ]
+    if guessed_order and width is not None:
         # Fitted on a bare matrix, whose categories may have been coded in several ways.
         try:
             matrices = offered.matrices(width, name)
@@ -130,28 +122,26 @@ def estimator_layouts(
                 raise
             matrices = {}
         for columns in matrices.values():
-            if not any(_same(columns, layout.columns) for layout in layouts):
-                layouts.append(Estimator(model, name, [*map(TypedColumn, columns)], None, settings))
+            if _names(columns) not in (_names(layout.columns) for layout in layouts):
+                layouts.append(Estimator(model, name, columns, None, settings))
+    own_notices = model.notices if isinstance(model, LibraryBooster) else ()
     for layout in layouts:
         layout.unnamed = names is None
         fed = (one.name for one in layout.columns if one.position is not None)
-        given = f"The model is given {quoted(fed)}"
-        guess = ", in the table's order, since it names no columns" * (
-            layout.unnamed and not settings.columns
-        )
+        guess = ", in the table's order, since it names no columns" * guessed_order
         layout.notices = (
-            f"{given}{guess}.",
-            *(model.notices if isinstance(model, LibraryBooster) else ()),
+            f"The model is given {quoted(fed)}{guess}.",
+            *own_notices,
             *layout.notices,
         )
     return list(layouts)
 
 
-def _same(one: Sequence[ModelColumn], other: Sequence[ModelColumn]) -> bool:
-    return [column.name for column in one] == [column.name for column in other]
+def _names(columns: Sequence[ModelColumn]) -> list[str]:
+    return [column.name for column in columns]
 
 
-def _named(
+def _typed_layout(
     model: Any,
     name: str,
     columns: list[ModelColumn],
@@ -164,9 +154,14 @@ def _named(
     schema = train.schema
     types = fitted_types(model, [_values(column, train) for column in columns])
     notices: list[str] = []
-    options = [type_options(*pair, schema, notices) for pair in zip(columns, types, strict=True)]
+    options, unstated = [], []
+    for at, (column, fitted) in enumerate(zip(columns, types, strict=True)):
+        stated = stated_types(column, fitted, schema.features[column.position or 0], notices)
+        options.append(stated or likely_types(column, fitted))
+        if not stated and column.position is not None:
+            unstated.append((at, schema.features[column.position]))
     framed = width is None or any(one.kind == "category" for one in types)
-    keys = names or ([column.name for column in columns] if framed else None)
+    keys = names or (_names(columns) if framed else None)
     layouts = [
         Estimator(model, name, [own[min(way, len(own) - 1)] for own in options], keys, settings)
         for way in range(max(map(len, options)))
@@ -178,8 +173,8 @@ def _named(
     if chosen is None:
         chosen = layouts[0]
     else:
-        for at, own in enumerate(options):
-            _retype(chosen, at, own, rows, schema, notices)
+        for at, feature in unstated:
+            _retype(chosen, at, feature, options[at], rows, notices)
     guessed = [column.name for column in chosen.columns if column.guessed]
     if guessed and isinstance(model, LibraryBooster):
         raise NeedsCodes(f"{name} does not name the categories of {quoted(guessed)}.", guessed)
@@ -195,7 +190,7 @@ def _named(
 def _values(column: ModelColumn, train: Dataset) -> list[str]:
     """Its categories, or the first of its numbers."""
     if column.table is not None:
-        return [str(value) for value in column.table[:-1]]
+        return [str(value) for value in column.categories]
     return [number_text(value) for value in np.unique(train.rows[:200, column.position])]
 
 
@@ -209,40 +204,33 @@ def _answers(layout: Estimator, rows: np.ndarray) -> np.ndarray | None:
 def _retype(
     layout: Estimator,
     at: int,
-    options: list[TypedColumn],
+    feature: Feature,
+    options: list[ModelColumn],
     rows: np.ndarray,
-    schema: Schema,
     notices: list[str],
 ) -> None:
-    """A lenient encoder takes a column of the wrong type as all unknown, and then ignores it."""
-    first = layout.typed[at]
-    position = first.source.position
-    if first.settled or position is None:
-        return
+    """Give column `at` the first type in which its category changes the model's answers. A
+    lenient encoder takes a column of the wrong type as all unknown, and then ignores it."""
 
-    def answers(typed: TypedColumn, cells: np.ndarray) -> np.ndarray | None:
-        layout.typed[at], trial = typed, np.tile(rows, (len(cells), 1))
-        trial[:, position] = cells.repeat(len(rows))
+    def answers(column: ModelColumn, cells: np.ndarray) -> np.ndarray | None:
+        layout.columns[at], trial = column, np.tile(rows, (len(cells), 1))
+        trial[:, column.position] = cells.repeat(len(rows))
         found = _answers(layout, trial)
         return None if found is None else found.reshape(len(cells), -1)
 
-    feature = schema.features[position]
-    codes, chosen = np.arange(min(len(feature.values), 100)), first
-    for typed in dict.fromkeys([first, *(one for one in options if not one.source.guessed)]):
-        if (found := answers(typed, codes)) is not None and (found != found[0]).any():
-            chosen = typed
+    codes, chosen = np.arange(min(len(feature.values), 100)), layout.columns[at]
+    for column in dict.fromkeys([chosen, *(one for one in options if not one.guessed)]):
+        if (found := answers(column, codes)) is not None and (found != found[0]).any():
+            chosen = column
             break
     gap = np.array([np.nan])
-    if feature.has_missing and chosen.source.text and answers(chosen, gap) is None:
+    if feature.has_missing and chosen.text and answers(chosen, gap) is None:
         # Its owner had to fill the gaps with a word, which it treats unlike one it never saw.
-        def with_word(word: str) -> TypedColumn:
-            return replace(chosen, source=with_gap(chosen.source, (word,)))
-
         spellings = (form(word) for word in GAP_SPELLINGS for form in (str, str.title, str.upper))
         words = [word for word in dict.fromkeys([*spellings, "NaN"]) if word not in feature.values]
-        if (unseen := answers(with_word("never seen"), gap)) is not None:
-            found_by = ((one, answers(with_word(one), gap)) for one in words)
+        if (unseen := answers(chosen.with_gap("never seen"), gap)) is not None:
+            found_by = ((one, answers(chosen.with_gap(one), gap)) for one in words)
             known = (one for one, own in found_by if own is not None and (own != unseen).any())
-            chosen = with_word(word := next(known, "nan"))
+            chosen = chosen.with_gap(word := next(known, "nan"))
             notices.append(f'A missing cell of "{feature.name}" is given as "{word}".')
-    layout.typed[at] = chosen
+    layout.columns[at] = chosen

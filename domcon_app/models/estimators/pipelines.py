@@ -5,7 +5,6 @@ is a function of one feature. A subclass is never read, since it may work in ano
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -19,68 +18,69 @@ from sklearn.neural_network import MLPClassifier
 
 from domcon_app.data.schema import Schema
 from domcon_app.models import boosters
-from domcon_app.models.ensemble import LARGEST, Ensemble, Input
+from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.estimators.metadata import chain_of, parts_of, passes_on
 from domcon_app.models.estimators.trees import read_trees
-from domcon_app.models.library_trees import (
-    Computed,
+from domcon_app.models.model import Layers
+from domcon_app.models.network import placed
+from domcon_app.models.tree_inputs import (
     Convert,
+    Input,
     around,
+    cells_of,
     codes_in,
     double,
-    need,
-    placing,
+    least_values,
 )
-from domcon_app.models.model import Layers
-from domcon_app.models.network import two_scores
+from domcon_app.models.unreadable import need
 
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
 _LINEAR = ("sklearn.linear_model.", "sklearn.svm.", "sklearn.discriminant_analysis")
 
 
-def read_layers(model: Any, columns: list[Computed], basis: np.ndarray, schema: Schema) -> Layers:
+def read_layers(model: Any, columns: list[Input], basis: np.ndarray, schema: Schema) -> Layers:
     """In the form of `UserModel.read_layers`."""
     steps, head = chain_of(model)
     (weights, biases), *later = _layers(head)
-    columns = _through_all(steps, columns, schema)
-    need(not any(one.breaks for one in columns))
+    columns = _through(steps, columns, schema)
+    need(not any(len(one.breaks) for one in columns))
     inputs = np.column_stack([double(one.encode(basis[:, one.feature])) for one in columns])
-    return ((weights @ inputs.T + biases[:, None], np.zeros(len(biases))), *later)
+    return ((weights @ inputs.T, biases), *later)
 
 
 def read_ensemble(
-    model: Any, columns: list[Computed], sample: Any, schema: Schema, positions: np.ndarray
+    model: Any, columns: list[Input], sample: Any, schema: Schema, positions: np.ndarray
 ) -> Ensemble:
     """`sample` is a few rows as the model is given them."""
     steps, head = chain_of(model)
-    if (booster := boosters.inside(head)) is not None:
-        trees, columns = booster.trees(), _through_all(steps, columns, schema)
+    if type(head).__module__.startswith(_LINEAR):
+        ((weights, biases),) = placed(_layers(head), positions, len(schema.classes))
+        columns = _through(steps, columns, schema)
+        need(all(one.stepped for one in columns))
+        return Ensemble.scorecard(schema, columns, weights, biases)
+    booster = boosters.inside(head)
+    trees = read_trees(head) if booster is None else booster.trees()
+    columns = _through(steps, columns, schema)
+    if booster is not None:
         blank = getattr(head, "missing", None)
         # XGBoost takes the zeros that a sparse matrix leaves out as gaps.
         if booster.library == "XGBoost" and sparse.issparse(reduce(_transform, steps, sample)):
             blank = 0.0
-        columns = [_coded(one) if not booster.hashes else one for one in columns]
+        if not booster.takes_texts:
+            columns = [_coded(one) for one in columns]
         if blank is not None and not np.isnan(blank):
             columns = [one.then(partial(_blanked, blank), around([blank])) for one in columns]
-        return trees.ensemble(schema, columns, positions)
-    if not type(head).__module__.startswith(_LINEAR):
-        return read_trees(head).ensemble(schema, _through_all(steps, columns, schema), positions)
-    ((weights, biases),) = two_scores(_layers(head))
-    columns = _through_all(steps, columns, schema)
-    need(all(one.stepped for one in columns))
-    moves, absent = placing(positions, len(schema.classes))
-    inputs = [Input(one.feature, one.encode, one.breaks) for one in columns]
-    return Ensemble.scorecard(schema, inputs, moves.T @ weights, biases @ moves + absent)
+    return trees.ensemble(schema, columns, positions)
 
 
 def _transform(cells: Any, step: Any) -> Any:
     return cells if passes_on(step) else step.transform(cells)
 
 
-def _coded(column: Computed) -> Computed:
+def _coded(column: Input) -> Input:
     if column.categories is None:
         return column
-    levels = () if column.stepped else around(column.categories)  # type: ignore[arg-type]
+    levels = () if column.stepped else around(column.categories)
     return column.then(partial(codes_in, column.categories), levels)
 
 
@@ -98,19 +98,22 @@ def _layers(head: Any) -> Layers:
     return ((double(weights), np.zeros(len(weights)) + head.intercept_),)
 
 
-def _through_all(steps: Sequence[Any], columns: list[Computed], schema: Schema) -> list[Computed]:
-    return reduce(lambda own, step: _through(step, own, schema), steps, columns)
+def _through(steps: Sequence[Any], columns: list[Input], schema: Schema) -> list[Input]:
+    """The columns that leave these steps."""
+    for step in steps:
+        before, last = chain_of(step)
+        columns = _after(last, _through(before, columns, schema), schema)
+    return columns
 
 
-def _through(step: Any, columns: list[Computed], schema: Schema) -> list[Computed]:
-    steps, step = chain_of(step)
-    columns, kind = _through_all(steps, columns, schema), type(step)
+def _after(step: Any, columns: list[Input], schema: Schema) -> list[Input]:
+    kind = type(step)
     if passes_on(step):
         return columns
     if kind is ColumnTransformer:
         need(not step.transformer_weights)
         parts = [(part, [columns[at] for at in taken]) for part, taken, _ in parts_of(step)]
-        return [one for part, own in parts for one in _through(part, own, schema)]
+        return [one for part, own in parts for one in _through([part], own, schema)]
     if kind is SimpleImputer:
         return _imputed(step, columns)
     if kind in _ENCODERS:
@@ -122,9 +125,8 @@ def _through(step: Any, columns: list[Computed], schema: Schema) -> list[Compute
     if kind is preprocessing.KBinsDiscretizer:
         return _tabled(step, columns, [edges[1:-1] for edges in step.bin_edges_], schema)
     if kind is preprocessing.Binarizer:
-        return _tabled(
-            step, columns, [[np.nextafter(step.threshold, np.inf)]] * len(columns), schema
-        )
+        above = np.nextafter(step.threshold, np.inf)
+        return _tabled(step, columns, [[above]] * len(columns), schema)
     return [one.then(_scaling(step, at)) for at, one in enumerate(columns)]
 
 
@@ -143,7 +145,7 @@ def _scaling(step: Any, at: int) -> Convert:
     return lambda values: (double(values) - shift) / (1.0 if scale is None else scale[at])
 
 
-def _imputed(step: SimpleImputer, columns: list[Computed]) -> list[Computed]:
+def _imputed(step: SimpleImputer, columns: list[Input]) -> list[Input]:
     blank = step.missing_values
     need(pd.isna(blank) or all(one.stepped for one in columns))
 
@@ -156,17 +158,14 @@ def _imputed(step: SimpleImputer, columns: list[Computed]) -> list[Computed]:
     fills = zip(columns, step.statistics_, strict=True)
     filled = [one.then(filling(fill)) for one, fill in fills if not pd.isna(fill)]
     marked = step.indicator_.features_ if step.add_indicator else ()
-    return filled + [
-        replace(columns[at].then(lambda v: double(gaps(v))), stepped=True) for at in marked
-    ]
+    flags = (columns[at].then(gaps).then(double) for at in marked)
+    return filled + [one._replace(stepped=True) for one in flags]
 
 
-def _tabled(
-    step: Any, columns: list[Computed], levels: Sequence[Any], schema: Schema
-) -> list[Computed]:
+def _tabled(step: Any, columns: list[Input], levels: Sequence[Any], schema: Schema) -> list[Input]:
     """A step that gives each column few different outputs is asked for all of them."""
     columns = [one.then(np.asarray, own) for one, own in zip(columns, levels, strict=True)]
-    cells = [one.encode(_pieces(one, schema)) for one in columns]
+    cells = [one.encode(least_values(schema.features[one.feature], one.breaks)) for one in columns]
     names = getattr(step, "feature_names_in_", None)
 
     def outputs(at: int, own: np.ndarray) -> np.ndarray:
@@ -186,18 +185,11 @@ def _tabled(
     return made
 
 
-def _pieces(column: Computed, schema: Schema) -> np.ndarray:
-    """A cell of its feature from each stretch on which it is constant, and then a gap."""
-    if (feature := schema.features[column.feature]).categorical:
-        return np.append(np.arange(len(feature.values)), np.nan)
-    return np.array([-LARGEST, *column.breaks, np.nan])
-
-
-def _lookup(column: Computed, table: np.ndarray, schema: Schema) -> Computed:
-    feature, starts = schema.features[column.feature], _pieces(column, schema)[1:-1]
+def _lookup(column: Input, table: np.ndarray, schema: Schema) -> Input:
+    """The column that holds `table[cell]`."""
+    feature = schema.features[column.feature]
 
     def encode(cells: np.ndarray) -> np.ndarray:
-        cells = feature.with_codes(cells)
-        return table[np.where(np.isnan(cells), -1, starts.searchsorted(cells, side="right"))]
+        return table[cells_of(feature, column.breaks, feature.with_codes(cells))]
 
-    return Computed(column.feature, encode, True, column.breaks)
+    return Input(column.feature, encode, column.breaks, stepped=True)

@@ -8,22 +8,20 @@ from sklearn import ensemble, tree
 
 from domcon_app.models.ensemble import Tree
 from domcon_app.models.library_trees import (
-    TreeInput,
-    TreeSet,
-    Unreadable,
-    around,
-    codes_in,
+    Conversion,
+    LibraryTrees,
+    base_scores,
     for_output,
-    need,
     set_bits,
-    single,
 )
+from domcon_app.models.tree_inputs import around, codes_in, single
+from domcon_app.models.unreadable import Unreadable, need
 
 _TREES = (tree.DecisionTreeClassifier, tree.ExtraTreeClassifier)
 _FORESTS = (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
 
 
-def read_trees(model: Any) -> TreeSet:
+def read_trees(model: Any) -> LibraryTrees:
     """Only the library's own classes: a subclass may predict in another way."""
     if type(model) in _TREES + _FORESTS:
         return _forest(model)
@@ -40,18 +38,18 @@ def _tree(nodes: Any, values: np.ndarray) -> Tree:
     return Tree(inputs, nodes.threshold, left, right, values, nodes.missing_go_to_left > 0)
 
 
-def _in_single(model: Any) -> list[TreeInput]:
-    return [TreeInput(column, single) for column in range(model.n_features_in_)]
+def _in_single(model: Any) -> list[Conversion]:
+    return [Conversion(column, single) for column in range(model.n_features_in_)]
 
 
-def _forest(model: Any) -> TreeSet:
+def _forest(model: Any) -> LibraryTrees:
     need(model.n_outputs_ == 1)
     members = [one.tree_ for one in getattr(model, "estimators_", [model])]
     trees = [_tree(nodes, nodes.value[:, 0]) for nodes in members]
-    return TreeSet(_in_single(model), trees, np.zeros(len(model.classes_)), shares=True)
+    return LibraryTrees(_in_single(model), trees, np.zeros(len(model.classes_)), shares=True)
 
 
-def _boosting(model: Any) -> TreeSet:
+def _boosting(model: Any) -> LibraryTrees:
     need(model.init in (None, "zero"))
     # Under the exponential loss, the sum is half of the log-odds.
     scale, outputs = 1 + (model.loss == "exponential"), model.estimators_.shape[1]
@@ -62,40 +60,40 @@ def _boosting(model: Any) -> TreeSet:
         for output, one in enumerate(members)
     ]
     prior = scale * model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
-    return TreeSet(_in_single(model), trees, prior if outputs > 1 else np.append(0.0, prior))
+    return LibraryTrees(_in_single(model), trees, base_scores(prior))
 
 
-def _histogram_boosting(model: Any) -> TreeSet:
-    inputs = [TreeInput(column) for column in range(model.n_features_in_)]
+def _histogram_boosting(model: Any) -> LibraryTrees:
+    inputs = [Conversion(column) for column in range(model.n_features_in_)]
     if model._preprocessor is not None:
         # It codes the categorical columns, and moves them to the front.
         known = model._preprocessor.named_transformers_["encoder"].categories_
+        columns = np.flatnonzero(model.is_categorical_).tolist()
         coded = [
-            TreeInput(column, partial(codes_in, own), around(own) if own.dtype != object else None)
-            for column, own in zip(
-                np.flatnonzero(model.is_categorical_).tolist(), known, strict=True
-            )
+            Conversion(column, partial(codes_in, own), around(own) if own.dtype != object else None)
+            for column, own in zip(columns, known, strict=True)
         ]
-        inputs = [*coded, *(one for one in inputs if not model.is_categorical_[one.column])]
-    trees = []
-    for predictors in model._predictors:
-        for output, predictor in enumerate(predictors):
-            nodes, bits = predictor.nodes, predictor.raw_left_cat_bitsets
-            leaf = nodes["is_leaf"] > 0
-            categories = {
-                int(node): set_bits(bits[nodes["bitset_idx"][node]])
-                for node in np.flatnonzero(nodes["is_categorical"] & ~leaf)
-            }
-            trees.append(
-                Tree(
-                    np.where(leaf, -1, nodes["feature_idx"]),
-                    nodes["num_threshold"],
-                    nodes["left"].astype(np.intp),
-                    nodes["right"].astype(np.intp),
-                    for_output(nodes["value"], output, len(predictors)),
-                    nodes["missing_go_to_left"] > 0,
-                    categories,
-                )
-            )
-    prior = model._baseline_prediction.ravel()
-    return TreeSet(inputs, trees, prior if len(prior) > 1 else np.append(0.0, prior))
+        inputs = coded + [one for one in inputs if one.column not in columns]
+    trees = [
+        _histogram_tree(predictor, output, len(predictors))
+        for predictors in model._predictors
+        for output, predictor in enumerate(predictors)
+    ]
+    return LibraryTrees(inputs, trees, base_scores(model._baseline_prediction.ravel()))
+
+
+def _histogram_tree(predictor: Any, output: int, outputs: int) -> Tree:
+    nodes, leaf = predictor.nodes, predictor.nodes["is_leaf"] > 0
+    categories = {
+        int(node): set_bits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+        for node in np.flatnonzero(nodes["is_categorical"] & ~leaf)
+    }
+    return Tree(
+        np.where(leaf, -1, nodes["feature_idx"]),
+        nodes["num_threshold"],
+        nodes["left"].astype(np.intp),
+        nodes["right"].astype(np.intp),
+        for_output(nodes["value"], output, outputs),
+        nodes["missing_go_to_left"] > 0,
+        categories,
+    )

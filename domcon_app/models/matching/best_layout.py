@@ -1,4 +1,5 @@
-"""From the possible layouts of the user's model to the one model that is audited."""
+"""From the ways in which a table's columns could feed the user's model (its layouts) to the one
+model that is audited."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +12,11 @@ from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.cutoff import Thresholded, positive_class, with_cutoff
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.library_trees import READING_FAULTS
 from domcon_app.models.matching.guesses import check_codes, check_order
 from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Cutoff, Model, ModelSettings, labels_of
 from domcon_app.models.network import layer_scores, placed, rounding, then
+from domcon_app.models.unreadable import READING_FAULTS
 
 PROBE_ROWS, CODE_ROWS = 1000, 5000
 # The basis that layers are read from has about this many rows and columns at most.
@@ -27,7 +28,7 @@ def sample_of(train: Dataset, size: int = PROBE_ROWS) -> Dataset:
     return train.take(np.random.default_rng(0).permutation(len(train))[:size])
 
 
-def best_match(
+def best_layout(
     layouts: Sequence[UserModel], train: Dataset, settings: ModelSettings, progress: Progress
 ) -> Model:
     """The layout under which the model is right most often, with its decision rule."""
@@ -37,48 +38,46 @@ def best_match(
         progress(number / len(layouts), "Matching the model to the table")
         try:
             own.match(encoding, sample, settings)
-            _orient(own, settings)
-            model = _decided(own, train, settings)
-            matched.append(
-                (float(np.mean(model.predict(sample.rows) == sample.labels)), own, model)
-            )
+            _set_positive_class(own, settings)
+            model = _with_decision_rule(own, train, settings)
+            accuracy = float(np.mean(model.predict(sample.rows) == sample.labels))
+            matched.append((accuracy, own, model))
         except DomconError as error:
             errors.append(error)
     if not matched:
         # A fault found after the model ran says more than one from a layout that did not fit.
         raise next((error for error in errors if error.__cause__ is None), errors[0])
     accuracy, own, model = max(matched, key=lambda one: one[0])
-    guessed = sorted({one.position or 0 for one in own.columns if one.guessed})
-    useless = accuracy <= np.bincount(labels_of(sample)).max() / len(sample)
     if own.unnamed and own.raw and not settings.columns:
         check_order(model, sample, either_way=bool(own.guessed_classes))
     own.notices += own.guessed_classes
-    own.notices += check_codes(model, guessed, sample_of(train, CODE_ROWS) if guessed else sample)
+    if guessed := sorted({one.position or 0 for one in own.columns if one.guessed}):
+        own.notices += (check_codes(model, guessed, sample_of(train, CODE_ROWS)),)
     if own.category_numbers:
         own.notices += (
             f"The model takes {quoted(own.category_numbers)} as categories, but the table is read "
             "with numbers there, so attacks may try others. Set the kind to categorical.",
         )
-    if useless:
+    if accuracy <= np.bincount(labels_of(sample)).max() / len(sample):
         own.notices += (
             f"The model is right on only {accuracy:.0%} of training rows, no better than always "
             "giving the commonest class. It is given real units: if it expects scaled numbers, "
             "make the scaler part of the model.",
         )
-    _adopt_layers(own)
-    return _decided(own, train, settings)
+    _copy_layers(own)
+    return _with_decision_rule(own, train, settings)
 
 
-def _orient(own: UserModel, settings: ModelSettings) -> None:
+def _set_positive_class(own: UserModel, settings: ModelSettings) -> None:
     """A model's only score speaks for the positive class, where one is named."""
     if not own.points:
         return
     schema = own.encoding.schema
     if settings.positive is not None or settings.threshold is not None:
         positive = schema.classes.index(positive_class(schema, settings.positive))
-        if own.own_classes is None and not own.labelled:
+        if own.own_classes is None and not own.gives_labels:
             own.positions, own.guessed_classes = np.array([1 - positive, positive]), ()
-    elif not own.labelled and np.ptp(own.predict(own.probes)) == 0:
+    elif not own.gives_labels and np.ptp(own.predict(own.probes)) == 0:
         points = own.measure(own.probes, own.positions[1])
         raise DomconError(
             f"{own.name} gives one score, from {points.min():.4g} to {points.max():.4g} here. Set "
@@ -87,8 +86,8 @@ def _orient(own: UserModel, settings: ModelSettings) -> None:
         )
 
 
-def _decided(own: UserModel, train: Dataset, settings: ModelSettings) -> Model:
-    if settings.threshold is not None and not own.scored:
+def _with_decision_rule(own: UserModel, train: Dataset, settings: ModelSettings) -> Model:
+    if settings.threshold is not None and not own.gives_scores:
         raise DomconError(f"{own.name} gives only a class, so it can take no threshold.")
     return with_cutoff(_with_own_cutoff(own, train), train, settings.threshold, settings.positive)
 
@@ -96,7 +95,7 @@ def _decided(own: UserModel, train: Dataset, settings: ModelSettings) -> Model:
 def _with_own_cutoff(own: UserModel, train: Dataset) -> Model:
     """A cut-off that the model does not state is found from its answers, where they show one."""
     classes = train.schema.classes
-    if own.stated_cutoff is not None and own.scored:
+    if own.stated_cutoff is not None and own.gives_scores:
         output, threshold = own.stated_cutoff
         positive = int(own.positions[output])
         excess = own.measure(own.probes, positive) - threshold
@@ -120,7 +119,7 @@ def _with_own_cutoff(own: UserModel, train: Dataset) -> Model:
     return Thresholded(own, own_cutoff, train, exact=False)
 
 
-def _adopt_layers(own: UserModel) -> None:
+def _copy_layers(own: UserModel) -> None:
     """Take the model's layers, if it has any and they predict as the model itself does."""
     encoding, width, schema = own.encoding, own.encoding.width, own.encoding.schema
     # An encoding has one value for a feature's gaps, and a model may tell several kinds apart.
@@ -134,8 +133,10 @@ def _adopt_layers(own: UserModel) -> None:
         return
     if max(2, len(layers[-1][1])) != len(own.positions):
         return
-    yields = layers[0][0]
+    # [output of the first layer, row of the basis]
+    yields = layers[0][0] + layers[0][1][:, None]
     effects, fill = yields[:, 1:] - yields[:, :1], encoding.fill.copy()
+    # A gap that the model fills in by itself must act as some number would.
     for position, effect in zip(owners[width:], effects.T[width:], strict=True):
         slope = effects[:, encoding.starts[position]]
         share = effect @ slope / (slope @ slope or 1.0)
@@ -152,11 +153,11 @@ def _adopt_layers(own: UserModel) -> None:
         return
     scores = layer_scores(layers, encoding, own.probes)
     room = rounding(layers, encoding, own.precision, np.abs(encoding.encode(own.probes)))
-    if not own.agrees(own.probes, scores, room):
+    if not own.same_classes(own.probes, scores, room):
         return
     # ONNX keeps a two-class linear model's logit z as the scores -z and z.
-    scale = next((one for one in (1.0, 0.5) if own.gives(own.probes, scores * one)), None)
-    own.faithful = scale is not None
-    if own.follows_scores or (own.faithful and own.stated_cutoff is not None):
+    scale = next((one for one in (1.0, 0.5) if own.same_scores(own.probes, scores * one)), None)
+    own.layers_give_logits = scale is not None
+    if own.follows_scores or (own.layers_give_logits and own.stated_cutoff is not None):
         own.layers = then(layers, np.eye(len(schema.classes)) * (scale or 1.0))
         own.encoding = encoding

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,27 +11,9 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed, quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Feature, number_text
+from domcon_app.data.schema import Feature
 from domcon_app.models.model import ALL, SORTED, ModelSettings, NeedsCodes, NeedsColumns
-
-# What a missing category may have been called when the model was trained.
-GAP_SPELLINGS = ("", "?", "nan", "none", "na", "n/a", "null", "missing", "missing_value", "unknown")
-
-_TRUTH = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
-
-
-def as_number(text: str) -> float:
-    """NaN for a text that is neither a number nor a truth value."""
-    try:
-        return float(_TRUTH.get(text.strip().casefold(), text))
-    except ValueError:
-        return np.nan
-
-
-def plain(value: object) -> str:
-    """A category or class without what may differ between two readings of one file."""
-    number = as_number(str(value))
-    return str(value).strip().casefold() if np.isnan(number) else number_text(number)
+from domcon_app.models.spelling import GAP_SPELLINGS, as_number, plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +29,13 @@ class ModelColumn:
     """The categories in the order of the model's codes, if the user has given it."""
     guessed: bool = False
     """The codes in `table` are a guess."""
+    dtype: Any = None
+    """The pandas type that an estimator is given it in, where the cells allow it."""
+
+    @property
+    def categories(self) -> list[Any]:
+        """The cell for each category."""
+        return [] if self.table is None else list(self.table[:-1])
 
     @property
     def text(self) -> bool:
@@ -62,46 +52,49 @@ class ModelColumn:
             return self.table[:1].repeat(len(column))
         return self.table[np.nan_to_num(column, nan=-1).astype(np.intp)]
 
+    def typed(self, dtype: Any) -> "ModelColumn":
+        return replace(self, dtype=dtype)
+
+    def with_gap(self, cell: object) -> "ModelColumn":
+        """With this cell for a missing category."""
+        return replace(self, table=np.array([*self.categories, cell], dtype=object))
+
     def as_numbers(self) -> "ModelColumn | None":
         """This column as numbers, if its categories are numbers or have been given codes."""
         if self.table is None and self.codes:
             text = f'"{self.name}" is read as numbers, and only categories have codes.'
             raise DomconError(f"{text} Set its kind to categorical.", ("--kind",))
-        if self.table is None or not self.text:
+        if not self.text:
             return self
         if self.codes:
-            codes = [*map(self.codes.index, self.table[:-1]), np.nan]
+            codes = [*map(self.codes.index, self.categories), np.nan]
             return replace(self, table=np.array(codes, dtype=float))
-        numbers = np.array([*map(as_number, self.table[:-1]), np.nan])
+        numbers = np.array([*map(as_number, self.categories), np.nan])
         return None if np.isnan(numbers[:-1]).any() else replace(self, table=numbers)
 
     def as_codes(self) -> "ModelColumn":
         """Like `as_numbers`, but other categories count from 0 in their sorted order."""
-        if numbers := self.as_numbers():
-            return numbers
-        assert self.table is not None
-        return replace(self, table=np.append(np.arange(len(self.table) - 1), np.nan), guessed=True)
+        codes = np.append(np.arange(len(self.categories)), np.nan)
+        return self.as_numbers() or replace(self, table=codes, guessed=True)
 
     def as_flags(self) -> list["ModelColumn"]:
         """A 0/1 column for each category, named as pandas names it."""
-        if self.table is None or not self.text:
+        if not self.text:
             return [self]
         return [
             ModelColumn(f"{self.name}_{value}", self.position, (self.table == value) * 1.0)
-            for value in self.codes or self.table[:-1]
+            for value in self.codes or self.categories
         ]
 
     def respelt(self, words: Sequence[object], gappy: bool, notices: list[str]) -> "ModelColumn":
         """With the model's own `words` for the categories, and for a gap if it has one."""
-        assert self.table is not None
-        values = list(self.table[:-1])
+        values = self.categories
         blank = [word for word in words if pd.isna(word)]
         named = [word for word in words if not pd.isna(word)]
         spellings = {plain(word): word for word in named} | {str(word): word for word in named}
-        # pandas reads these words as gaps, so a model that it fed knows them as one.
-        spellings = (
-            dict.fromkeys(("na", "n/a", "none", "null") * bool(blank), *blank[:1]) | spellings
-        )
+        if blank:
+            # pandas reads these words as gaps, so a model that it fed knows them as one.
+            spellings = dict.fromkeys(("na", "n/a", "none", "null"), blank[0]) | spellings
         keys = [value if value in spellings else plain(value) for value in values]
         unknown = [value for value, key in zip(values, keys, strict=True) if key not in spellings]
         if named and len(unknown) == len(values) > 0:
@@ -154,6 +147,23 @@ def _spare_column(name: str, cells: pd.Series, train: Dataset) -> ModelColumn | 
     return None
 
 
+def _one_hot(columns: Sequence[ModelColumn], skipped: int = 0) -> list[ModelColumn]:
+    return [flag for column in columns for flag in column.as_flags()[skipped:]]
+
+
+def _codings(columns: list[ModelColumn]) -> dict[str, list[ModelColumn]]:
+    """By description, the usual ways to turn these columns into numbers."""
+    ways = {"categories as numbers": [column.as_codes() for column in columns]}
+    mixed = [column.as_numbers() or column for column in columns]
+    for kind, source in (("text", mixed), ("all", columns)):
+        numbers = [column for column in source if not column.text]
+        texts, way = [column for column in source if column.text], f"{kind} categories one-hot"
+        ways[way] = _one_hot(source)
+        ways[f"{way}, last"] = numbers + _one_hot(texts)
+        ways[f"{way}, last, without their first values"] = numbers + _one_hot(texts, 1)
+    return ways
+
+
 class TableColumns:
     """The columns that a table can give to a model."""
 
@@ -174,12 +184,10 @@ class TableColumns:
             self.features + spare, key=lambda one: places.get(one.name, len(places))
         )
         """In the file's order, with what was set aside as constant or repeated."""
+        self._in_file = [column for column in self.columns if column in self.features]
         self._absent = {_loose(str(name)): "is set aside as no feature" for name in aside}
         self._absent[_loose(train.schema.label or "")] = "is the label"
-        self._named = [
-            *self.columns,
-            *(f for one in self.features if one.text for f in one.as_flags()),
-        ]
+        self._named = self.columns + _one_hot([one for one in self.features if one.text])
         self._exact = {column.name: column for column in reversed(self._named)}
 
     def find(self, name: str) -> ModelColumn | None:
@@ -208,10 +216,8 @@ class TableColumns:
     def named(self, width: int | None, model: str) -> list[ModelColumn]:
         """The columns that the user has named for the model, if any."""
         if self._order == (ALL,) and ALL not in self._exact:
-            in_file = [column for column in self.columns if column in self.features]
-            self._order = tuple(
-                one.name for one in (self.columns if width == len(self.columns) else in_file)
-            )
+            columns = self.columns if width == len(self.columns) else self._in_file
+            self._order = tuple(column.name for column in columns)
         if self._order and width not in (None, len(self._order)):
             raise NeedsColumns(f"{model} takes {width} columns, not {len(self._order)}.")
         return self.require(self._order, model)
@@ -221,24 +227,8 @@ class TableColumns:
         if named := self.named(width, model):
             return {quoted(self._order): [column.as_codes() for column in named]}
         layouts: dict[tuple, tuple[str, list[ModelColumn]]] = {}
-        in_file = [column for column in self.columns if column in self.features]
-        for columns in (self.features, in_file, self.columns):
-            mixed = [column.as_numbers() or column for column in columns]
-            ways = {"categories as numbers": [column.as_codes() for column in columns]}
-            for kind, source in (("text", mixed), ("all", columns)):
-                numbers, texts = (
-                    [one for one in source if one.text == text] for text in (False, True)
-                )
-                flags = [column.as_flags() for column in texts]
-                ways |= {
-                    f"{kind} categories one-hot": [
-                        f for column in source for f in column.as_flags()
-                    ],
-                    f"{kind} categories one-hot, last": numbers + [f for one in flags for f in one],
-                    f"{kind} categories one-hot, last, without their first values": numbers
-                    + [f for one in flags for f in one[1:]],
-                }
-            for way, layout in ways.items():
+        for columns in (self.features, self._in_file, self.columns):
+            for way, layout in _codings(columns).items():
                 names = tuple(column.name for column in layout)
                 how = f" ({way})" if any(column.text for column in columns) else ""
                 layouts.setdefault(names, (f"{quoted(names)}{how}", layout))

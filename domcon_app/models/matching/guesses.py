@@ -1,6 +1,6 @@
 """What a model leaves unsaid, held against the training rows: classes, codes, order of columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.matching.columns import plain
-from domcon_app.models.model import Model, NeedsCodes, NeedsColumns
+from domcon_app.models.model import Model, NeedsCodes, NeedsColumns, labels_of
+from domcon_app.models.spelling import plain
 
 # Numbered outputs follow the classes' order unless another order is right this much more often.
 CLEAR_GAIN = 0.1
@@ -38,7 +38,7 @@ def match_classes(
             f"{quoted(classes)}. Choose the label column that the model was trained on."
         )
     agreement = np.zeros((len(names), len(names)))
-    np.add.at(agreement, (chosen, sample.labels), 1 / len(sample))  # type: ignore[arg-type]
+    np.add.at(agreement, (chosen, labels_of(sample)), 1 / len(sample))
     outputs, positions = linear_sum_assignment(agreement, maximize=True)
     # A model with a low cut-off can be wrong on most rows, and still rank its classes rightly.
     recalls = agreement / np.maximum(agreement.sum(axis=0), 1e-12)
@@ -56,8 +56,8 @@ def match_classes(
     )
 
 
-def check_codes(model: Model, guessed: Sequence[int], sample: Dataset) -> tuple[str, ...]:
-    """Refuse unless the labels bear out that these features' categories count in sorted order."""
+def check_codes(model: Model, guessed: Sequence[int], sample: Dataset) -> str:
+    """A notice that these features' categories count in sorted order, if the labels bear it out."""
     names = sample.schema.names
     if doubtful := [names[at] for at in guessed if not _sorted_codes_fit(model, at, sample)]:
         raise NeedsCodes(
@@ -65,11 +65,10 @@ def check_codes(model: Model, guessed: Sequence[int], sample: Dataset) -> tuple[
             "say which is which. The training rows do not bear out the sorted order.",
             doubtful,
         )
-    text = (
+    return (
         f"The model takes numbers for the categories of {quoted(names[at] for at in guessed)}. "
         "They are given as 0, 1, … in sorted order, which the training rows bear out."
     )
-    return (text,) * bool(guessed)
 
 
 def _sorted_codes_fit(model: Model, position: int, sample: Dataset) -> bool:
@@ -78,11 +77,11 @@ def _sorted_codes_fit(model: Model, position: int, sample: Dataset) -> bool:
     sample = sample.take(present[: max(MOST_PREDICTIONS // max(count, 1), 100)])
     if not len(sample):
         return True
-    own, surprise = sample.rows[:, position].astype(np.intp), _Surprise(model, sample)
+    own, loss = sample.rows[:, position].astype(np.intp), _log_loss(model, sample)
     rows, by_code = sample.rows.copy(), []
     for code in range(count):
         rows[:, position] = code
-        by_code.append(surprise(rows))
+        by_code.append(loss(rows))
     # Two codes that the model treats alike may change places freely.
     kinds = np.unique(np.round(by_code, 9), axis=0, return_inverse=True)[1].ravel()
     losses = np.array([np.bincount(own, one, count) for one in by_code]).T
@@ -129,23 +128,16 @@ def _recall(right: np.ndarray, sample: Dataset) -> float:
     return float(pd.Series(right).groupby(sample.labels).mean().mean())
 
 
-class _Surprise:
-    """[row]: the log loss, corrected for class weights that the model was trained with."""
+def _log_loss(model: Model, sample: Dataset) -> Callable[[np.ndarray], np.ndarray]:
+    """For versions of the sample's rows, corrected for class weights that the model had."""
+    labels, real = labels_of(sample), model.probabilities(sample.rows)
+    shares = np.bincount(labels, minlength=real.shape[1]) / len(sample) + 1e-9
+    weights = np.ones(len(shares))
 
-    def __init__(self, model: Model, sample: Dataset) -> None:
-        assert sample.labels is not None
-        self._model, self._labels = model, sample.labels
-        given = self._softened(sample.rows)
-        shares = np.bincount(sample.labels, minlength=given.shape[1]) / len(sample) + 1e-9
-        self._weights = np.ones(len(shares))
-        for _ in range(20):
-            self._weights *= shares / self._weighted(given).mean(axis=0)
+    def corrected(probabilities: np.ndarray) -> np.ndarray:
+        softened = probabilities + 0.01
+        return softened * weights / (softened @ weights)[:, None]
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return -np.log(self._weighted(self._softened(rows))[np.arange(len(rows)), self._labels])
-
-    def _softened(self, rows: np.ndarray) -> np.ndarray:
-        return self._model.probabilities(rows) + 0.01
-
-    def _weighted(self, given: np.ndarray) -> np.ndarray:
-        return given * self._weights / (given @ self._weights)[:, None]
+    for _ in range(20):
+        weights *= shares / corrected(real).mean(axis=0)
+    return lambda rows: -np.log(corrected(model.probabilities(rows))[np.arange(len(rows)), labels])

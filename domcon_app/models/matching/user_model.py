@@ -1,8 +1,9 @@
 """The user's model, matched to a table: its outputs to the classes, its gaps filled."""
 
 import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,12 +15,13 @@ from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.library_trees import READING_FAULTS, Unreadable
-from domcon_app.models.matching.columns import ModelColumn, plain
+from domcon_app.models.matching.columns import ModelColumn
 from domcon_app.models.matching.guesses import match_classes
 from domcon_app.models.matching.stand_ins import StandIns
 from domcon_app.models.model import Layers, Model, ModelSettings, in_blocks, softmax
 from domcon_app.models.network import ABSENT_SCORE, layer_scores
+from domcon_app.models.spelling import plain
+from domcon_app.models.unreadable import READING_FAULTS
 
 LEAST_PROBABILITY = 1e-300
 PERTURBED_ROWS = 2000
@@ -32,23 +34,32 @@ class StatedCutoff(NamedTuple):
     threshold: float
 
 
-class UserModel(Model, ABC):
-    """A model with one layout of its inputs. `matching.best_match` picks among layouts."""
+class UserModel(Model):
+    """A model with one layout of its inputs. `best_layout` picks among layouts."""
 
-    columns: Sequence[ModelColumn] = ()
+    columns: list[ModelColumn]
     own_classes: Sequence[object] | None = None
     """What the model calls its outputs, if it says."""
     stated_cutoff: StatedCutoff | None = None
     reads_codes = True
     raw = b""
     """Its file, if it has one."""
-    settings = ModelSettings()
     unnamed = False
     """The order of its columns is a guess."""
     reads_gaps = True
     """False when a missing number must be filled even though the model would not complain."""
-    singly = False
+    row_by_row = False
     """Its answer for a row depends on the others in the batch, so it is given one at a time."""
+
+    # Worked out by `match`.
+    probes: np.ndarray
+    """Real and perturbed rows, on which a copy must answer as the model does."""
+    positions: np.ndarray
+    """[output]: its place among the table's classes."""
+    follows_scores = True
+    """Its label is the class with its highest score."""
+    sign = 1
+    """-1 if it gives two scores, and the higher to the class that it does not choose."""
 
     @abstractmethod
     def run(self, rows: np.ndarray) -> np.ndarray | None:
@@ -58,49 +69,46 @@ class UserModel(Model, ABC):
         """[row]: the model's own decision, if it gives one."""
         return None
 
+    @abstractmethod
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
-        """For a plain linear or ReLU model: its layers, except that the first is given by what
-        it yields for each row of `basis`, as weights [out, row] with no bias. The first row of
-        the basis is the origin; each other differs from it in the one feature of `owners`."""
-        raise Unreadable
+        """For a plain linear or ReLU model: its layers, where the first has one input for each
+        row of `basis`, which stands for that row. The first row of the basis is the origin; each
+        other differs from it in the one feature of `owners`. Any other is `Unreadable`."""
 
     def read_ensembles(self) -> Iterable[Ensemble]:
         """The ways in which its trees may be meant. The first that agrees with it is used."""
-        raise Unreadable
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.raw or self._answers).hexdigest()
+        return ()
 
     @cached_property
-    def _answers(self) -> bytes:
-        """They stand for a Python object, which has no file."""
-        return (self.logits(self.probes).round(4) + 0.0).tobytes() + self.predict(
-            self.probes
-        ).tobytes()
+    def digest(self) -> str:
+        # A Python object has no file, so its answers stand for it.
+        content = self.raw or (
+            (self.logits(self.probes).round(4) + 0.0).tobytes()
+            + self.predict(self.probes).tobytes()
+        )
+        return hashlib.sha256(content).hexdigest()
 
     @cached_property
     def ensemble(self) -> Ensemble | None:
         """Used only if it answers as the model does, also on and beside its thresholds."""
-        try:
-            plain_rule = self.follows_scores or self.stated_cutoff is not None
-            for copy in self.read_ensembles() if self.layers is None and plain_rule else ():
+        if self.layers is not None or not (self.follows_scores or self.stated_cutoff):
+            return None
+        with suppress(*READING_FAULTS):
+            for copy in self.read_ensembles():
                 rows = np.concatenate([self.probes, copy.probes(self.probes)])
-                if self.agrees(rows, copy.sums(rows), copy.rounding) and (
-                    not self.scored or self.gives(rows, copy.scores(rows))
+                if self.same_classes(rows, copy.sums(rows), copy.rounding) and (
+                    not self.gives_scores or self.same_scores(rows, copy.scores(rows))
                 ):
                     return copy
-        except READING_FAULTS:
-            pass
         return None
 
-    def agrees(self, rows: np.ndarray, scores: np.ndarray, room: np.ndarray) -> bool:
+    def same_classes(self, rows: np.ndarray, scores: np.ndarray, room: np.ndarray) -> bool:
         """Whether a copy's highest scores are the model's classes before any cut-off."""
         own = self.predict(rows) if self.follows_scores else self.logits(rows).argmax(axis=1)
         highest = (scores - room - 1e-6).max(axis=1)
         return bool(((scores + room)[np.arange(len(rows)), own] >= highest).all())
 
-    def gives(self, rows: np.ndarray, scores: np.ndarray) -> bool:
+    def same_scores(self, rows: np.ndarray, scores: np.ndarray) -> bool:
         """Whether a copy's scores are the model's probabilities, or its points."""
         if self.points:
             return np.allclose(np.diff(scores), np.diff(self.logits(rows)), rtol=1e-4, atol=1e-4)
@@ -121,11 +129,13 @@ class UserModel(Model, ABC):
         width = len(sample.schema.classes) if values is None else max(2, values.shape[1])
         names, named = self._output_names(labels, width)
         self._names = pd.Index(names)
-        self.scored, self.labelled = values is not None and width == len(names), labels is not None
-        if not (self.scored or self.labelled):
+        self.gives_scores, self.gives_labels = (
+            values is not None and width == len(names),
+            labels is not None,
+        )
+        if not (self.gives_scores or self.gives_labels):
             raise DomconError(f"{self.name} gives {width} scores for {len(names)} classes.")
-        self.sign, self.follows_scores = 1, True
-        if values is not None and self.scored:
+        if values is not None and self.gives_scores:
             self._match_scores(values, labels)
         chosen = self._chosen(sample.rows)
         self.positions, self.guessed_classes = match_classes(
@@ -164,7 +174,7 @@ class UserModel(Model, ABC):
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         logits = np.full((len(rows), len(self.encoding.schema.classes)), ABSENT_SCORE)
-        if not self.scored:
+        if not self.gives_scores:
             logits[np.arange(len(rows)), self.predict(rows)] = 0.0
         elif len(rows):
             logits[:, self.positions] = self._logits(self._outputs(rows))
@@ -172,15 +182,14 @@ class UserModel(Model, ABC):
 
     def measure(self, rows: np.ndarray, positive: int) -> np.ndarray:
         """As the model gives it, and in its precision: a cut-off may be met exactly."""
-        if not (len(rows) and self.scored and positive in self.positions):
+        if not (len(rows) and self.gives_scores and positive in self.positions):
             return super().measure(rows, positive)
         output = self.positions.tolist().index(positive)
         if self.points:
             return self._outputs(rows)[:, 0] * (self.sign if output else -self.sign)
         if not self.gives_probabilities or self.sign < 0:
             return super().measure(rows, positive)
-        values = self._outputs(rows)
-        return (np.hstack([1 - values, values]) if values.shape[1] == 1 else values)[:, output]
+        return self._for_each_class(self._outputs(rows))[:, output]
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
         return in_blocks(self._values, rows, 1)  # type: ignore[arg-type]
@@ -198,7 +207,7 @@ class UserModel(Model, ABC):
     def _call(self, run: Callable, rows: np.ndarray) -> np.ndarray | None:
         rows = self.stand_ins.put(rows)
         try:
-            answers = [run(batch) for batch in (rows[:, None] if self.singly else [rows])]
+            answers = [run(batch) for batch in (rows[:, None] if self.row_by_row else [rows])]
             if answers[0] is None:
                 return None
             return np.concatenate([np.asarray(one) for one in answers]).reshape(len(rows), -1)
@@ -207,11 +216,15 @@ class UserModel(Model, ABC):
         except Exception as error:  # the user's model may raise anything
             raise DomconError(f"{self.name} cannot score this table's rows: {error}") from error
 
+    def _for_each_class(self, values: np.ndarray) -> np.ndarray:
+        """A single output as two, of which it is the second."""
+        if values.shape[1] > 1:
+            return values
+        both = [1 - values, values] if self.gives_probabilities else [-values / 2, values / 2]
+        return np.hstack(both)
+
     def _logits(self, values: np.ndarray) -> np.ndarray:
-        values = values.astype(float)
-        if values.shape[1] == 1:
-            both = [1 - values, values] if self.gives_probabilities else [-values / 2, values / 2]
-            values = np.hstack(both)
+        values = self._for_each_class(values.astype(float))
         if self.gives_probabilities:
             values = np.log(np.maximum(values, LEAST_PROBABILITY))
         values = np.nan_to_num(values, nan=ABSENT_SCORE, posinf=1e30, neginf=-1e30)
@@ -219,10 +232,9 @@ class UserModel(Model, ABC):
 
     def _chosen(self, rows: np.ndarray) -> np.ndarray:
         """[row]: the output that wins."""
-        labels = self._labels(rows) if self.labelled else None
-        if labels is None:
-            return self._logits(self._outputs(rows)).argmax(axis=1)
-        return self._numbered(labels)
+        if self.gives_labels and (labels := self._labels(rows)) is not None:
+            return self._numbered(labels)
+        return self._logits(self._outputs(rows)).argmax(axis=1)
 
     def _numbered(self, labels: np.ndarray) -> np.ndarray:
         chosen = self._names.get_indexer(labels)
@@ -257,10 +269,12 @@ class UserModel(Model, ABC):
         logits = self._logits(values)
         # The rows in most doubt are those whose scores show a difference best.
         doubtful = np.diff(np.sort(logits)[:, -2:]).ravel().argsort()[:6]
-        for row in () if self.singly else doubtful.tolist():
+        for row in () if self.row_by_row else doubtful.tolist():
             alone = self._outputs(self.probes[row : row + 1])
-            self.singly |= not np.allclose(alone, values[row], rtol=1e-4, atol=1e-4, equal_nan=True)
-        if self.singly:
+            self.row_by_row |= not np.allclose(
+                alone, values[row], rtol=1e-4, atol=1e-4, equal_nan=True
+            )
+        if self.row_by_row:
             self.notices += ("The model's answers depend on the batch: it is given single rows.",)
             values, labels = self._outputs(self.probes), self._labels(self.probes)
             if not np.allclose(self._outputs(self.probes[:50]), values[:50], 1e-4, 1e-4, True):
@@ -272,10 +286,8 @@ class UserModel(Model, ABC):
         if logits.shape[1] == 2 and 0 < chosen.sum() < len(chosen):
             # A two-class SVC in ONNX scores the class that it did not choose the higher.
             margins = logits[:, 1] - logits[:, 0]
-            self.sign = (
-                -1 if np.median(margins[chosen == 1]) < np.median(margins[chosen == 0]) else 1
-            )
-            logits = logits[:, :: self.sign]
+            if np.median(margins[chosen == 1]) < np.median(margins[chosen == 0]):
+                self.sign, logits = -1, logits[:, ::-1]
         own = logits[np.arange(len(chosen)), chosen]
         self.follows_scores = bool((own >= logits.max(axis=1) - 1e-5).all())
 

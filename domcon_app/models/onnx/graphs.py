@@ -66,6 +66,14 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {one.name: plain(helper.get_attribute_value(one)) for one in node.attribute}
 
 
+def constants(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+    return {tensor.name: tensor for tensor in graph.initializer}
+
+
+def metadata(model: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in model.metadata_props}
+
+
 def behind(graph: onnx.GraphProto, tensors: Iterable[str], until: str = "") -> list[onnx.NodeProto]:
     """The nodes that these tensors are made by, in order, back to the operator `until`."""
     wanted, nodes = set(tensors), []

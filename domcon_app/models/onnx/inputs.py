@@ -12,7 +12,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import quoted
 from domcon_app.data.schema import Schema, number_text
 from domcon_app.models.matching.columns import ModelColumn, TableColumns, matrix
-from domcon_app.models.onnx.graphs import attributes
+from domcon_app.models.onnx.graphs import attributes, constants
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def match_inputs(
     graph: onnx.GraphProto, offered: TableColumns, model: str
 ) -> list[tuple[list[GraphInput], tuple[str, ...]]]:
     """The ways in which the table could feed the graph, each with its notices."""
-    constants = {tensor.name for tensor in graph.initializer}
-    infos = [info for info in graph.input if info.name not in constants]
+    fixed = constants(graph)
+    infos = [info for info in graph.input if info.name not in fixed]
     inputs = [GraphInput.of(info, model, len(infos) == 1) for info in infos]
     if not inputs:
         raise DomconError(f"{model} has no inputs.")
@@ -74,9 +74,7 @@ def match_inputs(
     if narrow and (len(inputs) > 1 or offered.find(inputs[0].name)):
         names = [one.name for one in inputs]
         columns = offered.named(len(inputs), model) or offered.require(names, model)
-        ways = {
-            "The model's inputs are matched to columns by name.": [[column] for column in columns]
-        }
+        ways = {"The model's inputs are matched to columns by name.": [[one] for one in columns]}
     elif len(inputs) == 1 and not inputs[0].text:
         ways = {
             f"The model's one input is taken to be, in real units: {text}.": [columns]
@@ -87,13 +85,10 @@ def match_inputs(
         ways = {text: _by_kind(inputs, offered, model)}
     matched = []
     for text, groups in ways.items():
-        notices = [text]
-        fed = [
-            replace(
-                one, columns=tuple(_typed(one, w, graph, offered.schema, notices) for w in columns)
-            )
-            for one, columns in zip(inputs, groups, strict=True)
-        ]
+        notices, fed = [text], []
+        for one, group in zip(inputs, groups, strict=True):
+            typed = (_typed(one, column, graph, offered.schema, notices) for column in group)
+            fed.append(replace(one, columns=tuple(typed)))
         used = {column.position for one in fed for column in one.columns}
         if unused := [name for at, name in enumerate(offered.schema.names) if at not in used]:
             notices.append(f"The model does not use {quoted(unused)}.")
@@ -106,10 +101,8 @@ def _by_kind(
 ) -> list[Sequence[ModelColumn]]:
     """For one matrix of texts and at most one of numbers."""
     if sorted(one.text for one in inputs) in ([True], [False, True]):
-        for columns in (
-            offered.features,
-            [column.as_numbers() or column for column in offered.features],
-        ):
+        mixed = [column.as_numbers() or column for column in offered.features]
+        for columns in (offered.features, mixed):
             groups = [
                 [w for w in columns if w.text == one.text or len(inputs) == 1] for one in inputs
             ]
@@ -126,18 +119,20 @@ def _typed(
     one: GraphInput, column: ModelColumn, graph: onnx.GraphProto, schema: Schema, notices: list
 ) -> ModelColumn:
     """The column as the input wants it: as texts in the model's spelling, or as numbers."""
-    if one.text:
-        gappy = schema.features[column.position or 0].has_missing
-        return _spelt(column, graph, one.name, gappy, notices) if column.text else column
-    column = column.as_codes()
-    if (
-        one.dtype.kind in "iub"
-        and column.table is None
-        and schema.features[column.position or 0].decimals
-    ):
-        raise DomconError(
-            f'The model takes whole numbers for "{column.name}", but that column holds fractions.'
-        )
+    feature = schema.features[column.position or 0]
+    if not one.text:
+        column = column.as_codes()
+        if one.dtype.kind in "iub" and column.table is None and feature.decimals:
+            raise DomconError(
+                f'The model takes whole numbers for "{column.name}", but that column holds '
+                "fractions."
+            )
+    elif column.text:
+        words, imputed = _vocabulary(graph, one.name)
+        column = column.respelt(words, feature.has_missing and imputed is None, notices)
+        assert column.table is not None
+        gap = column.table[-1] if imputed is None else imputed
+        column = column.with_gap(gap if isinstance(gap, str) else "")
     return column
 
 
@@ -156,13 +151,3 @@ def _vocabulary(graph: onnx.GraphProto, name: str) -> tuple[list[str], str | Non
             if not known or "values_strings" in found:
                 reached.update(node.output)
     return words, imputed
-
-
-def _spelt(
-    column: ModelColumn, graph: onnx.GraphProto, name: str, gappy: bool, notices: list[str]
-) -> ModelColumn:
-    words, imputed = _vocabulary(graph, name)
-    column = column.respelt(words, gappy and imputed is None, notices)
-    assert column.table is not None
-    gap = column.table[-1] if imputed is None else imputed
-    return replace(column, table=np.append(column.table[:-1], gap if isinstance(gap, str) else ""))

@@ -6,6 +6,7 @@ numbers, are followed, so its values on the basis determine it everywhere. Each 
 and starts a new basis. Tensors are kept flat, as [basis row, cell].
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
@@ -14,9 +15,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from domcon_app.models.library_trees import Unreadable, need
 from domcon_app.models.model import Layers
+from domcon_app.models.network import layer_through, unit_inputs
 from domcon_app.models.onnx.graphs import attributes
+from domcon_app.models.unreadable import Unreadable, need
 
 _RESHAPES = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout"}
 _ARITHMETIC = {
@@ -26,6 +28,15 @@ _ARITHMETIC = {
     "Mul": np.multiply,
     "Div": np.divide,
 }
+_LOGIC: dict[str, Callable] = {
+    "IsNaN": np.isnan,
+    "Where": np.where,
+    "Equal": np.equal,
+    "And": np.logical_and,
+    "Or": np.logical_or,
+    "Not": np.invert,
+}
+_CELLWISE = {"Cast", "Imputer", "OneHotEncoder", "LabelEncoder"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +65,7 @@ def trace(
         first, *later = (cells.astype(float) for cells in (*traced.closed, traced.cells))
     except (ValueError, TypeError, LookupError, RecursionError) as error:
         raise Unreadable from error
-    layers = (((cells[1:] - cells[0]).T, cells[0]) for cells in later)
-    return ((first.T, np.zeros(first.shape[1])), *layers)
+    return ((first.T, np.zeros(first.shape[1])), *map(layer_through, later))
 
 
 class _Tracer:
@@ -104,8 +114,7 @@ class _Tracer:
         if traced.stage != "linear":
             return _head(op, given, traced, inputs)
         if op == "Relu":
-            width = traced.cells.shape[1]
-            return Traced(np.eye(width + 1, width, -1), (*traced.closed, traced.cells))
+            return Traced(unit_inputs(traced.cells.shape[1]), (*traced.closed, traced.cells))
         if op in ("Softmax", "LogSoftmax", "ArgMax"):
             need(given.get("axis", 0 if op == "ArgMax" else 1) in (1, -1))
             return replace(traced, stage="chosen" if op == "ArgMax" else "ranked")
@@ -126,9 +135,7 @@ class _Tracer:
             need(op != "Div" or inputs[0] is traced)
             flat = [one.cells if isinstance(one, Traced) else one.ravel() for one in inputs]
             return replace(traced, cells=reduce(_ARITHMETIC[op], flat))
-        if op in ("Where", "Equal", "And", "Or", "Not", "IsNaN", "Cast", "Imputer") or (
-            op.endswith("Encoder")
-        ):
+        if op in _CELLWISE or op in _LOGIC:
             return replace(traced, cells=self._cellwise(op, given, tensors, cells))
         need(tensors == inputs[:1])
         return replace(traced, cells=_linear(op, given, cells))
@@ -145,15 +152,9 @@ class _Tracer:
         replaced = given.get("replaced_value_float", given.get("replaced_value_int64", 0))
         on_gaps = op in ("IsNaN", "Where") or (op == "Imputer" and np.isnan(replaced))
         self._one_feature_a_cell(tensors, numbers=on_gaps or first.dtype == bool)
+        if op in _LOGIC:
+            return _LOGIC[op](*cells)
         match op:
-            case "IsNaN":
-                return np.isnan(first)
-            case "Where":
-                return np.where(*cells)
-            case "Equal" | "And" | "Or":
-                return {"Equal": np.equal, "And": np.logical_and, "Or": np.logical_or}[op](*cells)
-            case "Not":
-                return ~first
             case "Imputer":
                 return np.where(np.isnan(first) if on_gaps else first == replaced, imputed, first)
             case "Cast":
@@ -162,7 +163,6 @@ class _Tracer:
             case "OneHotEncoder":
                 known = np.array(given.get("cats_strings") or given["cats_int64s"], dtype=object)
                 return (first[:, :, None] == known).reshape(len(first), -1).astype(float)
-        need(op == "LabelEncoder")
         keys, values = (
             next(value for key, value in given.items() if key.startswith(prefix))
             for prefix in ("keys_", "values_")
@@ -194,9 +194,8 @@ def _linear(op: str, given: dict[str, Any], cells: list[np.ndarray]) -> np.ndarr
             return first @ rest[0].reshape(first.shape[1], -1)
         case "Gemm":
             need(not given.get("transA"))
-            product = (
-                given.get("alpha", 1.0) * first @ (rest[0].T if given.get("transB") else rest[0])
-            )
+            weights = rest[0].T if given.get("transB") else rest[0]
+            product = given.get("alpha", 1.0) * first @ weights
             return product + (given.get("beta", 1.0) * rest[1].ravel() if rest[1:] else 0.0)
         case "LinearClassifier":
             weights = np.reshape(given["coefficients"], (-1, first.shape[1]))

@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import onnx
@@ -11,15 +12,23 @@ from onnx import TensorProto, numpy_helper
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.dataset import Dataset
-from domcon_app.models.ensemble import Ensemble
-from domcon_app.models.library_trees import Computed, need
+from domcon_app.models.ensemble import DOUBLE, SINGLE, Ensemble
 from domcon_app.models.matching.columns import TableColumns
 from domcon_app.models.matching.user_model import StatedCutoff, UserModel
-from domcon_app.models.model import Layers, Model, ModelSettings
-from domcon_app.models.onnx.graphs import attributes, behind, read_graph, session
+from domcon_app.models.model import Layers, ModelSettings
+from domcon_app.models.onnx.graphs import (
+    attributes,
+    behind,
+    constants,
+    metadata,
+    read_graph,
+    session,
+)
 from domcon_app.models.onnx.inputs import GraphInput, match_inputs
 from domcon_app.models.onnx.layers import trace
 from domcon_app.models.onnx.trees import read_trees, tree_node
+from domcon_app.models.tree_inputs import Input
+from domcon_app.models.unreadable import need
 
 _READ_GAPS = ("Imputer", "IsNaN", "TreeEnsemble")
 _FLOATS = ("tensor(float)", "tensor(double)", "tensor(float16)")
@@ -40,7 +49,7 @@ class OnnxModel(UserModel):
         self.columns = [column for one in inputs for column in one.columns]
         self.unnamed = any(len(one.columns) > 1 for one in inputs)
         # Its scale comes from the batch's own range.
-        self.singly = any(node.op_type == "DynamicQuantizeLinear" for node in proto.graph.node)
+        self.row_by_row = any(node.op_type == "DynamicQuantizeLinear" for node in proto.graph.node)
         self.stated_cutoff = _cutoff(proto)
         self.own_classes, self.precision = _classes(proto), _precision(proto)
         self.reads_gaps = any(node.op_type.startswith(_READ_GAPS) for node in proto.graph.node)
@@ -74,8 +83,8 @@ class OnnxModel(UserModel):
         return np.concatenate(runs)[: len(rows)]
 
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
-        labelled = self.labelled and self.stated_cutoff is None
-        return self._trace(self.outputs["labels" if labelled else "values"], basis, owners)
+        output = "labels" if self.gives_labels and self.stated_cutoff is None else "values"
+        return self._trace(self.outputs[output], basis, owners)
 
     def _trace(self, tensor: str, basis: np.ndarray, owners: np.ndarray) -> Layers:
         feeds = {one.name: one.cells(basis) for one in self._inputs}
@@ -89,7 +98,7 @@ class OnnxModel(UserModel):
         need(not later)
         runner = session(_up_to(self.proto, node.input[0]), self.name)
 
-        def computed(at: int) -> Computed:
+        def tree_input(at: int) -> Input:
             varies = ~np.isclose(yields[at, 1:], yields[at, 0], 0, 0, equal_nan=True)
             feature, *others = np.unique(owners[varies]).tolist() or [0]
             need(not others)
@@ -99,9 +108,9 @@ class OnnxModel(UserModel):
                 rows[:, feature] = self.stand_ins.put_in(feature, column)
                 return self._run(runner, node.input[0], rows)[:, at]  # type: ignore[index]
 
-            return Computed(feature, encode, bool(schema.categorical[feature]))
+            return Input(feature, encode, stepped=bool(schema.categorical[feature]))
 
-        columns = [computed(at) for at in range(len(yields))]
+        columns = [tree_input(at) for at in range(len(yields))]
         readings = read_trees(self.proto.graph, node, len(columns), len(self.positions))
         return (trees.ensemble(schema, columns, self.positions) for trees in readings)
 
@@ -120,10 +129,8 @@ def _up_to(proto: onnx.ModelProto, tensor: str) -> onnx.ModelProto:
     part = copy.deepcopy(proto)
     del part.graph.node[:], part.graph.output[:]
     part.graph.node.extend(behind(proto.graph, [tensor]))
-    part.graph.output.extend(
-        [one for one in proto.graph.input if one.name == tensor]
-        or [onnx.ValueInfoProto(name=tensor)]
-    )
+    given = [one for one in proto.graph.input if one.name == tensor]
+    part.graph.output.extend(given or [onnx.ValueInfoProto(name=tensor)])
     return part
 
 
@@ -155,19 +162,15 @@ def without_maps(proto: onnx.ModelProto) -> onnx.ModelProto:
 
 def _classes(proto: onnx.ModelProto) -> Sequence[object] | None:
     """The model's own names for its outputs: in its metadata, or in the last node to list them."""
-    for entry in proto.metadata_props:
-        if entry.key == "classes":
-            try:
-                if isinstance(names := json.loads(entry.value), list) and len(names) > 1:
-                    return names
-            except ValueError:
-                break
-    constants = {tensor.name: tensor for tensor in proto.graph.initializer}
+    with suppress(KeyError, ValueError):
+        if isinstance(names := json.loads(metadata(proto)["classes"]), list) and len(names) > 1:
+            return names
+    tables = constants(proto.graph)
     winners = {node.output[0] for node in proto.graph.node if node.op_type == "ArgMax"}
     for node in reversed(proto.graph.node):
         looks_up = node.op_type in ("Gather", "ArrayFeatureExtractor")
-        if looks_up and node.input[0] in constants and node.input[1] in winners:
-            return numpy_helper.to_array(constants[node.input[0]]).ravel().tolist()
+        if looks_up and node.input[0] in tables and node.input[1] in winners:
+            return numpy_helper.to_array(tables[node.input[0]]).ravel().tolist()
         for attribute in node.attribute:
             if attribute.name.startswith("classlabels_") and (attribute.ints or attribute.strings):
                 return list(attribute.ints) or [one.decode() for one in attribute.strings]
@@ -176,7 +179,7 @@ def _classes(proto: onnx.ModelProto) -> Sequence[object] | None:
 
 def _cutoff(proto: onnx.ModelProto) -> StatedCutoff | None:
     """As domcon's own export states it."""
-    stated = {entry.key: entry.value for entry in proto.metadata_props}
+    stated = metadata(proto)
     try:
         output = json.loads(stated["classes"]).index(stated["positive"])
         return StatedCutoff(output, float(stated["threshold"]))
@@ -193,4 +196,4 @@ def _precision(proto: onnx.ModelProto) -> float:
     if kinds & {TensorProto.FLOAT16, TensorProto.BFLOAT16}:
         return 2.0**-8
     single = any(node.op_type in ("Scaler", "LinearClassifier") for node in graph.node)
-    return 2.0**-24 if single or TensorProto.FLOAT in kinds else Model.precision
+    return SINGLE if single or TensorProto.FLOAT in kinds else DOUBLE

@@ -22,7 +22,6 @@ def train(
     seed = settings.seed % 2**32
     estimator = LogisticRegression() if settings.kind == "lr" else LinearSVC(random_state=seed)
     text = f"Training: {name}"
-    inputs = encoded(encoding, data.rows, float, lambda: progress(0.0, text))
-    fit(estimator, inputs, data, progress, text)
+    fit(estimator, encoded(encoding, data.rows, float, progress, text), data, progress, text)
     layers = placed(((estimator.coef_, estimator.intercept_),), estimator.classes_, classes)
     return Network(name, encoding, layers, notices)

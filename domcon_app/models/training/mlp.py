@@ -17,6 +17,7 @@ from domcon_app.models.model import Layers, ModelSettings, encoded
 from domcon_app.models.network import Network, reencoded
 from domcon_app.models.relu_net import torch_forward
 
+MESSAGE = "Training the MLP"
 # With no epochs given, training takes this many, but keeps between these numbers of steps.
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 30, 800, 3000
 # The L2 penalty against the summed loss: it matters on small tables and fades on large ones.
@@ -95,7 +96,7 @@ def fit(
     inputs_of, targets = _inputs(encoding, rows, progress), labels.astype(np.int64)
     for step, index in enumerate(islice(_batches(len(rows), batch, rng), steps), 1):
         if step % 10 == 1:
-            progress(step / steps, "Training the MLP")
+            progress(step / steps, MESSAGE)
         inputs = torch.from_numpy(inputs_of(index))
         # A row's gradient grows with its inputs, and one far outlier's would drown all the others.
         weights = (USUAL_WIDTH / inputs.abs().amax(dim=1)).clamp_(max=1.0)
@@ -146,6 +147,4 @@ def _inputs(
     """A function from positions of rows to their encoded inputs."""
     if len(rows) * encoding.width > CACHED_CELLS:
         return lambda index: encoding.encode(rows[index]).astype(np.float32)
-    return encoded(
-        encoding, rows, np.float32, lambda: progress(0.0, "Training the MLP")
-    ).__getitem__
+    return encoded(encoding, rows, np.float32, progress, MESSAGE).__getitem__

@@ -13,14 +13,15 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.ensemble import Ensemble
+from domcon_app.models.ensemble import DOUBLE, Ensemble
 from domcon_app.models.estimators.trees import read_trees
-from domcon_app.models.library_trees import Computed, TreeSet, single
+from domcon_app.models.library_trees import LibraryTrees
 from domcon_app.models.model import Model, ModelSettings, encoded, in_blocks
 from domcon_app.models.network import ABSENT_SCORE
 from domcon_app.models.onnx import trees as onnx_trees
 from domcon_app.models.onnx.graphs import ML, Builder, session
 from domcon_app.models.training.fitting import fit, sample
+from domcon_app.models.tree_inputs import Input, single
 
 MOST_ROWS, MOST_CELLS = 100_000, 8_000_000
 TREES, MOST_BOOSTED_TREES, ROWS_A_TREE, LEAVES = 100, 500, 20_000, 512
@@ -45,11 +46,10 @@ class Trees(Model):
     def ensemble(self) -> Ensemble:
         graph, encoding, schema = self.graph.graph, self.encoding, self.encoding.schema
         classes, forest = len(schema.classes), any(node.op_type == "Log" for node in graph.node)
-        readings = onnx_trees.read_trees(
-            graph, onnx_trees.tree_node(graph, [SUMS]), encoding.width, classes
-        )
-        trees = replace(next(readings), shares=forest, precision=Model.precision)
-        columns = [one for at in range(len(schema)) for one in _computed(encoding, at)]
+        node = onnx_trees.tree_node(graph, [SUMS])
+        trees = next(onnx_trees.read_trees(graph, node, encoding.width, classes))
+        trees = replace(trees, shares=forest, precision=DOUBLE)
+        columns = [one for at in range(len(schema)) for one in _inputs(encoding, at)]
         return trees.ensemble(schema, columns, np.arange(classes))
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
@@ -66,18 +66,13 @@ class Trees(Model):
         return in_blocks(run, rows, self.encoding.width)
 
 
-def _computed(encoding: Encoding, position: int) -> list[Computed]:
+def _inputs(encoding: Encoding, at: int) -> list[Input]:
     """A feature's encoded inputs, in single precision."""
-    if (feature := encoding.schema.features[position]).categorical:
-        return [
-            Computed(position, partial(np.equal, code), True) for code in range(len(feature.values))
-        ]
-    fill, offset, scale = (
-        own[position] for own in (encoding.fill, encoding.offset, encoding.scale)
-    )
-    return [
-        Computed(position, lambda cells: single((np.nan_to_num(cells, nan=fill) - offset) / scale))
-    ]
+    if (feature := encoding.schema.features[at]).categorical:
+        codes = range(len(feature.values))
+        return [Input(at, partial(np.equal, code), stepped=True) for code in codes]
+    fill, offset, scale = encoding.fill[at], encoding.offset[at], encoding.scale[at]
+    return [Input(at, lambda cells: single((np.nan_to_num(cells, nan=fill) - offset) / scale))]
 
 
 def train(
@@ -94,7 +89,7 @@ def train(
     # Forests take inputs within 1e-7 as equal, which on 0..1 would blur a long-tailed column.
     encoding = replace(encoding, scale=encoding.scale * 2.0**-30)
     text = f"Training: {name}"
-    inputs = encoded(encoding, data.rows, np.float32, lambda: progress(0.0, text))
+    inputs = encoded(encoding, data.rows, np.float32, progress, text)
     forest, seed = settings.kind == "forest", settings.seed % 2**32
     if forest:
         estimator = RandomForestClassifier(
@@ -114,24 +109,14 @@ def train(
             early_stopping=False,
             random_state=seed,
         )
-    fit(
-        estimator,
-        inputs,
-        data,
-        progress,
-        text,
-        None if weights is None else weights[data.source_rows],
-    )
-    return Trees(
-        name,
-        encoding,
-        graph_of(read_trees(estimator), estimator.classes_, classes, progress),
-        notices,
-    )
+    weights = None if weights is None else weights[data.source_rows]
+    fit(estimator, inputs, data, progress, text, weights)
+    graph = graph_of(read_trees(estimator), estimator.classes_, classes, progress)
+    return Trees(name, encoding, graph, notices)
 
 
 def graph_of(
-    read: TreeSet, positions: np.ndarray, classes: int, progress: Progress
+    read: LibraryTrees, positions: np.ndarray, classes: int, progress: Progress
 ) -> onnx.ModelProto:
     """`positions` has the class of each of the trees' outputs."""
     forest = read.shares
@@ -144,15 +129,14 @@ def graph_of(
         progress(1.0, "Compiling the trees")
         values, leaf = _exact(np.clip(tree.values, -LARGEST_LEAF, LARGEST_LEAF)), tree.input < 0
         leaves, seen = np.nonzero(values * leaf[:, None])
-        rounded = tree.threshold.astype(np.float32)
+        nearest = single(tree.threshold)
+        at_most = np.where(nearest > tree.threshold, np.nextafter(nearest, -np.inf), nearest)
         columns = {
             "nodes_treeids": np.full(len(leaf), number),
             "nodes_nodeids": np.arange(len(leaf)),
             "nodes_modes": np.where(leaf, b"LEAF", b"BRANCH_LEQ"),
             "nodes_featureids": np.where(leaf, 0, tree.input),
-            "nodes_values": np.where(
-                rounded > tree.threshold, np.nextafter(rounded, -np.inf), rounded
-            ),
+            "nodes_values": at_most,
             "nodes_truenodeids": np.where(leaf, 0, tree.left),
             "nodes_falsenodeids": np.where(leaf, 0, tree.right),
             "target_treeids": np.full(len(leaves), number),
