@@ -26,7 +26,7 @@ class Followed(NamedTuple):
     """[row]: no formula lost its value, as by a divisor that became zero."""
 
 
-class Baseline(NamedTuple):
+class AtOrigin(NamedTuple):
     """[row] each: what a definition makes of the real rows."""
 
     met: np.ndarray
@@ -57,7 +57,7 @@ class Definition:
         self.fallback = np.nan if otherwise == "missing" else otherwise
         """What the cell holds where the expression has no value, if the formula says."""
 
-    def baseline(self, origin: np.ndarray) -> Baseline:
+    def at_origin(self, origin: np.ndarray) -> AtOrigin:
         formula, schema, own = self.formula, self.schema, origin[:, self.position]
         met, exact = formula.meets(schema, origin), self.expression.on(schema, origin)
         scale, shift = np.ones(len(origin)), np.zeros(len(origin))
@@ -68,7 +68,7 @@ class Definition:
                 shift = np.where(off, own - exact, shift)
             else:
                 np.divide(own, exact, out=scale, where=off & (exact != 0))
-        return Baseline(met, exact, scale, shift)
+        return AtOrigin(met, exact, scale, shift)
 
 
 def clash(formula: Formula, others: Iterable[Formula]) -> str | None:
@@ -157,7 +157,7 @@ class Derived:
         keeps = self.binds(origin) if keeps is None else keeps
         for number, one in enumerate(self.definitions):
             position, names, own = one.position, one.expression.features, origin[:, one.position]
-            met, before, scale, shift = one.baseline(origin)
+            met, before, scale, shift = one.at_origin(origin)
             meets, whole = one.formula.meets(schema, records), present(names, schema, records)
             mending = np.zeros(len(records), dtype=bool) if mends is None else mends[:, number]
             active = meets & whole & (keeps[:, number] | mending)
@@ -185,7 +185,7 @@ class Derived:
         return Definition(formula, self.schema).decimals
 
     def offsets(self, formula: Formula, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return Definition(formula, self.schema).baseline(origin)[2:]
+        return Definition(formula, self.schema).at_origin(origin)[2:]
 
     def pull_back(
         self, records: np.ndarray, following: np.ndarray, gradient: np.ndarray

@@ -135,6 +135,16 @@ class Relation(ArithmeticRule):
         right += [constant(self.constant)] * bool(self.constant or not right)
         return total(t.expression for t in left), total(right)
 
+    @cached_property
+    def subject(self) -> str | None:
+        """The `a` of `a = b + c` or `a = b * c`: the lone feature with the fewest on its side."""
+        company = {
+            term.features[0]: sum(term.coefficient * other.coefficient > 0 for other in self.terms)
+            for term in self.terms
+            if len(term.features) == 1
+        }
+        return min(company, key=company.__getitem__, default=None)
+
     def solved(self, name: str) -> Expression | None:
         """The value of this feature at which the residual is zero."""
         return self.expression.solved(name, ZERO)
