@@ -13,7 +13,7 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.api.folder import MODEL, RESULTS, THEORY, AuditFolder, Writer
 from domcon_app.api.options import AuditOptions
 from domcon_app.api.studies import workspace_for
-from domcon_app.api.tables import Data
+from domcon_app.api.tables import Data, options_of, table_of
 from domcon_app.common.files import write_text
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.write import write_table
@@ -104,7 +104,8 @@ def audit(data: Data = "flows", *, progress: Progress = quiet, **options: Any) -
     any object with `predict_proba`. Your own model needs `test`, rows that it has not seen.
     """
     asked = AuditOptions(**options)
-    work, _ = workspace_for(data, asked, part(progress, 0, 0.05))
+    table = table_of(data, options_of(asked.label, asked.features))
+    work, _ = workspace_for(table, asked, part(progress, 0, 0.05))
     carry_out(work, asked, part(progress, 0.05, 1))
     return AuditResult(work, asked)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import refuse_overwrite
+from domcon_app.common.files import file_errors, refuse_overwrite
 from domcon_app.study import tables
 from domcon_app.study.overwriting import (
     Recogniser,
@@ -44,7 +44,7 @@ def _is_audited_model(path: Path) -> bool:
     if re.search(rb"domcon/(export|cutoff)", path.read_bytes()):
         return True
     results = json.loads(path.with_name(RESULTS).read_bytes())
-    return tables.file_fingerprint(str(path)) in str(results)
+    return tables.file_fingerprint(path) in str(results)
 
 
 # In the order in which they are put in place: a folder that has its results is whole.
@@ -72,22 +72,17 @@ class AuditFolder:
 
     def require_free(self, study: Study) -> None:
         """Refuse a folder in which this run would replace what no earlier run wrote."""
-        try:
+        with file_errors("write into", self.path):
             there = next(path for path in (self.path, *self.path.parents) if path.exists())
             if not there.is_dir():
                 raise DomconError(f"{there} is a file. Name a folder for the results.")
             tempfile.TemporaryFile(dir=there).close()
-        except OSError as error:
-            raise self._unwritable(error) from error
         for name, (kind, recognises) in KINDS.items():
             path = self.path / name
             if path.is_dir():
                 raise DomconError(f"Cannot write {path}: it is a folder, not a file.")
-            if (
-                name == MODEL
-                and path.exists()
-                and tables.file_fingerprint(str(path)) == study.model_fingerprint
-            ):
+            is_model = name == MODEL and path.exists()
+            if is_model and tables.file_fingerprint(path) == study.model_fingerprint:
                 continue
             refuse_overwrite(path, self.given)
             require_replaceable(path, kind, recognises, self.force)
@@ -100,7 +95,7 @@ class AuditFolder:
 
     def write(self, writers: Mapping[str, Writer]) -> None:
         """Make every file aside first; then take the earlier run out, and move this one in."""
-        try:
+        with file_errors("write into", self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             for old in self.path.iterdir():
                 if SCRATCH.fullmatch(old.name):
@@ -116,11 +111,6 @@ class AuditFolder:
                 for name in names:
                     if Path(scratch, name).exists():
                         Path(scratch, name).replace(self.path / name)
-        except OSError as error:
-            raise self._unwritable(error) from error
 
     def _stays(self, name: str) -> bool:
         return (self.path / name).resolve() in {path.resolve() for path in self.given}
-
-    def _unwritable(self, error: OSError) -> DomconError:
-        return DomconError(f"Cannot write into {self.path}: {error.strerror or error}.")

@@ -9,16 +9,16 @@ import pandas as pd
 
 from domcon_app.adversary.threat import Threat
 from domcon_app.api.options import AuditOptions
-from domcon_app.api.tables import in_spark, names_of, options_of, source_of
+from domcon_app.api.tables import Data, PandasTable, Table, names_of, source_of, table_of
 from domcon_app.api.theories import theory_of
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import PROJECT_SUFFIX
 from domcon_app.common.progress import Progress
-from domcon_app.data.frames import from_frame, kept_names
+from domcon_app.data.frames import kept_names
 from domcon_app.data.reading.label import require_named_label
 from domcon_app.data.reading.names import find, match
 from domcon_app.data.schema import Kind
-from domcon_app.data.source import ReadOptions, Source
+from domcon_app.data.source import Source
 from domcon_app.formats.threat_file import read_threat
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.spark import is_spark_frame
@@ -31,7 +31,7 @@ Kinds = tuple[tuple[str, Kind], ...]
 
 
 def workspace_for(
-    data: Any, options: AuditOptions, progress: Progress
+    data: Table, options: AuditOptions, progress: Progress
 ) -> tuple[Workspace, tuple[str, ...]]:
     """The study and its notices. Mistakes are refused here, before the minutes of work."""
     work = _with_model(_opened(data, options, progress), options, progress)
@@ -65,35 +65,24 @@ def _given(**settings: object) -> dict:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _opened(data: Any, options: AuditOptions, progress: Progress, kinds: Kinds = ()) -> Workspace:
+def _opened(
+    table: Table, options: AuditOptions, progress: Progress, kinds: Kinds = ()
+) -> Workspace:
     """A workspace on a table, or on a saved project with its verdicts and settings."""
-    reading, test = options_of(options.label, options.features), options.test
-    if is_spark_frame(data):
-        data = in_spark(data, reading)
-    held = isinstance(data, pd.DataFrame) or _in_spark(data)
-    said = data.options if isinstance(data, Source) or _in_spark(data) else reading
-    named = said.label is not None or "label" in dict(said.roles).values()
-    source, work = None if held else source_of(data, reading), Workspace()
-    saved = source is not None and source.files[0].endswith(PROJECT_SUFFIX)
-    if source is not None and saved:
-        work = _replayed(source, test is not None, progress)
-        source = work.study.source
-    if options.seed is not None:
-        work = work.changed(seed=options.seed)
+    work, named = Workspace(), table.options.names_label
+    saved = isinstance(table, Source) and table.files[0].endswith(PROJECT_SUFFIX)
+    if isinstance(table, Source) and saved:
+        work, table = _replayed(table, options.test is not None, progress)
+    work = work.changed(**_given(seed=options.seed))
     if options.preset is not None:
+        source = table if isinstance(table, Source) else None
         study, source = with_preset(options.preset, work.study, source)
-        work = work.of(study)
+        work, table = work.of(study), source or table
     if options.theory is not None:
         work = opening.with_theory(work, theory_of(options.theory))
-    if source is None:
-        reading = _with_kinds(data.options if _in_spark(data) else reading, kinds)
-        work = _with_frame(work, data, test, reading, progress)
-    elif isinstance(test, str | Path | Source | None):
-        test_file = source.test_file if test is None else source_of(test).files[0]
-        source = Source(source.files, test_file, _with_kinds(source.options, kinds))
-        work = opening.open_table(work, source, progress)
-    else:
-        raise DomconError("The data is a file, so the test rows must be one too.")
+    table = replace(table, options=table.options.with_kinds(kinds))
+    read: Any = _with_files if isinstance(table, Source) else _with_frame
+    work = read(work, table, options.test, progress)
     if not saved:
         require_named_label(work.result(stages.TABLE))
         if work.theory is not None and work.theory.provenance.label_guessed and not named:
@@ -102,35 +91,36 @@ def _opened(data: Any, options: AuditOptions, progress: Progress, kinds: Kinds =
     return work
 
 
-def _in_spark(data: object) -> bool:
-    """Told without importing pyspark."""
-    return type(data).__module__ == "domcon_app.spark.table"
-
-
-def _with_kinds(options: ReadOptions, kinds: Kinds) -> ReadOptions:
-    return replace(options, kinds=(*options.kinds, *kinds))
-
-
-def _with_frame(
-    work: Workspace, data: Any, test: Any, reading: ReadOptions, progress: Progress
+def _with_files(
+    work: Workspace, source: Source, test: Data | None, progress: Progress
 ) -> Workspace:
+    if not isinstance(test, str | Path | Source | None):
+        raise DomconError("The data is a file, so the test rows must be one too.")
+    if test is not None:
+        source = replace(source, test_file=source_of(test).files[0])
+    return opening.open_table(work, source, progress)
+
+
+def _with_frame(work: Workspace, table: Any, test: Any, progress: Progress) -> Workspace:
+    reading = table.options
     if work.theory is not None:
         schema = work.theory.schema
-        label = match([schema.label or ""], map(str, data.columns)).get(schema.label or "")
+        label = match([schema.label or ""], map(str, table.frame.columns)).get(schema.label or "")
         reading = replace(reading, known=schema.features, label=reading.label or label)
-    if _in_spark(data) and (test is None or is_spark_frame(test)):
-        itself = test is data.frame
-        tests = None if itself or test is None else in_spark(test, reading)
-        table = replace(data, options=reading).sample(work.study.seed, progress, tests)
-    elif isinstance(data, pd.DataFrame) and isinstance(test, pd.DataFrame | None):
-        itself = test is not None and test.equals(data)
-        table = from_frame(data, reading, test=None if itself else test)
-    else:
+    in_pandas = isinstance(table, PandasTable)
+    if not (
+        test is None or (isinstance(test, pd.DataFrame) if in_pandas else is_spark_frame(test))
+    ):
         raise DomconError("The data is a DataFrame, so the test rows must be one of its kind.")
-    return opening.with_table(work, table, unseen=itself)
+    itself = table.frame.equals(test) if in_pandas else test is table.frame
+    tests = None if itself or test is None else table_of(test, reading)
+    rows = replace(table, options=reading).sample(work.study.seed, progress, tests)
+    return opening.with_table(work, rows, unseen=itself)
 
 
-def _replayed(source: Source, other_test_rows: bool, progress: Progress) -> Workspace:
+def _replayed(
+    source: Source, other_test_rows: bool, progress: Progress
+) -> tuple[Workspace, Source]:
     if source != Source(source.files[:1]):
         raise DomconError(
             "A project says how its table is read, so it takes no more files, and no label,"
@@ -138,14 +128,14 @@ def _replayed(source: Source, other_test_rows: bool, progress: Progress) -> Work
         )
     project = open_project(source.files[0])
     work = project.workspace
-    if work.study.source is None:
+    if (own := work.study.source) is None:
         raise DomconError("This project has no table. Open it in the window and add one.")
     if not other_test_rows:
         project.restore(work, progress)
     elif work.theory is not None:
         # Other test rows mean another split, which must not bring rules that nobody has read.
         work = opening.with_theory(work, work.theory)
-    return work
+    return work, own
 
 
 def _threat(options: AuditOptions, work: Workspace) -> tuple[Threat, tuple[str, ...]]:
@@ -186,17 +176,14 @@ def _with_model(work: Workspace, options: AuditOptions, progress: Progress) -> W
     codes = options.codes and tuple(
         (name, tuple(map(str, own))) for name, own in options.codes.items()
     )
-    model, said = (
-        options.model,
-        _given(
-            threshold=options.threshold,
-            positive=_text(options.positive),
-            columns=names_of(options.columns) or None,
-            codes=codes or None,
-        ),
+    said = _given(
+        threshold=options.threshold,
+        positive=_text(options.positive),
+        columns=names_of(options.columns) or None,
+        codes=codes or None,
     )
     work = work.changed(model=replace(work.study.model, **said))
-    if model is None:
+    if (model := options.model) is None:
         return work
     if isinstance(model, str) and model in MODEL_KINDS:
         return opening.with_model_kind(work, model)
@@ -205,7 +192,7 @@ def _with_model(work: Workspace, options: AuditOptions, progress: Progress) -> W
             kinds = ", ".join(MODEL_KINDS)
             raise DomconError(f'"{model}" is neither a model file nor a kind of model ({kinds}).')
         return opening.with_model_file(work, model, progress)
-    from domcon_app.models.wrapped import wrap
+    from domcon_app.models.user_objects import wrap
 
     # An object has no content to hash; a token of its own keeps its results apart.
     settings = replace(work.study.model, file=None)

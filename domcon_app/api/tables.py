@@ -1,7 +1,7 @@
 """Reading tables."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,7 +11,7 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import expanded
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.data.dataset import Dataset
+from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.frames import frame_like, from_frame, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions, Source
@@ -24,6 +24,19 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = pd.DataFrame | Source | Path | str
 """A DataFrame, of pandas or of Spark, a file, or a name from the catalogue."""
+Table: TypeAlias = "Source | PandasTable | SparkTable"
+"""Such data together with how it is read."""
+
+
+@dataclass(frozen=True, eq=False)
+class PandasTable:
+    """A DataFrame, to be used as a `SparkTable` is. Its sample is all its rows."""
+
+    frame: pd.DataFrame
+    options: ReadOptions
+
+    def sample(self, seed: int, progress: Progress, test: "PandasTable | None" = None) -> Dataset:
+        return from_frame(self.frame, self.options, test=test and test.frame)
 
 
 def read(
@@ -39,7 +52,7 @@ def read(
     options = ReadOptions(
         no_label=True, separator=separator, header_row=header_row, decimal=decimal, sheet=sheet
     )
-    return to_frame(dataset_of(data, options, progress))
+    return to_frame(dataset_of(table_of(data, options), progress))
 
 
 def inspect(
@@ -50,7 +63,7 @@ def inspect(
     progress: Progress = quiet,
 ) -> dict[str, Any]:
     """How a table is read: its rows, label, classes, columns and notices."""
-    return described(dataset_of(data, options_of(label, features), progress))
+    return described(dataset_of(table_of(data, options_of(label, features)), progress))
 
 
 def described(table: Dataset) -> dict[str, Any]:
@@ -78,6 +91,16 @@ def names_of(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
+def table_of(data: Any, options: ReadOptions = ReadOptions()) -> Table:
+    if is_spark_frame(data):
+        from domcon_app.spark.table import SparkTable
+
+        return SparkTable(data, options=options)
+    if isinstance(data, pd.DataFrame):
+        return PandasTable(data, options)
+    return source_of(data, options)
+
+
 def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -> Source:
     if isinstance(data, Source):
         return data
@@ -88,19 +111,9 @@ def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -
     return Source(tuple(expanded([str(data)])), options=options)
 
 
-def dataset_of(data: Data, options: ReadOptions, progress: Progress) -> Dataset:
-    """Of a Spark frame, a sample."""
-    if is_spark_frame(data):
-        return in_spark(data, options).sample(0, progress)
-    if isinstance(data, pd.DataFrame):
-        return from_frame(data, options)
-    return load(source_of(data, options), progress)
-
-
-def in_spark(frame: Any, options: ReadOptions = ReadOptions()) -> "SparkTable":
-    from domcon_app.spark.table import SparkTable
-
-    return SparkTable(frame, options=options)
+def dataset_of(table: Table, progress: Progress) -> Dataset:
+    """Of a table in Spark, a sample."""
+    return load(table, progress) if isinstance(table, Source) else table.sample(0, progress)
 
 
 def monitor(
@@ -108,18 +121,23 @@ def monitor(
 ) -> dict[str, Any]:
     """Whether a later table breaks more laws, or more habits, than chance explains."""
     from domcon_app.api.theories import theory_of
-    from domcon_app.theory import drift, sources
 
     theory = theory_of(theory)
-    if is_spark_frame(data):
-        from domcon_app.spark import counting
+    return drift_record(theory, drift_in(theory, table_of(data), progress)[0])
 
-        found = counting.monitor(theory, in_spark(data), progress)
-    elif isinstance(data, pd.DataFrame):
-        found = drift.monitor(theory, frame_like(data, theory.schema), progress)
-    else:
-        found, _ = sources.monitor_source(theory, source_of(data), progress)
-    return drift_record(theory, found)
+
+def drift_in(
+    theory: "Theory", table: Table, progress: Progress
+) -> "tuple[Drift, tuple[Notice, ...]]":
+    from domcon_app.theory import drift, sources
+
+    if isinstance(table, Source):
+        return sources.monitor_source(theory, table, progress)
+    if isinstance(table, PandasTable):
+        return drift.monitor(theory, frame_like(table.frame, theory.schema), progress), ()
+    from domcon_app.spark import counting
+
+    return counting.monitor(theory, table, progress), ()
 
 
 def drift_record(theory: "Theory", drift: "Drift") -> dict[str, Any]:

@@ -7,12 +7,21 @@ from typing import Any
 
 import pandas as pd
 
-from domcon_app.api.tables import Data, dataset_of, in_spark, names_of, options_of, source_of
+from domcon_app.api.tables import (
+    Data,
+    PandasTable,
+    dataset_of,
+    names_of,
+    options_of,
+    source_of,
+    table_of,
+)
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import frame_like
+from domcon_app.data.source import Source
 from domcon_app.formats import theory_file
 from domcon_app.spark import is_spark_frame
 from domcon_app.study.overwriting import require_replaceable, require_theory_kept
@@ -43,14 +52,13 @@ def learn(
 ) -> Theory:
     """Learn from all the rows. `budget` is the share of unseen real rows that may be rejected."""
     settings = LearnSettings(method=method, budget=budget, k=k, seed=seed)
-    options = options_of(label, features)
-    if is_spark_frame(data):
-        from domcon_app.spark import counting
+    table = table_of(data, options_of(label, features))
+    if isinstance(table, Source | PandasTable):
+        rows = dataset_of(table, part(progress, 0, 0.2))
+        return replace(learners.learn(rows, settings, part(progress, 0.2, 1)), habits=habits)
+    from domcon_app.spark import counting
 
-        learned = counting.learn(in_spark(data, options), settings, progress)
-        return replace(learned.theory, habits=habits)
-    table = dataset_of(data, options, part(progress, 0, 0.2))
-    return replace(learners.learn(table, settings, part(progress, 0.2, 1)), habits=habits)
+    return replace(counting.learn(table, settings, progress).theory, habits=habits)
 
 
 def rules(theory: TheoryOrFile) -> pd.DataFrame:

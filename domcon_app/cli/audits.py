@@ -9,25 +9,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from domcon_app.cli.options import Force, Json, listed, names, option, reads_table
+from domcon_app.cli.options import (
+    Force,
+    Json,
+    Master,
+    flag,
+    listed,
+    names,
+    opened,
+    option,
+    reads_table,
+)
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
-from domcon_app.cli.tables import Master
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import part
 from domcon_app.common.wording import counted
 
 if TYPE_CHECKING:
     from domcon_app.adversary.remedies import Remedy
-    from domcon_app.api.options import AuditOptions
-    from domcon_app.data.source import Source
     from domcon_app.study.audit import Audit
     from domcon_app.study.workspace import Workspace
 
 SHOWN_ROWS = 20
-
-
-def flag(help: str, name: str) -> Any:
-    return option(help, None, name)
 
 
 @reads_table
@@ -102,7 +105,6 @@ def audit(
     from domcon_app.api.options import AuditOptions
     from domcon_app.api.studies import workspace_for
     from domcon_app.common.files import PROJECT_SUFFIX, expanded
-    from domcon_app.data.source import Source
     from domcon_app.study import stages
     from domcon_app.study.project import save_project
 
@@ -117,12 +119,16 @@ def audit(
     options = AuditOptions(
         **{f.name: given[f.name] for f in fields(AuditOptions) if f.name in given}
     )
-    source = Source(tuple(expanded(data or ["flows"])), options=reading)
+    files = expanded(data or ["flows"])
     with progress_bar() as progress:
-        if spark is None:
-            work, notices = workspace_for(source, options, part(progress, 0, 0.05))
-        else:
-            work, notices = _sampled_in_spark(spark, source, options, part(progress, 0, 0.05))
+        with opened(files, reading, spark) as table:
+            if spark is not None and test is not None:
+                from domcon_app.spark.files import read_files
+
+                session = table.frame.sparkSession
+                tests = table if [test] == files else read_files(session, [test], reading)
+                options = replace(options, test=tests.frame)
+            work, notices = workspace_for(table, options, part(progress, 0, 0.05))
         notify([*(notice.for_command for notice in work.result(stages.TABLE).notices), *notices])
         result = AuditResult(work, options)
         result.folder(output, force)
@@ -148,22 +154,6 @@ def audit(
         robust = found.robust.mean()
         print(f"Failed: robust accuracy {robust:.2%} is under {fail_under:.2%}.", file=sys.stderr)
         raise typer.Exit(1)
-
-
-def _sampled_in_spark(
-    master: str, source: "Source", options: "AuditOptions", progress: Progress
-) -> "tuple[Workspace, tuple[str, ...]]":
-    from domcon_app.api.studies import workspace_for
-    from domcon_app.spark.session import spark_table
-
-    with spark_table(master, source.files, source.options) as table:
-        from domcon_app.spark.files import read_files
-
-        test: Any = options.test
-        if test is not None:
-            session, itself = table.frame.sparkSession, (test,) == source.files
-            test = (table if itself else read_files(session, [test], source.options)).frame
-        return workspace_for(table, replace(options, test=test), progress)
 
 
 def _pdf(work: "Workspace") -> dict[str, Callable[[Path], None]]:

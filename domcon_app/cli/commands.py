@@ -37,7 +37,7 @@ app = typer.Typer(
 )
 
 
-class Command(TyperCommand):
+class StrictCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """An option that takes one value is refused a second: the last would win unseen."""
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
@@ -48,7 +48,7 @@ class Command(TyperCommand):
 
 
 for _name, _command in COMMANDS.items():
-    app.command(_name, cls=Command)(_command)
+    app.command(_name, cls=StrictCommand)(_command)
 
 
 def _is_command(word: str) -> bool:

@@ -4,6 +4,7 @@ import csv
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -13,7 +14,8 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.files import expanded
 
 if TYPE_CHECKING:
-    from domcon_app.data.source import ReadOptions
+    from domcon_app.data.source import ReadOptions, Source
+    from domcon_app.theory.theory import Theory
 
 Files = Annotated[
     list[str],
@@ -25,10 +27,20 @@ TheoryFile = Annotated[Path, typer.Argument(metavar="THEORY", help="A theory fil
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file of another kind, too.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Master = Annotated[
+    str | None,
+    typer.Option(
+        "--spark", help="Run in Spark, such as local[*], on Parquet or CSV.", metavar="MASTER"
+    ),
+]
 
 
 def option(help: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+def flag(help: str, name: str) -> Any:
+    return option(help, None, name)
 
 
 def names(text: str | None) -> tuple[str, ...]:
@@ -39,7 +51,7 @@ def names(text: str | None) -> tuple[str, ...]:
 
 def _reading(
     label: Annotated[str | None, option("The class column.", "NAME-OR-POSITION")] = None,
-    no_label: Annotated[bool, option("The table has no class column.", None, "--no-label")] = False,
+    no_label: Annotated[bool, flag("The table has no class column.", "--no-label")] = False,
     features: Annotated[str | None, option("Use only these columns.", "A,B")] = None,
     separator: Annotated[str | None, option("What stands between cells, or 'tab'.", "SIGN")] = None,
     header_row: Annotated[int | None, option("The line of the names; 0 for none.", "N")] = None,
@@ -86,6 +98,29 @@ def _pairs(flag: str, texts: list[str] | None, choices: tuple[str, ...]) -> Any:
             wanted = ", ".join(f"NAME={choice}" for choice in choices)
             raise DomconError(f'{flag} "{text}" should be one of {wanted}.')
     return pairs
+
+
+def source_of(data: list[str], reading: "ReadOptions") -> "Source":
+    from domcon_app.data.source import Source
+
+    return Source(tuple(data), options=reading)
+
+
+def opened(
+    data: list[str], reading: "ReadOptions", master: str | None, theory: "Theory | None" = None
+) -> AbstractContextManager[Any]:
+    """The files as a `Source`, or with `--spark` as a `SparkTable` that ends with the block."""
+    if master is None:
+        return nullcontext(source_of(data, reading))
+    from domcon_app.data.reading.conform import expected_of
+    from domcon_app.spark.session import spark_table
+
+    if theory is None:
+        return spark_table(master, data, reading)
+    origin = theory.provenance
+    return spark_table(
+        master, data, reading, expected_of(theory.schema, origin.reading, origin.columns)
+    )
 
 
 def reads_table(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,13 +1,23 @@
-"""The commands on a table's rows: inspect, check and project."""
+"""The commands on a table's rows: inspect, check, monitor and project."""
 
 import json
 from functools import partial
 from itertools import islice
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
-from domcon_app.cli.options import Files, Force, Json, Output, TheoryFile, option, reads_table
+from domcon_app.cli.options import (
+    Files,
+    Force,
+    Json,
+    Master,
+    Output,
+    TheoryFile,
+    opened,
+    reads_table,
+    source_of,
+)
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.wording import counted
@@ -15,20 +25,15 @@ from domcon_app.common.wording import counted
 SHOWN_ROWS = 20
 SHOWN_RULES = 10
 
-Master = Annotated[
-    str | None, option("Run in Spark, such as local[*], on Parquet or CSV.", "MASTER", "--spark")
-]
-
 
 @reads_table
 def inspect(data: Files, reading: Any, as_json: Json = False) -> None:
     """Say how a table is read."""
     from domcon_app.api.tables import described
     from domcon_app.data.load import load
-    from domcon_app.data.source import Source
 
     with progress_bar() as progress:
-        table = load(Source(tuple(data), options=reading), progress)
+        table = load(source_of(data, reading), progress)
     found = described(table)
     notify(notice.for_command for notice in table.notices)
     if as_json:
@@ -44,29 +49,18 @@ def check(
     theory: TheoryFile, data: Files, reading: Any, spark: Master = None, as_json: Json = False
 ) -> None:
     """Certify rows. Exits with 1 if any breaks a rule or cannot be read."""
-    from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import load_theory
     from domcon_app.theory.sources import check_source
 
     rules = load_theory(theory)
-    if spark is None:
-        with progress_bar() as progress:
-            found = check_source(rules, Source(tuple(data), options=reading), progress)
-        return _report_check(found, as_json)
-    with _in_spark(spark, data, reading, rules) as table:
+    with opened(data, reading, spark, rules) as table:
+        if spark is None:
+            with progress_bar() as progress:
+                found = check_source(rules, table, progress)
+            return _report_check(found, as_json)
         from domcon_app.spark.checking import CheckedInSpark
 
         _report_check(CheckedInSpark(rules, table), as_json)
-
-
-def _in_spark(master: str, data: list[str], reading: Any, theory: Any) -> Any:
-    from domcon_app.data.reading.conform import expected_of
-    from domcon_app.spark.session import spark_table
-
-    origin = theory.provenance
-    return spark_table(
-        master, data, reading, expected_of(theory.schema, origin.reading, origin.columns)
-    )
 
 
 def _report_check(found: Any, as_json: bool) -> None:
@@ -109,20 +103,12 @@ def monitor(
     theory: TheoryFile, data: Files, reading: Any, spark: Master = None, as_json: Json = False
 ) -> None:
     """Test a later table for bad data (laws) and drift (habits). Exits with 1 on either."""
-    from domcon_app.api.tables import drift_record
-    from domcon_app.data.source import Source
+    from domcon_app.api.tables import drift_in, drift_record
     from domcon_app.formats.theory_file import load_theory
-    from domcon_app.theory.sources import monitor_source
 
     rules = load_theory(theory)
-    with progress_bar() as progress:
-        if spark is None:
-            drift, notices = monitor_source(rules, Source(tuple(data), options=reading), progress)
-        else:
-            with _in_spark(spark, data, reading, rules) as table:
-                from domcon_app.spark import counting
-
-                drift, notices = counting.monitor(rules, table, progress), ()
+    with progress_bar() as progress, opened(data, reading, spark, rules) as table:
+        drift, notices = drift_in(rules, table, progress)
     notify(notice.for_command for notice in notices)
     found = drift_record(rules, drift)
     if as_json:
@@ -156,14 +142,13 @@ def project(
     """Write each row's nearest valid record, with a status. Exits with 1 if any is unreadable."""
     from domcon_app.common.progress import part
     from domcon_app.data.load import input_files
-    from domcon_app.data.source import Source
     from domcon_app.data.write import write_table
     from domcon_app.formats.theory_file import load_theory
     from domcon_app.study.overwriting import is_repaired_table, require_replaceable
     from domcon_app.study.repaired import repaired
     from domcon_app.theory.sources import read_to_check
 
-    source, rules = Source(tuple(data), options=reading), load_theory(theory)
+    source, rules = source_of(data, reading), load_theory(theory)
     refuse_overwrite(output, [theory, *input_files(source)])
     recognises = partial(is_repaired_table, schema=rules.schema)
     require_replaceable(output, "a table of repaired rows", recognises, force)

@@ -1,15 +1,25 @@
 """The commands on theories: learn, rules, export and diff."""
 
-from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from domcon_app.cli.options import Files, Force, Json, Output, TheoryFile, option, reads_table
+from domcon_app.cli.options import (
+    Files,
+    Force,
+    Json,
+    Master,
+    Output,
+    TheoryFile,
+    flag,
+    opened,
+    option,
+    reads_table,
+    source_of,
+)
 from domcon_app.cli.output import notify, print_json, print_table, progress_bar
-from domcon_app.cli.tables import Master
 from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.wording import counted
 
@@ -24,7 +34,7 @@ def learn(
     k: Annotated[int, typer.Option("--k", help="Valiant: the most values in a literal.")] = 1,
     bins: Annotated[int, typer.Option(help="Valiant: the most bins of a number.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="The same seed, the same result.")] = 0,
-    habits: Annotated[bool, option("Enforce the habits too.", None, "--habits")] = False,
+    habits: Annotated[bool, flag("Enforce the habits too.", "--habits")] = False,
     spark: Master = None,
     force: Force = False,
     as_json: Json = False,
@@ -34,23 +44,18 @@ def learn(
     Verdicts, notes and written rules in a theory already at the output are carried over.
     """
     from domcon_app.data.load import input_files
-    from domcon_app.data.source import Source
     from domcon_app.formats.theory_file import save_theory
     from domcon_app.study.overwriting import earlier_theory, with_earlier_verdicts
     from domcon_app.theory.sources import learn_from
     from domcon_app.theory.theory import LearnSettings
 
-    source = Source(tuple(data), options=reading)
-    refuse_overwrite(output, input_files(source))
+    refuse_overwrite(output, input_files(source_of(data, reading)))
     earlier_theory(output, force)  # another file there is refused before the work, not after it
     settings = LearnSettings(method=method, budget=budget, k=k, bins=bins, seed=seed)
-    with progress_bar() as progress, ExitStack() as session:
+    with progress_bar() as progress, opened(data, reading, spark) as table:
         if spark is None:
-            learned = learn_from(source, settings, progress)
+            learned = learn_from(table, settings, progress)
         else:
-            from domcon_app.spark.session import spark_table
-
-            table = session.enter_context(spark_table(spark, data, reading))
             from domcon_app.spark import counting
 
             learned = counting.learn(table, settings, progress)
@@ -71,7 +76,7 @@ def learn(
 
 def rules(
     theory: TheoryFile,
-    cnf: Annotated[bool, option("Show clauses in place of sentences.", None, "--cnf")] = False,
+    cnf: Annotated[bool, flag("Show clauses in place of sentences.", "--cnf")] = False,
     as_json: Json = False,
 ) -> None:
     """List a theory's rules, best first."""
@@ -112,10 +117,10 @@ def export(
     ] = "sqlite",
     table: Annotated[str, typer.Option(help="SQL: the table to query.")] = "data",
     habits: Annotated[
-        bool | None, option("With the learned habits too.", None, "--habits/--no-habits")
+        bool | None, flag("With the learned habits too.", "--habits/--no-habits")
     ] = None,
     accepted_only: Annotated[
-        bool | None, option("With accepted rules alone.", None, "--accepted-only")
+        bool | None, flag("With accepted rules alone.", "--accepted-only")
     ] = None,
     force: Force = False,
     as_json: Json = False,

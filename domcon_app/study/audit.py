@@ -80,12 +80,12 @@ class Audit:
     attacked: Dataset
     accuracy: Accuracy
     results: Mapping[str, AttackResult]
-    sweep: Sweep | None = None
-    proof: Proof | None = None
     keep: tuple[str, ...] = ()
     """The columns that are set aside and still go into the outputs."""
     amounts: str | None = None
     """The column whose sums are the exposure."""
+    sweep: Sweep | None = None
+    proof: Proof | None = None
     with_habits: WithHabits | None = None
     recipes: tuple[Recipe, ...] = ()
     cheapest: Cheapest | None = None

@@ -9,7 +9,7 @@ from domcon_app.study.settings import Study
 from domcon_app.theory.theory import Evidence, Theory
 
 
-@dataclass(frozen=True)
+@dataclass
 class Memo:
     """What has been worked out for one study."""
 
@@ -17,9 +17,9 @@ class Memo:
     """By stage, the cache's version and the key at that time."""
     theories: dict[bool, tuple[Theory, str]] = field(default_factory=dict)
     """By whether the table was at hand: the rules with their verdicts, and their key."""
-    habits: list[str] = field(default_factory=list)
+    habits_key: str = ""
     """The digest of its theory with the habits enforced, once the rules are at hand."""
-    audits: list[Any] = field(default_factory=list)
+    audit: Any = None
     """Its latest audit, which stands while a later result is being taken in."""
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> Workspace:
     """Read a table into the study: a first one, the same one read another way, or a moved one."""
-    source = source_for(work, source, progress)
+    source = source_for(work, source)
     table, unseen = tables.read(source, progress), source.test_file is not None
     return with_table(work.changed(source=tables.anchored(source)), table, unseen)
 
@@ -100,8 +100,7 @@ def with_model_file(work: Workspace, path: str | Path, progress: Progress = quie
     source, kinds = work.study.source, model_kinds(work)
     if source is None or not kinds:
         return work
-    options = replace(source.options, kinds=(*source.options.kinds, *kinds))
-    work = open_table(work, replace(source, options=options), progress)
+    work = open_table(work, replace(source, options=source.options.with_kinds(kinds)), progress)
     work.run(stages.ACCURACY, watcher=Watcher(progress))
     return work
 

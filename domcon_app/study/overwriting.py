@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import file_errors
 from domcon_app.data.preview import preview
 from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
@@ -16,10 +17,8 @@ Recogniser = Callable[[Path], bool]
 
 
 def _occupied(path: Path) -> bool:
-    try:
+    with file_errors("write", path):
         return path.is_file() and path.stat().st_size > 0
-    except OSError as error:
-        raise DomconError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def refusal(path: str | Path, reason: str) -> DomconError:

@@ -1,4 +1,4 @@
-"""Stages, and a study's results by stage. What the stages are is in `stages.py`."""
+"""Stages, and a study's results by stage. What the stages are is in `stages/`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace

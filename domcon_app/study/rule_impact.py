@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from domcon_app.adversary.search import break_rows
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, part, quiet, saying
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.study.audit import Audit, WithHabits
@@ -120,7 +119,7 @@ def with_habits(
     still = broken.copy()
     if theory.enforced != audit.arena.theory.enforced:
         arena = audit.arena.take(broken).with_theory(theory)
-        report = partial(_saying, progress, "Attacking with the habits enforced")
+        report = saying(progress, "Attacking with the habits enforced")
         still[broken] = break_rows(arena, report, hints=[records[broken]])[0]
     rejected = ~theory.grid(test.schema).valid(test.rows)
     by_class = tuple(
@@ -138,7 +137,7 @@ def attacker_gains(
 
     Each count is of real records, so it is a lower bound.
     """
-    report = partial(_saying, progress, "Attacking again without each group of rules")
+    report = saying(progress, "Attacking again without each group of rules")
     arena, gains = audit.arena.take(audit.robust), dict.fromkeys(groups, 0)
     theory = arena.theory
 
@@ -176,7 +175,3 @@ def attacker_gains(
             broken |= break_rows(freer, within, EFFORT_AGAIN, [records])[0]
         gains[key] = int(broken.sum())
     return gains
-
-
-def _saying(progress: Progress, message: str, done: float, _: str) -> None:
-    progress(done, message)

@@ -86,20 +86,10 @@ def _reach_hashes(reach: Reach) -> dict[str, str]:
 
 def _run(results: Mapping[str, Any], lost: list[tuple[int, bool]], date: str = "") -> Run:
     setting = results["setting"]
+    copied = ("model_hash", "cutoff", "rows_hash", "threat", "attacker", "theory_hash", "rules")
     return Run(
         model=results["model"],
-        **{
-            key: setting[key]
-            for key in (
-                "model_hash",
-                "cutoff",
-                "rows_hash",
-                "threat",
-                "attacker",
-                "theory_hash",
-                "rules",
-            )
-        },
+        **{key: setting[key] for key in copied},
         reach=tuple(dict(setting["reach"]).items()),
         source_rows=tuple(row for row, _ in lost),
         lost=tuple(gone for _, gone in lost),

@@ -1,6 +1,7 @@
 """The study's table: reading it, knowing it again, and choosing rows from it."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import is_file
+from domcon_app.common.files import file_errors, is_file
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset, Notice
 from domcon_app.data.frames import concat, frame_like
@@ -157,19 +158,16 @@ def attack_sample(table: Dataset, threat: Threat, size: int | None, seed: int) -
     return np.sort(by_class[((np.arange(size) + 0.5) * len(index) / size).astype(int)])
 
 
-def file_fingerprint(path: str) -> str:
-    try:
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
+def file_fingerprint(path: str | Path) -> str:
+    with file_errors("read", path), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def anchored(source: Source) -> Source:
     """With whole paths, so that a project finds its files from any folder."""
+    return with_paths(source, lambda name: str(Path(name).absolute()) if is_file(name) else name)
 
-    def whole(name: str) -> str:
-        return str(Path(name).absolute()) if is_file(name) else name
 
-    test_file = source.test_file and whole(source.test_file)
-    return replace(source, files=tuple(map(whole, source.files)), test_file=test_file)
+def with_paths(source: Source, path_of: Callable[[str], str]) -> Source:
+    test_file = source.test_file and path_of(source.test_file)
+    return replace(source, files=tuple(map(path_of, source.files)), test_file=test_file)

@@ -21,8 +21,8 @@ class Workspace(Results):
             return value
         # The audit's key moves with each sweep or proof, a moment before the audit does.
         if value is not None:
-            self.memo.audits[:] = [value]
-        return next(iter(self.memo.audits), None)
+            self.memo.audit = value
+        return self.memo.audit
 
     @property
     def table(self) -> Dataset | None:
@@ -61,16 +61,10 @@ class Workspace(Results):
 
     def gather(self, progress: Progress = quiet, again: bool = False) -> None:
         """Work out the audit's figures as soon as the attacks are done."""
-        parts = (
-            stages.TABLE,
-            stages.LEARNED,
-            stages.MODEL,
-            stages.ACCURACY,
-            *stages.attacks(self).values(),
-        )
-        if (again or super().get(stages.AUDIT) is None) and all(
-            self.get(one) is not None for one in parts
-        ):
+        if not again and super().get(stages.AUDIT) is not None:
+            return
+        before = (stages.TABLE, stages.LEARNED, stages.MODEL, stages.ACCURACY)
+        if all(self.get(one) is not None for one in (*before, *stages.attacks(self).values())):
             self.put(stages.AUDIT, stages.AUDIT.make(self, Watcher(progress)))
 
     def remember(self) -> None:

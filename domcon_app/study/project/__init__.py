@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import refuse_overwrite, replacing
+from domcon_app.common.files import file_errors, refuse_overwrite, replacing
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.common.version import __version__
 from domcon_app.formats.theory_file import theory_from_text, theory_text
@@ -26,6 +26,7 @@ from domcon_app.study.project.result_records import AFTER_ATTACKS, RunRecord, re
 from domcon_app.study.project.study_records import StudyRecord
 from domcon_app.study.results import Stage, Watcher
 from domcon_app.study.settings import Study
+from domcon_app.study.tables import with_paths
 from domcon_app.study.workspace import Workspace
 
 FORMAT, VERSION = "domcon project", 2
@@ -110,7 +111,7 @@ def save_project(
 
 def open_project(path: str | Path) -> Project:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with file_errors("read", path), zipfile.ZipFile(path) as archive:
             content = read_content(archive, CONTENTS)
             if content["format"] != FORMAT or content["version"] > VERSION:
                 raise DomconError(f"{path} was saved by a newer domcon. Update it to open this.")
@@ -118,8 +119,6 @@ def open_project(path: str | Path) -> Project:
                 from_version_1(content, lambda name: read_content(archive, name))
             contents = ContentsRecord.model_validate(content)
             return _read(archive, contents, Path(path).absolute().parent)
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise DomconError(f"{path} is damaged, or is not a domcon project ({cause}).") from error
@@ -191,16 +190,9 @@ def _followed(study: Study, old: str, new: Path) -> Study:
             return name
         return str(moved) if moved.exists() else name
 
-    source, file = study.source, study.model.file
-    if source is not None:
-        test_file = source.test_file and follow(source.test_file)
-        source = replace(source, files=tuple(map(follow, source.files)), test_file=test_file)
-    monitored = study.monitored and replace(
-        study.monitored, files=tuple(map(follow, study.monitored.files))
-    )
     return replace(
         study,
-        source=source,
-        monitored=monitored,
-        model=replace(study.model, file=file and follow(file)),
+        source=study.source and with_paths(study.source, follow),
+        monitored=study.monitored and with_paths(study.monitored, follow),
+        model=replace(study.model, file=study.model.file and follow(study.model.file)),
     )

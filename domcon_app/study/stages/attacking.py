@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.results import AttackResult, Proof
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import part
 from domcon_app.data.dataset import Dataset
 from domcon_app.study import tables
 from domcon_app.study.audit import Audit
@@ -28,28 +28,20 @@ def rows_to_attack(work: Results, size: int | None) -> tuple[Dataset, Dataset]:
     return table.train, table.take(tables.attack_sample(table, study.threat, size, study.seed))
 
 
-def contest(work: Results, progress: Progress = quiet) -> tuple[Arena, Dataset]:
+def contest(work: Results, watcher: Watcher = Watcher()) -> tuple[Arena, Dataset]:
     """The arena, and the rows that are attacked in it."""
     study = work.study
     train, attacked = rows_to_attack(work, study.rows)
-    model, theory = work.result(MODEL), enforced(work)
-    arena = Arena.of(model, theory, study.threat, train, attacked, study.seed, progress)
-    return arena, attacked
+    model, theory, progress = work.result(MODEL), enforced(work), part(watcher.progress, 0, 0)
+    return Arena.of(model, theory, study.threat, train, attacked, study.seed, progress), attacked
 
 
-def assemble(work: Results, progress: Progress = quiet) -> Audit:
+def assemble(work: Results, watcher: Watcher = Watcher()) -> Audit:
     """The audit of the attacks alone."""
-    (arena, attacked), study = contest(work, progress), work.study
+    arena, attacked = contest(work, watcher)
     results = {name: work.result(stage) for name, stage in attacks(work).items()}
-    return Audit(
-        arena,
-        work.study.threat,
-        attacked,
-        work.result(ACCURACY),
-        results,
-        keep=study.keep,
-        amounts=study.amounts,
-    )
+    study, accuracy = work.study, work.result(ACCURACY)
+    return Audit(arena, study.threat, attacked, accuracy, results, study.keep, study.amounts)
 
 
 def attacks(work: Results) -> dict[str, Stage[AttackResult]]:
@@ -68,13 +60,13 @@ def attack(name: str) -> Stage[AttackResult]:
             ACCURACY,
             *[FIRST_PROOF] * (name == "aware" and _proves_first(work)),
         ),
-        lambda work: (_contest(work), work.study.attack),
+        lambda work: (_arena_inputs(work), work.study.attack),
         partial(_attack, name),
         3,
     )
 
 
-def _contest(work: Results) -> object:
+def _arena_inputs(work: Results) -> object:
     return work.key(MODEL), rules_key(work), work.study.threat, work.study.rows
 
 
@@ -82,7 +74,7 @@ def _attack(name: str, work: Results, watcher: Watcher) -> AttackResult:
     from domcon_app.adversary.driver import run_attack
 
     tables.require_test_rows(work.study)
-    arena, _ = contest(work, part(watcher.progress, 0, 0))
+    arena, _ = contest(work, watcher)
     return run_attack(
         name,
         arena,
@@ -104,7 +96,7 @@ def _proves_first(work: Results) -> bool:
 def _prove_first(work: Results, watcher: Watcher) -> Proof:
     from domcon_app.adversary.proof import prove
 
-    return prove(contest(work, part(watcher.progress, 0, 0))[0], progress=watcher.progress)
+    return prove(contest(work, watcher)[0], progress=watcher.progress)
 
 
 def _proof_seconds(work: Results) -> float | None:
@@ -119,7 +111,7 @@ def after_attacks(work: Results) -> object:
 def _prove(work: Results, watcher: Watcher) -> Proof:
     from domcon_app.adversary.proof import prove
 
-    audit = assemble(work, part(watcher.progress, 0, 0))
+    audit = assemble(work, watcher)
     return prove(
         audit.arena, audit.best, _proof_seconds(work), watcher.progress, work.get(FIRST_PROOF)
     )
@@ -128,7 +120,7 @@ def _prove(work: Results, watcher: Watcher) -> Proof:
 def _sweep(work: Results, watcher: Watcher) -> "Sweep":
     from domcon_app.adversary.sweep import budget_sweep
 
-    audit = assemble(work, part(watcher.progress, 0, 0))
+    audit = assemble(work, watcher)
     arena = audit.arena
     return budget_sweep(
         arena.model,
@@ -177,7 +169,7 @@ def _compare(work: Results, watcher: Watcher) -> "Comparison":
 
 
 FIRST_PROOF: Stage[Proof] = Stage(
-    "first_proof", lambda work: (LEARNED, ACCURACY), _contest, _prove_first, 3
+    "first_proof", lambda work: (LEARNED, ACCURACY), _arena_inputs, _prove_first, 3
 )
 SWEEP: "Stage[Sweep]" = Stage(
     "sweep", lambda work: attacks(work).values(), after_attacks, _sweep, 4

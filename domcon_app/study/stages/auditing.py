@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress
 from domcon_app.models.model import Model
 from domcon_app.study.audit import Audit, WithHabits
 from domcon_app.study.results import Results, Stage, Watcher
@@ -38,7 +38,7 @@ def _after_searches(work: Results) -> object:
 
 def _searched(work: Results, watcher: Watcher) -> Audit:
     """The audit with all the rows that anything has broken."""
-    audit = assemble(work, part(watcher.progress, 0, 0))
+    audit = assemble(work, watcher)
     return replace(audit, sweep=work.get(SWEEP), proof=work.get(PROOF))
 
 
@@ -100,10 +100,10 @@ def _habits(work: Results) -> Theory:
     return replace(enforced(work), habits=True, accepted_only=False)
 
 
-def _habits_key(work: Results) -> object:
-    if work.get(LEARNED) is not None and not work.memo.habits:
-        work.memo.habits.append(_habits(work).digest)
-    return work.memo.habits[:1]
+def _under_habits(work: Results) -> object:
+    if work.get(LEARNED) is not None and not work.memo.habits_key:
+        work.memo.habits_key = _habits(work).digest
+    return _after_finds(work), work.memo.habits_key
 
 
 def _with_habits(work: Results, watcher: Watcher) -> WithHabits:
@@ -126,23 +126,9 @@ def _audit(work: Results, watcher: Watcher) -> Audit:
 
 
 RECIPES: "Stage[tuple[Recipe, ...]]" = Stage("recipes", _searches, _after_searches, _recipes)
-
-
 CHEAPEST: "Stage[Cheapest]" = Stage("cheapest", _all_finds, _after_finds, _cheapest, 2)
-REMEDIES: "Stage[tuple[Remedy, ...]]" = Stage(
-    "remedies", _all_finds, lambda work: (_after_finds(work), _habits_key(work)), _remedies, 8
-)
-
-
-WITH_HABITS: Stage[WithHabits] = Stage(
-    "with_habits",
-    _all_finds,
-    lambda work: (_after_finds(work), _habits_key(work)),
-    _with_habits,
-    2,
-)
-
-
+REMEDIES: "Stage[tuple[Remedy, ...]]" = Stage("remedies", _all_finds, _under_habits, _remedies, 8)
+WITH_HABITS: Stage[WithHabits] = Stage("with_habits", _all_finds, _under_habits, _with_habits, 2)
 AUDIT: Stage[Audit] = Stage(
     "audit", lambda work: (*[CHEAPEST] * advises(work), WITH_HABITS), _auditing, _audit, 1e-9
 )
