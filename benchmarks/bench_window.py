@@ -111,6 +111,8 @@ def _wait(
 
 
 def during_an_audit() -> Iterator[tuple[str, float, float]]:
+    from domcon_app.gui.auditing import run_audit
+
     window = _window()
     session = window.session
     window.documents.open(["flows"], preview=False)
@@ -124,7 +126,7 @@ def during_an_audit() -> Iterator[tuple[str, float, float]]:
         window.go(page)
         session.change("Seed", seed=seed, rows=usual if page == "robustness" else FEW_ROWS)
         _wait()
-        window.auditing.run()
+        run_audit(window.session)
         yield f"longest stall in an audit, {page} page (ms)", _wait()[1], 100
         assert session.work.audit is not None, window.message.text
 

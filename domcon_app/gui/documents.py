@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from domcon_app.gui.own_model import OwnModel
 from domcon_app.gui.session import Session
 from domcon_app.study import opening
 from domcon_app.study.workspace import Workspace
-from domcon_app.views.documents import data_stem, kind_of, source_title, worth_saving
+from domcon_app.views.documents import data_stem, kind_of, source_title, state_to_save
 from domcon_app.views.replacing import require_verdicts_kept
 
 # The file formats and the import preview load on first use: the window starts sooner.
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from domcon_app.study.project import Project
 
 PROJECTS, THEORIES = f"Projects (*{PROJECT_SUFFIX})", "Theories (*.json)"
+SAVED_FILES = f"Projects and theories (*{PROJECT_SUFFIX} *.json)"
 MOST_RECENT = 10
 
 
@@ -45,7 +47,7 @@ class Documents(QObject):
         self.path: Path | None = None
         self.waiting: Project | None = None
         """An opened project whose results wait for its table."""
-        self._saved = worth_saving(session.work)
+        self._saved = state_to_save(session.work)
         self._saving = Background(self)
         self._saving.failed.connect(lambda message: session.tell(message, "bad"))
         self._after_saving: Callable[[], object] | None = None
@@ -54,7 +56,7 @@ class Documents(QObject):
 
     @property
     def unsaved(self) -> bool:
-        return worth_saving(self.session.work) != self._saved
+        return state_to_save(self.session.work) != self._saved
 
     @property
     def title(self) -> str:
@@ -73,9 +75,7 @@ class Documents(QObject):
         if paths := dialogs.files_to_open(self.frame, "Open a table", dialogs.TABLES):
             self.open(paths)
 
-    def ask_for_saved(
-        self, kinds: str = f"Projects and theories (*{PROJECT_SUFFIX} *.json)"
-    ) -> None:
+    def ask_for_saved(self, kinds: str = SAVED_FILES) -> None:
         if path := dialogs.file_to_open(self.frame, "Open", kinds):
             self.open([path])
 
@@ -116,19 +116,20 @@ class Documents(QObject):
         """A table that joins this project is shown as the project will read it."""
         from domcon_app.gui.importing import ImportDialog
 
-        ImportDialog(
-            self.frame, source, read, ok, self.session.work if joins else Workspace()
-        ).open()
+        work = self.session.work if joins else Workspace()
+        ImportDialog(self.frame, source, read, ok, work).open()
 
     @property
     def _only_a_theory(self) -> bool:
         return self.session.study.source is None and self.session.study.given_theory is not None
 
-    def read(self, name: str, source: Source) -> None:
+    def read(self, name: str, source: Source, then: Callable[[], object] | None = None) -> None:
         """Read a table into this project. Its verdicts stay."""
-        self.session.apply(
-            name, lambda work, progress: opening.open_table(work, source, progress), self.restore
-        )
+
+        def step(work: Workspace, progress: Progress) -> Workspace:
+            return opening.open_table(work, source, progress)
+
+        self.session.apply(name, step, then or self.restore)
 
     def open_project(self, path: Path, recovered: Callable[[], object] | None = None) -> None:
         def read(_: Progress) -> "Project":
@@ -156,10 +157,9 @@ class Documents(QObject):
         def restored(_: None) -> None:
             self.waiting = None
             if self._saved[:1] == (work.study,):
-                self._saved = worth_saving(work)
+                self._saved = state_to_save(work)
 
-        title = "Opening the project"
-        self.session.start(title, lambda progress: project.restore(work, progress), restored)
+        self.session.start("Opening the project", partial(project.restore, work), restored)
 
     def close_project(self) -> None:
         self._leave(lambda: self.begin(Workspace()))
@@ -192,11 +192,12 @@ class Documents(QObject):
         return self._may_leave(self.frame.close)
 
     def _may_leave(self, after_saving: Callable[[], object], given_up: object = None) -> bool:
+        """`given_up` is a state of the work that the user has already chosen not to save."""
         finish_typing()
         if self._saving.busy:
             self._after_saving = after_saving
             return False
-        if worth_saving(self.session.work) in (self._saved, given_up):
+        if state_to_save(self.session.work) in (self._saved, given_up):
             return True
         question = f"Save your work on {self.title}?"
         detail = "A project file keeps your settings, verdicts, notes and results."
@@ -213,7 +214,7 @@ class Documents(QObject):
         """Open something in this project's place, which stays if that fails."""
 
         def start() -> None:
-            session, state = self.session, worth_saving(self.session.work)
+            session, state = self.session, state_to_save(self.session.work)
             session.jobs.cancel()
             # The second question comes only if the user went on working while it was opened.
             session.start(title, work, lambda value: self._leave(lambda: opened(value), state))
@@ -222,30 +223,23 @@ class Documents(QObject):
 
     def begin(self, work: Workspace, path: Path | None = None) -> None:
         self.path, self.waiting = path, None
-        self._saved = worth_saving(work)
+        self._saved = state_to_save(work)
         self.session.begin(work)
         if path is not None:
-            self._note(path)
+            self._add_recent(path)
 
     def _open_table(self, source: Source) -> None:
         if self._only_a_theory:
-            self.session.apply(
-                "Open a table",
-                lambda work, progress: opening.open_table(work, source, progress),
-                lambda: self.session.ask("rules"),
-            )
+            self.read("Open a table", source, lambda: self.session.ask("rules"))
             return
 
         def opened(work: Workspace) -> None:
             self.begin(work)
             if len(source.files) == 1 and not listed(source.files):
-                self._note(Path(source.files[0]).absolute())
+                self._add_recent(Path(source.files[0]).absolute())
 
-        self._replace(
-            f"Opening {source_title(source)}",
-            lambda progress: opening.open_table(Workspace(), source, progress),
-            opened,
-        )
+        read = partial(opening.open_table, Workspace(), source)
+        self._replace(f"Opening {source_title(source)}", read, opened)
 
     def _open_theory(self, path: Path) -> None:
         session = self.session
@@ -257,7 +251,7 @@ class Documents(QObject):
 
         def added() -> None:
             session.other_inputs.add(path)
-            self._note(path)
+            self._add_recent(path)
             session.ask("rules")
 
         def opened(work: Workspace) -> None:
@@ -265,14 +259,14 @@ class Documents(QObject):
             added()
 
         if session.study.source is None:
-            self._replace("Opening the theory", lambda progress: add(Workspace(), progress), opened)
+            self._replace("Opening the theory", partial(add, Workspace()), opened)
         else:
             session.apply("Open a theory", add, added)
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
-        """On a lane of its own, so that saving neither waits for an audit nor stops with it."""
+        """Beside the main job, so that saving neither waits for an audit nor stops with it."""
         session, work = self.session, self.session.work
-        state = worth_saving(work)
+        state = state_to_save(work)
         try:
             refuse_overwrite(path, session.inputs)
         except DomconError as error:
@@ -287,7 +281,7 @@ class Documents(QObject):
         def saved(_: None) -> None:
             if session.work.cache is work.cache:
                 self.path, self._saved = path, state
-            self._note(path)
+            self._add_recent(path)
             session.tell(f"Saved {path}.")
             if self._after_saving is not None:
                 self._after_saving()
@@ -296,7 +290,7 @@ class Documents(QObject):
         session.tell("Saving the project…", "muted")
         self._saving.run(write, saved)
 
-    def _note(self, path: Path) -> None:
+    def _add_recent(self, path: Path) -> None:
         recent = dict.fromkeys([path, *self.recent()])
         QSettings().setValue("recent", [str(one) for one in recent][:MOST_RECENT])
         self.changed.emit()

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from domcon_app.formats.exports import DIALECTS, EXPORTS
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import Choice
+from domcon_app.gui.kit.controls import Choice, checkbox
 from domcon_app.gui.kit.layout import add, form
 from domcon_app.gui.kit.text import Label
 from domcon_app.theory.groups import rule_groups
@@ -17,7 +17,7 @@ from domcon_app.views.rules.review import enforced_text
 class RulesDialog(dialogs.Dialog):
     def __init__(self, parent: QWidget, table: str, theory: Theory) -> None:
         self._theory = theory
-        self.accepted_only = QCheckBox("Accepted and written rules only")
+        self.accepted_only = checkbox("Accepted and written rules only")
         self.accepted_only.setChecked(theory.accepted_only)
         self.holds = Label(wrap=True)
         self.format = Choice({name: listing.title for name, listing in EXPORTS.items()})
@@ -27,9 +27,8 @@ class RulesDialog(dialogs.Dialog):
             ("Format", self.format), ("Database", self.dialect), ("Table", self.table)
         )
         about = Label("Take the rules to another tool, to check rows there.", tone="muted")
-        super().__init__(parent, "Export the rules", "Export…", about, self._form)
+        super().__init__(parent, "Export the rules", "Export…", about, self._form, width=460)
         add(self.body, self.accepted_only, self.holds)
-        self.setMinimumWidth(460)
         self.format.set_value("sql")
         self.format.chosen.connect(self._update)
         self.table.textChanged.connect(self._update)

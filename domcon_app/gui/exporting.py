@@ -34,61 +34,59 @@ def _pdf(work: Workspace, path: Path, progress: Progress) -> None:
 ALL_OUTPUTS = (Output("Report as PDF", stages.AUDIT, "report", {".pdf": "PDF"}, _pdf), *OUTPUTS)
 
 
-class Exporting:
-    def __init__(self, session: Session, parent: QWidget) -> None:
-        self.session, self._parent = session, parent
+def output_named(name: str) -> Output:
+    return next(one for one in OUTPUTS if one.name == name)
 
-    def save(self, output: Output) -> None:
-        check = partial(require_output, self.session.work, output.name)
-        self._save(output.needs, output.name, output.kinds, output.write, check)
 
-    def ask_for_rules(self) -> None:
-        from domcon_app.formats.exports import EXPORTS, export, is_export
-        from domcon_app.gui.export_dialog import RulesDialog
+def export_output(session: Session, parent: QWidget, output: Output) -> None:
+    if _is_current(session, output.needs):
+        check = partial(require_output, session.work, output.name)
+        _save(session, parent, output.name, output.kinds, output.write, check)
 
-        if not self._current(stages.LEARNED):
-            return
-        dialog = RulesDialog(
-            self._parent, data_stem(self.session.work).replace("-", "_"), self.session.work.enforced
-        )
 
-        def chosen() -> None:
-            theory = dialog.theory
-            name, dialect, table = dialog.format.value, dialog.dialect.value, dialog.table.text()
-            self._save(
-                stages.LEARNED,
-                "rules",
-                {EXPORTS[name].suffix: EXPORTS[name].title},
-                lambda work, path, _: export(theory, name, path, dialect, table.strip()),
-                partial(
-                    require_kind,
-                    kind="an export of this kind with nothing added to it",
-                    recognises=partial(is_export, format=name, theory=theory),
-                ),
-            )
+def export_rules(session: Session, parent: QWidget) -> None:
+    from domcon_app.formats.exports import EXPORTS, export, is_export
+    from domcon_app.gui.export_dialog import RulesDialog
 
-        dialog.accepted.connect(chosen)
-        dialog.open()
+    if not _is_current(session, stages.LEARNED):
+        return
+    dialog = RulesDialog(parent, data_stem(session.work).replace("-", "_"), session.work.enforced)
 
-    def _current(self, stage: Stage) -> bool:
-        if self.session.work.get(stage) is None:
-            self.session.tell(LACKING[stage], "warning")
-        return self.session.work.get(stage) is not None
+    def chosen() -> None:
+        theory, name = dialog.theory, dialog.format.value
+        dialect, table = dialog.dialect.value, dialog.table.text().strip()
 
-    def _save(
-        self,
-        needs: Stage,
-        name: str,
-        kinds: Mapping[str, str],
-        write: Writer,
-        check: Callable[[Path], object],
-    ) -> None:
-        if not self._current(needs):
-            return
-        work = self.session.work
-        # With underscores, so that an exported Python guard can be imported.
-        suggested = f"{data_stem(work)}_{name}".replace("-", "_")
-        if path := dialogs.file_to_save(
-            self._parent, "Export", suggested, kinds, self.session.unless_input(check)
-        ):
-            self.session.export(path, lambda progress: write(work, path, progress))
+        def write(work: Workspace, path: Path, progress: Progress) -> Iterable[str]:
+            return export(theory, name, path, dialect, table)
+
+        def check(path: Path) -> None:
+            kind = "an export of this kind with nothing added to it"
+            require_kind(path, kind, partial(is_export, format=name, theory=theory))
+
+        if _is_current(session, stages.LEARNED):
+            kinds = {EXPORTS[name].suffix: EXPORTS[name].title}
+            _save(session, parent, "rules", kinds, write, check)
+
+    dialog.ask(chosen)
+
+
+def _is_current(session: Session, stage: Stage) -> bool:
+    if session.work.get(stage) is None:
+        session.tell(LACKING[stage], "warning")
+    return session.work.get(stage) is not None
+
+
+def _save(
+    session: Session,
+    parent: QWidget,
+    name: str,
+    kinds: Mapping[str, str],
+    write: Writer,
+    check: Callable[[Path], object],
+) -> None:
+    work = session.work
+    # With underscores, so that an exported Python guard can be imported.
+    suggested = f"{data_stem(work)}_{name}".replace("-", "_")
+    check = session.unless_input(check)
+    if path := dialogs.file_to_save(parent, "Export", suggested, kinds, check):
+        session.export(path, partial(write, work, path))

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QWidget
 
 from domcon_app.common.errors import DomconError
 from domcon_app.data.preview import Preview, preview
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import Choice, Segments, button
-from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row
+from domcon_app.gui.kit.controls import Choice, Segments, button, text_field
+from domcon_app.gui.kit.layout import GAP, Card, add, panel, row, stack, titled
 from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, Line, literal, tooltip
@@ -38,30 +38,25 @@ class ImportDialog(dialogs.Dialog):
         super().__init__(parent, source_title(source), ok)
         self.source, self._work = source, work
         self._preview: Preview | None = None
-        self._lane = Background(self)
+        self._background = Background(self)
         self._make_fields()
 
         self.columns = TableView("Columns", "Reading…")
         self.kind = Choice(importing.KINDS, "Kind")
         self.role = Choice(importing.ROLES, "Role")
-        self.kind.setAccessibleName("Kind")
-        self.role.setAccessibleName("Role")
         setters = row(Label("Selected:", tone="muted"), (self.kind, 1), (self.role, 1))
-        self.unknown = QLineEdit(placeholderText="None: every number is an amount")
-        self.unknown.setAccessibleName("Codes for unknown")
-        self.unknown.setToolTip(tooltip('Numbers that mean "unknown", such as -9999 or 99999999'))
+        tip = 'Numbers that mean "unknown", such as -9999 or 99999999'
+        self.unknown = text_field("Codes for unknown", "None: every number is an amount", tip=tip)
         codes = row(Label("Codes for unknown:", tone="muted"), (self.unknown, 1))
         self.question = NoticeBanner("", "warning")
         self.rows, self.lines = TableView("First rows", "Reading…"), QPlainTextEdit(readOnly=True)
         self.lines.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.lines.setTabChangesFocus(True)
-        self.view, self._views = Segments({0: "As read", 1: "As in the file"}), QStackedWidget()
-        self._views.addWidget(self.rows)
-        self._views.addWidget(self.lines)
+        self.view = Segments({0: "As read", 1: "As in the file"})
+        self._views = stack(self.rows, self.lines)
         self.notices, self.problem = NoticeList(), NoticeBanner("", "bad")
-        first = Card("First rows", (self._views, 1), self.notices)
-        add(first.tools, self.view)
+        first = Card("First rows", (self._views, 1), self.notices, tools=[self.view])
         cards = row((Card("Columns", (self.columns, 1), setters, codes), 2), (first, 3), gap=GAP)
         self.summary = Line(tone="muted")
         fields = row(*self._fields.values(), None, gap=GAP)
@@ -74,11 +69,11 @@ class ImportDialog(dialogs.Dialog):
         self.kind.chosen.connect(self._set_kind)
         self.role.chosen.connect(self._set_role)
         self.unknown.editingFinished.connect(self._set_unknown)
-        self._lane.failed.connect(self.problem.say)
-        self.finished.connect(self._lane.cancel)
+        self._background.failed.connect(self.problem.say)
+        self.finished.connect(self._background.cancel)
         self.accepted.connect(lambda: read(self._confirmed()))
         self._show_selected()
-        self._look(source)
+        self._use(source)
 
     def _make_fields(self) -> None:
         self.sheet, self.separator = Choice(), Choice(importing.SEPARATORS)
@@ -99,10 +94,7 @@ class ImportDialog(dialogs.Dialog):
             self.decimal: "Decimal mark",
             self.test_file: "Separate test file",
         }
-        self._fields = {}
-        for field, title in titles.items():
-            field.setAccessibleName(title)
-            self._fields[field] = panel(column(Label(title, "small", "muted"), field, gap=3))
+        self._fields = {field: panel(titled(title, field, 3)) for field, title in titles.items()}
         self._fields[self.sheet].hide()
         self.sheet.chosen.connect(lambda sheet: self._lay_out(sheet=sheet, header_row=None))
         self.separator.chosen.connect(lambda separator: self._lay_out(separator=separator))
@@ -120,9 +112,9 @@ class ImportDialog(dialogs.Dialog):
         self._read(importing.with_layout(self._options, **layout))
 
     def _read(self, options: ReadOptions) -> None:
-        self._look(replace(self.source, options=options))
+        self._use(replace(self.source, options=options))
 
-    def _look(self, source: Source) -> None:
+    def _use(self, source: Source) -> None:
         self.source = source
         name = source.test_file and Path(source.test_file).name
         self.test_file.setText(literal(f"Remove {name}") if name else "Choose…")
@@ -131,9 +123,8 @@ class ImportDialog(dialogs.Dialog):
 
     def _preview_job(self, glance: bool) -> None:
         work, source = self._work, self.source
-        self._lane.run(
-            lambda progress: preview(source_for(work, source, progress), progress, glance),
-            self._show,
+        self._background.run(
+            lambda progress: preview(source_for(work, source), progress, glance), self._show
         )
 
     def _show(self, found: Preview) -> None:
@@ -154,11 +145,10 @@ class ImportDialog(dialogs.Dialog):
         self.notices.say([notice.text for notice in found.notices])
         self.question.say(importing.label_question(found))
         self.summary.setText(importing.summary(found))
-        self._show_selected()
         if first:
             self.columns.select([one.name for one in columns[:1]])
-            self._show_selected()
             self.ok.setFocus(Qt.FocusReason.OtherFocusReason)
+        self._show_selected()
         if not found.whole:
             self._preview_job(glance=False)
 
@@ -168,15 +158,12 @@ class ImportDialog(dialogs.Dialog):
         for field in (self.separator, self.decimal):
             self._fields[field].setVisible(bool(found.lines))
         self._fields[self.header].setVisible(bool(found.lines or found.sheets))
-        self.sheet.offer({name: name for name in found.sheets})
-        self.sheet.set_value(options.sheet)
+        self.sheet.offer({name: name for name in found.sheets}, options.sheet)
         own = {options.separator: options.separator} if options.separator else {}
-        self.separator.offer(importing.SEPARATORS | own | importing.SEPARATORS)
-        self.separator.set_value(options.separator)
+        self.separator.offer(importing.SEPARATORS | own | importing.SEPARATORS, options.separator)
         self.decimal.set_value(options.decimal)
-        self.header.blockSignals(True)
-        self.header.setValue(options.header_row or 0)
-        self.header.blockSignals(False)
+        with QSignalBlocker(self.header):
+            self.header.setValue(options.header_row or 0)
         if found.columns:
             self.label.offer({None: "No label"} | {one.name: one.name for one in found.columns})
             self.label.set_value(importing.label_of(found.columns))
@@ -199,10 +186,9 @@ class ImportDialog(dialogs.Dialog):
     def _set_unknown(self) -> None:
         if self.unknown.isModified():
             self.unknown.setModified(False)
+            names, text = self._selected(), self.unknown.text()
             try:
-                self._read(
-                    importing.with_unknown(self._options, self._selected(), self.unknown.text())
-                )
+                self._read(importing.with_unknown(self._options, names, text))
             except DomconError as error:
                 self.problem.say(str(error))
 
@@ -221,6 +207,6 @@ class ImportDialog(dialogs.Dialog):
 
     def _toggle_test_file(self) -> None:
         if self.source.test_file:
-            self._look(replace(self.source, test_file=None))
+            self._use(replace(self.source, test_file=None))
         elif path := dialogs.file_to_open(self, "Test rows", dialogs.TABLES):
-            self._look(replace(self.source, test_file=str(path)))
+            self._use(replace(self.source, test_file=str(path)))

@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
-from domcon_app.gui.auditing import Auditing
+from domcon_app.gui import auditing
 from domcon_app.gui.documents import PROJECTS, THEORIES, Documents
-from domcon_app.gui.exporting import ALL_OUTPUTS, Exporting
+from domcon_app.gui.exporting import ALL_OUTPUTS, export_output, export_rules
 from domcon_app.gui.frame import Frame
 from domcon_app.gui.help import TOPICS, HelpDialog
 from domcon_app.gui.kit.controls import SearchBox, finish_typing
@@ -28,14 +28,13 @@ class Menus(QObject):
         frame: Frame,
         rail: Rail,
         pages: QStackedWidget,
-        commands: tuple[Documents, Exporting, Auditing],
+        documents: Documents,
         enter: Callable[[str], object],
     ) -> None:
         """`enter` goes to a page by its name, and gives it the focus."""
         super().__init__(frame)
         self._frame, self._rail, self._pages, self._enter = frame, rail, pages, enter
-        self._documents, self._exporting, self._auditing = commands
-        self._session = rail.session
+        self._documents, self._session = documents, documents.session
         self._conditions: dict[QAction, Condition] = {}
         bar = frame.menuBar()
         self._file(bar.addMenu("&File"))
@@ -62,6 +61,9 @@ class Menus(QObject):
         if when is not None:
             self._conditions[action] = when
         return action
+
+    def _can_run(self) -> bool:
+        return self._session.can_run
 
     def _has_source(self) -> bool:
         return self._session.study.source is not None
@@ -92,18 +94,16 @@ class Menus(QObject):
         add("&Quit", self._frame.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
     def _export(self, menu: QMenu) -> None:
-        add, exporting = partial(self._add, menu), self._exporting
+        add, session = partial(self._add, menu), self._session
         has_rules = partial(self._is_current, stages.LEARNED)
-        add("Rules as SQL, Python and more…", exporting.ask_for_rules, "Ctrl+E", when=has_rules)
+        rules = partial(export_rules, session, self._frame)
+        add("Rules as SQL, Python and more…", rules, "Ctrl+E", when=has_rules)
         for output in ALL_OUTPUTS:
-            current = partial(self._is_current, output.needs)
-            add(f"{output.title}…", partial(exporting.save, output), when=current)
+            save = partial(export_output, session, self._frame, output)
+            add(f"{output.title}…", save, when=partial(self._is_current, output.needs))
         menu.addSeparator()
-        self._why = add(
-            "Run the audit to make these available",
-            partial(self._session.ask, "audit"),
-            when=lambda: self._session.can_run,
-        )
+        run = partial(session.ask, "audit")
+        self._why = add("Run the audit to make these available", run, when=self._can_run)
 
     def _list_recent(self) -> None:
         documents = self._documents
@@ -138,14 +138,16 @@ class Menus(QObject):
             group.addAction(action)
 
     def _audit(self, menu: QMenu) -> None:
-        add, session, auditing = partial(self._add, menu), self._session, self._auditing
+        add, session = partial(self._add, menu), self._session
         run = partial(session.ask, "audit")
-        add("&Run audit", run, "Ctrl+R", "F5", when=lambda: session.can_run)
-        add("&Learn rules from the table", auditing.learn, when=lambda: session.can_run)
+        add("&Run audit", run, "Ctrl+R", "F5", when=self._can_run)
+        add("&Learn rules from the table", partial(auditing.learn, session), when=self._can_run)
         add("&Cancel", session.jobs.cancel, "Ctrl+.", when=lambda: session.jobs.busy)
         menu.addSeparator()
-        add("Use the &paper's settings", auditing.use_paper_settings, when=self._has_source)
-        add("Random &seed…", auditing.ask_for_seed, when=self._has_source)
+        paper = partial(auditing.use_paper_settings, session)
+        add("Use the &paper's settings", paper, when=self._has_source)
+        seed = partial(auditing.ask_for_seed, session, self._frame)
+        add("Random &seed…", seed, when=self._has_source)
 
     def _help(self, menu: QMenu) -> None:
         for number, topic in enumerate(TOPICS):

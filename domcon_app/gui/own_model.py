@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.common.wording import clipped
 from domcon_app.gui.kit import dialogs
-from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.controls import Choice, button, text_field
 from domcon_app.gui.kit.layout import add, form, panel, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.gui.session import Session
 from domcon_app.models.kinds import MODEL_SUFFIXES
 from domcon_app.models.model import ModelSettings, NeedsCodes, NeedsColumns
 from domcon_app.study import opening, stages
 from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
-from domcon_app.views.robustness.attacking import names_in, names_text, plain_settings
-from domcon_app.views.robustness.threats import field_text, typed_number
+from domcon_app.views.fields import field_text, names_in, names_text, typed_number
+from domcon_app.views.robustness.attacking import settings_for
 
 MODELS = f"ONNX, XGBoost, LightGBM and CatBoost models (*{' *'.join(MODEL_SUFFIXES)})"
 TEST_FILE, UNSEEN = "Choose the test file…", "It has seen none of this table"
@@ -29,6 +30,12 @@ WHY_TEST_ROWS = (
     "A model looks far more robust on the rows that it was trained on. Choose a file of rows that"
     " were kept from it; the open table then serves as the training rows."
 )
+ABOUT_THRESHOLD = (
+    "The answer is the positive class when its probability, or the model's only score, is at least"
+    " the threshold."
+)
+ABOUT_COLUMNS = "The model's columns in its order, with commas between:"
+ABOUT_CODES = "The categories of a column, in the order of the model's codes 0, 1, 2 and so on:"
 
 
 class ModelDialog(dialogs.Dialog):
@@ -45,44 +52,29 @@ class ModelDialog(dialogs.Dialog):
     ) -> None:
         self._settings, self._then, self.problem = settings, then, NoticeBanner("", "warning")
         schema, title = work.result(stages.TABLE).schema, work.study.threat.title
-        self.threshold = QLineEdit(
-            field_text(settings.threshold), placeholderText="The model's own"
-        )
-        self.threshold.setToolTip(tooltip("Threshold"))
-        self.positive = Choice(
-            {None: "Choose a class", **{one: title(one) for one in schema.classes}}
-        )
-        self.positive.set_value(settings.positive)
-        about = "The answer is the positive class when its probability, or the model's only score,"
-        cutoff = Label(f"{about} is at least the threshold.", tone="muted", wrap=True)
+        hint, cutoff = "The model's own", field_text(settings.threshold)
+        self.threshold = text_field("Threshold", hint, cutoff, tip="Threshold")
+        self.positive, classes = Choice(), {one: title(one) for one in schema.classes}
+        self.positive.offer({None: "Choose a class"} | classes, settings.positive)
         fields = form(("Threshold", self.threshold), ("Positive class", self.positive))
-        super().__init__(
-            parent, "How the model is used", "Use the model", self.problem, cutoff, fields
-        )
+        parts = self.problem, remark(ABOUT_THRESHOLD), fields
+        super().__init__(parent, "How the model is used", "Use the model", *parts, width=620)
         self.problem.say(problem)
-        self.columns = QLineEdit(
-            names_text(settings.columns), placeholderText="As its file names them"
+        self.columns = text_field(
+            "The model's columns", "As its file names them", names_text(settings.columns)
         )
         codes, categories = dict(settings.codes), [f for f in schema.features if f.categorical]
         self.codes = {
-            one.name: QLineEdit(
-                names_text(codes.get(one.name, ())), placeholderText=names_text(one.values)
-            )
+            one.name: text_field("", names_text(one.values), names_text(codes.get(one.name, ())))
             for one in categories
             if settings.file and (not coded or one.name in (*coded, *codes))
         }
         if settings.file:
             own = button("As in the table", lambda: self.columns.setText(names_text(schema.names)))
-            order = Label("The model's columns in its order, with commas between:", tone="muted")
-            self.columns.setAccessibleName("The model's columns")
-            add(self.body, order, panel(row((self.columns, 1), own)))
+            add(self.body, Label(ABOUT_COLUMNS, tone="muted"), panel(row((self.columns, 1), own)))
         if self.codes:
-            text = (
-                "The categories of a column, in the order of the model's codes 0, 1, 2 and so on:"
-            )
             lines = form(*((clipped(name, 30), field) for name, field in self.codes.items()))
-            add(self.body, Label(text, tone="muted"), (scrolled(lines), 1))
-        self.setMinimumWidth(620)
+            add(self.body, Label(ABOUT_CODES, tone="muted"), (scrolled(lines), 1))
 
     def accept(self) -> None:
         try:
@@ -123,27 +115,17 @@ class OwnModel:
                 test_file = dialogs.file_to_open(self._parent, "Test rows", dialogs.TABLES)
             if answer != UNSEEN and test_file is None:
                 return
-        # What was said of this file before still holds, and what was said of another does not.
-        models = [
-            session.study.model,
-            *(step.study.model for step in reversed(session.history.past)),
-        ]
-        fresh = replace(plain_settings(session.study.model), file=file)
-        self._use(next((one for one in models if one.file == file), fresh), test_file, then)
+        self._use(settings_for(file, session.study, session.history), test_file, then)
 
     def ask_for_settings(self) -> None:
-        ModelDialog(
-            self._parent, self._session.work, self._session.study.model, self._adjust
-        ).open()
-
-    def _adjust(self, settings: ModelSettings) -> None:
-        self._use(settings, None, None, "Change how the model is used")
+        work, use = self._session.work, partial(self._use, name="Change how the model is used")
+        ModelDialog(self._parent, work, work.study.model, use).open()
 
     def _use(
         self,
         settings: ModelSettings,
-        test_file: Path | None,
-        then: Callable[[], object] | None,
+        test_file: Path | None = None,
+        then: Callable[[], object] | None = None,
         name: str = "Open a model",
     ) -> None:
         session = self._session
@@ -165,10 +147,7 @@ class OwnModel:
                 session.report(error)
                 return
             coded = error.columns if isinstance(error, NeedsCodes) else ()
-
-            def again(answered: ModelSettings) -> None:
-                self._use(answered, test_file, then, name)
-
+            again = partial(self._use, test_file=test_file, then=then, name=name)
             ModelDialog(self._parent, session.work, settings, again, str(error), coded).open()
 
         session.apply(name, step, then, failed)

@@ -13,7 +13,7 @@ from domcon_app.gui.documents import Documents
 from domcon_app.gui.kit.controls import Button, button
 from domcon_app.gui.kit.layout import GAP, Card, add, clear, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import Glyph
-from domcon_app.gui.kit.text import Label, Line, plain_tooltip
+from domcon_app.gui.kit.text import Label, Line, plain_tooltip, remark
 from domcon_app.gui.theme import app_icon
 from domcon_app.views.documents import kind_of
 
@@ -49,19 +49,14 @@ class StartPage(QWidget):
         self._documents = documents
         logo = QLabel()
         logo.setPixmap(app_icon().pixmap(QSize(56, 56), self.devicePixelRatioF()))
-        words = column(Label("domcon", "figure"), Label(PITCH, tone="muted", wrap=True), gap=2)
+        words = column(Label("domcon", "figure"), remark(PITCH), gap=2)
         self.open = button("Open a table…", documents.ask_for_table, icon="table", look="primary")
         saved = button("Open a project or theory…", documents.ask_for_saved)
         formats = (
             "CSV and other text, Excel, ARFF, Parquet, JSON Lines or Zeek logs. You can also drop a"
             " file on this window."
         )
-        own = Card(
-            "Your own data",
-            Label(formats, tone="muted", wrap=True),
-            None,
-            row(self.open, saved, None),
-        )
+        own = Card("Your own data", remark(formats), None, row(self.open, saved, None))
         self._recent = column(gap=0)
         cards = row((own, 1), (Card("Recent", self._recent, None), 1), gap=GAP)
         examples = QGridLayout()
@@ -85,7 +80,7 @@ class StartPage(QWidget):
     def _example(self, name: str, listing: CatalogueEntry) -> Tile:
         where = "Built in" if listing.built_in else "Public data"
         tag = Label(where, "small", "good" if listing.built_in else "muted")
-        about = Label(listing.description, tone="muted", wrap=True)
+        about = remark(listing.description)
         about.setAlignment(Qt.AlignmentFlag.AlignTop)
         layout = column(row((Line(listing.title, "strong"), 1), tag), (about, 1), gap=6, margin=16)
         tip = listing.credit + ("" if listing.built_in else "\nDownloaded when first opened.")
@@ -96,17 +91,9 @@ class StartPage(QWidget):
             return
         clear(self._recent)
         paths = self._documents.recent()[:RECENT_SHOWN]
-        for path in paths:
-            add(self._recent, self._recent_tile(path))
+        add(self._recent, *map(self._recent_tile, paths))
         if not paths:
-            add(
-                self._recent,
-                Label(
-                    "Projects and tables that you open will be listed here.",
-                    tone="muted",
-                    wrap=True,
-                ),
-            )
+            add(self._recent, remark("Projects and tables that you open will be listed here."))
 
     def _recent_tile(self, path: Path) -> Tile:
         folder = Line(str(path.parent), "small", "muted")

@@ -4,15 +4,15 @@ from functools import partial
 from importlib import import_module
 
 from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from domcon_app.gui import pages
-from domcon_app.gui.auditing import Auditing
+from domcon_app.gui.auditing import attackable, run_audit
 from domcon_app.gui.documents import Documents
-from domcon_app.gui.exporting import Exporting
+from domcon_app.gui.exporting import export_rules
 from domcon_app.gui.frame import Frame
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import column, panel, row
+from domcon_app.gui.kit.layout import column, panel, row, stack
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.menus import Menus
@@ -35,19 +35,17 @@ class MainWindow(QObject):
         self.frame = frame
         self.session = session = Session(parent=self)
         self.documents = Documents(session, frame)
-        self.exporting = Exporting(session, frame)
-        self.auditing = Auditing(session, frame)
         self.relinking = Relinking(session, self.documents)
         self.recovery = Recovery(session, self.documents)
         self.rail, self.status = Rail(session), StatusBar(session)
         dismiss = button("", self._dismiss, icon="close", look="flat", tip="Dismiss")
         self.message = NoticeBanner("", "bad", dismiss)
         self.current = START
-        self._stack = QStackedWidget()
         self._pages: dict[str, QWidget] = {START: StartPage(self.documents)}
-        self._stack.addWidget(self._pages[START])
-        commands = self.documents, self.exporting, self.auditing
-        self.menus = Menus(frame, self.rail, self._stack, commands, partial(self.go, enter=True))
+        self._stack = stack(self._pages[START])
+        self._menus = Menus(
+            frame, self.rail, self._stack, self.documents, partial(self.go, enter=True)
+        )
 
         # Messages come and go below the page, where they move nothing from under the mouse.
         above, below = column(self.recovery, self.relinking, gap=4), column(self.message)
@@ -65,7 +63,7 @@ class MainWindow(QObject):
         session.told.connect(self._told)
         session.replaced.connect(self._replaced)
         session.jobs.added.connect(self._dismiss)
-        self.recovery.look()
+        self.recovery.offer()
         self.go(START)
 
     def page(self, name: str) -> QWidget:
@@ -93,8 +91,8 @@ class MainWindow(QObject):
     def _asked(self, name: str) -> None:
         if name == "audit":
             if self.current in (START, "data"):
-                self.go("robustness" if self.auditing.attackable else "rules")
-            self.auditing.run()
+                self.go("robustness" if attackable(self.session.work) else "rules")
+            run_audit(self.session)
         elif name == "open":
             self.documents.ask_for_table()
         elif name == "read":
@@ -104,7 +102,7 @@ class MainWindow(QObject):
         elif name == "test_rows":
             self.documents.open([str(self.session.study.model.file)])
         elif name == "export":
-            self.exporting.ask_for_rules()
+            export_rules(self.session, self.frame)
         else:
             self.go(name)
 

@@ -21,7 +21,7 @@ def kind_of(name: str | Path) -> Kind:
     return "model" if is_model_file(Path(name)) else KINDS.get(Path(name).suffix.lower(), "table")
 
 
-def worth_saving(work: Workspace) -> tuple[object, ...]:
+def state_to_save(work: Workspace) -> tuple[object, ...]:
     """What a user would miss: the study, and the results that take long to make."""
     slow = (
         work.key(stage)

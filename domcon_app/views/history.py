@@ -7,7 +7,7 @@ from domcon_app.study.settings import Study
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     name: str
     study: Study
     """What taking this step, back or forward, leads to."""
@@ -15,11 +15,11 @@ class Step:
 
 class History:
     def __init__(self) -> None:
-        self.past: list[Step] = []
-        self.future: list[Step] = []
+        self.past: list[UndoStep] = []
+        self.future: list[UndoStep] = []
 
     def record(self, name: str, before: Study) -> None:
-        self.past.append(Step(name, before))
+        self.past.append(UndoStep(name, before))
         self.future.clear()
 
     def back(self, now: Study) -> Study:
@@ -29,11 +29,11 @@ class History:
         return _move(self.future, self.past, now)
 
 
-def _move(source: list[Step], target: list[Step], now: Study) -> Study:
+def _move(source: list[UndoStep], target: list[UndoStep], now: Study) -> Study:
     if not source:
         return now
     step = source.pop()
-    target.append(Step(step.name, now))
+    target.append(UndoStep(step.name, now))
     return step.study
 
 

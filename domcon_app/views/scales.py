@@ -18,6 +18,12 @@ def short_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
 
 
+def round_step(span: float) -> float:
+    """1, 2 or 5 times a power of ten: the least that covers the span in `TICKS` steps."""
+    power = 10.0 ** math.floor(math.log10(span / TICKS))
+    return next(power * one for one in (1, 2, 5, 10) if span <= TICKS * power * one)
+
+
 @dataclass(frozen=True)
 class Scale:
     unit: float | None = None
@@ -40,8 +46,7 @@ class Scale:
             return []
         if len(ticks := self.ticks(least, most, TICKS + 1) or []) > 2:
             return ticks
-        power = 10.0 ** math.floor(math.log10((most - least) / TICKS))
-        step = next(power * one for one in (1, 2, 5, 10) if most - least <= TICKS * power * one)
+        step = round_step(most - least)
         values = np.arange(math.ceil(least / step), math.floor(most / step) + 1) * step
         return [(float(self.place(value)), short_number(value)) for value in values]
 

@@ -156,7 +156,7 @@ class User:
         if window.current != "robustness":
             assert page.work.study == work.study
         elif page.result.isVisible():
-            assert page.result.robust.figure.text() == robust_headline(work.audit)[0]
+            assert page.result.stats["robust"].figure.text() == robust_headline(work.audit)[0]
 
 
 @pytest.mark.parametrize("seed", [1])

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QScrollBar
 
 from domcon_app.gui.kit.layout import row
-from domcon_app.gui.kit.plot import Plot, pen
+from domcon_app.gui.kit.plot import NO_PEN, Plot, pen
 from domcon_app.gui.theme import colour
 
 THICKNESS, LONGEST_NAME = 0.62, 170
@@ -47,9 +48,6 @@ class BarsPlot(Plot):
         self.box.invertY()
         self.item.getAxis("left").setStyle(tickLength=0, tickTextOffset=8)
         self.grid(x=True, y=False)
-        self.describe = lambda x, y: bar.tip if (bar := self._at(y)) else ""
-        self.clicked.connect(self._click)
-        self.stepped.connect(self._step)
         self.scroller.valueChanged.connect(self._fit)
         self.canvas.viewport().installEventFilter(self)
         self.box.sigResized.connect(self._fit)
@@ -58,7 +56,7 @@ class BarsPlot(Plot):
         self.bars = bars
         self.clear("" if bars else empty)
         if bars:
-            self._add_bars(bars)
+            self._draw_bars(bars)
         # Room for the texts after the bars.
         self.box.setXRange(0, most * (1.14 if any(bar.text for bar in bars) else 1.03), padding=0)
         metrics, elide = self.fontMetrics(), Qt.TextElideMode.ElideMiddle
@@ -89,21 +87,13 @@ class BarsPlot(Plot):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         return event.type() == QEvent.Type.Wheel and self.scroller.event(event)
 
-    def _add_bars(self, bars: Sequence[Bar]) -> None:
+    def _draw_bars(self, bars: Sequence[Bar]) -> None:
         self._band = pg.LinearRegionItem(
-            (0, 0), "horizontal", colour("accent", 0.1), pg.mkPen(None), movable=False
+            (0, 0), "horizontal", colour("accent", 0.1), NO_PEN, movable=False
         )
         self.add(self._band, bounds=False)
-        self.add(
-            pg.BarGraphItem(
-                x0=0,
-                y=list(range(len(bars))),
-                width=[bar.value for bar in bars],
-                height=THICKNESS,
-                brushes=[colour(bar.tone) for bar in bars],
-                pen=(0,) * 4,
-            )
-        )
+        widths, fills = [bar.value for bar in bars], [colour(bar.tone) for bar in bars]
+        self.add_bars(x0=0, y=np.arange(len(bars)), width=widths, height=THICKNESS, brushes=fills)
         xs: list[float] = []
         ys: list[float] = []
         for place, bar in enumerate(bars):
@@ -143,11 +133,14 @@ class BarsPlot(Plot):
         scene_point.setX(max(scene_point.x(), self.box.sceneBoundingRect().left() + 1))
         return super().place(scene_point)
 
-    def _click(self, x: float, y: float) -> None:
+    def describe(self, x: float, y: float) -> str:
+        return bar.tip if (bar := self._at(y)) else ""
+
+    def click_at(self, x: float, y: float) -> None:
         if bar := self._at(y):
             self.chosen.emit(bar.key)
 
-    def _step(self, right: int, up: int) -> None:
+    def step(self, right: int, up: int) -> None:
         if up and self.bars:
             place = 0 if (now := self._place()) is None else now - up
-            self._click(0, place)
+            self.click_at(0, place)

@@ -74,7 +74,8 @@ def button(
 def checkbox(
     text: str, tip: str = "", clicked: Callable[[bool], object] | None = None
 ) -> QCheckBox:
-    made = QCheckBox(literal(text), toolTip=tooltip(tip))
+    made = QCheckBox(literal(text))
+    made.setToolTip(tooltip(tip))
     if clicked is not None:
         made.clicked.connect(lambda: clicked(made.isChecked()))
     return made
@@ -82,7 +83,10 @@ def checkbox(
 
 def text_field(name: str, hint: str, text: str = "", tip: str = "") -> QLineEdit:
     """`name` is what a screen reader says, and `hint` stands in the field while it is empty."""
-    return QLineEdit(text, accessibleName=name, placeholderText=hint, toolTip=tooltip(tip))
+    made = QLineEdit(text, placeholderText=hint)
+    made.setAccessibleName(name)
+    made.setToolTip(tooltip(tip))
+    return made
 
 
 def timer(parent: QObject, milliseconds: int, slot: Callable[[], object]) -> QTimer:
@@ -112,7 +116,8 @@ class SearchBox(QLineEdit):
     """The window's Find command goes to the first one on show."""
 
     def __init__(self, hint: str) -> None:
-        super().__init__(placeholderText=hint, accessibleName=hint, clearButtonEnabled=True)
+        super().__init__(placeholderText=hint, clearButtonEnabled=True)
+        self.setAccessibleName(hint)
         self.addAction(themed_icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
 
 
@@ -128,10 +133,12 @@ class Choice(QComboBox):
         name: str = "",
         narrowest: int = 0,
     ) -> None:
-        super().__init__(toolTip=tooltip(tip), accessibleName=name or tip, minimumWidth=narrowest)
+        super().__init__(maxVisibleItems=20)
+        self.setToolTip(tooltip(tip))
+        self.setAccessibleName(name or tip)
+        self.setMinimumWidth(narrowest)
         self._options: dict[Any, str] = {}
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMaxVisibleItems(20)
         # The usual delegate ignores the style sheet.
         self.setItemDelegate(QStyledItemDelegate(self))
         self.offer(options or {})

@@ -19,6 +19,7 @@ TABLES = (
     ";;All files (*)"
 )
 KEEP, REPLACE = "Keep it", "Replace it"
+CHECKED = Qt.CheckState.Checked
 
 
 def files_to_open(parent: QWidget, title: str, kinds: str, several: bool = True) -> list[Path]:
@@ -87,7 +88,8 @@ class Dialog(QDialog):
     `ok` text it has only Close."""
 
     def __init__(self, parent: QWidget, title: str, ok: str, *items: Item, width: int = 0) -> None:
-        super().__init__(parent, windowTitle=title)
+        super().__init__(parent)
+        self.setWindowTitle(title)
         if width:
             self.setMinimumWidth(width)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -106,9 +108,9 @@ class Dialog(QDialog):
 
     def background(self) -> Background:
         """For work that is stopped when the dialog closes. Make one per kind of work."""
-        lane = Background(self)
-        self.finished.connect(lane.stop)
-        return lane
+        background = Background(self)
+        self.finished.connect(background.stop)
+        return background
 
     def setVisible(self, visible: bool) -> None:
         # Tab goes by the order in which widgets join a window, so the buttons join last.
@@ -129,10 +131,9 @@ class TickDialog(Dialog):
         ticked: Collection[str],
         then: Callable[[tuple[str, ...]], object],
     ) -> None:
-        self.list, self._values = QListWidget(), list(options)
+        self.list = QListWidget()
         self.list.setAccessibleName(title)
-        for text in options.values():
-            QListWidgetItem(text, self.list)
+        self._items = {value: QListWidgetItem(text, self.list) for value, text in options.items()}
         self.tick(ticked)
         every = button("All", lambda: self.tick(options), look="flat")
         heading = row(Label(title, "heading"), None, every, button("None", self.tick, look="flat"))
@@ -140,13 +141,9 @@ class TickDialog(Dialog):
         self.accepted.connect(lambda: then(self.ticked))
 
     def tick(self, values: Collection[str] = ()) -> None:
-        states = Qt.CheckState
-        for line, value in enumerate(self._values):
-            state = states.Checked if value in values else states.Unchecked
-            self.list.item(line).setCheckState(state)
+        for value, item in self._items.items():
+            item.setCheckState(CHECKED if value in values else Qt.CheckState.Unchecked)
 
     @property
     def ticked(self) -> tuple[str, ...]:
-        states = (self.list.item(line).checkState() for line in range(len(self._values)))
-        pairs = zip(self._values, states, strict=True)
-        return tuple(value for value, state in pairs if state == Qt.CheckState.Checked)
+        return tuple(value for value, item in self._items.items() if item.checkState() == CHECKED)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QRect, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
 
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import add, clear, column, row, scrolled
-from domcon_app.gui.kit.text import Label, Line, literal, restyle, tooltip
+from domcon_app.gui.kit.text import Label, Line, literal, remark, restyle, tooltip
 from domcon_app.gui.theme import colour, icon
 
 ICONS = {"good": "check-circle-outline", "warning": "alert-outline", "bad": "alert-circle-outline"}
@@ -18,7 +18,9 @@ ICONS = {"good": "check-circle-outline", "warning": "alert-outline", "bad": "ale
 class Glyph(QWidget):
     """An icon by itself."""
 
-    def __init__(self, name: str, tone: str = "muted", size: int = 18) -> None:
+    def __init__(
+        self, name: str = "information-outline", tone: str = "muted", size: int = 18
+    ) -> None:
         super().__init__()
         self.setFixedSize(size, size)
         self.set(name, tone)
@@ -27,9 +29,12 @@ class Glyph(QWidget):
         self._icon = icon(name, tone)
         self.update()
 
+    def show_tone(self, tone: str) -> None:
+        self.set(ICONS.get(tone, "information-outline"), tone)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._icon.paint(painter, QRect(0, 0, self.width(), self.height()))
+            self._icon.paint(painter, self.rect())
 
 
 class ShareBar(QWidget):
@@ -57,8 +62,7 @@ class NoticeBanner(QFrame):
 
     def __init__(self, text: str = "", tone: str = "accent", *buttons: QWidget) -> None:
         super().__init__()
-        self._glyph, self._label = Glyph("information-outline"), Label(wrap=True)
-        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._glyph, self._label = Glyph(), Label(wrap=True, selectable=True)
         self.row = row(self._glyph, (self._label, 1), *buttons)
         self.row.setContentsMargins(10, 6, 8, 6)
         self.setLayout(self.row)
@@ -71,7 +75,7 @@ class NoticeBanner(QFrame):
     def say(self, text: str, tone: str = "") -> None:
         self._label.setText(text)
         if tone:
-            self._glyph.set(ICONS.get(tone, "information-outline"), tone)
+            self._glyph.show_tone(tone)
             restyle(self, tone=tone)
         # Showing a widget that has no parent yet would open it as a window.
         if not text or self.parent() is not None:
@@ -122,9 +126,8 @@ class NoticeList(QScrollArea):
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
-            self.setFixedHeight(
-                max(0, min(self.TALLEST, self.notices.heightForWidth(self.width())))
-            )
+            wanted = self.notices.heightForWidth(self.width())
+            self.setFixedHeight(max(0, min(self.TALLEST, wanted)))
         return super().event(event)
 
 
@@ -133,21 +136,20 @@ class Stat(QFrame):
 
     def __init__(self, title: str, tip: str = "") -> None:
         super().__init__()
-        self.figure, self.remark = Label("–", "figure"), Label("", "small", "muted", wrap=True)
+        self.figure, self.remark = Label("–", "figure"), remark(look="small")
         self.setToolTip(tooltip(tip))
         self.setLayout(
             column(Line(title, tone="muted"), self.figure, self.remark, None, gap=1, margin=10)
         )
 
-    def set(self, figure: str, remark: str = "", tone: str = "") -> None:
-        self.figure.setText(figure)
-        self.figure.set_tone(tone)
-        self.remark.setText(remark)
+    def set(self, figure: str, below: str = "", tone: str = "") -> None:
+        self.figure.say(figure, tone)
+        self.remark.setText(below)
 
 
 @dataclass(frozen=True)
 class Advice:
-    """Why there is nothing to show, and the button that mends it."""
+    """Why there is nothing to show, and the button that changes that."""
 
     title: str
     text: str
@@ -160,7 +162,7 @@ class EmptyState(QWidget):
     def __init__(self, advice: Advice | None = None) -> None:
         super().__init__()
         self._glyph = Glyph("lightbulb-on-outline", size=56)
-        self.title, self.text = Label(look="title"), Label(tone="muted", wrap=True)
+        self.title, self.text = Label(look="title"), remark()
         self.button = button("Go", self._clicked, look="primary")
         self.text.setFixedWidth(420)
         self.text.setAlignment(Qt.AlignmentFlag.AlignCenter)

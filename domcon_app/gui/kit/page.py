@@ -1,11 +1,12 @@
 """What every page shares: its heading, its empty state, and the banner over old results."""
 
-from PySide6.QtCore import QTimer
+from functools import partial
+
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from domcon_app.gui.jobs import Background
-from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.controls import button, timer
 from domcon_app.gui.kit.layout import GAP, column, panel, row
 from domcon_app.gui.kit.notices import Advice, EmptyState, NoticeBanner
 from domcon_app.gui.kit.text import Label, Line
@@ -61,17 +62,14 @@ class Page(QWidget):
         self.empty.setParent(self)
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._content)
-        self.heading = heading = row(
-            Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP
-        )
-        heading.addStrut(32)
-        layout = column(heading, self.banner, (self._stack, 1), gap=10)
+        self.heading = row(Label(self.title, "title"), (self.subtitle, 1), self._tools, gap=GAP)
+        self.heading.addStrut(32)
+        layout = column(self.heading, self.banner, (self._stack, 1), gap=10)
         layout.setContentsMargins(16, 12, 16, 12)
         self.setLayout(layout)
 
         self._outdated = self._reselected = True
-        self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self._catch_up)
+        self._timer = timer(self, 0, self._catch_up)
         session.changed.connect(self.invalidate)
         session.selected.connect(self._selection_changed)
         session.jobs.changed.connect(self._timer.start)
@@ -101,15 +99,12 @@ class Page(QWidget):
             text = "This page fills in as soon as its results are ready."
             return Advice(f"{session.jobs.current.title}…", text, icon="timer-sand")
         if session.work.table is None and session.study.source is not None:
-            text = "This page needs the project's rows."
-            return Advice(
-                "The table is not read", text, "Read it", lambda: session.ask("read"), "table"
-            )
+            text, read = "This page needs the project's rows.", partial(session.ask, "read")
+            return Advice("The table is not read", text, "Read it", read, "table")
         if session.work.table is None:
             text = "Open a table of your own, or pick an example on the start page."
-            return Advice(
-                "No table yet", text, "Open a table", lambda: session.ask("open"), "table"
-            )
+            open_table = partial(session.ask, "open")
+            return Advice("No table yet", text, "Open a table", open_table, "table")
         if self.needs != stages.LEARNED and session.work.table.labels is None:
             return self.label_advice()
         return Advice(*NEXT_STEPS[self.needs], self.bring_up_to_date, "play-circle-outline")
@@ -122,11 +117,11 @@ class Page(QWidget):
         self.session.run(self.shows or self.needs)
 
     def background(self) -> Background:
-        """A lane for light work whose failures are told to the user. Make one per kind of work."""
-        lane = Background(self)
-        lane.failed.connect(self._failed)
-        lane.answering.connect(self.session.jobs.give_way)
-        return lane
+        """For light work whose failures are told to the user. Make one per kind of work."""
+        background = Background(self)
+        background.failed.connect(self._failed)
+        background.answering.connect(self.session.jobs.give_way)
+        return background
 
     def enter(self) -> None:
         """Give the focus to the main part, or to the button of the empty state."""

@@ -27,7 +27,7 @@ from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import action, button
 from domcon_app.gui.kit.layout import column, row
 from domcon_app.gui.kit.page import page_of
-from domcon_app.gui.kit.text import Line, plain_tooltip
+from domcon_app.gui.kit.text import Line, paint_message, plain_tooltip
 from domcon_app.gui.theme import colour, theme
 from domcon_app.views.documents import file_stem
 
@@ -40,6 +40,7 @@ ARROWS = {
     Qt.Key.Key_Down: (0, -1),
 }
 PNG_SCALE = 2
+NO_PEN = pg.mkPen(None)
 
 
 def pen(name: str | int, width: float = 1.0, alpha: float = 1.0, dashed: bool = False) -> QPen:
@@ -119,14 +120,10 @@ class Canvas(pg.PlotWidget):
         return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not (message := self._plot.message):
+        if self._plot.message:
+            paint_message(self.viewport(), self._plot.message)
+        else:
             super().paintEvent(event)
-            return
-        with QPainter(self.viewport()) as painter:
-            painter.fillRect(self.rect(), colour("card"))
-            painter.setPen(colour("muted"))
-            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.rect().adjusted(16, 0, -16, 0), flags, message)
 
 
 class Plot(QWidget):
@@ -198,6 +195,10 @@ class Plot(QWidget):
         shape.setPen(Qt.PenStyle.NoPen)
         shape.setBrush(fill)
         self.add(shape, bounds=False)
+
+    def add_bars(self, pen: QPen = NO_PEN, **shape: Any) -> None:
+        """`shape` is what a `BarGraphItem` takes."""
+        self.add(pg.BarGraphItem(pen=pen, **shape))
 
     def mark_x(self, x: float, line: QPen) -> None:
         """An upright line through the whole plot."""

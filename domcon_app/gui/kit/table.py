@@ -4,18 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QStyledItemDelegate, QTableView
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.page import page_of
-from domcon_app.gui.kit.text import plain_tooltip, tooltip
+from domcon_app.gui.kit.text import paint_message, plain_tooltip, tooltip
 from domcon_app.gui.theme import colour, icon, tint
 from domcon_app.views.columns import ViewColumn, spreadsheet_text
 
-Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
+Role, Align, Resize = Qt.ItemDataRole, Qt.AlignmentFlag, QHeaderView.ResizeMode
 LEFT, RIGHT = Align.AlignLeft | Align.AlignVCenter, Align.AlignRight | Align.AlignVCenter
 
 # More rows than this are sorted off the GUI thread.
@@ -96,7 +103,7 @@ class TableView(QTableView):
     """The key of the row that got a double click or Enter."""
 
     def __init__(self, name: str, empty: str = "Nothing to show.", single: bool = False) -> None:
-        super().__init__()
+        super().__init__(showGrid=False, wordWrap=False)
         self.empty_text = empty
         self.source = ColumnsModel(self)
         self._keys = self._rows = self._wanted = np.arange(0)
@@ -105,8 +112,6 @@ class TableView(QTableView):
         self._sorter, self._wrapping = Background(self), WrappingDelegate(self)
         self.setModel(self.source)
         self.setAccessibleName(name)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         modes = self.SelectionMode
@@ -115,7 +120,7 @@ class TableView(QTableView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         lines, header = self.verticalHeader(), self.horizontalHeader()
         lines.hide()
-        lines.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        lines.setSectionResizeMode(Resize.Fixed)
         lines.setDefaultSectionSize(self.fontMetrics().height() + 12)
         # With the table's own selection, a heading asks after every row whenever it is painted.
         header.setSelectionModel(QItemSelectionModel(self.source, self))
@@ -144,10 +149,8 @@ class TableView(QTableView):
         widths = widths if len(before.order) else {}
         self._show(columns, self._rows)
         for number, column in enumerate(columns):
-            modes = QHeaderView.ResizeMode
-            header.setSectionResizeMode(
-                number, modes.Stretch if column.stretch else modes.Interactive
-            )
+            mode = Resize.Stretch if column.stretch else Resize.Interactive
+            header.setSectionResizeMode(number, mode)
             self.setItemDelegateForColumn(number, self._wrapping if column.wrap else None)  # type: ignore[arg-type]
             self.setColumnWidth(number, widths.get(column.title) or self._width(column))
         header.setStretchLastSection(not any(column.stretch for column in columns))
@@ -203,12 +206,7 @@ class TableView(QTableView):
         # Entering here takes the GIL once, where each cell would wait for a busy worker in turn.
         super().paintEvent(event)
         if not len(self.source.order):
-            with QPainter(self.viewport()) as painter:
-                painter.setPen(colour("muted"))
-                area = self.viewport().rect().adjusted(16, 0, -16, 0)
-                painter.drawText(
-                    area, Align.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text
-                )
+            paint_message(self.viewport(), self.empty_text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -297,9 +295,8 @@ class TableView(QTableView):
         columns, rows, header = self.source.columns, self._rows, self.horizontalHeader()
         title, descending = self._sorted_by or (None, False)
         number = next((n for n, column in enumerate(columns) if column.title == title), -1)
-        header.blockSignals(True)
-        header.setSortIndicator(number, header.sortIndicatorOrder())
-        header.blockSignals(False)
+        with QSignalBlocker(header):
+            header.setSortIndicator(number, header.sortIndicatorOrder())
         if number < 0:
             return
         if len(rows) <= SORTED_AT_ONCE:

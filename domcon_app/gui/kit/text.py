@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
+from domcon_app.gui.theme import colour
 from domcon_app.views.glossary import GLOSSARY
 
 
@@ -32,6 +33,15 @@ def restyle(widget: QWidget, **properties: object) -> None:
         widget.style().polish(widget)
 
 
+def paint_message(widget: QWidget, text: str) -> None:
+    """In the middle of a table or a plot that has nothing to show."""
+    with QPainter(widget) as painter:
+        painter.fillRect(widget.rect(), colour("card"))
+        painter.setPen(colour("muted"))
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+        painter.drawText(widget.rect().adjusted(16, 0, -16, 0), flags, text)
+
+
 class Label(QLabel):
     """Plain text. `look` is title, heading, figure, strong or small; `tone` names a colour.
 
@@ -49,9 +59,9 @@ class Label(QLabel):
         selectable: bool = False,
         shrinks: bool = False,
     ) -> None:
-        super().__init__(wordWrap=wrap, toolTip=tooltip(tip), minimumWidth=int(shrinks))
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setText(text)
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+        self.setToolTip(tooltip(tip))
+        self.setMinimumWidth(int(shrinks))
         self.setProperty("look", look)
         self.setProperty("tone", tone)
         if selectable:

@@ -14,26 +14,20 @@ MOST_DIFFERENCES = 3
 
 def _differed(old: Run, new: Run, most: int | None = None) -> str:
     found = differences(old, new) or ("the attacks or the proof",)
-    text = "; ".join(found[:most]) + f"; and {len(found) - (most or 0)} more" * (
-        found[:most] != found
-    )
+    more = len(found) - len(found[:most])
+    text = "; ".join(found[:most]) + (f"; and {more} more" if more else "")
     return text[0].upper() + text[1:]
 
 
 def run_columns(runs: Sequence[Run]) -> list[ViewColumn]:
+    models = [run.model for run in runs]
     changes = [
         _differed(runs[at - 1], run, MOST_DIFFERENCES) if at else "The first run"
         for at, run in enumerate(runs)
     ]
     return [
         ViewColumn("Run", np.arange(1, len(runs) + 1), cell_tip=lambda at: runs[at].date, width=48),
-        ViewColumn(
-            "Model",
-            [run.model for run in runs],
-            cell_tip=lambda at: runs[at].date,
-            width=130,
-            wrap=True,
-        ),
+        ViewColumn("Model", models, cell_tip=lambda at: runs[at].date, width=130, wrap=True),
         share_column("Robust", [run.robust_accuracy for run in runs], tip="Robust accuracy"),
         ViewColumn("What differed from the run before", changes, stretch=True, wrap=True),
     ]

@@ -52,6 +52,8 @@ class Pick:
 
     comparison: Comparison
     trial: Trial
+    names: Sequence[str] = ()
+    """Of the features."""
     feature: int | None = None
     sent_to: str | None = None
 
@@ -59,12 +61,12 @@ class Pick:
         """The whole of the trial with another `model`, `attack` or `budget`."""
         trial = self.trial
         here = Selection(model=trial.model, attack=trial.attack, budget=trial.budget)
-        return pick_of(self.comparison, replace(here, **parts))
+        return pick_of(self.comparison, replace(here, **parts), self.names)
 
     def stepped(self, budgets: int, attacks: int) -> "Pick":
         return self.moved(
-            budget=step(self.comparison.budgets, self.trial.budget, budgets),
-            attack=step(list(self.attacks), self.trial.attack, attacks),
+            budget=neighbour(self.comparison.budgets, self.trial.budget, budgets),
+            attack=neighbour(list(self.attacks), self.trial.attack, attacks),
         )
 
     @property
@@ -74,17 +76,34 @@ class Pick:
 
     @property
     def attacks(self) -> dict[str, str]:
-        return {one.attack: attack_title(one.attack) for one in self.rivals}
+        return {one.attack: attack_title(one.attack) for one in self.side_by_side}
 
     @property
     def budgets(self) -> dict[Budget, str]:
         return {budget: budget_title(budget) for budget in self.comparison.budgets}
 
     @property
-    def rivals(self) -> list[Trial]:
+    def side_by_side(self) -> list[Trial]:
         """Each attack on this model at this budget."""
         here = self.trial.model, self.trial.budget
         return [one for one in self.comparison.trials if (one.model, one.budget) == here]
+
+    @property
+    def makers(self) -> list[str]:
+        """The models that the attack in view suits."""
+        comparison = self.comparison
+        return [one for one in comparison.models if comparison.sweep(one, self.trial.attack)]
+
+    @property
+    def feature_name(self) -> str | None:
+        return None if self.feature is None else self.names[self.feature]
+
+    @property
+    def changes(self) -> list[tuple[str, float]]:
+        """The features that the successes change, with their shares, the most often first."""
+        shares = self.trial.changes
+        order = np.argsort(-shares, kind="stable")
+        return [(self.names[at], shares[at]) for at in order if shares[at] > 0]
 
     @property
     def positions(self) -> np.ndarray:
@@ -92,13 +111,13 @@ class Pick:
             return self.comparison.examples(self.trial, self.feature)
         return np.flatnonzero(self.trial.fooled & self.trial.fools[self.sent_to])
 
-    def text(self, names: Sequence[str]) -> str:
+    def text(self) -> str:
         trial, count, correct = self.trial, len(self.positions), self.comparison.correct
         if self.sent_to is not None:
             among, other = trial.fooled & correct[self.sent_to], model_title(self.sent_to)
             what = f"also fool {other}"
         elif self.feature is not None:
-            among, what = trial.fooled, f"change {names[self.feature]}"
+            among, what = trial.fooled, f"change {self.feature_name}"
         else:
             among, what = correct[trial.model], "fooled"
         noun = "row" if self.sent_to is None and self.feature is None else "successful record"
@@ -108,23 +127,19 @@ class Pick:
             f"{budget_title(trial.budget)}: {count:,} of {counted(among.sum(), noun)} {what}{share}"
         )
 
-    def selection(self, names: Sequence[str]) -> dict[str, Any]:
-        """The parts of the session's selection that stand for it."""
-        trial, feature = self.trial, None if self.feature is None else names[self.feature]
+    def selection(self) -> Selection:
+        trial, feature = self.trial, self.feature_name
         about = f"whose records fool {model_title(self.sent_to or trial.model)}"
         about += f" and change {feature}" * (feature is not None)
         keys = keys_of_test_rows(self.comparison.source_rows[self.positions])
-        return {
-            "model": trial.model,
-            "attack": trial.attack,
-            "budget": trial.budget,
-            "sent_to": self.sent_to,
-            "feature": feature,
-            "rows": Rows.keyed(keys, about),
-            "rules": (),
-            "example": None,
-            "iteration": None,
-        }
+        return Selection(
+            rows=Rows.keyed(keys, about),
+            feature=feature,
+            attack=trial.attack,
+            model=trial.model,
+            budget=trial.budget,
+            sent_to=self.sent_to,
+        )
 
 
 def pick_of(comparison: Comparison, selection: Selection, names: Sequence[str] = ()) -> Pick:
@@ -138,15 +153,15 @@ def pick_of(comparison: Comparison, selection: Selection, names: Sequence[str] =
         ),
     )
     if trial.model != selection.model:
-        return Pick(comparison, trial)
+        return Pick(comparison, trial, names)
     if selection.sent_to in comparison.models:
-        return Pick(comparison, trial, sent_to=selection.sent_to)
-    feature = selection.feature
-    return Pick(comparison, trial, names.index(feature) if feature and feature in names else None)
+        return Pick(comparison, trial, names, sent_to=selection.sent_to)
+    feature = names.index(selection.feature) if selection.feature in names else None
+    return Pick(comparison, trial, names, feature)
 
 
-def step(among: Sequence[Any], here: Any, steps: int) -> Any:
-    """A neighbour in a list, stopping at its ends."""
+def neighbour(among: Sequence[Any], here: Any, steps: int) -> Any:
+    """It stops at the ends of the list."""
     return among[min(max(among.index(here) + steps, 0), len(among) - 1)]
 
 
@@ -175,12 +190,6 @@ def scale_for(shown: Sequence[Mark], figure: Figure) -> Scale:
     if figure.flag or not values or max(values) < SPREAD * min(values):
         return Scale()
     return Scale(max(min(values), max(values) / 1000))
-
-
-def most_changed(trial: Trial) -> list[int]:
-    """The features that the successes change, the most often first."""
-    order = np.argsort(-trial.changes, kind="stable")
-    return order[trial.changes[order] > 0].tolist()
 
 
 def trial_columns(trials: Sequence[Trial]) -> list[ViewColumn]:

@@ -20,7 +20,7 @@ SAMPLE = 100_000
 CURVE_POINTS = 400
 LONGEST_RUN = 0.03
 # Past this ratio between the two highest bars, heights are drawn by their square roots.
-TOWERING = 6
+ROOT_RATIO = 6
 
 
 class Lanes:
@@ -70,17 +70,24 @@ class Distribution:
     """Sorted numbers."""
 
     @property
-    def towering(self) -> bool:
+    def root_heights(self) -> bool:
         totals = np.sort(self.counts.sum(axis=0))
-        return (
-            not self.feature.categorical and len(totals) > 2 and totals[-1] > TOWERING * totals[-2]
-        )
+        one_stands_out = len(totals) > 2 and totals[-1] > ROOT_RATIO * totals[-2]
+        return one_stands_out and not self.feature.categorical
+
+    @property
+    def axis_title(self) -> str:
+        feature, remarks = self.feature, []
+        if feature.categorical and len(self.codes) < len(feature.values):
+            remarks.append(f"the {len(self.codes)} commonest of {len(feature.values):,} categories")
+        if self.missing:
+            remarks.append(f"missing in {counted(self.missing, 'row')}")
+        return feature.name + (f" ({'; '.join(remarks)})" if remarks else "")
 
     def heights(self, lane: int) -> np.ndarray:
         """[bar]: from 0 to 1."""
-        return (self.counts[lane] / max(1, self.counts[lane].max())) ** (
-            0.5 if self.towering else 1
-        )
+        shares = self.counts[lane] / max(1, self.counts[lane].max())
+        return np.sqrt(shares) if self.root_heights else shares
 
     def bar_at(self, place: float) -> int | None:
         bar = int(np.searchsorted(self.bar_edges, self.scale.value(place))) - 1
@@ -214,8 +221,6 @@ def _bar_edges(feature: Feature, scale: Scale) -> np.ndarray:
         even = scale.value(np.linspace(scale.place(low), scale.place(high), BARS + 1))
         bar_edges = low + step * np.unique(np.round((even - low) / step))
     # Half a step is lost on numbers of 16 digits and more.
-    bar_edges[0], bar_edges[-1] = (
-        min(bar_edges[0], feature.low),
-        max(bar_edges[-1], np.nextafter(feature.high, np.inf)),
-    )
+    bar_edges[0] = min(bar_edges[0], feature.low)
+    bar_edges[-1] = max(bar_edges[-1], np.nextafter(feature.high, np.inf))
     return bar_edges

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from domcon_app.common.wording import counted
-from domcon_app.data.dataset import Column as FileColumn
-from domcon_app.data.dataset import Dataset
+from domcon_app.data.dataset import Column, Dataset
 from domcon_app.data.schema import Feature
 from domcon_app.study.settings import Study
 from domcon_app.views.columns import ViewColumn
@@ -22,9 +21,9 @@ def table_summary(table: Dataset, study: Study) -> str:
     return "  ·  ".join([*parts, counted(len(schema), "feature"), classes])
 
 
-def listed_columns(table: Dataset) -> list[FileColumn]:
+def listed_columns(table: Dataset) -> list[Column]:
     """The features, in which one-hot columns count once, then the label and what is ignored."""
-    features = [FileColumn(f.name, f.kind, "feature") for f in table.schema.features]
+    features = [Column(f.name, f.kind, "feature") for f in table.schema.features]
     return features + [c for role in ("label", "ignored") for c in table.columns if c.role == role]
 
 
@@ -51,7 +50,7 @@ def feature_columns(table: Dataset, protected: tuple[str, ...]) -> list[ViewColu
     ]
 
 
-def _range_text(table: Dataset, column: FileColumn) -> str:
+def _range_text(table: Dataset, column: Column) -> str:
     if column.role == "label":
         return counted(len(table.schema.classes), "class", "classes")
     if column.role == "ignored":

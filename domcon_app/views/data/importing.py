@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from domcon_app.common.wording import counted, quoted
-from domcon_app.data.dataset import Column as FileColumn
+from domcon_app.data.dataset import Column
 from domcon_app.data.preview import Preview
 from domcon_app.data.schema import Kind, number_text
 from domcon_app.data.source import ReadOptions, Role, codes_from
@@ -93,11 +93,11 @@ def with_role(
     return replace(options, features=features, roles=tuple(roles.items()))
 
 
-def label_of(columns: Iterable[FileColumn]) -> str | None:
+def label_of(columns: Iterable[Column]) -> str | None:
     return next((column.name for column in columns if column.role == "label"), None)
 
 
-def overview_columns(columns: Sequence[FileColumn], settled: bool = True) -> list[ViewColumn]:
+def overview_columns(columns: Sequence[Column], settled: bool = True) -> list[ViewColumn]:
     """Kinds and roles are shown only once they are `settled` by all the rows."""
 
     def tone(row: int) -> Tone | None:
@@ -112,7 +112,7 @@ def overview_columns(columns: Sequence[FileColumn], settled: bool = True) -> lis
     ]
 
 
-def frame_columns(frame: pd.DataFrame, columns: Iterable[FileColumn]) -> list[ViewColumn]:
+def frame_columns(frame: pd.DataFrame, columns: Iterable[Column]) -> list[ViewColumn]:
     tones = {column.name: ROLE_TONES[column.role] for column in columns}
 
     def shown(name: str, cells: pd.Series) -> ViewColumn:

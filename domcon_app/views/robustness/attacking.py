@@ -1,20 +1,19 @@
 """Choosing the model and the attacks of an audit."""
 
-import csv
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.common.errors import DomconError
 from domcon_app.common.wording import listed
+from domcon_app.data.dataset import Dataset
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.model import ModelSettings
 from domcon_app.study import stages
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.fields import typed_share
 from domcon_app.views.history import History
-from domcon_app.views.robustness.threats import typed_share
 
 # The theme has eight series, and there are more attacks.
 TONES: tuple[str | int, ...] = (*range(8), "warning", "text")
@@ -40,24 +39,22 @@ def plain_settings(settings: ModelSettings) -> ModelSettings:
     return replace(settings, threshold=None, positive=None, columns=(), codes=())
 
 
-def names_in(text: str) -> tuple[str, ...]:
-    """Names with commas between, as in the first line of a CSV file."""
-    names = next(csv.reader([" ".join(text.splitlines()).strip()], skipinitialspace=True), [])
-    return tuple(name.strip() for name in names)
+def settings_for(file: str, study: Study, history: History) -> ModelSettings:
+    """What was said of this file before still holds, and what was said of another does not."""
+    models = (study.model, *(step.study.model for step in reversed(history.past)))
+    fresh = replace(plain_settings(study.model), file=file)
+    return next((one for one in models if one.file == file), fresh)
 
 
-def names_text(names: Sequence[str]) -> str:
-    quoted = ('"' + name.replace('"', '""') + '"' if {*name} & {*',"'} else name for name in names)
-    return ", ".join(quoted)
+def amount_options(table: Dataset) -> dict[str | None, str]:
+    """The columns that exposure can be counted in."""
+    numbers = (c.name for c in table.columns if c.kind != "categorical" and c.role != "label")
+    return {None: "None", **{name: name for name in numbers}}
 
 
 def attack_tone(attack: str) -> str | int:
     """Its colour in every plot."""
     return TONES[list(ATTACKS).index(attack) % len(TONES)]
-
-
-def chosen(work: Workspace) -> list[str]:
-    return list(stages.attacks(work))
 
 
 def possible(work: Workspace, attack: str) -> bool:
@@ -66,14 +63,14 @@ def possible(work: Workspace, attack: str) -> bool:
 
 
 def with_attack(work: Workspace, attack: str, wanted: bool) -> Study:
-    names = set(chosen(work)) - {attack} | ({attack} if wanted else set())
+    names = set(stages.attacks(work)) - {attack} | ({attack} if wanted else set())
     if not names:
         raise DomconError("An audit needs an attack. Tick another before you take this one off.")
     return replace(work.study, attacks=tuple(name for name in ATTACKS if name in names))
 
 
 def warning(work: Workspace) -> str:
-    names = chosen(work)
+    names = stages.attacks(work)
     if unfit := [ATTACKS[name].title for name in names if not possible(work, name)]:
         return f"This model has no gradients. Take off {listed(unfit)}, or use the defaults."
     if "aware" not in names:

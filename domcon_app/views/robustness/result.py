@@ -1,17 +1,15 @@
 """What the Robustness page says of an audit, and the rows and rules behind each figure."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from domcon_app.adversary.figures import Detection, Exposure
 from domcon_app.adversary.threat_text import describe
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted, listed, percent
 from domcon_app.models.kinds import HARDENABLE
 from domcon_app.study import stages
-from domcon_app.study.audit import Audit, WithHabits
+from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import Rung, interval
 from domcon_app.study.results import Watcher
 from domcon_app.study.rule_impact import RuleBreaches, stopping_rules
@@ -49,8 +47,13 @@ def settled(audit: Audit) -> bool:
     return audit.proof is not None and audit.bracket[0] == audit.bracket[1]
 
 
+def undecided(audit: Audit) -> int:
+    """The rows that the audit's proof neither broke nor proved safe."""
+    return int((audit.robust & ~audit.ladder[-1].holds).sum())
+
+
 def scope(work: Workspace) -> str:
-    audit: Audit = work.result(stages.AUDIT)
+    audit = work.result(stages.AUDIT)
     name = audit.arena.model.name if work.model is None else model_name(work)
     return f"{name}  ·  {counted(len(audit.attacked), 'row')} attacked"
 
@@ -69,37 +72,37 @@ def robust_headline(audit: Audit) -> Headline:
     return between(low, high), "From proven safe to not broken"
 
 
-def accuracy_headline(audit: Audit) -> Headline:
-    accuracy = audit.accuracy
+def headline_figures(audit: Audit, hardened: bool, before: Audit | None) -> dict[str, Headline]:
+    """Those that apply, by name. `before` is the audit of the model before it was hardened."""
+    accuracy, figures = audit.accuracy, {"robust": robust_headline(audit)}
     auc = "" if accuracy.auc is None else f". AUC: {accuracy.auc:.3f}"
-    return percent(accuracy.model), f"Majority baseline: {percent(accuracy.majority)}{auc}"
-
-
-def rejected_headline(audit: Audit) -> Headline:
-    return f"{audit.rejected.sum():,}", f"Of {len(audit.attacked):,}, by the rules alone"
+    baseline = f"Majority baseline: {percent(accuracy.majority)}{auc}"
+    figures |= {"accuracy": (percent(accuracy.model), baseline), "proven": _proof_headline(audit)}
+    if before is not None:
+        clean = percent(before.ladder[0].share)
+        figures["before"] = percent(before.bracket[1]), f"With no attack: {clean}"
+    elif hardened:
+        figures["before"] = "–", "Not audited in this setting"
+    if rejected := audit.rejected.sum():
+        figures["rejected"] = f"{rejected:,}", f"Of {len(audit.attacked):,}, by the rules alone"
+    if (found := audit.detection) is not None:
+        alarms = _share(found.false_alarms)
+        remark = f"{percent(found.before)} with no attack. False alarms: {alarms}"
+        figures["detection"] = percent(found.under_attack), remark
+    if (habits := audit.with_habits) is not None:
+        remark = f"They turn away {percent(habits.rejected)} of real rows"
+        figures["habits"] = percent(habits.robust_accuracy), remark
+    if (sums := audit.exposure) is not None:
+        total, clean, attacked = map(short_number, (sums.total, sums.before, sums.under_attack))
+        figures["exposure"] = attacked, f"Of {total} in {sums.column}; {clean} with no attack"
+    return figures
 
 
 def _share(share: float | None) -> str:
     return "–" if share is None else percent(share)
 
 
-def detection_headline(found: Detection) -> Headline:
-    remark = f"{percent(found.before)} with no attack. False alarms: {_share(found.false_alarms)}"
-    return percent(found.under_attack), remark
-
-
-def habits_headline(found: WithHabits) -> Headline:
-    return percent(found.robust_accuracy), f"They turn away {percent(found.rejected)} of real rows"
-
-
-def exposure_headline(found: Exposure) -> Headline:
-    before, total = short_number(found.before), short_number(found.total)
-    return short_number(
-        found.under_attack
-    ), f"Of {total} in {found.column}; {before} with no attack"
-
-
-def habits_sentences(audit: Audit) -> list[str]:
+def _habits_sentences(audit: Audit) -> list[str]:
     if audit.with_habits is None or not audit.with_habits.rejected:
         return []
     ranked = sorted(audit.with_habits.rejected_by_class, key=lambda pair: -pair[1])
@@ -118,20 +121,13 @@ def field_figures(audit: Audit) -> list[tuple[str, str, str]]:
     ]
 
 
-def proof_headline(audit: Audit) -> Headline:
+def _proof_headline(audit: Audit) -> Headline:
     if audit.proof is None:
         return "–", "This model allows no proof" if audit.arena.model.unprovable else "No proof yet"
-    undecided = int((audit.robust & ~audit.ladder[-1].holds).sum())
-    return percent(audit.bracket[0]), f"{counted(undecided, 'row')} undecided"
+    return percent(audit.bracket[0]), f"{counted(undecided(audit), 'row')} undecided"
 
 
-def hardening_headline(before: Audit | None) -> Headline:
-    if before is None:
-        return "–", "Not audited in this setting"
-    return percent(before.bracket[1]), f"With no attack: {percent(before.ladder[0].share)}"
-
-
-def theory_sentence(theory: Theory) -> str:
+def _theory_sentence(theory: Theory) -> str:
     if not theory.enforced:
         return "No rule is enforced, so every record counts as valid."
     return f"A record counts only if it obeys the {counted(len(theory.enforced), 'enforced rule')}."
@@ -143,7 +139,7 @@ def terms(audit: Audit) -> list[str]:
     derived = arena.reach.derived.names if arena.reach.derived else ()
     threat = describe(audit.threat, arena.schema, derived)
     cutoff = [arena.model.decision] if arena.model.cutoff else []
-    return [*threat, *cutoff, theory_sentence(arena.theory), *habits_sentences(audit)]
+    return [*threat, *cutoff, _theory_sentence(arena.theory), *_habits_sentences(audit)]
 
 
 def attacked_classes(audit: Audit) -> list[str]:
@@ -161,7 +157,7 @@ def rungs(audit: Audit, class_name: str | None) -> tuple[Rung, ...]:
     return audit.ladder if class_name is None else audit.class_ladder(class_name)
 
 
-def rung_selection(audit: Audit, name: str, class_name: str | None) -> dict[str, Any]:
+def rung_selection(audit: Audit, name: str, class_name: str | None) -> Selection:
     """The rows behind a rung's figure, and the attack to see them under."""
     rung, attack = next(one for one in audit.ladder if one.name == name), None
     if name == "clean":
@@ -171,30 +167,29 @@ def rung_selection(audit: Audit, name: str, class_name: str | None) -> dict[str,
     else:
         rows, about = audit.correct & ~rung.holds, f"fooled at “{rung.title}”"
         attack = None if name == "aware" else BLIND
-    return _showing(audit, rows, about, class_name) | {"attack": attack}
+    return Selection(rows=_rows(audit, rows, about, class_name), attack=attack)
 
 
-def class_selection(audit: Audit, class_name: str) -> dict[str, Any]:
-    return _showing(audit, audit.best[0], "fooled by a valid record", class_name)
+def class_selection(audit: Audit, class_name: str) -> Selection:
+    return Selection(rows=_rows(audit, audit.best[0], "fooled by a valid record", class_name))
 
 
-def use_selection(audit: Audit, feature: str) -> dict[str, Any]:
+def use_selection(audit: Audit, feature: str) -> Selection:
     """The feature, and the rows that were broken by changing it."""
     broken, records = audit.best
     moved = audit.arena.reach.moved(records)[:, audit.attacked.schema.index(feature)]
-    rows = _showing(audit, broken & moved, f"fooled by a change of {feature}", None)
-    return rows | {"feature": feature}
+    rows = Rows.of(audit.attacked, broken & moved, f"fooled by a change of {feature}")
+    return Selection(rows=rows, feature=feature)
 
 
-def feature_selection(audit: Audit, feature: str) -> dict[str, Any]:
-    rules = tuple(rule.id for rule in audit.arena.theory.enforced if feature in rule.features)
-    return {"feature": feature, "rules": rules}
+def rules_on(audit: Audit, feature: str | None) -> tuple[str, ...]:
+    """The ids of the enforced rules that name it."""
+    return tuple(rule.id for rule in audit.arena.theory.enforced if feature in rule.features)
 
 
-def _showing(audit: Audit, rows: np.ndarray, about: str, class_name: str | None) -> dict[str, Any]:
+def _rows(audit: Audit, mask: np.ndarray, about: str, class_name: str | None) -> Rows:
     about = about if class_name is None else f"of class {audit.threat.title(class_name)} {about}"
-    chosen = Rows.of(audit.attacked, rows & members(audit, class_name), about)
-    return vars(Selection(rows=chosen))
+    return Rows.of(audit.attacked, mask & members(audit, class_name), about)
 
 
 def feature_shares(audit: Audit) -> list[tuple[str, float]]:
@@ -223,20 +218,16 @@ def class_columns(audit: Audit) -> list[ViewColumn]:
     ]
 
 
-def rule_columns(audit: Audit, progress: Progress = quiet) -> tuple[list[ViewColumn], list[str]]:
+def rule_columns(audit: Audit, progress: Progress) -> tuple[list[ViewColumn], list[str]]:
     """The rules that stop attacks, and their ids."""
     theory = audit.arena.theory
     found = stopping_rules(theory, RuleBreaches(theory, audit.attacked, audit, progress))
+    sentences = [sentence(entry.rule, theory.schema) for entry, _, _ in found]
+    stops, alone = [one[1] for one in found], [one[2] for one in found]
     columns = [
-        ViewColumn(
-            "Rule", [sentence(one[0].rule, theory.schema) for one in found], stretch=True, wrap=True
-        ),
-        count_column(
-            "Stops", [one[1] for one in found], tip="Records that fool the model and break it"
-        ),
-        count_column(
-            "Alone", [one[2] for one in found], tip="Of those, the ones that no other rule stops"
-        ),
+        ViewColumn("Rule", sentences, stretch=True, wrap=True),
+        count_column("Stops", stops, tip="Records that fool the model and break it"),
+        count_column("Alone", alone, tip="Of those, the ones that no other rule stops"),
     ]
     return columns, [entry.rule.id for entry, _, _ in found]
 

@@ -35,10 +35,10 @@ def page(show, learned, later, answers):
 
 def test_a_later_table_shows_its_broken_laws_with_rows_and_reasons(page):
     view = page.checked
-    assert "Bad data or forgery" in view.laws.text and not view.watched.drift.drifted
+    assert "Bad data or forgery" in view.laws.text and not view.found.drift.drifted
     assert cells(view.rows, "source_ip")[0] == "10.0.3.150" and page.focusWidget() is view.rules
     assert cells(view.rows, "Row") == [str(row) for row in range(901, 1000, 2)]
-    assert [text for _, text in view.watched.ticks] == ["200", "400", "600", "800", "1,000"]
+    assert [text for _, text in view.found.ticks] == ["200", "400", "600", "800", "1,000"]
     click_row(view.rows, 900)
     assert "service is ssh" in view.reasons.text()
 
@@ -67,7 +67,7 @@ def test_checking_a_table_is_a_step_of_the_study(page, later):
     assert page.session.study.monitored.files == (str(later),)
     page.session.undo()
     settle()
-    assert page.checked.watched is None
+    assert page.checked.found is None
 
 
 def test_a_rule_and_a_stretch_of_the_file_each_narrow_the_rows(page):
@@ -79,9 +79,9 @@ def test_a_rule_and_a_stretch_of_the_file_each_narrow_the_rows(page):
     click_row(view.rules, rarest)
     assert page.session.selection.rules == (rarest,)
     assert len(view.rows.shown_keys) == int(cells(view.rules, "Rows")[-1]) < 50
-    watched = view.watched
-    assert watched.sentences[rarest] in view.reasons.text() and view.reasons.isVisible()
-    reason = why(watched.theory.by_id[rarest].rule, watched.data, view.rows.shown_keys[0])
+    found = view.found
+    assert found.sentences[rarest] in view.reasons.text() and view.reasons.isVisible()
+    reason = why(found.theory.by_id[rarest].rule, found.data, view.rows.shown_keys[0])
     assert cells(view.rows, "Values that break them")[0].startswith(reason)
 
 

@@ -13,6 +13,7 @@ from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.pages.robustness.page import RobustnessPage
 from domcon_app.report.summary import verdict
 from domcon_app.study import stages
+from domcon_app.theory.language import parse
 from domcon_app.theory.reach import changed
 from domcon_app.views.selection import Rows
 from domcon_app.views.titles import hardening_verdict
@@ -54,14 +55,23 @@ def test_the_first_screen_gives_the_answer(page):
     audit, result = page.work.audit, page.result
     assert result.isVisible()
     assert result.headline.text() == verdict(audit).headline
-    assert result.robust.figure.text() == percent(audit.robust.mean())
-    assert result.accuracy.figure.text() == percent(audit.accuracy.model)
-    assert percent(audit.accuracy.majority) in result.accuracy.remark.text()
-    assert result.rejected.figure.text() == str(audit.rejected.sum())
+    assert result.stats["robust"].figure.text() == percent(audit.robust.mean())
+    assert result.stats["accuracy"].figure.text() == percent(audit.accuracy.model)
+    assert percent(audit.accuracy.majority) in result.stats["accuracy"].remark.text()
+    assert not audit.rejected.any() and not result.stats["rejected"].isVisible()
     assert result.notices.texts == audit.notices
     assert [(bar.value, bar.interval) for bar in result.ladder.bars] == [
         (rung.share, rung.interval) for rung in audit.ladder
     ]
+
+
+def test_real_rows_that_the_rules_reject_are_counted(show, audited):
+    limit = np.median(audited.audit.attacked.rows[:, audited.table.schema.index("ttl")])
+    rule = parse(f"ttl <= {limit:.0f}", audited.table.schema)
+    work = audited.of(audited.study.with_rule(rule)).changed(attacks=("fgsm",), sweep=False)
+    work.run(stages.AUDIT)
+    stat = show(RobustnessPage, work).result.stats["rejected"]
+    assert stat.isVisible() and int(stat.figure.text()) == work.audit.rejected.sum() > 0
 
 
 def test_each_rung_selects_the_rows_that_fell_from_it(page):
@@ -161,14 +171,17 @@ def test_weak_points_lead_to_their_rows_and_rules(page):
 
 
 def test_old_results_keep_their_own_threat_under_the_banner(page):
-    figure, terms = page.result.robust.figure.text(), page.result.holds_for.texts
+    figure, terms = page.result.stats["robust"].figure.text(), page.result.holds_for.texts
     press(page, "Edit the threat")
     click_row(page.threat.limits.table, name := page.work.table.schema.names[0])
     assert f"{name} cannot be changed." in page.threat.words.texts
     assert not page.banner.isVisible() and "Run audit" in page.subtitle.text()
     press(page, "Result")
     assert page.banner.isVisible() and not find_button(page, "Prove…").isEnabled()
-    assert (page.result.robust.figure.text(), page.result.holds_for.texts) == (figure, terms)
+    assert (page.result.stats["robust"].figure.text(), page.result.holds_for.texts) == (
+        figure,
+        terms,
+    )
     page.session.undo()
     settle()
     assert not page.banner.isVisible()
@@ -180,7 +193,7 @@ def test_before_an_audit_the_page_runs_one(show, learned):
     press(page, "Train now")
     assert page.plan.model.accuracy.figure.text() == percent(page.work.get(stages.ACCURACY).model)
     press(page, "Run audit")
-    assert page.result.robust.isVisible() and not page.banner.isVisible()
+    assert page.result.stats["robust"].isVisible() and not page.banner.isVisible()
 
 
 def test_curves_grow_in_the_place_of_old_results(page, qtbot):
@@ -213,7 +226,7 @@ def test_a_proof_turns_the_figure_into_a_bracket(show, learned):
     click(dialog.ok)
     audit, result = page.work.audit, page.result
     assert page.session.study.proof_seconds == 3 and not page.stale
-    assert all(percent(end) in result.robust.figure.text() for end in audit.bracket)
+    assert all(percent(end) in result.stats["robust"].figure.text() for end in audit.bracket)
     click_bar(result.ladder, "proven")
     assert selected(page).mean() == audit.bracket[0]
 
@@ -225,19 +238,19 @@ def test_hardening_shows_before_and_after_and_can_be_taken_back(show, learned):
     press(page, "Harden")
     result = page.result
     assert page.work.audit is not work.audit and not page.stale
-    assert result.before.figure.text() == percent(work.audit.bracket[1])
+    assert result.stats["before"].figure.text() == percent(work.audit.bracket[1])
     assert result.hardening.text == hardening_verdict(work.audit, page.work.audit)[0]
     assert [bar.mark for bar in result.ladder.bars] == [rung.share for rung in work.audit.ladder]
 
     page.session.change("Attack fewer rows", rows=10)
     settle()
     press(page, "Update")
-    assert result.before.figure.text() == "–"
+    assert result.stats["before"].figure.text() == "–"
     press(page, "Compare with before")
-    figure = result.before.figure.text()
+    figure = result.stats["before"].figure.text()
     press(page, "Undo hardening")
-    assert result.robust.figure.text() == figure and not page.stale
-    assert not result.before.isVisible()
+    assert result.stats["robust"].figure.text() == figure and not page.stale
+    assert not result.stats["before"].isVisible()
 
 
 def test_the_focus_ring_follows_the_chosen_tab(open_window, audited):

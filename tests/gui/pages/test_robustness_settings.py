@@ -311,8 +311,8 @@ def test_an_onnx_model_is_audited_with_features_fixed_by_keyboard_alone(
     keys(window, "Ctrl+R")
     audit = window.session.work.audit
     assert audit.threat.limits == (Limit(JOB, "fixed"), Limit("age", "fixed"))
-    assert page.result.robust.isVisible() and "credit.onnx" in page.subtitle.text()
-    assert page.result.robust.figure.text() == percent(audit.robust.mean())
+    assert page.result.stats["robust"].isVisible() and "credit.onnx" in page.subtitle.text()
+    assert page.result.stats["robust"].figure.text() == percent(audit.robust.mean())
     tab_to(window, page.view.buttons["result"])
     keys(window, "Right")
     assert page.steps.isVisible()

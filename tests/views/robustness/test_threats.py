@@ -9,6 +9,7 @@ from domcon_app.data.source import ReadOptions
 from domcon_app.study import stages
 from domcon_app.study.opening import with_table
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.fields import share_text, typed_share
 from domcon_app.views.robustness import threats
 
 NAMES = ["Age", "mortgage", "sex", "race_code"]
@@ -26,18 +27,18 @@ NAMES = ["Age", "mortgage", "sex", "race_code"]
 def test_a_whole_name_selects_only_itself(search, shown, selected):
     schema = Schema(tuple(Feature(name, "integer") for name in NAMES))
     assert [NAMES[one] for one in threats.matching(schema, search)] == shown
-    assert threats.meant(shown, search) == selected
+    assert threats.best_matches(shown, search) == selected
 
 
 @pytest.mark.parametrize("share", [None, 0, 0.07, 0.1, 0.355, 2])
 def test_a_share_reads_back_as_shown(share):
-    assert threats.typed_share(threats.share_text(share)) == share
+    assert typed_share(share_text(share)) == share
 
 
 @pytest.mark.parametrize("text", ["ten", "nan", "inf", "-5", "1,5"])
 def test_a_bad_share_is_quoted(text):
     with pytest.raises(DomconError, match=text):
-        threats.typed_share(text)
+        typed_share(text)
 
 
 def test_a_formula_with_exceptions_rejects_no_row_once_it_is_turned_round():

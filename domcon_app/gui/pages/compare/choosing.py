@@ -1,11 +1,12 @@
 """The dialog that says what to compare."""
 
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QGridLayout, QSpinBox, QWidget
 
 from domcon_app.adversary.attacks import ATTACKS
+from domcon_app.gui.kit.controls import checkbox
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import column, form, row
-from domcon_app.gui.kit.text import Label, literal
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.study.settings import CompareSettings
 
@@ -17,8 +18,8 @@ ABOUT = (
 
 class CompareDialog(Dialog):
     def __init__(self, parent: QWidget, settings: CompareSettings) -> None:
-        self.models = {name: QCheckBox(title) for name, title in MODEL_KINDS.items()}
-        self.attacks = {name: QCheckBox(literal(one.title)) for name, one in ATTACKS.items()}
+        self.models = {name: checkbox(title) for name, title in MODEL_KINDS.items()}
+        self.attacks = {name: checkbox(one.title) for name, one in ATTACKS.items()}
         self.rows = QSpinBox(minimum=1, maximum=1_000_000, singleStep=50, value=settings.rows)
         attacks = QGridLayout()
         attacks.setSpacing(8)
@@ -29,8 +30,7 @@ class CompareDialog(Dialog):
             Label("Models", "strong"), *self.models.values(), None, form(("Test rows", self.rows))
         )
         choices = row(models, column(Label("Attacks", "strong"), attacks), gap=32)
-        about = Label(ABOUT, tone="muted", wrap=True)
-        super().__init__(parent, "Compare attacks", "Compare", about, choices)
+        super().__init__(parent, "Compare attacks", "Compare", remark(ABOUT), choices)
         for boxes, chosen in ((self.models, settings.models), (self.attacks, settings.attacks)):
             for name, box in boxes.items():
                 box.setChecked(name in chosen)

@@ -1,6 +1,5 @@
 """The Compare page."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,14 +22,7 @@ from domcon_app.gui.pages.compare.transfer import TransferPlot
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
-from domcon_app.views.compare.trials import (
-    Pick,
-    feature_names,
-    most_changed,
-    pick_of,
-    summary,
-    trial_columns,
-)
+from domcon_app.views.compare.trials import Pick, feature_names, pick_of, summary, trial_columns
 from domcon_app.views.robustness.attacking import attack_tone
 from domcon_app.views.selection import Selection
 from domcon_app.views.titles import attack_title
@@ -45,10 +37,11 @@ class ComparePage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._rivals: list[Trial] = []
-        self.model, self.budget = Choice(tip="The model attacked"), Choice(tip="Budget")
-        self.model.setAccessibleName("Model")
-        self.budget.setAccessibleName("Budget")
+        self._listed: list[Trial] = []
+        self.model, self.budget = (
+            Choice(tip="The model attacked", name="Model"),
+            Choice(tip="Budget"),
+        )
         choose = button("Choose…", self._ask, icon="tune", tip="Choose models, attacks and rows")
         self._choices = panel(row(self.model, self.budget, choose))
         add(self.tools, self._choices)
@@ -57,10 +50,8 @@ class ComparePage(Page):
         self.changes = BarsPlot("Features changed", "The share of its successes that change each")
         self.changes.ticks("bottom", [(0, "0%"), (0.5, "50%"), (1, "100%")])
         self._plots = self.trade_off, self.transfer
-        self.table, self.picked = (
-            TableView("Figures by attack", single=True),
-            Label(look="strong", wrap=True),
-        )
+        self.table = TableView("Figures by attack", single=True)
+        self.picked = Label(look="strong", wrap=True)
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
         trade_off, transfer, changes = (Card("", (one, 1)) for one in (*self._plots, self.changes))
         self._details = Split("compare-details", (changes, 4), (transfer, 3))
@@ -116,22 +107,20 @@ class ComparePage(Page):
     def reselect(self, selection: Selection) -> None:
         if self.view.value == "runs":
             return
-        pick, names = self.pick, feature_names(self.work)
+        pick = self.pick
         self.subtitle.setText(summary(pick.comparison))
-        self.model.offer(pick.models)
-        self.model.set_value(pick.trial.model)
-        self.budget.offer(pick.budgets)
-        self.budget.set_value(pick.trial.budget)
+        self.model.offer(pick.models, pick.trial.model)
+        self.budget.offer(pick.budgets, pick.trial.budget)
         for plot in self._plots:
-            plot.show_pick(pick, names)
-        self._draw_changes(pick, names)
+            plot.show_pick(pick)
+        self._draw_changes(pick)
         # Filling anew would come between the two clicks of a double click.
-        if pick.rivals != self._rivals:
-            self._rivals = pick.rivals
-            self.table.fill(trial_columns(self._rivals), keys=list(pick.attacks))
+        if pick.side_by_side != self._listed:
+            self._listed = pick.side_by_side
+            self.table.fill(trial_columns(self._listed), keys=list(pick.attacks))
             self._fit_table()
         self.table.select([pick.trial.attack])
-        self.picked.setText(pick.text(names))
+        self.picked.setText(pick.text())
         count = len(pick.positions)
         self.examples.setText(f"Show {counted(count, 'example')}" if count else "Show the rows")
 
@@ -146,26 +135,23 @@ class ComparePage(Page):
         whole = table.horizontalHeader().sizeHint().height() + table.verticalHeader().length()
         table.setFixedHeight(min(whole + 2, round(0.34 * self.height())))
 
-    def _draw_changes(self, pick: Pick, names: Sequence[str]) -> None:
+    def _draw_changes(self, pick: Pick) -> None:
         trial, tone = pick.trial, attack_tone(pick.trial.attack)
-        bars = [
-            Bar(names[at], names[at], trial.changes[at], tone, names[at])
-            for at in most_changed(trial)
-        ]
+        bars = [Bar(name, name, share, tone, name) for name, share in pick.changes]
         self.changes.heading.setText(f"What {attack_title(trial.attack)} changes")
         self.changes.draw(bars, 1.1, "This attack fooled the model on no row.")
-        self.changes.mark(None if pick.feature is None else names[pick.feature])
+        self.changes.mark(pick.feature_name)
 
     def _choose_feature(self, name: str) -> None:
-        feature = feature_names(self.work).index(name)
-        self._select(replace(self.pick, feature=feature, sent_to=None))
+        pick = self.pick
+        self._select(replace(pick, feature=pick.names.index(name), sent_to=None))
 
     def _choose_attack(self, keys: np.ndarray) -> None:
         if len(keys):
             self._select(self.pick.moved(attack=str(keys[0])))
 
     def _select(self, pick: Pick) -> None:
-        self.session.select(**pick.selection(feature_names(self.work)))
+        self.session.select_only(pick.selection())
 
     def _open(self) -> None:
         self._select(self.pick)
@@ -178,5 +164,4 @@ class ComparePage(Page):
             self.session.change("Choose what to compare", compare=dialog.settings)
             self.bring_up_to_date()
 
-        dialog.accepted.connect(compare)
-        dialog.open()
+        dialog.ask(compare)

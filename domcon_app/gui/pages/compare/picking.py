@@ -1,7 +1,5 @@
 """What the plots of a comparison share: each place in them stands for some examples."""
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import Signal
 
 from domcon_app.gui.kit.controls import action
@@ -18,14 +16,10 @@ class PickingPlot(Plot):
     def __init__(self, title: str, tip: str) -> None:
         super().__init__(title, tip)
         self._pick: Pick | None = None
-        self.names: Sequence[str] = ()
-        self.describe = self._describe
-        self.clicked.connect(self._click)
-        self.stepped.connect(self._step)
         action(self, "Show the examples", self.opened.emit)
 
-    def show_pick(self, pick: Pick, names: Sequence[str]) -> None:
-        self._pick, self.names = pick, names
+    def show_pick(self, pick: Pick) -> None:
+        self._pick = pick
         self.clear()
         self.draw(pick)
 
@@ -38,14 +32,14 @@ class PickingPlot(Plot):
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
         raise NotImplementedError
 
-    def _describe(self, x: float, y: float) -> str:
+    def describe(self, x: float, y: float) -> str:
         found = self._pick and self.at(self._pick, x, y)
-        return found.text(self.names) if found else ""
+        return found.text() if found else ""
 
-    def _click(self, x: float, y: float) -> None:
+    def click_at(self, x: float, y: float) -> None:
         if found := self._pick and self.at(self._pick, x, y):
             self.picked.emit(found)
 
-    def _step(self, right: int, up: int) -> None:
+    def step(self, right: int, up: int) -> None:
         if self._pick is not None:
             self.picked.emit(self.beside(self._pick, right, up))

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import GAP, Card, add, column, row, scrolled
+from domcon_app.gui.kit.layout import GAP, Card, column, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner, Notices
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
@@ -19,21 +19,21 @@ ALONE = "Change the model, the threat or the rules, and run the audit again to c
 class RunsView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._lane = session, Background(self)
+        self._session, self._background = session, Background(self)
         self._runs: tuple[Run, ...] | None = None
         self.found: RunComparison | None = None
         self.table = TableView("Runs", "Each finished audit is listed here.")
         self.summary, self.findings = NoticeBanner(), Notices(bullets=True)
         self.broken = button("Newly broken", lambda: self._show("broken"), icon="arrow-right")
         self.safe = button("Newly safe", lambda: self._show("safe"), icon="arrow-right")
-        listing = Card("Runs", (self.table, 1))
-        add(listing.tools, Label("Select two with Ctrl to compare them", "small", "muted"))
+        hint = Label("Select two with Ctrl to compare them", "small", "muted")
+        listing = Card("Runs", (self.table, 1), tools=[hint])
         reading = scrolled(column(self.summary, self.findings, None))
         self._pair = Card("Two runs compared", (reading, 1), row(self.broken, self.safe, None))
         self.setLayout(column((listing, 1), (self._pair, 1), gap=GAP))
         self.setFocusProxy(self.table)
         self.table.chosen.connect(self._compare)
-        self._lane.failed.connect(lambda text: self.summary.say(text, "warning"))
+        self._background.failed.connect(lambda text: self.summary.say(text, "warning"))
 
     def refresh(self) -> None:
         if (runs := self._session.work.runs) != self._runs:
@@ -45,7 +45,7 @@ class RunsView(QWidget):
     def _compare(self) -> None:
         runs = self._runs or ()
         pair = run_list.pair_of(self.table.selected_keys.tolist(), len(runs))
-        self._lane.cancel()
+        self._background.cancel()
         self._compared(None)
         self._pair.heading.setText(
             f"Run {pair[1] + 1} against run {pair[0] + 1}" if pair else "Two runs compared"
@@ -53,7 +53,7 @@ class RunsView(QWidget):
         self.summary.say("" if pair else ALONE, "muted")
         if pair is not None:
             old, new = (runs[at] for at in pair)
-            self._lane.run(lambda _: compare_runs(old, new, strict=False), self._compared)
+            self._background.run(lambda _: compare_runs(old, new, strict=False), self._compared)
 
     def _compared(self, found: RunComparison | None) -> None:
         self.found = found
@@ -67,5 +67,5 @@ class RunsView(QWidget):
 
     def _show(self, state: str) -> None:
         rows = run_list.changed_rows(getattr(self.found, f"newly_{state}"), f"newly {state}")
-        self._session.select(**vars(Selection(rows=rows)))
+        self._session.select_only(Selection(rows=rows))
         self._session.ask("examples")

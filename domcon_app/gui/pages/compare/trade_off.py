@@ -26,8 +26,7 @@ class TradeOffPlot(PickingPlot):
         super().__init__("Success against change", TIP)
         self.marks: list[Mark] = []
         self.scale = Scale()
-        self.figure = Choice({one: one.title for one in FIGURES}, tip="Imperceptibility")
-        self.figure.setAccessibleName("Figure")
+        self.figure = Choice({one: one.title for one in FIGURES}, "Imperceptibility", "Figure")
         self.figure.set_value(next(one for one in FIGURES if one.name == "l2"))
         add(self.tools, self.figure)
         self.percent("left")
@@ -77,7 +76,7 @@ class TradeOffPlot(PickingPlot):
         if not near:
             return None
         after = near.index(pick.trial) + 1 if pick.trial in near else 0
-        return Pick(pick.comparison, near[after % len(near)])
+        return Pick(pick.comparison, near[after % len(near)], pick.names)
 
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
         return pick.stepped(budgets=right, attacks=-up)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-import pyqtgraph as pg
+from PySide6.QtCore import QRectF
 
-from domcon_app.gui.kit.plot import pen
+from domcon_app.gui.kit.plot import NO_PEN, pen
 from domcon_app.gui.pages.compare.picking import PickingPlot
 from domcon_app.gui.theme import colour, tint
-from domcon_app.views.compare.trials import Pick, initials_key, model_initials, step
+from domcon_app.views.compare.trials import Pick, initials_key, model_initials, neighbour
 
 SIDE = 0.93
 
@@ -23,37 +23,27 @@ class TransferPlot(PickingPlot):
         if len(models) < 2:
             self.clear("Compare two or more models to see whether attacks carry over.")
             return
-        makers = self._makers(pick)
-        for (maker, other), transfer in pick.comparison.transfer(
-            trial.attack, trial.budget
-        ).items():
+        makers, transfers = pick.makers, pick.comparison.transfer(trial.attack, trial.budget)
+        for (maker, other), transfer in transfers.items():
             x, y, share = models.index(other), makers.index(maker), transfer.share
             plain = share is None or maker == other
             fill = tint("muted", 0.08) if plain else tint("accent", 0.08 + 0.5 * (share or 0))
             chosen = (maker, other) == (trial.model, pick.sent_to)
-            outline = pen("text", 2) if chosen else (0,) * 4
-            self.add(
-                pg.BarGraphItem(x=[x], y=[y], width=SIDE, height=SIDE, brush=fill, pen=outline)
-            )
+            outline = pen("text", 2) if chosen else NO_PEN
+            self.add_bars(outline, x=[x], y=[y], width=SIDE, height=SIDE, brush=fill)
             self.write("–" if share is None else f"{share:.0%}", x, y, "muted" if plain else "text")
         self.ticks("bottom", enumerate(map(model_initials, models)))
         self.ticks("left", enumerate(map(model_initials, makers)))
         self.legend.set((line, colour("card", 0)) for line in initials_key(models))
-        ranges = (-0.5, len(models) - 0.5), (-0.5, len(makers) - 0.5)
-        self.box.setRange(xRange=ranges[0], yRange=ranges[1], padding=0)
+        self.box.setRange(QRectF(-0.5, -0.5, len(models), len(makers)), padding=0)
 
     def at(self, pick: Pick, x: float, y: float) -> Pick | None:
-        makers, models = self._makers(pick), pick.comparison.models
+        makers, models = pick.makers, pick.comparison.models
         if not (0 <= round(y) < len(makers) and 0 <= round(x) < len(models)):
             return None
         return replace(pick.moved(model=makers[round(y)]), sent_to=models[round(x)])
 
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
-        maker = step(self._makers(pick), pick.trial.model, -up)
-        other = step(pick.comparison.models, pick.sent_to or pick.trial.model, right)
+        maker = neighbour(pick.makers, pick.trial.model, -up)
+        other = neighbour(pick.comparison.models, pick.sent_to or pick.trial.model, right)
         return replace(pick.moved(model=maker), sent_to=other)
-
-    def _makers(self, pick: Pick) -> list[str]:
-        """The models that the attack in view suits."""
-        comparison = pick.comparison
-        return [one for one in comparison.models if comparison.sweep(one, pick.trial.attack)]

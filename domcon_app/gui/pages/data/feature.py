@@ -1,14 +1,12 @@
 """Everything about the selected column."""
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit
-
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress
 from domcon_app.gui.jobs import Background
-from domcon_app.gui.kit.controls import Segments, button
+from domcon_app.gui.kit.controls import Segments, button, checkbox, text_field
 from domcon_app.gui.kit.layout import Card, add, panel, row
 from domcon_app.gui.kit.notices import NoticeBanner
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.data.histogram import Histogram
 from domcon_app.gui.pages.data.reachability import Reachability
 from domcon_app.gui.session import Session
@@ -40,13 +38,10 @@ class FeatureCard(Card):
         self._log: bool | None = None
 
         self.histogram, self.reachability = Histogram(), Reachability()
-        self.protected = QCheckBox("Protected")
-        self.protected.setToolTip(tooltip("Protected"))
+        self.protected = checkbox("Protected", "Protected", self._protect)
         self.scale = Segments({False: "Linear", True: "Log"}, "A log scale spreads out a long tail")
         add(self.histogram.tools, self.protected, self.scale)
-        self.edges = QLineEdit(placeholderText="None: all values share one bin")
-        self.edges.setAccessibleName("Bin edges")
-        self.edges.setToolTip(tooltip(EDGES_TIP))
+        self.edges = text_field("Bin edges", "None: all values share one bin", tip=EDGES_TIP)
         self.reset = button("Automatic", lambda: self._set(None), tip="Let the learner choose")
         self._bins = panel(
             row(Label("Bin edges", tone="muted", tip="Bin"), (self.edges, 1), self.reset)
@@ -57,7 +52,6 @@ class FeatureCard(Card):
         add(self.body, self.note, (self.histogram, 5), self._bins, self.problem, self.relearn)
         add(self.body, (self.reachability, 2))
 
-        self.protected.clicked.connect(self._protect)
         self.scale.chosen.connect(self._rescale)
         self.edges.editingFinished.connect(self._typed)
         self.histogram.edges_changed.connect(self._set)

@@ -6,7 +6,6 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
-from domcon_app.common.wording import counted
 from domcon_app.data.schema import Edge
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
@@ -17,7 +16,6 @@ LANE_HEIGHT = 0.84
 # A bar with any rows at all stays visible.
 LEAST_HEIGHT = 0.035
 SNAP_PIXELS = 4
-NO_PEN = pg.mkPen(None)
 
 
 class Histogram(Plot):
@@ -31,8 +29,6 @@ class Histogram(Plot):
         self.shown: Distribution | None = None
         self._edges: Edges = ()
         self._editable = False
-        self.describe = self._describe
-        self.clicked.connect(self._bar_clicked)
         self.canvas.scene().sigMouseClicked.connect(self._toggle_edge)
 
     def say(self, name: str, message: str) -> None:
@@ -53,7 +49,7 @@ class Histogram(Plot):
             self._draw_lane(found, lane, bar_edges)
         for edge in edges:
             self._draw_edge(edge)
-        rows = "Training rows" + (" (square-root heights)" if found.towering else "")
+        rows = "Training rows" + (" (square-root heights)" if found.root_heights else "")
         legend = [(rows, colour(0))]
         legend += [("Class bounds", colour(0, 0.2))] if lanes > 1 else []
         how = ": drag them, scroll to zoom" if editable else ""
@@ -71,7 +67,7 @@ class Histogram(Plot):
         self.box.setMouseEnabled(x=zoomable, y=False)
 
     def _label_axis(self, found: Distribution) -> None:
-        feature, remarks = found.feature, []
+        feature = found.feature
         if feature.categorical:
             names = tuple(feature.values[code] for code in found.codes)
             room = (self.canvas.width() - 100) // len(names) - 4
@@ -80,12 +76,9 @@ class Histogram(Plot):
                 self.ticks("bottom", ticks)
             else:
                 self._slant(names, len(found.lanes))
-            if len(names) < len(feature.values):
-                remarks.append(f"the {len(names)} commonest of {len(feature.values):,} categories")
         else:
             self.ticks("bottom", found.scale.ticks(feature.low, feature.high))
-        remarks += [f"missing in {counted(found.missing, 'row')}"] if found.missing else []
-        self.label(feature.name + (f" ({'; '.join(remarks)})" if remarks else ""))
+        self.label(found.axis_title)
 
     def _slant(self, names: tuple[str, ...], lanes: int) -> None:
         """Names that do not fit side by side go under the lanes, at an angle."""
@@ -107,16 +100,12 @@ class Histogram(Plot):
             return
         left, right = bar_edges[bars], bar_edges[bars + 1]
         if len(found.lanes) > 1:
-            ends = (left, right) if found.feature.categorical else (left[:1], right[-1:])
-            self._bars(*ends, floor, LANE_HEIGHT + 0.06, colour(lane, 0.13))
+            low, high = (left, right) if found.feature.categorical else (left[:1], right[-1:])
+            fill = colour(lane, 0.13)
+            self.add_bars(x0=low, x1=high, y0=floor, height=LANE_HEIGHT + 0.06, brush=fill)
         gap = (right - left) * (0.12 if found.feature.categorical else 0.06)
         heights = np.maximum(LANE_HEIGHT * found.heights(lane)[bars], LEAST_HEIGHT)
-        self._bars(left + gap, right - gap, floor, heights, colour(lane))
-
-    def _bars(self, left: Any, right: Any, floor: float, height: Any, brush: Any) -> None:
-        self.add(
-            pg.BarGraphItem(x0=left, x1=right, y0=floor, height=height, brush=brush, pen=NO_PEN)
-        )
+        self.add_bars(x0=left + gap, x1=right - gap, y0=floor, height=heights, brush=colour(lane))
 
     def _place(self, edge: Edge) -> float:
         assert self.shown is not None
@@ -168,11 +157,11 @@ class Histogram(Plot):
         bar = self.shown.bar_at(x)
         return None if bar is None else (len(self.shown.lanes) - 1 - int(y), bar)
 
-    def _bar_clicked(self, x: float, y: float) -> None:
+    def click_at(self, x: float, y: float) -> None:
         if at := self._bar_at(x, y):
             self.bar_clicked.emit(*at)
 
-    def _describe(self, x: float, y: float) -> str:
+    def describe(self, x: float, y: float) -> str:
         if self.shown is None:
             return ""
         if edge := self._edge_near(x):

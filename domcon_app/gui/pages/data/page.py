@@ -1,12 +1,11 @@
 """The Data page."""
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
 from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
-from domcon_app.gui.kit.controls import SearchBox, Segments, button
-from domcon_app.gui.kit.layout import Card, Split, add, row
+from domcon_app.gui.kit.controls import SearchBox, Segments, button, checkbox
+from domcon_app.gui.kit.layout import Card, Split, add, row, stack
 from domcon_app.gui.kit.notices import NoticeList
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -48,10 +47,9 @@ class DataPage(Page):
         listing = Card("", self.search, (self.features, 1), self.notices)
 
         self.rows = TableView("Rows", "No rows.")
-        self.only, self._about = QCheckBox("Only the selected rows"), Line(tone="muted")
-        self._views = QStackedWidget()
-        self._views.addWidget(Split("data", (listing, 45), (self.card, 55)))
-        self._views.addWidget(Card("", row((self._about, 1), self.only), (self.rows, 1)))
+        self.only, self._about = checkbox("Only the selected rows"), Line(tone="muted")
+        rows = Card("", row((self._about, 1), self.only), (self.rows, 1))
+        self._views = stack(Split("data", (listing, 45), (self.card, 55)), rows)
         add(self.body, self._views)
 
         self.view.chosen.connect(self._switch)

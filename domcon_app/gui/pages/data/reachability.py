@@ -18,18 +18,10 @@ class Reachability(Plot):
         if (curve := found.curve) is None:
             return
         heights = curve.scale.place(curve.heights)
-        self.add(
-            pg.PlotCurveItem(
-                curve.bar_edges,
-                heights,
-                stepMode="center",
-                fillLevel=0,
-                brush=colour("accent", 0.18),
-                pen=pen("accent"),
-            )
-        )
+        look = {"fillLevel": 0, "brush": colour("accent", 0.18), "pen": pen("accent")}
+        self.add(pg.PlotCurveItem(curve.bar_edges, heights, stepMode="center", **look))
         for rank in np.searchsorted(curve.values, [edge.threshold for edge in edges]).tolist():
-            self.add(pg.InfiniteLine(rank, pen=pen("muted", alpha=0.5)), bounds=False)
+            self.mark_x(rank, pen("muted", alpha=0.5))
         self.ticks("bottom", curve.ticks())
         self.ticks("left", curve.scale.ticks(0, curve.heights.max(), most=3))
         self.label("Values in order, with long runs of one value shortened", "Gap")

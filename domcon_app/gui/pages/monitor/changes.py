@@ -1,32 +1,30 @@
 """How the rules differ from those of another theory."""
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
 
-from domcon_app.gui.kit.layout import Card, column
+from domcon_app.gui.kit.layout import Card, add
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import remark
 from domcon_app.gui.session import Session
 from domcon_app.theory.diff import Change, TheoryDiff
-from domcon_app.views.monitor.monitoring import change_columns
+from domcon_app.views.monitor.changes import change_columns
 
 
-class ChangesView(QWidget):
+class ChangesView(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Changes")
         self.session = session
         self._changes: tuple[Change, ...] = ()
-        self.summary = Label(tone="muted", wrap=True)
+        self.summary = remark()
         self.table = TableView("Changes", "Nothing differs.")
-        self._card = Card("Changes", self.summary, (self.table, 1))
-        self.setLayout(column(self._card))
+        add(self.body, self.summary, (self.table, 1))
         self.setFocusProxy(self.table)
         self.table.chosen.connect(self._chosen)
         self.table.opened.connect(lambda _: session.ask("rules"))
 
     def fill(self, earlier: str, found: TheoryDiff) -> None:
         self._changes = found.changes
-        self._card.heading.setText(f"From {earlier} to the rules as they are now")
+        self.heading.setText(f"From {earlier} to the rules as they are now")
         self.summary.setText(found.summary)
         self.table.fill(change_columns(found))
 

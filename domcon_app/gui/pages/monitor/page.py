@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QPushButton, QStackedWidget
+from PySide6.QtWidgets import QPushButton
 
 from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
@@ -12,7 +12,7 @@ from domcon_app.data.source import Source
 from domcon_app.formats.theory_file import load_theory
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import Segments, button
-from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.layout import add, stack
 from domcon_app.gui.kit.notices import Advice, EmptyState
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.pages.monitor.changes import ChangesView
@@ -24,7 +24,8 @@ from domcon_app.study.tables import anchored
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.diff import diff
 from domcon_app.theory.theory import Theory
-from domcon_app.views.monitor.monitoring import Watched, basis, watch
+from domcon_app.views.monitor.changes import learned_from_text
+from domcon_app.views.monitor.checked import CheckedTable, check_table
 from domcon_app.views.rules.context import relearned
 from domcon_app.views.selection import Selection
 
@@ -46,7 +47,7 @@ class MonitorPage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._watched: Watched | None = None
+        self._found: CheckedTable | None = None
         self._source: Source | None = None
         """The study's file that was last asked for, whether or not it could be read."""
         self._earlier: tuple[str, Theory] | None = None
@@ -72,9 +73,7 @@ class MonitorPage(Page):
         self._no_theory = EmptyState(
             Advice(*NO_THEORY, "Open a theory", self._ask_for_theory, "compare")
         )
-        self._views = QStackedWidget()
-        for view in (self._no_table, self.checked, self._no_theory, self.changes):
-            self._views.addWidget(view)
+        self._views = stack(self._no_table, self.checked, self._no_theory, self.changes)
         add(self.body, self._views)
 
         self.view.chosen.connect(self.invalidate)
@@ -82,13 +81,13 @@ class MonitorPage(Page):
         session.replaced.connect(self._forget)
 
     def refresh(self, work: Workspace) -> None:
-        watched, earlier, theory = self._watched, self._earlier, work.enforced
+        found, earlier, theory = self._found, self._earlier, work.enforced
         on_table = self.view.value == "table"
         self._retract.setVisible(work.table is not None)
         self._tests.setVisible(on_table and work.table is not None)
         self._open_table.setVisible(on_table)
         self._open_theory.setVisible(not on_table)
-        about = (watched.title if watched and on_table else "", basis(work))
+        about = (found.title if found and on_table else "", learned_from_text(work))
         self.subtitle.setText(" · ".join(filter(None, about)))
         if not on_table:
             self._views.setCurrentWidget(self.changes if earlier else self._no_theory)
@@ -96,21 +95,21 @@ class MonitorPage(Page):
                 name, old = earlier
                 self._comparing.run(lambda _: diff(old, theory), partial(self.changes.fill, name))
             return
-        self._views.setCurrentWidget(self.checked if watched else self._no_table)
+        self._views.setCurrentWidget(self.checked if found else self._no_table)
         if (saved := self.session.study.monitored) != self._source:
             # The project was opened, or a step undone.
             self._source = saved
             if saved is None:
                 self._forget_table()
             else:
-                self._checking.run(partial(watch, work, saved, watched), self._show)
-        elif watched is not None:
-            current = watched.theory == theory and watched.model is work.model
+                self._checking.run(partial(check_table, work, saved, found), self._show)
+        elif found is not None:
+            current = found.theory == theory and found.model is work.model
             self.checked.setEnabled(current)
             if current:
-                self.checked.fill(watched, self.stale)
+                self.checked.fill(found, self.stale)
             else:
-                self._checking.run(partial(watch, work, watched.source, watched), self._show)
+                self._checking.run(partial(check_table, work, found.source, found), self._show)
 
     def reselect(self, selection: Selection) -> None:
         shown = self._views.currentWidget()
@@ -123,20 +122,22 @@ class MonitorPage(Page):
             self._check(anchored(Source(tuple(map(str, paths)))))
 
     def _check(self, source: Source | None) -> None:
-        def done(watched: Watched) -> None:
+        def done(found: CheckedTable) -> None:
             self._source = source
             self.session.change("Check a table", monitored=source)
-            self._show(watched)
+            self._show(found)
             if self.isVisible() and self.view.value == "table":
                 self._views.setCurrentWidget(self.checked)
                 self.checked.setFocus()
 
-        self.session.start("Checking the table", partial(watch, self.work, source, None), done)
+        self.session.start(
+            "Checking the table", partial(check_table, self.work, source, None), done
+        )
 
-    def _show(self, watched: Watched) -> None:
+    def _show(self, found: CheckedTable) -> None:
         self._checking.cancel()
-        self._watched = watched
-        self.session.other_inputs.update(input_files(watched.source) if watched.source else ())
+        self._found = found
+        self.session.other_inputs.update(input_files(found.source) if found.source else ())
         self.invalidate()
 
     def _ask_for_theory(self) -> None:
@@ -162,8 +163,7 @@ class MonitorPage(Page):
             name = f"Retract {counted(len(rows), 'row')}"
             self._relearn(name, lambda work: opening.retract(work, rows))
 
-        dialog.accepted.connect(retract)
-        dialog.open()
+        dialog.ask(retract)
 
     def _relearn(self, name: str, change: Callable[[Workspace], Workspace]) -> None:
         before = self.work.enforced
@@ -176,7 +176,7 @@ class MonitorPage(Page):
 
     def _forget_table(self) -> None:
         self._checking.cancel()
-        self._watched = self.checked.watched = None
+        self._found = self.checked.found = None
         self.invalidate()
 
     def _forget(self) -> None:

@@ -7,8 +7,8 @@ from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import add, form
-from domcon_app.gui.kit.text import Label
-from domcon_app.views.monitor.monitoring import training_rows_between
+from domcon_app.gui.kit.text import Label, remark
+from domcon_app.views.monitor.changes import training_rows_between
 
 ABOUT = (
     "The rules are learned again without these rows, so what only they showed becomes forbidden."
@@ -18,14 +18,13 @@ ABOUT = (
 
 class RetractDialog(Dialog):
     def __init__(self, parent: QWidget, table: Dataset) -> None:
-        super().__init__(parent, "Retract old rows", "Retract")
+        super().__init__(parent, "Retract old rows", "Retract", width=440)
         self._table, last = table, int(table.source_rows.max())
         self.first = QSpinBox(minimum=1, maximum=last, value=1)
         self.last = QSpinBox(minimum=1, maximum=last, value=max(1, last // 10))
         self._count = Label()
         fields = form(("From row", self.first), ("To row", self.last))
-        add(self.body, Label(ABOUT, tone="muted", wrap=True), fields, self._count)
-        self.setMinimumWidth(440)
+        add(self.body, remark(ABOUT), fields, self._count)
         for field in (self.first, self.last):
             field.valueChanged.connect(self._recount)
         self._recount()

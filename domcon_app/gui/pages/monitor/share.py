@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.theme import colour
-from domcon_app.views.monitor.monitoring import Watched
+from domcon_app.views.monitor.checked import CheckedTable
 
 
 class SharePlot(Plot):
@@ -15,38 +15,27 @@ class SharePlot(Plot):
 
     def __init__(self) -> None:
         super().__init__("Along the file", tip="Drift")
-        self._watched: Watched | None = None
-        self._window: int | None = None
+        self._found: CheckedTable | None = None
+        self._stretch: int | None = None
         self.percent("left")
         self.grid()
-        self.describe = self._describe
-        self.clicked.connect(self._click)
-        self.stepped.connect(self._step)
 
-    def draw(self, watched: Watched, window: int | None) -> None:
-        self._watched, self._window, drift = watched, window, watched.breaches
-        edges, high = watched.drift.edges, drift.shares > drift.high
+    def draw(self, found: CheckedTable, stretch: int | None) -> None:
+        self._found, self._stretch, drift = found, stretch, found.breaches
+        edges, high = found.drift.edges, drift.shares > drift.high
         self.clear()
         band = colour("muted", 0.18)
-        self.add(
-            pg.BarGraphItem(
-                x0=edges[:-1], x1=edges[1:], y0=drift.low, y1=drift.high, brush=band, pen=(0,) * 4
-            )
-        )
+        self.add_bars(x0=edges[:-1], x1=edges[1:], y0=drift.low, y1=drift.high, brush=band)
         brushes = [
-            colour("warning" if over else "accent", 1 if window in (None, number) else 0.3)
+            colour("warning" if over else "accent", 1 if stretch in (None, number) else 0.3)
             for number, over in enumerate(high)
         ]
         middles, widths = (edges[:-1] + edges[1:]) / 2, 0.75 * np.diff(edges)
-        self.add(
-            pg.BarGraphItem(
-                x=middles, width=widths, height=drift.shares, brushes=brushes, pen=(0,) * 4
-            )
-        )
+        self.add_bars(x=middles, width=widths, height=drift.shares, brushes=brushes)
         self.add(pg.InfiniteLine(drift.expected, 0, pen("text", dashed=True)), bounds=False)
         top = max(drift.shares.max(initial=0), drift.high.max(initial=0), 0.01)
         self.box.setRange(xRange=(0, edges[-1]), yRange=(0, 1.08 * top), padding=0)
-        self.ticks("bottom", watched.ticks)
+        self.ticks("bottom", found.ticks)
         self.label("Row")
         self.legend.set(
             [
@@ -57,19 +46,19 @@ class SharePlot(Plot):
             ]
         )
 
-    def _describe(self, x: float, y: float) -> str:
-        watched = self._watched
-        if watched is None or (window := watched.window_at(x)) is None:
+    def describe(self, x: float, y: float) -> str:
+        found = self._found
+        if found is None or (stretch := found.stretch_at(x)) is None:
             return ""
-        share = watched.breaches.shares[window]
-        return f"{share:.1%} of {watched.window_text(window)} break a {watched.grade}"
+        share = found.breaches.shares[stretch]
+        return f"{share:.1%} of {found.stretch_text(stretch)} break a {found.grade}"
 
-    def _click(self, x: float, y: float) -> None:
-        if self._watched is not None:
-            window = self._watched.window_at(x)
-            self.chosen.emit(None if window == self._window else window)
+    def click_at(self, x: float, y: float) -> None:
+        if self._found is not None:
+            stretch = self._found.stretch_at(x)
+            self.chosen.emit(None if stretch == self._stretch else stretch)
 
-    def _step(self, right: int, up: int) -> None:
-        if self._watched is not None and right:
-            window = 0 if self._window is None else self._window + right
-            self.chosen.emit(window if 0 <= window < len(self._watched.breaches.shares) else None)
+    def step(self, right: int, up: int) -> None:
+        if self._found is not None and right:
+            stretch = 0 if self._stretch is None else self._stretch + right
+            self.chosen.emit(stretch if 0 <= stretch < len(self._found.breaches.shares) else None)

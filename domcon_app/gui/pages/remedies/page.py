@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget
-
 from domcon_app.adversary.remedies import Remedy
 from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
+from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled, stack
 from domcon_app.gui.kit.notices import Advice, EmptyState, Glyph, NoticeBanner, Notices, ShareBar
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.gui.pages.compare.runs import RunsView
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
 from domcon_app.study.opening import with_remedy
 from domcon_app.study.workspace import Workspace
+from domcon_app.views.remedies.wording import APPLY, applied_text, title_and_habits
 
 ICONS = {
     "verify": "lock-check-outline",
@@ -24,14 +23,7 @@ ICONS = {
     "threshold": "tune",
     "harden": "shield-plus-outline",
 }
-APPLY = "Apply a remedy: "
 HOW = "Each remedy is measured by attacking again, with an attacker who knows of it."
-
-
-def _parted(remedy: Remedy) -> tuple[str, list[str]]:
-    """Its title, and the habits that it deploys."""
-    title, _, habits = remedy.text.partition(": ")
-    return (title, habits.split("; ")) if remedy.kind == "habits" and habits else (remedy.text, [])
 
 
 class RemedyCard(Card):
@@ -45,17 +37,12 @@ class RemedyCard(Card):
         )
         self.apply.setFixedWidth(self.fontMetrics().horizontalAdvance("Apply") + 48)
         self.apply.setAccessibleName(f"Apply remedy {rank}")
-        title, habits = _parted(remedy)
-        text, lines = Label(f"{rank}. {title}", "strong", wrap=True), Notices(bullets=True)
-        text.setMinimumWidth(1)
+        title, habits = title_and_habits(remedy)
+        text = Label(f"{rank}. {title}", "strong", wrap=True, shrinks=True)
+        lines = Notices(bullets=True)
         gain = Label(f"Robust accuracy {percent(today)} → {percent(remedy.robust_accuracy)}")
-        words = column(
-            text,
-            row(gain, (ShareBar(remedy.robust_accuracy, "good", start=today), 1)),
-            Label(remedy.price, tone="muted", wrap=True),
-            lines,
-            gap=3,
-        )
+        bar = ShareBar(remedy.robust_accuracy, "good", start=today)
+        words = column(text, row(gain, (bar, 1)), remark(remedy.price), lines, gap=3)
         glyph = Glyph(ICONS[remedy.kind], "accent", 24)
         add(self.body, row(column(glyph, None), (words, 1), column(self.apply, None), gap=10))
         lines.say(habits)
@@ -71,9 +58,7 @@ class RemediesPage(Page):
         self._shown: object = None
         self.applied = NoticeBanner("", "good", button("Undo", session.undo, icon="undo"))
         self.prompt, self.runs, self._cards = EmptyState(), RunsView(session), column()
-        self._findings = QStackedWidget()
-        self._findings.addWidget(Card("", self.prompt))
-        self._findings.addWidget(scrolled(column(self._cards, None)))
+        self._findings = stack(Card("", self.prompt), scrolled(column(self._cards, None)))
         left = panel(column(self.applied, (self._findings, 1)))
         add(self.body, Split("remedies", (left, 1), (self.runs, 1)))
         session.jobs.changed.connect(self.invalidate)
@@ -83,11 +68,7 @@ class RemediesPage(Page):
         today = float(work.result(stages.AUDIT).robust.mean())
         self.subtitle.setText(HOW)
         self.runs.refresh()
-        last = session.history.past[-1].name if session.history.past else ""
-        after = "" if self.stale else f" Robust accuracy is {percent(today)}."
-        self.applied.say(
-            f"Applied: {last.removeprefix(APPLY).rstrip('.')}.{after}" * last.startswith(APPLY)
-        )
+        self.applied.say(applied_text(session.history, None if self.stale else today))
         self._findings.setCurrentIndex(bool(remedies))
         self.prompt.advise(self._advice(work))
         if remedies is not self._shown:
@@ -121,5 +102,5 @@ class RemediesPage(Page):
 
     def _apply(self, remedy: Remedy) -> None:
         session = self.session
-        session.edit(APPLY + _parted(remedy)[0], with_remedy(session.work, remedy))
+        session.edit(APPLY + title_and_habits(remedy)[0], with_remedy(session.work, remedy))
         session.run(stages.AUDIT)

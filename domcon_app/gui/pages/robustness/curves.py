@@ -16,6 +16,7 @@ from domcon_app.views.robustness.attacking import attack_tone
 from domcon_app.views.robustness.result import between
 from domcon_app.views.titles import attack_title
 
+Numbers = Sequence[float]
 Curves = Mapping[str, Sequence[CurvePoint]]
 
 
@@ -29,17 +30,13 @@ class SharesPlot(Plot):
         self.box.setYRange(-0.05, 1.05, padding=0)
         self.item.getAxis("left").setStyle(hideOverlappingLabels=False)
 
-    def line(
-        self, xs: Sequence[float], shares: Sequence[float], tone: str | int, dashed: bool
-    ) -> None:
+    def line(self, xs: Numbers, shares: Numbers, tone: str | int, dashed: bool) -> None:
         low, high = np.array([interval(share, self.rows) for share in shares]).T
         self.band(xs, low, high, colour(tone, 0.1 if dashed else 0.2))
         look = pen(tone, 1.3 if dashed else 2.2, dashed=dashed)
         self.add(pg.PlotCurveItem(np.array(xs), np.array(shares), pen=look))
 
-    def dots(
-        self, xs: Sequence[float], shares: Sequence[float], tone: str | int, size: int
-    ) -> None:
+    def dots(self, xs: Numbers, shares: Numbers, tone: str | int, size: int) -> None:
         self.add(pg.ScatterPlotItem(xs, shares, size=size, brush=colour(tone), pen=pen("card")))
 
     def share_text(self, share: float) -> str:
@@ -56,8 +53,6 @@ class CurvesPlot(SharesPlot):
         self._figures = figures
         self._curves: Curves = {}
         self.label("Iteration")
-        self.describe = self._describe
-        self.clicked.connect(self._click)
 
     def draw(self, curves: Curves, rows: int, current: tuple[str, int] | None = None) -> None:
         self._curves, self.rows = curves, rows
@@ -68,7 +63,7 @@ class CurvesPlot(SharesPlot):
                 self.line(steps, [getattr(one, figure) for one in points], tone, bool(dashed))
         if current is not None:
             name, iteration = current
-            self.add(pg.InfiniteLine(iteration, pen=pen("faint")), bounds=False)
+            self.mark_x(iteration, pen("faint"))
             share = getattr(curves[name][iteration], self._figures[0])
             self.dots([iteration], [share], attack_tone(name), 12)
         last = max([1, *(points[-1].iteration for points in curves.values())])
@@ -87,7 +82,7 @@ class CurvesPlot(SharesPlot):
         )
         return min(marks, key=lambda mark: mark[0])[1:]
 
-    def _describe(self, x: float, y: float) -> str:
+    def describe(self, x: float, y: float) -> str:
         name, point = self._nearest(x, y)
         return (
             f"{attack_title(name)}, iteration {point.iteration}\n"
@@ -96,7 +91,7 @@ class CurvesPlot(SharesPlot):
             f"Records that break a rule: {self.share_text(point.invalid)}"
         )
 
-    def _click(self, x: float, y: float) -> None:
+    def click_at(self, x: float, y: float) -> None:
         name, point = self._nearest(x, y)
         self.chosen.emit(name, point.iteration)
 
@@ -128,7 +123,6 @@ class BudgetPlot(SharesPlot):
         super().__init__("Robust accuracy if numbers could move less, or more", tip)
         self._sweep: Sweep | None = None
         self.label("Largest change, as a multiple of the threat's")
-        self.describe = self._describe
 
     def draw(self, sweep: Sweep | None, empty: str) -> None:
         self._sweep = sweep
@@ -141,12 +135,12 @@ class BudgetPlot(SharesPlot):
             self.line(places, shares, tone, bool(tone))
             self.dots(places, shares, tone, 7)
         for place in np.flatnonzero(sweep.scales == 1):
-            self.add(pg.InfiniteLine(place, pen=pen("faint")), bounds=False)
+            self.mark_x(int(place), pen("faint"))
         self.box.setXRange(0, places[-1], padding=0.03)
         self.ticks("bottom", enumerate(f"{scale:g}×" for scale in sweep.scales))
         self.legend.set((name, colour(tone)) for tone, name in enumerate(self.SERIES))
 
-    def _describe(self, x: float, y: float) -> str:
+    def describe(self, x: float, y: float) -> str:
         if (sweep := self._sweep) is None:
             return ""
         at = int(np.clip(round(x), 0, len(sweep.scales) - 1))

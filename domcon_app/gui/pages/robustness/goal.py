@@ -1,19 +1,18 @@
 """The card of the threat's goal, and of its limits on a whole record."""
 
-from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.wording import clipped, listed
 from domcon_app.data.schema import Schema
-from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.controls import Choice, button, checkbox
 from domcon_app.gui.kit.dialogs import Dialog, TickDialog
 from domcon_app.gui.kit.layout import Card, add, column, form, scrolled
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
-from domcon_app.study.settings import Study
+from domcon_app.views.fields import field_text, share_text, typed_count, typed_number, typed_share
 from domcon_app.views.robustness import threats
 
 CHANGE = "Change the threat"
@@ -36,10 +35,9 @@ class GoalCard(Card):
         self.most_features = Field("No limit", "The most features changed in one record")
         self.most_categories = Field("No limit", "The most categories swapped in one record")
         self.max_cost = Field("No limit", "Cost")
-        self.class_bounds = QCheckBox("Keep to what is seen in the row's class")
-        self.class_bounds.setToolTip(tooltip("Class bounds"))
-        self.full_range = QCheckBox("Count outliers in a number's range")
-        self.full_range.setToolTip(tooltip("Otherwise it runs from the 1st to the 99th percentile"))
+        self.class_bounds = checkbox("Keep to what is seen in the row's class", "Class bounds")
+        tip = "Otherwise it runs from the 1st to the 99th percentile"
+        self.full_range = checkbox("Count outliers in a number's range", tip)
         self.ties: list[Field] = []
         self._ties = column(Label("Tied changes", tone="muted", tip="Tie"), gap=4)
         fields = form(
@@ -59,10 +57,10 @@ class GoalCard(Card):
         for signal, field, read in (
             (self.target.chosen, "target_class", lambda name: name),
             (self.others.chosen, "others", str),
-            (self.share.entered, "share", threats.typed_share),
-            (self.most_features.entered, "max_features", threats.typed_count),
-            (self.most_categories.entered, "max_categories", threats.typed_count),
-            (self.max_cost.entered, "max_cost", threats.typed_number),
+            (self.share.entered, "share", typed_share),
+            (self.most_features.entered, "max_features", typed_count),
+            (self.most_categories.entered, "max_categories", typed_count),
+            (self.max_cost.entered, "max_cost", typed_number),
             (self.class_bounds.clicked, "class_bounds", bool),
             (self.full_range.clicked, "full_range", bool),
         ):
@@ -70,26 +68,20 @@ class GoalCard(Card):
 
     def refresh(self, threat: Threat, schema: Schema) -> None:
         self._schema, classes = schema, {name: threat.title(name) for name in schema.classes}
-        sources, goal = self._sources(threat), threat.goal(schema)
+        sources = threats.source_classes(threat, schema)
         options: dict[object, str] = {(): "Any class", **{(n,): t for n, t in classes.items()}}
         if len(sources) > 1:
             options[sources] = listed([classes[name] for name in sources], 3)
-        self.source.offer(options | ({SEVERAL: "Several…"} if len(classes) > 2 else {}))
-        self.source.set_value(sources)
-        self.target.offer({None: "Any wrong class"} | classes)
-        self.target.set_value(None if goal is None else schema.classes[goal])
+        self.source.offer(options | ({SEVERAL: "Several…"} if len(classes) > 2 else {}), sources)
+        self.target.offer({None: "Any wrong class"} | classes, threats.target_class(threat, schema))
         self.others.set_value(threat.others)
-        self.share.set(threats.share_text(threat.share))
-        self.most_features.set(threats.field_text(threat.max_features))
-        self.most_categories.set(threats.field_text(threat.max_categories))
-        self.max_cost.set(threats.field_text(threat.max_cost))
+        self.share.set(share_text(threat.share))
+        self.most_features.set(field_text(threat.max_features))
+        self.most_categories.set(field_text(threat.max_categories))
+        self.max_cost.set(field_text(threat.max_cost))
         self.class_bounds.setChecked(threat.class_bounds)
         self.full_range.setChecked(threat.full_range)
         self._show_ties(threat.ties)
-
-    def _sources(self, threat: Threat) -> tuple[str, ...]:
-        schema = self._schema
-        return tuple(schema.classes[threat.class_index(schema, name)] for name in threat.sources)
 
     def _show_ties(self, ties: tuple[str, ...]) -> None:
         """A field for each, and an empty one for the next."""
@@ -105,13 +97,8 @@ class GoalCard(Card):
             field.set(ties[line] if line < len(ties) else "")
 
     def _tie(self, line: int, text: str) -> None:
-        def make(study: Study) -> Study:
-            ties = [*study.threat.ties[:line], text.strip(), *study.threat.ties[line + 1 :]]
-            threat = replace(study.threat, ties=tuple(filter(None, ties)))
-            threat.check(self._schema)
-            return replace(study, threat=threat)
-
-        self._tab.edit("Tie changes together", make)
+        tied = partial(threats.with_tie, schema=self._schema, line=line, text=text)
+        self._tab.edit_threat("Tie changes together", tied)
         if self._tab.problem.text:
             # A slip in a long line should not cost the whole of it.
             self.ties[line].setText(text)
@@ -121,11 +108,10 @@ class GoalCard(Card):
             self._set_source(sources)
             return
         threat = self._tab.session.study.threat
-        self.source.set_value(self._sources(threat))
+        attacked = threats.source_classes(threat, self._schema)
+        self.source.set_value(attacked)
         options = {name: threat.title(name) for name in self._schema.classes}
-        TickDialog(
-            self, "Classes attacked", options, self._sources(threat), self._set_source
-        ).open()
+        TickDialog(self, "Classes attacked", options, attacked, self._set_source).open()
 
     def _ask_for_names(self) -> None:
         schema, given = self._schema, dict(self._tab.session.study.threat.class_names)
@@ -134,9 +120,7 @@ class GoalCard(Card):
         lines = form(*zip(map(clipped, schema.classes), fields, strict=True))
         dialog = Dialog(self, "Name the classes", "Set", about, (scrolled(lines), 1))
 
-        def make(study: Study) -> Study:
-            names = [field.text() for field in fields]
-            return replace(study, threat=threats.with_class_names(study.threat, schema, names))
+        def named(threat: Threat) -> Threat:
+            return threats.with_class_names(threat, schema, [field.text() for field in fields])
 
-        dialog.accepted.connect(lambda: self._tab.edit("Name the classes", make))
-        dialog.open()
+        dialog.ask(lambda: self._tab.edit_threat("Name the classes", named))

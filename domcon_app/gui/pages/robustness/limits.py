@@ -1,31 +1,32 @@
 """The table of what may happen to each feature, and the fields that edit the selected ones."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.wording import counted
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.gui.jobs import Background
-from domcon_app.gui.kit.controls import Choice, SearchBox, Segments, action, button
+from domcon_app.gui.kit.controls import Choice, SearchBox, Segments, action, button, checkbox
 from domcon_app.gui.kit.dialogs import TickDialog
-from domcon_app.gui.kit.layout import Card, add, column, row
+from domcon_app.gui.kit.layout import Card, add, column, row, titled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.kit.text import Label, Line
+from domcon_app.gui.kit.text import Line
 from domcon_app.gui.pages.robustness.tab import Field, SettingsTab
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.language import sentence
 from domcon_app.theory.rule import Formula
 from domcon_app.views.data.features import protected_names
+from domcon_app.views.fields import field_text, typed_number
 from domcon_app.views.robustness import threats
+from domcon_app.views.robustness.limit_table import DIRECTIONS, limit_columns, usual_changes
 
+NONE_SELECTED = "Select one feature or several to set limits"
 # By the part of a `Limit`: its title, what empty means, and its tooltip.
 PARTS = {
     "change_text": (
@@ -40,15 +41,10 @@ PARTS = {
 }
 
 
-def _titled(title: str, editor: QWidget) -> QLayout:
-    editor.setAccessibleName(title)
-    return column(Label(title, "small", "muted"), editor, gap=2)
-
-
 class LimitsCard(Card):
-    def __init__(self, tab: SettingsTab, lane: Background) -> None:
+    def __init__(self, tab: SettingsTab, background: Background) -> None:
         super().__init__("What the attacker may change")
-        self._tab, self._lane, self.session = tab, lane, tab.session
+        self._tab, self._background, self.session = tab, background, tab.session
         self._schema = Schema(())
         self._usual: dict[str, float] = {}
         self._usual_for: object = None
@@ -56,9 +52,9 @@ class LimitsCard(Card):
         self.search = SearchBox("Search features; put commas between several, then press Enter")
         self.table = TableView("Limits", "No feature matches.")
         self._selected = Line(look="strong")
-        self.direction = Segments(threats.DIRECTIONS, "Categories go up in their listed order")
+        self.direction = Segments(DIRECTIONS, "Categories go up in their listed order")
         self.fields = {part: Field(empty, tip) for part, (_, empty, tip) in PARTS.items()}
-        self.blank = QCheckBox("May be left blank")
+        self.blank = checkbox("May be left blank", clicked=partial(self._set, "may_blank", bool))
         self._moves = button(
             "Allowed moves…", self._ask_for_moves, tip="The categories that it may become"
         )
@@ -69,10 +65,10 @@ class LimitsCard(Card):
             tip="Only the selected features can be changed. Derived ones follow.",
         )
         self._reset = button("Reset", self._reset_limits, tip="Back to the defaults")
-        self.turn = Choice(tip="Turn the formula round, so that the attacker sets this feature")
-        self.turn.setAccessibleName("Turn the formula round")
+        tip = "Turn the formula round, so that the attacker sets this feature"
+        self.turn = Choice(tip=tip, name="Turn the formula round")
         self.formula = NoticeBanner("", "good", self.turn)
-        titled = {part: _titled(PARTS[part][0], field) for part, field in self.fields.items()}
+        labelled = {part: titled(PARTS[part][0], field) for part, field in self.fields.items()}
         add(
             self.body,
             self.search,
@@ -81,16 +77,16 @@ class LimitsCard(Card):
             self.formula,
             row((self._selected, 1), self._only, self._reset),
             row(
-                _titled("May move", self.direction),
-                (titled["change_text"], 2),
-                (titled["low"], 1),
-                (titled["high"], 1),
+                titled("May move", self.direction),
+                (labelled["change_text"], 2),
+                (labelled["low"], 1),
+                (labelled["high"], 1),
             ),
             row(
                 column(None, self._moves),
-                (titled["cost"], 1),
+                (labelled["cost"], 1),
                 column(None, self.blank, margin=6),
-                (titled["blank_cost"], 1),
+                (labelled["blank_cost"], 1),
                 (None, 1),
             ),
         )
@@ -101,10 +97,9 @@ class LimitsCard(Card):
         self.table.clicked.connect(self._clicked)
         self.table.opened.connect(lambda: self.fields["change_text"].setFocus())
         self.direction.chosen.connect(partial(self._set, "direction", str))
-        self.blank.clicked.connect(lambda: self._set("may_blank", bool, self.blank.isChecked()))
         self.turn.chosen.connect(self._turn)
         for part, field in self.fields.items():
-            read = str if part == "change_text" else threats.typed_number
+            read = str if part == "change_text" else typed_number
             field.entered.connect(partial(self._set, part, read))
 
     @property
@@ -119,10 +114,10 @@ class LimitsCard(Card):
         usual_for = (work.key(stages.TABLE), threat.share, threat.full_range, threat.scale)
         if usual_for != self._usual_for:
             self._usual, self._usual_for = {}, usual_for
-            self._lane.run(partial(threats.usual_changes, table, threat), self._measured)
+            self._background.run(partial(usual_changes, table, threat), self._measured)
         protected = protected_names(table, work.study)
         self.table.fill(
-            threats.limit_columns(table.schema, threat, protected, self._usual, self.formulas),
+            limit_columns(table.schema, threat, protected, self._usual, self.formulas),
             table.schema.names,
             threats.matching(table.schema, self.search.text()),
         )
@@ -142,8 +137,7 @@ class LimitsCard(Card):
     def _show_limits(self) -> None:
         features, limits = self._features(), self.limits
         names = features[0].name if len(features) == 1 else counted(len(features), "feature")
-        self._selected.setText(names if features else "Select one feature or several to set limits")
-        self._selected.set_tone("" if features else "muted")
+        self._selected.say(names if features else NONE_SELECTED, "" if features else "muted")
         for editor in (self._reset, self._only, self.direction, self.blank):
             editor.setEnabled(bool(features))
         self._moves.setEnabled(len(features) == 1 and features[0].categorical)
@@ -151,24 +145,22 @@ class LimitsCard(Card):
         self.direction.set_value(directions.pop() if len(directions) == 1 else None)
         self.blank.setChecked(blanks == {True})
         for part, field in self.fields.items():
-            values = (
-                limits.values(features, part) if part != "blank_cost" or True in blanks else set()
-            )
+            applies = part != "blank_cost" or True in blanks
+            values = limits.values(features, part) if applies else set()
             field.setEnabled(bool(values))
             field.setPlaceholderText("Mixed" if len(values) > 1 else PARTS[part][1] * bool(values))
             value = values.pop() if len(values) == 1 else None
-            field.set(value if isinstance(value, str) else threats.field_text(value))
+            field.set(value if isinstance(value, str) else field_text(value))
         formulas = self.formulas.get(features[0].name, []) if len(features) == 1 else []
         self.formula.say("; ".join(sentence(one, self._schema) for one in formulas))
         turnable = formulas[0].turnable if len(formulas) == 1 else ()
-        others = [name for name in turnable if not self._schema[name].categorical]
-        self.turn.offer({None: "Turn it round…", **{name: f"Let {name} follow" for name in others}})
-        self.turn.set_value(None)
+        others = {n: f"Let {n} follow" for n in turnable if not self._schema[n].categorical}
+        self.turn.offer({None: "Turn it round…"} | others, None)
         self.turn.setVisible(bool(others))
 
     def _take_matches(self) -> None:
         self.table.setFocus()
-        self.table.select(threats.meant(self.table.shown_keys.tolist(), self.search.text()))
+        self.table.select(threats.best_matches(self.table.shown_keys.tolist(), self.search.text()))
         self._show_limits()
 
     def _clicked(self, index: QModelIndex) -> None:
@@ -186,9 +178,8 @@ class LimitsCard(Card):
         values, allowed = feature.values, self.limits.of(feature.name).to
 
         def chosen(some: tuple[str, ...]) -> None:
-            self._edit(
-                lambda: self.limits.with_part([feature], "to", None if some == values else some)
-            )
+            moves = None if some == values else some
+            self._edit(lambda: self.limits.with_part([feature], "to", moves))
 
         options, ticked = {value: value for value in values}, values if allowed is None else allowed
         TickDialog(self, f"{feature.name} may become", options, ticked, chosen).open()
@@ -206,4 +197,4 @@ class LimitsCard(Card):
 
     def _edit(self, make: Callable[[], Threat], count: int = 0) -> None:
         name = f"Change the limits of {counted(count or len(self._features()), 'feature')}"
-        self._tab.edit(name, lambda study: replace(study, threat=make()))
+        self._tab.edit_threat(name, lambda _: make())

@@ -1,9 +1,7 @@
 """The Robustness page: the answer first, with its details and its settings on tabs."""
 
-from PySide6.QtWidgets import QStackedWidget
-
 from domcon_app.gui.kit.controls import Segments
-from domcon_app.gui.kit.layout import add
+from domcon_app.gui.kit.layout import add, stack
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.pages.robustness.plan import PlanTab
@@ -33,9 +31,9 @@ class RobustnessPage(Page):
         self.plan, self.result = PlanTab(self), ResultTab(self)
         self.steps, self.weak = StepsTab(self), WeakTab(self)
         self.threat, self.setup = ThreatTab(self), SetupTab(self)
-        self._tabs = QStackedWidget()
-        for tab in (self.plan, self.result, self.steps, self.weak, self.threat, self.setup):
-            self._tabs.addWidget(tab)
+        tabs = self.plan, self.result, self.steps, self.weak, self.threat, self.setup
+        self._tabs = stack(*tabs)
+        for tab in tabs:
             tab.asked.connect(self.go)
         self._tab: Tab = self.plan
         self._model_file = ""

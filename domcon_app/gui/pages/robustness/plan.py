@@ -1,11 +1,8 @@
 """In the results' place until there are some: what will be tested, and then the growing curves."""
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QStackedWidget
-
 from domcon_app.adversary.threat_text import describe
-from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row, scrolled
+from domcon_app.gui.kit.controls import button, timer
+from domcon_app.gui.kit.layout import GAP, Card, add, column, panel, row, scrolled, stack
 from domcon_app.gui.kit.notices import Advice, EmptyState, Notices
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.pages.robustness.curves import curve_plots
@@ -22,16 +19,13 @@ REDRAW_MS = 150
 class PlanTab(Tab):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.model, self.threat, self.plots = (
-            ModelCard(self.session),
-            Notices(bullets=True),
-            curve_plots(),
-        )
-        threat = Card("Threat", (scrolled(column(self.threat, None)), 1), tip="Threat")
+        self.model, self.threat = ModelCard(self.session), Notices(bullets=True)
+        self.plots, self._prompt = curve_plots(), EmptyState()
         edit = button(
             "Choose what the attacker may change", lambda: self.asked.emit("threat"), icon="pencil"
         )
-        add(threat.tools, edit)
+        words = scrolled(column(self.threat, None))
+        threat = Card("Threat", (words, 1), tip="Threat", tools=[edit])
         add(self.model.body, None)
         threat.setMinimumHeight(210)
         self._ready = Advice(
@@ -42,16 +36,14 @@ class PlanTab(Tab):
             page.bring_up_to_date,
             "shield-search",
         )
-        self._prompt, self._below = EmptyState(), QStackedWidget()
-        self._below.addWidget(Card("", self._prompt))
-        self._below.addWidget(panel(row(*((Card("", one), 1) for one in self.plots), gap=GAP)))
+        curves = row(*((Card("", one), 1) for one in self.plots), gap=GAP)
+        self._below = stack(Card("", self._prompt), panel(curves))
         top = row((self.model, 1), (threat, 1), gap=GAP)
         self.setLayout(column(top, (self._below, 1), gap=GAP))
         self.running = self.session.work
         """The workspace that the running job began with, which its curves belong to."""
         self._job, self._rows = self.session.jobs.current, 0
-        self._timer = QTimer(self, singleShot=True, interval=REDRAW_MS)
-        self._timer.timeout.connect(self._draw)
+        self._timer = timer(self, REDRAW_MS, self._draw)
         self.session.curves_grew.connect(self._grew)
         self.session.jobs.changed.connect(self._job_changed)
 

@@ -4,13 +4,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from domcon_app.gui.exporting import Exporting
+from domcon_app.gui.exporting import export_output, output_named
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import column, form
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import remark
 from domcon_app.gui.session import Session
-from domcon_app.report.outputs import OUTPUTS
 from domcon_app.study import stages
 from domcon_app.study.results import Watcher
 from domcon_app.study.workspace import Workspace
@@ -28,14 +27,12 @@ class ProveAndHarden(QWidget):
         super().__init__()
         self._session = session
         self._prove = button("Prove…", self._ask_to_prove, icon="check-decagram", tip="Proof")
-        self._harden = button("Harden", self._hardened, icon="shield-plus", tip="Hardening")
+        self._harden = button("Harden", self._start_hardening, icon="shield-plus", tip="Hardening")
         self._compare = button("Compare with before", self._audit_before, icon="compare")
         self._undo = button("Undo hardening", self._unharden, icon="undo")
+        export = partial(export_output, session, self, output_named("retraining"))
         self._records = button(
-            "Records to train on…",
-            self._export_records,
-            icon="shield-plus",
-            tip="Records to train on",
+            "Records to train on…", export, icon="shield-plus", tip="Records to train on"
         )
         steps = (self._prove, self._harden, self._records, self._compare, self._undo)
         self.setLayout(column(*steps, gap=6))
@@ -47,12 +44,11 @@ class ProveAndHarden(QWidget):
         own = session.study.model.file is not None
         self._harden.setVisible(not hardened and not own)
         self._records.setVisible(own)
-        self._records.setEnabled(ready)
         self._undo.setVisible(hardened)
         self._compare.setVisible(hardened and current and unhardened(work) is None)
         self._prove.setEnabled(ready and not settled(work.result(stages.AUDIT)))
-        self._harden.setEnabled(ready)
-        self._compare.setEnabled(ready)
+        for step in (self._records, self._harden, self._compare):
+            step.setEnabled(ready)
 
     def _ask_to_prove(self) -> None:
         session = self._session
@@ -65,15 +61,12 @@ class ProveAndHarden(QWidget):
         seconds = QSpinBox(minimum=1, maximum=LONGEST_PROOF, suffix=" seconds")
         seconds.setValue(round(min(usual, LONGEST_PROOF)))
         seconds.selectAll()
-        about = Label(ABOUT_PROOF, tone="muted", wrap=True)
-        dialog = Dialog(self, "Prove", "Prove", about, form(("At most", seconds)))
-        dialog.setMinimumWidth(420)
-        dialog.accepted.connect(
+        fields = form(("At most", seconds))
+        Dialog(self, "Prove", "Prove", remark(ABOUT_PROOF), fields, width=420).ask(
             lambda: session.apply("Prove robustness", partial(proven, float(seconds.value())))
         )
-        dialog.open()
 
-    def _hardened(self) -> None:
+    def _start_hardening(self) -> None:
         session = self._session
         if not hardenable(session.work):
             text = "A linear model cannot be hardened. Choose another under Model and attacks."
@@ -81,11 +74,6 @@ class ProveAndHarden(QWidget):
             return
         session.change("Harden the model", hardened=True)
         session.run(stages.AUDIT, title="Hardening, and attacking afresh")
-
-    def _export_records(self) -> None:
-        Exporting(self._session, self).save(
-            next(one for one in OUTPUTS if one.name == "retraining")
-        )
 
     def _unharden(self) -> None:
         self._session.change("Go back to the model before hardening", hardened=False)

@@ -1,6 +1,6 @@
 """The attacks, iteration by iteration: their curves, and the clause-satisfaction bars."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
 from domcon_app.common.wording import counted
@@ -16,7 +16,7 @@ from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.robustness.attacking import attack_tone
-from domcon_app.views.robustness.result import ClauseBars, feature_selection
+from domcon_app.views.robustness.result import ClauseBars, rules_on
 from domcon_app.views.selection import Rows, Selection
 from domcon_app.views.titles import attack_title
 
@@ -26,19 +26,16 @@ class StepsTab(Tab):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self._lane = page.background()
-        self._barred: Audit | None = None
+        self._background = page.background()
+        self._counted: Audit | None = None
         self._shown: tuple[str, int] | None = None
         self.attack, self.iteration = Choice(tip="Attack"), QSlider(Qt.Orientation.Horizontal)
-        self.attack.setAccessibleName("Attack")
         self.iteration.setAccessibleName("Iteration")
         self._where = Label(tip="Iteration")
         self._where.setMinimumWidth(self.fontMetrics().horizontalAdvance("Iteration 000 of 000"))
         examples = button("Show these records", self._show_records, icon="arrow-right")
-        controls = row(
-            Label("Attack", tone="muted"), self.attack, self._where, (self.iteration, 1), examples
-        )
-        controls.setSpacing(GAP)
+        title = Label("Attack", tone="muted")
+        controls = row(title, self.attack, self._where, (self.iteration, 1), examples, gap=GAP)
 
         self.plots = curve_plots()
         self.bars = BarsPlot(
@@ -64,8 +61,8 @@ class StepsTab(Tab):
         self.bars.opened.connect(self.rules.click)
 
     def refresh(self, work: Workspace) -> None:
-        if work.audit is not self._barred:
-            self._barred = work.audit
+        if work.audit is not self._counted:
+            self._counted = work.audit
             self.bars.draw([], 1, "Counting…")
         self._audit, self._shown = work.result(stages.AUDIT), None
         self.attack.offer({name: attack_title(name) for name in self._audit.results})
@@ -79,49 +76,37 @@ class StepsTab(Tab):
             self._show(name, iteration)
         self.bars.mark(feature)
         known = feature is not None and feature in audit.attacked.schema
-        rules = feature_selection(audit, feature)["rules"] if feature and known else ()
+        rules = rules_on(audit, feature)
         self.rules.setEnabled(bool(rules))
-        self._about.setText(
-            f"{feature} is in {counted(len(rules), 'rule')}"
-            if known
-            else "Click a bar for its rules"
-        )
+        about = f"{feature} is in {counted(len(rules), 'rule')}"
+        self._about.setText(about if known else "Click a bar for its rules")
 
     def _kept(self) -> list[int]:
-        """The iterations whose records are at hand, which a large audit thins out."""
+        """The iterations whose records are at hand: a large audit keeps only some."""
         return [outcome.iteration for outcome in self._audit.results[self.attack.value].outcomes]
 
     def _show(self, name: str, iteration: int) -> None:
         audit, kept, self._shown = self._audit, self._kept(), (name, iteration)
-        self.iteration.blockSignals(True)
-        self.iteration.setMaximum(len(kept) - 1)
-        self.iteration.setValue(kept.index(iteration))
-        self.iteration.blockSignals(False)
+        with QSignalBlocker(self.iteration):
+            self.iteration.setMaximum(len(kept) - 1)
+            self.iteration.setValue(kept.index(iteration))
         self._where.setText(f"Iteration {iteration} of {kept[-1]}")
         curves = {one: result.curve for one, result in audit.results.items()}
         for plot in self.plots:
             plot.draw(curves, len(audit.attacked), self._shown)
-        self._lane.run(
+        self._background.run(
             lambda _: ClauseBars.of(audit, name, iteration),
             lambda found: self._draw_bars(found, name, iteration),
         )
 
     def _draw_bars(self, found: ClauseBars, attack: str, iteration: int) -> None:
         tone, most = attack_tone(attack), max((found.means + found.errors).max(), found.real.max())
-        bars = [
-            Bar(
-                name,
-                name,
-                mean,
-                tone,
-                f"{name}: {mean:,.2f} ± {error:,.2f}\nIn the real rows: {real:,.2f}",
-                interval=(mean - error, mean + error),
-                mark=real,
-            )
-            for name, mean, error, real in zip(
-                found.names, found.means, found.errors, found.real, strict=True
-            )
-        ]
+        bars = []
+        for name, mean, error, real in zip(
+            found.names, found.means, found.errors, found.real, strict=True
+        ):
+            tip = f"{name}: {mean:,.2f} ± {error:,.2f}\nIn the real rows: {real:,.2f}"
+            bars.append(Bar(name, name, mean, tone, tip, "", (mean - error, mean + error), real))
         self.bars.draw(bars if most else [], most or 1, "No rule is enforced.")
         self.bars.label(f"{found.noun} that the value satisfies, on average")
         title = f"{attack_title(attack)} at iteration {iteration}"
@@ -143,11 +128,12 @@ class StepsTab(Tab):
             self.iteration.setValue(self.iteration.value() + right)
 
     def _bar_chosen(self, feature: str) -> None:
-        self.session.select(**feature_selection(self._audit, feature))
+        self.session.select(feature=feature, rules=rules_on(self._audit, feature))
 
     def _show_records(self) -> None:
         self._slid(self.iteration.value())
-        self.show_examples({"rows": Rows(), "rules": (), "feature": None})
+        self.session.select(rows=Rows(), rules=(), feature=None)
+        self.session.ask("examples")
 
     def _show_rules(self) -> None:
         if self.bars.current is not None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
@@ -35,8 +36,8 @@ class Tab(QWidget):
     def reselect(self, selection: Selection) -> None:
         """Follows each `refresh`, and each change of the selection."""
 
-    def show_examples(self, parts: dict[str, Any]) -> None:
-        self.session.select(**parts)
+    def show_examples(self, selection: Selection) -> None:
+        self.session.select_only(selection)
         self.session.ask("examples")
 
 
@@ -53,6 +54,9 @@ class SettingsTab(Tab):
         except DomconError as error:
             self.problem.say(f"{error} Nothing was changed.")
         self.refresh(self.session.work)
+
+    def edit_threat(self, name: str, make: Callable[[Threat], Threat]) -> None:
+        self.edit(name, lambda study: replace(study, threat=make(study.threat)))
 
     def setter(
         self, name: str, group: str, field: str, read: Callable[[Any], object] = lambda value: value
@@ -72,8 +76,7 @@ class Field(QLineEdit):
     entered = Signal(str)
 
     def __init__(self, empty: str, tip: str = "") -> None:
-        super().__init__()
-        self.setPlaceholderText(empty)
+        super().__init__(placeholderText=empty)
         self.setToolTip(tooltip(tip))
         self.editingFinished.connect(self._finished)
 
@@ -83,7 +86,7 @@ class Field(QLineEdit):
             self.setText(text)
 
     def event(self, event: QEvent) -> bool:
-        # Once the text is handed over, Undo is for the setting and no longer for the letters.
+        # Once the text is handed over, Undo is for the setting and not for the letters.
         keyed = isinstance(event, QKeyEvent) and any(map(event.matches, UNDO_KEYS))
         if keyed and event.type() == QEvent.Type.ShortcutOverride and not self.isModified():
             return False

@@ -1,9 +1,9 @@
 """The threat editor."""
 
-from dataclasses import replace
 from functools import partial
 
 from domcon_app.adversary.metadata import read_metadata
+from domcon_app.adversary.threat import Threat
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import listed
 from domcon_app.data.schema import Feature
@@ -17,7 +17,6 @@ from domcon_app.gui.pages.robustness.goal import GoalCard
 from domcon_app.gui.pages.robustness.limits import LimitsCard
 from domcon_app.gui.pages.robustness.tab import SettingsTab
 from domcon_app.study import stages
-from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.data.features import protected_names
 from domcon_app.views.documents import data_stem
@@ -74,7 +73,7 @@ class ThreatTab(SettingsTab):
 
     def _fix_protected(self) -> None:
         fixed = self.limits.limits.with_part(self._protected, "direction", "fixed")
-        self.edit("Fix the protected features", lambda study: replace(study, threat=fixed))
+        self.edit_threat("Fix the protected features", lambda _: fixed)
 
     def _open(self) -> None:
         from domcon_app.formats.threat_file import read_threat
@@ -82,19 +81,19 @@ class ThreatTab(SettingsTab):
         if not (path := dialogs.file_to_open(self, "Open a threat", KINDS)):
             return
 
-        def make(study: Study) -> Study:
+        def read(threat: Threat) -> Threat:
             schema = self.session.work.result(stages.TABLE).schema
             notices: tuple[str, ...] = ()
             if path.suffix.lower() == ".toml":
                 threat = read_threat(path, schema)
             else:
-                threat, notices = read_metadata(path, schema, study.threat)
+                threat, notices = read_metadata(path, schema, threat)
                 self.session.other_inputs.add(path)
             said = " ".join([f"The limits of {path.name} are set.", *notices])
             self.session.tell(said, "warning" if notices else "good")
-            return replace(study, threat=threat)
+            return threat
 
-        self.edit("Open a threat", make)
+        self.edit_threat("Open a threat", read)
 
     def _save(self) -> None:
         from domcon_app.formats.threat_file import read_threat, write_threat

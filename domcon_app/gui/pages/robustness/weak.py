@@ -1,5 +1,7 @@
 """Where the model is weak: by budget, class and feature, and the rules that shield it."""
 
+from functools import partial
+
 import numpy as np
 
 from domcon_app.common.wording import percent
@@ -23,7 +25,7 @@ class WeakTab(Tab):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self._lane = page.background()
+        self._background = page.background()
         self._listed: Audit | None = None
         self.budget = BudgetPlot()
         self.features = BarsPlot(
@@ -33,21 +35,20 @@ class WeakTab(Tab):
         )
         self.classes = TableView("Classes", single=True)
         self.rules = TableView("Rules that stop attacks")
-        link = {"icon": "arrow-right", "look": "flat"}
+        ask, link = self.session.ask, {"icon": "arrow-right", "look": "flat"}
         self._by_feature = button("Show rows", self._show_feature, **link)
-        self._by_class = button("Show fooled rows", self._show_class, **link)
-        self._by_rule = button("Show the rule", self._show_rules, **link)
+        self._by_class = button("Show fooled rows", partial(ask, "examples"), **link)
+        self._by_rule = button("Show the rule", partial(ask, "rules"), **link)
         self.features.shares()
         self.features.label("Share of the fooled rows")
         add(self.features.tools, self._by_feature)
-        classes = Card("Class by class", self.classes)
+        classes = Card("Class by class", self.classes, tools=[self._by_class])
         rules = Card(
             "Rules that stop most attacks",
             self.rules,
             tip="Review first a rule that stops many alone: if it is wrong, they get through.",
+            tools=[self._by_rule],
         )
-        add(classes.tools, self._by_class)
-        add(rules.tools, self._by_rule)
         top = row((Card("", self.budget), 1), (Card("", self.features), 1), gap=GAP)
         self.setLayout(column((top, 11), (row((classes, 1), (rules, 1), gap=GAP), 9), gap=GAP))
 
@@ -56,7 +57,7 @@ class WeakTab(Tab):
         self.classes.chosen.connect(self._class_chosen)
         self.classes.opened.connect(self._by_class.click)
         self.rules.chosen.connect(lambda ids: self.session.select(rules=tuple(ids.tolist())))
-        self.rules.opened.connect(self._show_rules)
+        self.rules.opened.connect(lambda: ask("rules"))
 
     def refresh(self, work: Workspace) -> None:
         self._audit = audit = work.result(stages.AUDIT)
@@ -75,7 +76,7 @@ class WeakTab(Tab):
         if audit is not self._listed:
             self._listed, self.rules.empty_text = audit, "Counting…"
             self.rules.fill([])
-            self._lane.run(lambda progress: robustness.rule_columns(audit, progress), self._list)
+            self._background.run(partial(robustness.rule_columns, audit), self._list)
 
     def reselect(self, selection: Selection) -> None:
         self.features.mark(selection.feature)
@@ -83,7 +84,7 @@ class WeakTab(Tab):
         classes = [
             name
             for name in robustness.attacked_classes(self._audit)
-            if robustness.class_selection(self._audit, name)["rows"] == selection.rows
+            if robustness.class_selection(self._audit, name).rows == selection.rows
         ]
         self.classes.select(classes)
         self._by_feature.setEnabled(any(bar.key == selection.feature for bar in self.features.bars))
@@ -95,18 +96,12 @@ class WeakTab(Tab):
         self.rules.fill(*found)
 
     def _feature_chosen(self, name: str) -> None:
-        self.session.select(**robustness.use_selection(self._audit, name))
+        self.session.select_only(robustness.use_selection(self._audit, name))
 
     def _class_chosen(self, names: np.ndarray) -> None:
         if names.size:
-            self.session.select(**robustness.class_selection(self._audit, str(names[0])))
+            self.session.select_only(robustness.class_selection(self._audit, str(names[0])))
 
     def _show_feature(self) -> None:
         if self.features.current is not None:
             self.show_examples(robustness.use_selection(self._audit, self.features.current))
-
-    def _show_class(self) -> None:
-        self.session.ask("examples")
-
-    def _show_rules(self) -> None:
-        self.session.ask("rules")

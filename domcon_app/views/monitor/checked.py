@@ -1,6 +1,6 @@
-"""What the Monitor page shows of a checked table, and of two theories."""
+"""What the Monitor page shows of a table that is checked against the rules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,28 +12,23 @@ from domcon_app.common.wording import counted
 from domcon_app.data.bins import roundest
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import recoded, set_aside_column, set_aside_names, to_frame
-from domcon_app.data.schema import Feature
 from domcon_app.data.source import Source
 from domcon_app.formats.columns import with_columns
 from domcon_app.models.model import Model
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.drift import Breaches, Drift, drift_of
 from domcon_app.theory.drift_counts import DriftCounts, check_by_grade
 from domcon_app.theory.language import sentence, why
 from domcon_app.theory.sources import read_to_check
 from domcon_app.theory.theory import Check, Grade, Theory
-from domcon_app.views.columns import Tone, ViewColumn, count_column, data_columns, feature_column
-
-CHANGE_TONES: dict[str, Tone] = {"added": "good", "removed": "bad", "adjusted": "warning"}
-
+from domcon_app.views.columns import ViewColumn, count_column, data_columns, feature_column
 
 GRADES: dict[Grade, str] = {"law": "Laws", "habit": "Habits"}
 
 
 @dataclass(frozen=True, eq=False)
-class Watched:
+class CheckedTable:
     """A table checked against a theory, seen by its laws or by its habits.
 
     Rows are known by their position in it.
@@ -46,17 +41,14 @@ class Watched:
     drift: Drift
     checks: dict[Grade, Check]
     model: Model | None
-    verdicts: np.ndarray | None
+    answers: np.ndarray | None
     """[row]: the model's class for a row that breaks a rule, else -1."""
     class_titles: tuple[str, ...]
     grade: Grade = "law"
 
-    def seen_by(self, grade: Grade) -> "Watched":
-        return replace(self, grade=grade)
-
     @property
-    def telling(self) -> Grade:
-        """The grade to show first."""
+    def first_grade(self) -> Grade:
+        """The one with the worse news."""
         laws, habits = self.drift.laws, self.drift.habits
         by_habit = (habits.alarm, bool(habits.count)) > (laws.alarm, bool(laws.count))
         return "habit" if by_habit else "law"
@@ -121,39 +113,32 @@ class Watched:
             wrap=True,
         )
         broken = count_column("Broken", counts, tip=f"The {self.grade}s that the row breaks")
-        return [number, *self._verdict_column(), broken, reasons, *self._set_aside_columns(), *rest]
+        columns = [number, broken, reasons, *self._set_aside_columns, *rest]
+        if self.answers is not None:
+            tip = "The class that the model gives this row"
+            columns.insert(1, ViewColumn("Model says", self.answers, self._answer, tip, left=True))
+        return columns
 
-    def _verdict_column(self) -> list[ViewColumn]:
-        if self.verdicts is None:
-            return []
-        tip = "The class that the model gives this row"
-        return [ViewColumn("Model says", self.verdicts, self._verdict, tip, left=True)]
-
-    def _verdict(self, row: int) -> str:
-        assert self.verdicts is not None
-        return self.class_titles[self.verdicts[row]]
-
-    def _set_aside_columns(self) -> list[ViewColumn]:
-        """Addresses, times and the like, by which a row can be followed up."""
-        return [feature_column(*column) for column in self._set_aside]
+    def _answer(self, row: int) -> str:
+        assert self.answers is not None
+        return self.class_titles[self.answers[row]]
 
     @cached_property
-    def _set_aside(self) -> list[tuple[Feature, np.ndarray]]:
+    def _set_aside_columns(self) -> list[ViewColumn]:
+        """Addresses, times and the like, by which a row can be followed up."""
         # Only the listed rows are coded: a large file may hold a million different addresses.
         rows, columns = self.check.rejected, []
         listed = self.data.take(rows)
         for name in set_aside_names(self.data):
             feature, cells = set_aside_column(listed, name)
-            columns.append((feature, column := np.full(len(self.data), np.nan)))
-            column[rows] = cells
+            values = np.full(len(self.data), np.nan)
+            values[rows] = cells
+            columns.append(feature_column(feature, values))
         return columns
 
     def _fault(self, row: int) -> list[str]:
-        return (
-            [self.data.faults[row]]
-            if self.data.faults is not None and self.data.faults[row]
-            else []
-        )
+        faults = self.data.faults
+        return [faults[row]] if faults is not None and faults[row] else []
 
     def explanation(self, row: int, most: int | None = 8) -> str:
         """A line for each rule that the row breaks."""
@@ -166,25 +151,25 @@ class Watched:
         more = len(rules[most:]) if most else 0
         return "\n".join([*lines, *([f"And {counted(more, 'more rule')}."] if more else [])])
 
-    def rejected(self, rules: tuple[str, ...] = (), window: int | None = None) -> np.ndarray:
-        """The rejected rows: all, or those that break one of `rules` and lie in `window`."""
+    def rejected(self, rules: tuple[str, ...] = (), stretch: int | None = None) -> np.ndarray:
+        """The rejected rows: all, or those that break one of `rules` and lie in `stretch`."""
         check = self.check
         numbers = [number for number, rule in enumerate(check.rules) if rule.id in rules]
         rows = check.rejected
         if numbers:
             rows = np.unique(check.row_index[np.isin(check.rule_index, numbers)])
-        if window is not None:
-            start, end = self.drift.edges[window : window + 2]
+        if stretch is not None:
+            start, end = self.drift.edges[stretch : stretch + 2]
             rows = rows[(start <= rows) & (rows < end)]
         return rows
 
-    def heading(self, count: int, rules: tuple[str, ...], window: int | None) -> str:
+    def heading(self, count: int, rules: tuple[str, ...], stretch: int | None) -> str:
         """Of what `rejected` gave."""
         words = [counted(count, "row")]
         selected = f"the selected {self.grade}{'s' * bool(rules[1:])}"
         words.append(f"breaking {selected if rules else f'a {self.grade}'}")
-        if window is not None:
-            words.append(f"among {self.window_text(window)}")
+        if stretch is not None:
+            words.append(f"among {self.stretch_text(stretch)}")
         return " ".join(words)
 
     def detail(self, rows: np.ndarray, rules: tuple[str, ...]) -> str:
@@ -199,12 +184,12 @@ class Watched:
         step = max(1, round(roundest(count / 7, count / 4)))
         return [(at + 0.5, f"{self.data.source_rows[at]:,}") for at in range(step - 1, count, step)]
 
-    def window_at(self, row: float) -> int | None:
-        window = int(np.searchsorted(self.drift.edges, row, side="right")) - 1
-        return window if 0 <= window < len(self.breaches.shares) else None
+    def stretch_at(self, row: float) -> int | None:
+        stretch = int(np.searchsorted(self.drift.edges, row, side="right")) - 1
+        return stretch if 0 <= stretch < len(self.breaches.shares) else None
 
-    def window_text(self, window: int) -> str:
-        start, end = self.drift.edges[window : window + 2]
+    def stretch_text(self, stretch: int) -> str:
+        start, end = self.drift.edges[stretch : stretch + 2]
         first, last = self.data.source_rows[[start, end - 1]]
         return f"rows {first:,} to {last:,}"
 
@@ -212,15 +197,15 @@ class Watched:
         """These rows with their numbers and reasons, to save."""
         chosen = self.data.take(rows)
         reasons = [self.explanation(row, None).replace("\n", " ") for row in rows.tolist()]
-        said = {} if self.verdicts is None else {"model_says": list(map(self._verdict, rows))}
+        said = {} if self.answers is None else {"model_says": list(map(self._answer, rows))}
         return with_columns(
             to_frame(chosen), source_row=chosen.source_rows, **said, reasons=reasons
         )
 
 
-def watch(
-    work: Workspace, source: Source | None, earlier: Watched | None, progress: Progress
-) -> Watched:
+def check_table(
+    work: Workspace, source: Source | None, earlier: CheckedTable | None, progress: Progress
+) -> CheckedTable:
     """Check a table. One that was read `earlier` is read again only for other features."""
     theory = work.enforced
     if source is None:
@@ -238,48 +223,21 @@ def watch(
     listed = ~(checks["law"].valid & checks["habit"].valid)
     model = work.model
     titles = tuple(map(work.study.threat.title, model.encoding.schema.classes if model else ()))
-    verdicts = _verdicts(model, data, listed)
-    return Watched(source, data, theory, drift, checks, model, verdicts, titles)
+    answers = _answers(model, data, listed)
+    return CheckedTable(source, data, theory, drift, checks, model, answers, titles)
 
 
-def _verdicts(model: Model | None, data: Dataset, listed: np.ndarray) -> np.ndarray | None:
+def _answers(model: Model | None, data: Dataset, listed: np.ndarray) -> np.ndarray | None:
     """None without a model that can take these rows."""
     if model is None or not listed.any():
         return None
-    verdicts = np.full(len(data), -1)
+    answers = np.full(len(data), -1)
     try:
-        verdicts[listed] = model.predict(recoded(data.take(listed), model.encoding.schema))
+        answers[listed] = model.predict(recoded(data.take(listed), model.encoding.schema))
     except DomconError:
         return None
-    return verdicts
+    return answers
 
 
 def _features(theory: Theory) -> list[tuple[str, bool]]:
     return [(feature.name, feature.categorical) for feature in theory.schema.features]
-
-
-def training_rows_between(table: Dataset, first: int, last: int) -> np.ndarray:
-    """The positions of the training rows with these numbers in their file."""
-    inside = (first <= table.source_rows) & (table.source_rows <= last)
-    return np.flatnonzero(inside if table.is_test is None else inside & ~table.is_test)
-
-
-def basis(work: Workspace) -> str:
-    """Which rows the rules are learned from, where that is not just the training rows."""
-    absorbed = sum(len(more.cells) for more in work.study.absorbed)
-    counts = {"absorbed": absorbed, "retracted": len(work.study.retracted)}
-    return ", ".join(f"{counted(count, 'row')} {what}" for what, count in counts.items() if count)
-
-
-def change_columns(found: TheoryDiff) -> list[ViewColumn]:
-    changes = found.changes
-    before = [one.before for one in changes]
-    return [
-        ViewColumn(
-            "Change",
-            [one.kind.capitalize() for one in changes],
-            tone=lambda row: CHANGE_TONES.get(changes[row].kind),
-        ),
-        ViewColumn("Rule", [one.text for one in changes], stretch=True),
-        *[ViewColumn("Before", before, stretch=True)] * any(before),
-    ]
