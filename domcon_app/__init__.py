@@ -10,7 +10,8 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.version import __version__
 
 _API = {
-    "api.tables": ("inspect", "monitor", "read"),
+    "api.tables": ("inspect", "read"),
+    "api.monitoring": ("monitor",),
     "api.theories": (
         "check",
         "diff",

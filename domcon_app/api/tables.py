@@ -11,16 +11,14 @@ import pandas as pd
 from domcon_app.common.errors import DomconError
 from domcon_app.common.files import expanded
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.data.dataset import Dataset, Notice
-from domcon_app.data.frames import frame_like, from_frame, to_frame
+from domcon_app.data.dataset import Dataset
+from domcon_app.data.frames import from_frame, to_frame
 from domcon_app.data.load import load
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.spark import is_spark_frame
 
 if TYPE_CHECKING:
     from domcon_app.spark.table import SparkTable
-    from domcon_app.theory.drift import Breaches, Drift
-    from domcon_app.theory.theory import Theory
 
 Data: TypeAlias = pd.DataFrame | Source | Path | str
 """A DataFrame, of pandas or of Spark, a file, or a name from the catalogue."""
@@ -114,55 +112,3 @@ def source_of(data: Source | Path | str, options: ReadOptions = ReadOptions()) -
 def dataset_of(table: Table, progress: Progress) -> Dataset:
     """Of a table in Spark, a sample."""
     return load(table, progress) if isinstance(table, Source) else table.sample(0, progress)
-
-
-def monitor(
-    theory: "Theory | Path | str", data: Data, *, progress: Progress = quiet
-) -> dict[str, Any]:
-    """Whether a later table breaks more laws, or more habits, than chance explains."""
-    from domcon_app.api.theories import theory_of
-
-    theory = theory_of(theory)
-    return drift_record(theory, drift_in(theory, table_of(data), progress)[0])
-
-
-def drift_in(
-    theory: "Theory", table: Table, progress: Progress
-) -> "tuple[Drift, tuple[Notice, ...]]":
-    from domcon_app.theory import drift, sources
-
-    if isinstance(table, Source):
-        return sources.monitor_source(theory, table, progress)
-    if isinstance(table, PandasTable):
-        return drift.monitor(theory, frame_like(table.frame, theory.schema), progress), ()
-    from domcon_app.spark import counting
-
-    return counting.monitor(theory, table, progress), ()
-
-
-def drift_record(theory: "Theory", drift: "Drift") -> dict[str, Any]:
-    from domcon_app.theory.language import sentence
-
-    def record(breaches: "Breaches") -> dict[str, Any]:
-        rules = [
-            {
-                "id": one.rule.id,
-                "text": sentence(one.rule, theory.schema),
-                "rows": one.count,
-                "expected": round(one.expected, 2),
-                "excessive": one.excessive,
-            }
-            for one in breaches.rules
-        ]
-        return {
-            "rows": breaches.count,
-            "share": breaches.share,
-            "expected_share": breaches.expected,
-            "alarm": breaches.alarm,
-            "from_row": breaches.onset,
-            "verdict": breaches.verdict,
-            "rules": rules,
-        }
-
-    counts = {"rows": drift.laws.rows, "unreadable": drift.unreadable, "drifted": drift.drifted}
-    return counts | {"laws": record(drift.laws), "habits": record(drift.habits)}

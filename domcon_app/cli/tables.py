@@ -103,7 +103,7 @@ def monitor(
     theory: TheoryFile, data: Files, reading: Any, spark: Master = None, as_json: Json = False
 ) -> None:
     """Test a later table for bad data (laws) and drift (habits). Exits with 1 on either."""
-    from domcon_app.api.tables import drift_in, drift_record
+    from domcon_app.api.monitoring import drift_in, drift_record
     from domcon_app.formats.theory_file import load_theory
 
     rules = load_theory(theory)

@@ -20,7 +20,7 @@ from domcon_app.common.version import __version__
 from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.study import stages
 from domcon_app.study.cache import Memo
-from domcon_app.study.project.archive import Record, read_content, write_record
+from domcon_app.study.project.archive import ProjectRecord, read_content, write_record
 from domcon_app.study.project.migration import from_version_1
 from domcon_app.study.project.result_records import AFTER_ATTACKS, RunRecord, record_of
 from domcon_app.study.project.study_records import StudyRecord
@@ -33,13 +33,13 @@ FORMAT, VERSION = "domcon project", 2
 CONTENTS = "project.json"
 
 
-class FiledRecord(Record):
+class FiledRecord(ProjectRecord):
     study: int
     stage: str
     member: str
 
 
-class ContentsRecord(Record):
+class ContentsRecord(ProjectRecord):
     format: str
     version: int
     written_by: str

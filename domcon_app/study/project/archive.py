@@ -13,7 +13,7 @@ from domcon_app.formats.theory_records import ValueForm
 ARRAY = "$array"
 
 
-class Record(ValueForm):
+class ProjectRecord(ValueForm):
     """How one kind of value is filed. The record's fields are the format, not the value's."""
 
     model_config = ConfigDict(

@@ -11,13 +11,13 @@ from domcon_app.adversary.results import AttackResult, CurvePoint, Outcome, Proo
 from domcon_app.adversary.sweep import Sweep
 from domcon_app.study import stages
 from domcon_app.study.audit import Accuracy, WithHabits
-from domcon_app.study.project.archive import Record
+from domcon_app.study.project.archive import ProjectRecord
 from domcon_app.study.results import Stage
 from domcon_app.study.runs import Run
 from domcon_app.theory.solve.result import Projection
 
 
-class AccuracyRecord(Record, of=Accuracy):
+class AccuracyRecord(ProjectRecord, of=Accuracy):
     rows: int
     model: float
     majority: float
@@ -25,20 +25,20 @@ class AccuracyRecord(Record, of=Accuracy):
     confusion: tuple[tuple[int, ...], ...] = ()
 
 
-class PointRecord(Record, of=CurvePoint):
+class PointRecord(ProjectRecord, of=CurvePoint):
     iteration: int
     invalid: float
     accuracy: float
     constrained_accuracy: float
 
 
-class ProjectionRecord(Record, of=Projection):
+class ProjectionRecord(ProjectRecord, of=Projection):
     records: Array
     status: Array
     freed: Array
 
 
-class OutcomeRecord(Record, of=Outcome):
+class OutcomeRecord(ProjectRecord, of=Outcome):
     iteration: int
     raw_prediction: Array
     records: Array
@@ -47,7 +47,7 @@ class OutcomeRecord(Record, of=Outcome):
     projected_prediction: Array
 
 
-class AttackRecord(Record, of=AttackResult):
+class AttackRecord(ProjectRecord, of=AttackResult):
     name: str
     curve: tuple[PointRecord, ...]
     outcomes: tuple[OutcomeRecord, ...]
@@ -58,7 +58,7 @@ class AttackRecord(Record, of=AttackResult):
     fooled_filtered: Array
 
 
-class SweepRecord(Record, of=Sweep):
+class SweepRecord(ProjectRecord, of=Sweep):
     scales: Array
     correct: Array
     broken: Array
@@ -67,13 +67,13 @@ class SweepRecord(Record, of=Sweep):
     found_without: Array
 
 
-class ProofRecord(Record, of=Proof):
+class ProofRecord(ProjectRecord, of=Proof):
     status: Array
     found: Array
     seconds: float
 
 
-class TrialRecord(Record, of=Trial):
+class TrialRecord(ProjectRecord, of=Trial):
     model: str
     attack: str
     budget: float | None
@@ -87,7 +87,7 @@ class TrialRecord(Record, of=Trial):
     changes: Array
 
 
-class ComparisonRecord(Record, of=Comparison):
+class ComparisonRecord(ProjectRecord, of=Comparison):
     models: tuple[str, ...]
     attacks: tuple[str, ...]
     budgets: tuple[float | None, ...]
@@ -99,26 +99,26 @@ class ComparisonRecord(Record, of=Comparison):
     skipped: tuple[tuple[str, str], ...]
 
 
-class HabitsRecord(Record, of=WithHabits):
+class HabitsRecord(ProjectRecord, of=WithHabits):
     robust_accuracy: float
     rejected: float
     rejected_by_class: tuple[tuple[str, float], ...]
 
 
-class CheapestRecord(Record, of=Cheapest):
+class CheapestRecord(ProjectRecord, of=Cheapest):
     cost: Array
     records: Array
     exact: Array
     lifted: Array | None
 
 
-class StepRecord(Record, of=lambda feature, kind, by: Step(feature, kind, by)):
+class StepRecord(ProjectRecord, of=lambda feature, kind, by: Step(feature, kind, by)):
     feature: str
     kind: str
     by: float | str | None = Field(validation_alias=AliasChoices("by", "value"))
 
 
-class RecipeRecord(Record, of=Recipe):
+class RecipeRecord(ProjectRecord, of=Recipe):
     changes: tuple[StepRecord, ...]
     works: Array
     among: int
@@ -127,7 +127,7 @@ class RecipeRecord(Record, of=Recipe):
     unseen_covered: int
 
 
-class RemedyRecord(Record, of=Remedy):
+class RemedyRecord(ProjectRecord, of=Remedy):
     kind: str
     text: str
     features: tuple[str, ...]
@@ -139,7 +139,7 @@ class RemedyRecord(Record, of=Remedy):
     positive: str | None
 
 
-class ListRecord(Record, of=lambda items: items):
+class ListRecord(ProjectRecord, of=lambda items: items):
     """A result that is a tuple of values."""
 
     @model_validator(mode="before")
@@ -156,7 +156,7 @@ class RemediesRecord(ListRecord, of=ListRecord.builds):
     items: tuple[RemedyRecord, ...]
 
 
-class RunRecord(Record, of=Run):
+class RunRecord(ProjectRecord, of=Run):
     model: str
     model_hash: str
     cutoff: str
@@ -173,7 +173,7 @@ class RunRecord(Record, of=Run):
 
 
 # Each comes after those whose results its key depends on.
-AFTER_ATTACKS: dict[Stage, type[Record]] = {
+AFTER_ATTACKS: dict[Stage, type[ProjectRecord]] = {
     stages.FIRST_PROOF: ProofRecord,
     stages.SWEEP: SweepRecord,
     stages.PROOF: ProofRecord,
@@ -185,5 +185,5 @@ AFTER_ATTACKS: dict[Stage, type[Record]] = {
 }
 
 
-def record_of(stage: Stage) -> type[Record]:
+def record_of(stage: Stage) -> type[ProjectRecord]:
     return AccuracyRecord if stage == stages.ACCURACY else AFTER_ATTACKS.get(stage, AttackRecord)

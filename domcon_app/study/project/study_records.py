@@ -19,7 +19,7 @@ from domcon_app.formats.theory_records import (
     SignatureForm,
 )
 from domcon_app.models.model import ModelSettings
-from domcon_app.study.project.archive import Record
+from domcon_app.study.project.archive import ProjectRecord
 from domcon_app.study.settings import Absorbed, CompareSettings, Study
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Verdict
@@ -30,18 +30,18 @@ FiledRule = Annotated[
 ]
 
 
-class ReadingRecord(Record, ReadingForm, of=ReadOptions):
+class ReadingRecord(ProjectRecord, ReadingForm, of=ReadOptions):
     known: tuple[FeatureForm, ...] = ()
     known_columns: Names = ()
 
 
-class SourceRecord(Record, of=Source):
+class SourceRecord(ProjectRecord, of=Source):
     files: Names
     test_file: str | None
     options: ReadingRecord
 
 
-class AbsorbedRecord(Record, of=Absorbed):
+class AbsorbedRecord(ProjectRecord, of=Absorbed):
     name: str
     features: Names
     cells: tuple[tuple[str | float | None, ...], ...]
@@ -52,14 +52,14 @@ def _ruling(rule: RuleForm, **said: Any) -> Ruling:
     return Ruling(rule.rule(), **said)
 
 
-class RulingRecord(Record, of=_ruling):
+class RulingRecord(ProjectRecord, of=_ruling):
     rule: FiledRule
     verdict: Verdict
     note: str
     written: bool
 
 
-class ModelRecord(Record, of=ModelSettings):
+class ModelRecord(ProjectRecord, of=ModelSettings):
     kind: str
     file: str | None
     hidden: tuple[int, ...]
@@ -73,7 +73,7 @@ class ModelRecord(Record, of=ModelSettings):
     codes: tuple[tuple[str, Names], ...] = ()
 
 
-class LimitRecord(Record, of=Limit):
+class LimitRecord(ProjectRecord, of=Limit):
     feature: str
     direction: str
     change: float | None
@@ -87,7 +87,7 @@ class LimitRecord(Record, of=Limit):
     blank_cost: float | None = None
 
 
-class ThreatRecord(Record, of=Threat):
+class ThreatRecord(ProjectRecord, of=Threat):
     limits: tuple[LimitRecord, ...]
     share: float | None
     full_range: bool
@@ -104,7 +104,7 @@ class ThreatRecord(Record, of=Threat):
     paper_counting: bool = False
 
 
-class AttackingRecord(Record, of=AttackSettings):
+class AttackingRecord(ProjectRecord, of=AttackSettings):
     steps: int | None
     step_size: float | None
     projector: str
@@ -112,13 +112,13 @@ class AttackingRecord(Record, of=AttackSettings):
     enforce: bool
 
 
-class ComparingRecord(Record, of=CompareSettings):
+class ComparingRecord(ProjectRecord, of=CompareSettings):
     models: Names
     attacks: Names
     rows: int
 
 
-class StudyRecord(Record, of=Study):
+class StudyRecord(ProjectRecord, of=Study):
     source: SourceRecord | None
     fingerprint: str
     seed: int
