@@ -47,6 +47,16 @@ def is_file(path: str | Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
+def read_text(path: str | Path) -> str | None:
+    """A small file in whichever usual encoding it has; None if it holds no text."""
+    import charset_normalizer
+
+    with file_errors("read", path):
+        raw = Path(path).read_bytes()
+    best = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return None if best is None else str(best)
+
+
 def write_text(path: str | Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")

@@ -18,3 +18,8 @@ def part(progress: Progress, start: float, end: float) -> Progress:
 def saying(progress: Progress, message: str) -> Progress:
     """Report this message in place of the step's own."""
     return lambda done, _: progress(done, message)
+
+
+def nth(progress: Progress, number: int, count: int) -> Progress:
+    """The part for one of `count` equal steps, numbered from 0."""
+    return part(progress, number / count, (number + 1) / count)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from domcon_app.api.tables import drift_record
+from domcon_app.api.monitoring import drift_record
 from domcon_app.data import stream
 from domcon_app.data.flows import generate_flows
 from domcon_app.data.reading import blocks, typed
