@@ -22,6 +22,8 @@ export XDG_CONFIG_HOME=$scratch XDG_DATA_HOME=$scratch XDG_STATE_HOME=$scratch
 "$domcon" audit breast-cancer --rows 20 --prove --proof-seconds 5 -o audit
 "$domcon" check audit/theory.json audit/adversarial.csv
 "$domcon" export audit/theory.json --format sql -o guard.sql
+"$domcon" audit breast-cancer --model audit/model.onnx --test breast-cancer --theory audit/theory.json \
+    --rows 5 --attack pgd --no-pdf -o own
 
 # The title names the table only once the window has read it.
 QT_QPA_PLATFORM=xcb xvfb-run --auto-servernum bash -c '
