@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.session import Session
@@ -15,8 +16,6 @@ from domcon_app.study.results import Stage
 from domcon_app.study.workspace import Workspace
 from domcon_app.views.documents import data_stem
 from domcon_app.views.replacing import require_kind, require_output
-
-Writer = Callable[[Workspace, Path, Progress], Iterable[str] | None]
 
 LACKING = {
     stages.LEARNED: "The rules are out of date, or not learned yet. Learn them, then export.",
@@ -38,10 +37,39 @@ def output_named(name: str) -> Output:
     return next(one for one in OUTPUTS if one.name == name)
 
 
+def export_file(
+    session: Session,
+    parent: QWidget,
+    title: str,
+    name: str,
+    kinds: Mapping[str, str],
+    write: Callable[[Path, Progress], Iterable[str] | None],
+    check: Callable[[Path], object] = lambda path: None,
+) -> None:
+    """Ask where, as `file_to_save` does, and write there in a job. `write` may return notices."""
+    inputs = {path.resolve() for path in session.inputs}
+    # An input is refused below, so the user is not asked whether to replace it.
+    path = dialogs.file_to_save(
+        parent, title, name, kinds, lambda path: path.resolve() in inputs or check(path)
+    )
+    if path is None:
+        return
+
+    def work(progress: Progress) -> list[str]:
+        refuse_overwrite(path, inputs)
+        return list(write(path, progress) or ())
+
+    def done(notices: list[str]) -> None:
+        session.tell(" ".join([f"Saved {path}.", *notices]), "accent" if notices else "good")
+
+    session.start(f"Writing {path.name}", work, done)
+
+
 def export_output(session: Session, parent: QWidget, output: Output) -> None:
     if _is_current(session, output.needs):
-        check = partial(require_output, session.work, output.name)
-        _save(session, parent, output.name, output.kinds, output.write, check)
+        work, name = session.work, _file_name(session.work, output.name)
+        write, check = partial(output.write, work), partial(require_output, work, output.name)
+        export_file(session, parent, "Export", name, output.kinds, write, check)
 
 
 def export_rules(session: Session, parent: QWidget) -> None:
@@ -56,7 +84,7 @@ def export_rules(session: Session, parent: QWidget) -> None:
         theory, name = dialog.theory, dialog.format.value
         dialect, table = dialog.dialect.value, dialog.table.text().strip()
 
-        def write(work: Workspace, path: Path, progress: Progress) -> Iterable[str]:
+        def write(path: Path, progress: Progress) -> Iterable[str]:
             return export(theory, name, path, dialect, table)
 
         def check(path: Path) -> None:
@@ -65,7 +93,8 @@ def export_rules(session: Session, parent: QWidget) -> None:
 
         if _is_current(session, stages.LEARNED):
             kinds = {EXPORTS[name].suffix: EXPORTS[name].title}
-            _save(session, parent, "rules", kinds, write, check)
+            suggested = _file_name(session.work, "rules")
+            export_file(session, parent, "Export", suggested, kinds, write, check)
 
     dialog.ask(chosen)
 
@@ -76,17 +105,6 @@ def _is_current(session: Session, stage: Stage) -> bool:
     return session.work.get(stage) is not None
 
 
-def _save(
-    session: Session,
-    parent: QWidget,
-    name: str,
-    kinds: Mapping[str, str],
-    write: Writer,
-    check: Callable[[Path], object],
-) -> None:
-    work = session.work
+def _file_name(work: Workspace, name: str) -> str:
     # With underscores, so that an exported Python guard can be imported.
-    suggested = f"{data_stem(work)}_{name}".replace("-", "_")
-    check = session.unless_input(check)
-    if path := dialogs.file_to_save(parent, "Export", suggested, kinds, check):
-        session.export(path, partial(write, work, path))
+    return f"{data_stem(work)}_{name}".replace("-", "_")

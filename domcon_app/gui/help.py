@@ -1,7 +1,6 @@
 """The Help menu's windows."""
 
 import html
-from collections.abc import Mapping
 
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
@@ -47,14 +46,13 @@ ABOUT = {
     " Design Icons.",
     **{listing.title: listing.credit for listing in CATALOGUE.values()},
 }
-TOPICS = {"Getting started": GUIDE, "Glossary": GLOSSARY, "Keyboard": KEYS, "About domcon": ABOUT}
+TERMS = dict(sorted(GLOSSARY.items()))
+TOPICS = {"Getting started": GUIDE, "Glossary": TERMS, "Keyboard": KEYS, "About domcon": ABOUT}
 
 
 class HelpDialog(Dialog):
     def __init__(self, parent: QWidget, topic: str) -> None:
-        self._entries: Mapping[str, str] = TOPICS[topic]
-        if topic == "Glossary":
-            self._entries = dict(sorted(GLOSSARY.items()))
+        self._entries = TOPICS[topic]
         self.search, self.text = SearchBox("Search"), QTextBrowser()
         super().__init__(parent, topic, "", self.search, (self.text, 1))
         self.search.setVisible(topic == "Glossary")

@@ -13,7 +13,7 @@ from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 
 Kind = Literal["project", "theory", "model", "table"]
-KINDS: dict[str, Kind] = {PROJECT_SUFFIX: "project", ".json": "theory", ".onnx": "model"}
+KINDS: dict[str, Kind] = {PROJECT_SUFFIX: "project", ".json": "theory"}
 
 
 def kind_of(name: str | Path) -> Kind:

@@ -1,14 +1,16 @@
 """A checked table: its two verdicts, the rules it breaks, and its rejected rows."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
-from domcon_app.gui.kit import dialogs
+from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit.controls import Segments, button
 from domcon_app.gui.kit.layout import GAP, Card, Split, column
 from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
@@ -124,8 +126,9 @@ class CheckedView(QWidget):
 
     def _ask_to_save(self) -> None:
         found, rows = self.found, self.rows.shown_keys
-        path = dialogs.file_to_save(self, "Save the rejected rows", "rejected", TABLE_KINDS)
-        if found is not None and path is not None:
-            self.session.export(
-                path, lambda progress: write_table(found.frame(rows), path, progress)
-            )
+        assert found is not None
+
+        def write(path: Path, progress: Progress) -> None:
+            write_table(found.frame(rows), path, progress)
+
+        export_file(self.session, self, "Save the rejected rows", "rejected", TABLE_KINDS, write)

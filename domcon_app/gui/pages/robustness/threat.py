@@ -7,6 +7,7 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import listed
 from domcon_app.data.schema import Feature
+from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
 from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, scrolled
@@ -99,7 +100,14 @@ class ThreatTab(SettingsTab):
         from domcon_app.formats.threat_file import read_threat, write_threat
 
         threat, name = self.session.study.threat, f"{data_stem(self.session.work)}_threat"
-        kinds = {".toml": "Threat file"}
+        title, kinds = "Save the threat", {".toml": "Threat file"}
         check = partial(require_kind, kind="a threat file", recognises=read_threat)
-        if path := dialogs.file_to_save(self, "Save the threat", name, kinds, check):
-            self.session.export(path, lambda _: write_threat(threat, path))
+        export_file(
+            self.session,
+            self,
+            title,
+            name,
+            kinds,
+            lambda path, _: write_threat(threat, path),
+            check,
+        )
