@@ -20,6 +20,7 @@ from domcon_app.views.examples.row_status import RowStatus
 from domcon_app.views.selection import Rows
 from tests.gui.driving import (
     LEFT,
+    SCREEN,
     cells,
     click,
     click_plot,
@@ -93,6 +94,13 @@ def test_the_table_holds_each_attack_at_the_chosen_model_and_budget(show, compar
     assert cells(page.table, "Valid\nsuccess") == [percent(share) for share in valid]
     click_row(page.table, "deepfool")
     assert page.pick.trial is trials[1] and "DeepFool" in page.changes.heading.text()
+
+
+def test_switching_views_keeps_a_small_window_small(window):
+    for view in ("Runs and models", "Attacks"):
+        press(window.frame, view)
+        assert window.frame.size().toTuple() == SCREEN
+        assert window.page("compare").isAncestorOf(window.frame.focusWidget())
 
 
 def test_the_best_trade_offs_follow_the_figure(show, compared):

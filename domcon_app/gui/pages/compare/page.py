@@ -10,7 +10,7 @@ from domcon_app.adversary.compare import Trial
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, Segments, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, panel, row
+from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, panel, row, stack
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -59,11 +59,11 @@ class ComparePage(Page):
         key = Label("Green is the best of a column", "small", "muted")
         self.setFocusProxy(self.table)
         figures = Card("", row((self.picked, 1), key, self.examples, gap=GAP), self.table)
-        self._attacks, self.runs = panel(column((plots, 1), figures, gap=GAP)), RunsView(session)
+        self.runs = RunsView(session)
+        self._views = stack(panel(column((plots, 1), figures, gap=GAP)), self.runs)
         self.view = Segments({"attacks": "Attacks", "runs": "Runs and models"})
         self.heading.addWidget(self.view)
-        add(self.body, self._attacks, self.runs)
-        self.runs.hide()
+        add(self.body, self._views)
         self.view.chosen.connect(self.invalidate)
 
         self.model.chosen.connect(lambda model: self._select(self.pick.moved(model=model)))
@@ -96,8 +96,7 @@ class ComparePage(Page):
 
     def refresh(self, work: Workspace) -> None:
         of_runs = self.view.value == "runs"
-        self.runs.setVisible(of_runs)
-        self._attacks.setVisible(not of_runs)
+        self._views.setCurrentIndex(of_runs)
         self._choices.setVisible(not of_runs)
         self.setFocusProxy(self.runs if of_runs else self.table)
         if of_runs:
