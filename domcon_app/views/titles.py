@@ -8,6 +8,7 @@ from domcon_app.common.wording import clipped, percent
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
+from domcon_app.study.runs import SIGNIFICANCE, mcnemar
 from domcon_app.study.workspace import Workspace
 
 
@@ -28,8 +29,7 @@ def hardening_verdict(before: Audit, after: Audit) -> tuple[str, str]:
     if before.arena.model.digest == after.arena.model.digest:
         return "No round of hardening was better, so the model is left as it was.", "warning"
     won, lost = (after.robust & ~before.robust).sum(), (before.robust & ~after.robust).sum()
-    # McNemar's test, at the 5% level.
-    clear = abs(won - lost) - 1 >= 1.96 * (won + lost) ** 0.5
+    clear = mcnemar(int(lost), int(won)) < SIGNIFICANCE
     if won < lost:
         doubt = "" if clear else ", though one that chance could give"
         return f"That is a loss{doubt}: keep the model as it was.", "bad"
