@@ -10,6 +10,7 @@ from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.data.histogram import Histogram
 from domcon_app.gui.pages.data.reachability import Reachability
 from domcon_app.gui.session import Session
+from domcon_app.gui.theme import theme
 from domcon_app.study import stages
 from domcon_app.views.data import features
 from domcon_app.views.data.distribution import Distribution, Lanes, distribution
@@ -52,12 +53,14 @@ class FeatureCard(Card):
         add(self.body, self.note, (self.histogram, 5), self._bins, self.problem, self.relearn)
         add(self.body, (self.reachability, 2))
 
+        session.changed.connect(self._outdate)
+        theme().changed.connect(self._outdate)
         self.scale.chosen.connect(self._rescale)
         self.edges.editingFinished.connect(self._typed)
         self.histogram.edges_changed.connect(self._set)
         self.histogram.bar_clicked.connect(self._pick)
 
-    def outdate(self) -> None:
+    def _outdate(self) -> None:
         self._current = False
 
     def show_column(self, name: str) -> None:

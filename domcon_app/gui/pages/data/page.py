@@ -72,7 +72,6 @@ class DataPage(Page):
             rows=[row for row, name in enumerate(self._names) if wanted in name.casefold()],
         )
         self.notices.say([notice.text for notice in table.notices])
-        self.card.outdate()
 
     def reselect(self, selection: Selection) -> None:
         table = self.work.result(stages.TABLE)
