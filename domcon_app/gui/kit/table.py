@@ -148,12 +148,15 @@ class TableView(QTableView):
         widths = {c.title: self.columnWidth(n) for n, c in enumerate(before.columns)}
         widths = widths if len(before.order) else {}
         self._show(columns, self._rows)
+        # Each new width would have all the lines in view measured again.
+        header.sectionResized.disconnect(self._fit_lines)
         for number, column in enumerate(columns):
             mode = Resize.Stretch if column.stretch else Resize.Interactive
             header.setSectionResizeMode(number, mode)
             self.setItemDelegateForColumn(number, self._wrapping if column.wrap else None)  # type: ignore[arg-type]
             self.setColumnWidth(number, widths.get(column.title) or self._width(column))
         header.setStretchLastSection(not any(column.stretch for column in columns))
+        header.sectionResized.connect(self._fit_lines)
         self._sort()
         self._fit_lines()
 
