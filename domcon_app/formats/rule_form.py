@@ -215,11 +215,7 @@ class RuleForm(Form):
             return cls(box=tuple(map(SideForm.of, rule.literals)), text=rule.text)
         if isinstance(rule, Formula):
             return cls(formula=FormulaForm.of(rule), text=rule.text)
-        terms = tuple(TermForm(coefficient=t.coefficient, features=t.features) for t in rule.terms)
-        relation = RelationForm(
-            terms=terms, op=rule.op, constant=rule.constant, tolerance=rule.tolerance
-        )
-        return cls(relation=relation, text=rule.text)
+        return cls(relation=RelationForm.model_validate(rule, from_attributes=True), text=rule.text)
 
     def rule(self) -> Rule:
         if self.formula:

@@ -9,7 +9,7 @@ from typing import Any, Final
 from pydantic import ValidationError
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import write_text
+from domcon_app.common.files import file_errors, write_text
 from domcon_app.data.schema import Schema
 from domcon_app.formats.rule_form import MOST_DECIMALS, RuleForm, SideForm
 from domcon_app.formats.theory_records import (
@@ -38,10 +38,8 @@ def save_theory(theory: Theory, path: str | Path) -> None:
 
 
 def load_theory(path: str | Path) -> Theory:
-    try:
+    with file_errors("read the theory", path):
         raw = Path(path).read_bytes()
-    except OSError as error:
-        raise DomconError(f"Cannot read the theory {path}: {error.strerror}.") from error
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError:

@@ -7,13 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.files import write_text
+from domcon_app.common.files import read_text, write_text
 from domcon_app.common.wording import listed
 from domcon_app.data.schema import Schema, number_text
 
@@ -96,14 +95,9 @@ LIMIT_KEYS: dict[str, Reader] = {
 
 def read_threat(path: str | Path, schema: Schema | None = None) -> Threat:
     """With a `schema`, names that the table lacks are mistakes too."""
-    try:
-        raw = Path(path).read_bytes()
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror or error}.") from error
-    text = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    if (text := read_text(path)) is None:
         raise DomconError(f"{path} is not a threat file: it holds no text.")
-    return threat_from_text(str(text), str(path), schema)
+    return threat_from_text(text, str(path), schema)
 
 
 def threat_from_text(text: str, name: str = "the threat", schema: Schema | None = None) -> Threat:
@@ -142,16 +136,10 @@ def threat_from_text(text: str, name: str = "the threat", schema: Schema | None 
             with at("features", feature, key):
                 _require_known(key, list(LIMIT_KEYS))
                 value = LIMIT_KEYS[key](value)
-                limit = (
-                    limit.with_change(value) if key == "change" else replace(limit, **{key: value})
-                )
+                change = key == "change"
+                limit = limit.with_change(value) if change else replace(limit, **{key: value})
                 checked(Threat((limit,)))
-                if (
-                    key == "change"
-                    and not limit.unlimited
-                    and schema
-                    and schema[feature].categorical
-                ):
+                if change and not limit.unlimited and schema and schema[feature].categorical:
                     raise DomconError(f'"{feature}" holds categories. List its moves under "to".')
         limits.append(limit)
     return replace(threat, limits=tuple(limits))

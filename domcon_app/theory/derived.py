@@ -96,11 +96,8 @@ class Derived:
     def __init__(self, formulas: Iterable[Formula], schema: Schema) -> None:
         taken: dict[str, Formula] = {}
         for one in formulas:
-            if (
-                one.defines
-                and not schema[one.defines].categorical
-                and not clash(one, taken.values())
-            ):
+            numeric = one.defines and not schema[one.defines].categorical
+            if numeric and not clash(one, taken.values()):
                 taken[one.id] = one
         order = _order(list(taken.values()))
         self.schema = schema

@@ -1,6 +1,7 @@
 """What changed from one theory to another."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
@@ -30,27 +31,19 @@ class TheoryDiff:
     removed: tuple[Entry, ...]
     adjusted: tuple[Pair, ...]
     """Old and new rules of the same shape whose cut points or listed values moved."""
-    reworded: tuple[Pair, ...]
-    """Old and new rules that reject the same recordable rows."""
-    verdicts: tuple[Pair, ...]
-    """The same rule with another verdict or note, or switched on or off."""
     unchanged: int
     changes: tuple[Change, ...]
-    """All of the above, after the features and categories that differ."""
+    """The features that differ, the rules above, those that are reworded but reject the same
+    recordable rows, and those with another verdict or note or that are switched on or off."""
 
     @property
     def summary(self) -> str:
         if not self.changes:
             return "The two theories have the same features, rules and verdicts."
-        counts = {
-            "added": len(self.added),
-            "removed": len(self.removed),
-            "adjusted": len(self.adjusted),
-            "reworded": len(self.reworded),
-            "with another verdict or note": len(self.verdicts),
-        }
-        parts = [f"{count:,} {what}" for what, count in counts.items() if count]
-        features = " The features differ." if self.changes[0].kind == "feature" else ""
+        counts = Counter(change.kind for change in self.changes)
+        features = " The features differ." if counts.pop("feature", 0) else ""
+        words = {"verdict": "with another verdict or note"}
+        parts = [f"{count:,} {words.get(kind, kind)}" for kind, count in counts.items()]
         return f"Rules: {', '.join([*parts, f'{self.unchanged:,} unchanged'])}.{features}"
 
 
@@ -60,7 +53,6 @@ def diff(old: Theory, new: Theory) -> TheoryDiff:
     reworded = _pair_off(removed, added, new.schema, effect)
     adjusted = _pair_off(removed, added, new.schema, _shape)
     kept = [(old.by_id[e.rule.id], e) for e in new.entries if e.rule.id in old.by_id]
-    verdicts = tuple(p for p in (*kept, *reworded, *adjusted) if _status(p[0]) != _status(p[1]))
     changes = [Change("feature", text) for text in _feature_changes(old.schema, new.schema)]
     for kind, entries, theory in (("added", added, new), ("removed", removed, old)):
         changes += [
@@ -74,17 +66,12 @@ def diff(old: Theory, new: Theory) -> TheoryDiff:
         ]
     changes += [
         Change("verdict", f"{sentence(b.rule, new.schema)}: {_status(b)}", _status(a), b.rule.id)
-        for a, b in verdicts
+        for a, b in (*kept, *reworded, *adjusted)
+        if _status(a) != _status(b)
     ]
     unchanged = sum(_status(before) == _status(after) for before, after in kept)
     return TheoryDiff(
-        tuple(added.values()),
-        tuple(removed.values()),
-        adjusted,
-        reworded,
-        verdicts,
-        unchanged,
-        tuple(changes),
+        tuple(added.values()), tuple(removed.values()), adjusted, unchanged, tuple(changes)
     )
 
 

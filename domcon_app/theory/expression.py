@@ -13,12 +13,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from domcon_app.data.schema import Schema, number_in
+from domcon_app.data.schema import Schema
 
 Value = TypeVar("Value")
 
 FUNCTIONS = ("min", "max", "abs", "sqrt", "log", "log10", "exp", "round", "floor", "ceil")
 ROUNDINGS = ("round", "floor", "ceil")
+MAY_OVERFLOW = ("/", "^", "log", "log10", "exp")
 # The most levels that a rule's expression may have. Tolerances and exports nest deeper still.
 MOST_DEPTH = 30
 
@@ -240,8 +241,7 @@ def numbers(schema: Schema, rows: np.ndarray, name: str) -> np.ndarray:
     feature, cells = schema.features[position], rows[:, position]
     if not feature.categorical:
         return cells
-    spelt = np.array([*map(number_in, feature.values), math.nan])
-    return spelt[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+    return feature.numbers[np.nan_to_num(cells, nan=-1).astype(np.intp)]
 
 
 ZERO, ONE = constant(0), constant(1)
@@ -284,10 +284,7 @@ def _calculate(xp: Any, op: str, operands: list[Any]) -> Any:
         result = xp.where(xp.isnan(a + b), math.nan, a**b)
     else:
         result = a / b if op == "/" else getattr(xp, op)(a)
-    return xp.where(xp.isinf(result), math.nan, result) if op in _MAY_OVERFLOW else result
-
-
-_MAY_OVERFLOW = ("/", "^", "log", "log10", "exp")
+    return xp.where(xp.isinf(result), math.nan, result) if op in MAY_OVERFLOW else result
 
 
 def _sum(terms: list[Expression]) -> Expression:

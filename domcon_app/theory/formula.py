@@ -1,6 +1,7 @@
 """A rule in free arithmetic: an equation or an inequality, perhaps under a condition."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
@@ -30,12 +31,21 @@ class ArithmeticRule:
 
     op: Comparison
     when: tuple[Literal, ...] = ()
-    operands: tuple[str, ...]
-    """The features in the arithmetic."""
-    expression: Expression
-    """The residual: one side less the other, so that an inequality fails above zero."""
-    allowance: Expression
-    """The largest residual that passes, row by row."""
+
+    @property
+    @abstractmethod
+    def operands(self) -> tuple[str, ...]:
+        """The features in the arithmetic."""
+
+    @property
+    @abstractmethod
+    def expression(self) -> Expression:
+        """The residual: one side less the other, so that an inequality fails above zero."""
+
+    @property
+    @abstractmethod
+    def allowance(self) -> Expression:
+        """The largest residual that passes, row by row."""
 
     @cached_property
     def excess(self) -> Expression:
@@ -91,18 +101,9 @@ class Formula(ArithmeticRule):
                 object.__setattr__(self, name, float(getattr(self, name)) + 0.0)
 
     @classmethod
-    def defining(
-        cls,
-        name: str,
-        expression: Expression,
-        schema: Schema,
-        when: tuple[Literal, ...] = (),
-        otherwise: float | OneOf["missing"] | None = None,
-        percent: float = 0.0,
-    ) -> "Formula":
-        """`name = expression`, to the rounding of its columns and `percent` more."""
-        exact = cls(column(name), "=", expression, when, percent=percent, otherwise=otherwise)
-        return exact.to_rounding(schema)
+    def defining(cls, name: str, expression: Expression, schema: Schema) -> "Formula":
+        """`name = expression`, to the rounding of its columns."""
+        return cls(column(name), "=", expression).to_rounding(schema)
 
     def to_rounding(self, schema: Schema) -> "Formula":
         """With the rounding of these columns added to its tolerance."""

@@ -72,7 +72,7 @@ class Axis:
             codes = np.arange(len(self.feature.values), dtype=float)
             return codes, codes
         first = self.feature.round_up(self.thresholds)
-        last = self.feature.round_down(np.nextafter(self.thresholds, -np.inf))
+        last = self.feature.last_below(self.thresholds)
         return np.append(-np.inf, first), np.append(last, np.inf)
 
 

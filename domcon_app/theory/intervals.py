@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from domcon_app.theory.expression import Expression
+from domcon_app.theory.expression import MAY_OVERFLOW, Expression
 
 # Powers and logarithms are not rounded correctly, so their ends are widened by this share.
 LIBRARY_ERROR = 1e-14
@@ -35,7 +35,7 @@ def bounds(expression: Expression, ends: Callable[[str], tuple[Any, Any]]) -> Bo
         if op in ("^", "log", "log10", "exp"):
             low = low * (1 - LIBRARY_ERROR * np.sign(low))
             high = high * (1 + LIBRARY_ERROR * np.sign(high))
-        if op in ("/", "^", "log", "log10", "exp"):
+        if op in MAY_OVERFLOW:
             partial = partial | np.isinf(low) | np.isinf(high)
         partial = reduce(np.logical_or, (one.partial for one in operands), partial)
         void = reduce(np.logical_or, (one.void for one in operands), _void(op, operands[-1]))

@@ -187,10 +187,10 @@ class Reach:
                 records = np.where((rank >= limit) & among, self.origin, records)
         return self.settle(records)
 
-    def settle(self, records: np.ndarray, worth: np.ndarray | None = None) -> np.ndarray:
+    def settle(self, records: np.ndarray, gains: np.ndarray | None = None) -> np.ndarray:
         """Records whose single cells are within reach, brought within the joint limits too.
 
-        `worth` [row, feature] is what each change gains. A budget then goes to the changes that
+        `gains` is what each change gains, [row, feature]. A budget then goes to the changes that
         gain most for their cost; without it, all numbers shrink alike.
         """
         if not self.coupled:
@@ -199,7 +199,7 @@ class Reach:
         if (rows := np.flatnonzero(~self.keeps_joint_limits(records))).size:
             some, records = self.take(rows), records.copy()
             own = some._tied(some._held(records[rows]), outwards=True)
-            own = some._afforded(own, None if worth is None or self.ties else worth[rows])
+            own = some._afforded(own, None if gains is None or self.ties else gains[rows])
             records[rows] = some._retreated(some.follow(some._tied(own, outwards=False)))
         return records
 
@@ -245,10 +245,8 @@ class Reach:
             if not (excess > 0).any():
                 continue
             now, origin = records[:, position], self.origin[:, position]
-            step, feature = (
-                -excess / self.ties.weights[tie, position],
-                self.schema.features[position],
-            )
+            feature = self.schema.features[position]
+            step = -excess / self.ties.weights[tie, position]
             wanted = np.where(
                 step > 0, feature.round_up(now + step), feature.round_down(now + step)
             )
@@ -261,7 +259,7 @@ class Reach:
             records[:, position] = np.where(can, wanted, now)
         return records
 
-    def _afforded(self, records: np.ndarray, worth: np.ndarray | None) -> np.ndarray:
+    def _afforded(self, records: np.ndarray, gains: np.ndarray | None) -> np.ndarray:
         """Cut the changes down to the budget. A category or a blank is had whole or not at all."""
         if self.max_cost is None:
             return records
@@ -269,13 +267,13 @@ class Reach:
         costs, whole = self._costs(records, self.moved(records)), self._jumps(records)
         possible = ~whole | (costs <= budget)
         costs = costs * possible
-        merit = whole.astype(float) if worth is None else worth / np.maximum(costs, 1e-300)
+        merit = whole.astype(float) if gains is None else gains / np.maximum(costs, 1e-300)
         order = np.argsort(-np.nan_to_num(merit), axis=1, kind="stable")
         spent = np.empty_like(costs)
         np.put_along_axis(spent, order, np.take_along_axis(costs, order, 1).cumsum(axis=1), 1)
         shares = np.clip((budget - spent + costs) / np.maximum(costs, 1e-300), 0, 1)
         shares = np.where(whole, possible & (spent <= budget), shares)
-        if worth is None:
+        if gains is None:
             left = budget - (costs * shares * whole).sum(axis=1, keepdims=True)
             asked = (costs * ~whole).sum(axis=1, keepdims=True)
             shares = np.where(whole, shares, np.clip(left / np.maximum(asked, 1e-300), 0, 1))

@@ -93,7 +93,7 @@ class Relation(ArithmeticRule):
     def features(self) -> tuple[str, ...]:
         return tuple(sorted({name for term in self.terms for name in term.features}))
 
-    @cached_property
+    @property
     def operands(self) -> tuple[str, ...]:
         return self.features
 
@@ -121,7 +121,7 @@ class Relation(ArithmeticRule):
     def expression(self) -> Expression:
         return self.total - self.constant if self.constant else self.total
 
-    @cached_property
+    @property
     def allowance(self) -> Expression:
         return constant(self.limit)
 

@@ -1,10 +1,9 @@
 """What the expert said, laid over whatever the learner found."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 
-from domcon_app.data.schema import Schema, number_in
+from domcon_app.data.schema import Schema
 from domcon_app.theory.derived import clash
 from domcon_app.theory.rule import (
     Box,
@@ -39,8 +38,6 @@ def apply_rulings(
 
     A ruled rule that the theory lacks takes the place of any that rejects the same recordable
     rows, and keeps its id. Otherwise it joins the end, with the evidence that `measure` gives.
-    Rejecting a near-rule also switches off the rules that only carve its exceptions out, and
-    the expert's formula for a feature switches off a learned one that clashes with it.
     """
     schema = theory.schema
     said = {ruling.rule.id: ruling for ruling in rulings}
@@ -49,17 +46,15 @@ def apply_rulings(
         for rule_id, ruling in said.items()
         if rule_id not in theory.by_id and not misfit(ruling.rule, schema)
     }
-    concerned = {ruling.rule.features for ruling in absent.values()}
-    twins: dict[Hashable, Ruling] = {}
-    rivals = {e.rule.features for e in theory.entries if e.rule.id not in said} & concerned
-    for ruling in absent.values():
-        if ruling.rule.features in rivals:
-            twins[effect(ruling.rule, schema)] = ruling
+    # Only rules on the same features can have the same effect, which is slow to work out.
+    shared = {ruling.rule.features for ruling in absent.values()}
+    shared &= {entry.rule.features for entry in theory.entries if entry.rule.id not in said}
+    by_effect = {effect(r.rule, schema): r for r in absent.values() if r.rule.features in shared}
     entries: dict[str, Entry] = {}
     for entry in theory.entries:
         own = said.get(entry.rule.id)
-        if own is None and entry.rule.features in rivals:
-            own = twins.get(effect(entry.rule, schema))
+        if own is None and entry.rule.features in shared:
+            own = by_effect.get(effect(entry.rule, schema))
         ruled = entry if own is None else _ruled(entry, own)
         entries.setdefault(ruled.rule.id, ruled)
     for rule_id, ruling in absent.items():
@@ -69,21 +64,28 @@ def apply_rulings(
             if ruling.verdict == "open":
                 entry = replace(entry, origin="near")
             entries[rule_id] = _ruled(entry, ruling)
-    denied = [e.rule for e in entries.values() if e.verdict == "rejected" and e.evidence.exceptions]
-    for near in denied:
-        features = set(near.features)
-        for entry in [one for one in entries.values() if features.issubset(one.rule.features)]:
-            unjudged = entry.origin == "learned" and entry.verdict == "open"
-            if unjudged and _carved_from(near, entry.rule, schema):
-                entries[entry.rule.id] = replace(entry, origin="near")
-    ruled_theory = replace(theory, entries=tuple(entries.values()))
-    if not (own_formulas := ruled_theory.own_formulas):
-        return ruled_theory
-    for entry in ruled_theory.entries:
-        unjudged = entry.origin == "learned" and entry.verdict == "open"
-        if unjudged and isinstance(entry.rule, Formula) and clash(entry.rule, own_formulas):
-            entries[entry.rule.id] = replace(entry, origin="near")
-    return replace(theory, entries=tuple(entries.values()))
+    return _without_overruled(replace(theory, entries=tuple(entries.values())))
+
+
+def _without_overruled(theory: Theory) -> Theory:
+    """An open learned rule waits, like a near-rule, if it only carves out the exceptions of a
+    rejected rule, or clashes with a formula of the expert's."""
+    denied = [e.rule for e in theory.entries if e.verdict == "rejected" and e.evidence.exceptions]
+    if not denied and not theory.own_formulas:
+        return theory
+
+    def overruled(rule: Rule) -> bool:
+        if isinstance(rule, Formula):
+            return bool(theory.own_formulas and clash(rule, theory.own_formulas))
+        return any(_carved_from(near, rule, theory.schema) for near in denied)
+
+    entries = (
+        replace(entry, origin="near")
+        if entry.origin == "learned" and entry.verdict == "open" and overruled(entry.rule)
+        else entry
+        for entry in theory.entries
+    )
+    return replace(theory, entries=tuple(entries))
 
 
 def rulings_of(theory: Theory) -> tuple[Ruling, ...]:
@@ -104,23 +106,16 @@ def left_out(theory: Theory, rulings: Iterable[Ruling]) -> tuple[tuple[Ruling, s
 
 def misfit(rule: Rule, schema: Schema) -> str | None:
     """Why the rule cannot be said of these features, if it cannot."""
-    sides = sides_of(rule)
-    categorical = {side.feature for side in sides if isinstance(side, Categories)}
-    if isinstance(rule, Formula):
-        # Categories that are all numbers, such as a term of 36 or 60 months, have arithmetic.
-        for name in set(rule.operands).intersection(schema.names):
-            if not schema[name].categorical:
-                continue
-            if any(math.isnan(number_in(value)) for value in schema[name].values):
-                categorical.discard(name)
-            elif all(side.feature != name for side in sides):
-                categorical.add(name)
+    listing = {side.feature: isinstance(side, Categories) for side in sides_of(rule)}
     for name in rule.features:
         if name not in schema:
             return f'"{name}" is not one of the theory\'s features'
-        if schema[name].categorical and name not in categorical:
+        feature, as_categories = schema[name], listing.get(name, False)
+        if feature.categorical and isinstance(rule, Formula) and name in rule.operands:
+            as_categories = feature.has_arithmetic and listing.get(name, True)
+        if feature.categorical and not as_categories:
             return f'"{name}" holds categories, but the rule treats it as numbers'
-        if name in categorical and not schema[name].categorical:
+        if as_categories and not feature.categorical:
             return f'"{name}" holds numbers, but the rule treats it as categories'
     return None
 
@@ -133,13 +128,9 @@ def effect(rule: Rule, schema: Schema) -> Hashable:
     if isinstance(rule, Box):
         return sides
     whole = all(schema[name].kind == "integer" for name in rule.operands)
-    relation = as_relation(rule) if whole and rule.op == "=" and not sides else None
-    if (
-        relation
-        and relation.step(schema)
-        and not rule.percent
-        and not (rule.decimals and rule.amount)
-    ):
+    loose = rule.percent or (rule.decimals and rule.amount)
+    relation = as_relation(rule) if whole and rule.op == "=" and not (sides or loose) else None
+    if relation and relation.step(schema):
         return _relation_effect(relation, schema)
     return replace(rule, when=(), decimals=(), solved_for=""), bool(rule.decimals), sides
 
@@ -153,12 +144,11 @@ def _ruled(entry: Entry, ruling: Ruling) -> Entry:
 
 def _carved_from(near: Rule, rule: Rule, schema: Schema) -> bool:
     """The rule is the near-rule's box, or a part of it, with a side on one more feature."""
-    if len(rule.features) <= len(near.features) or not isinstance(near, Box):
+    if not (isinstance(near, Box) and isinstance(rule, Box)):
         return False
-    sides = {side.feature: side for side in rule.literals} if isinstance(rule, Box) else {}
-    return all(
-        wider.feature in sides and _within(sides[wider.feature], wider, schema)
-        for wider in near.literals
+    sides = dict(zip(rule.features, rule.literals, strict=True))
+    return sides.keys() > set(near.features) and all(
+        _within(sides[wider.feature], wider, schema) for wider in near.literals
     )
 
 

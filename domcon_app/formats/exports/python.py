@@ -34,7 +34,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
 
 def program(template: str, theory: Theory, syntax: Syntax, extra: dict[str, object]) -> str:
     """A template with the theory's tables in it. Users' text enters only through `repr`."""
-    features = features_read(theory.schema, theory.enforced)
+    features = features_read(theory)
     named = {name for rule in theory.enforced for name in rule.features}
     constants = {
         "COLUMNS": [name for f in features if f.name in named for name in f.file_columns],

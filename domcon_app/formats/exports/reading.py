@@ -1,19 +1,17 @@
 """What the guards must know in order to read cells as `check` does."""
 
-from collections.abc import Iterable
-
 from domcon_app.data.reading.percent import MIDWAY
-from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.rule import Rule
+from domcon_app.data.schema import Feature
+from domcon_app.theory.theory import Theory
 
 UNREADABLE = "unreadable"
 """Stands in a rule's place, for a cell that a guard cannot read as `check` would."""
 
 
-def features_read(schema: Schema, rules: Iterable[Rule]) -> list[Feature]:
+def features_read(theory: Theory) -> list[Feature]:
     """Those that the rules name, and all numbers, since text in any of them rejects the row."""
-    named = {name for rule in rules for name in rule.features}
-    return [one for one in schema.features if one.name in named or not one.categorical]
+    named = {name for rule in theory.enforced for name in rule.features}
+    return [one for one in theory.schema.features if one.name in named or not one.categorical]
 
 
 def largest_share(feature: Feature) -> float:

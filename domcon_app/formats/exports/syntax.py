@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 
-from domcon_app.data.schema import Schema, number_text
+from domcon_app.data.schema import Schema
 from domcon_app.theory.expression import Expression, column
 from domcon_app.theory.rule import Box, Categories, Formula, Interval, Literal, Rule
 
@@ -48,8 +48,8 @@ class Syntax(ABC):
     def undefined(self, expression: Expression) -> str:
         """The condition that it has no value."""
 
-    def number(self, value: float) -> str:
-        return f"({number_text(value)})" if value < 0 else number_text(value)
+    @abstractmethod
+    def number(self, value: float) -> str: ...
 
     def apply(self, operator: str, *operands: str) -> str:
         return "(" + f" {operator} ".join(operands) + ")"
@@ -68,7 +68,8 @@ class Syntax(ABC):
         return expression.fold(self.amount, self.number, calculate)
 
     def compare(self, expression: Expression, sign: str, limit: float) -> str:
-        value = self.cell(expression.name) if self._is_plain(expression) else self.value(expression)
+        plain = expression.name and not self.schema[expression.name].categorical
+        value = self.cell(expression.name) if plain else self.value(expression)
         return f"{value} {sign} {self.number(limit)}"
 
     def broken(self, rule: Rule) -> str:
@@ -78,9 +79,6 @@ class Syntax(ABC):
         if isinstance(rule, Formula) and rule.otherwise is not None:
             wrong = self.apply(self.OR, wrong, self._wrong_where_undefined(rule))
         return self.joined(self.AND, [*map(self._inside, rule.when), wrong])
-
-    def _is_plain(self, expression: Expression) -> bool:
-        return bool(expression.name) and not self.schema[expression.name].categorical
 
     def _wrong_where_undefined(self, rule: Formula) -> str:
         parts = [self.negation(self.undefined(column(name))) for name in rule.operands]

@@ -7,19 +7,3 @@ from domcon_app.theory.language.scanner import RuleSyntaxError, name_text, value
 from domcon_app.theory.language.tags import tag
 from domcon_app.theory.language.ties import Tie, parse_tie
 from domcon_app.theory.language.wording import clause, expression_text, literal_text, sentence
-
-__all__ = [
-    "RuleSyntaxError",
-    "Tie",
-    "clause",
-    "complete",
-    "expression_text",
-    "literal_text",
-    "name_text",
-    "parse",
-    "parse_tie",
-    "sentence",
-    "tag",
-    "value_text",
-    "why",
-]

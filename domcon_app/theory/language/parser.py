@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import cast
-
-import numpy as np
 
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema, number_in, number_text
 from domcon_app.theory.derived import clash
@@ -250,7 +249,7 @@ class Parser(ArithmeticParser):
         if terms is not None and not any(names and weight for names, weight in terms.items()):
             raise self.error("This comparison does not depend on any feature.", start)
         for feature in map(self.schema.__getitem__, difference.features):
-            if np.isnan([number_in(value) for value in feature.values]).any():
+            if not feature.has_arithmetic:
                 message = f"{name_text(feature.name)} holds categories, so it has no arithmetic."
                 raise self.error(message, start)
         if sign == "!=":
@@ -303,9 +302,8 @@ class Parser(ArithmeticParser):
         if not feature.categorical:
             return Condition.among(side)
         # Categories that are all numbers, such as a flag's 0 and 1, still have an order.
-        numbers = np.array([number_in(value) for value in feature.values])
-        if np.isnan(numbers).any():
+        if not feature.has_arithmetic:
             message = f"{name_text(feature.name)} holds categories: use =, != or in {{…}}."
             raise self.error(message, start)
-        inside = [v for v, on in zip(feature.values, side.covers(numbers), strict=True) if on]
+        inside = compress(feature.values, side.covers(feature.numbers))
         return Condition.among(Categories(feature.name, tuple(inside)))

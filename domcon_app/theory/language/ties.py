@@ -9,6 +9,8 @@ from domcon_app.theory.language.scanner import QUOTES
 
 _CHANGE = re.compile(r"change\s*\(", re.IGNORECASE)
 _BARE_NAME = re.compile(r"[^()]*[^()\s]")
+# By sign: the factors that turn a comparison into "at most".
+_WAYS = {"=": (1.0, -1.0), "<=": (1.0,), ">=": (-1.0,)}
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,8 @@ def parse_tie(text: str) -> tuple[Tie, ...]:
 class _TieParser(ArithmeticParser):
     def ties(self) -> tuple[Tie, ...]:
         left, start = self.expression(), self.at
-        if (sign := self.take(*SIGNS, offer=False) or self.need("=", "<=", ">=")) in (
-            "<",
-            ">",
-            "!=",
-        ):
+        sign = self.take(*SIGNS, offer=False) or self.need(*_WAYS)
+        if sign not in _WAYS:
             raise self.error("Compare changes with <=, >= or =.", start)
         linear = (left - self.expression()).linear
         if not self.finished:
@@ -42,7 +41,7 @@ class _TieParser(ArithmeticParser):
             raise self.error("This comparison does not depend on any change.", 0)
         return tuple(
             Tie(tuple((name, way * weight) for name, weight in weights), -way * linear[1] + 0.0)
-            for way in {"<=": (1.0,), ">=": (-1.0,), "=": (1.0, -1.0)}[sign]
+            for way in _WAYS[sign]
         )
 
     def at_variable(self, opening: str) -> bool:

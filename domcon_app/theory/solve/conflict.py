@@ -4,8 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+import numpy as np
+
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
+from domcon_app.theory.rule import Formula
 from domcon_app.theory.solve.domains import Options, members
 from domcon_app.theory.solve.relation_repair import RelationRepair
 from domcon_app.theory.solve.search import RepairSearch, Rules, SearchResult
@@ -15,7 +19,7 @@ Item = TypeVar("Item")
 NODES = 400
 
 
-def fewest(items: Sequence[Item], enough: Callable[[list[Item]], bool]) -> list[Item]:
+def minimal_subset(items: Sequence[Item], enough: Callable[[list[Item]], bool]) -> list[Item]:
     """Some of `items`, which are enough, such that none can be left out. Earlier ones are
     preferred. This is QuickXplain, which finds a few among many in few tries."""
 
@@ -29,6 +33,15 @@ def fewest(items: Sequence[Item], enough: Callable[[list[Item]], bool]) -> list[
         return needed(kept + second, first) + second
 
     return needed([], list(items))
+
+
+def locked_formula(grid: Grid, record: np.ndarray, locked: np.ndarray) -> Formula | None:
+    """A formula that the record breaks, all of whose features are flagged as `locked`."""
+    for formula in grid.formulas:
+        stuck = locked[list(map(grid.schema.index, formula.features))].all()
+        if stuck and formula.broken(grid.schema, record[None])[0]:
+            return formula
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +68,7 @@ class Question:
 
     def reasons(self, found: SearchResult) -> int:
         """Of the rules that a search used to find no record, a set with none to spare."""
-        needed = fewest(
+        needed = minimal_subset(
             [1 << number for number in members(found.used)],
             lambda some: self.decide(sum(some)).impossible,
         )

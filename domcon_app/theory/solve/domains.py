@@ -218,3 +218,8 @@ class Options:
             else:
                 point = (column.proposal if option < 2 * sides.cells else column.origin)[row]
                 yield option, point, -math.inf if point < low or point > high else point
+
+
+def keeping(row: list[Options], flagged: np.ndarray) -> dict[int, int]:
+    """By position, the options that hold the flagged features at the proposal."""
+    return {at: row[at].keep for at in np.flatnonzero(flagged).tolist()}

@@ -8,7 +8,7 @@ from domcon_app.data.schema import Schema
 from domcon_app.theory.grid import Axis, Grid, pack
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Literal
-from domcon_app.theory.solve.domains import bit_sets
+from domcon_app.theory.solve.domains import bit_sets, keeping
 from domcon_app.theory.solve.result import Projection, Status
 from domcon_app.theory.solve.satisfy import Variable, satisfy
 from domcon_app.theory.solve.search import RepairSearch, Rules
@@ -137,10 +137,8 @@ def _project(
         for at, options in enumerate(rules.rows(proposals[rows], reach.take(rows))):
             progress(0.5 + 0.5 * at / len(rows), "Projecting")
             row = rows[at]
-            kept = {one: options[one].keep for one in np.flatnonzero(~freed[row]).tolist()}
-            found = RepairSearch(rules, options, reach).run(
-                SEARCH_NODES, given=kept, any_record=True
-            )
+            search = RepairSearch(rules, options, reach)
+            found = search.run(SEARCH_NODES, given=keeping(options, ~freed[row]), any_record=True)
             if found.record is None:
                 status[row] = Status.IMPOSSIBLE if found.finished else Status.GAVE_UP
             else:

@@ -7,8 +7,9 @@ import numpy as np
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
-from domcon_app.theory.rule import Formula, Rule
-from domcon_app.theory.solve.conflict import Question, fewest
+from domcon_app.theory.rule import Rule
+from domcon_app.theory.solve.conflict import Question, locked_formula, minimal_subset
+from domcon_app.theory.solve.domains import keeping
 from domcon_app.theory.solve.search import Rules
 
 NODES = 20_000
@@ -50,12 +51,13 @@ def explain(
     After DPLL, pass what it `freed`, since the other features were locks too."""
     if grid.valid(record[None])[0]:
         return Explanation(changes=_changes(grid, proposal, record))
-    if formula := _locked_formula(grid, proposal, reach):
+    stuck = ~reach.movable[0] & ~changed(reach.origin[0], proposal)
+    if formula := locked_formula(grid, proposal, stuck):
         return Explanation((), (formula,), formula.features)
     rules, anywhere = Rules(grid.plain), Reach.anywhere(grid.schema, reach.origin)
     (row,), (unlocked,) = (rules.rows(proposal[None], own) for own in (reach, anywhere))
-    fixed = [] if freed is None else np.flatnonzero(~freed).tolist()
-    question = Question(rules, row, reach, {at: row[at].keep for at in fixed}, progress=progress)
+    fixed = {} if freed is None else keeping(row, ~freed)
+    question = Question(rules, row, reach, fixed, progress=progress)
     found = question.decide(rules.every, NODES)
     if not found.impossible:
         return Explanation()
@@ -64,11 +66,11 @@ def explain(
 
     def impossible(locks: list[int]) -> bool:
         options = [row[at] if at in locks else own for at, own in enumerate(unlocked)]
-        given = {at: kept for at, kept in question.given.items() if at in locks}
+        given = {at: kept for at, kept in fixed.items() if at in locks}
         asked = Question(rules, options, reach if limited else anywhere, given, progress=progress)
         return asked.decide(conflict).impossible
 
-    locks = tuple(grid.schema.names[at] for at in fewest(range(len(row)), impossible))
+    locks = tuple(grid.schema.names[at] for at in minimal_subset(range(len(row)), impossible))
     return Explanation((), rules.listed(conflict), locks, limited)
 
 
@@ -86,13 +88,3 @@ def _changes(grid: Grid, proposal: np.ndarray, record: np.ndarray) -> tuple[Repa
         for at, broken in zip(moved, grid.broken(undone), strict=True)
         if broken.any() or not grid.derived.mask[at]
     )
-
-
-def _locked_formula(grid: Grid, proposal: np.ndarray, reach: Reach) -> Formula | None:
-    """A broken formula none of whose features can change."""
-    stuck = ~reach.movable[0] & ~changed(reach.origin[0], proposal)
-    for formula in grid.formulas:
-        locked = stuck[list(map(grid.schema.index, formula.features))].all()
-        if locked and formula.broken(grid.schema, proposal[None])[0]:
-            return formula
-    return None

@@ -13,11 +13,8 @@ from domcon_app.theory.expression import ZERO
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import Categories, Formula
-from domcon_app.theory.solve.result import Projection, Status
+from domcon_app.theory.solve.result import Projection, Status, statuses
 from domcon_app.theory.solve.stretches import distance
-
-Search = Callable[[np.ndarray, Reach, np.ndarray], Projection]
-"""Repairs records within a reach under the boxes and relations, of which some are waived."""
 
 # How often the search may set the formulas' features freely before they are mended again.
 FREE_ROUNDS = 2
@@ -33,7 +30,8 @@ class FormulaRepair:
     proposals: np.ndarray
     reach: Reach
     waived: np.ndarray
-    search: Search
+    search: Callable[..., Projection]
+    """`repair` under the boxes and relations alone."""
 
     def run(self, thorough: bool) -> tuple[np.ndarray, np.ndarray]:
         """[row] twice: the best record found, and its status."""
@@ -63,10 +61,7 @@ class FormulaRepair:
             if (rows := np.flatnonzero(~impossible & np.isinf(costs))).size:
                 own = self.take(rows)
                 offer(rows, own.completed(own.retreated(share)))
-        found = np.isfinite(costs)
-        return best, np.select(
-            [found, impossible], [Status.PROJECTED, Status.IMPOSSIBLE], Status.GAVE_UP
-        )
+        return best, statuses(np.isfinite(costs), impossible)
 
     def take(self, rows: np.ndarray) -> "FormulaRepair":
         reach, waived = self.reach.take(rows), self.waived[rows]
@@ -116,7 +111,7 @@ class FormulaRepair:
             limit = None if derived.any() else reach.max_features
             movable = reach.movable | derived
             reach = replace(reach, movable=movable, low=low, high=high, max_features=limit)
-        return self.search(records, reach, self.waived[:, : len(self.grid.plain.rules)])
+        return self.search(records, reach, waived=self.waived[:, : len(self.grid.plain.rules)])
 
     def completed(self, records: np.ndarray) -> np.ndarray:
         return self.searched(records, held=True).records
@@ -185,6 +180,5 @@ class FormulaRepair:
                 exits = np.flatnonzero(outside)[:MOST_CATEGORIES_TRIED].astype(float)
             else:
                 cuts = np.array(side.thresholds)
-                below = feature.round_down(np.nextafter(cuts[::2], -np.inf))
-                exits = np.append(below, feature.round_up(cuts[1::2]))
+                exits = np.append(feature.last_below(cuts[::2]), feature.round_up(cuts[1::2]))
             yield from ((position, np.full(len(records), value)) for value in exits)

@@ -16,7 +16,7 @@ from domcon_app.theory.solve.conflict import NODES, Question
 from domcon_app.theory.solve.search import Rules, SearchResult
 from domcon_app.theory.solve.stretches import anchor
 
-STRANGER = "(a category never seen)"
+UNSEEN_CATEGORY = "(a category never seen)"
 
 
 def with_categories(schema: Schema, extra: Iterable[tuple[str, str]]) -> Schema:
@@ -56,8 +56,8 @@ class Implications:
 
     def __init__(self, rules: Sequence[Rule], schema: Schema, progress: Progress) -> None:
         self.schema = schema
-        strangers = [(name, STRANGER) for name in schema.names]
-        known = with_categories(schema, [*named_categories(rules), *strangers])
+        unseen = [(name, UNSEEN_CATEGORY) for name in schema.names]
+        known = with_categories(schema, [*named_categories(rules), *unseen])
         self.grid = Grid(rules, known).plain
         self.rules = Rules(self.grid)
         self.anything = any_record(self.rules, plain_record(schema), progress)
@@ -89,7 +89,7 @@ class Implications:
                 because |= twins & -twins
         return SearchResult(None, True, because)
 
-    def smothers(self, number: int, active: int) -> int:
+    def rules_out_premise(self, number: int, active: int) -> int:
         """The other rules with which a box forbids the "if" of its own sentence; 0 if it does not.
         So "if A then B" does with "if A then not B"."""
         rule, schema = self.grid.rules[number], self.schema

@@ -11,17 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domcon_app.data.schema import number_in
 from domcon_app.theory.expression import Expression
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.solve.program import Program
 from domcon_app.theory.solve.relaxation import Affine, NotEnclosed, relaxed
-from domcon_app.theory.solve.stretches import anchor, barred, recorded, stretches
 
 MOST_STEPS = 100_000
-# An endless reach is closed at this many times the largest number that bears on the feature.
-WINDOW = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +107,7 @@ class RecordProgram(Program):
         position = self.grid.schema.index(name)
         pieces, feature = self.pieces[position], self.grid.schema.features[position]
         if feature.categorical:
-            spelt = np.nan_to_num([*map(number_in, feature.values), 0.0])[pieces.cells]
+            spelt = np.nan_to_num(feature.numbers)[pieces.cells]
             weights = dict(zip(pieces.picks.tolist(), spelt.tolist(), strict=True))
             return Affine(weights, 0.0, spelt.min(), spelt.max(), np.abs(spelt).max())
         number = self.number(position)
@@ -173,61 +169,3 @@ class RecordProgram(Program):
         within = binds & np.all([own.any(axis=0) for own in inside], axis=0)
         for outside in ~np.concatenate(inside)[:, within].T:
             self.add_row(picks[outside], low=1.0)
-
-
-class RowProgram(RecordProgram):
-    """The valid records within a reach of one row, for a repair.
-
-    `proposal` adds a piece for each of its values, so that keeping it can be told.
-    """
-
-    def __init__(
-        self,
-        grid: Grid,
-        reach: Reach,
-        most_steps: int = MOST_STEPS,
-        proposal: np.ndarray | None = None,
-    ) -> None:
-        points = np.vstack([reach.origin, *([] if proposal is None else [proposal])])
-        counted = proposal is not None or reach.max_features is not None
-        pieces = [
-            _stretches(grid, reach, position, points[:, position], window, counted)
-            for position, window in enumerate(_windows(grid, points))
-        ]
-        features, binds = list(map(recorded, grid.axes)), np.ones(len(grid.rules), dtype=bool)
-        rests = np.array([anchor(feature, np.array(math.nan)) for feature in features])
-        super().__init__(grid, binds, pieces, [one.decimals for one in features], rests, most_steps)
-        for position in np.flatnonzero(~grid.schema.categorical).tolist():
-            self.number(position)
-        self.add_limits(reach, reach.origin[0], np.ones(len(features), dtype=bool))
-
-
-def _windows(grid: Grid, points: np.ndarray) -> np.ndarray:
-    """[feature]: how far from zero an endless reach is followed."""
-    index, own = grid.schema.index, np.nan_to_num(np.abs(points)).max(axis=0)
-    for position, axis in enumerate(grid.axes):
-        ends = [own[position], axis.feature.low, axis.feature.high, 1, *axis.thresholds]
-        own[position] = np.abs(ends).max()
-    windows = own.copy()
-    for relation in grid.relations:
-        terms = relation.expression.polynomial or {}
-        total = sum(abs(w) * math.prod(own[index(n)] for n in names) for names, w in terms.items())
-        for names, weight in terms.items():
-            for position in map(index, names):
-                windows[position] = max(windows[position], total / (abs(weight) or math.inf))
-    return np.ceil(WINDOW * windows)
-
-
-def _stretches(
-    grid: Grid, reach: Reach, position: int, points: np.ndarray, window: float, counted: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    axis = grid.axes[position]
-    first, last = (ends[0] for ends in stretches(axis, reach, position))
-    first, last = first[first <= last], last[first <= last]
-    first = np.where(np.isinf(first), np.minimum(-window, last), first)
-    last = np.where(np.isinf(last), np.maximum(window, first), last)
-    for point in np.unique(points[~barred(axis, points)]):
-        held = (first <= point) & (point <= last) & ((first == last) | (not counted))
-        if not held.any() or np.round(point, axis.feature.decimals) != point:
-            first, last = np.append(first, point), np.append(last, point)
-    return first, last

@@ -1,14 +1,16 @@
 """Nearest repair: the valid record with the fewest features changed, then the least distance."""
 
+from functools import partial
+
 import numpy as np
 
 from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.solve.descent import descend
-from domcon_app.theory.solve.domains import CHANGE, UNIT
+from domcon_app.theory.solve.domains import CHANGE, UNIT, keeping
 from domcon_app.theory.solve.formula_repair import FormulaRepair
-from domcon_app.theory.solve.result import Projection, Status
+from domcon_app.theory.solve.result import Projection, Status, statuses
 from domcon_app.theory.solve.search import UNBOUNDED, RepairSearch, Rules, SearchResult
 from domcon_app.theory.solve.stretches import blocks, distance
 
@@ -40,24 +42,13 @@ def repair(
     if grid.plain is not grid and reach.derived:
         fine &= reach.contains(records)
     for rows, report in blocks(grid, np.flatnonzero(~fine), progress):
-        block = grid, records[rows], reach.take(rows), waived[rows], effort, report
-        mend = _repair_block if grid.plain is grid else _repair_formulas
-        records[rows], status[rows] = mend(*block)
+        block = grid, records[rows], reach.take(rows), waived[rows]
+        if grid.plain is grid:
+            records[rows], status[rows] = _repair_block(*block, effort, report)
+        else:
+            search = partial(repair, grid.plain, progress=_steady(report, 0.5), effort=effort)
+            records[rows], status[rows] = FormulaRepair(*block, search).run(thorough=effort != 0)
     return Projection(records, status, changed(proposals, records))
-
-
-def _repair_formulas(
-    grid: Grid,
-    proposals: np.ndarray,
-    reach: Reach,
-    waived: np.ndarray,
-    effort: int | None,
-    progress: Progress,
-) -> tuple[np.ndarray, np.ndarray]:
-    def search(records: np.ndarray, within: Reach, excused: np.ndarray) -> Projection:
-        return repair(grid.plain, records, within, _steady(progress, 0.5), effort, excused)
-
-    return FormulaRepair(grid, proposals, reach, waived, search).run(thorough=effort != 0)
 
 
 def _repair_block(
@@ -92,8 +83,7 @@ def _repair_block(
                     records[row], valid[row] = found.record, True
             impossible[row] = found.finished and not valid[row]
         valid &= grid.valid(records, waived) & reach.contains(records)
-    status = np.select([valid, impossible], [Status.PROJECTED, Status.IMPOSSIBLE], Status.GAVE_UP)
-    return np.where(valid[:, None], records, proposals), status
+    return np.where(valid[:, None], records, proposals), statuses(valid, impossible)
 
 
 def _nodes(grid: Grid, changes: np.ndarray, valid: np.ndarray, effort: int | None) -> np.ndarray:
@@ -152,7 +142,7 @@ def _solve(
     if grid.valid(record[None])[0] and reach.contains(record[None])[0]:
         known.append(record)
     costs = _costs(grid, np.tile(proposal, (len(known), 1)), np.reshape(known, (-1, len(proposal))))
-    kept = {int(at): options[at].keep for at in np.flatnonzero(~changed(proposal, record))}
+    kept = keeping(options, ~changed(proposal, record))
     cost = min(costs, default=UNBOUNDED)
     found = search.run(SEARCH_NODES // 4, cost, kept, progress=progress)
     if found.record is None and known:

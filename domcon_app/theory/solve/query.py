@@ -5,8 +5,9 @@ Answers range over recordable values: a number has no more decimals than its col
 
 import math
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal as OneOf
 
 import numpy as np
@@ -18,7 +19,8 @@ from domcon_app.data.schema import Feature, Schema, number_text
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.rule import Formula, Rule
-from domcon_app.theory.solve.conflict import NODES
+from domcon_app.theory.solve.conflict import NODES, locked_formula
+from domcon_app.theory.solve.domains import keeping
 from domcon_app.theory.solve.implication import (
     Implications,
     any_record,
@@ -27,7 +29,7 @@ from domcon_app.theory.solve.implication import (
     with_categories,
 )
 from domcon_app.theory.solve.nearest import repair
-from domcon_app.theory.solve.search import Rules
+from domcon_app.theory.solve.search import Rules, SearchResult
 from domcon_app.theory.solve.stretches import distance
 from domcon_app.theory.theory import Theory
 from domcon_app.theory.verdicts import effect
@@ -83,41 +85,20 @@ def can_exist(
         _fill(start, schema, {name: real[name] for name in schema.names if name in real})
         near_row = int(data.source_rows[row])
     _fill(start, schema, given)
-    repaired = repair(grid, start[None], _holding(schema, start[None], given), progress, NODES)
-    if repaired.valid[0]:
-        return Answer(True, _example(schema, repaired.records[0]), near_row=near_row)
-    return _search(grid, start, set(given), near_row, seconds, progress)
-
-
-def _search(
-    grid: Grid,
-    start: np.ndarray,
-    given: set[str],
-    near_row: int | None,
-    seconds: float,
-    progress: Progress,
-) -> Answer:
-    """Try every record that has the given features as `start` has them."""
-    schema, rules = grid.schema, Rules(grid.plain)
-    for formula in grid.formulas:
-        if given.issuperset(formula.features) and formula.broken(schema, start[None])[0]:
+    held = _flags(schema, given)
+    if (record := _repaired(grid, start, held, progress)) is None:
+        if formula := locked_formula(grid, start, held):
             return Answer(False, rules=(formula,))
-    question = any_record(rules, start, _timed(seconds, progress))
-    question = replace(
-        question, given={at: question.row[at].keep for at in map(schema.index, given)}
-    )
-    try:
-        nodes = NODES
-        while not (found := question.decide(rules.every, nodes)).finished:
-            nodes *= GROWTH
-    except _OutOfTime:
+        rules = Rules(grid.plain)
+        question = any_record(rules, start, _timed(seconds, progress))
+        question = replace(question, given=keeping(question.row, held))
+        if (found := _decided(partial(question.decide, rules.every))).impossible:
+            reasons = replace(question, progress=progress).reasons(found)
+            return Answer(False, rules=rules.listed(reasons))
+        record = _repaired(grid, found.record, held, progress)
+    if record is None:
         return Answer(None)
-    if found.record is not None:
-        record = _under_formulas(grid, found.record, given, progress)
-        if record is None:
-            return Answer(None)
-        return Answer(True, _example(schema, record), near_row=near_row)
-    return Answer(False, rules=rules.listed(replace(question, progress=progress).reasons(found)))
+    return Answer(True, _example(schema, record), near_row=near_row)
 
 
 def implies(theory: Theory, rule: Rule, seconds: float = 5.0, progress: Progress = quiet) -> Answer:
@@ -128,17 +109,12 @@ def implies(theory: Theory, rule: Rule, seconds: float = 5.0, progress: Progress
         return _implies_formula(theory, rule, progress)
     asked = Implications([*theory.enforced, rule], theory.schema, _timed(seconds, progress))
     number = asked.grid.rules.index(rule)
-    others, nodes = asked.rules.every & ~(1 << number), NODES
-    try:
-        while not (found := asked.breach(number, others, nodes)).finished:
-            nodes *= GROWTH
-    except _OutOfTime:
-        return Answer(None)
-    if found.record is not None:
-        grid = theory.grid(asked.grid.schema)
-        record = _under_formulas(grid, found.record, rule.features, progress)
-        return Answer(None) if record is None else Answer(False, _example(grid.schema, record))
-    return Answer(True, rules=asked.rules.listed(found.used))
+    found = _decided(partial(asked.breach, number, asked.rules.every & ~(1 << number)))
+    if found.impossible:
+        return Answer(True, rules=asked.rules.listed(found.used))
+    grid = theory.grid(asked.grid.schema)
+    record = _repaired(grid, found.record, _flags(grid.schema, rule.features), progress)
+    return Answer(None) if record is None else Answer(False, _example(grid.schema, record))
 
 
 def _implies_formula(theory: Theory, formula: Formula, progress: Progress) -> Answer:
@@ -161,17 +137,30 @@ def _implies_formula(theory: Theory, formula: Formula, progress: Progress) -> An
     return Answer(None)
 
 
-def _holding(schema: Schema, rows: np.ndarray, names: Collection[str]) -> Reach:
-    free = np.array([[name not in names for name in schema.names]])
-    return replace(Reach.anywhere(schema, rows), movable=free)
+def _decided(search: Callable[[int], SearchResult]) -> SearchResult:
+    """Search with ever more nodes, until that finishes or the time is up."""
+    nodes = NODES
+    try:
+        while not (found := search(nodes)).finished:
+            nodes *= GROWTH
+    except _OutOfTime:
+        return SearchResult(None, False, 0)
+    return found
 
 
-def _under_formulas(
-    grid: Grid, record: np.ndarray, held: Collection[str], progress: Progress
+def _repaired(
+    grid: Grid, record: np.ndarray | None, held: np.ndarray, progress: Progress
 ) -> np.ndarray | None:
-    """A record that keeps the boxes and relations, made to keep the formulas too."""
-    found = repair(grid, record[None], _holding(grid.schema, record[None], held), progress, NODES)
+    """The record made to keep every rule, formulas included, without changing what is `held`."""
+    if record is None:
+        return None
+    reach = replace(Reach.anywhere(grid.schema, record[None]), movable=~held[None])
+    found = repair(grid, record[None], reach, progress, NODES)
     return found.records[0] if found.valid[0] else None
+
+
+def _flags(schema: Schema, names: Collection[str]) -> np.ndarray:
+    return np.array([name in names for name in schema.names], dtype=bool)
 
 
 def lint(theory: Theory, progress: Progress = quiet) -> tuple[Finding, ...]:
@@ -203,7 +192,7 @@ def lint(theory: Theory, progress: Progress = quiet) -> tuple[Finding, ...]:
         if found.impossible:
             standing, because = others, rules.listed(found.used)
             findings[rule.id] = Finding(rule, "redundant" if because else "always true", because)
-        elif found.record is not None and (clash := asked.smothers(number, standing)):
+        elif found.record is not None and (clash := asked.rules_out_premise(number, standing)):
             findings[rule.id] = Finding(rule, "contradictory", rules.listed(clash))
     return tuple(findings[rule.id] for rule in theory.enforced if rule.id in findings)
 
@@ -258,11 +247,7 @@ def _nearest_row(data: Dataset, given: Mapping[str, Value]) -> int:
 
 
 def _example(schema: Schema, record: np.ndarray) -> dict[str, Value]:
-    return {
-        feature.name: None
-        if math.isnan(cell)
-        else feature.text(cell)
-        if feature.categorical
-        else cell
-        for feature, cell in zip(schema.features, record.tolist(), strict=True)
-    }
+    def value(feature: Feature, cell: float) -> Value:
+        return None if math.isnan(cell) else feature.text(cell) if feature.categorical else cell
+
+    return dict(zip(schema.names, map(value, schema.features, record.tolist()), strict=True))

@@ -13,6 +13,11 @@ class Status(IntEnum):
     GAVE_UP = 3
 
 
+def statuses(valid: np.ndarray, impossible: np.ndarray) -> np.ndarray:
+    """[row]: how the search for a repair ended."""
+    return np.select([valid, impossible], [Status.PROJECTED, Status.IMPOSSIBLE], Status.GAVE_UP)
+
+
 @dataclass(frozen=True, eq=False)
 class Projection:
     records: np.ndarray

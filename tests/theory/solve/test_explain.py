@@ -6,7 +6,7 @@ import pytest
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.language import parse
 from domcon_app.theory.reach import Reach
-from domcon_app.theory.solve.conflict import fewest
+from domcon_app.theory.solve.conflict import minimal_subset
 from domcon_app.theory.solve.explain import Explanation, RepairChange, explain
 from domcon_app.theory.solve.nearest import repair
 from domcon_app.theory.solve.result import Status
@@ -76,5 +76,5 @@ def test_a_few_among_many_are_found_in_few_tries():
         tries.append(some)
         return {17, 600} <= set(some)
 
-    assert fewest(range(1000), enough) == [17, 600]
+    assert minimal_subset(range(1000), enough) == [17, 600]
     assert len(tries) < 50

@@ -9,14 +9,15 @@ from domcon_app.data.schema import TOP, Edge, Feature, Schema
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.rule import Box, Numbers, Relation, Term
-from domcon_app.theory.solve.milp import RowProgram
+from domcon_app.theory.solve import solver
 from domcon_app.theory.solve.program import Program, Solution
+from domcon_app.theory.solve.solver import RowProgram
 from tests.theory.puzzles import puzzle, valid_records
 
 
-def least(grid, reach, row, weights, **options):
+def least(grid, reach, row, weights):
     """The programme's least weighted sum of the numbers, and brute force's."""
-    program = RowProgram(grid, reach.take([row]), **options)
+    program = RowProgram(grid, reach.take([row]), reach.origin[row])
     numbers = list(map(program.number, range(4)))
     outcome = program.solve([n.variable for n in numbers], weights * [n.unit for n in numbers])
     bound = outcome.bound + weights @ [n.offset for n in numbers]
@@ -37,10 +38,11 @@ def test_linear_theories_are_modelled_exactly(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_products_and_continuous_numbers_only_relax(seed):
+def test_products_and_continuous_numbers_only_relax(seed, monkeypatch):
+    monkeypatch.setattr(solver, "MOST_STEPS", 0)
     grid, _, reach = puzzle(seed, 2)
     for row, weights in enumerate(np.random.default_rng(seed).normal(size=(2, 4))):
-        _, _, bound, truth = least(grid, reach, row, weights, most_steps=0)
+        _, _, bound, truth = least(grid, reach, row, weights)
         assert bound <= truth + 1e-6
 
 
@@ -49,7 +51,8 @@ def test_a_narrow_cell_of_a_huge_column_is_found(capfd):
     gaps = ((Edge(-np.inf, False), Edge(3, False)), (Edge(3, True), TOP))
     order = Relation((Term(("packets",)), Term(("bytes",), -1)), "<=")
     grid = Grid([Box((Numbers("bytes", gaps),)), order], schema)
-    program = RowProgram(grid, Reach.anywhere(schema, np.array([[1.5e9, 2.0]])))
+    row = np.array([1.5e9, 2.0])
+    program = RowProgram(grid, Reach.anywhere(schema, row[None]), row)
     assert program.decode(program.solve().values)[0] == 3
     assert capfd.readouterr() == ("", "")
 

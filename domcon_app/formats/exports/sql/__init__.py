@@ -19,7 +19,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
     column = "broken_rules"
     while column in map(str.lower, taken):
         column += "_"
-    sql = RowConditions(theory, theory.enforced, dialect, taken)
+    sql = RowConditions(theory, dialect, taken)
     reasons = [
         *((sql.breaks[r.id], f"[{r.id}] {sentence(r, theory.schema)} ") for r in theory.enforced),
         *((doubt, f"[{UNREADABLE}] {name} ") for name, doubt in sql.unreadable.items()),
@@ -36,7 +36,7 @@ def write(theory: Theory, target: Target) -> tuple[str, ...]:
 
 def _refuse_twins(theory: Theory, columns: tuple[str, ...], dialect: str) -> None:
     """The query would read one of two such columns for both, and give no error."""
-    used = {one.name.lower(): one.name for one in features_read(theory.schema, theory.enforced)}
+    used = {one.name.lower(): one.name for one in features_read(theory)}
     for name in columns:
         if (twin := used.get(name.lower(), name)) != name:
             raise DomconError(

@@ -1,7 +1,7 @@
 """The rules as conditions in SQL, over parts that are worked out in steps."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
 
 from domcon_app.formats.exports.reading import features_read
@@ -9,7 +9,7 @@ from domcon_app.formats.exports.sql.cells import CellReader
 from domcon_app.formats.exports.sql.dialects import GROUP, DuckDB, Spark, case, chained
 from domcon_app.formats.exports.syntax import Syntax, infix
 from domcon_app.theory.expression import Expression
-from domcon_app.theory.rule import Literal, Rule, sides_of
+from domcon_app.theory.rule import Literal, sides_of
 from domcon_app.theory.theory import Theory
 
 # Databases overflow each in their own way, some by stopping the query. Factors within this many
@@ -24,9 +24,7 @@ class RowConditions(Syntax):
 
     AND, OR, EQUALS, FALSE = "AND", "OR", "=", "1 = 0"
 
-    def __init__(
-        self, theory: Theory, rules: Sequence[Rule], dialect: DuckDB, taken: Iterable[str]
-    ) -> None:
+    def __init__(self, theory: Theory, dialect: DuckDB, taken: Iterable[str]) -> None:
         """`taken` are the names of the table's columns, which those of the steps must avoid."""
         prefix, names = "dc_", [name.lower() for name in taken]
         while any(name.startswith(prefix) for name in names):
@@ -38,11 +36,11 @@ class RowConditions(Syntax):
         table = "" if isinstance(dialect, Spark) else f"{self.source}."
         reader = CellReader(dialect, self.named, table, theory.provenance.reading.decimal == ",")
         sides: dict[str, list[Literal]] = {}
-        for side in (side for rule in rules for side in sides_of(rule)):
+        for side in (side for rule in theory.enforced for side in sides_of(rule)):
             sides.setdefault(side.feature, []).append(side)
         self.cells = {
             feature.name: reader.read(feature, sides.get(feature.name, ()))
-            for feature in features_read(theory.schema, rules)
+            for feature in features_read(theory)
         }
         self.unreadable = {name: self.named(cell.unreadable) for name, cell in self.cells.items()}
         """By feature, or by a remark on a rule's numbers: when the row cannot be judged."""
@@ -50,7 +48,7 @@ class RowConditions(Syntax):
         """By rule id: when the row breaks it. Like those above, it may be NULL for false."""
         self._constants: set[str] = set()
         self._moderated: set[str] = set()
-        for rule in rules:
+        for rule in theory.enforced:
             self._extremes: dict[str, None] = {}
             self.breaks[rule.id] = self.broken(rule)
             if self._extremes:
@@ -65,9 +63,9 @@ class RowConditions(Syntax):
     def uses(self, part: str) -> list[str]:
         return self._step_name.findall(part)
 
-    def layers(self, results: Iterable[str]) -> list[dict[str, str]]:
-        """The parts that the results need, by name. Each uses only those of earlier layers."""
-        needed = {name for result in results for name in self.uses(result)}
+    def layers(self, result: str) -> list[dict[str, str]]:
+        """The parts that the result needs, by name. Each uses only those of earlier layers."""
+        needed = set(self.uses(result))
         for part, name in reversed(self.steps.items()):
             if name in needed:
                 needed.update(self.uses(part))
@@ -75,9 +73,8 @@ class RowConditions(Syntax):
         depths: dict[str, int] = {}
         for part, name in self.steps.items():
             if name in needed:
-                depth = depths[name] = 1 + max(
-                    (depths.get(n, -1) for n in self.uses(part)), default=-1
-                )
+                below = (depths.get(used, -1) for used in self.uses(part))
+                depth = depths[name] = 1 + max(below, default=-1)
                 layers += [{} for _ in range(depth + 1 - len(layers))]
                 layers[depth][name] = part
         return layers

@@ -7,7 +7,7 @@ from domcon_app.formats.exports.sql.dialects import Postgres, Spark, SQLite, cas
 def query(sql: RowConditions, reasons: str, table: str, column: str) -> str:
     """The table's rows that have `reasons`, with those as a last `column`."""
     dialect, source, row = sql.dialect, sql.source, f"{sql.prefix}row"
-    layers = sql.layers([reasons])
+    layers = sql.layers(reasons)
     if isinstance(dialect, SQLite | Postgres):
         # These two allow few columns, so the steps run beside each row without its own. An OFFSET
         # keeps the planner from writing a step out wherever it is used.
