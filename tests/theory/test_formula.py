@@ -150,6 +150,19 @@ def test_evidence_is_counted_where_there_are_rows():
 
 
 @pytest.mark.parametrize(
+    ("text", "cells", "value"),
+    [
+        (MEAN, {"size": 634, "packets": 3}, "211.33"),
+        (RATE, {"time": 3}, "8.33333"),
+        (MEAN + " within 0", {"size": 75001, "packets": 3000}, "25.0003"),
+    ],
+)
+def test_a_reason_rounds_the_formulas_value_but_not_to_the_cell(text, cells, value):
+    data = Dataset("t", FLOWS, rows(cells), np.array([1]))
+    assert why(parse(text, FLOWS), data, 0).endswith(f"the formula gives {value}")
+
+
+@pytest.mark.parametrize(
     ("texts", "broken", "repaired"),
     [
         ([MEAN], {"mean": 99}, {}),

@@ -11,6 +11,8 @@ from domcon_app.theory.language.scanner import name_text, value_text
 from domcon_app.theory.language.wording import otherwise_text
 from domcon_app.theory.rule import Box, Categories, Formula, Relation, Rule, is_fraction
 
+MOST_PLACES = 12
+
 
 def why(rule: Rule, data: Dataset, row: int) -> str:
     """The values with which the row at this position meets the rule."""
@@ -38,9 +40,13 @@ def why(rule: Rule, data: Dataset, row: int) -> str:
 
 def _miss(rule: Relation | Formula, schema: Schema, record: np.ndarray) -> str:
     if isinstance(rule, Formula) and rule.op == "=" and rule.left.name:
-        if math.isnan(value := rule.right.on(schema, record)[0]):
+        if math.isnan(value := float(rule.right.on(schema, record)[0])):
             return f"the formula has no value, so it should be {otherwise_text(rule)}"
-        return f"the formula gives {_short(value)}"
+        # Two places beyond the column's own, and more while it would read like the cell.
+        places, cell = schema[rule.left.name].decimals + 2, float(rule.left.on(schema, record)[0])
+        while places < MOST_PLACES and round(value, places) == round(cell, places):
+            places += 1
+        return f"the formula gives {_short(round(value, places))}"
     return f"off by {_short(abs(rule.residual(schema, record)[0]))}"
 
 
