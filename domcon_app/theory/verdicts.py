@@ -69,15 +69,21 @@ def apply_rulings(
 
 def _without_overruled(theory: Theory) -> Theory:
     """An open learned rule waits, like a near-rule, if it only carves out the exceptions of a
-    rejected rule, or clashes with a formula of the expert's."""
-    denied = [e.rule for e in theory.entries if e.verdict == "rejected" and e.evidence.exceptions]
+    rejected box by a side on one more feature, or clashes with a formula of the expert's."""
+    denied = [
+        (entry.rule, set(entry.rule.features))
+        for entry in theory.entries
+        if entry.verdict == "rejected" and entry.evidence.exceptions and isinstance(entry.rule, Box)
+    ]
     if not denied and not theory.own_formulas:
         return theory
 
     def overruled(rule: Rule) -> bool:
         if isinstance(rule, Formula):
             return bool(theory.own_formulas and clash(rule, theory.own_formulas))
-        return any(_carved_from(near, rule, theory.schema) for near in denied)
+        features = set(rule.features)
+        wider = [box for box, names in denied if names < features]
+        return isinstance(rule, Box) and any(_part_of(rule, box, theory.schema) for box in wider)
 
     entries = (
         replace(entry, origin="near")
@@ -142,14 +148,9 @@ def _ruled(entry: Entry, ruling: Ruling) -> Entry:
     return replace(ruled, grade="law", reason="") if ruling.written else ruled
 
 
-def _carved_from(near: Rule, rule: Rule, schema: Schema) -> bool:
-    """The rule is the near-rule's box, or a part of it, with a side on one more feature."""
-    if not (isinstance(near, Box) and isinstance(rule, Box)):
-        return False
-    sides = dict(zip(rule.features, rule.literals, strict=True))
-    return sides.keys() > set(near.features) and all(
-        _within(sides[wider.feature], wider, schema) for wider in near.literals
-    )
+def _part_of(box: Box, wider: Box, schema: Schema) -> bool:
+    sides = dict(zip(box.features, box.literals, strict=True))
+    return all(_within(sides[side.feature], side, schema) for side in wider.literals)
 
 
 def _within(side: Literal, wider: Literal, schema: Schema) -> bool:
