@@ -1,6 +1,6 @@
 """The report as PDF pages.
 
-The report's blocks are cut into strips, which are dealt onto pages. Text is drawn as plain text
+The report's blocks are cut into strips, and the strips fill the pages. Text is drawn as plain text
 and charts as vectors. No widget is involved, so a worker thread may do it.
 """
 
@@ -171,9 +171,8 @@ def _runs(report: blocks.Report, progress: Progress) -> list[list[Strip]]:
         if section.appendix:
             runs.append([])
         heading = PdfText(section.title, size=19, bold=True)
-        runs[-1].append(
-            Strip(above=28, sticky=True).write(0, 0, heading, below=3).underline("text")
-        )
+        strip = Strip(above=28, sticky=True).write(0, 0, heading, below=3)
+        runs[-1].append(strip.underline("text"))
         for block in section.blocks:
             progress(number / len(report.sections), MESSAGE)
             runs[-1] += _strips(block)
@@ -215,9 +214,8 @@ def _strips(block: blocks.Block) -> Iterator[Strip]:
             yield Strip(above=6, sticky=not small).write(0, 0, words)
         case blocks.Bullets(items):
             for item in items:
-                yield (
-                    Strip(above=3).write(4, 0, PdfText("•")).write(16, 0, PdfText(item, WIDTH - 16))
-                )
+                bullet = Strip(above=3).write(4, 0, PdfText("•"))
+                yield bullet.write(16, 0, PdfText(item, WIDTH - 16))
         case blocks.Command(text):
             yield from _command(text)
         case blocks.Verdict(headline, text, tone):

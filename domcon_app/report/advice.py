@@ -14,10 +14,10 @@ from domcon_app.report.blocks import (
     ReportColumn,
     ReportTable,
     Text,
-    words,
+    shaded,
+    text_column,
 )
 from domcon_app.report.charts import Arrows, ChartScale, Dots, Series, line_chart, map_chart
-from domcon_app.report.wording import shaded
 from domcon_app.study.audit import Audit
 from domcon_app.views.examples.costs import CostCurve
 from domcon_app.views.examples.map_axes import MapAxis
@@ -53,26 +53,18 @@ def evasion(audit: Audit) -> Iterator[Block]:
 
 
 def _recipes(audit: Audit) -> ReportTable:
-    titles = ("Evades", "Of rows kept out", "With those above")
-    columns = (words("", 0.25), words("Recipe", 4.6), *(ReportColumn(one, 1.2) for one in titles))
-    rows: list[tuple[str | Cell, ...]] = [
-        (
-            str(number),
-            clipped(one.text, 300),
-            f"{int(one.works.sum()):,} of {one.among:,}",
-            *(
-                shaded(count / one.unseen_rows if one.unseen_rows else None)
-                for count in (one.unseen_works, one.unseen_covered)
-            ),
-        )
-        for number, one in enumerate(audit.recipes, 1)
-    ]
-    return ReportTable(columns, rows)
+    figures = (ReportColumn(one, 1.2) for one in ("Evades", "Of rows kept out", "With those above"))
+    rows: list[tuple[str | Cell, ...]] = []
+    for number, one in enumerate(audit.recipes, 1):
+        evades, unseen = f"{int(one.works.sum()):,} of {one.among:,}", one.unseen_rows
+        shares = (n / unseen if unseen else None for n in (one.unseen_works, one.unseen_covered))
+        rows.append((str(number), clipped(one.text, 300), evades, *map(shaded, shares)))
+    return ReportTable((text_column("", 0.25), text_column("Recipe", 4.6), *figures), rows)
 
 
 def _map(audit: Audit) -> Picture:
     scene, classes = audit_scene(audit), audit.attacked.schema.classes
-    shown, drawn = _spread(len(scene.points), MOST_DOTS), _spread(len(scene.tails), MOST_ARROWS)
+    shown, drawn = _evenly(len(scene.points), MOST_DOTS), _evenly(len(scene.tails), MOST_ARROWS)
     points, labels = scene.points[shown], scene.labels[shown]
     order = np.argsort(-np.bincount(labels), kind="stable")[: len(set(labels))]
     groups = [(audit.threat.title(classes[one]), [one]) for one in order]
@@ -99,7 +91,8 @@ def _map(audit: Audit) -> Picture:
     )
 
 
-def _spread(count: int, most: int) -> np.ndarray:
+def _evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` positions, evenly spread among `count`."""
     return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
@@ -117,7 +110,7 @@ def _costs(curve: CostCurve) -> Picture:
         across = ChartScale(title, (0.0, float(scale.place(most))), named=tuple(ticks))
 
     def stairs(own: CostCurve) -> list[tuple[float, float]]:
-        costs = own.steps[_spread(len(own.steps), MOST_STEPS)]
+        costs = own.steps[_evenly(len(own.steps), MOST_STEPS)]
         places = np.append(scale.place(costs).repeat(2)[1:], across.ticks[-1])
         return list(zip(places.tolist(), own.shares(costs).repeat(2).tolist(), strict=True))
 
@@ -147,20 +140,9 @@ def remedies(found: "Sequence[Remedy] | None", audit: Audit) -> Iterator[Block]:
         "Each remedy was measured by attacking again, with an attacker who knows of it. As things"
         f" stand, accuracy under attack is {percent(today)}."
     )
-    yield ReportTable(
-        (
-            words("Remedy", 4),
-            ReportColumn("Under attack", 1.1),
-            ReportColumn("Points gained", 0.9),
-            words("Price", 3),
-        ),
-        [
-            (
-                Cell(clipped(one.text, 400)),
-                shaded(one.robust_accuracy),
-                f"{100 * (one.robust_accuracy - today):+.1f}",
-                one.price,
-            )
-            for one in found
-        ],
-    )
+    rows: list[tuple[str | Cell, ...]] = []
+    for one in found:
+        gain = f"{100 * (one.robust_accuracy - today):+.1f}"
+        rows.append((clipped(one.text, 400), shaded(one.robust_accuracy), gain, one.price))
+    figures = ReportColumn("Under attack", 1.1), ReportColumn("Points gained", 0.9)
+    yield ReportTable((text_column("Remedy", 4), *figures, text_column("Price", 3)), rows)

@@ -1,8 +1,9 @@
 """What a report is made of. All text is plain, so the HTML and the PDF say the same."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from domcon_app.common.wording import percent
 from domcon_app.report.charts import Chart
 
 
@@ -103,5 +104,14 @@ class Report:
     sections: Sequence[Section]
 
 
-def words(title: str, weight: float = 1.0) -> ReportColumn:
+def text_column(title: str, weight: float = 1.0) -> ReportColumn:
     return ReportColumn(title, weight, numbers=False)
+
+
+def fact_table(facts: Mapping[str, str | Cell], weight: float) -> ReportTable:
+    """With no header. Each fact is `weight` times as wide as its name."""
+    return ReportTable((text_column(""), text_column("", weight)), list(facts.items()))
+
+
+def shaded(share: float | None) -> Cell:
+    return Cell("–") if share is None else Cell(percent(share), share=share)

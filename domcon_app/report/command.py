@@ -20,6 +20,14 @@ from domcon_app.study.workspace import Workspace
 
 PROJECT, THEORY, THREAT = f"PROJECT{PROJECT_SUFFIX}", "theory.json", "threat.toml"
 
+# The settings of a study that a flag sets, or that do not change the audit.
+_FLAGGED = {
+    *("source", "fingerprint", "held_out", "seed", "protected", "keep", "amounts", "monitored"),
+    *("given_theory", "habits", "accepted_only", "model", "model_fingerprint", "hardened"),
+    *("threat", "attacks", "attack", "rows", "prove", "proof_seconds", "compare"),
+}
+_IN_THEORY_FILE = {"learning", "absorbed", "retracted", "rulings", "signature"}
+
 Flags = dict[str, object]
 """By flag, its value: True for one that takes none, and a tuple for a list of names."""
 
@@ -36,13 +44,8 @@ def command(work: Workspace) -> list[str] | None:
         filter(None, choices), key=lambda own: (THREAT in own, len(own)), default=[PROJECT]
     )
     unadvised = stages.advises(work) and work.get(stages.REMEDIES) is None
-    return [
-        "audit",
-        *arguments,
-        *_spelt({"--prove": study.prove, "--no-remedies": unadvised}),
-        "-o",
-        "DIR",
-    ]
+    last = _as_arguments({"--prove": study.prove, "--no-remedies": unadvised, "-o": "DIR"})
+    return ["audit", *arguments, *last]
 
 
 def command_line(arguments: Iterable[str]) -> str:
@@ -66,7 +69,7 @@ def _arguments(work: Workspace, source: Source, preset: str | None) -> list[str]
         options = replace(options, label=work.enforced.schema.label)
     if test is None and study.model.file and study.held_out and not listed(source.files):
         test = source.files[0]  # the user's word that the model has seen none of the table
-    if not _expressible(study, base) or not _holds(source.options, implied.options):
+    if not _expressible(study, base) or not _reads_alike(source.options, implied.options):
         return None
     threat: Flags = {"--threat": THREAT}
     if _by_flags(study.threat, base.threat):
@@ -74,11 +77,16 @@ def _arguments(work: Workspace, source: Source, preset: str | None) -> list[str]
     start: Flags = {"--test": test and _name(test), "--preset": preset}
     flags = start | _changed(_flags(study), _flags(base)) | threat | {"--seed": study.seed}
     codes = _pairs("--codes", study.model.codes)
-    return [*map(_name, source.files), *_reading(source.options, options), *codes, *_spelt(flags)]
+    return [
+        *map(_name, source.files),
+        *_reading_arguments(source.options, options),
+        *codes,
+        *_as_arguments(flags),
+    ]
 
 
 def _expressible(study: Study, base: Study) -> bool:
-    """Whether flags can turn `base` into the study. A setting not named here has no flag."""
+    """Whether flags can turn `base` into the study. Settings with no flag must be equal."""
     if study.protected == () or (study.rows is None and base.rows is not None):
         return False
     model = study.model
@@ -88,20 +96,7 @@ def _expressible(study: Study, base: Study) -> bool:
         model=model if model.file else replace(base.model, kind=model.kind, **rule),
         attack=replace(base.attack, enforce=study.attack.enforce),
     )
-    free = {
-        "source",
-        "fingerprint",
-        "held_out",
-        "seed",
-        "protected",
-        "keep",
-        "amounts",
-        "monitored",
-    }
-    free |= {"given_theory", "habits", "accepted_only", "model", "model_fingerprint", "hardened"}
-    free |= {"threat", "attacks", "attack", "rows", "prove", "proof_seconds", "compare"}
-    if study.given_theory is not None:
-        free |= {"learning", "absorbed", "retracted", "rulings", "signature"}
+    free = _FLAGGED | (_IN_THEORY_FILE if study.given_theory is not None else set())
     rest = {one.name: getattr(base, one.name) for one in fields(Study) if one.name not in free}
     return replace(flagged, **rest) == study
 
@@ -116,7 +111,7 @@ def _by_flags(threat: Threat, base: Threat) -> bool:
     return replace(base, limits=locks, **given) == threat
 
 
-def _holds(options: ReadOptions, implied: ReadOptions) -> bool:
+def _reads_alike(options: ReadOptions, implied: ReadOptions) -> bool:
     """Whether a preset would read the table as the study does."""
     named = dict(implied.kinds).keys() <= dict(options.kinds).keys()
     return named and options.guess_unknown and bool(options.features or not implied.features)
@@ -157,7 +152,7 @@ def _threat_flags(threat: Threat) -> Flags:
     }
 
 
-def _reading(options: ReadOptions, implied: ReadOptions) -> Iterator[str]:
+def _reading_arguments(options: ReadOptions, implied: ReadOptions) -> Iterator[str]:
     def flags(own: ReadOptions) -> Flags:
         return {
             "--label": own.label,
@@ -168,7 +163,7 @@ def _reading(options: ReadOptions, implied: ReadOptions) -> Iterator[str]:
             "--sheet": own.sheet,
         }
 
-    yield from _spelt(_changed(flags(options), flags(implied)))
+    yield from _as_arguments(_changed(flags(options), flags(implied)))
     pairs = {"--kind": (options.kinds, implied.kinds), "--role": (options.roles, implied.roles)}
     for flag, (own, usual) in pairs.items():
         for name, choice in own:
@@ -192,7 +187,7 @@ def _changed(flags: Flags, usual: Flags) -> Flags:
     return {flag: value for flag, value in flags.items() if value != usual[flag]}
 
 
-def _spelt(flags: Flags) -> Iterator[str]:
+def _as_arguments(flags: Flags) -> Iterator[str]:
     for flag, value in flags.items():
         if isinstance(value, bool):
             yield from [flag] * value

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 
-from domcon_app.adversary.compare import Comparison
+from domcon_app.adversary.compare import Comparison, Trial
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.common.wording import counted
-from domcon_app.report.blocks import Block, Heading, Picture, ReportColumn, ReportTable, Text, words
+from domcon_app.report.blocks import (
+    Block,
+    Cell,
+    Heading,
+    Picture,
+    ReportColumn,
+    ReportTable,
+    Text,
+    shaded,
+    text_column,
+)
 from domcon_app.report.charts import ChartScale, Series, line_chart
-from domcon_app.report.wording import shaded
 from domcon_app.views.titles import attack_title, figure_text, model_title
 
-SHOWN = [
-    figure
-    for figure in FIGURES
-    if figure.name in ("sparsity", "l2", "deviation", "sensitivity", "interdependency")
-]
+_SHOWN_NAMES = ("sparsity", "l2", "deviation", "sensitivity", "interdependency")
+SHOWN = [figure for figure in FIGURES if figure.name in _SHOWN_NAMES]
 
 
 def compared(comparison: Comparison | None) -> Iterator[Block]:
@@ -29,25 +35,16 @@ def compared(comparison: Comparison | None) -> Iterator[Block]:
     )
     yield from _trade_off(comparison, trials[0].model)
     yield Heading("Within the threat assumed")
-    yield ReportTable(
-        (
-            words("Model", 1.6),
-            words("Attack", 1.2),
-            ReportColumn("Success"),
-            *(ReportColumn(f.title) for f in SHOWN),
-        ),
-        [
-            (
-                model_title(trial.model),
-                attack_title(trial.attack),
-                shaded(trial.success),
-                *(figure_text(figure, trial.figures[figure.name]) for figure in SHOWN),
-            )
-            for trial in trials
-        ],
-    )
+    names = text_column("Model", 1.6), text_column("Attack", 1.2)
+    figures = map(ReportColumn, ("Success", *(figure.title for figure in SHOWN)))
+    yield ReportTable((*names, *figures), [_row(trial) for trial in trials])
     if len(comparison.models) > 1:
         yield from _transfer(comparison, budget)
+
+
+def _row(trial: Trial) -> tuple[str | Cell, ...]:
+    figures = (figure_text(figure, trial.figures[figure.name]) for figure in SHOWN)
+    return model_title(trial.model), attack_title(trial.attack), shaded(trial.success), *figures
 
 
 def _trade_off(comparison: Comparison, model: str) -> Iterator[Block]:
@@ -57,9 +54,8 @@ def _trade_off(comparison: Comparison, model: str) -> Iterator[Block]:
             points.setdefault(trial.attack, []).append((l2, trial.success))
     if points:
         lines = [Series(attack_title(name), points[name], tone) for tone, name in enumerate(points)]
-        across = ChartScale.up_to(
-            "Distance (L2)", max(x for own in points.values() for x, _ in own)
-        )
+        farthest = max(l2 for own in points.values() for l2, _ in own)
+        across = ChartScale.up_to("Distance (L2)", farthest)
         yield Heading(f"Success against the size of the change: {model_title(model)}")
         yield Picture(
             line_chart("", lines, across, ChartScale.shares("Success"), height=240),
@@ -78,13 +74,9 @@ def _transfer(comparison: Comparison, budget: float | None) -> Iterator[Block]:
 
     models = comparison.models
     yield Heading("Transfer between models")
-    yield ReportTable(
-        (
-            words("Made for", 1.3),
-            *(ReportColumn(f"Sent to: {model_title(model)}") for model in models),
-        ),
-        [(model_title(one), *(shaded(share(one, other)) for other in models)) for one in models],
-    )
+    targets = (ReportColumn(f"Sent to: {model_title(model)}") for model in models)
+    rows = [(model_title(one), *(shaded(share(one, other)) for other in models)) for one in models]
+    yield ReportTable((text_column("Made for", 1.3), *targets), rows)
     yield Text(
         "Of all the attacks’ records that fool one model, the share that also fool another. Where"
         " it is high, keeping the model secret is little protection.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from domcon_app.adversary.imperceptibility import FIGURES
 from domcon_app.common.wording import clipped
-from domcon_app.report.blocks import Block, Cell, ReportColumn, ReportTable, Text, words
+from domcon_app.report.blocks import Block, Cell, ReportColumn, ReportTable, Text, text_column
 from domcon_app.study.audit import Audit
 from domcon_app.theory.reach import changed
 from domcon_app.views.titles import attack_title, figure_text
@@ -16,20 +16,18 @@ ATTACKS_A_TABLE = 5
 
 
 def examples(audit: Audit) -> Iterator[Block]:
-    if chosen := telling(audit):
+    if chosen := _chosen_rows(audit):
         yield Text(
             "Real test records, and the changes that made the model answer wrongly. Each changed"
             " record breaks no rule. These are among the smallest changes found, and only the"
             " changed cells are shown."
         )
-        columns = (words("Row", 0.55), words("The model’s answer", 1.9), words("Feature", 1.7))
-        yield ReportTable(
-            (*columns, ReportColumn("Real"), ReportColumn("Sent"), ReportColumn("Change", 0.7)),
-            [line for row in chosen for line in _example(audit, row)],
-        )
+        texts = map(text_column, ("Row", "The model’s answer", "Feature"), (0.55, 1.9, 1.7))
+        columns = *texts, ReportColumn("Real"), ReportColumn("Sent"), ReportColumn("Change", 0.7)
+        yield ReportTable(columns, [line for row in chosen for line in _example(audit, row)])
 
 
-def telling(audit: Audit) -> list[int]:
+def _chosen_rows(audit: Audit) -> list[int]:
     """The smallest changes, with as many different classes and features among them as can be."""
     broken, records, schema = audit.passes, audit.best[1], audit.attacked.schema
     moved = audit.arena.reach.moved(records)
@@ -54,20 +52,13 @@ def _example(audit: Audit, row: int) -> Iterator[tuple[str | Cell, ...]]:
     moved = sorted(np.flatnonzero(changed(pair[:1], pair[1:])[0]), key=lambda at: not chosen[at])
     for position in moved[:MOST_CELLS]:
         feature, (old, new) = schema.features[position], pair[:, position]
-        yield (
-            *start,
-            Cell(
-                clipped(feature.name),
-                "protected" * feature.protected if chosen[position] else "follows",
-            ),
-            clipped(feature.text(old)),
-            Cell(
-                clipped(feature.text(new)) or "(blank)", tone="bad" if chosen[position] else "text"
-            ),
-            ""
-            if feature.categorical or np.isnan(new - old)
-            else f"{round(new - old, feature.decimals):+.10g}",
-        )
+        note, tone = "protected" * feature.protected, "bad"
+        if not chosen[position]:
+            note, tone = "follows", "text"
+        name, sent = Cell(clipped(feature.name), note), clipped(feature.text(new)) or "(blank)"
+        numbers = not (feature.categorical or np.isnan(new - old))
+        change = f"{round(new - old, feature.decimals):+.10g}" if numbers else ""
+        yield *start, name, clipped(feature.text(old)), Cell(sent, tone=tone), change
         start = "", ""
     if len(moved) > MOST_CELLS:
         yield *start, Cell(f"and {len(moved) - MOST_CELLS:,} more", tone="muted"), "", "", ""
@@ -81,13 +72,9 @@ def imperceptibility(audit: Audit) -> Iterator[Block]:
     names = list(audit.results)
     for start in range(0, len(names), ATTACKS_A_TABLE):
         means = {name: audit.imperceptibility(name) for name in names[start:][:ATTACKS_A_TABLE]}
-        yield ReportTable(
-            (words("Figure", 4.5), *(ReportColumn(attack_title(name)) for name in means)),
-            [
-                (
-                    Cell(figure.title, "" if start else figure.explanation),
-                    *(figure_text(figure, own[figure.name]) for own in means.values()),
-                )
-                for figure in FIGURES
-            ],
-        )
+        rows: list[tuple[str | Cell, ...]] = []
+        for figure in FIGURES:
+            title = Cell(figure.title, "" if start else figure.explanation)
+            rows.append((title, *(figure_text(figure, own[figure.name]) for own in means.values())))
+        attacks = (ReportColumn(attack_title(name)) for name in means)
+        yield ReportTable((text_column("Figure", 4.5), *attacks), rows)

@@ -6,11 +6,20 @@ import numpy as np
 
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.report import plots
-from domcon_app.report.blocks import Block, Heading, Picture, ReportColumn, ReportTable, Text, words
+from domcon_app.report.blocks import (
+    Block,
+    Cell,
+    Heading,
+    Picture,
+    ReportColumn,
+    ReportTable,
+    Text,
+    shaded,
+    text_column,
+)
 from domcon_app.report.boxes import reject_box
 from domcon_app.report.charts import ladder_chart
 from domcon_app.report.rules import rule_text
-from domcon_app.report.wording import shaded
 from domcon_app.study.audit import Audit
 from domcon_app.study.rule_impact import RuleBreaches, stopping_rules
 from domcon_app.theory.rule import Box
@@ -46,7 +55,7 @@ def attacks(audit: Audit, before: Audit | None) -> Iterator[Block]:
         yield Text("The model was trained again on valid attacks, and then attacked afresh.")
         earlier = {rung.name: rung.share for rung in before.ladder}
         yield ReportTable(
-            (words("Attacker", 3), ReportColumn("Before"), ReportColumn("After")),
+            (text_column("Attacker", 3), ReportColumn("Before"), ReportColumn("After")),
             [(r.title, shaded(earlier.get(r.name)), shaded(r.share)) for r in audit.ladder],
         )
     yield from _classes(audit)
@@ -60,21 +69,12 @@ def _classes(audit: Audit) -> Iterator[Block]:
     if len(present) < 2:
         return
     yield Heading("Class by class")
-    yield ReportTable(
-        (
-            words("True class", 1.7),
-            ReportColumn("Rows", 0.7),
-            *(ReportColumn(r.title) for r in audit.ladder),
-        ),
-        [
-            (
-                clipped(audit.threat.title(classes[one])),
-                f"{rows[one]:,}",
-                *(shaded(rung.share) for rung in audit.class_ladder(classes[one])),
-            )
-            for one in present[:MOST_CLASSES]
-        ],
-    )
+    lines: list[tuple[str | Cell, ...]] = []
+    for one in present[:MOST_CLASSES]:
+        shares = (shaded(rung.share) for rung in audit.class_ladder(classes[one]))
+        lines.append((clipped(audit.threat.title(classes[one])), f"{rows[one]:,}", *shares))
+    rungs = (ReportColumn(rung.title) for rung in audit.ladder)
+    yield ReportTable((text_column("True class", 1.7), ReportColumn("Rows", 0.7), *rungs), lines)
     more = len(present) - MOST_CLASSES
     yield Text(
         "Accuracy against each attacker, led by the class with most records fooled. A class with"
@@ -103,7 +103,7 @@ def what_matters(audit: Audit, breaches: RuleBreaches) -> Iterator[Block]:
             " own deserves review first: if it is wrong, they get through."
         )
         yield ReportTable(
-            (words("Rule", 7), ReportColumn("Stops"), ReportColumn("On its own", 1.2)),
+            (text_column("Rule", 7), ReportColumn("Stops"), ReportColumn("On its own", 1.2)),
             [
                 (rule_text(entry, theory), f"{stops:,}", f"{alone:,}")
                 for entry, stops, alone in leading[:MOST_RULES]

@@ -17,6 +17,7 @@ from domcon_app.report.charts import (
 )
 from domcon_app.study.audit import Audit
 from domcon_app.study.ladder import interval
+from domcon_app.views.robustness.result import feature_shares
 from domcon_app.views.titles import attack_title
 
 MOST_POINTS = 60
@@ -38,24 +39,18 @@ def curves(audit: Audit, prefix: str = "") -> Chart:
         )
     last = max(result.curve[-1].iteration for result in audit.results.values())
     steps = ChartScale.up_to("Iteration", last, whole=True)
-    panels = {
-        "Records that break a rule": invalid,
-        "Accuracy (dashed: before repair)": accuracy,
-    }
-    return beside(
-        *(
-            line_chart(prefix + title, lines, steps, ChartScale.shares(), width=HALF)
-            for title, lines in panels.items()
-        )
-    )
+
+    def panel(title: str, lines: list[Series]) -> Chart:
+        return line_chart(prefix + title, lines, steps, ChartScale.shares(), width=HALF)
+
+    left = panel("Records that break a rule", invalid)
+    return beside(left, panel("Accuracy (dashed: before repair)", accuracy))
 
 
 def budget(sweep: Sweep) -> Chart:
     scales, rows = sweep.scales.tolist(), len(sweep.correct)
-    ruled, free = (
-        list(zip(scales, shares.tolist(), strict=True))
-        for shares in (sweep.accuracy, sweep.accuracy_without)
-    )
+    ruled = list(zip(scales, sweep.accuracy.tolist(), strict=True))
+    free = list(zip(scales, sweep.accuracy_without.tolist(), strict=True))
     lines = (
         _line("The attacker must keep the rules", ruled, 0, rows),
         _line("The attacker may break them", free, 1, rows, dashed=True),
@@ -69,7 +64,8 @@ def clause_bars(audit: Audit, title: str = "") -> Chart:
     """Of a wide table, the features whose values satisfy most."""
     tones = {name: tone for tone, name in enumerate(audit.results)}
     bars = {name: audit.clause_bars(name) for name in list(tones)[:4]}
-    shown = np.sort(_leading(np.sum([means for means, _ in bars.values()], axis=0)))
+    totals = np.sum([means for means, _ in bars.values()], axis=0)
+    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_BARS])
     series = [
         Bars(attack_title(name), means[shown].tolist(), tones[name], errors[shown].tolist())
         for name, (means, errors) in bars.items()
@@ -81,17 +77,10 @@ def clause_bars(audit: Audit, title: str = "") -> Chart:
 
 
 def feature_use(audit: Audit) -> Chart:
-    use = audit.feature_use
-    shown = [one for one in _leading(use) if use[one]]
-    scale = ChartScale.up_to(
-        "Share of the successful attacks that change it", max(use.max(), 0.05), form="{:.0%}"
-    )
-    names = [audit.attacked.schema.names[one] for one in shown]
-    return bar_chart("", names, [Bars("", use[shown].tolist(), "accent")], scale)
-
-
-def _leading(values: np.ndarray) -> np.ndarray:
-    return np.argsort(-values, kind="stable")[:MOST_BARS]
+    names, shares = zip(*feature_shares(audit)[:MOST_BARS], strict=True)
+    title = "Share of the successful attacks that change it"
+    scale = ChartScale.up_to(title, max(shares[0], 0.05), form="{:.0%}")
+    return bar_chart("", names, [Bars("", [*map(float, shares)], "accent")], scale)
 
 
 def _line(

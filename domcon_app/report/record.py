@@ -9,12 +9,16 @@ from platform import python_version
 from domcon_app.common.version import __version__
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.data.catalogue import CATALOGUE, listed
-from domcon_app.data.dataset import Dataset
 from domcon_app.formats.threat_file import threat_text
-from domcon_app.report.blocks import Block, Bullets, Command, ReportTable, Text, words
+from domcon_app.report.blocks import (
+    Block,
+    Bullets,
+    Command,
+    Text,
+    fact_table,
+)
 from domcon_app.report.command import PROJECT, THEORY, THREAT, command, command_line
 from domcon_app.study import stages
-from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.learners import LEARNERS
 from domcon_app.views.titles import attack_title, model_name, without_folders
@@ -26,7 +30,7 @@ HARMLESS = ("gaps", "constant", "telling", "files")
 
 
 def notices(work: Workspace) -> Iterator[Block]:
-    table: Dataset = work.result(stages.TABLE)
+    table = work.result(stages.TABLE)
     texts = [*work.result(stages.AUDIT).notices, *work.enforced.provenance.notices]
     used = {*table.schema.names, table.schema.label} - {None}
     kept = [one for one in table.notices if one.column in used or one.code in HARMLESS]
@@ -48,7 +52,7 @@ def notices(work: Workspace) -> Iterator[Block]:
 
 
 def record(work: Workspace) -> Iterator[Block]:
-    yield ReportTable((words("", 1), words("", 4.6)), list(_facts(work)))
+    yield fact_table(_facts(work), 4.6)
     arguments = command(work)
     if arguments is None:
         yield Text(
@@ -79,34 +83,29 @@ def record(work: Workspace) -> Iterator[Block]:
     )
 
 
-def _facts(work: Workspace) -> Iterator[tuple[str, str]]:
-    table: Dataset = work.result(stages.TABLE)
-    audit: Audit = work.result(stages.AUDIT)
+def _facts(work: Workspace) -> dict[str, str]:
+    table, audit = work.result(stages.TABLE), work.result(stages.AUDIT)
     study, schema, provenance = work.study, table.schema, work.enforced.provenance
-    yield "Data", _data(work)
-    yield (
-        "Size",
-        f"{counted(len(table), 'row')} ({len(audit.arena.train):,} for training and"
-        f" {audit.accuracy.rows:,} for testing), {counted(len(schema), 'feature')}, and"
-        f" {counted(len(schema.classes), 'class', 'classes')} of “{clipped(schema.label or '')}”",
-    )
-    yield "Data fingerprint", table.fingerprint
     method = LEARNERS.get(provenance.settings.method, provenance.settings.method)
     given = ", taken from a theory file" if study.given_theory is not None else ""
-    yield "Rules", f"{method}, learned from {counted(provenance.rows, 'row')}{given}"
-    yield "Theory fingerprint", work.enforced.digest
-    yield (
-        "Model",
-        f"{model_name(work)}: {percent(audit.accuracy.model)} right on the test rows, where always"
-        f" answering the commonest class gives {percent(audit.accuracy.majority)}",
-    )
     repair = {"nearest": "the nearest valid record", "dpll": "DPLL"}[study.attack.projector]
-    yield "Attacks", f"{', '.join(map(attack_title, audit.results))}; repair by {repair}"
-    yield "Seed", str(study.seed)
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     if own := audit.arena.model.library:
         libraries += f", {own} {import_module(own).__version__}"
-    yield "Versions", f"domcon {__version__}, Python {python_version()}, {libraries}"
+    return {
+        "Data": _data(work),
+        "Size": f"{counted(len(table), 'row')} ({len(audit.arena.train):,} for training and"
+        f" {audit.accuracy.rows:,} for testing), {counted(len(schema), 'feature')}, and"
+        f" {counted(len(schema.classes), 'class', 'classes')} of “{clipped(schema.label or '')}”",
+        "Data fingerprint": table.fingerprint,
+        "Rules": f"{method}, learned from {counted(provenance.rows, 'row')}{given}",
+        "Theory fingerprint": work.enforced.digest,
+        "Model": f"{model_name(work)}: {percent(audit.accuracy.model)} right on the test rows,"
+        f" where always answering the commonest class gives {percent(audit.accuracy.majority)}",
+        "Attacks": f"{', '.join(map(attack_title, audit.results))}; repair by {repair}",
+        "Seed": str(study.seed),
+        "Versions": f"domcon {__version__}, Python {python_version()}, {libraries}",
+    }
 
 
 def _data(work: Workspace) -> str:

@@ -15,7 +15,7 @@ from domcon_app.report.blocks import (
     ReportTable,
     Section,
     Text,
-    words,
+    text_column,
 )
 from domcon_app.report.charts import graph_chart
 from domcon_app.study.audit import Audit
@@ -47,10 +47,11 @@ def rule_sections(
 ) -> tuple[list[Block], Section]:
     """The rules that are worth reading first, and an appendix of the others."""
     parts: dict[str, list[RuleGroup]] = {title: [] for title in PARTS}
-    for group in sorted(rule_groups(theory), key=_routine):
+    every = rule_groups(theory)
+    for group in sorted(every, key=_reading_order):
         parts[_part(group)].append(group)
     before = {FORMULAS: _diagram(theory), HABITS: _habits(theory, audit)}
-    blocks: list[Block] = [Text(_overview(theory))]
+    blocks: list[Block] = [Text(_overview(theory, every))]
     rest = []
     for title, first in PARTS.items():
         groups = parts[title]
@@ -81,14 +82,13 @@ def _part(group: RuleGroup) -> str:
     return NEAR if first.origin == "near" else LAWS if group.grade == "law" else HABITS
 
 
-def _routine(group: RuleGroup) -> tuple[bool, bool, bool]:
+def _reading_order(group: RuleGroup) -> tuple[bool, bool, bool]:
     """Sorts what the expert took trouble over before what may have been accepted in bulk."""
     noted = any(entry.note for entry in group.entries)
     return not noted, group.entries[0].origin != "written", group.verdict != "rejected"
 
 
-def _overview(theory: Theory) -> str:
-    groups = rule_groups(theory)
+def _overview(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     verdicts = Counter(group.verdict for group in groups if group.enforced)
     text = (
         "A record is valid when it breaks no enforced rule. A law says that a record cannot exist;"
@@ -104,9 +104,8 @@ def _overview(theory: Theory) -> str:
     if any(entry.origin == "near" and entry.verdict == "open" for entry in theory.entries):
         text += " Near-rules have exceptions, and reject no row until they are accepted."
     learned = theory.provenance
-    if (
-        expected := learned.expected_rejected if theory.habits else learned.laws_rejected
-    ) is not None:
+    expected = learned.expected_rejected if theory.habits else learned.laws_rejected
+    if expected is not None:
         text += f" As learned, the rules should reject about {percent(expected)} of new real rows."
     return text
 
@@ -144,8 +143,9 @@ def _habits(theory: Theory, audit: Audit) -> Iterator[Block]:
 
 def _table(groups: Sequence[RuleGroup], theory: Theory, breaches: RuleBreaches) -> ReportTable:
     counts = (ReportColumn(title, 1.3) for title in ("Applies to", "Exceptions"))
-    columns = (words("Rule", 5.6), words("Verdict", 1.2), *counts, ReportColumn("Attacks"))
-    return ReportTable(columns, [_row(group, theory, breaches) for group in groups])
+    texts = text_column("Rule", 5.6), text_column("Verdict", 1.2)
+    rows = [_row(group, theory, breaches) for group in groups]
+    return ReportTable((*texts, *counts, ReportColumn("Attacks")), rows)
 
 
 def _row(group: RuleGroup, theory: Theory, breaches: RuleBreaches) -> tuple[str | Cell, ...]:
@@ -166,12 +166,6 @@ def _row(group: RuleGroup, theory: Theory, breaches: RuleBreaches) -> tuple[str 
             Cell(exceptions, f"{held_out:,} in test" * bool(held_out)),
         )
     attacks = np.unique(np.concatenate([breaches.attacks.of(rule) for rule in group.rules]))
-    return (
-        Cell(
-            clipped(group.sentence, LONGEST_RULE),
-            clipped(" ".join([*size, *notes]), 2 * LONGEST_NOTE),
-        ),
-        Cell(verdict, kind, VERDICT_TONES[group.verdict]),
-        *counts,
-        f"{len(attacks):,}",
-    )
+    beneath = clipped(" ".join([*size, *notes]), 2 * LONGEST_NOTE)
+    rule = Cell(clipped(group.sentence, LONGEST_RULE), beneath)
+    return rule, Cell(verdict, kind, VERDICT_TONES[group.verdict]), *counts, f"{len(attacks):,}"

@@ -11,17 +11,17 @@ from domcon_app.report.blocks import (
     Bullets,
     Cell,
     Heading,
-    ReportTable,
     Text,
     Tiles,
     Verdict,
-    words,
+    fact_table,
 )
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.theory import Theory
+from domcon_app.views.robustness.result import feature_shares, settled
 from domcon_app.views.titles import hardening_verdict, model_name
 
 # A threat of more sentences than this runs on as a paragraph, to stay on the page.
@@ -35,7 +35,7 @@ def summary(work: Workspace, before: Audit | None) -> list[Block]:
     return [
         verdict(audit, before),
         Tiles(list(_tiles(audit, before))),
-        ReportTable((words("", 1), words("", 5.2)), list(_facts(work, audit))),
+        fact_table(dict(_facts(work, audit)), 5.2),
         Heading("The threat assumed"),
         Bullets(threat) if len(threat) <= MOST_POINTS else Text(" ".join(threat)),
         Heading("The risk that remains"),
@@ -46,15 +46,11 @@ def summary(work: Workspace, before: Audit | None) -> list[Block]:
 def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
     rows, right, robust = len(audit.attacked), int(audit.correct.sum()), int(audit.robust.sum())
     fooled, low, high = right - robust, *audit.bracket
-    text, turned = (
-        f"The model gets {right:,} of {counted(rows, 'test record')} right.",
-        "a wrong answer",
-    )
+    share = f"{right:,} of {counted(rows, 'test record')}"
+    text, turned = f"The model gets {share} right.", "a wrong answer"
     if (goal := audit.threat.target_class) is not None:
         turned = f"“{clipped(audit.threat.title(goal))}”"
-        text = (
-            f"The model keeps {right:,} of {counted(rows, 'test record')} from passing as {turned}."
-        )
+        text = f"The model keeps {share} from passing as {turned}."
     if fooled:
         text += (
             f" An attacker can turn {fooled:,} of those ({percent(fooled / right)}) into {turned},"
@@ -66,7 +62,7 @@ def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
             f" No attack turned any of them into {turned} with a valid record: one that obeys the"
             " rules that real records obey."
         )
-    if audit.proof is not None and low == high:
+    if settled(audit):
         text += f" By proof, accuracy under attack on these records is exactly {percent(high)}."
     elif audit.proof is not None:
         text += f" Accuracy under attack is provably between {percent(low)} and {percent(high)}."
@@ -97,17 +93,13 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
     void = theory.signature is not None and not theory.signature_holds
     yield "Theory", Cell(f"{theory.signature_text} {enforced}", tone="bad" if void else "text")
     if (found := audit.detection) is not None:
-        alarms = (
-            "" if found.false_alarms is None else f" False alarms: {percent(found.false_alarms)}."
+        text = (
+            f"Of the records that are not “{clipped(audit.threat.title(found.harmless))}”,"
+            f" {percent(found.before)} are caught, and {percent(found.under_attack)} under attack."
         )
-        yield (
-            "Detection",
-            (
-                f"Of the records that are not “{clipped(audit.threat.title(found.harmless))}”,"
-                f" {percent(found.before)} are caught, and {percent(found.under_attack)} under"
-                f" attack.{alarms}"
-            ),
-        )
+        if found.false_alarms is not None:
+            text += f" False alarms: {percent(found.false_alarms)}."
+        yield "Detection", text
     if (at_risk := audit.exposure) is not None:
         sums = at_risk.total, at_risk.under_attack, at_risk.before
         decimals = 0 if abs(at_risk.total) >= 1000 or all(map(float.is_integer, sums)) else 2
@@ -118,11 +110,8 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
             f" attack, and {before} with no attack."
         )
         yield "Exposure", text
-    if audit.recipes:
-        yield (
-            "Main evasion",
-            f"{clipped(audit.recipes[0].text, 300)}: {audit.recipes[0].reach_text}.",
-        )
+    for recipe in audit.recipes[:1]:
+        yield "Main evasion", f"{clipped(recipe.text, 300)}: {recipe.reach_text}."
     if audit.best[0].any() and stages.advises(work):
         yield "Best remedy", best_remedy(work.get(stages.REMEDIES))
 
@@ -139,7 +128,7 @@ def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:
         return "Nothing was tested: the threat lets the attacker change nothing.", "warning"
     if audit.accuracy.model <= audit.accuracy.majority:
         return "The model was not fooled, but it does no better than a fixed answer.", "warning"
-    if audit.proof is not None and audit.bracket[0] == audit.bracket[1]:
+    if settled(audit):
         return "Within this threat, no valid attack on these records exists.", "good"
     if "aware" not in audit.results:
         return "The model was not fooled, but the strongest attack was not run.", "warning"
@@ -149,8 +138,7 @@ def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:
 def _tiles(audit: Audit, before: Audit | None) -> Iterator[tuple[str, str]]:
     low, high = audit.bracket
     yield percent(audit.ladder[0].share), "right with no attack"
-    exact = audit.proof is not None and low == high
-    yield percent(high), "right under attack" + ("" if exact else ", at most")
+    yield percent(high), "right under attack" + ("" if settled(audit) else ", at most")
     if before is not None:
         yield percent(before.bracket[1]), "the same, before hardening"
     if audit.proof is not None:
@@ -167,8 +155,7 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
             f" {percent(accuracy.majority)} of the time."
         )
     if audit.passes.any():
-        use, names = audit.feature_use, audit.attacked.schema.names
-        leading = [clipped(names[one]) for one in (-use).argsort(kind="stable")[:3] if use[one]]
+        leading = [clipped(name) for name, _ in feature_shares(audit)[:3]]
         yield (
             f"{'The' if audit.passes.sum() == audit.best[0].sum() else 'Some'} records that fooled"
             " the model pass every rule, so checking the rules will not stop them."
@@ -176,28 +163,27 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
         )
     yield from _certainty(audit)
     groups = [group for group in rule_groups(theory) if group.enforced]
-    unread = sum(group.verdict == "open" for group in groups)
-    yield (
+    text = (
         "The figures hold only for this threat, on records like these, and only if records that"
         " break a rule really are impossible or turned away."
-        + (
+    )
+    if unread := sum(group.verdict == "open" for group in groups):
+        text += (
             " A wrong rule makes the model look safer than it is, and the review of"
             f" {unread:,} of the {counted(len(groups), 'group')} of rules is still open."
-            if unread
-            else ""
         )
-    )
+    yield text
     if audit.rejected.any():
-        yield (
+        text = (
             f"The rules also reject {percent(audit.rejected.mean())} of the real test records"
             " attacked, so a guard that enforces them would turn some honest ones away."
-            + (
-                f" For {fallen:,} of them, the attack counted breaks a rule that the real record"
-                " breaks too."
-                if (fallen := int((audit.best[0] & ~audit.passes).sum()))
-                else ""
-            )
         )
+        if invalid := int((audit.best[0] & ~audit.passes).sum()):
+            text += (
+                f" For {invalid:,} of them, the attack counted breaks a rule that the real record"
+                " breaks too."
+            )
+        yield text
 
 
 def _certainty(audit: Audit) -> Iterator[str]:

@@ -15,7 +15,7 @@ from domcon_app.report.charts import (
     box_chart,
     line_chart,
 )
-from domcon_app.report.charts.canvas import fitted, text_width
+from domcon_app.report.charts.canvas import shortened, text_width
 
 
 def drawn(chart, tag):
@@ -41,7 +41,7 @@ def test_markup_is_shown_as_typed():
 
 
 def test_long_names_keep_the_ends_that_tell_them_apart():
-    first, second = (fitted("packets_" * 30 + end, 150) for end in ("in", "out"))
+    first, second = (shortened("packets_" * 30 + end, 150) for end in ("in", "out"))
     assert first.endswith("_in") and second.endswith("_out")
     assert text_width(first) <= 150
 

@@ -11,8 +11,8 @@ WIDTH = 720
 TEXT = 11.0
 GAP = 24
 
-Key = tuple[str, str | int, bool]
-"""An entry of a legend: its name, its colour, and whether it is dashed."""
+LegendEntry = tuple[str, str | int, bool]
+"""Its name, its colour, and whether it is dashed."""
 
 
 def printable(text: str) -> str:
@@ -34,7 +34,7 @@ def _letter_width(letter: str) -> float:
     return 0.32 if letter in " .,:;'()Iijlft" else 0.74 if letter.isupper() else 0.58
 
 
-def fitted(text: str, room: float, size: float = TEXT) -> str:
+def shortened(text: str, room: float, size: float = TEXT) -> str:
     """Cut in the middle, since long names often differ only at their ends."""
     kept, shown = min(len(text), int(room)), text
     while kept > 1 and text_width(shown, size) > room:
@@ -89,13 +89,13 @@ class Chart:
         element = self.add(
             "text", x=x, y=y + 0.35 * size, text_anchor=anchor, font_size=size, fill=colour(tone)
         )
-        element.text = fitted(printable(text), room, size)
+        element.text = shortened(printable(text), room, size)
         if bold:
             element.set("font-weight", "bold")
         if turn:
             element.set("transform", f"rotate({turn:g} {x:.1f} {y:.1f})")
 
-    def head(self, title: str, keys: Sequence[Key] = ()) -> float:
+    def head(self, title: str, keys: Sequence[LegendEntry] = ()) -> float:
         """Write the title and the legend, make room for them, and say where they end."""
         top, x = 0.0, self.width
         if title:

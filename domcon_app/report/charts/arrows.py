@@ -75,9 +75,8 @@ def graph_chart(
         _arrow(chart, [at(first, 1), *passing, at(last, 0)], "muted")
     for name, (place, marked) in boxes.items():
         x, y = at(place, 0)
-        chart.box(
-            x, y - BOX / 2, wide, BOX, colour("accent", 0.18) if marked else colour("line", 0.7)
-        )
+        fill = colour("accent", 0.18) if marked else colour("line", 0.7)
+        chart.box(x, y - BOX / 2, wide, BOX, fill)
         chart.text(x + wide / 2, y, name, "middle", room=wide - 8)
     return chart
 
