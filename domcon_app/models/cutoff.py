@@ -25,7 +25,8 @@ POINTS_SPREAD = 2.0
 
 
 class Thresholded(Model):
-    """With `exact` off, the cut-off was estimated from the model's answers: it only guides."""
+    """With `exact` off, the cut-off was estimated from the model's answers. It then guides the
+    attacks, but allows no proof."""
 
     cutoff: Cutoff
 

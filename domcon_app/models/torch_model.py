@@ -35,8 +35,8 @@ class TorchModel(UserModel):
         return (values if values.dtype == torch.float32 else values.double()).numpy()
 
     def read_layers(self, basis: np.ndarray, owners: np.ndarray) -> Layers:
-        yields = matrix(self.columns, basis).T
-        layers: Layers = ((yields, np.zeros(len(yields))),)
+        cells = matrix(self.columns, basis).T
+        layers: Layers = ((cells, np.zeros(len(cells))),)
         steps = _steps(self._module)
         last = steps.pop() if steps and type(steps[-1]) in _HEADS else None
         for step in steps:

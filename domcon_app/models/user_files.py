@@ -41,7 +41,7 @@ def model_in(
     """`raw` must have passed `check_file`."""
     progress(0.0, "Opening the model")
     if (kind := boosters.kind_of_file(raw)) is not None:
-        from domcon_app.models.estimators.model import estimator_layouts
+        from domcon_app.models.estimators.layouts import estimator_layouts
 
         layouts = estimator_layouts(kind.load(raw), name, train, settings)
     else:

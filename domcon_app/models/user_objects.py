@@ -9,8 +9,9 @@ from domcon_app.common.progress import quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.models import boosters
 from domcon_app.models.cutoff import with_cutoff
+from domcon_app.models.estimators.layouts import estimator_layouts
 from domcon_app.models.estimators.metadata import chain_of
-from domcon_app.models.estimators.model import METHODS, estimator_layouts
+from domcon_app.models.estimators.model import METHODS
 from domcon_app.models.matching.best_layout import best_layout
 from domcon_app.models.model import Model, ModelSettings, labels_of
 

@@ -69,7 +69,7 @@ def _like(column: ModelColumn, known: Sequence[object]) -> ModelColumn:
 
 
 def _as_category(
-    column: ModelColumn, fitted: FittedType, gappy: bool, notices: list[str]
+    column: ModelColumn, fitted: FittedType, has_gaps: bool, notices: list[str]
 ) -> ModelColumn:
     known = fitted.categories or list(column.codes)
     if column.table is None:
@@ -81,5 +81,5 @@ def _as_category(
         )
     column = replace(column, table=column.table.astype(object))
     if known:
-        return column.respelt(known, gappy, notices).typed(pd.CategoricalDtype(known))
+        return column.respelt(known, has_gaps, notices).typed(pd.CategoricalDtype(known))
     return replace(column, guessed=True, dtype=pd.CategoricalDtype(column.table[:-1]))  # type: ignore[index]

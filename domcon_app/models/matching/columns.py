@@ -18,7 +18,7 @@ from domcon_app.models.spelling import GAP_SPELLINGS, as_number, plain
 
 @dataclass(frozen=True, eq=False)
 class ModelColumn:
-    """One column for a model."""
+    """One column for a model, and how it is made from a feature."""
 
     name: str
     position: int | None
@@ -86,7 +86,7 @@ class ModelColumn:
             for value in self.codes or self.categories
         ]
 
-    def respelt(self, words: Sequence[object], gappy: bool, notices: list[str]) -> "ModelColumn":
+    def respelt(self, words: Sequence[object], has_gaps: bool, notices: list[str]) -> "ModelColumn":
         """With the model's own `words` for the categories, and for a gap if it has one."""
         values = self.categories
         blank = [word for word in words if pd.isna(word)]
@@ -107,8 +107,8 @@ class ModelColumn:
         cells = [spellings.get(key, value) for value, key in zip(values, keys, strict=True)]
         spare = [word for word in named if word not in cells]
         usual = [word for word in spare if plain(word).strip("_<>()[]") in GAP_SPELLINGS]
-        gaps = blank or usual or spare * (gappy and len(spare) == 1)
-        if gaps and gappy and not blank:
+        gaps = blank or usual or spare * (has_gaps and len(spare) == 1)
+        if gaps and has_gaps and not blank:
             notices.append(f'A missing cell of "{self.name}" is given as {quoted(gaps[:1])}.')
         return replace(self, table=np.array([*cells, *(gaps[:1] or [np.nan])], dtype=object))
 

@@ -1,4 +1,4 @@
-"""What a model leaves unsaid, held against the training rows: classes, codes, order of columns."""
+"""Guessing a model's classes, codes and order of columns, and checking that on training rows."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations

@@ -94,12 +94,12 @@ class OnnxModel(UserModel):
         wanted = [self.outputs["values"]] if self.stated_cutoff else list(self.outputs.values())
         node, schema = tree_node(self.proto.graph, wanted), self.encoding.schema
         basis, owners = self.basis()
-        (yields, _), *later = self._trace(node.input[0], basis, owners)
+        (cells, _), *later = self._trace(node.input[0], basis, owners)
         need(not later)
         runner = session(_up_to(self.proto, node.input[0]), self.name)
 
         def tree_input(at: int) -> Input:
-            varies = ~np.isclose(yields[at, 1:], yields[at, 0], 0, 0, equal_nan=True)
+            varies = ~np.isclose(cells[at, 1:], cells[at, 0], 0, 0, equal_nan=True)
             feature, *others = np.unique(owners[varies]).tolist() or [0]
             need(not others)
 
@@ -110,7 +110,7 @@ class OnnxModel(UserModel):
 
             return Input(feature, encode, stepped=bool(schema.categorical[feature]))
 
-        columns = [tree_input(at) for at in range(len(yields))]
+        columns = [tree_input(at) for at in range(len(cells))]
         readings = read_trees(self.proto.graph, node, len(columns), len(self.positions))
         return (trees.ensemble(schema, columns, self.positions) for trees in readings)
 
