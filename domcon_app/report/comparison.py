@@ -75,7 +75,9 @@ def _transfer(comparison: Comparison, budget: float | None) -> Iterator[Block]:
     models = comparison.models
     yield Heading("Transfer between models")
     targets = (ReportColumn(f"Sent to: {model_title(model)}") for model in models)
-    rows = [(model_title(one), *(shaded(share(one, other)) for other in models)) for one in models]
+    rows: list[tuple[str | Cell, ...]] = [
+        (model_title(one), *(shaded(share(one, other)) for other in models)) for one in models
+    ]
     yield ReportTable((text_column("Made for", 1.3), *targets), rows)
     yield Text(
         "Of all the attacks’ records that fool one model, the share that also fool another. Where"

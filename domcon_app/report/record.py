@@ -10,13 +10,7 @@ from domcon_app.common.version import __version__
 from domcon_app.common.wording import clipped, counted, percent
 from domcon_app.data.catalogue import CATALOGUE, listed
 from domcon_app.formats.threat_file import threat_text
-from domcon_app.report.blocks import (
-    Block,
-    Bullets,
-    Command,
-    Text,
-    fact_table,
-)
+from domcon_app.report.blocks import Block, Bullets, Command, Text, fact_table
 from domcon_app.report.command import PROJECT, THEORY, THREAT, command, command_line
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace

@@ -2,26 +2,16 @@
 
 from collections.abc import Iterator
 
-from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import clipped, counted, listed, percent, quoted
 from domcon_app.report.advice import best_remedy
-from domcon_app.report.blocks import (
-    Block,
-    Bullets,
-    Cell,
-    Heading,
-    Text,
-    Tiles,
-    Verdict,
-    fact_table,
-)
+from domcon_app.report.blocks import Block, Bullets, Cell, Heading, Text, Tiles, Verdict, fact_table
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.theory import Theory
-from domcon_app.views.robustness.result import feature_shares, settled
+from domcon_app.views.robustness.result import feature_shares, settled, undecided
 from domcon_app.views.titles import hardening_verdict, model_name
 
 # A threat of more sentences than this runs on as a paragraph, to stay on the page.
@@ -194,5 +184,5 @@ def _certainty(audit: Audit) -> Iterator[str]:
             "An attack can show that a model is weak, never that it is safe: a better attack may"
             " fool more records. The true accuracy under attack is the figure above, or lower."
         )
-    elif undecided := int((audit.robust & (audit.proof.status != ProofStatus.PROVEN)).sum()):
-        yield f"The proof left {counted(undecided, 'record')} undecided, which may yet be broken."
+    elif left := undecided(audit):
+        yield f"The proof left {counted(left, 'record')} undecided, which may yet be broken."

@@ -13,11 +13,7 @@ from domcon_app.data.schema import Feature, number_text
 from domcon_app.models.boosters import LibraryBooster
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.estimators.column_types import likely_types, stated_types
-from domcon_app.models.estimators.metadata import (
-    dropped_columns,
-    fitted_names,
-    fitted_types,
-)
+from domcon_app.models.estimators.metadata import dropped_columns, fitted_names, fitted_types
 from domcon_app.models.estimators.model import TRIAL_ROWS, Estimator
 from domcon_app.models.matching.best_layout import sample_of
 from domcon_app.models.matching.columns import ModelColumn, TableColumns

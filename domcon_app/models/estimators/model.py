@@ -10,10 +10,7 @@ from domcon_app.models.boosters import LibraryBooster, library_of
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.estimators import pipelines
 from domcon_app.models.estimators.column_types import series
-from domcon_app.models.estimators.metadata import (
-    chain_of,
-    stated_cutoff,
-)
+from domcon_app.models.estimators.metadata import chain_of, stated_cutoff
 from domcon_app.models.matching.columns import ModelColumn
 from domcon_app.models.matching.user_model import UserModel
 from domcon_app.models.model import Layers, ModelSettings

@@ -79,7 +79,7 @@ class ModelColumn:
 
     def as_flags(self) -> list["ModelColumn"]:
         """A 0/1 column for each category, named as pandas names it."""
-        if not self.text:
+        if self.table is None or not self.text:
             return [self]
         return [
             ModelColumn(f"{self.name}_{value}", self.position, (self.table == value) * 1.0)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from domcon_app.views.scales import round_step
+
 
 @dataclass(frozen=True)
 class ChartScale:
@@ -25,9 +27,7 @@ class ChartScale:
     ) -> "ChartScale":
         """From 0, in round steps."""
         most = most or 1.0
-        unit = 10.0 ** math.floor(math.log10(most / 7))
-        step = next(unit * size for size in (1, 2, 5, 10) if most <= 7 * unit * size)
-        step = max(step, 1) if whole else step
+        step = max(round_step(most), 1) if whole else round_step(most)
         return cls(title, tuple(step * n for n in range(math.ceil(most / step - 1e-9) + 1)), form)
 
     @classmethod
