@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -21,7 +21,7 @@ NAMED_MEMBERS = 12
 @dataclass(frozen=True, eq=False)
 class BoxAxis:
     """A feature's finest pieces are its categories, or the stretches between all cuts; then come
-    a missing value, and the strangers: unseen categories or fractions. A cell holds some pieces."""
+    a missing value, and last an unseen category or a fraction. A cell holds some pieces."""
 
     feature: Feature
     stretches: tuple[Interval, ...]
@@ -49,13 +49,11 @@ class BoxAxis:
         inside = _inside(side, self.feature, self.stretches)[shown]
         return np.bincount(self.cell_of[shown], inside) / np.bincount(self.cell_of[shown])
 
-    def members(self, cell: int) -> str:
-        """A cell's label, with the names of the categories that share it."""
-        codes = np.flatnonzero(self.cell_of[: len(self.feature.values)] == cell)
-        if len(codes) < 2:
-            return self.labels[cell]
-        names = [self.feature.values[code] for code in codes[:NAMED_MEMBERS]]
-        return ", ".join(names) + (", …" if len(codes) > NAMED_MEMBERS else "")
+    def describe(self, cell: int) -> str:
+        """A cell's label, or the names of the categories that share it."""
+        names = list(compress(self.feature.values, self.cell_of == cell))
+        text = ", ".join(names[:NAMED_MEMBERS]) + ", …" * (len(names) > NAMED_MEMBERS)
+        return f"{self.feature.name}: {text if names[1:] else self.labels[cell]}"
 
     def side(self, first: int, last: int) -> Literal | None:
         """The side that covers these cells; None if that is all of them."""
@@ -105,8 +103,8 @@ def box_axis(
     if missing or not groups:
         groups, labels = [*groups, [count]], [*labels, MISSING]
     if inside[-1]:
-        stranger = "(any other)" if feature.categorical else "(not whole)"
-        groups, labels = [*groups, [count + 1]], [*labels, stranger]
+        label = "(any other)" if feature.categorical else "(not whole)"
+        groups, labels = [*groups, [count + 1]], [*labels, label]
     cell_of = np.full(count + 2, -1, dtype=np.int16)
     for cell, group in enumerate(groups):
         cell_of[group] = cell
@@ -182,12 +180,10 @@ def _label(low: Edge, high: Edge, feature: Feature) -> str:
     ((first, last),) = recordable(((low, high),), feature)
     if first == last or (first <= feature.low == last) or (first == feature.high <= last):
         return _number(last if last == feature.low else first)
+    if math.isinf(low.value) and math.isinf(high.value):
+        return "any"
     if math.isinf(low.value):
-        return (
-            "any"
-            if math.isinf(high.value)
-            else f"{'≤' if high.after else '<'} {_number(high.value)}"
-        )
+        return f"{'≤' if high.after else '<'} {_number(high.value)}"
     if math.isinf(high.value):
         return f"{'>' if low.after else '≥'} {_number(low.value)}"
     if feature.decimals > 2:

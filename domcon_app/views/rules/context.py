@@ -1,7 +1,7 @@
 """All that the views of the rules draw from: a theory, and whatever else is at hand."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -17,13 +17,14 @@ from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.groups import RuleGroup, rule_groups
 from domcon_app.theory.language import clause, sentence, tag
-from domcon_app.theory.literal import changed
+from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import Finding
 from domcon_app.theory.theory import Entry, Theory
+from domcon_app.views.rules.review import Review
 
-# What the expert says of the rules, as fields of a study.
-SAID = ("rulings", "habits", "accepted_only", "signature")
+# The fields of a study that hold what the expert says of the rules.
+VERDICT_FIELDS = ("rulings", "habits", "accepted_only", "signature")
 
 
 class Wording:
@@ -55,11 +56,14 @@ class RuleContext:
     """The latest, which may date from before a verdict."""
     breaches: Breaches | None = None
     """Of the table's rows."""
-    finds: Breaches | None = None
+    rejected_before: np.ndarray | None = None
+    """`rejected`, before the last change to what is enforced."""
+    attack_breaches: Breaches | None = None
     """Of the audit's best valid record for each row that it broke."""
-    gains: Mapping[str, int] | None = None
+    gains: Mapping[str, int] = field(default_factory=dict)
     """By group: the attacked rows that would fall without it."""
-    flags: Mapping[str, Finding] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    """The rules that are flagged as always true, redundant or contradictory."""
     example: tuple[np.ndarray, ...] = ()
     """The selected example's records, from the original on."""
     evasions: tuple[np.ndarray, np.ndarray] | None = None
@@ -69,24 +73,32 @@ class RuleContext:
     def groups(self) -> tuple[RuleGroup, ...]:
         return rule_groups(self.theory)
 
+    @cached_property
+    def review(self) -> Review:
+        return Review.of(self.theory, self.groups)
+
+    @cached_property
+    def rejected(self) -> np.ndarray | None:
+        """Positions of the real rows that the theory rejects, once they are counted."""
+        return None if self.breaches is None else self.breaking(self.theory.enforced)
+
+    @cached_property
+    def _findings(self) -> dict[str, Finding]:
+        return {finding.rule.id: finding for finding in self.findings}
+
     @property
-    def path(self) -> np.ndarray:
-        """`example` as rows."""
+    def example_rows(self) -> np.ndarray:
         return np.reshape(self.example, (len(self.example), len(self.schema)))
 
     @cached_property
     def moved(self) -> tuple[str, ...]:
         """The features that the selected attacks changed, the most often changed first."""
-        own = self.path[:1], self.path[1:2]
+        own = self.example_rows[:1], self.example_rows[1:2]
         pairs = own if self.example else self.evasions or own
         counts = dict(zip(self.schema.names, changed(*pairs).sum(axis=0), strict=True))
+        derived = {entry.rule.defines for entry in self.entries(self.theory.binding)}
         moved = (name for name in self.names if counts[name])
-        return tuple(sorted(moved, key=lambda name: (name in self.derived, -counts[name])))
-
-    @cached_property
-    def derived(self) -> frozenset[str | None]:
-        theory = self.theory
-        return frozenset(rule.defines for rule in (*theory.enforced, *theory.near_formulas))
+        return tuple(sorted(moved, key=lambda name: (name in derived, -counts[name])))
 
     @property
     def schema(self) -> Schema:
@@ -98,12 +110,22 @@ class RuleContext:
         """The features that can stand on an axis."""
         return _shared(self.theory.schema, self.schema)
 
+    def with_theory(self, theory: Theory) -> "RuleContext":
+        """After a verdict or a switch, which leaves the slow parts as they are."""
+        same = theory.enforced == self.theory.enforced
+        before = self.rejected_before if same else self.rejected
+        return replace(self, theory=theory, rejected_before=before)
+
+    def among_names(self, feature: str | None) -> tuple[str, ...]:
+        """The feature by itself, if it is one of `names`."""
+        return tuple(name for name in self.names if name == feature)
+
     def entries(self, ids: Iterable[str]) -> list[Entry]:
         return [self.theory.by_id[one] for one in ids if one in self.theory.by_id]
 
     def flag(self, entry: Entry) -> Finding | None:
         """Flags may date from before the last verdict, and hold while their rules are enforced."""
-        found = self.flags.get(entry.rule.id)
+        found = self._findings.get(entry.rule.id)
         if found is None or not entry.enforced:
             return None
         others = self.entries(rule.id for rule in found.because)
@@ -130,7 +152,7 @@ def slow_parts(context: RuleContext, progress: Progress) -> dict[str, object]:
         parts["breaches"] = Breaches(table.schema, table.rows, theory, progress)
     if context.audit is not None:
         broken, records = context.audit.best
-        parts["finds"] = Breaches(context.audit.attacked.schema, records[broken], theory)
+        parts["attack_breaches"] = Breaches(context.audit.attacked.schema, records[broken], theory)
     context.wording.prepare(theory.entries, progress)
     return parts
 
@@ -138,9 +160,8 @@ def slow_parts(context: RuleContext, progress: Progress) -> dict[str, object]:
 def gains_of(audit: Audit, progress: Progress) -> dict[str, int]:
     """For the groups that bound the audit's attacker."""
     theory = audit.arena.theory
-    binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}
-    groups = {g.id: g.rules for g in rule_groups(theory) if binding & {r.id for r in g.rules}}
-    return attacker_gains(audit, groups, progress)
+    groups = (g for g in rule_groups(theory) if any(rule.id in theory.binding for rule in g.rules))
+    return attacker_gains(audit, {group.id: group.rules for group in groups}, progress)
 
 
 def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
@@ -149,9 +170,9 @@ def _shared(one: Schema, other: Schema) -> tuple[str, ...]:
     return tuple(name for name in names if one[name].categorical == other[name].categorical)
 
 
-def judged(work: Workspace, study: Study) -> Workspace:
+def with_verdicts(work: Workspace, study: Study) -> Workspace:
     """`work` with the study's verdicts, which count even while its rules are out of date."""
-    said = {name: getattr(study, name) for name in SAID}
+    said = {name: getattr(study, name) for name in VERDICT_FIELDS}
     same = all(getattr(work.study, name) is value for name, value in said.items())
     return work if same else work.changed(**said)
 

@@ -49,6 +49,18 @@ class Derivation:
         own = [f for node in self.nodes if node.name == name for f in node.formulas]
         return own or [f for node in self.nodes for f in node.formulas if name in f.inputs]
 
+    def beside(self, name: str, right: int, up: int) -> DerivationNode:
+        """Where an arrow key leads from a feature; from none, to the first."""
+        own = next((node for node in self.nodes if node.name == name), None)
+        if own is None:
+            return self.nodes[0]
+        ahead = {}
+        for node in self.nodes:
+            across, down = node.place[0] - own.place[0], node.place[1] - own.place[1]
+            if across * right > 0 or (not across and down * up < 0):
+                ahead[abs(across) + abs(down), node.place] = node
+        return ahead[min(ahead)] if ahead else own
+
 
 def derivation(theory: Theory) -> Derivation:
     """Of the formulas that bind the attacker."""

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from domcon_app.common.wording import counted, listed
 from domcon_app.theory.groups import RuleGroup
-from domcon_app.theory.theory import Entry
+from domcon_app.theory.theory import Entry, Theory
 from domcon_app.views.columns import Tone, ViewColumn
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.review import is_near_formula, is_read, needs_verdict, ranked, shelf
+from domcon_app.views.rules.review import is_read, needs_verdict, ranked, tab_of
 
 Test = Callable[[RuleContext, Entry], object]
 NOT_MEASURED = "not measured"
@@ -22,7 +23,7 @@ def _tagged(tag: str) -> Test:
     return lambda context, entry: context.wording.tag(entry.rule) == tag
 
 
-SHELVES = {"laws": "Laws", "habits": "Habits", "near": "Near-rules", "all": "All"}
+TABS = {"laws": "Laws", "habits": "Habits", "near": "Near-rules", "all": "All"}
 TAGS = {"exclusive": "one choice", "inclusive": "several choices", "prohibitive": "a gap"}
 KINDS: dict[str, tuple[str, Test]] = {
     "any": ("Any", lambda _, e: True),
@@ -32,13 +33,13 @@ KINDS: dict[str, tuple[str, Test]] = {
     "written": ("Written by you", lambda _, e: e.origin == "written"),
     "flagged": ("Flagged", RuleContext.flag),
     "noted": ("With a note", lambda _, e: e.note),
-    "broken": ("Broken by real rows", lambda _, e: e.evidence.exceptions or e.evidence.held_out),
+    "broken": ("Broken by real rows", lambda _, e: e.evidence.broken_by),
     "formulas": ("Formulas", lambda _, e: e.rule.kind == "formula"),
     "relations": ("Relations", lambda _, e: e.rule.kind == "relation"),
     "single": ("On one feature", lambda _, e: len(e.rule.features) == 1),
     **{tag: (f"{tag.title()}: {gist}", _tagged(tag)) for tag, gist in TAGS.items()},
 }
-STANDINGS: dict[str, tuple[str, Tone, str]] = {
+VERDICT_LOOKS: dict[str, tuple[str, Tone, str]] = {
     "Open": ("circle-outline", "muted", "Open: it counts until you reject it."),
     "Off": ("pause-circle-outline", "muted", "Off until you accept it."),
     "Accepted": ("check-circle", "good", "Accepted: enforced."),
@@ -70,9 +71,9 @@ class RuleLine:
 
 
 @dataclass(frozen=True)
-class Filter:
+class RuleFilter:
     words: str = ""
-    shelf: str = "laws"
+    tab: str = "laws"
     kind: str = "any"
     features: tuple[str, ...] = ()
     """A rule must be on all of them."""
@@ -81,10 +82,10 @@ class Filter:
 
     @property
     def when_empty(self) -> str:
-        if self == Filter(shelf=self.shelf):
-            title = SHELVES[self.shelf].lower().replace("all", "rules")
+        if self == RuleFilter(tab=self.tab):
+            title = TABS[self.tab].lower().replace("all", "rules")
             return f"There are no {title}. You can write a rule of your own."
-        done = self == Filter(shelf=self.shelf, kind="queue")
+        done = self == RuleFilter(tab=self.tab, kind="queue")
         return "Every one has your verdict." if done else "No rule matches."
 
     @property
@@ -92,25 +93,23 @@ class Filter:
         """How another view has narrowed the list, if it has."""
         if self.features:
             return f"Rules on {listed(self.features)}"
-        return (
-            f"Rules on what the selected attacks changed: {listed(self.moved)}"
-            if self.moved
-            else ""
-        )
+        if self.moved:
+            return f"Rules on what the selected attacks changed: {listed(self.moved)}"
+        return ""
 
     def lines(
         self, context: RuleContext, opened: Collection[str] = (), also: Collection[str] = ()
     ) -> tuple[list[RuleLine], Counter[str]]:
-        """The lines to show, and the number of matching groups on each shelf.
+        """The lines to show, and the number of matching groups under each tab.
 
-        Rules with an id in `also` are always shown. A group that only some of its members speak for
-        is open to those.
+        Rules with an id in `also` are always shown. If a search finds only some members of a group,
+        the group opens to those.
         """
         lines, counts = [], Counter[str]()
         for group in ranked(context.groups, context.gains):
             members = self._matching(context, group)
-            counts.update((shelf(group), "all") if members else ())
-            members = members if self.shelf in ("all", shelf(group)) else []
+            counts.update((tab_of(group), "all") if members else ())
+            members = members if self.tab in ("all", tab_of(group)) else []
             pinned = [entry for entry in group.entries if entry.rule.id in also]
             if not (members or pinned):
                 continue
@@ -125,11 +124,7 @@ class Filter:
         return lines, counts
 
     def _matching(self, context: RuleContext, group: RuleGroup) -> list[Entry]:
-        if (
-            self.kind == "queue"
-            and self.shelf == "all"
-            and not needs_verdict(group, context.theory)
-        ):
+        if (self.kind, self.tab) == ("queue", "all") and not needs_verdict(group, context.theory):
             return []
         words, test = self.words.casefold().split(), KINDS[self.kind][1]
 
@@ -165,31 +160,29 @@ def rule_ids(lines: Iterable[RuleLine]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(entry.rule.id for line in lines for entry in line.entries))
 
 
-def standing(line: RuleLine) -> str:
+def verdict_text(theory: Theory, line: RuleLine) -> str:
     def of(entry: Entry) -> str:
-        counts = entry.enforced or (is_near_formula(entry) and not entry.waits)
         if entry.verdict != "open":
             return entry.verdict.title()
-        return "Off" if not counts else "Kept" if is_read(entry) else "Open"
+        if entry.rule.id not in theory.binding:
+            return "Off"
+        return "Kept" if is_read(entry) else "Open"
 
     own = set(map(of, line.entries))
     return own.pop() if len(own) == 1 else "Mixed"
 
 
 def remarks(context: RuleContext, line: RuleLine, cnf: bool = False, under: str = "") -> str:
-    """The small print of a line, `under` a shelf. The paper's types go with the clauses."""
+    """The small print of a line, `under` a tab. The paper's types go with the clauses."""
     first, entries = line.entries[0], line.entries
     flags = {flag.kind if (flag := context.flag(entry)) else None for entry in entries}
     notes = {entry.note for entry in entries}
-    kind = {"near": "near-rule", "habits": "habit"}.get(shelf(line.group))
+    kind = {"near": "near-rule", "habits": "habit"}.get(tab_of(line.group))
     parts = (
         line.opens and counted(len(entries), "rule"),
-        line.member is None and under != shelf(line.group) and kind,
+        line.member is None and under != tab_of(line.group) and kind,
         first.origin == "written" and "written by you",
-        is_near_formula(first)
-        and first.verdict == "open"
-        and not first.note
-        and "rejects no row until accepted",
+        first.near_formula and not is_read(first) and "rejects no row until accepted",
         len(flags) == 1 and flags.pop(),
         cnf and not line.opens and context.wording.tag(first.rule),
         len(notes) == 1 and first.note and f"“{first.note}”",
@@ -215,7 +208,7 @@ def rule_columns(
     context: RuleContext, lines: Sequence[RuleLine], cnf: bool, under: str
 ) -> list[ViewColumn]:
     word = context.wording.clause if cnf else context.wording.sentence
-    gains = context.gains or {}
+    verdict = partial(verdict_text, context.theory)
 
     def sentence(line: RuleLine) -> str:
         return line.group.sentence if line.opens else word(line.entries[0].rule)
@@ -240,19 +233,17 @@ def rule_columns(
         if context.breaches is not None:
             return len(context.breaking([entry.rule for entry in line.entries]))
         evidence = [entry.evidence for entry in line.entries]
-        return np.max(
-            [e.exceptions + (e.held_out or 0) if e.measured else np.nan for e in evidence]
-        )
+        return np.max([one.broken_by if one.measured else np.nan for one in evidence])
 
     return [
         column(
             "Verdict",
-            standing,
-            lambda row: standing(lines[row]),
+            verdict,
+            lambda row: verdict(lines[row]),
             tip="Verdict",
-            icon=lambda row: STANDINGS[standing(lines[row])][0],
-            tone=lambda row: STANDINGS[standing(lines[row])][1],
-            cell_tip=lambda row: STANDINGS[standing(lines[row])][2],
+            icon=lambda row: VERDICT_LOOKS[verdict(lines[row])][0],
+            tone=lambda row: VERDICT_LOOKS[verdict(lines[row])][1],
+            cell_tip=lambda row: VERDICT_LOOKS[verdict(lines[row])][2],
         ),
         column(
             "Rule",
@@ -266,7 +257,7 @@ def rule_columns(
         figures("Broken by", broken, "The real rows that break it, training and test.", "warning"),
         figures(
             "Protects",
-            lambda line: gains.get(line.key, np.nan),
+            lambda line: context.gains.get(line.key, np.nan),
             "The attacked rows that an attacker who knows the rules would break without it.",
             "accent",
         ),

@@ -19,8 +19,6 @@ class Moves:
     projected: np.ndarray
     repaired: np.ndarray
     """[row]: its projection succeeded."""
-    from_real_rows: bool = False
-    """They lead from the selected real rows to the records that fooled the model."""
 
 
 def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selection) -> Moves:
@@ -28,28 +26,26 @@ def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selecti
     of the selected attack and iteration or of all attacks."""
     if context.evasions is not None:
         rows, records = context.evasions
-        return Moves(rows, records, np.ones(len(rows), dtype=bool), True)
+        return Moves(rows, records, np.ones(len(rows), dtype=bool))
     none = np.empty((0, len(context.schema)))
     parts = [(none, none, np.empty(0, dtype=bool))]
-    audit = context.audit
-    results, originals = ({}, none) if audit is None else (audit.results, audit.attacked.rows)
-    for name, result in results.items():
-        if selection.attack == name or selection.attack not in results:
-            outcome = result.at(selection.iteration)
-            broken = np.zeros(len(outcome.records), dtype=bool)
-            for rule in rules:
-                # A rule that the real row breaks does not bind its attacker.
-                own = rule.broken(context.schema, originals)
-                broken |= rule.broken(context.schema, outcome.records) & ~own
-            projection = outcome.projection
-            parts.append(
-                (outcome.records[broken], projection.records[broken], projection.valid[broken])
-            )
+    if (audit := context.audit) is not None:
+        # A rule that the real row breaks does not bind its attacker.
+        binds = [~rule.broken(context.schema, audit.attacked.rows) for rule in rules]
+        for name in [selection.attack] if selection.attack in audit.results else audit.results:
+            outcome = audit.results[name].at(selection.iteration)
+            records, projection = outcome.records, outcome.projection
+            broken = np.zeros(len(records), dtype=bool)
+            for rule, bound in zip(rules, binds, strict=True):
+                broken |= rule.broken(context.schema, records) & bound
+            parts.append((records[broken], projection.records[broken], projection.valid[broken]))
     attacked, projected, repaired = map(np.concatenate, zip(*parts, strict=True))
     return Moves(attacked, projected, repaired)
 
 
-def traced(work: Workspace, selection: Selection, progress: Progress) -> dict[str, object]:
+def selected_records(
+    work: Workspace, selection: Selection, progress: Progress
+) -> dict[str, object]:
     """A context's `example` and `evasions`, with the records that the Examples page shows."""
     examples, parts = examples_for(work, selection, selection.rules, progress), dict[str, object]()
     rows, tried = examples.attacked.rows, examples.tried

@@ -16,7 +16,7 @@ from domcon_app.theory.sides import intersection, nothing
 from domcon_app.theory.theory import Entry
 from domcon_app.views.rules.box_axes import BoxAxis, box_axis
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.moves import Moves, attack_moves
+from domcon_app.views.rules.moves import attack_moves
 from domcon_app.views.selection import Rows, Selection
 
 Cell = tuple[int, int]
@@ -78,7 +78,7 @@ def _sides(box: Box) -> dict[str, Literal]:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class BoxScene:
     """Arrays of cells are [x, y]."""
 
     context: RuleContext
@@ -94,8 +94,6 @@ class Scene:
     """How many attacked rows lie in a cell and are projected to another, or to none."""
     example: tuple[Cell | None, ...]
     """The cells of the selected example: original, attacked and projected."""
-    from_real_rows: bool = False
-    """As in `Moves`."""
 
     def forbidden(self, ids: Sequence[str] | None = None) -> np.ndarray:
         """The cells that lie wholly in a box of these rules; by default, of the enforced ones."""
@@ -109,20 +107,18 @@ class Scene:
     def least_k(self) -> np.ndarray:
         """The least k at which Valiant's learner, given the training rows, rejects a cell; or 0."""
         least = np.zeros(self.counts.shape, dtype=int)
-        table, size = self.context.table, self.counts.size
-        taught = (
-            self.places if table is None or table.is_test is None else self.places[~table.is_test]
-        )
-        counts = np.bincount(taught, minlength=size + 1)[:size].reshape(least.shape)
+        table, size, places = self.context.table, self.counts.size, self.places
+        if table is not None and table.is_test is not None:
+            places = places[~table.is_test]
+        counts = np.bincount(places, minlength=size + 1)[:size].reshape(least.shape)
         for k in reversed(KS) if counts.any() else ():
             least[rejected_cells(counts, k)] = k
         return least
 
     @property
     def slice_text(self) -> str:
-        sides = [
-            literal_text(one, self.context.theory.schema) for one in self.framing.slice.values()
-        ]
+        schema = self.context.theory.schema
+        sides = [literal_text(side, schema) for side in self.framing.slice.values()]
         sides = [f"({text})" if sides[1:] and " or " in text else text for text in sides]
         return f"Slice: only rows where {' and '.join(sides)}" if sides else ""
 
@@ -132,19 +128,12 @@ class Scene:
     def rows_at(self, cell: Cell) -> Rows:
         if self.context.table is None or not self.counts[cell]:
             return Rows()
-        about = " and ".join(
-            f"{axis.feature.name} {axis.labels[at]}"
-            for axis, at in zip((self.x, self.y), cell, strict=True)
-        )
-        return Rows.of(
-            self.context.table, self.places == cell[0] * len(self.y) + cell[1], f"with {about}"
-        )
+        (across, up), x, y = cell, self.x, self.y
+        about = f"with {x.feature.name} {x.labels[across]} and {y.feature.name} {y.labels[up]}"
+        return Rows.of(self.context.table, self.places == across * len(y) + up, about)
 
     def describe(self, cell: Cell) -> str:
-        lines = [
-            f"{a.feature.name}: {a.members(at)}"
-            for a, at in zip((self.x, self.y), cell, strict=True)
-        ]
+        lines = [self.x.describe(cell[0]), self.y.describe(cell[1])]
         if self.context.table is not None:
             lines.append(counted(int(self.counts[cell]), "real row"))
         if attacks := sum(count for (start, _), count in self.attacks.items() if start == cell):
@@ -160,10 +149,8 @@ class Scene:
 
     def rule_over(self, one: Cell, other: Cell) -> Box | None:
         """The rule that forbids the cells between two corners, within the slice."""
-        x, y = (
-            axis.side(*sorted(ends))
-            for axis, *ends in zip((self.x, self.y), one, other, strict=True)
-        )
+        across, up = map(sorted, zip(one, other, strict=True))
+        x, y = self.x.side(*across), self.y.side(*up)
         if self.framing.x == self.framing.y and x and y:
             x, y = intersection(x, y), None
         sides = (*(side for side in (x, y) if side is not None), *self.framing.slice.values())
@@ -172,23 +159,21 @@ class Scene:
         return None if empty or not sides else tidy(Box(sides), schema)
 
 
-def scene(
+def box_scene(
     context: RuleContext, framing: Framing, selection: Selection, most: tuple[int, int]
-) -> Scene:
+) -> BoxScene:
     """`most` is how many cells there is room for, across and upwards."""
     schema, lead, cut = context.schema, framing.lead, framing.slice
     rows = np.empty((0, len(schema))) if context.table is None else context.table.rows
     entries = [entry for entry in context.theory.entries if _cuts_through(entry.rule, framing)]
     sides = [_sides(entry.rule) for entry in entries if isinstance(entry.rule, Box)]
     drawn = [lead] if isinstance(lead, Box) else [e.rule for e in entries if e.enforced]
-    moves, path = attack_moves(context, drawn, selection), context.path
+    moves, path = attack_moves(context, drawn, selection), context.example_rows
     marked = np.concatenate([moves.attacked, moves.projected[moves.repaired], path])
 
     def axis_of(name: str, room: int) -> BoxAxis:
-        at, feature = (
-            schema.index(name),
-            replace(schema[name], edges=context.theory.schema[name].edges),
-        )
+        at = schema.index(name)
+        feature = replace(schema[name], edges=context.theory.schema[name].edges)
         own = [one[name] for one in sides if name in one]
         alone = len(framing.sides) == 1
         values = np.unique(marked[:, at])
@@ -196,14 +181,12 @@ def scene(
 
     x, y = axis_of(framing.x, most[0]), axis_of(framing.y, most[1])
 
-    def cells(records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return x.cells(records[:, schema.index(framing.x)]), y.cells(
-            records[:, schema.index(framing.y)]
-        )
+    def cells(records: np.ndarray) -> list[np.ndarray]:
+        return [axis.cells(records[:, schema.index(axis.feature.name)]) for axis in (x, y)]
 
     def listed(records: np.ndarray) -> list[Cell | None]:
-        pairs = zip(*(part.tolist() for part in cells(records)), strict=True)
-        return [cell if min(cell) >= 0 else None for cell in pairs]
+        pairs = np.column_stack(cells(records)).tolist()
+        return [(across, up) if min(across, up) >= 0 else None for across, up in pairs]
 
     size = len(x) * len(y)
     places, counts = np.empty(len(rows), dtype=np.int32), np.zeros(size + 1, dtype=int)
@@ -218,19 +201,14 @@ def scene(
         (entry, np.outer(x.share(own.get(framing.x)), y.share(own.get(framing.y))))
         for entry, own in zip(entries, sides, strict=True)
     )
-    attacks = _arrows(moves, listed(moves.attacked), listed(moves.projected))
-    steps = tuple(listed(path))
-    return Scene(context, framing, x, y, places, grid, boxes, attacks, steps, moves.from_real_rows)
-
-
-def _arrows(
-    moves: Moves, starts: list[Cell | None], ends: list[Cell | None]
-) -> Counter[tuple[Cell, Cell | None]]:
-    return Counter(
+    routes = zip(listed(moves.attacked), listed(moves.projected), moves.repaired, strict=True)
+    attacks = Counter(
         (start, end if repaired and end != start else None)
-        for start, end, repaired in zip(starts, ends, moves.repaired, strict=True)
+        for start, end, repaired in routes
         if start is not None
     )
+    steps = tuple(listed(path))
+    return BoxScene(context, framing, x, y, places, grid, boxes, attacks, steps)
 
 
 def _cuts_through(rule: Rule, framing: Framing) -> bool:

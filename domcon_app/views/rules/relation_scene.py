@@ -7,7 +7,7 @@ import numpy as np
 from domcon_app.common.wording import counted
 from domcon_app.theory.expression import Expression, column
 from domcon_app.theory.language import expression_text
-from domcon_app.theory.rule import Box, Formula, Relation, sides_of
+from domcon_app.theory.rule import Formula, Relation
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.moves import attack_moves
 from domcon_app.views.scales import Scale
@@ -24,6 +24,8 @@ CROWDED = 0.25
 class RelationScene:
     """Points are [point, 2], already placed on the `scale`."""
 
+    context: RuleContext
+    enforced: bool
     heading: str
     titles: tuple[str, str]
     scale: Scale
@@ -31,8 +33,6 @@ class RelationScene:
     line: np.ndarray
     forbidden: int
     """The side of the line that breaks the rule: 1 above it, -1 below, 0 for an equation."""
-    from_real_rows: bool
-    """As in `Moves`."""
     caption: str
     kept: np.ndarray
     broken: np.ndarray
@@ -53,9 +53,8 @@ def relation_scene(
         titles = "by the formula", "as recorded"
 
     def points(records: np.ndarray) -> np.ndarray:
-        met = Box(sides_of(rule)).broken(schema, records)
         places = np.column_stack([side.on(schema, records) for side in (across, up)])
-        return np.where(met[:, None], places, np.nan)
+        return np.where(rule.meets(schema, records)[:, None], places, np.nan)
 
     if context.table is None:
         rows = np.array([[f.low for f in schema.features], [f.high for f in schema.features]])
@@ -63,22 +62,18 @@ def relation_scene(
         caption = "There is no table, so no rows are drawn."
     else:
         rows = context.table.rows
-        meeting = np.flatnonzero(Box(sides_of(rule)).broken(schema, rows))
+        meeting = np.flatnonzero(rule.meets(schema, rows))
         sample, exceptions = rows[_evenly(meeting)], context.breaking([rule])
-        kept = points(sample[~rule.broken(schema, sample)])
-        broken = points(rows[_evenly(exceptions)])
-        extent = kept = kept[np.isfinite(kept).all(axis=1)]
-        broken = broken[np.isfinite(broken).all(axis=1)]
+        extent = kept = _finite(points(sample[~rule.broken(schema, sample)]))
+        broken = _finite(points(rows[_evenly(exceptions)]))
         caption = f"Drawn: {len(kept):,} of {counted(len(meeting) - len(exceptions), 'row')}"
         if exceptions.size:
             caption += f", and {len(broken):,} of {counted(len(exceptions), 'exception')}"
-    moves, example = attack_moves(context, [rule], selection), points(context.path)
+    moves, example = attack_moves(context, [rule], selection), points(context.example_rows)
     attacked = points(moves.attacked[:MOST_DOTS])
-    projected = np.where(
-        moves.repaired[:MOST_DOTS, None], points(moves.projected[:MOST_DOTS]), np.nan
-    )
-    every = np.concatenate([extent, broken, attacked, projected, example])
-    every = every[np.isfinite(every).all(axis=1)]
+    projected = points(moves.projected[:MOST_DOTS])
+    projected[~moves.repaired[:MOST_DOTS]] = np.nan
+    every = _finite(np.concatenate([extent, broken, attacked, projected, example]))
     every = every if len(every) else np.zeros((1, 2))
     scale = _scale(kept, every, min(schema[name].step for name in rule.features))
     low, high = scale.place(every.min(axis=0)), scale.place(every.max(axis=0))
@@ -90,13 +85,14 @@ def relation_scene(
     corners[0, 1] = min(corners[0, 1], line[:, 1].max() - margin[1])
     corners[1, 1] = max(corners[1, 1], line[:, 1].min() + margin[1])
     return RelationScene(
+        context,
+        rule in context.theory.enforced,
         f"{rule.defines} against its formula" if rule.defines else "Reject area",
         titles,
         scale,
         corners,
         line,
         sign,
-        moves.from_real_rows,
         caption,
         *map(scale.place, (kept, broken, attacked, projected, example)),
     )
@@ -115,6 +111,10 @@ def _sides(rule: Relation | Formula) -> tuple[Expression, Expression, int]:
 def _title(side: Expression) -> str:
     text = expression_text(side)
     return text if side.name or len(text) <= LONGEST_TITLE else f"the side with {side.features[0]}"
+
+
+def _finite(points: np.ndarray) -> np.ndarray:
+    return points[np.isfinite(points).all(axis=1)]
 
 
 def _evenly(positions: np.ndarray) -> np.ndarray:

@@ -4,78 +4,77 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from domcon_app.common.wording import counted
-from domcon_app.theory.groups import RuleGroup, rule_groups
+from domcon_app.theory.groups import RuleGroup
 from domcon_app.theory.theory import Entry, Theory
 
 
-def is_near_formula(entry: Entry) -> bool:
-    """It has exceptions, and binds the attacker on the rows that keep it."""
-    return entry.origin == "near" and entry.rule.defines is not None
-
-
-def shelf(group: RuleGroup) -> str:
+def tab_of(group: RuleGroup) -> str:
     """Where it is listed: among the "laws", the "habits" or the "near" rules."""
     first = group.entries[0]
-    if first.origin == "near" and not is_near_formula(first):
+    if first.origin == "near" and not first.near_formula:
         return "near"
     return "laws" if first.origin == "written" or group.grade == "law" else "habits"
 
 
 def needs_verdict(group: RuleGroup, theory: Theory) -> bool:
     """Whether it counts towards the figures unless it is rejected, or has been accepted."""
-    own = shelf(group)
-    return own == "laws" or (own == "habits" and theory.habits) or group.enforced
+    tab = tab_of(group)
+    return tab == "laws" or (tab == "habits" and theory.habits) or group.enforced
 
 
 def is_read(entry: Entry) -> bool:
     """A formula whose exceptions are real rows is rightly left open, so there a note will do."""
-    return entry.verdict != "open" or (is_near_formula(entry) and bool(entry.note))
+    return entry.verdict != "open" or (entry.near_formula and bool(entry.note))
 
 
 def is_reviewed(group: RuleGroup) -> bool:
     return all(map(is_read, group.entries))
 
 
-def ranked(groups: Sequence[RuleGroup], gains: Mapping[str, int] | None) -> list[RuleGroup]:
+def ranked(groups: Sequence[RuleGroup], gains: Mapping[str, int]) -> list[RuleGroup]:
     """First what an attacker would gain most without. Then laws before habits, each led by the
-    formulas and the thinnest evidence; rules on one feature seldom need thought, and come last."""
+    formulas and the weakest evidence; rules on one feature seldom need thought, and come last."""
 
     def urgency(group: RuleGroup) -> tuple[float, ...]:
+        tab = tab_of(group)
+        first = gains.get(group.id, 0), ("near", "habits", "laws").index(tab)
+        if tab != "laws" and group.id not in gains:
+            # These are read for the good ones among them, and the learner has put those first.
+            return first
         formula = any(rule.defines for rule in group.rules)
         several = any(len(rule.features) > 1 for rule in group.rules)
-        gain, place = (gains or {}).get(group.id, 0), ("near", "habits", "laws").index(shelf(group))
-        if shelf(group) != "laws" and group.id not in (gains or {}):
-            # These are read for the good ones among them, and the learner has put those first.
-            return gain, place
-        return gain, place, formula, several, max(map(_thinness, group.entries))
+        return *first, formula, several, max(map(_doubt, group.entries))
 
     return sorted(groups, key=urgency, reverse=True)
 
 
-def _thinness(entry: Entry) -> float:
+def _doubt(entry: Entry) -> float:
+    """Grows with the rows that break the rule, and falls with those that put it to the test."""
     evidence = entry.evidence
-    doubt = 1 + evidence.exceptions + (evidence.held_out or 0)
     tried = evidence.expected if len(entry.rule.features) > 1 else evidence.support
-    return doubt / (1 + tried) ** 0.5
+    return (1 + evidence.broken_by) / (1 + tried) ** 0.5
 
 
 @dataclass(frozen=True)
-class ReviewProgress:
-    reviewed: int
+class Review:
+    """How far it has come."""
+
     total: int
+    left: tuple[RuleGroup, ...]
 
     @classmethod
-    def of(cls, theory: Theory, groups: Sequence[RuleGroup] | None = None) -> "ReviewProgress":
-        own = [group for group in groups or rule_groups(theory) if needs_verdict(group, theory)]
-        return cls(sum(map(is_reviewed, own)), len(own))
+    def of(cls, theory: Theory, groups: Sequence[RuleGroup]) -> "Review":
+        needed = [group for group in groups if needs_verdict(group, theory)]
+        return cls(len(needed), tuple(group for group in needed if not is_reviewed(group)))
 
     @property
-    def left(self) -> int:
-        return self.total - self.reviewed
+    def done(self) -> int:
+        return self.total - len(self.left)
 
     @property
-    def text(self) -> str:
-        return f"{self.reviewed:,} of {self.total:,} reviewed"
+    def tab(self) -> str:
+        """The tab that lists all that is left."""
+        return "laws" if all(tab_of(group) == "laws" for group in self.left) else "all"
 
 
 def enforced_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
@@ -93,9 +92,8 @@ def signed_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
 
 def unread_text(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     """What a signature would cover that has no verdict; empty if there is nothing."""
-    binding = {rule.id for rule in (*theory.enforced, *theory.near_formulas)}
     count = sum(
-        any(not is_read(entry) and entry.rule.id in binding for entry in group.entries)
+        any(not is_read(entry) and entry.rule.id in theory.binding for entry in group.entries)
         for group in groups
     )
     verb = "has" if count == 1 else "have"

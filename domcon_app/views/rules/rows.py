@@ -26,6 +26,7 @@ NEAREST = 20
 class RowListing:
     count: int
     columns: list[ViewColumn]
+    """Empty if there are no rows, so that the table says why it is empty."""
     keys: np.ndarray
 
 
@@ -45,7 +46,7 @@ def listing(table: Dataset, positions: np.ndarray, rules: Sequence[Rule]) -> Row
         parts = np.where(data.is_test, "test", "training").tolist()
         label.insert(0, ViewColumn("Part", parts, tip="Test rows", tone=lambda _: "muted"))
     columns = [number, *own, *label, *rest[len(first) : MOST_COLUMNS]]
-    return RowListing(len(positions), columns, row_keys(data))
+    return RowListing(len(positions), columns if len(data) else [], row_keys(data))
 
 
 def concerned(

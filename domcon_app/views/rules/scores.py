@@ -16,20 +16,18 @@ class Score:
     """What keeps the figure from being misread."""
 
 
-def rejected_count(context: RuleContext) -> int | None:
-    return None if context.breaches is None else len(context.breaking(context.theory.enforced))
+def review_score(context: RuleContext) -> Score:
+    return Score(f"{context.review.done:,} of {context.review.total:,} reviewed")
 
 
-def rejected_score(context: RuleContext, before: int | None) -> Score:
-    """`before` is the count before the last change to what is enforced."""
-    table = context.table
-    if table is None or context.breaches is None:
+def rejected_score(context: RuleContext) -> Score:
+    table, rows, before = context.table, context.rejected, context.rejected_before
+    if table is None or rows is None:
         return Score("–", "not measured" if table is None else "counting…")
-    rows = context.breaking(context.theory.enforced)
     unseen = 0 if table.is_test is None else int(table.is_test[rows].sum())
     aside = f"{'all' if unseen == len(rows) else f'{unseen:,}'} in the test rows" * bool(unseen)
-    figure, change = f"{len(rows):,} of {len(table):,}", 0 if before is None else len(rows) - before
-    if not change:
+    figure = f"{len(rows):,} of {len(table):,}"
+    if before is None or not (change := len(rows) - len(before)):
         return Score(figure, percent(len(rows) / len(table)), aside=aside)
     remark = f"{abs(change):,} {'more' if change > 0 else 'let in'}"
     return Score(figure, remark, "warning" if change > 0 else "good", aside)

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.common.progress import Progress
 from domcon_app.common.wording import MISSING, counted
 from domcon_app.data.schema import number_text
 from domcon_app.study.settings import Study
 from domcon_app.theory.evidence import applies
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.solve.query import Answer, Value
+from domcon_app.theory.solve.query import Answer, Value, implies
 from domcon_app.theory.theory import Entry
 from domcon_app.views.columns import Tone, ViewColumn
-from domcon_app.views.rules.account import stopped_text
 from domcon_app.views.rules.context import RuleContext
+from domcon_app.views.rules.explanation import stopped_text
 from domcon_app.views.rules.rows import RowListing, listing
+
+IMPLIED_SECONDS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +43,11 @@ def try_rule(context: RuleContext, rule: Rule) -> RuleTrial:
     return RuleTrial(rule, text, tone, listing(table, broken, [rule]))
 
 
-def novelty(context: RuleContext, rule: Rule, implied: Answer) -> str:
+def novelty(context: RuleContext, rule: Rule, progress: Progress) -> str:
     """Says so if the theory has the rule already, in these words or in others."""
     if rule.id in context.theory.by_id:
         return "This rule is in the list already, and will be accepted."
+    implied = implies(context.theory, rule, IMPLIED_SECONDS, progress)
     if not implied.holds:
         return ""
     if not implied.rules:
@@ -68,13 +72,10 @@ def answer_view(
         return "Undecided: the search ran out of time. Try giving more values.", "warning", []
     if answer.example is None:
         count = len(answer.rules)
-        text = (
-            "No. This rule forbids it."
-            if count == 1
-            else f"No. These {count} rules together forbid it."
-        )
+        text = "This rule forbids" if count == 1 else f"These {count} rules together forbid"
         sentences = [context.wording.sentence(rule) for rule in answer.rules]
-        return text, "bad", [ViewColumn("Forbidden by", sentences, stretch=True, wrap=True)]
+        column = ViewColumn("Forbidden by", sentences, stretch=True, wrap=True)
+        return f"No. {text} it.", "bad", [column]
     example = answer.example
     names = sorted(example, key=lambda name: name not in given)
     values = [

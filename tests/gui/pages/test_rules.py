@@ -135,7 +135,7 @@ def test_a_near_rule_selects_its_exceptions_and_rejects_them_once_accepted(page)
     broken, before = near.broken(table.schema, table.rows), ~page.context.theory.check(table).valid
     assert broken.any() and (session.selection.rows.mask(table) == broken).all()
     assert cells(page.concerned.rows, "Row") == [str(row) for row in table.source_rows[broken]]
-    assert f"keeps out {(broken & ~before).sum()} real row" in page.judge.account.text()
+    assert f"keeps out {(broken & ~before).sum()} real row" in page.judge.explanation.text()
     press(page, "Accept")
     assert page.gauges.rejected.figure.text() == f"{(broken | before).sum()} of {len(table):,}"
     assert page.gauges.rejected.remark.text() == f"{(broken & ~before).sum()} more"
@@ -185,7 +185,7 @@ def test_writing_completes_points_at_mistakes_and_flags_what_is_redundant(page, 
     assert dialog.text.text() == "if protocol = icmp then service != ssh"
     assert "rejects none" in dialog.verdict.text and "follows from" in dialog.known.text()
     press(dialog, "Add the rule")
-    qtbot.waitUntil(lambda: "Redundant" in page.judge.account.text(), timeout=30_000)
+    qtbot.waitUntil(lambda: "Redundant" in page.judge.explanation.text(), timeout=30_000)
     (written,) = page.session.selection.rules
     press(page, "Delete your own rule (Del)")
     assert written not in page.listing.table.shown_keys
@@ -338,7 +338,7 @@ def test_the_papers_types_are_explained_and_stay_out_of_the_plain_list(page):
     assert "exclusive" not in cells(page.listing.table, "Remarks")
     click(page.listing.cnf)
     assert "exclusive" in cells(page.listing.table, "Remarks")
-    assert "exclusive: it leaves one choice" in page.judge.account.text()
+    assert "exclusive: it leaves one choice" in page.judge.explanation.text()
     assert clause(rule_of(page, ICMP), page.context.theory.schema) in cells(
         page.listing.table, "Rule"
     )

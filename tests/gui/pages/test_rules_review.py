@@ -160,7 +160,7 @@ def test_the_list_leads_with_what_the_attacker_would_gain_most_without(show, aud
     assert shown[0] > 0 and shown == sorted(shown, reverse=True)
     assert cells(page.listing.table, "Protects")[0] == str(shown[0])
     press(page, "Start the review")
-    assert f"at least {shown[0]} more of the 60" in page.judge.account.text()
+    assert f"at least {shown[0]} more of the 60" in page.judge.explanation.text()
     hit(Key.Key_R)
     assert page.session.stale(stages.AUDIT) and page.gauges.robust.remark.text() == "out of date"
 
@@ -209,7 +209,7 @@ def test_evidence_that_was_never_counted_says_so(show, theory):
     page = show(RulesPage, with_theory(Workspace(), theory))
     click_line(page, ICMP)
     assert set(cells(page.listing.table, "Broken by")) == {"not measured"}
-    assert "not measured" in page.judge.account.text()
+    assert "not measured" in page.judge.explanation.text()
 
 
 def test_a_long_sentence_gets_all_the_lines_that_it_needs(page):
@@ -232,7 +232,7 @@ def test_the_page_follows_rows_and_an_example_picked_among_the_attacks(show, aud
     settle()
     moved = set(names[(records[at] != audit.attacked.rows[at]).any(axis=0)])
     assert set(page.context.moved) == moved and "attacks changed" in page.listing.narrowed.text()
-    assert page.picture.box.scene.from_real_rows and page.picture.box.scene.attacks.total() == 3
+    assert page.picture.box.scene.context.evasions and page.picture.box.scene.attacks.total() == 3
     table = page.listing.table
     for key in table.shown_keys.tolist():
         entries = page.context.entries(table.ids_of([key]))

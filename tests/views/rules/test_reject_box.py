@@ -14,7 +14,7 @@ from domcon_app.theory.rule import Box
 from domcon_app.theory.theory import Entry, Theory
 from domcon_app.views.rules.context import RuleContext, Wording
 from domcon_app.views.rules.links import links
-from domcon_app.views.rules.reject_box import Framing, scene
+from domcon_app.views.rules.reject_box import Framing, box_scene
 from domcon_app.views.rules.relation_scene import relation_scene
 from domcon_app.views.selection import Selection
 
@@ -26,7 +26,7 @@ def context_of(columns, *sentences):
 
 
 def scene_of(context, rule, most=(8, 8)):
-    return scene(context, Framing.of(context, rule), Selection(), most)
+    return box_scene(context, Framing.of(context, rule), Selection(), most)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_a_dragged_box_forbids_exactly_its_cells(flows):
     rng, table = np.random.default_rng(0), flows.table
     for _ in range(60):
         x, y = rng.choice(table.schema.names, 2, replace=False).tolist()
-        shown = scene(flows, Framing(x, y), Selection(), (6, 6))
+        shown = box_scene(flows, Framing(x, y), Selection(), (6, 6))
         low, high = np.sort(rng.integers(shown.counts.shape, size=(2, 2)), axis=0).tolist()
         rule = shown.rule_over((high[0], low[1]), (low[0], high[1]))
         inside = shown.counts[low[0] : high[0] + 1, low[1] : high[1] + 1].sum()

@@ -3,17 +3,16 @@
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from domcon_app.common.wording import MISSING
-from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import add, column, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.theory.solve.query import Answer, Value, can_exist
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.trials import answer_view
@@ -21,7 +20,7 @@ from domcon_app.views.rules.trials import answer_view
 ABOUT = "Give values for some features. The others may be anything that the enforced rules allow."
 
 
-class Given(QWidget):
+class GivenValue(QWidget):
     """One feature and its value."""
 
     changed = Signal()
@@ -29,11 +28,9 @@ class Given(QWidget):
     def __init__(self, context: RuleContext, name: str) -> None:
         super().__init__()
         self._schema = context.theory.schema
-        self.feature = Choice({name: name for name in context.names})
-        self.feature.setAccessibleName("Feature")
+        self.feature = Choice({name: name for name in context.names}, name="Feature")
         self.feature.set_value(name)
-        self.value = QComboBox(editable=True)
-        self.value.setAccessibleName("Value")
+        self.value = QComboBox(editable=True, accessibleName="Value")
         self.value.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.value.setSizeAdjustPolicy(self.feature.sizeAdjustPolicy())
         self.setLayout(row((self.feature, 1), Label("is", tone="muted"), (self.value, 1)))
@@ -55,22 +52,15 @@ class AskDialog(Dialog):
 
     def __init__(self, parent: QWidget, context: RuleContext, names: tuple[str, ...]) -> None:
         super().__init__(parent, "Can a row with these values exist?", "")
-        self._context, self._lane, self._answer = context, Background(self), Answer(None)
-        self.given: list[Given] = []
+        self._context, self._lane, self._answer = context, self.background(), Answer(None)
+        self.given: list[GivenValue] = []
         self._lines = column(gap=6)
         self.verdict, self.table = NoticeBanner(), TableView("Answer", "")
         self._more = button("Another feature", self._add_next, icon="plus", look="flat")
         self._review = button("Show these rules", self._show_rules)
         self.buttons.insertWidget(0, self._review)
-        fields = scrolled(column(self._lines, row(self._more, None), None))
-        fields.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        add(
-            self.body,
-            Label(ABOUT, tone="muted", wrap=True),
-            (fields, 3),
-            self.verdict,
-            (self.table, 5),
-        )
+        fields = scrolled(column(self._lines, row(self._more, None), None), sideways=False)
+        add(self.body, remark(ABOUT), (fields, 3), self.verdict, (self.table, 5))
         self.resize(640, 560)
         self._lane.failed.connect(self._refuse)
         for name in names:
@@ -78,12 +68,8 @@ class AskDialog(Dialog):
         self.given[0].value.setFocus()
         self._ask()
 
-    def done(self, result: int) -> None:
-        self._lane.stop()
-        super().done(result)
-
     def _add(self, name: str) -> None:
-        self.given.append(Given(self._context, name))
+        self.given.append(GivenValue(self._context, name))
         self.given[-1].changed.connect(self._ask)
         self._lines.addWidget(self.given[-1])
         fields = [field for one in self.given for field in (one.feature, one.value)]

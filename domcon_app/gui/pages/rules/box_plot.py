@@ -10,7 +10,7 @@ from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.pages.rules.grid import GridPlot, tile
 from domcon_app.gui.theme import colour, tint
-from domcon_app.views.rules.reject_box import KS, Cell, Scene
+from domcon_app.views.rules.reject_box import KS, BoxScene, Cell
 
 # Red, orange and yellow, as in the paper. Each is also paler than the last.
 K_COLOURS = {1: (4, 0.8), 2: (1, 0.65), 3: (1, 0.25)}
@@ -29,9 +29,10 @@ class BoxPlot(GridPlot):
 
     def __init__(self) -> None:
         super().__init__("Reject box", "Reject box")
-        self.scene: Scene | None = None
-        self._ids: tuple[str, ...] = ()
-        self._nested = self._dots = self._attacks = False
+        self.scene: BoxScene | None = None
+        self._own = np.zeros((0, 0), dtype=bool)
+        """[x, y]: the cell lies in the box of a selected rule."""
+        self._nested = self._dots = self._attacks = self._enforced = False
 
     @property
     def room(self) -> tuple[int, int]:
@@ -41,38 +42,31 @@ class BoxPlot(GridPlot):
         return across, up
 
     def draw(
-        self, scene: Scene, ids: tuple[str, ...], nested: bool, dots: bool, attacks: bool
+        self, scene: BoxScene, ids: tuple[str, ...], nested: bool, dots: bool, attacks: bool
     ) -> None:
         """The boxes of the rules with these ids stand out."""
-        self.scene, self._ids = scene, ids
+        self.scene, self._own = scene, scene.forbidden(ids)
+        self._enforced = any(entry.enforced for entry in scene.context.entries(ids))
         self._nested, self._dots, self._attacks = nested, dots, attacks
         self.label(scene.framing.x, scene.framing.y)
         self.lay_out(scene.x.labels, scene.y.labels)
-        own = scene.forbidden(ids)
         entries = [("Real rows", tint(0, 0.55))] * bool(scene.counts.any())
         if nested:
             entries += [(f"k = {k}", tint(*K_COLOURS[k])) for k in KS]
         else:
             name = "This rule" if self._enforced else "This rule (off)"
-            entries += [(name, tint("bad", 0.7 if self._enforced else 0.3))] * bool(own.any())
-            entries += [("Other rules", tint("bad", FAINT))] * bool(
-                (scene.forbidden() & ~own).any()
-            )
+            entries += [(name, tint("bad", 0.7 if self._enforced else 0.3))] * bool(self._own.any())
+            if (scene.forbidden() & ~self._own).any():
+                entries.append(("Other rules", tint("bad", FAINT)))
         attacks = attacks and bool(scene.attacks)
-        self.legend.set(entries + marks.legend(attacks, scene.from_real_rows, len(scene.example)))
+        self.legend.set(entries + marks.legend(scene.context, attacks))
 
-    @property
-    def _enforced(self) -> bool:
-        assert self.scene is not None
-        return any(entry.enforced for entry in self.scene.context.entries(self._ids))
-
-    def describe_cell(self, cell: Cell) -> str:
-        return self.scene.describe(cell) if self.scene else ""
+    def describe(self, x: float, y: float) -> str:
+        return self.scene.describe(self.cell_at(x, y)) if self.scene else ""
 
     def paint_cells(self, painter: QPainter) -> None:
-        scene = self.scene
+        scene, own = self.scene, self._own
         assert scene is not None
-        own = scene.forbidden(self._ids)
         weights = np.log1p(scene.counts) / np.log1p(max(1, scene.counts.max()))
         fills, areas = self._fills(scene, own, weights), self.areas()
         for cell, area in areas.items():
@@ -92,7 +86,7 @@ class BoxPlot(GridPlot):
             marks.cross(painter, _beside_count(areas[start], scene.counts[start]))
         marks.discs(painter, steps)
 
-    def _fills(self, scene: Scene, own: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _fills(self, scene: BoxScene, own: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[x, y]: its colour."""
         fills = np.full(own.shape, tint("muted", 0.05), dtype=object)
         if self._nested:
@@ -114,11 +108,10 @@ class BoxPlot(GridPlot):
                 if mask[across[0] : across[1] + 1, up[0] : up[1] + 1].all():
                     corners = zip(across, up, strict=True)
                     path.addRoundedRect(self.area(*corners).adjusted(1, 1, -1, -1), 4, 4)
-        painter.strokePath(
-            path, pen("text" if self._nested else "bad", 2, dashed=not self._enforced)
-        )
+        tone = "text" if self._nested else "bad"
+        painter.strokePath(path, pen(tone, 2, dashed=not self._enforced))
 
-    def _paint_arrows(self, painter: QPainter, scene: Scene, areas: dict[Cell, QRectF]) -> None:
+    def _paint_arrows(self, painter: QPainter, scene: BoxScene, areas: dict[Cell, QRectF]) -> None:
         """Only the busiest routes get one. It stops just inside its cell, short of the count."""
         routes = [(start, end, rows) for (start, end), rows in scene.attacks.most_common() if end]
         for start, end, rows in routes[:MOST_ARROWS]:
@@ -129,7 +122,7 @@ class BoxPlot(GridPlot):
                 min(max(tail.x(), area.left()), area.right()),
                 min(max(tail.y(), area.top()), area.bottom()),
             )
-            marks.arrow(painter, tail, head, width=1.2 + math.log10(rows), bend=11)
+            marks.arrow(painter, tail, head, marks.ATTACK, 1.2 + math.log10(rows), bend=11)
 
 
 def _beside_count(area: QRectF, count: int) -> QPointF:

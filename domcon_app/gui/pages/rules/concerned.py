@@ -19,7 +19,7 @@ TABS = {
 
 class RowsCard(Card):
     def __init__(self, session: Session, lane: Background) -> None:
-        super().__init__()
+        super().__init__(gap=2)
         self.session, self.lane = session, lane
         self._listings: dict[str, RowListing] = {}
         self._about: object = None
@@ -29,7 +29,6 @@ class RowsCard(Card):
             "", self._open_in_data, icon="table-arrow-right", look="flat", tip="Show in Data"
         )
         add(self.body, row(self.tabs, None, self._open), (self.rows, 1))
-        self.body.setSpacing(2)
         self.tabs.chosen.connect(self._fill)
         self.rows.opened.connect(self._open_in_data)
 
@@ -55,11 +54,13 @@ class RowsCard(Card):
     def _fill(self) -> None:
         if (found := self._listings.get(self.tabs.value)) is not None:
             self.rows.empty_text = TABS[self.tabs.value][1]
-            self.rows.fill(found.columns if found.count else [], found.keys)
+            self.rows.fill(found.columns, found.keys)
             self._open.setEnabled(bool(found.count))
 
     def _open_in_data(self) -> None:
         keys = self.rows.selected_keys
-        if keys.size or (self.tabs.value != "selected" and self.rows.shown_keys.size):
-            self.session.select(rows=Rows.keyed(keys if keys.size else self.rows.shown_keys))
+        if not keys.size and self.tabs.value != "selected":
+            keys = self.rows.shown_keys
+        if keys.size:
+            self.session.select(rows=Rows.keyed(keys))
         self.session.ask("data")

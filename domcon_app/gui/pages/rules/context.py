@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
+from domcon_app.gui.kit.controls import timer
 from domcon_app.gui.kit.page import Page
 from domcon_app.study import stages
 from domcon_app.study.results import Watcher
@@ -15,12 +16,11 @@ from domcon_app.views.rules.context import (
     RuleContext,
     Wording,
     gains_of,
-    judged,
     rows_for,
     slow_parts,
+    with_verdicts,
 )
-from domcon_app.views.rules.moves import traced
-from domcon_app.views.rules.scores import rejected_count
+from domcon_app.views.rules.moves import selected_records
 from domcon_app.views.selection import Selection
 
 # The search for flags is plain Python, so it waits for a pause between verdicts.
@@ -33,54 +33,51 @@ class ContextLoader(QObject):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
         self.context: RuleContext | None = None
-        self.before: int | None = None
-        """The real rows that were rejected before the last change to what is enforced."""
         self._page, self._work = page, Workspace()
         self._counting, self._flagging = page.background(), page.background()
-        self._tracing, self._ranking = page.background(), page.background()
-        self._traced: object = None
-        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
-        self._pause.timeout.connect(self._find_flags)
+        self._following, self._ranking = page.background(), page.background()
+        self._followed: object = None
+        self._pause = timer(self, PAUSE_MS, self._find_flags)
 
     def take(self, work: Workspace) -> RuleContext:
         session, old = self._page.session, self.context
-        work = self._work = judged(work, session.study)
+        work = self._work = with_verdicts(work, session.study)
         theory, (table, audit) = work.enforced, rows_for(work, session.latest(stages.AUDIT))
         same = old is not None and old.theory.schema is theory.schema
         if old is None or not same or old.table is not table or old.audit is not audit:
             wording = old.wording if old is not None and same else Wording(theory.schema)
             context = RuleContext(theory, wording, table, audit)
-            self.before = self._traced = None
+            self._followed = None
             self._counting.run(partial(slow_parts, context), lambda parts: self._add(**parts))
             self._ranking.cancel()
             if audit is not None:
                 self._ranking.run(partial(gains_of, audit), lambda gains: self._add(gains=gains))
         else:
-            context = replace(old, theory=theory)
-            if old.theory.enforced != theory.enforced:
-                self.before = rejected_count(old)
+            context = old.with_theory(theory)
         self._flagging.cancel()
         if (found := work.get(stages.FLAGS)) is None:
             self._pause.start()
         else:
-            context = replace(context, flags={finding.rule.id: finding for finding in found})
+            context = replace(context, findings=found)
         self.context = context
         return context
 
     def follow(self, selection: Selection) -> None:
         """Find the records of the selected example and rows, as the Examples page shows them."""
         session, about = self._page.session, replace(selection, rules=(), feature=None)
-        if self.context is None or about == self._traced:
+        if self.context is None or about == self._followed:
             return
-        self._traced = about
-        self._tracing.cancel()
+        self._followed = about
+        self._following.cancel()
         if self.context.example or self.context.evasions:
             self.context = replace(self.context, example=(), evasions=None)
         if (selection.example is None and not selection.rows) or self.context.table is None:
             return
         work = session.latest(stage_for(selection, session.latest))
         if work is not None and work.key(stages.TABLE) == self._work.key(stages.TABLE):
-            self._tracing.run(partial(traced, work, selection), lambda parts: self._add(**parts))
+            self._following.run(
+                partial(selected_records, work, selection), lambda parts: self._add(**parts)
+            )
 
     def _find_flags(self) -> None:
         work = self._work
@@ -88,9 +85,7 @@ class ContextLoader(QObject):
         if can_run and self._page.isVisible():
             self._flagging.run(
                 lambda progress: work.run(stages.FLAGS, watcher=Watcher(progress)),
-                lambda _: self._add(
-                    flags={one.rule.id: one for one in work.get(stages.FLAGS) or ()}
-                ),
+                lambda _: self._add(findings=work.get(stages.FLAGS) or ()),
             )
         elif can_run:
             self._page.invalidate()

@@ -13,7 +13,7 @@ from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.theme import colour, tint
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Theory
-from domcon_app.views.rules.derivation import Derivation, DerivationNode, Place, derivation
+from domcon_app.views.rules.derivation import Derivation, DerivationNode, derivation
 
 TIP = "Each arrow leads to a column that is worked out. Click a column for its formula."
 EMPTY = (
@@ -42,9 +42,6 @@ class DerivationPlot(Plot):
         self.item.hideAxis("left")
         self.item.hideAxis("bottom")
         self.box.invertY(True)
-        self.clicked.connect(lambda x, y: self._choose(self._nearest((x, y))))
-        self.stepped.connect(self._step)
-        self.describe = self._describe
 
     def draw(
         self, theory: Theory, ids: Collection[str], feature: str | None, moved: Collection[str]
@@ -135,29 +132,24 @@ class DerivationPlot(Plot):
         area.moveCenter(self.box.mapViewToScene(QPointF(*node.place)))
         return area
 
-    def _nearest(self, place: tuple[float, float]) -> DerivationNode:
-        def distance(own: Place) -> tuple[int, float]:
-            return abs(own[0] - round(place[0])), abs(own[1] - place[1])
+    def _nearest(self, x: float, y: float) -> DerivationNode:
+        return min(
+            self.shown.nodes,
+            key=lambda node: (abs(node.place[0] - round(x)), abs(node.place[1] - y)),
+        )
 
-        return min(self.shown.nodes, key=lambda node: distance(node.place))
-
-    def _describe(self, x: float, y: float) -> str:
+    def describe(self, x: float, y: float) -> str:
         assert self._theory is not None
-        node, schema = self._nearest((x, y)), self._theory.schema
+        node, schema = self._nearest(x, y), self._theory.schema
         return "\n".join(sentence(one, schema) for one in node.formulas) or node.name
+
+    def click_at(self, x: float, y: float) -> None:
+        self._choose(self._nearest(x, y))
+
+    def step(self, right: int, up: int) -> None:
+        if self.shown.nodes:
+            self._choose(self.shown.beside(self._current, right, up))
 
     def _choose(self, node: DerivationNode) -> None:
         self._current = node.name
         self.chosen.emit(tuple(one.id for one in self.shown.formulas_on(node.name)))
-
-    def _step(self, right: int, up: int) -> None:
-        if nodes := self.shown.nodes:
-            own = next((node for node in nodes if node.name == self._current), None)
-            if own is None:
-                return self._choose(nodes[0])
-            (x, y), ahead = own.place, []
-            for node in nodes:
-                across, down = node.place[0] - x, node.place[1] - y
-                if across * right > 0 or (not across and down * up < 0):
-                    ahead.append((abs(across) + abs(down), node.place))
-            self._choose(self._nearest(min(ahead)[1]) if ahead else own)

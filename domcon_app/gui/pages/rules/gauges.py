@@ -1,15 +1,14 @@
 """The strip above the list: the review's progress, what the rules cost and buy, two switches."""
 
-from PySide6.QtWidgets import QCheckBox, QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
-from domcon_app.gui.kit.controls import button
+from domcon_app.gui.kit.controls import button, checkbox
 from domcon_app.gui.kit.layout import Card, add, column, row
 from domcon_app.gui.kit.text import Label, Line, tooltip
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.review import ReviewProgress
-from domcon_app.views.rules.scores import Score, rejected_score, robust_score
+from domcon_app.views.rules.scores import Score, rejected_score, review_score, robust_score
 
 REVIEW_TIP = "The groups of rules that count towards the figures, and those with your verdict."
 ROWS_TIP = "The table's rows, training and test, that break an enforced rule."
@@ -22,19 +21,17 @@ ACCEPTED_TIP = "Enforce, count and export only the rules that you have accepted 
 
 class Gauge(Card):
     def __init__(self, title: str, tip: str, *extras: QWidget) -> None:
-        super().__init__()
+        super().__init__(gap=0)
         self.figure, self.remark = Label(look="heading"), Line()
         self.aside = Line(look="small", tone="muted")
         self.setToolTip(tooltip(tip))
         top = row(Label(title, "small", "muted"), None, self.aside)
         add(self.body, top, row(self.figure, (self.remark, 1), *extras))
-        self.body.setSpacing(0)
         self.body.setContentsMargins(12, 6, 12, 6)
 
     def set(self, score: Score) -> None:
         self.figure.setText(score.figure)
-        self.remark.setText(score.remark)
-        self.remark.set_tone(score.tone)
+        self.remark.say(score.remark, score.tone)
         self.aside.setText(score.aside)
 
 
@@ -42,18 +39,15 @@ class Gauges(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setAccessibleName("Review")
+        self.bar = QProgressBar(textVisible=False, accessibleName="Review")
         self._audit = button("Audit", lambda: session.run(stages.AUDIT), look="flat", icon="play")
         self._audit.setStyleSheet("padding: 0 6px")
         self.review = Gauge("Review", REVIEW_TIP, self.bar)
         self.review.remark.hide()
         self.rejected = Gauge("Real rows rejected", ROWS_TIP)
         self.robust = Gauge("Robust accuracy", "Robust accuracy", self._audit)
-        self.habits = QCheckBox("Enforce habits")
-        self.habits.setToolTip(tooltip(HABITS_TIP))
-        self.accepted = QCheckBox("Accepted only")
-        self.accepted.setToolTip(tooltip(ACCEPTED_TIP))
+        self.habits = checkbox("Enforce habits", HABITS_TIP)
+        self.accepted = checkbox("Accepted only", ACCEPTED_TIP)
         switches = column(self.habits, self.accepted, gap=2)
         self.setLayout(row((self.review, 8), (self.rejected, 8), (self.robust, 12), switches))
         self.habits.clicked.connect(lambda on: session.change("Switch the habits", habits=on))
@@ -61,16 +55,12 @@ class Gauges(QWidget):
             lambda on: session.change("Switch to accepted rules", accepted_only=on)
         )
 
-    def show_figures(self, context: RuleContext, before: int | None) -> None:
-        theory, session = context.theory, self.session
-        progress, current = (
-            ReviewProgress.of(theory, context.groups),
-            session.work.audit is not None,
-        )
-        self.review.set(Score(progress.text))
-        self.bar.setRange(0, max(1, progress.total))
-        self.bar.setValue(progress.reviewed)
-        self.rejected.set(rejected_score(context, before))
+    def show_figures(self, context: RuleContext) -> None:
+        theory, current = context.theory, self.session.work.audit is not None
+        self.review.set(review_score(context))
+        self.bar.setRange(0, max(1, context.review.total))
+        self.bar.setValue(context.review.done)
+        self.rejected.set(rejected_score(context))
         self.robust.set(robust_score(context, current))
         labelled = context.table is not None and context.table.labels is not None
         self.robust.setVisible(labelled)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 
+from domcon_app.gui.kit.controls import timer
 from domcon_app.gui.kit.plot import ARROWS, Plot, pen
 from domcon_app.gui.pages.rules.marks import PixelLayer
 from domcon_app.gui.theme import colour
 from domcon_app.views.rules.reject_box import Cell
 
-Align = Qt.AlignmentFlag
 WIDEST_NAME, LONGEST_SLANT, LEAST_SLANT = 170, 110, 0.5
 LEAST_ROUNDED = 2_000
 
@@ -22,16 +22,15 @@ LEAST_ROUNDED = 2_000
 def tile(painter: QPainter, area: QRectF, fill: QColor) -> None:
     """Round corners are slow to paint, so small cells, which come by the hundred, go without."""
     if area.width() * area.height() < LEAST_ROUNDED:
-        painter.fillRect(
-            QRect(area.topLeft().toPoint(), area.bottomRight().toPoint() - QPoint(1, 1)), fill
-        )
+        corners = area.topLeft().toPoint(), area.bottomRight().toPoint() - QPoint(1, 1)
+        painter.fillRect(QRect(*corners), fill)
     else:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(fill)
         painter.drawRoundedRect(area, 3, 3)
 
 
-class Names(pg.AxisItem):
+class CellNames(pg.AxisItem):
     """Names every cell. Where they would collide, those along the bottom slant."""
 
     names: Sequence[str] = ()
@@ -58,18 +57,20 @@ class Names(pg.AxisItem):
                 painter.translate(place.x() + metrics.horizontalAdvance(name) / 2, 4 + line / 2)
                 room = view.width()
             text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(room))
-            painter.drawText(QRectF(-room, -line / 2, room, line), Align.AlignRight, text)
+            painter.drawText(
+                QRectF(-room, -line / 2, room, line), Qt.AlignmentFlag.AlignRight, text
+            )
             painter.restore()
 
     def boundingRect(self) -> QRectF:
         return self.mapRectFromParent(self.geometry()).adjusted(-LONGEST_SLANT, -10, 10, 10)
 
 
-class Sheet(PixelLayer):
+class CellLayer(PixelLayer):
     """Covers the cells, and hands dragging to its plot."""
 
     def __init__(self, plot: "GridPlot") -> None:
-        super().__init__(QRectF(-0.5, -0.5, *plot.shape), plot.paint_sheet)
+        super().__init__(QRectF(-0.5, -0.5, *plot.shape), plot.paint_layer)
         self._plot = plot
 
     def mouseDragEvent(self, event: Any) -> None:
@@ -91,19 +92,16 @@ class GridPlot(Plot):
         self.shape = (0, 0)
         self.cell: Cell | None = None
         self._corner: Cell | None = None
-        self._names = {side: Names(side) for side in ("bottom", "left")}
+        self._names = {side: CellNames(side) for side in ("bottom", "left")}
         self.item.setAxisItems(self._names)
         self._restyle()
-        self._settled = QTimer(self, singleShot=True, interval=60)
-        self._settled.timeout.connect(self.resized)
+        self._settled = timer(self, 60, self.resized.emit)
         self.canvas.installEventFilter(self)
-        self.clicked.connect(lambda x, y: self._choose(self._nearest(x, y)))
-        self.describe = lambda x, y: self.describe_cell(self._nearest(x, y))
+
+    def click_at(self, x: float, y: float) -> None:
+        self._choose(self.cell_at(x, y))
 
     def paint_cells(self, painter: QPainter) -> None:
-        raise NotImplementedError
-
-    def describe_cell(self, cell: Cell) -> str:
         raise NotImplementedError
 
     def lay_out(self, across: Sequence[str], up: Sequence[str]) -> None:
@@ -115,7 +113,7 @@ class GridPlot(Plot):
         # The legend stays: without it the canvas would move, and be painted twice.
         self.item.clear()
         self.message = ""
-        self.add(Sheet(self))
+        self.add(CellLayer(self))
         self.box.setRange(QRectF(-0.5, -0.5, *self.shape), padding=0.006)
         self._fit_names()
 
@@ -132,7 +130,7 @@ class GridPlot(Plot):
         across, up = step.x(), step.y()
         return {(x, y): inner.translated(x * across, y * up) for x, y in np.ndindex(self.shape)}
 
-    def paint_sheet(self, painter: QPainter) -> None:
+    def paint_layer(self, painter: QPainter) -> None:
         self.paint_cells(painter)
         if self.cell is not None:
             spanning = self._corner is not None
@@ -141,7 +139,7 @@ class GridPlot(Plot):
             painter.drawRoundedRect(self.area(self.cell, self._corner).adjusted(1, 1, -1, -1), 3, 3)
 
     def drag(self, start: QPointF, now: QPointF, finished: bool) -> None:
-        self._corner, self.cell = (self._nearest(at.x(), at.y()) for at in (start, now))
+        self._corner, self.cell = (self.cell_at(at.x(), at.y()) for at in (start, now))
         self.canvas.viewport().update()
         if finished:
             self._span()
@@ -164,7 +162,7 @@ class GridPlot(Plot):
             return True
         if (step := ARROWS.get(event.key())) is None:
             return False
-        cell = self._nearest(*np.add(self.cell, step)) if self.cell else (0, 0)
+        cell = self.cell_at(*np.add(self.cell, step)) if self.cell else (0, 0)
         if self.draggable and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self._corner, self.cell = self._corner or self.cell or cell, cell
             self.canvas.viewport().update()
@@ -182,7 +180,7 @@ class GridPlot(Plot):
             self.point_at(None)
             self.spanned.emit(corner, cell)
 
-    def _nearest(self, x: float, y: float) -> Cell:
+    def cell_at(self, x: float, y: float) -> Cell:
         across, up = np.clip(np.round([x, y]), 0, np.subtract(self.shape, 1))
         return int(across), int(up)
 

@@ -3,21 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLineEdit
 
 from domcon_app.common.wording import counted
-from domcon_app.gui.kit.controls import action, button
+from domcon_app.gui.kit.controls import action, button, text_field
 from domcon_app.gui.kit.layout import Card, add, column, panel, row, scrolled
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.gui.pages.rules.listing import ListCard
 from domcon_app.gui.session import Session
 from domcon_app.study import stages
 from domcon_app.theory.theory import Entry, Verdict
-from domcon_app.views.rules.account import account, grade_text
-from domcon_app.views.rules.context import RuleContext, judged
-from domcon_app.views.rules.review import ReviewProgress, is_near_formula
+from domcon_app.views.rules.context import RuleContext, with_verdicts
+from domcon_app.views.rules.explanation import explanation, grade_text
 
 VERDICTS: dict[Verdict, tuple[str, str, str, str]] = {
     "accepted": ("Accept", "A", "check", "Enforce it, and go to the next rule"),
@@ -42,16 +40,14 @@ class JudgeCard(Card):
     """The entry to write anew."""
 
     def __init__(self, session: Session, listing: ListCard) -> None:
-        super().__init__()
+        super().__init__(gap=4)
         self.session, self._listing = session, listing
         self._entries: list[Entry] = []
 
-        self.grade, self.account = Label(wrap=True), Label(tone="muted", wrap=True)
-        words = self._words = scrolled(column(self.grade, self.account, None, gap=2))
-        words.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        words.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.note = QLineEdit(placeholderText="Note (N)")
-        self.note.setAccessibleName("Note")
+        self.grade, self.explanation = Label(wrap=True), remark()
+        words = column(self.grade, self.explanation, None, gap=2)
+        self._words = scrolled(words, name="Explanation", sideways=False)
+        self.note = text_field("Note", "Note (N)")
         verdicts = []
         for verdict, (title, key, icon, tip) in VERDICTS.items():
             give = partial(self._give, verdict)
@@ -70,69 +66,69 @@ class JudgeCard(Card):
         self._acts = panel(row(*verdicts, self._edit, self._delete, (self.note, 1), gap=6))
         self._review = button("Start the review", listing.review, icon="play")
         self._start = panel(row(self._review, None))
-        add(self.body, words, self._acts, self._start)
+        add(self.body, self._words, self._acts, self._start)
 
         self.note.editingFinished.connect(self._keep_note)
         self.note.returnPressed.connect(listing.table.setFocus)
         listing.table.opened.connect(self._ask_to_edit)
-        self.body.setSpacing(4)
 
     def show_rules(self, context: RuleContext, entries: list[Entry]) -> None:
         if [e.rule.id for e in entries] != [e.rule.id for e in self._entries]:
             self._keep_note()
-        self._entries, count = entries, len(entries)
+        self._entries = entries
         self.grade.setText(grade_text(context, entries) if entries else PROMPT)
         cnf = self._listing.cnf.isChecked()
-        self.account.setText(account(context, entries, cnf) if entries else KEYS)
-        self._review.setEnabled(bool(ReviewProgress.of(context.theory, context.groups).left))
+        self.explanation.setText(explanation(context, entries, cnf) if entries else KEYS)
+        self._review.setEnabled(bool(context.review.left))
         if not self.note.isModified():
             notes = {entry.note for entry in entries}
             self.note.setText(notes.pop() if len(notes) == 1 else "")
             self.note.setCursorPosition(0)
         self._acts.setVisible(bool(entries))
         self._start.setVisible(not entries)
-        self._edit.setEnabled(count == 1)
+        self._edit.setEnabled(len(entries) == 1)
         self._delete.setVisible(any(entry.origin == "written" for entry in entries))
-        self._keep.setEnabled(any(map(is_near_formula, entries)))
+        self._keep.setEnabled(any(entry.near_formula for entry in entries))
         self._fit_words()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_words()
 
     def _fit_words(self) -> None:
-        """Most accounts fit the least height, so that the list seldom moves."""
+        """Most explanations fit the least height, so that the list seldom moves."""
         width, line = self._words.width(), self.fontMetrics().lineSpacing()
-        wanted = self.grade.heightForWidth(width) + self.account.heightForWidth(width)
+        wanted = self.grade.heightForWidth(width) + self.explanation.heightForWidth(width)
         self._words.setFixedHeight(min(max(wanted, LEAST_LINES * line), MOST_LINES * line) + 8)
 
     def _selected(self) -> list[Entry]:
         """As they are now: keys may come faster than the page is drawn."""
-        return self._now(set(self._listing.table.selected_ids))
+        return self._current(set(self._listing.table.selected_ids))
 
-    def _now(self, ids: set[str]) -> list[Entry]:
+    def _current(self, ids: set[str]) -> list[Entry]:
         latest = self.session.latest(stages.LEARNED)
-        entries = () if latest is None else judged(latest, self.session.study).enforced.entries
+        entries = (
+            () if latest is None else with_verdicts(latest, self.session.study).enforced.entries
+        )
         return [entry for entry in entries if entry.rule.id in ids]
 
     def _give(self, verdict: Verdict) -> None:
         if entries := self._selected():
             name = f"{VERDICTS[verdict][0]} {counted(len(entries), 'rule')}"
             self.session.edit(name, self.session.study.ruled(entries, verdict))
-            if verdict != "open" and len(self._listing.table.selected_keys) == 1:
+            if verdict != "open":
                 self._listing.advance()
 
     def _keep_formula(self) -> None:
-        if entries := [entry for entry in self._selected() if is_near_formula(entry)]:
+        if entries := [entry for entry in self._selected() if entry.near_formula]:
             kept = [replace(entry, note=entry.note or KEPT) for entry in entries]
             name = f"Keep {counted(len(entries), 'formula')}"
             self.session.edit(name, self.session.study.ruled(kept, "open"))
-            if len(self._listing.table.selected_keys) == 1:
-                self._listing.advance()
+            self._listing.advance()
 
     def _keep_note(self) -> None:
         if self.note.isModified():
             self.note.setModified(False)
-            entries = self._now({entry.rule.id for entry in self._entries})
+            entries = self._current({entry.rule.id for entry in self._entries})
             noted = self.session.study.ruled(entries, note=self.note.text().strip())
             self.session.edit(f"Note on {counted(len(entries), 'rule')}", noted)
 

@@ -9,7 +9,7 @@ from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.dialogs import Dialog
 from domcon_app.gui.kit.layout import add, form
 from domcon_app.gui.kit.notices import NoticeList
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.text import remark, tooltip
 from domcon_app.theory.learners import LEARNERS
 from domcon_app.theory.theory import LearnSettings
 
@@ -29,7 +29,7 @@ TIPS = (
 class LearnDialog(Dialog):
     def __init__(self, parent: QWidget, settings: LearnSettings, notices: Sequence[str]) -> None:
         """`notices` are what the learner said last time."""
-        super().__init__(parent, "Learn the rules again", "Learn")
+        super().__init__(parent, "Learn the rules again", "Learn", width=520)
         self._before = settings
         self.method = Choice(LEARNERS)
         self.method.set_value(settings.method)
@@ -47,10 +47,9 @@ class LearnDialog(Dialog):
             ("Values in a literal (k)", self.k),
             ("Bins for a number", self.bins),
         )
-        self._about, said = Label(tone="muted", wrap=True), NoticeList()
+        self._about, said = remark(), NoticeList()
         add(self.body, self._form, self._about, said, None)
         said.say(notices)
-        self.setMinimumWidth(520)
         self.method.chosen.connect(self._fit)
         self._fit()
 

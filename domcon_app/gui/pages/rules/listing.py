@@ -1,16 +1,14 @@
 """The card with the list of rules, its search and its filters."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox
 
-from domcon_app.gui.kit.controls import Choice, SearchBox, Segments, action, button
+from domcon_app.gui.kit.controls import Choice, SearchBox, Segments, action, button, checkbox
 from domcon_app.gui.kit.layout import GAP, Card, add, panel, row
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.text import Label
 from domcon_app.gui.pages.rules.rule_table import RuleTable
 from domcon_app.gui.session import Session
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.listing import KINDS, SHELVES, Filter, RuleLine, rule_columns, rule_ids
-from domcon_app.views.rules.review import is_reviewed, needs_verdict, shelf
+from domcon_app.views.rules.listing import KINDS, TABS, RuleFilter, RuleLine, rule_columns, rule_ids
 from domcon_app.views.rules.rows import rejected_by
 from domcon_app.views.selection import Rows, Selection
 
@@ -20,7 +18,7 @@ class ListCard(Card):
     """Other rules are listed, or in other words."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(gap=4)
         self.session = session
         self._context: RuleContext | None = None
         self._seen = Selection()
@@ -32,25 +30,22 @@ class ListCard(Card):
         """The features of selected attacks, once the user has asked to see all rules."""
         self._filled: object = None
 
-        self.shelf = Segments(SHELVES)
+        self.tabs = Segments(TABS)
         self.search = SearchBox("Search")
-        self.kind = Choice({name: title for name, (title, _) in KINDS.items()})
-        self.kind.setAccessibleName("Which rules")
+        self.kind = Choice({name: title for name, (title, _) in KINDS.items()}, name="Which rules")
         self.kind.setMinimumContentsLength(6)
         self.kind.view().setMinimumWidth(self.kind.view().sizeHintForColumn(0) + 2 * GAP)
-        self.cnf = QCheckBox("CNF")
-        self.cnf.setToolTip(tooltip("Clause"))
+        self.cnf = checkbox("CNF", "Clause")
         self.narrowed = Label(tone="accent", wrap=True)
         self._narrowing = panel(
             row((self.narrowed, 1), button("Show all", self.widen, look="flat"))
         )
         self.table = RuleTable()
-        filters = row(self.shelf, (self.search, 1), self.kind, self.cnf, gap=6)
+        filters = row(self.tabs, (self.search, 1), self.kind, self.cnf, gap=6)
         add(self.body, filters, self._narrowing, (self.table, 1))
-        self.body.setSpacing(4)
 
         self.search.textChanged.connect(self._filtered)
-        self.shelf.chosen.connect(self._filtered)
+        self.tabs.chosen.connect(self._filtered)
         self.kind.chosen.connect(self._kind_chosen)
         self.cnf.clicked.connect(self.changed)
         self.table.chosen.connect(lambda: self.choose(self.table.selected_ids))
@@ -64,17 +59,17 @@ class ListCard(Card):
         if selection.rules != self._seen.rules:
             self._pinned = frozenset(selection.rules)
         self._context, self._seen = context, selection
-        features = self._pair or tuple({selection.feature or ""} & set(context.names))
+        features = self._pair or context.among_names(selection.feature)
         moved = () if features or context.moved == self._ignored else context.moved
-        wanted = Filter(self.search.text(), self.shelf.value, self.kind.value, features, moved)
+        wanted = RuleFilter(self.search.text(), self.tabs.value, self.kind.value, features, moved)
         cnf = self.cnf.isChecked()
         if (state := (context, wanted, self._pinned, self._opened, cnf)) != self._filled:
             self._filled, (lines, counts) = state, wanted.lines(context, self._opened, self._pinned)
             self.table.empty_text = wanted.when_empty
-            columns = rule_columns(context, lines, cnf, wanted.shelf)
+            columns = rule_columns(context, lines, cnf, wanted.tab)
             self.table.show_rules(columns, lines, bool(context.gains))
-            for name, title in SHELVES.items():
-                self.shelf.buttons[name].setText(title + f" {counts[name]:,}" * (name != "all"))
+            for name, title in TABS.items():
+                self.tabs.buttons[name].setText(title + f" {counts[name]:,}" * (name != "all"))
             self.narrowed.setText(wanted.caption)
             self._narrowing.setVisible(bool(wanted.caption))
         self.table.select_rules(selection.rules)
@@ -92,8 +87,10 @@ class ListCard(Card):
         return rejected_by(context, ids)
 
     def advance(self) -> None:
-        """Go on to the next line of the list. The queue has none to spare, so it starts again."""
+        """Go on from the one selected line to the next. The queue starts again from its top."""
         table = self.table
+        if len(table.selected_keys) != 1:
+            return
         first = next((k for k in table.shown_keys[:1] if k not in table.selected_keys), None)
         if key := table.following_key() or (self.kind.value == "queue" and first):
             self._pinned = frozenset()
@@ -115,15 +112,13 @@ class ListCard(Card):
 
     def reset(self) -> None:
         self._context, self._opened = None, frozenset()
-        self.shelf.set_value("laws")
+        self.tabs.set_value("laws")
         self.widen()
 
     def review(self) -> None:
         """List all that needs a verdict, and go to the first."""
         assert self._context is not None
-        groups, theory = self._context.groups, self._context.theory
-        shelves = {shelf(g) for g in groups if needs_verdict(g, theory) and not is_reviewed(g)}
-        self.shelf.set_value("laws" if shelves <= {"laws"} else "all")
+        self.tabs.set_value(self._context.review.tab)
         self.widen()
         self.kind.set_value("queue")
         self._kind_chosen("queue")
@@ -132,14 +127,16 @@ class ListCard(Card):
     def _kind_chosen(self, kind: str) -> None:
         self._filtered()
         if kind == "queue":
-            self._choose_first()
+            self.choose(self.table.first_ids)
 
     def _toggle(self, line: RuleLine) -> None:
-        own = frozenset(rule_ids([line]))
+        own = rule_ids([line])
         self._opened = self._opened - {line.key} if line.is_open else self._opened | {line.key}
-        if line.is_open and not own.isdisjoint(self._seen.rules):
-            self._pinned = self._pinned | own if self._pinned & own else self._pinned
-            self.choose(rule_ids([line]))
+        # Closing a group moves the selection from its members to the group itself.
+        if line.is_open and not set(own).isdisjoint(self._seen.rules):
+            if self._pinned.intersection(own):
+                self._pinned = self._pinned.union(own)
+            self.choose(own)
         self.changed.emit()
 
     def _filtered(self) -> None:
@@ -147,10 +144,7 @@ class ListCard(Card):
         self.table.scrollToTop()
         self.changed.emit()
 
-    def _choose_first(self) -> None:
-        self.choose(self.table.ids_of(self.table.shown_keys[:1].tolist()))
-
     def _enter_list(self) -> None:
         self.table.setFocus()
         if not self.table.selected_keys.size:
-            self._choose_first()
+            self.choose(self.table.first_ids)

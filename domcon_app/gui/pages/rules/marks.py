@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from domcon_app.gui.kit.plot import pen
 from domcon_app.gui.theme import colour
+from domcon_app.views.rules.context import RuleContext
 
 ATTACK, EXAMPLE = 6, 2
 """Their series of the palette."""
@@ -32,25 +33,20 @@ class PixelLayer(pg.GraphicsObject):
         self._paint(painter)
 
 
-def legend(attacks: bool, from_real_rows: bool, steps: int) -> list[tuple[str, QColor]]:
-    title = "Selected rows × → their attacks" if from_real_rows else "Attacked × → repaired"
-    entries = [(title, colour(ATTACK))] * attacks
-    return entries + [(f"Example: {', '.join(STEPS[:steps])}", colour(EXAMPLE))] * bool(steps)
+def legend(context: RuleContext, attacks: bool) -> list[tuple[str, QColor]]:
+    title = "Selected rows × → their attacks" if context.evasions else "Attacked × → repaired"
+    entries, steps = [(title, colour(ATTACK))] * attacks, STEPS[: len(context.example)]
+    return entries + [(f"Example: {', '.join(steps)}", colour(EXAMPLE))] * bool(steps)
 
 
-def cross(painter: QPainter, at: QPointF, series: int = ATTACK, size: float = 3.5) -> None:
-    painter.setPen(pen(series, 2))
+def cross(painter: QPainter, at: QPointF, size: float = 3.5) -> None:
+    painter.setPen(pen(ATTACK, 2))
     for arm in (QPointF(size, size), QPointF(size, -size)):
         painter.drawLine(at - arm, at + arm)
 
 
 def arrow(
-    painter: QPainter,
-    start: QPointF,
-    end: QPointF,
-    series: int = ATTACK,
-    width: float = 1.3,
-    bend: float = 0,
+    painter: QPainter, start: QPointF, end: QPointF, series: int, width: float, bend: float = 0
 ) -> None:
     """With a `bend` it arches by up to that much, clear of what lies on the straight way."""
     line = QLineF(start, end)

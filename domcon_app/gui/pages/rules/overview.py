@@ -37,8 +37,8 @@ class Overview(GridPlot):
             [("Rules on both", tint(0, 0.6)), ("All rules of one", tint("muted", 0.25))]
         )
 
-    def describe_cell(self, cell: Cell) -> str:
-        return self.links.describe(*cell)
+    def describe(self, x: float, y: float) -> str:
+        return self.links.describe(*self.cell_at(x, y))
 
     def paint_cells(self, painter: QPainter) -> None:
         counts = self.links.counts

@@ -87,9 +87,9 @@ class RulesPage(Page):
         action(self.listing.table, "Write a rule…", self._write, "W")
         self.setFocusProxy(self.listing.table)
 
-        for signal in (self.loader.changed, self.listing.changed, self.view.chosen):
+        changes = self.loader.changed, self.listing.changed, self.view.chosen, self.overview.resized
+        for signal in changes:
             signal.connect(self._show)
-        self.overview.resized.connect(self._show)
         self.overview.features_chosen.connect(self.listing.narrow)
         self.diagram.chosen.connect(
             lambda ids: session.select(rules=ids, rows=self.listing.rows_with(ids))
@@ -118,13 +118,16 @@ class RulesPage(Page):
         own = self.picture.picking or selection.rows == rejected_by(self.context, selection.rules)
         self.loader.follow(replace(selection, rows=Rows()) if own else selection)
         context, table, view = self.context, self.listing.table, self.view.value
-        self.gauges.show_figures(context, self.loader.before)
+        self.gauges.show_figures(context)
         self.listing.show_rules(context, selection)
         entries = context.entries(table.selected_ids)
         self.judge.show_rules(context, entries)
         if view == "picture" and not (entries or self.picture.picking or context.moved):
-            entries = context.entries(table.ids_of(table.shown_keys[:1].tolist()))
-        rules = [entry.rule for entry in entries]
+            entries = context.entries(table.first_ids)
+        self._show_pictures(selection, [entry.rule for entry in entries])
+
+    def _show_pictures(self, selection: Selection, rules: list[Rule]) -> None:
+        context, view = self.context, self.view.value
         pictured = view == "picture"
         if view == "formulas":
             self.diagram.draw(context.theory, selection.rules, selection.feature, context.moved)
@@ -136,6 +139,7 @@ class RulesPage(Page):
             self.picture: pictured,
             self.concerned: view == "picture" and context.table is not None,
         }
+        # Hiding comes first, so that the window never has to hold them all.
         for pane in sorted(panes, key=panes.__getitem__):
             pane.setVisible(panes[pane])
         if view == "overview":
@@ -157,19 +161,17 @@ class RulesPage(Page):
         dialog = WriteDialog(self, context, text, instead_of)
 
         def keep() -> None:
-            assert dialog.rule is not None
-            study = written(
-                self.context, session.study, dialog.rule, dialog.note.text(), instead_of
-            )
+            new = dialog.rule
+            assert new is not None
+            study = written(self.context, session.study, new, dialog.note.text(), instead_of)
             session.edit("Edit a rule" if instead_of else "Write a rule", study)
-            session.select(rules=(dialog.rule.id,), rows=Rows())
+            session.select(rules=(new.id,), rows=Rows())
 
-        dialog.accepted.connect(keep)
-        dialog.open()
+        dialog.ask(keep)
 
     def _ask(self) -> None:
         context, table = self.context, self.listing.table
-        entries = context.entries(table.selected_ids or table.ids_of(table.shown_keys[:1].tolist()))
+        entries = context.entries(table.selected_ids or table.first_ids)
         framing = Framing.of(context, entries[0].rule if entries else None)
         dialog = AskDialog(self, context, tuple(dict.fromkeys((framing.y, framing.x))))
         dialog.forbidden.connect(lambda ids: self.session.select(rules=ids))
@@ -179,15 +181,12 @@ class RulesPage(Page):
         if self.stale:
             return self.session.tell(STALE, "warning")
         dialog = SignDialog(self, self.context)
-        dialog.accepted.connect(lambda: self.session.change("Sign", signature=dialog.signature))
-        dialog.open()
+        dialog.ask(lambda: self.session.change("Sign", signature=dialog.signature))
 
     def _ask_to_learn(self) -> None:
-        dialog = LearnDialog(
-            self, self.session.study.learning, self.context.theory.provenance.notices
-        )
-        dialog.accepted.connect(lambda: self._relearn(dialog.settings))
-        dialog.open()
+        notices = self.context.theory.provenance.notices
+        dialog = LearnDialog(self, self.session.study.learning, notices)
+        dialog.ask(lambda: self._relearn(dialog.settings))
 
     def _relearn(self, settings: LearnSettings) -> None:
         def change(work: Workspace) -> Workspace:

@@ -1,20 +1,17 @@
 """The card with the picture of a rule, and the controls of that picture."""
 
-from functools import partial
-
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
 from domcon_app.gui.jobs import Background
-from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import Card, add, panel, row
-from domcon_app.gui.kit.text import Label, tooltip
+from domcon_app.gui.kit.controls import Choice, button, checkbox
+from domcon_app.gui.kit.layout import Card, add, panel, row, stack
+from domcon_app.gui.kit.text import remark
 from domcon_app.gui.pages.rules.box_plot import BoxPlot
 from domcon_app.gui.pages.rules.relation_plot import RelationPlot
 from domcon_app.gui.session import Session
-from domcon_app.theory.rule import Box, Formula, Relation, Rule
+from domcon_app.theory.rule import Box, Rule
 from domcon_app.views.rules.context import RuleContext
-from domcon_app.views.rules.reject_box import Cell, Framing, Scene, scene
+from domcon_app.views.rules.reject_box import BoxScene, Cell, Framing, box_scene
 from domcon_app.views.rules.relation_scene import RelationScene, relation_scene
 from domcon_app.views.selection import Rows
 
@@ -22,6 +19,7 @@ NESTED = (
     "What Valiant's learner would reject from the training rows of this grid, when a clause may"
     " name k values of each feature. Each k rejects all that the one before does, and more."
 )
+ATTACKS = "Attacked rows in the box, with arrows to their projections."
 HINT = "Click a cell for its rows and rules. Drag over cells to forbid them."
 
 
@@ -30,7 +28,7 @@ class PictureCard(Card):
     """A rule that the user has marked out."""
 
     def __init__(self, session: Session, lane: Background) -> None:
-        super().__init__()
+        super().__init__(gap=4)
         self.session, self.lane = session, lane
         self._context: RuleContext | None = None
         self._framing: Framing | None = None
@@ -40,27 +38,17 @@ class PictureCard(Card):
         self._picked: tuple[tuple[str, ...], Rows] | None = None
 
         self.box, self.relation = BoxPlot(), RelationPlot()
-        self.nested = _check("Strictness (k)", NESTED)
-        self.dots = _check("Dots", "Real rows as dots. Crowded cells show only some.")
-        self.attacks = _check(
-            "Attacks", "Attacked rows in the box, with arrows to their projections."
-        )
+        self.nested = checkbox("Strictness (k)", NESTED)
+        self.dots = checkbox("Dots", "Real rows as dots. Crowded cells show only some.")
+        self.attacks = checkbox("Attacks", ATTACKS)
         self.attacks.setChecked(True)
         add(self.box.tools, self.nested, self.dots, self.attacks)
-        self.across, self.upwards = (
-            Choice(tip="The feature across"),
-            Choice(tip="The feature upwards"),
-        )
-        self.across.setAccessibleName("Across")
-        self.upwards.setAccessibleName("Upwards")
+        self.across = Choice(tip="The feature across", name="Across")
+        self.upwards = Choice(tip="The feature upwards", name="Upwards")
         swap = button("", self._swap, icon="swap-horizontal", look="flat", tip="Swap the axes")
         self._axes = panel(row((self.upwards, 1), swap, (self.across, 1), gap=4))
-        self.caption = Label(look="small", tone="muted", wrap=True)
-        self._plots = QStackedWidget()
-        self._plots.addWidget(self.box)
-        self._plots.addWidget(self.relation)
+        self.caption, self._plots = remark(look="small"), stack(self.box, self.relation)
         add(self.body, (self._plots, 1), self.caption, self._axes)
-        self.body.setSpacing(4)
 
         for check in (self.nested, self.dots, self.attacks):
             check.clicked.connect(self._repaint)
@@ -78,15 +66,10 @@ class PictureCard(Card):
     def show_rules(self, context: RuleContext, rules: list[Rule]) -> None:
         """The first rule decides the axes, unless the user has chosen them since."""
         lead = next(iter(rules), None)
-        features = context.moved or [
-            name for name in context.names if name == self.session.selection.feature
-        ]
+        features = context.moved or context.among_names(self.session.selection.feature)
         about = (context.wording, lead or features)
-        if (
-            not self.picking
-            or self._context is None
-            or self._context.wording is not context.wording
-        ):
+        same_schema = self._context is not None and self._context.wording is context.wording
+        if not (self.picking and same_schema):
             self._picked = None
             self.box.point_at(None)
             if about != self._about:
@@ -99,32 +82,25 @@ class PictureCard(Card):
         if context is None or framing is None:
             return
         for choice, name in ((self.across, framing.x), (self.upwards, framing.y)):
-            choice.offer({name: name for name in context.names})
+            choice.offer({name: name for name in context.names}, name)
             choice.setMinimumContentsLength(6)
-            choice.set_value(name)
         if (lead := framing.lead) is not None and not isinstance(lead, Box):
-            self.lane.run(
-                lambda _: relation_scene(context, lead, selection),
-                partial(self._draw_relation, context, lead),
-            )
+            self.lane.run(lambda _: relation_scene(context, lead, selection), self._draw_relation)
         else:
             room = self._room = self.box.room
-            self.lane.run(lambda _: scene(context, framing, selection, room), self._draw)
+            self.lane.run(lambda _: box_scene(context, framing, selection, room), self._draw)
 
     def _resized(self) -> None:
         if self.box.isVisible() and self.box.room != self._room:
             self._redraw()
 
-    def _draw_relation(
-        self, context: RuleContext, rule: Relation | Formula, found: RelationScene
-    ) -> None:
-        self.relation.draw(found, enforced=rule in context.theory.enforced)
+    def _draw_relation(self, found: RelationScene) -> None:
+        self.relation.draw(found)
         self._plots.setCurrentWidget(self.relation)
         self._axes.hide()
-        self.caption.setText(found.caption)
-        self.caption.set_tone("muted")
+        self.caption.say(found.caption, "muted")
 
-    def _draw(self, found: Scene) -> None:
+    def _draw(self, found: BoxScene) -> None:
         self._plots.setCurrentWidget(self.box)
         self._axes.show()
         has_rows = found.context.table is not None
@@ -133,8 +109,7 @@ class PictureCard(Card):
         self.attacks.setVisible(found.context.audit is not None)
         nested, dots = (has_rows and check.isChecked() for check in (self.nested, self.dots))
         self.box.draw(found, self._ids, nested, dots, self.attacks.isChecked())
-        self.caption.setText(found.slice_text or HINT)
-        self.caption.set_tone("accent" if found.slice_text else "muted")
+        self.caption.say(found.slice_text or HINT, "accent" if found.slice_text else "muted")
 
     def _repaint(self) -> None:
         if self.box.scene is not None:
@@ -159,9 +134,3 @@ class PictureCard(Card):
     def _spanned(self, one: Cell, other: Cell) -> None:
         if self.box.scene is not None and (rule := self.box.scene.rule_over(one, other)):
             self.drawn.emit(rule)
-
-
-def _check(text: str, tip: str) -> QCheckBox:
-    check = QCheckBox(text)
-    check.setToolTip(tooltip(tip))
-    return check

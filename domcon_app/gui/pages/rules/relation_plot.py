@@ -19,8 +19,9 @@ class RelationPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Reject area", "Reject box")
 
-    def draw(self, scene: RelationScene, enforced: bool) -> None:
+    def draw(self, scene: RelationScene) -> None:
         self.clear()
+        enforced = scene.enforced
         (left, low), (right, high) = scene.corners
         self.heading.setText(scene.heading)
         if side := scene.forbidden:
@@ -45,8 +46,7 @@ class RelationPlot(Plot):
         entries = [("Real rows", colour(0))] * bool(len(scene.kept))
         entries += [("Forbidden" if enforced else "Forbidden (off)", tint("bad", 0.3))] * abs(side)
         entries += [("Exceptions", colour("bad"))] * bool(len(scene.broken))
-        attacks = marks.legend(bool(len(scene.attacked)), scene.from_real_rows, len(scene.example))
-        self.legend.set(entries + attacks)
+        self.legend.set(entries + marks.legend(scene.context, bool(len(scene.attacked))))
 
     def _paint_attacks(self, scene: RelationScene, painter: QPainter) -> None:
         def pixels(points: np.ndarray) -> list[QPointF | None]:
@@ -57,7 +57,7 @@ class RelationPlot(Plot):
         starts, ends = pixels(scene.attacked[::step]), pixels(scene.projected[::step])
         for start, end in zip(starts, ends, strict=True):
             if start is not None:
-                marks.arrow(painter, start, start if end is None else end, width=1)
+                marks.arrow(painter, start, start if end is None else end, marks.ATTACK, 1)
                 marks.cross(painter, start, size=2.5)
         steps = marks.spread(pixels(scene.example))
         marks.trail(painter, steps)

@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
+from domcon_app.gui.kit.controls import timer
 from domcon_app.gui.kit.table import RIGHT, TableView
 from domcon_app.gui.theme import colour, icon
 from domcon_app.views.columns import ViewColumn
@@ -116,8 +117,7 @@ class RuleTable(TableView):
         self._cells = RuleDelegate(self)
         self.setItemDelegate(self._cells)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
-        self._later = QTimer(self, singleShot=True, interval=0)
-        self._later.timeout.connect(self._fit_lines)
+        self._later = timer(self, 0, self._fit_lines)
         self.opened.connect(lambda key: self._toggle(self._by_key[key]))
 
     def show_rules(
@@ -138,6 +138,10 @@ class RuleTable(TableView):
     @property
     def selected_ids(self) -> tuple[str, ...]:
         return self.ids_of(self.selected_keys.tolist())
+
+    @property
+    def first_ids(self) -> tuple[str, ...]:
+        return self.ids_of(self.shown_keys[:1].tolist())
 
     def ids_of(self, keys: Sequence[str]) -> tuple[str, ...]:
         """The rules that these lines stand for."""

@@ -21,7 +21,7 @@ ABOUT = (
 
 class SignDialog(Dialog):
     def __init__(self, parent: QWidget, context: RuleContext) -> None:
-        super().__init__(parent, "Sign the rules", "Sign")
+        super().__init__(parent, "Sign the rules", "Sign", width=500)
         self._theory, self._date = context.theory, datetime.date.today().isoformat()
         self.name = QLineEdit(str(QSettings().value("signer", "")))
         self.unread = NoticeBanner("", "warning")
@@ -29,7 +29,6 @@ class SignDialog(Dialog):
         fields = ("Date", Label(self._date)), ("Hash", Label(context.theory.digest))
         add(self.body, about, self.unread, form(("Name", self.name), *fields), None)
         self.unread.say(unread_text(context.theory, context.groups))
-        self.setMinimumWidth(500)
         self.name.textChanged.connect(self._named)
         self.accepted.connect(lambda: QSettings().setValue("signer", self.name.text()))
         self.name.setFocus()

@@ -5,19 +5,18 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QListWidget, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QWidget
 
-from domcon_app.gui.jobs import Background
+from domcon_app.gui.kit.controls import text_field
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import Card, add, column, panel
+from domcon_app.gui.kit.layout import Card, add, column, panel, stack
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.gui.theme import colour, tint
 from domcon_app.theory.expression import FUNCTIONS
 from domcon_app.theory.language import RuleSyntaxError, complete, parse
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.solve.query import implies
 from domcon_app.theory.theory import Entry
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.trials import RuleTrial, novelty, try_rule
@@ -28,7 +27,6 @@ FORMS = (
     f" brackets, + - * / ^, {', '.join(FUNCTIONS)}."
 )
 HOW = "Tab completes a word. ↑ and ↓ choose among the suggestions."
-IMPLIED_SECONDS = 2.0
 CONTEXT = 60
 
 
@@ -44,26 +42,22 @@ class WriteDialog(Dialog):
         self._context, self._start = context, 0
         replaced = instead_of and instead_of.rule
         self._beside = [one for one in context.theory.own_formulas if one != replaced]
-        self._trying, self._comparing = Background(self), Background(self)
+        self._trying, self._comparing = self.background(), self.background()
 
-        self.text = QLineEdit(text, placeholderText="if … then …, or feature = formula")
-        self.text.setAccessibleName("Rule")
-        self.offers = QListWidget()
-        self.offers.setAccessibleName("Suggestions")
+        self.text = text_field("Rule", "if … then …, or feature = formula", text)
+        self.offers = QListWidget(accessibleName="Suggestions")
         self.offers.setWrapping(True)
         self.offers.setSpacing(2)
         self.offers.setFlow(QListWidget.Flow.LeftToRight)
         self.offers.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._help = QStackedWidget()
-        self._help.setFixedHeight(3 * self.fontMetrics().height() + 34)
-        self.place, self.known = Label(wrap=True), Label(tone="muted", wrap=True)
+        self.place, self.known = Label(wrap=True), remark()
         self.verdict, self.rows = NoticeBanner(), TableView("Rows that break it", "")
-        self.note = QLineEdit(note, placeholderText="Note")
-        self.note.setAccessibleName("Note")
+        self.note = text_field("Note", "Note", note)
         self.place.setTextFormat(Qt.TextFormat.RichText)
-        self._help.addWidget(panel(column(self.offers, Label(HOW, "small", "muted"), gap=4)))
-        self._help.addWidget(Card("", self.place))
+        suggestions = panel(column(self.offers, Label(HOW, "small", "muted"), gap=4))
+        self._help = stack(suggestions, Card("", self.place))
+        self._help.setFixedHeight(3 * self.fontMetrics().height() + 34)
         add(self.body, self.text, self._help, self.verdict, self.known, (self.rows, 1), self.note)
         self.body.setSpacing(8)
         self.resize(760, 540)
@@ -76,19 +70,13 @@ class WriteDialog(Dialog):
         self.text.setFocus()
         self._read()
 
-    def done(self, result: int) -> None:
-        self._trying.stop()
-        self._comparing.stop()
-        super().done(result)
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
             return False
         key, current, count = event.key(), self.offers.currentRow(), self.offers.count()
         if key in (Qt.Key.Key_Down, Qt.Key.Key_Up) and count:
-            self.offers.setCurrentRow(
-                (current + 1 if key == Qt.Key.Key_Down else max(current, 0) - 1) % count
-            )
+            wanted = current + 1 if key == Qt.Key.Key_Down else max(current, 0) - 1
+            self.offers.setCurrentRow(wanted % count)
             return True
         if key == Qt.Key.Key_Tab and current >= 0:
             self._complete()
@@ -124,12 +112,7 @@ class WriteDialog(Dialog):
             self._refuse(text, error)
             return
         self._trying.run(lambda _: try_rule(context, rule), self._show)
-        self._comparing.run(
-            lambda progress: novelty(
-                context, rule, implies(context.theory, rule, IMPLIED_SECONDS, progress)
-            ),
-            self._compared,
-        )
+        self._comparing.run(partial(novelty, context, rule), self.known.show_if_any)
 
     def _refuse(self, text: str, error: RuleSyntaxError) -> None:
         self.rows.empty_text = "The rows that break your rule will be listed here."
@@ -140,14 +123,9 @@ class WriteDialog(Dialog):
         )
         self.verdict.say(str(error) if text.strip() else FORMS, "accent" if unfinished else "bad")
         if not unfinished:
-            before, wrong, after = map(
-                html.escape,
-                (
-                    text[: error.start][-CONTEXT:],
-                    text[error.start : error.end],
-                    text[error.end :][:CONTEXT],
-                ),
-            )
+            before = html.escape(text[: error.start][-CONTEXT:])
+            wrong = html.escape(text[error.start : error.end])
+            after = html.escape(text[error.end :][:CONTEXT])
             style = f"color: {colour('bad').name()}; background: {tint('bad', 0.2).name()}"
             self.place.setText(f'{before}<b style="{style}"><u>{wrong}</u></b>{after}')
             self._help.setCurrentIndex(1)
@@ -156,9 +134,5 @@ class WriteDialog(Dialog):
         self.rule, rows = trial.rule, trial.rows
         self.verdict.say(trial.text, trial.tone)
         self.rows.empty_text = "No real row breaks it." if rows else ""
-        self.rows.fill(rows.columns if rows and rows.count else [])
+        self.rows.fill(rows.columns if rows else [])
         self.ok.setEnabled(True)
-
-    def _compared(self, text: str) -> None:
-        self.known.setText(text)
-        self.known.setVisible(bool(text))

@@ -10,7 +10,6 @@ from domcon_app.theory.rule import Rule
 from domcon_app.theory.solve.query import Finding
 from domcon_app.theory.theory import Entry
 from domcon_app.views.rules.context import RuleContext, breaking_any
-from domcon_app.views.rules.review import is_near_formula
 
 TAG_TEXTS = {
     "exclusive": "It is exclusive: it leaves one choice.",
@@ -27,13 +26,13 @@ def grade_text(context: RuleContext, entries: Sequence[Entry]) -> str:
         return f"{len(entries):,} rules selected"
     if first.origin == "written":
         return "Your own rule."
-    title = "Near-rule" if first.origin == "near" and not is_near_formula(first) else first.grade
+    title = "Near-rule" if first.origin == "near" and not first.near_formula else first.grade
     reasons = list(dict.fromkeys(entry.reason for entry in entries if entry.reason))
     reason = f"Of its first rule: {reasons[0]}" if reasons[1:] else "".join(reasons)
     return f"{title.capitalize()}. {reason}".strip()
 
 
-def account(context: RuleContext, entries: Sequence[Entry], cnf: bool = False) -> str:
+def explanation(context: RuleContext, entries: Sequence[Entry], cnf: bool = False) -> str:
     group, first, alone = _group_of(context, entries), entries[0], len(entries) == 1
     halves = ([entry for entry in entries if entry.enforced == on] for on in (True, False))
     parts = (
@@ -54,7 +53,7 @@ def _group_of(context: RuleContext, entries: Sequence[Entry]) -> RuleGroup | Non
 
 
 def _gain_text(context: RuleContext, group: RuleGroup) -> str:
-    if context.audit is None or (gain := (context.gains or {}).get(group.id)) is None:
+    if context.audit is None or (gain := context.gains.get(group.id)) is None:
         return ""
     if not gain:
         return "No attack was found that it alone stops."
@@ -95,19 +94,17 @@ def _effect_text(context: RuleContext, entries: Sequence[Entry], selected: int) 
     text += f"{'lets in' if on else 'keeps out'} {counted(rows, 'real row')}"
     if len(own) > rows:
         text += f" (other rules reject {'the rest' if rows else 'the same ones'})"
-    if all(
-        is_near_formula(entry) and entry.verdict == "open" and not entry.waits for entry in entries
-    ):
+    if not on and ids <= context.theory.binding:
         return text + ". Keep it if they are genuine, and it only binds the attacker."
     return f"{text}.{'' if on else stopped_text(context, rules)}"
 
 
 def stopped_text(context: RuleContext, rules: Sequence[Rule]) -> str:
     """How many of the audit's valid attacks these rules would turn away, to follow a sentence."""
-    if context.finds is None or not len(context.finds.rows):
+    if (attacks := context.attack_breaches) is None or not len(attacks.rows):
         return ""
-    count = len(breaking_any(context.finds, rules))
-    return f" It stops {count:,} of the audit's {counted(len(context.finds.rows), 'valid attack')}."
+    count = len(breaking_any(attacks, rules))
+    return f" It stops {count:,} of the audit's {counted(len(attacks.rows), 'valid attack')}."
 
 
 def _flag_text(context: RuleContext, flag: Finding) -> str:
