@@ -69,7 +69,7 @@ def stalls() -> Iterator[tuple[str, float, float | None, None, str]]:
         heads = [plot.box.mapViewToScene(QPointF(*head)) for head in scene.heads[:5]]
         acts = {
             "pointing": [partial(plot.canvas.scene().sigMouseMoved.emit, one) for one in heads],
-            "choosing an arrow": [partial(plot.stepped.emit, 1, 0)] * 5,
+            "choosing an arrow": [partial(plot.step, 1, 0)] * 5,
             "zooming": [partial(plot.box.scaleBy, (0.8, 0.8))] * 3 + [plot.fit],
             "the lasso": [lasso, window.session.clear_selection],
             "a recipe": [page.recipes.tiles[0].click] * 2,

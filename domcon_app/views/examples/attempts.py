@@ -20,7 +20,7 @@ BLIND = "rule-blind"
 """In place of an attack's name, for all those that ignore the rules."""
 CHEAPEST = "cheapest"
 """In place of an attack's name, for each row's valid record of least cost."""
-UNRULED = "search without rules"
+WITHOUT_RULES = "search without rules"
 """Names the records that the sweep found with the rules switched off."""
 
 Breaks = Callable[[np.ndarray], np.ndarray]
@@ -65,7 +65,7 @@ def of_any(audit: Audit, asked: Breaks, progress: Progress) -> Attempts:
     arena, (broken, best) = audit.arena, audit.best
     attempts = _of_each(audit, list(audit.results), asked, progress)
     if audit.sweep is not None:
-        attempts.append(judged(arena, UNRULED, audit.sweep.finds_without[1]))
+        attempts.append(of_records(arena, WITHOUT_RULES, audit.sweep.finds_without[1]))
     tried = _closest(attempts)
     if audit.proof is None:
         status = np.select(
@@ -74,14 +74,13 @@ def of_any(audit: Audit, asked: Breaks, progress: Progress) -> Attempts:
             RowStatus.HELD,
         )
     else:
-        status = np.where(
-            audit.proof.status == ProofStatus.PROVEN, RowStatus.PROVEN, RowStatus.UNDECIDED
-        )
+        proven = audit.proof.status == ProofStatus.PROVEN
+        status = np.where(proven, RowStatus.PROVEN, RowStatus.UNDECIDED)
 
     finder = np.full(len(arena), "", dtype=object)
     for name, (own, found) in reversed(audit.finds.items()):
         finder[own & ~changed(found, best).any(axis=1)] = name
-    settled = replace(judged(arena, "", best), attack=finder)
+    settled = replace(of_records(arena, "", best), attack=finder)
     tried = settled.over(replace(tried, status=status), broken | ~audit.correct)
     return _with_blocked(tried, attempts, asked)
 
@@ -93,10 +92,10 @@ def of_some(audit: Audit, attacks: Sequence[str], asked: Breaks, progress: Progr
 
 
 def of_outcome(audit: Audit, attack: str, outcome: Outcome) -> Attempts:
-    return judged(audit.arena, attack, outcome.records, outcome.projection)
+    return of_records(audit.arena, attack, outcome.records, outcome.projection)
 
 
-def judged(
+def of_records(
     arena: Arena, attack: str, records: np.ndarray, projection: Projection | None = None
 ) -> Attempts:
     model = arena.model
@@ -135,16 +134,15 @@ def _of_each(
         for outcome in reversed(result.outcomes):
             progress(0.0, "")
             valid = (outcome.projection.status == Status.VALID) & ~blocked
-            further = (valid & ~(tried.succeeded & (tried.repair == Status.VALID))) | ~(
-                broken | tried.fools
-            )
+            needs_no_repair = tried.succeeded & (tried.repair == Status.VALID)
+            further = (valid & ~needs_no_repair) | ~(broken | tried.fools)
             earlier = further & audit.correct & arena.fooled(outcome.prediction)
             if earlier.any():
                 tried = of_outcome(audit, name, outcome).over(tried, earlier)
         rounded = (tried.status == RowStatus.HELD) & result.fooled_raw & ~result.fooled_decoded
         tried = replace(tried, status=np.where(rounded, RowStatus.ROUNDED, tried.status))
         earlier = broken & ~tried.succeeded & ~blocked
-        attempts.append(judged(arena, name, found).over(tried, earlier))
+        attempts.append(of_records(arena, name, found).over(tried, earlier))
     return attempts
 
 

@@ -18,6 +18,7 @@ class CostCurve:
     exact: np.ndarray
     """[attacked row]: it is proven that none is cheaper."""
     lifted: np.ndarray | None = None
+    """`costs` with no highest cost and no limit on how many changes."""
 
     @classmethod
     def of(cls, audit: Audit) -> "CostCurve":

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.compare import Comparison, budget_title
+from domcon_app.adversary.compare import budget_title
 from domcon_app.adversary.imperceptibility import Yardstick
 from domcon_app.adversary.recipes import Recipe, applied, first_recipes
 from domcon_app.adversary.threat import Threat
@@ -28,9 +28,9 @@ from domcon_app.views.examples.attempts import (
     Attempts,
     Breaks,
     blind_attacks,
-    judged,
     of_any,
     of_outcome,
+    of_records,
     of_some,
 )
 from domcon_app.views.examples.row_status import RowStatus
@@ -49,9 +49,10 @@ class Examples:
     blocked: np.ndarray
     """[row]: the record fools the model, and breaks one of the rules that were asked about."""
     yardstick: Yardstick
-    by_dpll: bool
     threat: Threat
-    recipes: tuple[Recipe, ...] = ()
+    audit: Audit | None = None
+    """None for a trial of the comparison."""
+    by_dpll: bool = False
     recipe: int | None = None
     """The position of the recipe whose records these are."""
     of_one_attack: bool = True
@@ -68,6 +69,10 @@ class Examples:
         object.__setattr__(self, "answers", self.arena.model.predict(sent))
         object.__setattr__(self, "figures", self.yardstick.measure(self.attacked, tried.records))
 
+    @property
+    def recipes(self) -> tuple[Recipe, ...]:
+        return () if self.audit is None else self.audit.recipes
+
     @cached_property
     def keys(self) -> np.ndarray:
         return row_keys(self.attacked)
@@ -83,11 +88,6 @@ class Examples:
         """[row]: the position of the recipe that it is listed under, or -1."""
         first = first_recipes(self.recipes, len(self.attacked))
         return first if self.recipe is None else np.where(self.tried.succeeded, self.recipe, first)
-
-    @cached_property
-    def followed(self) -> np.ndarray:
-        """[row, feature]: the record's cell has changed, as a formula works it out."""
-        return followed(self.arena.reach, self.tried.records)
 
     @cached_property
     def drawn(self) -> np.ndarray:
@@ -115,22 +115,25 @@ class Examples:
 
 
 def followed(reach: Reach, records: np.ndarray) -> np.ndarray:
-    """[row, feature]. An attack that is blind to the formulas sets derived cells by itself."""
+    """[row, feature]: the cell has changed, as a formula works it out. An attack that is blind to
+    the formulas sets derived cells by itself."""
     worked_out = reach.following(records) & ~changed(reach.follow(records), records)
     return worked_out & changed(reach.origin, records)
 
 
-def stage_for(selection: Selection, latest: Callable[[Stage], Workspace | None]) -> Stage:
+def stage_for(selection: Selection, at_hand: Callable[[Stage], object]) -> Stage:
     """The stage whose examples go with a selection."""
-    wanted = selection.model is not None or latest(stages.AUDIT) is None
-    return stages.COMPARISON if wanted and latest(stages.COMPARISON) is not None else stages.AUDIT
+    wanted = selection.model is not None or at_hand(stages.AUDIT) is None
+    return stages.COMPARISON if wanted and at_hand(stages.COMPARISON) is not None else stages.AUDIT
 
 
 def attack_options(audit: Audit) -> dict[str | None, str]:
-    blind: dict[str | None, str] = {BLIND: "Rule-blind attacks"} if blind_attacks(audit) else {}
-    cheapest: dict[str | None, str] = {CHEAPEST: "Cheapest attack"} if audit.cheapest else {}
-    each: dict[str | None, str] = {name: attack_title(name) for name in audit.results}
-    return {None: "Any attack", **cheapest, **blind, **each}
+    options: dict[str | None, str] = {None: "Any attack"}
+    if audit.cheapest:
+        options[CHEAPEST] = "Cheapest attack"
+    if blind_attacks(audit):
+        options[BLIND] = "Rule-blind attacks"
+    return options | {name: attack_title(name) for name in audit.results}
 
 
 def audit_attack(audit: Audit, selection: Selection) -> str | None:
@@ -149,74 +152,67 @@ def examples_for(
     work: Workspace, selection: Selection, rules: tuple[str, ...] = (), progress: Progress = quiet
 ) -> Examples:
     """Where `rules` turned an attack away, the record is the one that they turned away."""
-    if stage_for(selection, lambda stage: work if work.get(stage) else None) == stages.COMPARISON:
+    if stage_for(selection, work.get) == stages.COMPARISON:
         return _of_trial(work, selection, rules, progress)
-    audit: Audit = work.result(stages.AUDIT)
+    audit = work.result(stages.AUDIT)
     attack, asked = audit_attack(audit, selection), _breaks(audit.arena, rules)
     title = attack_options(audit)[attack]
     recipes = audit.recipes
     recipe = next((at for at, one in enumerate(recipes) if one.text == selection.recipe), None)
     if recipe is not None:
-        tried = judged(
-            audit.arena, f"recipe {recipe + 1}", applied(audit.arena, recipes[recipe].changes)
-        )
+        records = applied(audit.arena, recipes[recipe].changes)
+        tried = of_records(audit.arena, f"recipe {recipe + 1}", records)
         headline = f"Recipe {recipe + 1}: {recipes[recipe].text}"
     elif attack is None:
         tried, count = of_any(audit, asked, progress), audit.best[0].sum()
         headline = f"{title} · {count:,} of {counted(len(audit.attacked), 'row')} broken"
         headline += f" · robust accuracy {percent(float(audit.robust.mean()))}"
     elif attack == CHEAPEST and audit.cheapest is not None:
-        tried = judged(audit.arena, attack, audit.cheapest.records)
+        tried = of_records(audit.arena, attack, audit.cheapest.records)
         headline = _headline(title, tried)
     elif selection.iteration is None:
-        tried = of_some(
-            audit, blind_attacks(audit) if attack == BLIND else [attack], asked, progress
-        )
+        names = blind_attacks(audit) if attack == BLIND else [attack]
+        tried = of_some(audit, names, asked, progress)
         headline = _headline(title, tried)
     else:
         outcome = audit.results[attack].at(selection.iteration)
         tried = of_outcome(audit, attack, outcome)
         headline = _headline(f"{title} at iteration {outcome.iteration}", tried)
     progress(0.5, "")
-    by_dpll = work.study.attack.projector == "dpll"
-    blocked = tried.blocked(asked)
     return Examples(
         headline,
         audit.arena,
         audit.attacked,
         tried,
-        blocked,
+        tried.blocked(asked),
         audit.yardstick,
-        by_dpll,
         audit.threat,
-        recipes,
-        recipe,
-        attack is not None and recipe is None,
+        audit,
+        by_dpll=work.study.attack.projector == "dpll",
+        recipe=recipe,
+        of_one_attack=attack is not None and recipe is None,
     )
 
 
 def _of_trial(
     work: Workspace, selection: Selection, rules: tuple[str, ...], progress: Progress
 ) -> Examples:
-    comparison: Comparison = work.result(stages.COMPARISON)
-    pick = pick_of(comparison, selection)
+    pick = pick_of(work.result(stages.COMPARISON), selection)
     trial, judge = pick.trial, pick.sent_to or pick.trial.model
     # A project keeps only the audited model. The same seed trains the others as they were.
     own = with_model_kind(work, judge) if judge in MODEL_KINDS else work
     own.run(stages.MODEL, watcher=Watcher(progress))
     study = work.study
     train, attacked = stages.rows_to_attack(work, study.compare.rows)
-    arena = Arena.of(
-        own.result(stages.MODEL), work.enforced, study.threat, train, attacked, study.seed
-    )
+    model = own.result(stages.MODEL)
+    arena = Arena.of(model, work.enforced, study.threat, train, attacked, study.seed)
     title = f"{attack_title(trial.attack)} on {model_title(trial.model)}"
     title += f", sent to {model_title(judge)}" * (judge != trial.model)
     title += f" · {budget_title(trial.budget)}"
-    tried = judged(arena, trial.attack, trial.records)
+    tried = of_records(arena, trial.attack, trial.records)
     blocked, yardstick = tried.blocked(_breaks(arena, rules)), Yardstick(train, arena.theory)
-    return Examples(
-        _headline(title, tried), arena, attacked, tried, blocked, yardstick, False, study.threat
-    )
+    headline = _headline(title, tried)
+    return Examples(headline, arena, attacked, tried, blocked, yardstick, study.threat)
 
 
 def _headline(title: str, tried: Attempts) -> str:

@@ -13,7 +13,7 @@ from domcon_app.views.columns import ViewColumn, count_column, share_column
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.row_status import RowStatus
 
-MOST_GROUPS = 50
+MOST_GROUPS, SAMPLE = 50, 20_000
 OTHERS = "(others)"
 # Positions in the theme's series, in an order that keeps the first apart from the recipes'.
 GROUP_TONES = (0, 1, 4, 3, 5, 2, 6, 7)
@@ -40,15 +40,14 @@ class Grouping:
     def of(cls, examples: Examples, column: str | None) -> "Grouping":
         if column is None:
             return cls(None, examples.class_titles)
-        parts = examples.attacked, examples.arena.train
-        own, real = (_texts(one, column, 20_000).value_counts(normalize=True) for one in parts)
-        names = list(own.add(real, fill_value=0).nlargest(MOST_GROUPS + 1).index)
-        # The first two classes lend their colours to the values that are commonest in them.
         train = examples.arena.train
-        sample = train.take(np.arange(0, len(train), len(train) // 20_000 + 1))
-        texts = _texts(sample, column)
-        leading = [texts[sample.labels == label].mode() for label in (0, 1)]
-        names = list(dict.fromkeys([*(one.iloc[0] for one in leading if len(one)), *names]))
+        texts = [_texts(one, column, len(one) // SAMPLE + 1) for one in (examples.attacked, train)]
+        own, real = (one.value_counts(normalize=True) for one in texts)
+        commonest = own.add(real, fill_value=0).nlargest(MOST_GROUPS + 1).index
+        # The first two classes lend their colours to the values that are commonest in them.
+        labels = np.asarray(train.labels)[:: len(train) // SAMPLE + 1]
+        leading = (name for label in (0, 1) for name in texts[1][labels == label].mode().head(1))
+        names = list(dict.fromkeys([*leading, *commonest]))
         return cls(column, (*names[:MOST_GROUPS], OTHERS))
 
     def codes(self, data: Dataset) -> np.ndarray:
@@ -72,9 +71,9 @@ class Grouping:
         return list(zip(names, GROUP_TONES, strict=False))
 
 
-def _texts(data: Dataset, column: str, most: int | None = None) -> pd.Series:
+def _texts(data: Dataset, column: str, every: int = 1) -> pd.Series:
     assert data.ignored is not None
-    cells = data.ignored[column].iloc[:: len(data) // most + 1 if most else 1].astype(object)
+    cells = data.ignored[column].iloc[::every].astype(object)
     return cells.where(cells.notna() & (cells != ""), MISSING).astype(str)
 
 
@@ -91,19 +90,13 @@ def group_columns(
         counts = [(one.works & among & (codes == group)).sum() for one in examples.recipes]
         return f"No. {np.argmax(counts) + 1} ({max(counts):,})" if any(counts) else ""
 
-    standing = (rows - wrong)[order]
+    standing, names = (rows - wrong)[order], [grouping.names[at] for at in order]
+    recipes = [main_recipe(at) for at in order]
     return [
-        ViewColumn(
-            grouping.column or "Class",
-            [grouping.names[at] for at in order],
-            stretch=True,
-            wrap=True,
-        ),
+        ViewColumn(grouping.column or "Class", names, stretch=True, wrap=True),
         count_column("Rows", rows[order], tip="The rows attacked"),
         share_column("No attack", standing / rows[order], tip="The share that needs an attack"),
         share_column("Robust", (standing - lost[order]) / rows[order], tip="Robust accuracy"),
         count_column("Broken", lost[order], tip="A valid record fools the model"),
-        ViewColumn(
-            "Recipe", list(map(main_recipe, order)), tip="The recipe that works on most of them"
-        ),
+        ViewColumn("Recipe", recipes, tip="The recipe that works on most of them"),
     ], order

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -27,7 +28,7 @@ LONGEST_NUMBER = 9
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class RowVersion:
     """One version of the row, as the model, the rules and the threat see it."""
 
     title: str
@@ -39,7 +40,8 @@ class Side:
     """The features that it moves where the threat does not allow."""
     within: bool
     fools: bool
-    figures: dict[str, float]
+    figures: list[float]
+    """In the order of FIGURES."""
     answer: int
     """The model's class, which under a threshold need not have the highest score."""
     followed: np.ndarray
@@ -61,7 +63,7 @@ class Side:
 class Inspection:
     examples: Examples
     position: int
-    sides: tuple[Side, ...] = ()
+    versions: tuple[RowVersion, ...] = ()
 
     @classmethod
     def of(cls, examples: Examples, position: int) -> "Inspection":
@@ -71,7 +73,7 @@ class Inspection:
             records[ADVERSARIAL] = tried.records[position]
         if tried.repair[position] == Status.PROJECTED:
             records[REPAIRED] = tried.repaired[position]
-        return replace(bare, sides=tuple(bare._side(*pair) for pair in records.items()))
+        return replace(bare, versions=tuple(bare._version(*pair) for pair in records.items()))
 
     @property
     def schema(self) -> Schema:
@@ -87,7 +89,7 @@ class Inspection:
 
     @property
     def edited(self) -> bool:
-        return self.sides[-1].title == EDITED
+        return self.versions[-1].title == EDITED
 
     @property
     def title(self) -> str:
@@ -98,47 +100,42 @@ class Inspection:
     def verdict(self) -> tuple[str, Tone]:
         if not self.edited:
             words = STATUS_WORDS[RowStatus(self.examples.tried.status[self.position])]
-            maker, cost = (
-                self.examples.tried.attack[self.position],
-                self.examples.costs[self.position],
-            )
+            maker = self.examples.tried.attack[self.position]
+            cost = self.examples.costs[self.position]
             made = [attack_title(maker), "" if np.isnan(cost) else f"cost {short_number(cost)}"]
             about = f" ({', '.join(filter(None, made))})" * any(made)
             return f"{words.title}{about}. {words.explanation}", words.tone
-        side = self.sides[-1]
-        if not side.fools:
+        version = self.versions[-1]
+        if not version.fools:
             return "Your edit does not fool the model.", "good"
-        if side.broken:
+        if version.broken:
             return "Your edit fools the model, but the rules turn it away.", "accent"
-        if not side.within:
+        if not version.within:
             return "Your edit is valid and fools the model, but goes beyond the threat.", "warning"
         return "Your edit is valid, keeps the threat, and fools the model.", "bad"
 
     def with_value(self, feature: int, value: float) -> "Inspection":
         """With the last version edited. Derived features follow, but for one that is set by hand.
         An edit that changes nothing is none."""
-        record, plain = self.sides[-1].record.copy(), self.reset()
+        record, plain = self.versions[-1].record.copy(), self.reset()
         record[feature] = value
-        if (
-            changed(self.sides[-1].record, record).any()
-            and not self.reach.following(record[None])[0, feature]
-        ):
+        by_hand = self.reach.following(record[None])[0, feature]
+        if changed(self.versions[-1].record, record).any() and not by_hand:
             (record,) = self.reach.follow(record[None])
-        if not changed(plain.sides[-1].record, record).any():
+        if not changed(plain.versions[-1].record, record).any():
             return plain
-        return replace(self, sides=(*plain.sides, self._side(EDITED, record)))
+        return replace(self, versions=(*plain.versions, self._version(EDITED, record)))
 
     def reset(self) -> "Inspection":
-        return replace(self, sides=self.sides[:-1]) if self.edited else self
+        return replace(self, versions=self.versions[:-1]) if self.edited else self
 
     @cached_property
     def order(self) -> np.ndarray:
         """The features: those changed, those that followed, the rest. An edit moves none."""
-        records = np.array([side.record for side in self.reset().sides])
-        own = changed(records[:1], records) & ~np.array(
-            [one.followed for one in self.reset().sides]
-        )
-        return np.lexsort((~changed(records[:1], records).any(axis=0), ~own.any(axis=0)))
+        versions = self.reset().versions
+        moved = np.array([changed(versions[0].record, version.record) for version in versions])
+        own = moved & ~np.array([version.followed for version in versions])
+        return np.lexsort((~moved.any(axis=0), ~own.any(axis=0)))
 
     def matching(self, text: str) -> np.ndarray:
         """Of `order`, the features whose names hold this text."""
@@ -154,15 +151,14 @@ class Inspection:
         return self._range(position) + ", and may be left blank" * bool(blank)
 
     def _range(self, position: int) -> str:
-        reach, at = self.reach, 0
-        if not reach.movable[at, position]:
+        reach = self.reach
+        if not reach.movable[0, position]:
             return "cannot change"
         feature = self.schema.features[position]
         if feature.categorical:
-            return "may be " + listed(
-                np.array(feature.values)[reach.allowed[position][at]].tolist(), MOST_NAMES, "or"
-            )
-        low, high = reach.low[at, position], reach.high[at, position]
+            values = list(compress(feature.values, reach.allowed[position][0]))
+            return f"may be {listed(values, MOST_NAMES, 'or')}"
+        low, high = reach.low[0, position], reach.high[0, position]
         return f"may be {number_text(low)} to {number_text(high)}"
 
     def cell_columns(self) -> list[ViewColumn]:
@@ -176,53 +172,64 @@ class Inspection:
             stretch=True,
         )
 
-        def column(before: Side, side: Side) -> ViewColumn:
-            moved = changed(before.record, side.record)
-            same = ~changed(self.sides[0].record, side.record) & ~moved & (side is not before)
+        def column(before: RowVersion, version: RowVersion) -> ViewColumn:
+            moved = changed(before.record, version.record)
+            same = (
+                ~changed(self.versions[0].record, version.record) & ~moved & (version is not before)
+            )
 
             def mark(at: int) -> Tone | None:
-                return MARKS[side.title] if moved[at] and not side.followed[at] else None
+                return MARKS[version.title] if moved[at] and not version.followed[at] else None
 
             def icon(at: int) -> str | None:
-                return (
-                    ("function-variant" if side.followed[at] else "arrow-right")
-                    if moved[at]
-                    else None
-                )
+                name = "function-variant" if version.followed[at] else "arrow-right"
+                return name if moved[at] else None
+
+            def text(at: int) -> str:
+                return cell_text(features[at], version.record[at])
 
             return ViewColumn(
-                side.title,
-                side.record,
-                lambda at: cell_text(features[at], side.record[at]),
+                version.title,
+                version.record,
+                text,
                 tone=lambda at: "muted" if same[at] else mark(at),
                 mark=mark,
                 icon=icon,
                 cell_tip=lambda at: (
-                    cell_text(features[at], side.record[at])
-                    + f": it {self.allowed(at)}" * bool(side.followed[at])
+                    text(at) + f": it {self.allowed(at)}" * bool(version.followed[at])
                 ),
                 left=True,
                 stretch=True,
             )
 
-        return [names, *map(column, (self.sides[0], *self.sides), self.sides)]
+        return [names, *map(column, (self.versions[0], *self.versions), self.versions)]
 
     def figure_columns(self) -> list[ViewColumn]:
-        def column(side: Side) -> ViewColumn:
-            texts = [row_figure_text(figure, side.figures[figure.name]) for figure in FIGURES]
-            values = list(side.figures.values())
-            return ViewColumn(side.title, values, texts.__getitem__, left=True, stretch=True)
+        def column(version: RowVersion) -> ViewColumn:
+            texts = list(map(row_figure_text, FIGURES, version.figures))
+            return ViewColumn(
+                version.title, version.figures, texts.__getitem__, left=True, stretch=True
+            )
 
         titles = [figure.title for figure in FIGURES]
         names = ViewColumn(
             "Figure", titles, cell_tip=lambda at: FIGURES[at].explanation, stretch=True
         )
-        return [names, *map(column, self.sides)]
+        return [names, *map(column, self.versions)]
+
+    @property
+    def likeliest(self) -> np.ndarray:
+        """The classes, by their highest score in any version."""
+        return np.argsort(
+            -np.max([version.scores for version in self.versions], axis=0), kind="stable"
+        )
 
     def score_columns(self) -> list[ViewColumn]:
-        def column(side: Side) -> ViewColumn:
-            texts = [percent(score) for score in side.scores]
-            return ViewColumn(side.title, side.scores, texts.__getitem__, left=True, stretch=True)
+        def column(version: RowVersion) -> ViewColumn:
+            texts = [percent(score) for score in version.scores]
+            return ViewColumn(
+                version.title, version.scores, texts.__getitem__, left=True, stretch=True
+            )
 
         names = ViewColumn(
             "Class",
@@ -230,9 +237,9 @@ class Inspection:
             icon=lambda at: "check" if at == self.label else None,
             stretch=True,
         )
-        return [names, *map(column, self.sides)]
+        return [names, *map(column, self.versions)]
 
-    def _side(self, title: str, record: np.ndarray) -> Side:
+    def _version(self, title: str, record: np.ndarray) -> RowVersion:
         examples, here, records = self.examples, np.array([self.position]), record[None]
         arena = examples.arena.take(here)
         figures = examples.yardstick.measure(examples.attacked.take(here), records)
@@ -241,7 +248,7 @@ class Inspection:
         # That an attack has ignored a formula is said once, as a broken rule.
         reach = arena.blind.reach if title == ADVERSARIAL and broken.any() else arena.reach
         within = title == ORIGINAL or any(one.contains(records)[0] for one in (arena.reach, reach))
-        return Side(
+        return RowVersion(
             title,
             record,
             scores[0],
@@ -249,7 +256,7 @@ class Inspection:
             () if within else _out_of_reach(arena.reach, record),
             within,
             bool(arena.fooled(answers)[0]),
-            {figure.name: float(figures[figure.name][0]) for figure in FIGURES},
+            [float(figures[figure.name][0]) for figure in FIGURES],
             int(answers[0]),
             followed(arena.reach, records)[0],
         )
@@ -267,15 +274,17 @@ def _out_of_reach(reach: Reach, record: np.ndarray) -> tuple[int, ...]:
 
 
 def cell_text(feature: Feature, cell: float) -> str:
-    """A long number is rounded to fit its column. Try a value shows all of it."""
+    """A long number is rounded to fit its column. The editor shows all of it."""
     text = MISSING if math.isnan(cell) else feature.text(cell)
     if feature.categorical or math.isnan(cell) or len(text) <= LONGEST_NUMBER:
         return text
-    return (
-        f"{cell:.0f}"
-        if 1e6 <= abs(cell) < 10**LONGEST_NUMBER
-        else f"{cell:.{4 if abs(cell) >= 1e6 else 7}g}"
-    )
+    if abs(cell) < 1e6:
+        return f"{cell:.7g}"
+    return f"{cell:.0f}" if abs(cell) < 10**LONGEST_NUMBER else f"{cell:.4g}"
+
+
+def change_text(feature: Feature, before: float, after: float) -> str:
+    return f"{feature.name}: {cell_text(feature, before)} → {cell_text(feature, after)}"
 
 
 def typed_number(feature: Feature, text: str) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from domcon_app.data.frames import to_export
 from domcon_app.formats.columns import with_columns
 from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.reach import changed
-from domcon_app.views.columns import ViewColumn, row_number_column
-from domcon_app.views.examples.examples import Examples
+from domcon_app.views.columns import ViewColumn, number_column, row_number_column
+from domcon_app.views.examples.examples import Examples, followed
 from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.scales import short_number
 from domcon_app.views.selection import Selection
@@ -75,9 +76,7 @@ def status_options(
 ) -> dict[RowStatus | None, str]:
     """`kept` stays on offer though no row has it, so that a filter never lifts by itself."""
     offered = [status for status in RowStatus if status in counts or status == kept]
-    texts = (
-        (status, f"{STATUS_WORDS[status].title} ({counts.get(status, 0):,})") for status in offered
-    )
+    texts = ((one, f"{STATUS_WORDS[one].title} ({counts.get(one, 0):,})") for one in offered)
     return dict([(None, "Every status"), *texts])
 
 
@@ -103,18 +102,12 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
     names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
     untouched = examples.figures["sparsity"] == 0
     features, recipes = np.array(attacked.schema.names), examples.recipe_numbers
-    moved = changed(attacked.rows, tried.records) & ~examples.followed
-
-    costs = examples.costs
+    moved = changed(attacked.rows, tried.records) & ~followed(examples.arena.reach, tried.records)
 
     def figure_column(figure: Figure) -> ViewColumn:
         values = np.where(untouched, np.nan, examples.figures[figure.name])
-        return ViewColumn(
-            figure.title,
-            values,
-            lambda row: row_figure_text(figure, values[row]),
-            figure.explanation,
-        )
+        text = partial(row_figure_text, figure)
+        return number_column(figure.title, values, text, tip=figure.explanation)
 
     columns = [
         row_number_column(attacked),
@@ -148,12 +141,7 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
             tone=lambda row: "muted" if answers[row] == labels[row] else None,
             left=True,
         ),
-        ViewColumn(
-            "Cost",
-            costs,
-            lambda row: "" if np.isnan(costs[row]) else short_number(costs[row]),
-            "Cost",
-        ),
+        number_column("Cost", examples.costs, short_number, tip="Cost"),
         *map(figure_column, FIGURES),
     ]
     if examples.recipes:

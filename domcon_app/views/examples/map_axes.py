@@ -41,6 +41,11 @@ class MapAxis:
     def ticks(self) -> list[tuple[float, str]]:
         return self.ticks_between(self.low, self.high)
 
+    @property
+    def _first(self) -> float:
+        """Where the numbers begin, past the room for missing cells."""
+        return -math.inf if self.gaps is None else self.gaps + GAP_LANE * (self.high - self.low) / 2
+
     def ticks_between(self, low: float, high: float) -> list[tuple[float, str]]:
         if self.feature is None:
             return []
@@ -48,10 +53,8 @@ class MapAxis:
             names = [*self.feature.values, "missing"]
             codes = range(max(0, math.ceil(low)), min(len(names), math.floor(high) + 1))
             return [(at, clipped(names[at], 14)) for at in codes[:: len(codes) // MOST_TICKS + 1]]
-        if self.gaps is None:
-            return self.scale.round_ticks(low, high)
-        start = max(low, self.gaps + GAP_LANE * (self.high - self.low) / 2)
-        return [(self.gaps, "missing"), *self.scale.round_ticks(start, high)]
+        ticks = self.scale.round_ticks(max(low, self._first), high)
+        return ticks if self.gaps is None else [(self.gaps, "missing"), *ticks]
 
     def cells(self, places: np.ndarray) -> np.ndarray:
         """The feature's recordable values at these places."""
@@ -61,9 +64,7 @@ class MapAxis:
             codes = np.round(places).clip(0) + 0.0
             return np.where(codes < len(feature.values), codes, np.nan)
         values = np.round(self.scale.value(places), feature.decimals).clip(*self.ends) + 0.0
-        if self.gaps is None:
-            return values
-        return np.where(places < self.gaps + GAP_LANE * (self.high - self.low) / 2, np.nan, values)
+        return np.where(places < self._first, np.nan, values)
 
 
 def feature_axis(feature: Feature, position: int, column: np.ndarray, log: bool = True) -> MapAxis:
@@ -104,9 +105,9 @@ class _Input:
 
     def of(self, rows: np.ndarray) -> np.ndarray:
         column = rows[:, self.position]
-        return (
-            self.scale.place(column) if self.category is None else 1.0 * (column == self.category)
-        )
+        if self.category is None:
+            return self.scale.place(column)
+        return 1.0 * (column == self.category)
 
 
 def overview_axes(table: Dataset) -> tuple[MapAxis, MapAxis]:

@@ -1,4 +1,4 @@
-"""The map: real rows as points, an arrow for each attack, and the ground around one row."""
+"""The map: real rows as points, an arrow for each attack, and the shading around one row."""
 
 from dataclasses import dataclass
 
@@ -96,9 +96,8 @@ def most_changed_pair(arena: Arena, records: np.ndarray, drawn: np.ndarray) -> P
     schema, counts = arena.schema, arena.reach.moved(records)[drawn].sum(axis=0)
     if not counts.any() or len(schema) < 2:
         return None
-    merit = counts * np.where(schema.categorical, 0.3, 1.0) + 0.1 * arena.reach.steerable.any(
-        axis=0
-    )
+    merit = counts * np.where(schema.categorical, 0.3, 1.0)
+    merit += 0.1 * arena.reach.steerable.any(axis=0)
     across, up = sorted(np.argsort(-merit, kind="stable")[:2])
     return schema.names[across], schema.names[up]
 

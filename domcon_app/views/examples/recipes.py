@@ -7,6 +7,8 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.recipes import Recipe, Step, applied
+from domcon_app.common.wording import percent
+from domcon_app.study.audit import Audit
 from domcon_app.views.examples.map_axes import feature_axis
 
 # Positions in the theme's series, in an order that keeps the first apart from the classes'.
@@ -29,20 +31,43 @@ class ChangeLine(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class RecipeCard:
     recipe: Recipe
+    share: float
+    """Of the broken rows, those that it works on."""
     changes: tuple[ChangeLine, ...]
 
     @classmethod
-    def of(cls, arena: Arena, recipe: Recipe) -> "RecipeCard":
-        own = arena.take(np.flatnonzero(recipe.works))
+    def of(cls, audit: Audit, recipe: Recipe) -> "RecipeCard":
+        own = audit.arena.take(np.flatnonzero(recipe.works))
         records = applied(own, recipe.changes)
-        return cls(recipe, tuple(_line(own, records, step) for step in recipe.changes))
+        share = len(own) / max(len(own), int(audit.best[0].sum()), 1)
+        return cls(recipe, share, tuple(_line(own, records, step) for step in recipe.changes))
 
-    @property
-    def unseen(self) -> str:
-        recipe = self.recipe
-        return f"; {recipe.unseen_works:,} of {recipe.unseen_rows:,} unseen ones" * bool(
-            recipe.unseen_rows
+    def remark(self, names: tuple[str, ...], codes: np.ndarray, listed: np.ndarray | None) -> str:
+        """`codes` puts each row in one of the groups `names`. `listed` is None if all rows are."""
+        recipe, text = self.recipe, f"{percent(self.share)} of the broken rows"
+        if recipe.unseen_rows:
+            text += f"; {recipe.unseen_works:,} of {recipe.unseen_rows:,} unseen ones"
+        if recipe.works.any() and np.ptp(codes):
+            text += f". Most often {names[np.bincount(codes[recipe.works]).argmax()]}"
+        if listed is not None:
+            text += f". {(recipe.works & listed).sum():,} among those listed"
+        return f"{text}."
+
+
+def recipes_text(audit: Audit | None, working: bool) -> str:
+    """What stands above the cards. `working` says that a job is still running."""
+    if audit is None:
+        return "Recipes belong to an audit, not to a comparison."
+    broken = audit.best[0]
+    if audit.recipes:
+        covered = np.any([recipe.works for recipe in audit.recipes], axis=0) & broken
+        return (
+            f"Of {audit.correct.sum():,} rows that need an attack, {broken.sum():,} are broken, and"
+            f" these evade {covered.sum():,}. Unseen rows had no part in choosing them."
         )
+    if not broken.any():
+        return "No row was broken, so there is no recipe."
+    return "They come last in an audit." if working else "No few changes work on several rows."
 
 
 def _line(arena: Arena, records: np.ndarray, step: Step) -> ChangeLine:

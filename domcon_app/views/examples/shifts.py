@@ -6,7 +6,7 @@ import numpy as np
 
 from domcon_app.common.progress import Progress
 from domcon_app.theory.reach import changed
-from domcon_app.views.examples.inspection import Inspection, cell_text
+from domcon_app.views.examples.inspection import Inspection, change_text
 from domcon_app.views.examples.map_axes import feature_axis
 
 BARS, MOST_SHIFTS, MOST_ROWS = 48, 16, 20_000
@@ -28,14 +28,14 @@ class Shift:
 class Shifts:
     classes: tuple[int, int] = (0, 0)
     """The true class, and the one that the model answers or the attacker wants."""
-    titles: tuple[str, str] = ("", "")
+    legend: tuple[str, str] = ("", "")
     shown: tuple[Shift, ...] = ()
     more: int = 0
 
 
 def shifts_of(inspection: Inspection, progress: Progress) -> Shifts:
     """Of the last version: the attacker's changes first, and then what followed."""
-    arena, first, last = inspection.examples.arena, inspection.sides[0], inspection.sides[-1]
+    arena, first, last = inspection.examples.arena, inspection.versions[0], inspection.versions[-1]
     label, *others = last.leading(inspection.label)
     classes = label, (others or [label])[0] if arena.target is None else arena.target
     every = len(arena.train) // MOST_ROWS + 1
@@ -53,11 +53,10 @@ def shifts_of(inspection: Inspection, progress: Progress) -> Shifts:
         )
         bars = min(BARS, round(length)) if feature.categorical else BARS
         counts = np.array([np.histogram(places[labels == one], bars, (0, 1))[0] for one in classes])
-        text = f"{feature.name}: {cell_text(feature, ends[0])} → {cell_text(feature, ends[1])}"
+        text = change_text(feature, *ends)
         ticks = [((place - axis.low) / length, name) for place, name in axis.ticks]
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
         shown.append(Shift(text, bool(last.followed[at]), shares, before, after, ticks))
-    titles = inspection.examples.class_titles
-    return Shifts(
-        classes, (titles[classes[0]], titles[classes[1]]), tuple(shown), len(moved) - len(shown)
-    )
+    own, other = (inspection.examples.class_titles[one] for one in classes)
+    legend = f"Above: real rows of {own}", f"Below: of {other}"
+    return Shifts(classes, legend, tuple(shown), len(moved) - len(shown))

@@ -32,8 +32,9 @@ def attack_moves(context: RuleContext, rules: Sequence[Rule], selection: Selecti
     if (audit := context.audit) is not None:
         # A rule that the real row breaks does not bind its attacker.
         binds = [~rule.broken(context.schema, audit.attacked.rows) for rule in rules]
-        for name in [selection.attack] if selection.attack in audit.results else audit.results:
-            outcome = audit.results[name].at(selection.iteration)
+        selected = [result for name, result in audit.results.items() if name == selection.attack]
+        for result in selected or audit.results.values():
+            outcome = result.at(selection.iteration)
             records, projection = outcome.records, outcome.projection
             broken = np.zeros(len(records), dtype=bool)
             for rule, bound in zip(rules, binds, strict=True):

@@ -326,7 +326,7 @@ def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
     before = inspector.verdict.text
     click_row(inspector.cells, schema.index("packets"))
     type_into(inspector.editor.number, "123456")
-    edit = inspector.inspection.sides[-1]
+    edit = inspector.inspection.versions[-1]
     assert edit.title == "Your edit" and edit.record[schema.index("packets")] == 123456
     assert np.allclose(edit.scores, audited.model.probabilities(edit.record[None])[0])
     assert any(
@@ -336,12 +336,12 @@ def test_an_edit_is_checked_at_once_and_can_be_reset(page, audited):
 
     type_into(inspector.editor.number, "many")
     assert "takes a number" in inspector.editor.hint.text()
-    assert inspector.inspection.sides[-1] is edit
+    assert inspector.inspection.versions[-1] is edit
 
     type_into(inspector.search, "PROTO")
     assert cells(inspector.cells, "Feature") == ["protocol"]
     pick(inspector.editor.category, "(missing)")
-    record = inspector.inspection.sides[-1].record
+    record = inspector.inspection.versions[-1].record
     assert np.isnan(record[schema.index("protocol")]) and record[schema.index("packets")] < 1000
     press(page, "Reset")
     assert inspector.verdict.text == before and "Your edit" not in titles(inspector.cells)

@@ -194,7 +194,7 @@ def test_the_inspector_tells_what_followed_and_a_tried_value_is_followed_too(pag
     inspector, schema = page.inspector, scans.table.schema
     click_row(inspector.cells, schema.index("bytes"))
     type_into(inspector.editor.number, "1234")
-    edit = inspector.inspection.sides[-1]
+    edit = inspector.inspection.versions[-1]
     assert edit.record[schema.index("size")] == np.floor(1234 / edit.record[0] + 0.5)
     assert not edit.broken
     reasons = {reason.heading: reason.lines for reason in inspector.reasons}
@@ -204,7 +204,7 @@ def test_the_inspector_tells_what_followed_and_a_tried_value_is_followed_too(pag
     click_row(inspector.cells, schema.index("size"))
     assert inspector.editor.hint.text() == "size follows from bytes and packets"
     type_into(inspector.editor.number, "1")
-    assert inspector.inspection.sides[-1].broken and not inspector.inspection.sides[-1].within
+    assert inspector.inspection.versions[-1].broken and not inspector.inspection.versions[-1].within
 
 
 def test_a_row_that_breaks_a_rule_itself_is_broken_but_not_exported(show, scans):

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
 from domcon_app.gui.kit.plot import Plot, pen
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import remark
 from domcon_app.gui.theme import colour
 from domcon_app.views.examples.costs import CostCurve
 
@@ -21,21 +21,23 @@ class CostPlot(Plot):
         self.curve: CostCurve | None = None
         self._cost: float | None = None
         self._end = 1.0
-        self.about = Label(tone="muted", wrap=True)
+        self.about = remark()
         self.body.addWidget(self.about)
         self.percent("left")
         self.grid()
-        self.describe = lambda x, y: self.curve.text(self._at(x)) if self.curve else ""
-        self.clicked.connect(lambda x, y: self._choose(self._at(x)))
-        self.stepped.connect(self._step)
+
+    def describe(self, x: float, y: float) -> str:
+        return self.curve.text(self._at(x)) if self.curve else ""
+
+    def click_at(self, x: float, y: float) -> None:
+        self._choose(self._at(x))
 
     def draw(self, curve: CostCurve | None) -> None:
         if curve is None or self.curve is None or curve.audit is not self.curve.audit:
             self._cost = None
         self.curve = curve
         self.about.setText(curve.about if curve else "")
-        widest = curve and (curve.beyond or curve)
-        if curve is None or widest is None or len(widest.steps) < 2:
+        if curve is None or len((widest := curve.beyond or curve).steps) < 2:
             self.clear("No attack broke a row." if curve else "Costs belong to an audit.")
             return
         self.clear()
@@ -54,7 +56,7 @@ class CostPlot(Plot):
             self.add(pg.PlotCurveItem(*stairs(widest), pen=pen("accent", 1.5)))
             entries.append(("With no highest cost, and any number of changes", colour("accent")))
         if self._cost is not None:
-            self.add(pg.InfiniteLine(scale.place(self._cost), pen=pen("text", dashed=True)), False)
+            self.mark_x(scale.place(self._cost), pen("text", dashed=True))
             self.about.setText(f"{curve.text(self._cost)} {curve.about}")
         self.legend.set([*entries, ("Wrong with no attack", colour("muted", 0.3))])
         top = min(1.02, 1.15 * stairs(widest)[1][-1])
@@ -65,7 +67,7 @@ class CostPlot(Plot):
     def _at(self, place: float) -> float:
         return max(0.0, float(f"{self.curve.scale.value(place):.3g}")) if self.curve else 0.0
 
-    def _step(self, right: int, up: int) -> None:
+    def step(self, right: int, up: int) -> None:
         if self.curve is not None:
             place = self.curve.scale.place(self._cost or 0.0) + (right + up) * self._end / KEY_STEPS
             self._choose(self._at(min(place, self._end)))

@@ -25,8 +25,7 @@ class CellEditor(QWidget):
         self._feature: Feature | None = None
         self._allowed = ""
         self.number, self.category = QLineEdit(placeholderText=MISSING), Choice()
-        self.hint = Label(look="small", tone="muted", wrap=True)
-        self.hint.setMinimumWidth(1)
+        self.hint = Label(look="small", tone="muted", wrap=True, shrinks=True)
         for field in (self.number, self.category):
             field.setFixedWidth(FIELD_WIDTH)
         self.setLayout(row(Label("Try a value"), self.number, self.category, (self.hint, 1)))
@@ -42,11 +41,11 @@ class CellEditor(QWidget):
         field.setAccessibleName(f"Value of {feature.name}")
         self.setFocusProxy(field)
         if feature.categorical:
-            self.category.offer({**dict(enumerate(feature.values)), None: MISSING})
-            self.category.set_value(None if math.isnan(value) else int(value))
+            code = None if math.isnan(value) else int(value)
+            self.category.offer({**dict(enumerate(feature.values)), None: MISSING}, code)
         else:
             self.number.setText(feature.text(value))
-        self._say(self._allowed, "muted")
+        self.hint.say(self._allowed, "muted")
 
     def _picked(self, code: int | None) -> None:
         self.edited.emit(math.nan if code is None else float(code))
@@ -56,11 +55,7 @@ class CellEditor(QWidget):
         try:
             value = typed_number(self._feature, text)
         except DomconError as error:
-            self._say(str(error), "bad")
+            self.hint.say(str(error), "bad")
         else:
-            self._say(self._allowed, "muted")
+            self.hint.say(self._allowed, "muted")
             self.edited.emit(value)
-
-    def _say(self, text: str, tone: str) -> None:
-        self.hint.setText(text)
-        self.hint.set_tone(tone)

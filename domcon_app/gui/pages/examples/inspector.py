@@ -4,17 +4,16 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QStackedWidget
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import SearchBox, Segments, button
-from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled
+from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled, stack
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, tooltip
 from domcon_app.gui.pages.examples.editor import CellEditor
 from domcon_app.gui.pages.examples.shifts import ShiftsView
-from domcon_app.gui.pages.examples.sides import SideTile
+from domcon_app.gui.pages.examples.versions import VersionTile
 from domcon_app.theory.solve.explain import Explanation
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.inspection import MARKS, Inspection
@@ -22,32 +21,21 @@ from domcon_app.views.examples.reasons import Reason, explained, reasons_for
 from domcon_app.views.examples.shifts import shifts_of
 
 
-def _reason_line(text: str) -> Label:
-    line = Label(text, wrap=True)
-    line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    line.setContentsMargins(10, 0, 0, 0)
-    # A long name without spaces must not widen the pane.
-    line.setMinimumWidth(1)
-    return line
-
-
 class Inspector(Card):
     located = Signal()
     """The user wants to see the example among the rules."""
 
-    def __init__(self, lane: Background, drawing: Background) -> None:
+    def __init__(self, explaining: Background, drawing: Background) -> None:
         super().__init__("Example", tip="Example")
         self.inspection: Inspection | None = None
         self.reasons: list[Reason] = []
-        self._lane, self._explanation, self._feature = lane, Explanation(), 0
+        self._explaining, self._explanation, self._feature = explaining, Explanation(), 0
 
         self._drawing, self.shifts = drawing, ShiftsView()
         self.verdict = NoticeBanner()
-        self.tiles = [SideTile() for _ in range(1 + len(MARKS))]
-        self.cells, self.editor = (
-            TableView("Cells", "No feature matches.", single=True),
-            CellEditor(),
-        )
+        self.tiles = [VersionTile() for _ in range(1 + len(MARKS))]
+        self.cells = TableView("Cells", "No feature matches.", single=True)
+        self.editor = CellEditor()
         self.cells.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.search = SearchBox("Find a feature")
         self.search.setFixedWidth(136)
@@ -56,28 +44,17 @@ class Inspector(Card):
         self.view.buttons[2].setToolTip(tooltip("Imperceptibility"))
         self.figures, self.scores = TableView("Imperceptibility"), TableView("Class scores")
         self._reasons = column(gap=3)
-        reading = scrolled(self._reasons)
-        reading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        reading.setAccessibleName("Reasons")
-        changes = scrolled(column(self.shifts))
-        changes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        changes.setAccessibleName("Changes")
-        details = QStackedWidget()
-        for detail in (changes, reading, self.figures, self.scores):
-            details.addWidget(detail)
+        changes = scrolled(column(self.shifts), name="Changes")
+        details = stack(changes, scrolled(self._reasons, name="Reasons"), self.figures, self.scores)
         self._locate = button(
             "", self.located.emit, icon="vector-square", look="flat", tip="Show in Rules"
         )
         add(self.tools, self.search, self._locate)
         upper = panel(column((self.cells, 1), row((self.editor, 1), self._reset)))
         lower = panel(column(row(self.view, None), (details, 1), gap=6))
-        self._content = panel(
-            column(
-                self.verdict,
-                row(*((tile, 1) for tile in self.tiles)),
-                (Split("inspection", (upper, 9), (lower, 11), vertical=True), 1),
-            )
-        )
+        tiles = row(*((tile, 1) for tile in self.tiles))
+        halves = Split("inspection", (upper, 9), (lower, 11), vertical=True)
+        self._content = panel(column(self.verdict, tiles, (halves, 1)))
         self._nothing = Label("No example to show.", tone="muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         add(self.body, (self._content, 1), (self._nothing, 1))
@@ -92,19 +69,18 @@ class Inspector(Card):
     def inspect(self, examples: Examples | None, position: int | None) -> None:
         """Edits last for as long as the example is the same."""
         shown = self.inspection
-        self._content.setVisible(position is not None)
-        for tool in (self.search, self._locate):
-            tool.setVisible(position is not None)
+        for part in (self._content, self.search, self._locate):
+            part.setVisible(position is not None)
         self._nothing.setVisible(position is None)
         if examples is None or position is None:
-            self._lane.cancel()
+            self._explaining.cancel()
             self._drawing.cancel()
             self.inspection = None
             self.heading.setText("Example")
         elif shown is None or (shown.examples, shown.position) != (examples, position):
             inspection, self._explanation = Inspection.of(examples, position), Explanation()
             self._start(inspection)
-            self._lane.run(partial(explained, inspection), self._explained)
+            self._explaining.run(partial(explained, inspection), self._explained)
 
     def redraw(self) -> None:
         """In the colours of another theme."""
@@ -121,18 +97,17 @@ class Inspector(Card):
             self._start(self.inspection)
 
     def _draw(self, inspection: Inspection) -> None:
-        self.inspection, sides = inspection, inspection.sides
+        self.inspection, versions = inspection, inspection.versions
         self.heading.setText(inspection.title)
         self.verdict.say(*inspection.verdict)
         for number, tile in enumerate(self.tiles):
-            tile.setVisible(number < len(sides))
-            if number < len(sides):
-                tile.draw(sides[number], inspection.examples.class_titles, inspection.label)
+            tile.setVisible(number < len(versions))
+            if number < len(versions):
+                tile.draw(versions[number], inspection.examples.class_titles, inspection.label)
         self.cells.fill(inspection.cell_columns(), rows=inspection.matching(self.search.text()))
         self.cells.select([self._feature])
         self.figures.fill(inspection.figure_columns())
-        likeliest = np.argsort(-np.max([side.scores for side in sides], axis=0), kind="stable")
-        self.scores.fill(inspection.score_columns(), rows=likeliest)
+        self.scores.fill(inspection.score_columns(), rows=inspection.likeliest)
         self._reset.setEnabled(inspection.edited)
         self._explained(self._explanation)
         self._drawing.run(partial(shifts_of, inspection), self.shifts.draw)
@@ -144,13 +119,17 @@ class Inspector(Card):
         for heading, lines, tone in self.reasons:
             title = Label(heading, "strong", tone, wrap=True)
             title.setContentsMargins(0, 4, 0, 0)
-            add(self._reasons, title, *map(_reason_line, lines))
+            add(self._reasons, title)
+            for text in lines:
+                line = Label(text, wrap=True, selectable=True, shrinks=True)
+                line.setContentsMargins(10, 0, 0, 0)
+                add(self._reasons, line)
         add(self._reasons, None)
 
     def _show_cell(self) -> None:
         inspection, at = self.inspection, self._feature
         assert inspection is not None
-        value = inspection.sides[-1].record[at]
+        value = inspection.versions[-1].record[at]
         self.editor.show_cell(inspection.schema.features[at], value, inspection.allowed(at))
 
     def _choose_cell(self, keys: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from domcon_app.gui.theme import colour
 
 HEAD, HEAD_ANGLE = 6.0, 0.42
 # How much of what lies beneath one point lets through, and the most that a heap of them hides.
-SHEER, DENSEST = 0.72, 0.5
+TRANSPARENCY, MOST_OPACITY = 0.72, 0.5
 
 
 def points_image(pixels: np.ndarray, tones: np.ndarray, size: QSize, radius: int) -> QImage:
@@ -19,7 +19,8 @@ def points_image(pixels: np.ndarray, tones: np.ndarray, size: QSize, radius: int
     dx, dy = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     cells = ((y * width + x)[:, None] + (dy * width + dx)[dx**2 + dy**2 <= radius**2 + 1]).ravel()
     palette = np.array([colour(tone).rgb() & 0xFFFFFF for tone in range(8)], dtype=np.uint32)
-    opacity = (255 * np.minimum(1 - SHEER ** np.arange(8), DENSEST)).astype(np.uint32) << 24
+    hidden = np.minimum(1 - TRANSPARENCY ** np.arange(8), MOST_OPACITY)
+    opacity = (255 * hidden).astype(np.uint32) << 24
     heaped = np.bincount(cells, minlength=1)[cells].clip(max=7)
     image = np.zeros(width * height, dtype=np.uint32)
     image[cells] = np.repeat(palette[tones[shown]], len(cells) // max(1, len(x))) | opacity[heaped]
@@ -44,7 +45,9 @@ def paint_arrows(
         painter.drawEllipse(QRectF(x - 3, y - 3, 6, 6))
 
 
-def paint_ground(painter: QPainter, area: QRectF, fills: np.ndarray, forbidden: np.ndarray) -> None:
+def paint_shading(
+    painter: QPainter, area: QRectF, fills: np.ndarray, forbidden: np.ndarray
+) -> None:
     """Grids from the bottom up: each cell's colour as ARGB, and those to hatch."""
     painter.drawImage(area, _picture(fills[::-1]))
     shown = area.toRect()

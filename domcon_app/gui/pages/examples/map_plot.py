@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from domcon_app.gui.kit.controls import action
 from domcon_app.gui.kit.plot import Plot
-from domcon_app.gui.pages.examples.map_layers import paint_arrows, paint_ground, points_image
+from domcon_app.gui.pages.examples.map_layers import paint_arrows, paint_shading, points_image
 from domcon_app.gui.theme import colour
 from domcon_app.views.examples.map_scene import MapScene, Surroundings, Window
 from domcon_app.views.examples.recipes import recipe_tone
@@ -21,7 +21,7 @@ FEW_ARROWS, FEW_POINTS = 120, 2500
 MOST_ZOOM = 200
 
 
-class MapSheet(pg.GraphicsObject):
+class MapItem(pg.GraphicsObject):
     """Fills the view, and has the map paint itself there in pixels."""
 
     def __init__(self, plot: "MapPlot") -> None:
@@ -56,12 +56,12 @@ class MapPlot(Plot):
         self.scene: MapScene | None = None
         self.current: int | None = None
         self.around: Surroundings | None = None
-        self.lit = self._tones = self._shown = self._ground = np.zeros(0, dtype=bool)
+        self.lit = self._tones = self._shown = self._fills = np.zeros(0, dtype=bool)
         self._hovered: int | None = None
         self._point: int | None = None
         self._outline: list[QPointF] = []
         self._layers: dict[str, tuple[object, QImage]] = {}
-        self._sheet = self.add(MapSheet(self), bounds=False)
+        self._item = self.add(MapItem(self), bounds=False)
         self.box.setMouseEnabled(True, True)
         self.box.disableAutoRange()
         self._pan, self.box.mouseDragEvent = self.box.mouseDragEvent, self._drag
@@ -69,8 +69,6 @@ class MapPlot(Plot):
         self.canvas.viewport().installEventFilter(self)
         self.canvas.scene().sigMouseMoved.connect(self._pointed)
         self.box.sigRangeChanged.connect(self._ranged)
-        self.clicked.connect(self._click)
-        self.stepped.connect(self._step)
         action(self, "Zoom in", lambda: self._zoom(0.5), "+")
         action(self, "Zoom out", lambda: self._zoom(2), "-")
         action(self, "Show the whole map", self.fit, "0")
@@ -121,7 +119,7 @@ class MapPlot(Plot):
 
     def shade(self, around: Surroundings | None, fills: Sequence[QColor]) -> None:
         """`fills` has the colour of each of the model's answers."""
-        self.around, self._ground = around, np.array([one.rgba() for one in fills], dtype=np.uint32)
+        self.around, self._fills = around, np.array([one.rgba() for one in fills], dtype=np.uint32)
         self._redraw()
 
     def fit(self) -> None:
@@ -139,7 +137,7 @@ class MapPlot(Plot):
             return
         if (around := self.around) is not None:
             area = self._area(around.window)
-            paint_ground(painter, area, self._ground[around.answers], around.forbidden)
+            paint_shading(painter, area, self._fills[around.answers], around.forbidden)
         painter.drawImage(0, 0, self._layer("points", self._points))
         painter.drawImage(0, 0, self._layer("arrows", self._arrows))
         painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -167,7 +165,7 @@ class MapPlot(Plot):
     def _redraw(self, *layers: str) -> None:
         for name in layers:
             self._layers.pop(name, None)
-        self._sheet.update()
+        self._item.update()
 
     def _layer(self, name: str, make: Callable[[MapScene, float], QImage]) -> QImage:
         assert self.scene is not None
@@ -185,9 +183,8 @@ class MapPlot(Plot):
         return image
 
     def _arrows(self, scene: MapScene, ratio: float) -> QImage:
-        image = QImage(
-            (ratio * self.box.size()).toSize(), QImage.Format.Format_ARGB32_Premultiplied
-        )
+        size = (ratio * self.box.size()).toSize()
+        image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
         image.setDevicePixelRatio(ratio)
         image.fill(Qt.GlobalColor.transparent)
         tails, heads, lit = self._pixels(scene.tails), self._pixels(scene.heads), self.lit
@@ -239,11 +236,11 @@ class MapPlot(Plot):
             self._redraw()
             self.hovered.emit(arrow)
 
-    def _click(self, x: float, y: float) -> None:
+    def click_at(self, x: float, y: float) -> None:
         if (arrow := self._arrow_at((x, y))) is not None:
             self.chosen.emit(arrow)
 
-    def _step(self, right: int, up: int) -> None:
+    def step(self, right: int, up: int) -> None:
         arrow = self.scene.beside(self.current, right, up, self.lit) if self.scene else None
         if arrow is not None:
             self.chosen.emit(arrow)

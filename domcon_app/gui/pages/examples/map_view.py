@@ -1,13 +1,13 @@
 """The map with its choice of axes. Scenes and shading are worked out in the background."""
 
 import numpy as np
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from domcon_app.gui.kit.controls import Choice, button
+from domcon_app.gui.kit.controls import Choice, button, timer
 from domcon_app.gui.kit.layout import add, column
 from domcon_app.gui.kit.page import Page
-from domcon_app.gui.kit.text import Label
+from domcon_app.gui.kit.text import Label, remark
 from domcon_app.gui.pages.examples.map_plot import MapPlot
 from domcon_app.gui.theme import colour, theme
 from domcon_app.views.examples import map_scene as maps
@@ -30,18 +30,14 @@ class MapView(QWidget):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._drawing, self._shading = page.background(), page.background()
-        self.plot, self.caption = MapPlot(), Label(HINT, "small", "muted", wrap=True)
-        self.across, self.up = Choice(tip="Across"), Choice(tip="Up")
-        self.across.setAccessibleName("Across")
-        self.up.setAccessibleName("Up")
+        self.plot, self.caption = MapPlot(), remark(HINT, "small")
+        self.across, self.up = Choice(tip="Across", narrowest=90), Choice(tip="Up", narrowest=90)
         self.log = button("Log", self._draw, look="flat", tip="Logarithmic scales for long tails")
         self.log.setCheckable(True)
         self.log.setChecked(True)
         fit = button(
             "", self.plot.fit, icon="fit-to-screen-outline", look="flat", tip="Show the whole map"
         )
-        for choice in (self.across, self.up):
-            choice.setMinimumWidth(90)
         add(self.plot.tools, self.across, Label("by", tone="muted"), self.up, self.log, fit)
         self.plot.heading.setMinimumWidth(self.plot.heading.sizeHint().width() + 8)
         self.caption.setMinimumHeight(2 * self.caption.fontMetrics().lineSpacing())
@@ -57,10 +53,8 @@ class MapView(QWidget):
         self._codes: tuple[object, np.ndarray] = None, np.arange(0)
         self._shaded: object = None
         self._pointed: int | None = None
-        self._resting = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
-        self._resting.timeout.connect(lambda: self.pointed.emit(self._pointed))
-        self._settling = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
-        self._settling.timeout.connect(self._shade)
+        self._resting = timer(self, REST_MILLISECONDS, lambda: self.pointed.emit(self._pointed))
+        self._settling = timer(self, REST_MILLISECONDS, self._shade)
         self.plot.moved.connect(self._settling.start)
         self.plot.hovered.connect(self._hovered)
         self.plot.chosen.connect(lambda arrow: self.chosen.emit(self._position(arrow)))
@@ -106,10 +100,8 @@ class MapView(QWidget):
         across, up = self.across.value, self.up.value
         if across == up:
             # The same feature twice would put every row on one line.
-            up = (
-                next((self.up.itemText(at) for at in (0, 1) if self.up.itemText(at) != up), up)
-                or up
-            )
+            first, second = map(self.up.itemText, (0, 1))
+            up = (second if first == up else first) or up
         self._pair = None if across is None or up is None else (across, up)
         self._own_axes = True
         self._draw()
@@ -122,8 +114,8 @@ class MapView(QWidget):
             self._drawing.cancel()
             self.plot.say(" ")
             return
-        arena, names = examples.arena, examples.attacked.schema.names
-        own = self._own_axes and set(pair or ()) <= set(names)
+        arena = examples.arena
+        own = self._own_axes and all(name in arena.schema for name in pair or ())
 
         def make(_: object) -> maps.MapScene:
             drawn, records = examples.drawn, examples.sent
@@ -135,10 +127,8 @@ class MapView(QWidget):
 
     def _show(self, examples: Examples, scene: maps.MapScene) -> None:
         names = {name: name for name in examples.attacked.schema.names}
-        self.across.offer({None: "Overview", **names})
-        self.across.set_value(scene.x.feature and scene.x.feature.name)
-        self.up.offer(dict(names))
-        self.up.set_value(scene.y.feature and scene.y.feature.name)
+        self.across.offer({None: "Overview", **names}, scene.x.feature and scene.x.feature.name)
+        self.up.offer(names, scene.y.feature and scene.y.feature.name)
         for control in (self.up, self.log):
             control.setEnabled(scene.x.feature is not None)
         self._drawn, self._shaded = examples, None

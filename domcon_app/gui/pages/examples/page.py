@@ -18,7 +18,7 @@ from domcon_app.gui.pages.examples.cards import RecipesPane
 from domcon_app.gui.pages.examples.cost import CostPlot
 from domcon_app.gui.pages.examples.inspector import Inspector
 from domcon_app.gui.pages.examples.map_view import MapView
-from domcon_app.gui.pages.examples.sources import NARROWEST, Sources
+from domcon_app.gui.pages.examples.sources import NARROWEST, SourceChoices
 from domcon_app.gui.pages.examples.strip import StatusStrip
 from domcon_app.gui.session import Session
 from domcon_app.gui.theme import theme
@@ -37,6 +37,8 @@ from domcon_app.views.selection import Rows, Selection
 VIEWS = {"map": "Map", "list": "List", "groups": "Groups", "cost": "Cost"}
 # In a page of more pixels than this, the list stands under the map too.
 TALL = 860
+BY_TIP = "Colour, filter and group by the class, or by a column set aside"
+EXPORT_TIP = "Save the listed rows’ valid records that fool the model, as CSV or xlsx."
 
 
 class ExamplesPage(Page):
@@ -46,6 +48,7 @@ class ExamplesPage(Page):
         super().__init__(session)
         self.examples: Examples | None = None
         self._asked: tuple[object, ...] = (None,)
+        """All that the examples depend on, the result first."""
         self._lane, self._current = self.background(), False
         self._rules: tuple[str, ...] = ()
         self._seen = Selection()
@@ -57,20 +60,11 @@ class ExamplesPage(Page):
         self._picked = Rows()
         """The rows that were last selected on this page, which lift no filter."""
 
-        self.view, self.sources = Segments(VIEWS), Sources(session)
-        self.status = Choice(tip="What became of the row")
-        self.by = Choice(tip="Colour, filter and group by the class, or by a column set aside")
-        self.group = Choice(tip="Show only these rows")
-        filters = {"Status": self.status, "Group by": self.by, "Group": self.group}
-        for name, choice in filters.items():
-            choice.setAccessibleName(name)
-            choice.setMinimumWidth(NARROWEST)
-        self.export = button(
-            "Export…",
-            self._export,
-            icon="tray-arrow-down",
-            tip="Save the listed rows’ valid records that fool the model, as CSV or xlsx.",
-        )
+        self.view, self.sources = Segments(VIEWS), SourceChoices(session)
+        self.status = Choice(tip="What became of the row", name="Status", narrowest=NARROWEST)
+        self.by = Choice(tip=BY_TIP, name="Group by", narrowest=NARROWEST)
+        self.group = Choice(tip="Show only these rows", name="Group", narrowest=NARROWEST)
+        self.export = button("Export…", self._export, icon="tray-arrow-down", tip=EXPORT_TIP)
         self.strip, self.table = StatusStrip(), TableView("Examples", single=True)
         self.narrowed = NoticeBanner("", "accent", button("Show all", self._widen, look="flat"))
         self.narrowed.row.setContentsMargins(10, 3, 2, 3)
@@ -83,7 +77,7 @@ class ExamplesPage(Page):
             "groups": self.groups,
             "cost": self.cost,
         }
-        middle = Card("", row(*((one, 1) for one in filters.values())))
+        middle = Card("", row((self.status, 1), (self.by, 1), (self.group, 1)))
         add(middle.body, *((one, 3 if one is self.map else 2) for one in self._views.values()))
         # Below the map, where it moves nothing from under the mouse.
         add(middle.body, self.narrowed)
@@ -123,14 +117,7 @@ class ExamplesPage(Page):
         work, result = self.work, self.work.result(self.needs)
         self.sources.show_stage(work, self.needs)
         trial = selection.model, selection.budget, selection.sent_to
-        asked = (
-            result,
-            selection.attack,
-            selection.iteration,
-            selection.recipe,
-            trial,
-            self._rules,
-        )
+        asked = result, selection.attack, selection.iteration, selection.recipe, trial, self._rules
         if asked != self._asked:
             if result is not self._asked[0]:
                 self._say("Gathering the examples…")
@@ -187,12 +174,11 @@ class ExamplesPage(Page):
         self.export.setEnabled(False)
         self.map.show_examples(None)
         self.map.plot.say(text or " ")
-        self.recipes.draw(None, None, False)
+        self.recipes.draw(None, False)
         self.inspector.inspect(None, None)
 
     def _show(self, examples: Examples) -> None:
-        self.examples, self._current = examples, True
-        self._listed = None
+        self.examples, self._current, self._listed = examples, True, None
         self.table.empty_text = "No row matches. Try another attack, status or class."
         self.by.offer(group_options(examples))
         self.map.show_examples(examples)
@@ -234,10 +220,9 @@ class ExamplesPage(Page):
         self._position = examples.position(shown[0]) if shown else None
         self.inspector.inspect(examples, self._position)
         self.map.focus_on(self._grouping, group, positions, self._position)
-        audit = self.work.audit if self.needs == stages.AUDIT else None
-        self.recipes.draw(audit, examples, self.session.jobs.busy)
+        self.recipes.draw(examples, self.session.jobs.busy)
         self.recipes.follow(examples, self._grouping, self._codes, among)
-        self.recipes.mark(examples, self._position)
+        self.recipes.mark(self._position)
         self._draw_cost()
         count = len(example_list.successes(examples, keys))
         self.export.setText(f"Export {counted(count, 'record')}…" if count else "Export…")
@@ -267,7 +252,7 @@ class ExamplesPage(Page):
         if examples is not None and self._current and not (shown and shown.edited):
             position = self._position if position is None else position
             self.inspector.inspect(examples, position)
-            self.recipes.mark(examples, position)
+            self.recipes.mark(position)
 
     def _select_rows(self, rows: Rows) -> None:
         self._picked, self._rules = rows, ()
@@ -283,7 +268,7 @@ class ExamplesPage(Page):
             return
         recipe, self._rules = self.examples.recipes[number], ()
         self._picked = Rows.of(self.examples.attacked, recipe.works, f"evaded by “{recipe.text}”")
-        self.session.select(**vars(Selection(rows=self._picked, recipe=recipe.text)))
+        self.session.select_only(Selection(rows=self._picked, recipe=recipe.text))
 
     def _ask_for_remedies(self) -> None:
         if self.session.work.get(stages.REMEDIES) is None:

@@ -1,7 +1,7 @@
 """An example's changes, each as an arrow between two classes' distributions."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -61,14 +61,12 @@ class ShiftsView(QWidget):
 
     def draw(self, shifts: Shifts) -> None:
         self.shifts, fills = shifts, [colour(class_tone(one), 0.6) for one in shifts.classes]
-        names = f"Above: real rows of {shifts.titles[0]}", f"Below: of {shifts.titles[1]}"
-        self._legend.set(zip(names, fills, strict=True) if shifts.shown else ())
+        self._legend.set(zip(shifts.legend, fills, strict=True) if shifts.shown else ())
         clear(self._lines)
         for shift in shifts.shown:
             look = ("", "muted") if shift.followed else ("strong", "")
-            title = Label(shift.text + " (followed)" * shift.followed, *look, wrap=True)
-            title.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            title.setMinimumWidth(1)
+            text = shift.text + " (followed)" * shift.followed
+            title = Label(text, *look, wrap=True, selectable=True, shrinks=True)
             add(self._lines, title, ShiftStrip(shift, fills))
         if shifts.more or not shifts.shown:
             rest = f"And {shifts.more:,} more." if shifts.more else "Nothing was changed."

@@ -19,7 +19,7 @@ from domcon_app.views.selection import Rows
 NARROWEST = 100
 
 
-class Sources(QWidget):
+class SourceChoices(QWidget):
     """The page finds a place for `stage`, which switches between the two."""
 
     def __init__(self, session: Session) -> None:
@@ -27,13 +27,13 @@ class Sources(QWidget):
         self._session = session
         self._pick: Pick | None = None
         self.stage = Segments({stages.AUDIT: "Audit", stages.COMPARISON: "Comparison"})
-        self.model, self.attack = Choice(tip="The model attacked"), Choice(tip="Attack")
-        self.iteration, self.budget = Choice(tip="Iteration"), Choice(tip="Budget")
-        choices = {name: getattr(self, name) for name in ("model", "attack", "iteration", "budget")}
-        for name, choice in choices.items():
-            choice.setAccessibleName(name.title())
-            choice.setMinimumWidth(NARROWEST)
-        self.setLayout(row(*((choice, 1) for choice in choices.values())))
+        self.model = Choice(tip="The model attacked", name="Model", narrowest=NARROWEST)
+        self.attack, self.iteration, self.budget = (
+            Choice(tip=name, narrowest=NARROWEST) for name in ("Attack", "Iteration", "Budget")
+        )
+        self.setLayout(
+            row((self.model, 1), (self.attack, 1), (self.iteration, 1), (self.budget, 1))
+        )
         self.stage.chosen.connect(self._change_stage)
         self.model.chosen.connect(lambda model: self._move(model=model))
         self.budget.chosen.connect(lambda budget: self._move(budget=budget))
@@ -53,17 +53,17 @@ class Sources(QWidget):
         if pick is None:
             self._show_audit(work.result(stage))
         else:
-            _set(self.model, pick.models, pick.trial.model)
-            _set(self.attack, pick.attacks, pick.trial.attack)
-            _set(self.budget, pick.budgets, pick.trial.budget)
+            self.model.offer(pick.models, pick.trial.model)
+            self.attack.offer(pick.attacks, pick.trial.attack)
+            self.budget.offer(pick.budgets, pick.trial.budget)
 
     def _show_audit(self, audit: Audit) -> None:
         selection = self._session.selection
         attack, iteration = audit_attack(audit, selection), selection.iteration
         if attack is not None and iteration is not None:
             iteration = audit.results[attack].at(iteration).iteration
-        _set(self.attack, attack_options(audit), attack)
-        _set(self.iteration, iteration_options(audit, attack), iteration)
+        self.attack.offer(attack_options(audit), attack)
+        self.iteration.offer(iteration_options(audit, attack), iteration)
         self.iteration.setEnabled(attack in audit.results)
 
     def _change_stage(self, stage: Stage) -> None:
@@ -86,8 +86,3 @@ class Sources(QWidget):
         self._session.select(
             model=trial.model, attack=trial.attack, budget=trial.budget, sent_to=None, rows=Rows()
         )
-
-
-def _set(choice: Choice, options: dict[Any, str], value: object) -> None:
-    choice.offer(options)
-    choice.set_value(value)

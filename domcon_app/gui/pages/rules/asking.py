@@ -30,7 +30,8 @@ class GivenValue(QWidget):
         self._schema = context.theory.schema
         self.feature = Choice({name: name for name in context.names}, name="Feature")
         self.feature.set_value(name)
-        self.value = QComboBox(editable=True, accessibleName="Value")
+        self.value = QComboBox(editable=True)
+        self.value.setAccessibleName("Value")
         self.value.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.value.setSizeAdjustPolicy(self.feature.sizeAdjustPolicy())
         self.setLayout(row((self.feature, 1), Label("is", tone="muted"), (self.value, 1)))

@@ -43,9 +43,10 @@ class ContextLoader(QObject):
         session, old = self._page.session, self.context
         work = self._work = with_verdicts(work, session.study)
         theory, (table, audit) = work.enforced, rows_for(work, session.latest(stages.AUDIT))
-        same = old is not None and old.theory.schema is theory.schema
-        if old is None or not same or old.table is not table or old.audit is not audit:
-            wording = old.wording if old is not None and same else Wording(theory.schema)
+        if old is not None and old.theory.schema is not theory.schema:
+            old = None
+        if old is None or old.table is not table or old.audit is not audit:
+            wording = old.wording if old else Wording(theory.schema)
             context = RuleContext(theory, wording, table, audit)
             self._followed = None
             self._counting.run(partial(slow_parts, context), lambda parts: self._add(**parts))

@@ -39,7 +39,8 @@ class Gauges(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.bar = QProgressBar(textVisible=False, accessibleName="Review")
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Review")
         self._audit = button("Audit", lambda: session.run(stages.AUDIT), look="flat", icon="play")
         self._audit.setStyleSheet("padding: 0 6px")
         self.review = Gauge("Review", REVIEW_TIP, self.bar)

@@ -45,7 +45,8 @@ class WriteDialog(Dialog):
         self._trying, self._comparing = self.background(), self.background()
 
         self.text = text_field("Rule", "if … then …, or feature = formula", text)
-        self.offers = QListWidget(accessibleName="Suggestions")
+        self.offers = QListWidget()
+        self.offers.setAccessibleName("Suggestions")
         self.offers.setWrapping(True)
         self.offers.setSpacing(2)
         self.offers.setFlow(QListWidget.Flow.LeftToRight)

@@ -7,25 +7,25 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.wording import percent
+from domcon_app.gui.kit.table import RIGHT
 from domcon_app.gui.theme import colour, icon, tint
 from domcon_app.views.examples.groups import class_tone
-from domcon_app.views.examples.inspection import Side
+from domcon_app.views.examples.inspection import RowVersion
 
-Align = Qt.AlignmentFlag
 PADDING = 8
 
 
-class SideTile(QWidget):
+class VersionTile(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Side, Sequence[str], int] | None = None
+        self._shown: tuple[RowVersion, Sequence[str], int] | None = None
 
-    def draw(self, side: Side, classes: Sequence[str], label: int) -> None:
-        self._shown = side, classes, label
-        lines = 1 + len(side.leading(label)) + len(side.checks)
+    def draw(self, version: RowVersion, classes: Sequence[str], label: int) -> None:
+        self._shown = version, classes, label
+        lines = 1 + len(version.leading(label)) + len(version.checks)
         self.setFixedHeight(lines * self._line + 2 * PADDING)
-        said = [classes[side.answer], *(text for text, _ in side.checks)]
-        self.setAccessibleName(f"{side.title}: {', '.join(said)}")
+        said = [classes[version.answer], *(text for text, _ in version.checks)]
+        self.setAccessibleName(f"{version.title}: {', '.join(said)}")
         self.update()
 
     @property
@@ -35,7 +35,7 @@ class SideTile(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._shown is None:
             return
-        side, classes, label = self._shown
+        version, classes, label = self._shown
         line = QRect(PADDING, PADDING, self.width() - 2 * PADDING, self._line)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -45,25 +45,23 @@ class SideTile(QWidget):
             bold = self.font()
             bold.setBold(True)
             painter.setFont(bold)
-            self._write(painter, line, side.title, "text")
+            self._write(painter, line, version.title, "text")
             painter.setFont(self.font())
-            for one in side.leading(label):
+            for one in version.leading(label):
                 line.translate(0, self._line)
                 bar = line.adjusted(0, 1, 0, -1)
-                bar.setWidth(max(2, round(side.scores[one] * line.width())))
+                bar.setWidth(max(2, round(version.scores[one] * line.width())))
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(colour(class_tone(one), 0.35))
                 painter.drawRoundedRect(bar, 3, 3)
-                score = percent(side.scores[one])
+                score = percent(version.scores[one])
                 room = painter.fontMetrics().horizontalAdvance(score) + 8
-                painter.setFont(bold if one == side.answer else self.font())
+                painter.setFont(bold if one == version.answer else self.font())
                 self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], "text")
                 painter.setFont(self.font())
-                painter.drawText(
-                    line.adjusted(0, 0, -4, 0), Align.AlignRight | Align.AlignVCenter, score
-                )
+                painter.drawText(line.adjusted(0, 0, -4, 0), RIGHT, score)
             line.translate(0, 2)
-            for text, fine in side.checks:
+            for text, fine in version.checks:
                 line.translate(0, self._line)
                 glyph = icon("check", "good") if fine else icon("close", "bad")
                 glyph.paint(painter, QRect(line.x(), line.center().y() - 7, 16, 16))
@@ -72,4 +70,4 @@ class SideTile(QWidget):
     def _write(self, painter: QPainter, area: QRect, text: str, tone: str) -> None:
         painter.setPen(colour(tone))
         text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, area.width())
-        painter.drawText(area, Align.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+        painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
