@@ -1,14 +1,16 @@
 """The Examples page: the recipes, the attacked rows in four views, and an inspector for one."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from domcon_app.common.progress import Progress
 from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
-from domcon_app.gui.kit import dialogs
+from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit.controls import Choice, Segments, button
 from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
 from domcon_app.gui.kit.notices import NoticeBanner
@@ -293,7 +295,8 @@ class ExamplesPage(Page):
         assert examples is not None
         positions = example_list.successes(examples, self.table.shown_keys)
         title, keep = "Export the successful records", self.session.study.keep
-        check = self.session.unless_input(require_output_table)
-        if path := dialogs.file_to_save(self, title, name, TABLE_KINDS, check):
-            table = partial(example_list.success_table, examples, positions, keep)
-            self.session.export(path, lambda progress: write_table(table(), path, progress))
+
+        def write(path: Path, progress: Progress) -> None:
+            write_table(example_list.success_table(examples, positions, keep), path, progress)
+
+        export_file(self.session, self, title, name, TABLE_KINDS, write, require_output_table)
