@@ -1,6 +1,7 @@
 """Laws, habits and groups on the Rules page; the review, the signature and the formulas."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from domcon_app.gui.export_dialog import RulesDialog
 from domcon_app.gui.pages.rules.page import RulesPage
 from domcon_app.study import stages
-from domcon_app.study.opening import with_theory
+from domcon_app.study.opening import with_remedy, with_theory
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.evidence import measured
 from domcon_app.theory.language import parse
@@ -86,6 +87,19 @@ def test_habits_are_listed_apart_with_their_reason_and_one_switch_enforces_them(
     page.session.undo()
     settle()
     assert not page.gauges.habits.isChecked()
+
+
+def test_a_habit_that_a_remedy_deploys_is_enforced_but_still_to_be_reviewed(page):
+    habit = parse(HABIT, page.context.schema)
+    remedy = SimpleNamespace(kind="habits", rules=(habit.id,))
+    page.session.edit("Deploy", with_remedy(page.session.work, remedy))
+    settle()
+    assert habit in page.context.theory.enforced
+    assert page.gauges.review.figure.text() == "0 of 5 reviewed"
+    press(page, "Start the review")
+    click_line(page, HABIT)
+    hit(Key.Key_A)
+    assert page.gauges.review.figure.text() == "1 of 5 reviewed"
 
 
 def test_a_group_takes_one_verdict_and_opens_to_its_members(page):
