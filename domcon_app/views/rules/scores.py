@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from domcon_app.common.wording import percent
+from domcon_app.common.wording import counted, percent
 from domcon_app.views.columns import Tone
 from domcon_app.views.rules.context import RuleContext
 
@@ -31,6 +31,14 @@ def rejected_score(context: RuleContext) -> Score:
         return Score(figure, percent(len(rows) / len(table)), aside=aside)
     remark = f"{abs(change):,} {'more' if change > 0 else 'let in'}"
     return Score(figure, remark, "warning" if change > 0 else "good", aside)
+
+
+def rejected_text(context: RuleContext) -> str:
+    """The real rows that the theory rejects. Counting them may take time."""
+    if (table := context.table) is None:
+        return "not measured"
+    count = len(context.breaking(context.theory.enforced))
+    return f"{count:,} of {counted(len(table), 'real row')} ({percent(count / len(table))})"
 
 
 def robust_score(context: RuleContext, current: bool) -> Score:

@@ -152,6 +152,14 @@ def test_the_review_ends_in_a_signature_that_a_change_voids(page):
     assert page.signature.text.startswith("Signed")
 
 
+def test_signing_says_how_many_real_rows_the_rules_reject(page):
+    click(page.gauges.habits)
+    table = page.context.table
+    count = (~page.context.theory.check(table).valid).sum()
+    press(page, "Sign…")
+    assert count and dialog_of(page).rejected.text().startswith(f"{count:,} of {len(table):,} real")
+
+
 def test_accepted_rules_alone_give_a_figure_and_an_export(page):
     page.session.change("Small", rows=20, model=replace(page.session.study.model, kind="lr"))
     click_line(page, ICMP)

@@ -12,6 +12,7 @@ from domcon_app.gui.kit.text import Label
 from domcon_app.theory.theory import Signature
 from domcon_app.views.rules.context import RuleContext
 from domcon_app.views.rules.review import signed_text, unread_text
+from domcon_app.views.rules.scores import rejected_text
 
 ABOUT = (
     "You sign the rules as they stand: {}. The report and the exports show your name, the date"
@@ -27,7 +28,10 @@ class SignDialog(Dialog):
         self.unread = NoticeBanner("", "warning")
         about = Label(ABOUT.format(signed_text(context.theory, context.groups)), wrap=True)
         fields = ("Date", Label(self._date)), ("Hash", Label(context.theory.digest))
-        add(self.body, about, self.unread, form(("Name", self.name), *fields), None)
+        self.rejected = Label("counting…")
+        signed = form(("Name", self.name), *fields, ("They reject", self.rejected))
+        add(self.body, about, self.unread, signed, None)
+        self.background().run(lambda _: rejected_text(context), self.rejected.setText)
         self.unread.say(unread_text(context.theory, context.groups))
         self.name.textChanged.connect(self._named)
         self.accepted.connect(lambda: QSettings().setValue("signer", self.name.text()))
