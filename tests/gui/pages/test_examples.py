@@ -184,7 +184,7 @@ def test_a_rung_shows_the_record_of_the_attack_that_fooled_each_row(show, audite
     flags = dict.fromkeys(("broken", "fooled_raw", "fooled_decoded", "fooled_filtered"), none)
     page = listing(show, with_pgd(audited, outcomes=start, **flags))
     for rung in ("raw", "decoded", "filtered", "projected"):
-        page.session.select(**rung_selection(audited.audit, rung, None))
+        page.session.select_only(rung_selection(audited.audit, rung, None))
         settle()
         tried, rows = page.examples.tried, np.isin(page.examples.keys, page.table.shown_keys)
         assert page.sources.attack.currentText() == "Rule-blind attacks"
@@ -207,7 +207,7 @@ def test_a_link_from_robustness_lists_its_rows_and_no_others(page, audited):
     at = audit.feature_use.argmax()
     name = audit.attacked.schema.names[at]
     page.session.select(rules=tuple(rule.id for rule in audited.enforced.enforced))
-    page.session.select(**use_selection(audit, name))
+    page.session.select_only(use_selection(audit, name))
     settle()
     assert shown(page) == keys_of(audit, changed(audit.attacked.rows, audit.best[1])[:, at])
     assert all(name in text for text in cells(page.table, "What changed")[:1])
