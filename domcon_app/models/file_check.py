@@ -45,7 +45,9 @@ def _run_child(raw: bytes, progress: Progress) -> tuple[int, str]:
     # The current folder stays off the path, since it may hold anyone's files.
     paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    command = [sys.executable, "-P", "-m", __name__]
+    # In the one-folder build the executable is domcon itself, whose `__main__` knows this flag.
+    arguments = ["--check-model-file"] if getattr(sys, "frozen", False) else ["-P", "-m", __name__]
+    command = [sys.executable, *arguments]
     with TemporaryFile() as given, TemporaryFile() as said:
         given.write(raw)
         given.seek(0)

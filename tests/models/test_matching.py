@@ -253,3 +253,19 @@ def test_a_file_saved_on_windows_opens_and_a_missing_library_is_named(monkeypatc
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(DomconError, match=r'pip install "domcon\[lightgbm\]"'):
         model_in(raw, "model.txt", data)
+
+
+def test_the_one_folder_build_checks_a_file_by_starting_itself(tmp_path, monkeypatch):
+    program = tmp_path / "domcon"
+    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m domcon_app "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(program))
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr("domcon_app.models.file_check._passed", set())
+    features, labels, data = loans()
+    text = shipped.lightgbm()().fit(typed(features, features), labels).booster_.model_to_string()
+    (tmp_path / "whole.txt").write_text(text)
+    (tmp_path / "cut.txt").write_text(text[: len(text) // 3])
+    assert open_model(tmp_path / "whole.txt", data).name == "whole.txt"
+    with pytest.raises(DomconError, match="some of its trees are missing"):
+        open_model(tmp_path / "cut.txt", data)
