@@ -81,12 +81,11 @@ class UserModel(Model):
 
     @cached_property
     def digest(self) -> str:
+        if self.raw:
+            return hashlib.sha256(self.raw).hexdigest()
         # A Python object has no file, so its answers stand for it.
-        content = self.raw or (
-            (self.logits(self.probes).round(4) + 0.0).tobytes()
-            + self.predict(self.probes).tobytes()
-        )
-        return hashlib.sha256(content).hexdigest()
+        logits, classes = self.logits(self.probes).round(4) + 0.0, self.predict(self.probes)
+        return hashlib.sha256(logits.tobytes() + classes.tobytes()).hexdigest()
 
     @cached_property
     def ensemble(self) -> Ensemble | None:
@@ -129,10 +128,8 @@ class UserModel(Model):
         width = len(sample.schema.classes) if values is None else max(2, values.shape[1])
         names, named = self._output_names(labels, width)
         self._names = pd.Index(names)
-        self.gives_scores, self.gives_labels = (
-            values is not None and width == len(names),
-            labels is not None,
-        )
+        self.gives_scores = values is not None and width == len(names)
+        self.gives_labels = labels is not None
         if not (self.gives_scores or self.gives_labels):
             raise DomconError(f"{self.name} gives {width} scores for {len(names)} classes.")
         if values is not None and self.gives_scores:
@@ -270,14 +267,11 @@ class UserModel(Model):
         # The rows in most doubt are those whose scores show a difference best.
         doubtful = np.diff(np.sort(logits)[:, -2:]).ravel().argsort()[:6]
         for row in () if self.row_by_row else doubtful.tolist():
-            alone = self._outputs(self.probes[row : row + 1])
-            self.row_by_row |= not np.allclose(
-                alone, values[row], rtol=1e-4, atol=1e-4, equal_nan=True
-            )
+            self.row_by_row |= not _close(self._outputs(self.probes[row : row + 1]), values[row])
         if self.row_by_row:
             self.notices += ("The model's answers depend on the batch: it is given single rows.",)
             values, labels = self._outputs(self.probes), self._labels(self.probes)
-            if not np.allclose(self._outputs(self.probes[:50]), values[:50], 1e-4, 1e-4, True):
+            if not _close(self._outputs(self.probes[:50]), values[:50]):
                 raise DomconError(f"{self.name} gives different scores for the same row.")
             logits = self._logits(values)
         if labels is None:
@@ -294,6 +288,10 @@ class UserModel(Model):
     def _runs_on(self, rows: np.ndarray) -> bool:
         values = self._values(rows)
         return self._labels(rows) is not None if values is None else bool(np.isfinite(values).all())
+
+
+def _close(one: np.ndarray, other: np.ndarray) -> bool:
+    return np.allclose(one, other, rtol=1e-4, atol=1e-4, equal_nan=True)
 
 
 def _are_probabilities(values: np.ndarray) -> bool:
