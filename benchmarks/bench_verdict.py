@@ -29,7 +29,7 @@ def verdicts() -> Iterator[Measured]:
     window, page = _rules_page(work)
     table = page.listing.table
     reject = next(one for one in table.actions() if one.text() == "Reject")
-    page.listing.shelf.buttons["all"].click()
+    page.listing.tabs.buttons["all"].click()
     _wait()
     table.selectRow(0)
     _wait()

@@ -1,6 +1,6 @@
 """The window's one state: a workspace, its history, the selection and the running job."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ from PySide6.QtCore import QObject, Signal
 
 from domcon_app.adversary.results import CurvePoint
 from domcon_app.common.errors import Cancelled
-from domcon_app.common.files import refuse_overwrite
 from domcon_app.common.progress import Progress
 from domcon_app.gui.jobs import Job, Jobs, Work, plain_message
 from domcon_app.study import stages
@@ -187,24 +186,6 @@ class Session(QObject):
     def start(self, title: str, work: Work, done: Callable[[Any], object]) -> None:
         """Any other job for the status bar. `done` gets its value, unless it failed."""
         self._add(title, lambda: work, done)
-
-    def export(self, path: Path, write: Callable[[Progress], Iterable[str] | None]) -> None:
-        """Write a file in a job, unless it is an input. `write` may return notices."""
-        inputs = self.inputs
-
-        def work(progress: Progress) -> list[str]:
-            refuse_overwrite(path, inputs)
-            return list(write(progress) or ())
-
-        def done(notices: list[str]) -> None:
-            self.tell(" ".join([f"Saved {path}.", *notices]), "accent" if notices else "good")
-
-        self.start(f"Writing {path.name}", work, done)
-
-    def unless_input(self, check: Callable[[Path], object]) -> Callable[[Path], object]:
-        """A check for `file_to_save` that leaves the inputs to `export`, which refuses them."""
-        inputs = {path.resolve() for path in self.inputs}
-        return lambda path: path.resolve() in inputs or check(path)
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):

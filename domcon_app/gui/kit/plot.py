@@ -104,7 +104,7 @@ class Canvas(pg.PlotWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in ARROWS:
-            self._plot.stepped.emit(*ARROWS[Qt.Key(event.key())])
+            self._plot.step(*ARROWS[Qt.Key(event.key())])
         else:
             event.ignore()
 
@@ -132,10 +132,6 @@ class Plot(QWidget):
     To answer the user, override `describe`, `click_at` and `step`.
     """
 
-    clicked = Signal(float, float)
-    """In the plot's own units."""
-    stepped = Signal(int, int)
-    """An arrow key, as a step to the right and a step up."""
     opened = Signal()
     """Enter or a double click, for what is picked."""
     opens = False
@@ -162,7 +158,6 @@ class Plot(QWidget):
         self.canvas.scene().sigMouseClicked.connect(self._clicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         action(self, "Save as PNG or SVG…", self.ask_to_save)
-        self.stepped.connect(self.step)
         theme().changed.connect(self._restyle)
         self._restyle()
 
@@ -174,7 +169,7 @@ class Plot(QWidget):
         """In the plot's own units."""
 
     def step(self, right: int, up: int) -> None:
-        """An arrow key."""
+        """An arrow key, as a step to the right and a step up."""
 
     def clear(self, message: str = "") -> None:
         """Take everything off. A message stands in the plot's place until the next `clear`."""
@@ -301,5 +296,4 @@ class Plot(QWidget):
 
     def _clicked(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (place := self.place(event.scenePos())):
-            self.clicked.emit(*place)
             self.click_at(*place)

@@ -76,9 +76,6 @@ class Label(QLabel):
         self.setText(text)
         self.setVisible(bool(text))
 
-    def set_tone(self, tone: str) -> None:
-        restyle(self, tone=tone)
-
 
 def remark(text: str = "", look: str = "") -> Label:
     """Muted text that wraps."""

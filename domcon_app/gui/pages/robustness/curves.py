@@ -47,6 +47,7 @@ class CurvesPlot(SharesPlot):
     """One or two figures of each attack's `CurvePoint`s; the second is dashed."""
 
     chosen = Signal(str, int)
+    stepped = Signal(int, int)
 
     def __init__(self, title: str, tip: str, *figures: str) -> None:
         super().__init__(title, tip)
@@ -94,6 +95,9 @@ class CurvesPlot(SharesPlot):
     def click_at(self, x: float, y: float) -> None:
         name, point = self._nearest(x, y)
         self.chosen.emit(name, point.iteration)
+
+    def step(self, right: int, up: int) -> None:
+        self.stepped.emit(right, up)
 
 
 def curve_plots() -> tuple[CurvesPlot, CurvesPlot]:
