@@ -68,15 +68,11 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
     fits += _turned(fits, targets, table)
     # A total that is also given in thousands is most simply that, times 1000. So a column that
     # seems raw is searched again without those that were found to come from it.
-    done: set[tuple[str, frozenset[str]]] = set()
-    for _ in range(2):
-        choice = {fit.name: fit for fit in chosen(fits, table)}
-        for name in dict.fromkeys(fit.name for fit in fits if not fit.partial):
-            results = {other for other in choice if depends([other], name, choice)}
-            if name not in choice and (name, frozenset(results)) not in done:
-                progress(0.95, "Searching for formulas")
-                done.add((name, frozenset(results)))
-                fits += searched(name, results)
+    choice = {fit.name: fit for fit in chosen(fits, table)}
+    for name in dict.fromkeys(fit.name for fit in fits if not fit.partial):
+        if name not in choice:
+            progress(0.95, "Searching for formulas")
+            fits += searched(name, {other for other in choice if depends([other], name, choice)})
     return chosen(fits, table)
 
 

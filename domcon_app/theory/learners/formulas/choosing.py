@@ -18,7 +18,7 @@ from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
 # subtraction or division.
 DIGIT, LATER, SIGNED, INVERSE = -0.6, -0.5, -1.0, 0.3
 SPAN = -2.5
-DERIVED_INPUT, EACH_CLOSENESS, PARTIAL = 0.4, 3.0, 6.0
+EACH_CLOSENESS, PARTIAL = 3.0, 6.0
 # A cell with more digits than this is simply not rounded.
 MOST_DIGITS = 7
 COUNTED_CELLS = 200
@@ -34,10 +34,6 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
     fits = sorted(fits, key=lambda fit: costs[id(fit)])
 
-    def cost(fit: Fit, choice: Choice) -> float:
-        """Among the fits of one column, raw inputs are preferred."""
-        return costs[id(fit)] + DERIVED_INPUT * len(fit.inputs & choice.keys())
-
     def score(choice: Choice) -> tuple[int, float]:
         whole = sum(not fit.partial for fit in choice.values())
         return -whole, round(
@@ -46,12 +42,10 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
 
     def without(raw: set[str]) -> Choice:
         choice: Choice = {}
-        for _ in range(2):
-            for fit in fits:
-                if fit.name not in raw and not depends(fit.inputs, fit.name, choice):
-                    rival = choice.get(fit.name)
-                    if not rival or cost(fit, choice) < cost(rival, choice):
-                        choice[fit.name] = fit
+        for fit in fits:
+            is_open = fit.name not in raw and fit.name not in choice
+            if is_open and not depends(fit.inputs, fit.name, choice):
+                choice[fit.name] = fit
         return choice
 
     raw: set[str] = set()

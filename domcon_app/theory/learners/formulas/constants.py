@@ -10,7 +10,6 @@ from domcon_app.theory.formula import ROUNDED_TWICE
 from domcon_app.theory.learners.formulas.guess import (
     EXPONENTIAL,
     PLAIN,
-    ROOT,
     Guess,
     Product,
     digits,
@@ -24,7 +23,6 @@ ERRORS = 4.0
 OUTLYING = 2.5
 # With more rows off than this, their number says nothing about a constant.
 FEW_MISSED = 0.1
-MOSTLY_MISSED = 0.7
 
 
 def with_round_constants(
@@ -44,15 +42,12 @@ def with_round_constants(
         fit = _Fit(one, name, table, at)
         if rounded := fit.rounded():
             yield rounded.expression
-        if not fit.coarse or (rounded and fit.sure):
+        if not fit.coarse:
             continue
         for way, shift in (("floor", 0.5), ("ceil", -0.5)):
             if rounded := fit.rounded(shift * feature.step):
                 scale, inner = 10.0**feature.decimals, rounded.expression
-                if not (table.measured(inner, at)[0] % 1 > 0).any():
-                    yield inner
-                else:
-                    yield call(way, scale * inner) / scale if scale > 1 else call(way, inner)
+                yield call(way, scale * inner) / scale if scale > 1 else call(way, inner)
 
 
 def _as_product(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> Guess | None:
@@ -99,8 +94,6 @@ class _Fit:
             if not strict or (np.abs(inner(y) - strict[0] @ x) > 2 * noise).mean() > FEW_MISSED:
                 noise = noise + brought
         self._y, self._noise, self._x = y, noise, x / noise
-        self.sure = False
-        """Short constants fit every row, so no other way of rounding need be tried."""
         self.coarse = False
         """The rows lie about as far from the fit as the column's own rounding would put them."""
 
@@ -110,8 +103,6 @@ class _Fit:
         if not (fitted := _least_squares(x, y, np.array(self._guess.weights))):
             return None
         weights, covariance, variance = fitted
-        if len(weights) > 1 and (np.abs(y - weights @ x) > OUTLYING).mean() > MOSTLY_MISSED:
-            return None
         self.coarse = self.coarse or 0.02 < variance < 3
         terms, free = self._guess.terms, list(range(len(weights)))
         for only_zero in (True, False):
@@ -143,12 +134,7 @@ class _Fit:
                     covariance[one] = covariance[:, one] = 0
                     weights[one] = options[choice]
                     free.remove(one)
-        self.sure = (
-            all(digits(w) < 3 for w in weights) and not (np.abs(y - weights @ x) > 1.001).any()
-        )
         kept = [(term, float(w)) for term, w in zip(terms, weights, strict=True) if w]
-        if self._guess.wrapper is ROOT and len(kept) == 1 and all(p == 2 for _, p in kept[0][0]):
-            return None
         if not any(term for term, _ in kept) or not np.isfinite(weights).all():
             return None
         return Guess(self._guess.wrapper, *zip(*kept, strict=True))

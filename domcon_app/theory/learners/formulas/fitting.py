@@ -100,10 +100,6 @@ def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
             yield total(sorted([*terms, other if sign > 0 else -other], key=place))
     if len(terms) > 1 and not terms[-1].features:
         yield from _with_constant_spelt_out(terms, trial, names, y - values)
-    for term in (
-        terms if len(terms) > 2 and trial.off.sum() > most_missed(trial.defined.sum()) else ()
-    ):
-        yield total(other for other in terms if other is not term)
 
 
 def _with_constant_spelt_out(

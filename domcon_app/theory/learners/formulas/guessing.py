@@ -48,8 +48,6 @@ class Guesser:
                 pools[id(among)] = self._pool(among)
             pool = pools[id(among)]
             if number < thorough and len(pool) and (twin := self._twin(pool)):
-                unequal = pool[self._table[twin][pool] != self._target[pool]]
-                pool = unequal if number and len(unequal) >= 2 * CHECK_ROWS else pool
                 found.append((Guess(PLAIN, (((column(twin), 1.0),),), (1.0,)), among))
             if len(pool) >= CHECK_ROWS:
                 draws.append(self._draw(pool))

@@ -18,8 +18,6 @@ UNCOMMON_CELL = 0.7
 COUNTED_CELLS = 300
 # The share of shuffled rows that may keep a formula, and one that was freer to fit the rows.
 MOST_CHANCE, MOST_CHANCE_IF_FREE = 0.6, 0.15
-# A sum with longer constants is a regression, unless it holds for every row.
-MOST_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -123,8 +121,6 @@ def _only_approximate(trial: Trial) -> bool:
     if right.name and trial.exceptions:
         # Two counts of nearly the same thing often agree, though neither is made from the other.
         return True
-    if _has(right, "+") and len(right.features) > 1 and constant_digits(right) > MOST_DIGITS:
-        return True
     if len(off) < LEAST_MENDED:
         return False
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
@@ -144,8 +140,7 @@ def closeness(trial: Trial) -> float:
     """How surely the column is the one that was worked out, from 0 to 3.
 
     At 0 the formula gives its last digit, and is exact or as far off as rounding would leave it.
-    At 1 it gives the last digit with room to spare, or leaves some rows open, as when a count is
-    worked back from a mean.
+    At 1 it gives the last digit with room to spare, as when a count is worked back from a mean.
     At 2 it needs the inputs' rounding, and at 3 a tolerance.
     """
     y, table = trial.recorded[trial.kept], trial.table
@@ -163,8 +158,6 @@ def closeness(trial: Trial) -> float:
     half = 10.0**-decimals / 2
     if (off > 1.11 * half + SINGLE_PRECISION * np.abs(y)).mean() > 0.01:
         return 2
-    if trial.formula.otherwise is None and (trial.applies & ~trial.defined).sum() >= LEAST_MENDED:
-        return 1
     off = np.abs(y - trial.formula.right.smooth.on(table.schema, table.rows)[trial.kept])
     inexact = off > 1e-6 * half + 1e-13 * np.abs(y)
     if inexact.mean() <= 0.01 or np.median(off[inexact]) >= 0.3 * half:

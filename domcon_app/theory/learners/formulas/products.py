@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from domcon_app.theory.expression import Expression, call, column, constant, total
-from domcon_app.theory.learners.formulas.guess import ROOT, Guess, Product, Wrapper
+from domcon_app.theory.learners.formulas.guess import Guess, Product, Wrapper
 from domcon_app.theory.learners.formulas.sums import Draw
 from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, NumberTable
 from domcon_app.theory.learners.tuning import TUNING
@@ -91,28 +91,20 @@ class ProductSearch:
             packed = _packed(logs / (2 * cell))
             factors = packed[first] * halves[0] + packed[second] * halves[1]
             matches = usable[_matches(factors, costs, _packed(goal / cell), lookups)]
-            matches = self._checked(matches, logs, goal, 2 * (noise[few] + noise[few[0]]), loose)
+            matches = self._checked(matches, logs, goal, 2 * (noise[few] + noise[few[0]]) + loose)
             yield from self._screened(matches, draw, wrapper, noise, loose)
 
     def _checked(
-        self,
-        matches: np.ndarray,
-        logs: np.ndarray,
-        goal: np.ndarray,
-        allowed: np.ndarray,
-        loose: float,
+        self, matches: np.ndarray, logs: np.ndarray, goal: np.ndarray, allowed: np.ndarray
     ) -> np.ndarray:
-        """Of the matches that miss at most one of the few rows, the simplest and the closest."""
+        """Of the matches that miss at most one of the few rows, the simplest."""
         if not len(matches):
             return matches
         atoms, powers = self._atoms[matches].reshape(-1, 6), self._powers[matches].reshape(-1, 1, 6)
         off = np.abs(goal - (powers @ logs[atoms])[:, 0])
         order = np.argsort(self._costs[matches].sum(axis=1), kind="stable")
-        kept = [
-            order[(off[order] > allowed + leeway).sum(axis=1) <= 1][:MOST_SCREENED]
-            for leeway in (loose, 2e-5)
-        ]
-        return matches[np.union1d(*kept)]
+        close = (off[order] > allowed).sum(axis=1) <= 1
+        return matches[np.sort(order[close][:MOST_SCREENED])]
 
     def _logs(self, inputs: np.ndarray) -> np.ndarray:
         """[atom, row]: logarithms, less that of the first row."""
@@ -153,8 +145,7 @@ class ProductSearch:
                 for cost, error, known in kept
             ):
                 continue
-            term = self._product(atoms[at], powers[at, :, 0], draw)
-            if term and (wrapper is not ROOT or any(power % 2 for _, power in term)):
+            if term := self._product(atoms[at], powers[at, :, 0], draw):
                 kept.append((costs[at], errors[at] + 1e-5, used))
                 signs = np.prod(self._signs(term, draw), axis=0) * wrapper.inner(draw.target)
                 sign = -1 if (signs < 0).mean() > FITTING else 1

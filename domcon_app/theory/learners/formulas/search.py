@@ -100,20 +100,13 @@ class ColumnSearch:
         cases, sizes, self._whole = [first], split.counts(), []
         for code in np.argsort(-sizes, kind="stable")[:MOST_CASES]:
             if left[code] and sizes[code] >= TUNING.least_rows:
-                for trial, guess in self._trials_within(first, split, code):
+                self._tried.clear()
+                among = np.flatnonzero(split.codes == code)
+                for trial, guess in self._trials(self._guesser.guesses([among] * 2, 1, pairs=True)):
                     if case := self._case(trial, split, left):
                         cases.append((case, guess))
                         break
         return Fit.of(cases, partial=sizes[left].sum() > LEFT_OUT * len(self._table))
-
-    def _trials_within(self, first: Tried, split: Split, code: int) -> Iterator[Tried]:
-        """The cases of a formula tend to differ in one term, so that is tried first."""
-        (trial, guess), among = first, np.flatnonzero(split.codes == code)
-        within = trial.changed(when=(split.side([code]),), percent=0.0, amount=0.0, otherwise=None)
-        if (like := mended(within, self._guesser.others)).formula.right.polynomial:
-            yield like.changed(when=()), guess
-        self._tried.clear()
-        yield from self._trials(self._guesser.guesses([among] * 2, 1, pairs=True))
 
     def _case(self, trial: Trial, split: Split, left: np.ndarray) -> Trial | None:
         """The formula for those of the values `left` that it holds for, which are struck off."""

@@ -60,7 +60,7 @@ def _dependence(features: list[Feature], columns: np.ndarray, progress: Progress
         if feature.categorical:
             asked = [cells == cell for cell in np.argsort(-counts, kind="stable")[:QUESTIONS]]
         else:
-            asked = [cells, cells == 0, cells == len(counts) - 1, cells == counts.argmax()]
+            asked = [cells, cells == 0, cells == len(counts) - 1]
         for question, answer in enumerate(asked):
             answers[number, question] = (answer - answer.mean()) / (answer.std() or 1)
     flat = answers.reshape(-1, columns.shape[1])
