@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -71,13 +72,17 @@ class Arena:
         derived = None if self.paper_counting else self.grid.derived or None
         return replace(self, reach=replace(reach, derived=derived))
 
+    def with_limits(self, **limits: Any) -> "Arena":
+        """With these fields of its reach replaced."""
+        return replace(self, reach=replace(self.reach, **limits))
+
     def with_theory(self, theory: Theory) -> "Arena":
         return replace(self, theory=theory, grid=theory.grid(self.schema)).with_reach(self.reach)
 
     @property
     def blind(self) -> "Arena":
         """As an attacker who knows no formulas sees it: derived features are like any other."""
-        return replace(self, reach=replace(self.reach, derived=None))
+        return self.with_limits(derived=None)
 
     @cached_property
     def waived(self) -> np.ndarray:
@@ -103,6 +108,27 @@ class Arena:
     def standing(self) -> np.ndarray:
         """[row]: the attacker does not have their way with the row as it is."""
         return ~self.fooled(self.model.predict(self.rows))
+
+    @property
+    def may_win(self) -> np.ndarray:
+        """[row]: the row is not of the very class that the attacker wants."""
+        return self.labels != self.target
+
+    @property
+    def free(self) -> np.ndarray:
+        """[row, feature]: the attacker may set the cell, and has something to gain."""
+        return self.reach.steerable & self.may_win[:, None]
+
+    @property
+    def wanted(self) -> np.ndarray:
+        """[row, class]: this answer is what the attacker wants."""
+        return self.fooled(np.arange(len(self.schema.classes))[:, None]).T
+
+    def margins(self, records: np.ndarray) -> np.ndarray:
+        """[row]: how far the best class that the attacker wants leads the best of the others."""
+        scores, wanted = self.model.scores(records).astype(float), self.wanted
+        best, others = (np.where(one, scores, -np.inf).max(axis=1) for one in (wanted, ~wanted))
+        return best - others
 
     def fooled(self, predictions: np.ndarray) -> np.ndarray:
         """[row]: this prediction is what the attacker wants."""

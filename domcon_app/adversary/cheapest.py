@@ -1,19 +1,22 @@
 """The cheapest valid record that breaks each row, and the share evaded against that cost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.budget import WorkBudget
 from domcon_app.adversary.search import break_rows
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, part, quiet, saying
 from domcon_app.theory.reach import Reach, changed
 
-# In seconds' worth, and the share of that which is added for the costs beyond the threat's limits.
+# The work for a row and at the least, in seconds of an ordinary core, and the share of it that is
+# added for the costs beyond the threat's limits. It grows with the features, up to `WIDE`.
 ROW_WORK, LEAST_WORK, LIFTED_SHARE = 4.5e-4, 0.4, 0.25
 WIDE = 80
+# The rounds in which a record is cut down, and the share of the work that goes to random tries.
 TRIMMINGS, RANDOM_SHARE = 6, 0.3
 # Without a proof, the attack runs on these shares of each cost, with this effort.
 BUDGETS, EFFORT = (0.6, 0.88), 0.12
@@ -45,10 +48,9 @@ def find_cheapest(
     progress: Progress = quiet,
     work: float | None = None,
 ) -> Cheapest:
-    """`broken` and `found` are the attacks' and the proof's finds. `work` is in seconds' worth,
-    and is counted, so that the costs do not depend on the machine's load."""
+    """`broken` and `found` are the attacks' and the proof's finds. `work` is counted, not timed,
+    so that the costs do not depend on the machine's load."""
     if work is None:
-        # Like the rest of an audit, it grows with the table's rows and its width.
         work = max(ROW_WORK * len(arena) * min(len(arena.schema), WIDE) ** 0.5, LEAST_WORK)
     reach, standing = arena.reach, arena.standing
     broken = broken & standing & arena.succeeds(found)
@@ -60,9 +62,7 @@ def find_cheapest(
     cost = np.where(broken | ~standing, reach.cost(records), np.inf)
     if (beyond := _least_beyond(reach)) is None:
         return Cheapest(cost, records, exact)
-    free = replace(
-        arena, reach=replace(reach, max_cost=None, max_features=None, max_categories=None)
-    )
+    free = arena.with_limits(max_cost=None, max_features=None, max_categories=None)
     rows, lifted = np.flatnonzero(cost > beyond), cost.copy()
     some, share = free.take(rows), part(progress, 1 - LIFTED_SHARE, 1.0)
     tried = _cheapened(some, records[rows], LIFTED_SHARE * work, share)[0]
@@ -78,9 +78,7 @@ def _least_beyond(reach: Reach) -> np.ndarray | float | None:
         floors.append(reach.max_cost)
     if reach.max_features is not None and reach.max_features < changing.sum():
         floors.append(0.0)
-    prices = np.where(
-        blankable.any(axis=0), np.minimum(reach.costs, reach.blank_costs), reach.costs
-    )
+    prices = np.minimum(reach.costs, np.where(blankable.any(axis=0), reach.blank_costs, np.inf))
     prices = np.sort(prices[changing & reach.schema.categorical])
     if reach.max_categories is not None and reach.max_categories < len(prices):
         floors.append(prices[: reach.max_categories + 1].sum())
@@ -92,33 +90,28 @@ def _cheapened(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cheapest winners found, setting out from those among `records`; and which are exact."""
     # Imported here, so that saved results can be shown without the solver.
-    from domcon_app.adversary.proof.budget import Budget
     from domcon_app.adversary.proof.costs import CostSearch, settle_cost
     from domcon_app.adversary.proof.prover import decide, misread
     from domcon_app.adversary.proof.trimming import scattered, trimmed
 
     if not len(arena):
         return records, np.zeros(0, dtype=bool)
-    budget = Budget(work)
-
-    def report() -> None:
-        progress(min(1.0, budget.work / work), "Finding the cheapest attacks")
+    budget = WorkBudget(work, saying(progress, "Finding the cheapest attacks"))
 
     def trim(some: Arena, winners: np.ndarray, rounds: int = 2) -> np.ndarray:
-        return trimmed(some, winners, rounds, budget, report)
+        return trimmed(some, winners, rounds, budget)
 
     rows, records = np.flatnonzero(arena.succeeds(records)), records.copy()
     records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
-    records[rows] = scattered(arena.take(rows), records[rows], RANDOM_SHARE * work, budget, report)
+    records[rows] = scattered(arena.take(rows), records[rows], RANDOM_SHARE * work, budget)
     if arena.model.unprovable:
-        return _searched(arena, records, trim, report), np.zeros(len(arena), dtype=bool)
+        return _searched(arena, records, trim, budget), np.zeros(len(arena), dtype=bool)
     search = CostSearch(arena, trim)
     search.start_from(rows, records[rows])
-    decide(search, budget, report, settle_cost)
+    decide(search, budget, settle_cost)
     exact = ~search.undecided & ~misread(arena)
-    rows = np.flatnonzero(
-        ~exact & np.isfinite(search.cost) & changed(records, search.found).any(axis=1)
-    )
+    improved = np.isfinite(search.cost) & changed(records, search.found).any(axis=1)
+    rows = np.flatnonzero(improved & ~exact)
     search.found[rows] = trim(arena.take(rows), search.found[rows], TRIMMINGS)
     return search.found, exact
 
@@ -127,14 +120,14 @@ def _searched(
     arena: Arena,
     records: np.ndarray,
     trim: Callable[[Arena, np.ndarray, int], np.ndarray],
-    report: Callable[[], None],
+    budget: WorkBudget,
 ) -> np.ndarray:
     """For a model that allows no proof: the rule-aware attack again, on ever smaller budgets."""
     most = np.inf if arena.reach.max_cost is None else arena.reach.max_cost
     for share in BUDGETS:
         cost = np.where(arena.succeeds(records), share * arena.reach.cost(records), most)
-        limited = replace(arena, reach=replace(arena.reach, max_cost=cost))
-        won, tried = break_rows(limited, lambda *_: report(), EFFORT, [records])
+        limited = arena.with_limits(max_cost=cost)
+        won, tried = break_rows(limited, lambda *_: budget.spend(), EFFORT, [records])
         rows = np.flatnonzero(won)
         records[rows] = trim(arena.take(rows), tried[rows], TRIMMINGS)
     return records

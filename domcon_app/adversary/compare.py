@@ -16,7 +16,7 @@ from domcon_app.adversary.driver import decoded
 from domcon_app.adversary.imperceptibility import FIGURES, Yardstick, summarise
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, nth, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.model import Model
 from domcon_app.theory.reach import changed
@@ -166,8 +166,7 @@ def compare(
         starting = part(progress, len(trials) / total, len(trials) / total)
         arena = plain.with_reach(_at(threat, budget).reach(train, attacked, starting))
         for name, attack in pairs:
-            within = part(progress, len(trials) / total, (len(trials) + 1) / total)
-            within = partial(_naming, within, models[name])
+            within = partial(_naming, nth(progress, len(trials), total), models[name])
             records = decoded(attack, replace(arena, model=models[name]), progress=within)
             predictions = {other: one.predict(records) for other, one in models.items()}
             fools = {other: correct[other] & arena.fooled(predictions[other]) for other in models}

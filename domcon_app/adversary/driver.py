@@ -17,7 +17,7 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.theory.solve.result import Projection, Status
 
-# The bytes that one attack's outcomes may take before they are thinned.
+# The bytes that one attack's outcomes may take before only every second one is kept.
 MEMORY_LIMIT = 160_000_000
 # Rows are attacked and judged in batches of about this many cells, so that Cancel is soon heard.
 BATCH_CELLS = 400_000

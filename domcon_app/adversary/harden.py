@@ -11,7 +11,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, part, quiet, saying
 from domcon_app.common.wording import counted, percent
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import to_export
@@ -40,7 +40,7 @@ class _Trial:
     """[row that the threat attacks]: it holds."""
 
     def gain(self, start: "_Trial", audited: "_Trial") -> float:
-        """Above 0 only for a gain that is more than chance, and worth its price."""
+        """Above 0 only for a gain that is more than chance, and more than its price."""
         for other in (start, audited):
             won, lost = (self.robust & ~other.robust).sum(), (other.robust & ~self.robust).sum()
             if won - lost <= np.sqrt(won + lost):
@@ -63,11 +63,8 @@ def harden(
             f"Only an MLP, a random forest or gradient boosting that was trained here can be "
             f"hardened, not {model.name}. For your own model, export records to train it on."
         )
-
-    def report(done: float, message: str = "") -> None:
-        progress(done, "Hardening the model")
-
-    report(0.0)
+    report = saying(progress, "Hardening the model")
+    report(0.0, "")
     share = min(VALIDATION_SHARE, VALIDATION_ROWS / len(train))
     parts = replace(train, is_test=None).split(settings.seed, share)
     learning, validation = parts.train, parts.test
@@ -75,41 +72,43 @@ def harden(
         raise DomconError("There are too few training rows to set any aside for hardening.")
     # The audited model has seen the validation rows, so the rounds start from one that has not.
     start = make_model(settings, learning, part(report, 0, 0.05))
-    sample = learning.take(
-        np.random.default_rng(settings.seed).permutation(len(learning))[:MOST_ROWS]
-    )
-    taught, exam = (
+    shuffled = np.random.default_rng(settings.seed).permutation(len(learning))
+    sampled, held_out = (
         Arena.of(start, theory, threat, train, rows, settings.seed, part(report, 0.05, 0.05))
-        for rows in (sample, validation)
+        for rows in (learning.take(shuffled[:MOST_ROWS]), validation)
     )
-    tested, attacked = (threat.attacks(train.schema, one.labels) for one in (exam, taught))
+    tested, attacked = (threat.attacks(train.schema, one.labels) for one in (held_out, sampled))
     if not (tested.any() and attacked.any()):
         raise DomconError("There are too few training rows of the attacked classes to harden on.")
-    first, audited = (_trial(exam, one, tested, part(report, 0.05, 0.05)) for one in (start, model))
+    first, audited = (
+        _trial(held_out, one, tested, part(report, 0.05, 0.05)) for one in (start, model)
+    )
     rounds = harden_rounds.network if settings.kind == "mlp" else harden_rounds.trees
     best, done = first, 0.1
 
-    def moving(share: float, message: str = "") -> None:
+    def moving(share: float, message: str) -> None:
         nonlocal done
-        report(done := 0.1 + 0.9 * share)
+        report(done := 0.1 + 0.9 * share, message)
 
     def cut(own: Model) -> Model:
         return with_cutoff(own, learning, settings.threshold, settings.positive)
 
     def too_costly(own: Model) -> bool:
-        return bool(first.clean - np.mean(cut(own).predict(exam.rows) == exam.labels) > FREE_LOSS)
+        return bool(
+            first.clean - np.mean(cut(own).predict(held_out.rows) == held_out.labels) > FREE_LOSS
+        )
 
-    lessons = harden_rounds.Lessons(taught, attacked, learning, settings, cut, too_costly)
-    for candidate in rounds(lessons, moving):
-        trial = _trial(exam, cut(candidate), tested, part(report, done, done))
+    training = harden_rounds.Training(sampled, attacked, learning, settings, cut, too_costly)
+    for candidate in rounds(training, moving):
+        trial = _trial(held_out, cut(candidate), tested, part(report, done, done))
         best = max(best, trial, key=lambda one: one.gain(first, audited))
     return _noted(model if best is first else best.model, first, best)
 
 
-def _trial(exam: Arena, model: Model, attacked: np.ndarray, progress: Progress) -> _Trial:
-    some = replace(exam, model=model).take(np.flatnonzero(attacked))
+def _trial(held_out: Arena, model: Model, attacked: np.ndarray, progress: Progress) -> _Trial:
+    some = replace(held_out, model=model).take(np.flatnonzero(attacked))
     robust = some.standing & ~harden_rounds.attack(some, VALIDATION_EFFORT, progress)[0]
-    return _Trial(model, float(np.mean(model.predict(exam.rows) == exam.labels)), robust)
+    return _Trial(model, float(np.mean(model.predict(held_out.rows) == held_out.labels)), robust)
 
 
 def _noted(model: Model, first: _Trial, best: _Trial) -> Model:

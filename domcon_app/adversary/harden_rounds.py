@@ -11,22 +11,22 @@ from domcon_app.adversary.proof import prove, proves_first
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.worst import worst_records
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth, part
 from domcon_app.data.dataset import Dataset
-from domcon_app.models import mlp
-from domcon_app.models import trees as tree_models
 from domcon_app.models.cutoff import uncut
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.kinds import MODEL_KINDS
 from domcon_app.models.model import Model, ModelSettings, labels_of
 from domcon_app.models.network import Network, reencoded
+from domcon_app.models.training import mlp
+from domcon_app.models.training import trees as tree_models
 
 SEARCH_EFFORT = 0.1
 
 NETWORK_ROUNDS, TURNS_A_ROUND, TURNS_A_SEARCH = 3, 20, 10
 ROWS_A_TURN, CELLS_A_TURN = 1000, 100_000
 # The searches go on while each breaks this many rows for every one that the climb breaks.
-WORTH_SEARCHING, CHECKED_ROWS = 0.5, 400
+LEAST_SEARCH_YIELD, CHECKED_ROWS = 0.5, 400
 # A turn trains on the rows and records of this many last turns, so that old holes stay shut.
 REMEMBERED = 4
 STEPS_A_TURN, BATCH = 40, 200
@@ -38,7 +38,7 @@ TREE_ROUNDS, FITS_A_ROUND, SEARCHED_ROWS = 3, 2, 2000
 LIGHTER_WEIGHTS = (0.4, 0.15, 0.05)
 
 
-class Lessons(NamedTuple):
+class Training(NamedTuple):
     arena: Arena
     """The model to start from, on a sample of `data`."""
     attacked: np.ndarray
@@ -52,7 +52,7 @@ class Lessons(NamedTuple):
 
 
 def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-    """The standing rows that fall, and their records. A short search misses the narrow holes that
+    """The rows that are broken, and their records. A short search misses the narrow holes that
     are left in hardened trees, which the exact method finds."""
     if proves_first(arena.model):
         known = break_rows(arena, part(progress, 0, 0.5), effort)
@@ -65,24 +65,23 @@ def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray,
     return broken, found
 
 
-def network(lessons: Lessons, progress: Progress) -> Iterator[Model]:
+def network(training: Training, progress: Progress) -> Iterator[Model]:
     """Adversarial training (Madry et al., 2018): half real rows, half their worst records.
 
     A quick climb makes the records. It cannot keep an equation between features that all move, so
     each round adds what the rule-aware search finds beyond it. With no records to learn from,
     more training would only sharpen the model, and make it easier to fool."""
-    arena, attacked, data, settings, cut, _ = lessons
+    arena, attacked, data, settings, cut, _ = training
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     assert model.layers is not None
     inner = mlp.training_encoding(settings, data, model.encoding, part(progress, 0, 0))
     layers = reencoded(model.layers, model.encoding, inner)
     size = int(np.clip(CELLS_A_TURN // len(data.schema), BATCH, ROWS_A_TURN))
     penalty, turns = PENALTY_FACTOR * mlp.penalty_for(data), NETWORK_ROUNDS * TURNS_A_ROUND
-    rows: list[np.ndarray] = []
-    labels: list[np.ndarray] = []
+    recent: list[tuple[np.ndarray, np.ndarray]] = []
     missed, missed_labels, searching = arena.rows[:0], arena.labels[:0], True
     for turn in range(turns):
-        within = part(progress, turn / turns, (turn + 1) / turns)
+        within = nth(progress, turn, turns)
         chosen = rng.choice(len(arena), size)
         some = replace(arena.take(chosen), model=cut(model))
         # An audit's attacks stop at the boundary, and their records would barely move it.
@@ -96,33 +95,31 @@ def network(lessons: Lessons, progress: Progress) -> Iterator[Model]:
             missed = np.concatenate([missed, found[broken]])
             missed_labels = np.append(missed_labels, held.labels[broken])
             by_search = broken.sum() / max(len(held), 1) * np.sum(~climbed)
-            searching = by_search >= WORTH_SEARCHING * np.sum(climbed & some.standing[own])
+            searching = by_search >= LEAST_SEARCH_YIELD * np.sum(climbed & some.standing[own])
         again = rng.choice(len(missed), min(2 * len(missed), size // 4))
-        rows = [np.concatenate([some.rows, records, missed[again]]), *rows][:REMEMBERED]
-        labels = [np.concatenate([some.labels, some.labels, missed_labels[again]]), *labels][
-            :REMEMBERED
-        ]
+        rows = np.concatenate([some.rows, records, missed[again]])
+        labels = np.concatenate([some.labels, some.labels, missed_labels[again]])
+        recent = [(rows, labels), *recent][:REMEMBERED]
         own_settings = replace(
             settings,
             batch=BATCH,
-            epochs=max(1, STEPS_A_TURN * BATCH // (2 * size * len(rows))),
+            epochs=max(1, STEPS_A_TURN * BATCH // (2 * size * len(recent))),
             learning_rate=settings.learning_rate * min(1.0, 2 * (1 - turn / turns)),
             seed=int(rng.integers(2**32)),
         )
-        lesson = np.concatenate(rows), np.concatenate(labels), penalty
-        layers = mlp.fit(own_settings, inner, *lesson, part(within, 0.5, 1), layers)
+        rows, labels = map(np.concatenate, zip(*recent, strict=True))
+        layers = mlp.fit(own_settings, inner, rows, labels, penalty, part(within, 0.5, 1), layers)
         model = Network("Hardened MLP", model.encoding, reencoded(layers, inner, model.encoding))
         if (turn + 1) % TURNS_A_ROUND == 0:
             yield model
 
 
-def trees(lessons: Lessons, progress: Progress) -> Iterator[Model]:
+def trees(training: Training, progress: Progress) -> Iterator[Model]:
     """Attack the last model, grow new trees on the real rows and all records so far, repeat."""
-    arena, attacked, data, settings, cut, _ = lessons
+    arena, attacked, data, settings, cut, _ = training
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     name, encoding = f"Hardened {MODEL_KINDS[settings.kind].lower()}", Encoding.fit(data)
     rows, labels, fits = [data.rows], [labels_of(data)], TREE_ROUNDS * FITS_A_ROUND
-    steps = fits + 1
 
     def grown(weight: float, progress: Progress) -> Model:
         cells = np.concatenate(rows)
@@ -131,7 +128,7 @@ def trees(lessons: Lessons, progress: Progress) -> Iterator[Model]:
         return tree_models.train(name, settings, both, encoding, progress, weights)
 
     for number in range(fits):
-        within = part(progress, number / steps, (number + 1) / steps)
+        within = nth(progress, number, fits + 1)
         chosen = rng.permutation(np.flatnonzero(attacked))[:SEARCHED_ROWS]
         some = replace(arena.take(chosen), model=cut(model), seed=number)
         broken, found = attack(some, SEARCH_EFFORT, part(within, 0, 0.5))
@@ -140,7 +137,7 @@ def trees(lessons: Lessons, progress: Progress) -> Iterator[Model]:
         model = grown(1.0, part(within, 0.5, 1))
         if (number + 1) % FITS_A_ROUND == 0:
             yield model
-    for weight in LIGHTER_WEIGHTS if lessons.too_costly(model) else ():
-        if not lessons.too_costly(model := grown(weight, part(progress, 1, 1))):
+    for weight in LIGHTER_WEIGHTS if training.too_costly(model) else ():
+        if not training.too_costly(model := grown(weight, part(progress, 1, 1))):
             yield model
             break

@@ -8,10 +8,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-import charset_normalizer
-
 from domcon_app.adversary.threat import Limit, Threat, category_numbers
 from domcon_app.common.errors import DomconError
+from domcon_app.common.files import read_text
 from domcon_app.common.wording import listed
 from domcon_app.data.schema import Feature, Schema
 
@@ -60,12 +59,7 @@ def read_metadata(
 
 def _lines(path: str | Path) -> dict[str, Line]:
     """By feature, each line's cells under the names of their columns."""
-    try:
-        raw = Path(path).read_bytes()
-    except OSError as error:
-        raise DomconError(f"Cannot read {path}: {error.strerror or error}.") from error
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    text = str(decoded or "").strip()
+    text = (read_text(path) or "").strip()
     separator = max(",;\t", key=text.partition("\n")[0].count)
     try:
         rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))

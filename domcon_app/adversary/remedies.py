@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Limit, Threat
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, nth, part, quiet, saying
 from domcon_app.common.wording import counted, listed, percent
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import number_text
@@ -18,13 +17,12 @@ from domcon_app.models.cutoff import with_cutoff
 from domcon_app.models.model import Model
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.language import name_text, sentence
-from domcon_app.theory.rule import Rule
 from domcon_app.theory.verdicts import Ruling, apply_rulings
 
 MOST_VERIFIED = 3
 # An attack that starts from earlier records finds as much with this share of the usual work.
 EFFORT = 0.1
-# Habits are chosen a few at a time, and the attacker answers each choice.
+# Habits are chosen a few at a time, and the attack runs again after each choice.
 HABIT_ROUNDS, HABITS_A_ROUND = 3, 2
 # The most that habits may turn away, as a share of the real rows.
 HABIT_PRICE = 0.01
@@ -107,14 +105,15 @@ class _Trials:
         arena = self.arena
         use = arena.reach.moved(self.records)[self.broken].sum(axis=0)
         order = np.argsort(-use, kind="stable")[: min(MOST_VERIFIED, np.count_nonzero(use))]
-        parts = (part(progress, *ends) for ends in pairwise(np.linspace(0, 1, len(order) + 2)))
+        parts = (nth(progress, number, len(order) + 1) for number in range(len(order) + 1))
         singles = [self._verify((arena.schema.names[at],), next(parts)) for at in order]
         yield from singles
         singles.sort(key=lambda remedy: -remedy.robust_accuracy)
         halfway = (self.accuracy(self.broken) + arena.standing.mean()) / 2
         if len(singles) > 2 and singles[0].robust_accuracy < halfway:
             pair = self._verify(singles[0].features + singles[1].features, next(parts))
-            yield from [pair] * (pair.robust_accuracy > singles[0].robust_accuracy)
+            if pair.robust_accuracy > singles[0].robust_accuracy:
+                yield pair
 
     def _verify(self, features: tuple[str, ...], progress: Progress) -> Remedy:
         reach = verified(self.threat, features).reach(self.arena.train, self.attacked)
@@ -142,11 +141,10 @@ class _Trials:
             chosen += more
             rulings = (Ruling(habits.rules[at], "accepted") for at in chosen)
             stricter = arena.with_theory(apply_rulings(theory, rulings))
-            report = part(progress, number / HABIT_ROUNDS, (number + 1) / HABIT_ROUNDS)
-            still, records = _again(stricter, broken, records, report)
+            still, records = _again(stricter, broken, records, nth(progress, number, HABIT_ROUNDS))
             kept, broken = len(chosen) if still.sum() < broken.sum() else kept, still
         if kept:
-            rules: list[Rule] = [habits.rules[at] for at in chosen[:kept]]
+            rules = [habits.rules[at] for at in chosen[:kept]]
             count = int(turns_away[:, chosen[:kept]].any(axis=1).sum())
             texts = "; ".join(sentence(rule, theory.schema) for rule in rules)
             yield Remedy(
@@ -173,9 +171,8 @@ class _Trials:
         if not len(harmless) or not len(passing := harmless[model.predict(harmless) == wanted]):
             return
         share = min(0.5, MORE_ALARMS * len(harmless) / len(passing))
-        level = np.quantile(
-            model.measure(passing, positive), share if positive == wanted else 1 - share
-        )
+        share = share if positive == wanted else 1 - share
+        level = np.quantile(model.measure(passing, positive), share)
         threshold = _short(float(level), model.points)
         if model.points or 0 < threshold < 1:
             moved = with_cutoff(model, arena.train, threshold, classes[positive])
@@ -196,11 +193,7 @@ class _Trials:
             yield self._with_model("harden", text, model, part(progress, 0.7, 1))
 
     def _with_model(
-        self,
-        kind: Literal["threshold", "harden"],
-        text: str,
-        model: Model,
-        progress: Progress,
+        self, kind: Literal["threshold", "harden"], text: str, model: Model, progress: Progress
     ) -> Remedy:
         arena, labels = replace(self.arena, model=model), np.asarray(self.test.labels)
         broken, _ = _again(arena, arena.standing, self.records, progress)
@@ -222,10 +215,8 @@ def _again(
     """Which of the flagged rows are broken in this arena, and with what. A record that still
     succeeds settles its row, and the others are attacked afresh, starting from theirs."""
     broken, records = rows & arena.succeeds(records), records.copy()
-    left = rows & ~broken
-    broken[left], records[left] = break_rows(
-        arena.take(left), lambda done, _: progress(done, "Trying remedies"), EFFORT, [records[left]]
-    )
+    left, progress = rows & ~broken, saying(progress, "Trying remedies")
+    broken[left], records[left] = break_rows(arena.take(left), progress, EFFORT, [records[left]])
     return broken, records
 
 

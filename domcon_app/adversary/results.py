@@ -51,7 +51,7 @@ class AttackResult:
     name: str
     curve: tuple[CurvePoint, ...]
     outcomes: tuple[Outcome, ...]
-    """By iteration. Past a memory limit they are thinned evenly; the last is always kept."""
+    """By iteration. Past a memory limit only every second, fourth... is kept, and the last."""
     broken: np.ndarray
     """[row]: classified right at first, and validly fooled at some iteration."""
     found: np.ndarray

@@ -7,9 +7,6 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.common.progress import Progress, part, quiet
 
-# At full effort, the seconds' worth of counted work for an exact method that goes first.
-PROOF_WORK = 2.0
-
 
 def break_rows(
     arena: Arena,
@@ -26,6 +23,7 @@ def break_rows(
     """
     # Imported here, so that saved results can be shown without torch.
     from domcon_app.adversary.attacks.aware.search import AwareSearch
+    from domcon_app.adversary.attacks.aware.tuning import TUNING
     from domcon_app.adversary.proof import prove, proves_first
 
     if not len(arena):
@@ -35,7 +33,7 @@ def break_rows(
     # exact step.
     if proves_first(arena.model) and not isinstance(arena.reach.max_cost, np.ndarray):
         known = (arena.standing, hints[0]) if hints else None
-        work = PROOF_WORK * max(effort, 0.25)
+        work = TUNING.proof_work * max(effort, TUNING.least_proof_effort)
         search.take_in(prove(arena, known, progress=part(progress, 0, 0), work=work))
     for _ in search.rounds(hints):
         pass

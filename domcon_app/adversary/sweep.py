@@ -1,6 +1,6 @@
 """Robust accuracy against the attacker's budget, with the theory and without it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.search import break_rows
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, nth, part, quiet, saying
 from domcon_app.data.dataset import Dataset
 from domcon_app.models.model import Model
 from domcon_app.theory.reach import Reach, changed
@@ -65,12 +65,11 @@ def budget_sweep(
     attacked: Dataset,
     scales: Sequence[float] = SCALES,
     progress: Progress = quiet,
-    on_point: Callable[[Sweep], None] | None = None,
     known: tuple[np.ndarray, np.ndarray] | None = None,
     seed: int = 0,
 ) -> Sweep:
     """`known` is which rows the attacks have broken, and their records: at scale 1 the sweep has
-    those and perhaps a few more. `on_point` gets the sweep so far."""
+    those and perhaps a few more."""
     ordered = np.unique(np.asarray(scales, dtype=float))
     if not ordered.size or not len(attacked):
         raise DomconError("A sweep over the budget needs at least one budget and one row.")
@@ -78,36 +77,32 @@ def budget_sweep(
     arena = Arena.of(model, theory, threat, train, attacked, seed, part(progress, 0, 0))
     unruled = arena.with_theory(replace(theory, entries=()))
     rows, correct = attacked.rows, arena.standing
-    fallen, fell_to = (np.zeros_like(correct), rows) if known is None else known
+    known_broken, known_records = (np.zeros_like(correct), rows) if known is None else known
     ruled, blind = _Attacker(arena, correct), _Attacker(unruled, correct)
     broken, without = np.zeros((2, len(ordered), len(rows)), dtype=bool)
     found = rows, rows
     for point, (scale, own) in enumerate(zip(ordered, threats, strict=True)):
-        step = part(progress, point / len(ordered), (point + 1) / len(ordered))
+        step = nth(progress, point, len(ordered))
         step(0.0, MESSAGE)
         reach, within = own.reach(train, attacked, part(step, 0, 0)), bool(scale <= 1)
         # With no distance limit, or no number that may move, every budget is the same.
         if not point or changed(_ends(reach), _ends(ruled.arena.reach)).any():
             ruled.arena, blind.arena = arena.with_reach(reach), unruled.with_reach(reach)
             blind.attack(correct, [], within, part(step, 0, 0.4))
-            ruled.offer(fell_to)
+            ruled.offer(known_records)
             # What stood with no rules in the way, or with a larger budget, is not tried again.
             # But a feature that follows a formula can go further than its own budget allows.
-            hopeful = blind.broken | ruled.broken | bool(arena.reach.derived)
-            hopeful &= correct & (fallen | (known is None or scale >= 1))
-            hints = [fell_to, blind.records]
-            ruled.attack(hopeful, hints, within & ~fallen, part(step, 0.4, 1))
+            tried = blind.broken | ruled.broken | bool(arena.reach.derived)
+            tried &= correct & (known_broken | (known is None or scale >= 1))
+            hints = [known_records, blind.records]
+            ruled.attack(tried, hints, within & ~known_broken, part(step, 0.4, 1))
             # An attacker who need not keep the rules may still send what keeps them.
             more = ruled.broken & ~blind.broken
             blind.records[more], blind.broken[more] = ruled.records[more], True
         broken[point], without[point] = ruled.broken, blind.broken
         if within:
             found = ruled.finds(), blind.finds()
-        done = slice(point + 1)
-        sweep = Sweep(ordered[done], correct, broken[done], without[done], *found)
-        if on_point is not None:
-            on_point(sweep)
-    return sweep
+    return Sweep(ordered, correct, broken, without, *found)
 
 
 def _ends(reach: Reach) -> np.ndarray:
@@ -142,7 +137,7 @@ class _Attacker:
         if standing.any():
             _, records = break_rows(
                 self.arena.take(among),
-                lambda done, _: progress(done, MESSAGE),
+                saying(progress, MESSAGE),
                 EFFORT,
                 [hint[among] for hint in (self.records, *hints)],
                 (standing & sparse)[among],

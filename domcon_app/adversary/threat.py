@@ -95,6 +95,10 @@ class Limit:
             object.__setattr__(self, "to", (self.to,) if isinstance(self.to, str) else (*self.to,))
 
     @property
+    def bounded(self) -> bool:
+        return self.low is not None or self.high is not None
+
+    @property
     def change_text(self) -> str:
         """Such as "20", "50%" or "any"; empty where the threat's `share` decides."""
         if self.own_share is not None:
@@ -158,9 +162,8 @@ class Threat:
         )
         object.__setattr__(self, "ties", tuple(self.ties))
         object.__setattr__(self, "class_names", tuple(dict(self.class_names).items()))
-        if self.target_class is not None and self.title(self.target_class) in map(
-            self.title, sources
-        ):
+        titles = [self.title(name) for name in sources]
+        if self.target_class is not None and self.title(self.target_class) in titles:
             raise DomconError(
                 f'Rows of class "{self.target_class}" are in the goal class already. '
                 "Choose two different classes."
@@ -261,8 +264,7 @@ class Threat:
                 raise DomconError(
                     f"{name} has no category {quoted(unknown)}. It has {quoted(feature.values)}."
                 )
-            bounded = limit.low is not None or limit.high is not None
-            if feature.categorical and bounded and category_numbers(feature) is None:
+            if feature.categorical and limit.bounded and category_numbers(feature) is None:
                 raise DomconError(
                     f"{name} holds categories, which have no lowest or highest value. "
                     "Leave its bounds empty."
@@ -324,9 +326,7 @@ def _categories(feature: Feature, limit: Limit, seen: np.ndarray, own: np.ndarra
     way = ((codes > current) & (limit.direction in ("free", "up"))) | (
         (codes < current) & (limit.direction in ("free", "down"))
     )
-    if (limit.low, limit.high) != (None, None) and (
-        numbers := category_numbers(feature)
-    ) is not None:
+    if limit.bounded and (numbers := category_numbers(feature)) is not None:
         way &= np.clip(numbers, limit.low, limit.high) == numbers
     if limit.to is not None:
         way &= np.isin(feature.values, limit.to)

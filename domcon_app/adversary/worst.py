@@ -1,9 +1,9 @@
-"""A quick climb to valid records of high loss, for hardening and as a proof's first guess."""
+"""A quick climb to valid records of high loss, for hardening."""
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.gradients import cross_entropy, gains, slopes
+from domcon_app.adversary.attacks.gradients import cross_entropy, losses, slopes
 from domcon_app.adversary.attacks.steps import most_useful, step_lengths, towards
 from domcon_app.common.progress import Progress, quiet
 
@@ -13,17 +13,15 @@ STRIDES = (1.0, 1.0, 0.5, 0.25)
 
 def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
     """For each row, a valid record within reach with a high loss, or else the row itself."""
-    records, best = np.array(arena.rows), gains(arena, arena.rows, cross_entropy)
+    records, best = np.array(arena.rows), losses(arena, arena.rows)
     worst = records.copy()
     for number, stride in enumerate(STRIDES):
         progress(number / len(STRIDES), "")
         slope = slopes(arena, records, cross_entropy)
         moved = towards(records, slope.end, step_lengths(arena, None, stride))
-        moved = arena.reach.snap(
-            np.where(most_useful(arena.reach, slope.benefit), moved, arena.rows)
-        )
-        records = _taken_back(arena, moved, slope.benefit)
-        loss = gains(arena, records, cross_entropy)
+        moved = np.where(most_useful(arena.reach, slope.benefit), moved, arena.rows)
+        records = _taken_back(arena, arena.reach.snap(moved), slope.benefit)
+        loss = losses(arena, records)
         better = loss > best
         worst[better], best[better] = records[better], loss[better]
     return worst
@@ -31,11 +29,11 @@ def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
 
 def _taken_back(arena: Arena, records: np.ndarray, benefit: np.ndarray) -> np.ndarray:
     """Undo changes until no rule is broken: in each broken rule, the one of least benefit."""
-    members, derived = arena.grid.members.copy(), arena.reach.derived
-    for name in derived.names if derived else ():
-        assert derived is not None
-        sources = list(map(arena.schema.index, derived.sources(name)))
-        members[:, sources] |= members[:, [arena.schema.index(name)]]
+    members = arena.grid.members.copy()
+    if derived := arena.reach.derived:
+        for name in derived.names:
+            sources = list(map(arena.schema.index, derived.sources(name)))
+            members[:, sources] |= members[:, [arena.schema.index(name)]]
     invalid = np.flatnonzero(~arena.valid(records))
     # A tie can put a change back, so the turns are counted.
     for _ in range(len(arena.schema)):

@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.report.charts import Chart, ChartScale, Marker, Series, line_chart
@@ -59,12 +60,11 @@ def generated(rows: int, features: int) -> Dataset:
 def scaling(
     progress: Progress, rows: Sequence[int] = ROWS, features: Sequence[int] = FEATURES
 ) -> list[Timing]:
-    cases = [(size, width) for size in rows for width in features]
-    settings, timings = LearnSettings(method="valiant"), []
-    for number, case in enumerate(cases):
-        within = part(progress, number / len(cases), (number + 1) / len(cases))
-        timings.append(timed("", generated(*case), settings, within)[1])
-    return timings
+    cases, settings = list(product(rows, features)), LearnSettings(method="valiant")
+    return [
+        timed("", generated(*case), settings, nth(progress, number, len(cases)))[1]
+        for number, case in enumerate(cases)
+    ]
 
 
 def table_2(ours: Sequence[Timing]) -> ResultTable:

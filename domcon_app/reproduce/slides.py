@@ -8,9 +8,9 @@ import numpy as np
 from domcon_app.adversary.attacks import ATTACKS
 from domcon_app.adversary.compare import Budget, Comparison, compare
 from domcon_app.adversary.threat import Threat
-from domcon_app.common.progress import Progress, part, quiet
+from domcon_app.common.progress import Progress, nth, part, quiet
 from domcon_app.reproduce.slides_conclusions import NUMBERS_ONLY, SlidesCase, conclusions
-from domcon_app.reproduce.slides_data import MODELS, RECIPES, Prepared, prepare
+from domcon_app.reproduce.slides_data import MODELS, TABLES, Prepared, prepare
 from domcon_app.reproduce.tables import Reproduction, ResultTable
 from domcon_app.theory.learners import learn
 
@@ -34,10 +34,10 @@ SHOWN = {
 def reproduce_slides(progress: Progress = quiet, rows: int = 1000) -> Reproduction:
     """Accuracy is on all test rows; the attacks are on at most `rows` of each table's."""
     accuracy, comparisons, transfers, cases = [], [], [], []
-    for number, (name, recipe) in enumerate(RECIPES.items()):
-        within = part(progress, number / len(RECIPES), (number + 1) / len(RECIPES))
-        prepared = prepare(recipe, part(within, 0.0, 0.3))
-        pairs = zip(prepared.accuracy, recipe.accuracy, strict=True)
+    for number, (name, table) in enumerate(TABLES.items()):
+        within = nth(progress, number, len(TABLES))
+        prepared = prepare(table, part(within, 0.0, 0.3))
+        pairs = zip(prepared.accuracy, table.accuracy, strict=True)
         accuracy.append((name, *(f"{share:.4f}" for pair in pairs for share in pair)))
         bounded, minimal, sweep = _attack(prepared, rows, part(within, 0.3, 1.0))
         own = [_case(model, bounded, minimal, sweep, prepared.accuracy) for model in MODELS]

@@ -25,7 +25,7 @@ MODELS = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SlidesTable:
     source: str
     accuracy: tuple[float, float, float]
     """The slides' figures, in the order of `MODELS`."""
@@ -33,16 +33,18 @@ class Recipe:
     categories: tuple[str, ...] = ()
 
 
-RECIPES = {
-    "Adult": Recipe("adult:train", (0.8524, 0.8532, 0.8521), dropped=("fnlwgt", "education-num")),
-    "German": Recipe(
+TABLES = {
+    "Adult": SlidesTable(
+        "adult:train", (0.8524, 0.8532, 0.8521), dropped=("fnlwgt", "education-num")
+    ),
+    "German": SlidesTable(
         "german",
         (0.8125, 0.8125, 0.7969),
         categories=("credits_this_bank", "people_under_maintenance"),
     ),
-    "COMPAS": Recipe("compas", (0.7933, 0.7976, 0.8089)),
-    "Diabetes": Recipe("diabetes", (0.7578, 0.7578, 0.7266)),
-    "Breast Cancer": Recipe("breast-cancer", (0.9844, 0.9844, 0.9688)),
+    "COMPAS": SlidesTable("compas", (0.7933, 0.7976, 0.8089)),
+    "Diabetes": SlidesTable("diabetes", (0.7578, 0.7578, 0.7266)),
+    "Breast Cancer": SlidesTable("breast-cancer", (0.9844, 0.9844, 0.9688)),
 }
 
 
@@ -59,10 +61,10 @@ class Prepared:
         return tuple(float((one.predict(rows) == labels).mean()) for one in self.models.values())
 
 
-def prepare(recipe: Recipe, progress: Progress = quiet) -> Prepared:
-    options = ReadOptions(kinds=tuple((name, "categorical") for name in recipe.categories))
-    data = load(Source((recipe.source,), options=options), part(progress, 0.0, 0.1))
-    data = _filled(select(data, [name for name in data.schema.names if name not in recipe.dropped]))
+def prepare(table: SlidesTable, progress: Progress = quiet) -> Prepared:
+    options = ReadOptions(kinds=tuple((name, "categorical") for name in table.categories))
+    data = load(Source((table.source,), options=options), part(progress, 0.0, 0.1))
+    data = _filled(select(data, [name for name in data.schema.names if name not in table.dropped]))
     first, second = train_test_split(np.arange(len(data)), test_size=0.2, random_state=42)
     train, test = data.take(first), data.take(second[: len(second) // BATCH * BATCH])
     # The slides scale by all rows, test rows included.

@@ -97,7 +97,7 @@ def test_batches_change_nothing(name, monkeypatch):
     np.testing.assert_array_equal(decoded(name, arena), records)
 
 
-def test_outcomes_are_thinned_evenly_past_the_memory_limit(monkeypatch):
+def test_outcomes_are_dropped_evenly_past_the_memory_limit(monkeypatch):
     monkeypatch.setattr(driver, "MEMORY_LIMIT", 20_000)
     result = run_attack("pgd", arena_of(), AttackSettings(steps=13))
     assert len(result.curve) == 14
@@ -105,7 +105,7 @@ def test_outcomes_are_thinned_evenly_past_the_memory_limit(monkeypatch):
     assert result.at(7).iteration == 8
 
 
-def test_a_success_counts_even_if_its_iteration_is_thinned_out(monkeypatch):
+def test_a_success_counts_even_if_its_iteration_is_dropped(monkeypatch):
     arena = arena_of(threat=UNLIMITED)
     records = decoded("fgsm", arena)
     monkeypatch.setattr(driver, "MEMORY_LIMIT", 0)

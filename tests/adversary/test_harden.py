@@ -60,7 +60,7 @@ def test_hardening_raises_the_proven_accuracy(case):
 
 @pytest.mark.parametrize("kind", ["forest", "boosting"])
 def test_trees_are_hardened_and_keep_their_cutoff(case, kind, monkeypatch):
-    monkeypatch.setattr("domcon_app.models.trees.TREES", 12)
+    monkeypatch.setattr("domcon_app.models.training.trees.TREES", 12)
     (_, theory, data), settings = case, ModelSettings(kind, threshold=0.4)
     model = make_model(settings, data.train)
     hardened = harden(model, theory, THREAT, data.train, settings)
@@ -85,16 +85,16 @@ def test_records_that_only_the_search_can_find_are_learned_from(case):
 def test_every_record_trained_on_keeps_the_formulas(case, monkeypatch):
     (claimed, checked), labels = case[2].rows.T, case[2].labels
     data = table({"claimed": claimed, "checked": checked, "square": claimed**2}, labels)
-    theory, lessons = theory_of("square = claimed ^ 2", schema=data.schema), []
+    theory, training = theory_of("square = claimed ^ 2", schema=data.schema), []
     model = make_model(SETTINGS, data)
 
     def fit(settings, encoding, rows, *rest, fit=harden_rounds.mlp.fit):
-        lessons.append(rows)
+        training.append(rows)
         return fit(settings, encoding, rows, *rest)
 
     monkeypatch.setattr(harden_rounds.mlp, "fit", fit)
     harden(model, theory, THREAT, data, SETTINGS)
-    rows = np.concatenate(lessons)
+    rows = np.concatenate(training)
     assert np.array_equal(rows[:, 2], rows[:, 0] ** 2)
     assert len(np.unique(rows, axis=0)) > len(data)
 
@@ -105,8 +105,8 @@ def test_the_original_is_kept_if_no_round_is_better_on_rows_that_none_was_traine
     model, theory, data = case
     taught, tested = [], []
 
-    def one_class(lessons, progress):
-        taught.extend(lessons.data.source_rows)
+    def one_class(training, progress):
+        taught.extend(training.data.source_rows)
         weights, _ = model.layers[-1]
         yield replace(
             model, name="constant", layers=(model.layers[0], (0 * weights, np.arange(2.0)))

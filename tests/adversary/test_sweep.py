@@ -15,13 +15,13 @@ SCALES = (0, 0.5, 1, 2)
 @pytest.fixture(scope="module")
 def swept():
     case = small_case(0)
-    headline, points = run_attack("aware", Arena.of(*case)), []
+    headline = run_attack("aware", Arena.of(*case))
     known = headline.broken, headline.found
-    return case, headline, points, budget_sweep(*case, SCALES, on_point=points.append, known=known)
+    return case, headline, budget_sweep(*case, SCALES, known=known)
 
 
 def test_each_point_equals_brute_force_with_the_rules_and_without(swept):
-    (model, theory, threat, train, attacked), _, _, sweep = swept
+    (model, theory, threat, train, attacked), _, sweep = swept
     for rules, broken in (
         (theory, sweep.broken),
         (replace(theory, entries=()), sweep.broken_without),
@@ -34,7 +34,7 @@ def test_each_point_equals_brute_force_with_the_rules_and_without(swept):
 
 
 def test_it_passes_through_the_headline_and_keeps_the_records_found_there(swept):
-    case, headline, _, sweep = swept
+    case, headline, sweep = swept
     arena, (broken, records) = Arena.of(*case), sweep.finds
     assert broken.tolist() == headline.broken.tolist() == arena.succeeds(records).tolist()
     np.testing.assert_array_equal(records[~broken], arena.rows[~broken])
@@ -42,10 +42,6 @@ def test_it_passes_through_the_headline_and_keeps_the_records_found_there(swept)
     assert broken.tolist() == sweep.broken_without[2].tolist()
     assert broken.tolist() == arena.fooled(arena.model.predict(records)).tolist()
     assert arena.reach.contains(records).all() and not arena.grid.valid(records)[broken].all()
-
-
-def test_the_curve_grows_a_point_at_a_time(swept):
-    assert [tuple(so_far.scales) for so_far in swept[2]] == [SCALES[:n] for n in (1, 2, 3, 4)]
 
 
 def test_with_no_distance_limit_the_curve_is_flat():

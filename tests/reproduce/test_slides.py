@@ -10,20 +10,20 @@ from domcon_app.reproduce.slides_conclusions import (
     SlidesCase,
     conclusions,
 )
-from domcon_app.reproduce.slides_data import RECIPES, prepare
+from domcon_app.reproduce.slides_data import TABLES, prepare
 
 MLP_TOLERANCE = {"Adult": 0.01, "COMPAS": 0.02}
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", TABLES)
 def test_accuracy_matches_the_slides(real_data, name):
-    *linear, mlp = prepare(RECIPES[name]).accuracy
-    assert linear == pytest.approx(RECIPES[name].accuracy[:2], abs=0.003)
-    assert mlp == pytest.approx(RECIPES[name].accuracy[2], abs=MLP_TOLERANCE.get(name, 0.06))
+    *linear, mlp = prepare(TABLES[name]).accuracy
+    assert linear == pytest.approx(TABLES[name].accuracy[:2], abs=0.003)
+    assert mlp == pytest.approx(TABLES[name].accuracy[2], abs=MLP_TOLERANCE.get(name, 0.06))
 
 
 def test_the_study_runs_on_the_built_in_table(monkeypatch):
-    monkeypatch.setattr(slides, "RECIPES", {"Breast Cancer": RECIPES["Breast Cancer"]})
+    monkeypatch.setattr(slides, "TABLES", {"Breast Cancer": TABLES["Breast Cancer"]})
     shares = []
     tables = slides.reproduce_slides(lambda done, _: shares.append(done), rows=12).tables
     accuracy, attacks, transfer, verdicts = tables

@@ -9,13 +9,12 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import blocks, cross_entropy, gain, may_win
+from domcon_app.adversary.attacks.gradients import blocks, cross_entropy, gain
 from domcon_app.adversary.attacks.penalty import Penalty
-from domcon_app.adversary.attacks.steps import most_useful
+from domcon_app.adversary.attacks.steps import most_useful, through_formulas
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
 from domcon_app.theory.reach import changed
-from domcon_app.theory.rule import Relation
 
 # Below these log-odds, cross-entropy is lost in rounding beside any penalty.
 VANISHED = -30.0
@@ -115,16 +114,9 @@ def _point(
             loss = loss - penalty(own, rows[block], arena.waived[block])
             point.gradient[block] = torch.autograd.grad(loss.sum(), own)[0].nan_to_num().numpy()
         point.loss[block] = loss.detach().numpy()
-    if reach.derived:
-        numbers = np.flatnonzero(~arena.schema.categorical)
-        places, scale, real = (
-            encoding.starts[numbers],
-            encoding.scale[numbers],
-            np.zeros(rows.shape),
-        )
-        real[:, numbers] = point.gradient[:, places] / scale
-        real = reach.derived.pull_back(rows, reach.following(rows), real)
-        point.gradient[:, places] = real[:, numbers] * scale
+    numbers = np.flatnonzero(~arena.schema.categorical)
+    places, scale = encoding.starts[numbers], encoding.scale[numbers]
+    point.gradient[:, places] = through_formulas(reach, rows, point.gradient[:, places], scale)
     return point
 
 
@@ -134,13 +126,12 @@ def _bounds(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     origin, low, high = (encoding.encode(rows) for rows in (reach.origin, reach.low, reach.high))
     for position, allowed in reach.allowed.items():
         low[:, encoding.block(position)], high[:, encoding.block(position)] = 0, allowed
-    free = encoding.spread(reach.steerable & may_win(arena)[:, None])
+    free = encoding.spread(arena.free)
     return origin, np.where(free, low, origin), np.where(free, high, origin)
 
 
 def _decoded(arena: Arena, inputs: np.ndarray) -> np.ndarray:
-    free = arena.reach.steerable & may_win(arena)[:, None]
-    return np.where(free, arena.model.encoding.decode(inputs), arena.rows)
+    return np.where(arena.free, arena.model.encoding.decode(inputs), arena.rows)
 
 
 def _records(arena: Arena, point: Point) -> np.ndarray:
@@ -151,7 +142,7 @@ def _records(arena: Arena, point: Point) -> np.ndarray:
     benefit = np.where(changed(arena.rows, rows), np.diff(totals[:, encoding.starts]), -np.inf)
     rows = arena.reach.snap(np.where(most_useful(arena.reach, benefit), rows, arena.rows))
     equalised = arena.reach.snap(_equalised(arena, rows))
-    return np.where(may_win(arena)[:, None], equalised, rows)
+    return np.where(arena.may_win[:, None], equalised, rows)
 
 
 def _equalised_inputs(arena: Arena, inputs: np.ndarray) -> np.ndarray:
@@ -164,21 +155,8 @@ def _equalised(arena: Arena, rows: np.ndarray) -> np.ndarray:
     """Work out again the feature that each broken equality defines."""
     schema, rows = arena.schema, rows.copy()
     for number, relation in enumerate(arena.grid.relations, len(arena.grid.boxes)):
-        name = _defined(relation) if relation.op == "=" else None
+        name = relation.subject if relation.op == "=" else None
         if name and (solved := relation.solved(name)) is not None:
             broken = relation.broken(schema, rows) & ~arena.waived[:, number]
             rows[broken, schema.index(name)] = solved.on(schema, rows[broken])
     return rows
-
-
-def _defined(relation: Relation) -> str | None:
-    """The `a` of `a = b + c` or `a = b * c`: the lone feature with the fewest on its side."""
-    terms = {
-        names: weight for names, weight in (relation.expression.polynomial or {}).items() if names
-    }
-    company = {
-        names[0]: sum(weight * other > 0 for other in terms.values())
-        for names, weight in terms.items()
-        if len(names) == 1
-    }
-    return min(company, key=lambda name: company[name], default=None)

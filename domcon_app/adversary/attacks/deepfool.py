@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from domcon_app.adversary.attacks.minimal import MinimalAttack, Space
+from domcon_app.adversary.attacks.minimal import ChangeSpace, MinimalAttack
 from domcon_app.common.progress import Progress
 
 
@@ -16,7 +16,7 @@ class DeepFool(MinimalAttack):
     candidates: int = 10
     """Only the boundaries with this many of the likeliest other classes are looked at."""
 
-    def search(self, space: Space, progress: Progress) -> Tensor:
+    def search(self, space: ChangeSpace, progress: Progress) -> Tensor:
         change, active = torch.zeros_like(space.low), torch.arange(len(space.low))
         for step in range(self.steps):
             progress(step / self.steps, "")
@@ -30,15 +30,13 @@ class DeepFool(MinimalAttack):
             change[active], space = moved[going], space.take(going)
         return change
 
-    def _nearest_boundary(self, space: Space, change: Tensor) -> tuple[Tensor, Tensor]:
+    def _nearest_boundary(self, space: ChangeSpace, change: Tensor) -> tuple[Tensor, Tensor]:
         """The gap in score to the boundary, and the gradient that closes it."""
-        if space.arena.target is not None or len(space.arena.schema.classes) == 2:
+        classes = len(space.arena.schema.classes)
+        if space.arena.target is not None or classes == 2:
             value, gradient = space.margin_and_gradient(change)
             return -value, space.unblocked(change, gradient)
-        count, own = (
-            min(self.candidates, len(space.arena.schema.classes) - 1),
-            space.labels[:, None],
-        )
+        count, own = min(self.candidates, classes - 1), space.labels[:, None]
         with torch.enable_grad():
             scores = space.scores(point := change.detach().requires_grad_())
             leads = (scores - scores.gather(1, own)).scatter(1, own, -torch.inf).topk(count).values

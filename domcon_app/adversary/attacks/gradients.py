@@ -8,6 +8,7 @@ import torch
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.numeric import NumbersNet
+from domcon_app.adversary.attacks.steps import through_formulas
 from domcon_app.models.model import block_slices
 
 Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
@@ -49,11 +50,11 @@ def gain(
     return -objective(scores, torch.full_like(labels, target))
 
 
-def gains(arena: Arena, rows: np.ndarray, objective: Objective) -> np.ndarray:
-    """The `gain` of `rows`, which stand in for the arena's."""
+def losses(arena: Arena, rows: np.ndarray) -> np.ndarray:
+    """The `gain` in cross-entropy of `rows`, which stand in for the arena's."""
     scores = torch.tensor(arena.model.scores(rows))
     labels = torch.tensor(arena.labels, dtype=torch.int64)
-    return gain(objective, scores, labels, arena.target).numpy()
+    return gain(cross_entropy, scores, labels, arena.target).numpy()
 
 
 def blocks(arena: Arena, count: int) -> list[slice]:
@@ -92,8 +93,7 @@ class SlopeFinder:
         self.arena, self.objective = arena, objective
         self.labels = torch.tensor(arena.labels, dtype=torch.int64)
         reach, categorical = arena.reach, arena.schema.categorical
-        self.free = reach.steerable & may_win(arena)[:, None]
-        self.numbers = np.flatnonzero(~categorical)
+        self.free, self.numbers = arena.free, np.flatnonzero(~categorical)
         movable = categorical & self.free.any(axis=0) & (reach.max_categories != 0)
         self.categories = np.flatnonzero(movable)
         held = categorical.any() and not movable.any() and arena.model.layers is not None
@@ -117,10 +117,9 @@ class SlopeFinder:
                 change = (now[block] - self.origin[block]) / encoding.scale[numbers]
                 change[np.isnan(change)] = 0.0
                 slope[block] = self._gradient(self.held.take(block).scores, change, block)
-        if derived := self.arena.reach.derived:
-            found.slope[:, numbers] = np.nan_to_num(slope) / encoding.scale[numbers]
-            real = derived.pull_back(rows, self.arena.reach.following(rows), found.slope)
-            slope = real[:, numbers] * encoding.scale[numbers]
+        if self.arena.reach.derived:
+            scale = encoding.scale[numbers]
+            slope = through_formulas(self.arena.reach, rows, np.nan_to_num(slope), scale)
         slope[self.stuck | np.isnan(slope)] = 0.0
         found.slope[:, numbers] = slope
         found.end[:, numbers] = np.where(slope == 0, now, np.where(slope > 0, self.high, self.low))
@@ -152,8 +151,3 @@ class SlopeFinder:
 
 def slopes(arena: Arena, rows: np.ndarray, objective: Objective) -> Slopes:
     return SlopeFinder(arena, objective).at(rows)
-
-
-def may_win(arena: Arena) -> np.ndarray:
-    """[row]: the row is not of the very class that the attacker wants."""
-    return arena.labels != arena.target

@@ -1,6 +1,6 @@
 """What the minimal-distance attacks share: they search on until a real record is misclassified.
 
-A change that is spread thinly over one-hot inputs, or is less than a column records, vanishes
+A change that is spread over one-hot inputs, or is less than a column records, vanishes
 when the row is decoded. So an attack's own search moves numbers only; its direction is stretched
 or shrunk until the rounded record just fools the model; and where that fails, or costs more than
 a change of category, categories are changed whole and the search starts again from there.
@@ -15,10 +15,11 @@ import torch
 from torch import Tensor
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.arrays import top
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import blocks, gain, gains, margin, may_win, slopes
+from domcon_app.adversary.attacks.gradients import blocks, gain, margin, slopes
 from domcon_app.adversary.attacks.numeric import NumbersNet
-from domcon_app.adversary.attacks.steps import may_change, top
+from domcon_app.adversary.attacks.steps import may_change
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
 from domcon_app.theory.reach import changed
@@ -32,7 +33,7 @@ CLEARANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class ChangeSpace:
     """The numbers of a block of rows. A change to them is in the attack's units of distance."""
 
     arena: Arena
@@ -47,7 +48,9 @@ class Space:
     high: Tensor
 
     @classmethod
-    def of(cls, arena: Arena, start: np.ndarray, free: np.ndarray, weights: np.ndarray) -> "Space":
+    def of(
+        cls, arena: Arena, start: np.ndarray, free: np.ndarray, weights: np.ndarray
+    ) -> "ChangeSpace":
         encoding, numeric = arena.model.encoding, ~arena.schema.categorical
         per_real = weights / encoding.scale
         ticks = per_real * [feature.step for feature in arena.schema.features]
@@ -59,7 +62,7 @@ class Space:
         labels = torch.tensor(arena.labels, dtype=torch.int64)
         return cls(arena, unit, tick, NumbersNet.of(arena.model, start), labels, low, high)
 
-    def take(self, index: Tensor) -> "Space":
+    def take(self, index: Tensor) -> "ChangeSpace":
         labels, low, high = self.labels[index], self.low[index], self.high[index]
         return replace(self, net=self.net.take(index), labels=labels, low=low, high=high)
 
@@ -108,7 +111,7 @@ class Space:
 
 class MinimalAttack(Attack):
     @abstractmethod
-    def search(self, space: Space, progress: Progress) -> Tensor:
+    def search(self, space: ChangeSpace, progress: Progress) -> Tensor:
         """[row, number]: a small change that fools the model, or the best try. Not rounded."""
 
     def weights(self, arena: Arena) -> np.ndarray:
@@ -125,7 +128,7 @@ class MinimalAttack(Attack):
         """The first iteration moves numbers only; each later one changes more categories."""
         weights, least = self.weights(arena), np.full(len(arena), np.inf)
         start, tried, best = (arena.rows.copy() for _ in range(3))
-        pending = np.flatnonzero(may_win(arena) & ~arena.fooled(arena.model.predict(start)))
+        pending = np.flatnonzero(arena.may_win & arena.standing)
         turn = 0
         while True:
             within = part(progress, 1 - 0.5**turn, 1 - 0.5 ** (turn + 1))
@@ -160,7 +163,7 @@ class MinimalAttack(Attack):
             free &= top(benefit, reach.max_features - changed(reach.origin, start).sum(axis=1))
         if not free.any():
             return start
-        space, rows = Space.of(arena, start, free, weights), start.copy()
+        space, rows = ChangeSpace.of(arena, start, free, weights), start.copy()
         with torch.no_grad():
             change = space.settle(self.search(space, progress)).numpy()
         rows[:, numeric] += change * (arena.model.encoding.scale / weights)[numeric]
@@ -188,7 +191,7 @@ def _more_categories(
             break
         slope = slopes(arena, tried, margin)
         rate = np.where(free, slope.rate, 0.0)
-        enough = rate * (rate > -gains(arena, tried, margin)[:, None])
+        enough = rate * (rate > -arena.margins(tried)[:, None])
         merit = np.where(
             enough.any(axis=1, keepdims=True), enough / weights, rate if limited else rate / weights
         )

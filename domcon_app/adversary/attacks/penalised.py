@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.arrays import top
 from domcon_app.adversary.attacks.deepfool import DeepFool
-from domcon_app.adversary.attacks.minimal import MinimalAttack, Space
-from domcon_app.adversary.attacks.steps import top
+from domcon_app.adversary.attacks.minimal import ChangeSpace, MinimalAttack
 from domcon_app.common.progress import Progress, part
 
 FIRST_RATE, LAST_RATE = 0.25, 0.01
@@ -31,7 +31,7 @@ class Cw(MinimalAttack):
     searches: int = 4
     steps: int = 25
 
-    def search(self, space: Space, progress: Progress) -> Tensor:
+    def search(self, space: ChangeSpace, progress: Progress) -> Tensor:
         best = DeepFool().search(space, part(progress, 0.0, 0.1))
         value, gradient = space.margin_and_gradient(best)
         size = best.square().sum(dim=1)
@@ -72,7 +72,7 @@ class CwSparse(Cw):
     def cost(self, change: Tensor) -> Tensor:
         return change.norm(dim=1) + self.sparsity * (change != 0).sum(dim=1)
 
-    def search(self, space: Space, progress: Progress) -> Tensor:
+    def search(self, space: ChangeSpace, progress: Progress) -> Tensor:
         change = super().search(space, part(progress, 0.0, 0.3))
         best, active = change.clone(), torch.arange(len(change))
         least, done = torch.full_like(change[:, 0], torch.inf), 0.3

@@ -7,7 +7,7 @@ from domcon_app.models.encoding import Encoding
 from domcon_app.theory.derived import Derived
 from domcon_app.theory.expression import numbers as numbers_of
 from domcon_app.theory.grid import Grid
-from domcon_app.theory.rule import Box, Formula, Numbers
+from domcon_app.theory.rule import Box, Numbers
 
 
 class Penalty:
@@ -37,7 +37,7 @@ class Penalty:
             feature, start = grid.schema.features[position], encoding.starts[position]
             if isinstance(side, Numbers):
                 cuts = np.reshape(side.thresholds, (-1, 2))
-                below = feature.round_down(np.nextafter(cuts[:, 0], -np.inf))
+                below = feature.last_below(cuts[:, 0])
                 ends = zip(below, feature.round_up(cuts[:, 1]), strict=True)
                 stretches += [(numbers[side], start, *pair) for pair in ends]
             else:
@@ -73,7 +73,7 @@ class Penalty:
 
         for number, rule in self._arithmetic:
             excess = rule.excess.evaluate(cell, torch).nan_to_num(0.0).relu() * binds[:, number]
-            if isinstance(rule, Formula):
+            if rule.when:
                 excess = excess * torch.from_numpy(rule.meets(schema, rows))
             total = total + excess
         return total

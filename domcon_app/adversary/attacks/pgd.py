@@ -7,10 +7,16 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import SlopeFinder, Slopes, cross_entropy, gains, slopes
+from domcon_app.adversary.attacks.gradients import (
+    SlopeFinder,
+    Slopes,
+    cross_entropy,
+    losses,
+    slopes,
+)
 from domcon_app.adversary.attacks.steps import enforced, most_useful, step_lengths, towards
 from domcon_app.adversary.results import AttackSettings
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth
 from domcon_app.theory.reach import changed
 
 
@@ -36,8 +42,7 @@ class Pgd(Attack):
             if finder.categories.size:
                 moved = _unless_worse(arena, rows, moved)
             if settings.enforce:
-                within = part(progress, step / steps, (step + 1) / steps)
-                moved = enforced(arena, settings, rows, moved, within)
+                moved = enforced(arena, settings, rows, moved, nth(progress, step, steps))
             yield (rows := moved)
 
 
@@ -84,6 +89,6 @@ def _unless_worse(arena: Arena, before: np.ndarray, after: np.ndarray) -> np.nda
         # Under a limit on features, the old categories and the new numbers may be too many.
         crowded = changed(some.rows, stayed).sum(axis=1) > (arena.reach.max_features or np.inf)
         stayed[crowded] = before[jumped[crowded]]
-        worse = gains(some, after[jumped], cross_entropy) < gains(some, stayed, cross_entropy)
+        worse = losses(some, after[jumped]) < losses(some, stayed)
         after[jumped[worse]] = stayed[worse]
     return after

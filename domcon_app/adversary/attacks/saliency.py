@@ -7,10 +7,10 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.attacks.base import Attack
-from domcon_app.adversary.attacks.gradients import Objective, margin, may_win, saliency, slopes
+from domcon_app.adversary.attacks.gradients import Objective, margin, saliency, slopes
 from domcon_app.adversary.attacks.steps import enforced, may_change, step_lengths, towards
 from domcon_app.adversary.results import AttackSettings
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth
 from domcon_app.theory.reach import changed
 
 
@@ -32,8 +32,7 @@ class Csp(Attack):
             before = walk.rows.copy()
             walk.step(everyone)
             if settings.enforce:
-                within = part(progress, step / steps, (step + 1) / steps)
-                mended = enforced(arena, settings, before, walk.rows, within)
+                mended = enforced(arena, settings, before, walk.rows, nth(progress, step, steps))
                 # A move that the rules undid would only be tried again and again.
                 walk.lengths[changed(before, walk.rows) & changed(walk.rows, mended)] = 0.0
                 walk.rows = mended
@@ -53,7 +52,7 @@ class Jsma(Attack):
         lengths = step_lengths(arena, self.step_size, share=1.0)
         lengths = np.maximum(lengths, [feature.step for feature in arena.schema.features])
         walk = _Walk(arena, margin, lengths, by_slope=True)
-        active = np.flatnonzero(may_win(arena) & ~arena.fooled(arena.model.predict(arena.rows)))
+        active = np.flatnonzero(arena.may_win & arena.standing)
         for step in range(self.steps):
             progress(step / self.steps, "")
             if active.size and (active := walk.step(active)).size:

@@ -1,8 +1,9 @@
-"""Taking a step in real units: its length, the limits on what changes, and the rules."""
+"""Taking a step in real units: its length, the limits, the formulas and the rules."""
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.arrays import top
 from domcon_app.adversary.projector import project
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress
@@ -35,13 +36,16 @@ def most_useful(reach: Reach, benefit: np.ndarray) -> np.ndarray:
     return chosen
 
 
-def top(values: np.ndarray, count: int | np.ndarray) -> np.ndarray:
-    """Marks the `count` greatest of each row; of equal values, the first."""
-    values, count = np.fmax(values, -np.inf), np.clip(count, 0, values.shape[1])
-    rising = np.pad(np.sort(values, axis=1), ((0, 0), (1, 0)), constant_values=-np.inf)
-    floor = rising[np.arange(len(values)), values.shape[1] - count, None]
-    above, level = values > floor, values == floor
-    return above | (level & (level.cumsum(axis=1) <= (count - above.sum(axis=1))[:, None]))
+def through_formulas(
+    reach: Reach, records: np.ndarray, slopes: np.ndarray, scale: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """[row, number]: slopes for each `scale` of a number, with those of derived features passed
+    on to their inputs."""
+    if not reach.derived:
+        return slopes
+    numeric, real = ~reach.schema.categorical, np.zeros(records.shape)
+    real[:, numeric] = slopes / scale
+    return reach.derived.pull_back(records, reach.following(records), real)[:, numeric] * scale
 
 
 def may_change(reach: Reach, rows: np.ndarray) -> np.ndarray:

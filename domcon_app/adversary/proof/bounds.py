@@ -3,16 +3,21 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.adversary.arrays import Batch
 from domcon_app.adversary.proof.regions import Regions
 from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine
 
+# Room left for a solver's tolerances, as a share of how far a lead can move.
+SOLVER_ROOM = 1e-6
 
-class Bound(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Bound(Batch):
     """How far a rival class can lead another in each region, and where to look next."""
 
     lead: np.ndarray
@@ -22,22 +27,14 @@ class Bound(NamedTuple):
     best: np.ndarray
     """[region, feature]: the record that the bound expects most of."""
     gains: np.ndarray
-    """[region, feature]: what the choice of each value is worth."""
-    doubt: np.ndarray
+    """[region, feature]: what the choice of each value adds to the lead."""
+    looseness: np.ndarray
     """[region, feature]: positive where a split of the feature would tighten the bound."""
     cuts: np.ndarray
     """[region, feature]: with `first`, how `Regions.halves` is to split; NaN for the middle."""
     first: np.ndarray
     constant: np.ndarray
     """[region]: the model gives the same answer throughout."""
-
-    def take(self, index: np.ndarray) -> "Bound":
-        return Bound(self.lead[index], self.regions.take(index), *(one[index] for one in self[2:]))
-
-
-def shares(gains: np.ndarray) -> np.ndarray:
-    """The gains as shares of each region's greatest."""
-    return gains / (np.abs(gains).max(axis=1, keepdims=True) + 1e-300)
 
 
 class Bounder(ABC):

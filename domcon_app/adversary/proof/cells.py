@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from domcon_app.adversary.proof.regions import Regions, Space, rounded_down, rounded_up
+from domcon_app.adversary.proof.regions import Regions, RegionSpace, rounded_down, rounded_up
 
 
-class Cells:
+class CutCells:
     """Every feature's cells in one list: the stretches between its cuts, and then its options."""
 
-    def __init__(self, space: Space, cuts: Sequence[np.ndarray]) -> None:
+    def __init__(self, space: RegionSpace, cuts: Sequence[np.ndarray]) -> None:
         self.space, self.cuts = space, cuts
         firsts, lasts, options = [], [], []
         for at, own in enumerate(cuts):

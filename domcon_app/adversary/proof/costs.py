@@ -1,11 +1,11 @@
 """The least cost of breaking a row: the same search, with a budget that falls at each find."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.arrays import least_of
 from domcon_app.adversary.proof.exact import Solver, Verdict, replayed
 from domcon_app.adversary.proof.search import Branches, RegionSearch
 from domcon_app.adversary.results import ProofStatus
@@ -14,6 +14,7 @@ from domcon_app.theory.solve.relaxation import Affine
 
 # A cost is exact when no valid record is cheaper by this share.
 TOLERANCE = 1e-3
+# The shares of its cost so far that a row's tries aim at, in turn.
 AIMS = (0.88, 0.5, 0.8, 0.2, 0.95, 0.65)
 
 
@@ -24,7 +25,7 @@ class CostSearch(RegionSearch):
         """`trimmed` makes winning records cheaper."""
         most = np.inf if arena.reach.max_cost is None else arena.reach.max_cost
         self.limits, self._trimmed = np.full(len(arena), most, dtype=float), trimmed
-        super().__init__(replace(arena, reach=replace(arena.reach, max_cost=self.limits)))
+        super().__init__(arena.with_limits(max_cost=self.limits))
         self.cost = np.full(len(arena), np.inf)
 
     def priorities(self) -> tuple[np.ndarray, ...]:
@@ -33,20 +34,19 @@ class CostSearch(RegionSearch):
     def climbed(self, branches: Branches) -> np.ndarray:
         """Each try aims at a share of the cost so far, since small budgets make sharp bounds."""
         limits, rows = self.limits.copy(), branches.rows
-        self.limits[rows] *= np.take(AIMS, self.climb.steps[rows], mode="wrap")
+        self.limits[rows] *= np.take(AIMS, self.guesses.steps[rows], mode="wrap")
         try:
             return super().climbed(branches)
         finally:
             self.limits[:] = limits
 
     def keep(self, rows: np.ndarray, records: np.ndarray) -> None:
-        order = np.argsort(self.arena.reach.take(rows).cost(records), kind="stable")
-        rows, first = np.unique(rows[order], return_index=True)
-        self.start_from(rows, self._trimmed(self.arena.take(rows), records[order[first]]))
+        best = least_of(rows, self.arena.reach.take(rows).cost(records))
+        self.start_from(rows[best], self._trimmed(self.arena.take(rows[best]), records[best]))
 
     def start_from(self, rows: np.ndarray, records: np.ndarray) -> None:
         self.cost[rows] = self.arena.reach.take(rows).cost(records)
-        self.found[rows] = self.climb.records[rows] = records
+        self.found[rows] = self.guesses.records[rows] = records
         self.limits[rows] = self.cost[rows] * (1 - TOLERANCE)
         self.broken[rows] = self.cost[rows] == 0
 
@@ -54,20 +54,20 @@ class CostSearch(RegionSearch):
 def settle_cost(solver: Solver, branches: Branches) -> Verdict:
     """Proven, with the cheapest record if that is cheaper than the best so far."""
     arena = solver.search.arena.take(branches.rows[:1])
-    if solver.exhausted or (made := solver.attempt(branches, MOST_STEPS)) is None:
+    if solver.exhausted or (made := solver.program(branches, MOST_STEPS)) is None:
         return solver.settle(branches)
-    attempt, budget = made[0], branches.regions.budget[0]
-    unit = min(budget, made[0].cost.high) or 1.0
-    least = solver.solve(attempt, attempt.cost * (1 / unit), mip_rel_gap=TOLERANCE / 4)
+    program, budget = made[0], branches.regions.budget[0]
+    unit = min(budget, program.cost.high) or 1.0
+    least = solver.solve(program, program.cost * (1 / unit), mip_rel_gap=TOLERANCE / 4)
     if least.values is None:
         return ProofStatus.PROVEN if least.infeasible else None, None
-    record = replayed(arena, attempt.decode(least.values)[None])
+    record = replayed(arena, program.decode(least.values)[None])
     if record is None and least.finished:
         # The cheapest solution only just leads, so a little more is spent on leading clearly.
-        attempt.cost.require(attempt, high=least.bound * unit * (1 + 0.9 * TOLERANCE))
-        clear = solver.solve(attempt, Affine.of(attempt, [attempt.lead], -1.0))
+        program.cost.require(program, high=least.bound * unit * (1 + 0.9 * TOLERANCE))
+        clear = solver.solve(program, Affine.of(program, [program.lead], -1.0))
         if clear.values is not None:
-            record = replayed(arena, attempt.decode(clear.values)[None])
+            record = replayed(arena, program.decode(clear.values)[None])
     if record is None:
         return solver.settle(branches)
     exact = arena.reach.cost(record[None])[0] * (1 - TOLERANCE) <= least.bound * unit

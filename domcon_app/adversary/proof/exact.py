@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.attempt import Attempt
 from domcon_app.adversary.proof.bounds import Formulation
-from domcon_app.adversary.proof.budget import PROGRAMME_BY_FEATURE
+from domcon_app.adversary.proof.program import RegionProgram
 from domcon_app.adversary.proof.search import Branches, RegionSearch
 from domcon_app.adversary.proof.splitting import blame, widest
 from domcon_app.adversary.results import ProofStatus
@@ -18,6 +17,8 @@ from domcon_app.theory.solve.milp import MOST_STEPS
 from domcon_app.theory.solve.program import Solution
 from domcon_app.theory.solve.relaxation import Affine
 
+# The work of writing a programme, in seconds of an ordinary core.
+PROGRAMME_BY_FEATURE = 2e-4
 # Numbers with more values than this are continuous at first, which is sound and faster.
 FEW_STEPS = 16
 # Solutions that the judge turns down, as on a tie, are cut off one by one.
@@ -28,10 +29,13 @@ HEURISTICS = ("feasibility_jump", "rens", "rins", "root_reduced_cost")
 OPTIONS: dict[str, object] = {
     "presolve": "off",
     **{f"mip_heuristic_run_{name}": False for name in HEURISTICS},
+    "mip_pool_soft_limit": 1,
+    "mip_pool_age_limit": 1,
+    "mip_pscost_minreliable": 0,
+    "mip_detect_symmetry": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_find_analytic_centre": False,
 }
-OPTIONS |= {"mip_pool_soft_limit": 1, "mip_pool_age_limit": 1, "mip_pscost_minreliable": 0}
-OPTIONS |= {"mip_detect_symmetry": False, "mip_allow_cut_separation_at_nodes": False}
-OPTIONS |= {"mip_find_analytic_centre": False}
 
 Verdict = tuple[ProofStatus | None, np.ndarray | None]
 """Whether the rival can win, and the record if so. With no status, more work might tell."""
@@ -70,22 +74,26 @@ class Solver:
                 status = ProofStatus.UNDECIDED if halves is None else status
         return status, None
 
-    def attempt(self, branches: Branches, most_steps: int) -> tuple[Attempt, Formulation] | None:
+    def program(
+        self, branches: Branches, most_steps: int
+    ) -> tuple[RegionProgram, Formulation] | None:
         search, rival, against = self.search, int(branches.rivals[0]), int(branches.against[0])
         self.work += self.price
         self.work += len(branches) * search.region_work / 2
         if (model := search.bounder.formulation(branches.regions, rival, against)) is None:
             return None
-        return Attempt(search.narrower, branches.regions.hull(), model, rival, most_steps), model
+        return RegionProgram(
+            search.narrower, branches.regions.hull(), model, rival, most_steps
+        ), model
 
-    def solve(self, attempt: Attempt, objective: Affine, **options: object) -> Solution:
+    def solve(self, program: RegionProgram, objective: Affine, **options: object) -> Solution:
         """Minimise, with as much work as is left."""
         work, seconds = self.allowance - self.work, self.deadline - time.monotonic()
-        if work < 3 * attempt.root_work or seconds <= 0:
+        if work < 3 * program.root_work or seconds <= 0:
             return Solution(None, -math.inf, finished=False)
         variables, costs = list(objective.weights), list(objective.weights.values())
         options = {**OPTIONS, **options}
-        found = attempt.solve(variables, costs, seconds, None, self.progress, work, **options)
+        found = program.solve(variables, costs, seconds, None, self.progress, work, **options)
         self.work += found.work + self.search.round_work / 2
         return replace(found, bound=found.bound + objective.constant)
 
@@ -113,29 +121,25 @@ class Solver:
         arena, regions = self.search.arena.take(branches.rows[:1]), branches.regions
         if self.exhausted:
             return None, None, None
-        if (made := self.attempt(branches, FEW_STEPS)) is None:
-            return (
-                ProofStatus.UNDECIDED,
-                None,
-                (regions.high - regions.low).max(axis=0)[None] > 1e12,
-            )
+        if (made := self.program(branches, FEW_STEPS)) is None:
+            endless = (regions.high - regions.low).max(axis=0)[None] > 1e12
+            return ProofStatus.UNDECIDED, None, endless
         for tries in range(MOST_CUTS):
-            attempt, model = made
+            program, model = made
             hasty = {} if tries else {"mip_max_improving_sols": 1}
-            outcome = self.solve(attempt, Affine.of(attempt, [attempt.lead], -1.0), **hasty)
+            outcome = self.solve(program, Affine.of(program, [program.lead], -1.0), **hasty)
             if outcome.values is None:
                 return ProofStatus.PROVEN if outcome.infeasible else None, None, None
-            wanted = attempt.decode(outcome.values)[None]
+            wanted = program.decode(outcome.values)[None]
             if (record := replayed(arena, wanted)) is not None:
                 return ProofStatus.BROKEN, record, None
             blamed = blame(arena, wanted, arena.reach.follow(wanted))
-            if not arena.fooled(arena.model.predict(wanted))[0] and model.cut_off(
-                attempt, wanted[0]
-            ):
+            fooled = arena.fooled(arena.model.predict(wanted))[0]
+            if not fooled and model.cut_off(program, wanted[0]):
                 continue
             if not tries and not (blamed & self.search.narrower.curved).any():
-                made = self.attempt(branches, MOST_STEPS) or made
-            elif blamed.any() or not attempt.cut_off(outcome.values):
+                made = self.program(branches, MOST_STEPS) or made
+            elif blamed.any() or not program.cut_off(outcome.values):
                 return ProofStatus.UNDECIDED, wanted[0], blamed | ~blamed.any()
         return ProofStatus.UNDECIDED, None, None
 

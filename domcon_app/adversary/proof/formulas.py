@@ -2,32 +2,23 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.adversary.proof.regions import Regions, Space
-from domcon_app.data.schema import number_in
-from domcon_app.theory.derived import fallback
+from domcon_app.adversary.proof.regions import Regions, RegionSpace
+from domcon_app.theory.derived import Definition
 from domcon_app.theory.expression import Expression
 from domcon_app.theory.formula import present
 from domcon_app.theory.intervals import Bounds, bounds
-from domcon_app.theory.rule import Formula, Literal, Numbers
-
-
-def spelt(regions: Regions, position: int) -> tuple[slice, np.ndarray]:
-    """A feature's options, and the number that each spells: NaN for a word or a gap."""
-    starts, feature = regions.space.starts, regions.space.schema.features[position]
-    values = np.array([*map(number_in, feature.values), np.nan])
-    return slice(starts[position], starts[position + 1]), values
+from domcon_app.theory.rule import Literal, Numbers
 
 
 def ends(regions: Regions, name: str) -> tuple[np.ndarray, np.ndarray]:
     """[region] twice: a feature's least and greatest number; NaN where it has none."""
-    position = regions.space.schema.index(name)
-    if regions.space.schema.categorical[position]:
-        own, values = spelt(regions, position)
-        values = np.where(regions.options[:, own], values, np.nan)
+    space = regions.space
+    position, feature = space.schema.index(name), space.schema[name]
+    if feature.categorical:
+        values = np.where(regions.options[:, space.block(position)], feature.numbers, np.nan)
         return np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     low, high = regions.low[:, position], regions.high[:, position]
     return np.where(low <= high, low, np.nan), np.where(low <= high, high, np.nan)
@@ -41,16 +32,16 @@ def applies(
     regions: Regions, when: tuple[Literal, ...], names: tuple[str, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """[region] twice: some of its records meet `when` and hold these numbers, and all do."""
-    schema = regions.space.schema
+    space, schema = regions.space, regions.space.schema
     some, every = np.ones((2, len(regions)), dtype=bool)
     for name in names:
-        own, values = spelt(regions, schema.index(name))
+        options = regions.options[:, space.block(schema.index(name))]
         some &= ~np.isnan(ends(regions, name)[0])
-        every &= ~regions.options[:, own][:, np.isnan(values)].any(axis=1)
+        every &= ~options[:, np.isnan(schema[name].numbers)].any(axis=1)
     for side in when:
         position = schema.index(side.feature)
-        own, _ = spelt(regions, position)
-        inside = side.matches(schema.features[position], regions.space.value[own])
+        own = space.block(position)
+        inside = side.matches(schema.features[position], space.value[own])
         within, without = (regions.options[:, own][:, one].any(axis=1) for one in (inside, ~inside))
         if isinstance(side, Numbers):
             low, high = regions.low[:, position], regions.high[:, position]
@@ -62,20 +53,14 @@ def applies(
     return some, some & every
 
 
-class Definition(NamedTuple):
+class RowDefinition:
     """A formula that works out a feature, with what it needs to know of each row."""
 
-    formula: Formula
-    expression: Expression
-    position: int
-    inputs: list[int]
-    decimals: int
-    binds: np.ndarray
-    met: np.ndarray
-    scale: np.ndarray
-    shift: np.ndarray
-    before: np.ndarray
-    """[row]: the expression's value in the row itself."""
+    def __init__(self, definition: Definition, origin: np.ndarray, binds: np.ndarray) -> None:
+        self.definition, self.binds = definition, binds
+        self.formula, self.expression = definition.formula, definition.expression
+        self.position, self.inputs = definition.position, definition.inputs
+        self.met, self.before, self.scale, self.shift = definition.at_origin(origin)
 
     def applies(self, regions: Regions) -> tuple[np.ndarray, np.ndarray]:
         some, every = applies(regions, self.formula.when, self.expression.features)
@@ -89,27 +74,22 @@ class Definition(NamedTuple):
         whole = self.binds[regions.rows] & present(names, schema, regions.origin)
         return some & whole & ~applies(regions, (), names)[1], every & whole
 
-    def stays_blank(self, regions: Regions) -> np.ndarray:
-        """[region]: the row has a gap where the formula had a value, and so has every record."""
-        had_value = (self.met & ~np.isnan(self.before))[regions.rows]
-        return had_value & np.isnan(regions.origin[:, self.position])
-
     def values(self, regions: Regions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """[region]: the least and greatest number that `Derived.work_out` can give, and whether
         it can give a gap."""
         rows, own = regions.rows, regions.origin[:, self.position]
-        found, blank = enclosure(regions, self.expression), self.stays_blank(regions)
+        found = enclosure(regions, self.expression)
+        # Where the row has a gap although the formula had a value, so has every record.
+        blank = (self.met & ~np.isnan(self.before))[rows] & np.isnan(own)
         home = self.met[rows] & regions.home[:, self.inputs].all(axis=1)
         moves = ~blank & ~(home & (regions.choices[:, self.inputs] == 1).all(axis=1))
         with np.errstate(all="ignore"):
-            worked = self.scale[rows] * np.array(
-                np.broadcast_arrays(found.low, found.high, own)[:2]
-            )
+            worked = np.array([self.scale[rows] * end for end in (found.low, found.high)])
             # Infinity times a scale of zero stands for zero.
             worked = np.where(np.isnan(worked), 0.0, worked) + self.shift[rows]
-            worked = np.round(worked, self.decimals)
+            worked = np.round(worked, self.definition.decimals)
         cases = [(moves & ~found.void, end) for end in worked] + [(home | blank, own)]
-        if (otherwise := fallback(self.formula)) is None:
+        if (otherwise := self.definition.fallback) is None:
             cases.append((found.partial & np.isnan(self.before[rows]), own))
         else:
             cases.append((moves & (found.partial | found.void), np.full(len(own), otherwise)))
@@ -123,28 +103,14 @@ class Definition(NamedTuple):
 class Following:
     """Narrows derived features to what their formulas, or else the attacker, can make of them."""
 
-    def __init__(self, space: Space) -> None:
-        self.space, self.definitions = space, []
-        schema, origin, derived = space.schema, space.reach.origin, space.reach.derived
+    def __init__(self, space: RegionSpace) -> None:
+        self.space, origin, derived = space, space.reach.origin, space.reach.derived
+        self.definitions: list[RowDefinition] = []
         if not derived:
             return
-        for formula, binds in zip(derived.formulas, derived.binds(origin).T, strict=True):
-            assert formula.definition is not None and formula.defines is not None
-            expression = formula.definition
-            self.definitions.append(
-                Definition(
-                    formula,
-                    expression,
-                    schema.index(formula.defines),
-                    list(map(schema.index, expression.features)),
-                    derived.decimals(formula),
-                    binds,
-                    formula.meets(schema, origin),
-                    *derived.offsets(formula, origin),
-                    expression.on(schema, origin),
-                )
-            )
-        self._plain = Space(replace(space.reach, derived=None)).whole(np.arange(len(origin)))
+        for one, binds in zip(derived.definitions, derived.binds(origin).T, strict=True):
+            self.definitions.append(RowDefinition(one, origin, binds))
+        self._plain = RegionSpace(replace(space.reach, derived=None)).whole(np.arange(len(origin)))
         self._floor, self._ceiling = (
             np.broadcast_to(end, origin.shape) for end in (space.reach.floor, space.reach.ceiling)
         )

@@ -1,4 +1,4 @@
-"""A climb towards counterexamples, for the rows where rules and formulas spoil a bound's best.
+"""A climb towards counterexamples, for rows where a bound's best record breaks some rule.
 
 It is a large neighbourhood search. Each step pins some features of a row's best record so far,
 perhaps after moving one, and lets the bound choose all the others.
@@ -7,7 +7,8 @@ perhaps after moving one, and lets the bound choose all the others.
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import Bounder, shares
+from domcon_app.adversary.arrays import normalised
+from domcon_app.adversary.proof.bounds import Bounder
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.regions import rounded_down, rounded_up
 from domcon_app.theory.reach import changed
@@ -16,13 +17,13 @@ from domcon_app.theory.reach import changed
 MENDINGS = 4
 
 
-class Climb:
+class Guesses:
     """Holds each row's valid record on which a rival class leads by most."""
 
     def __init__(self, narrower: Narrower, bounder: Bounder) -> None:
         self.narrower, self.bounder, self.arena = narrower, bounder, narrower.arena
         self.records, self.wanted = np.array(self.arena.rows), np.array(self.arena.rows)
-        """`wanted` is the best of the row's whole reach, and `gains` what each value is worth."""
+        """`wanted` is the best of the row's whole reach, and `gains` what each value adds."""
         self.gains = np.zeros(self.records.shape)
         self.steps = np.zeros(len(self.arena), dtype=np.intp)
         self._rng, self._sources = np.random.default_rng(0), narrower.following.sources
@@ -36,10 +37,9 @@ class Climb:
         leads = np.minimum(self.bounder.leads(before, rivals, against), 0.0)
         later = self.steps[rows, None] > 0
         np.add.at(self.steps, rows, 1)
-        start, moved = self._kicked(rows)
-        moved &= later & (
-            rng.random((len(rows), 1)) < 0.8 - 0.4 * self.bounder.aims_through_formulas
-        )
+        start, moved = self._perturbed(rows)
+        chance = 0.8 - 0.4 * self.bounder.aims_through_formulas
+        moved &= later & (rng.random((len(rows), 1)) < chance)
         # A record that wins already is to be made cheaper, so some of its changes are dropped.
         kept = rng.random(before.shape) < rng.choice([0.0, 0.5, 0.9], (len(rows), 1))
         before = np.where(kept | (leads < 0)[:, None], before, self.arena.rows[rows])
@@ -59,7 +59,7 @@ class Climb:
             regions, self.records[rows[some]], rivals[some], against[some], leads[some]
         )
         best, fallback = map(regions.recordable, (best, regions.nearest(start[some])))
-        records = self._mended(arena, best, fallback, shares(gains))
+        records = self._mended(arena, best, fallback, normalised(gains))
         after = self.bounder.leads(records, rivals[some], against[some])
         better = np.flatnonzero(after > leads[some])
         better = better[arena.take(better).legal(records[better])]
@@ -67,7 +67,7 @@ class Climb:
         self.records[rows[some[better]]] = records[better]
         return np.unique(rows[some[better[after[better] >= 0]]])
 
-    def _kicked(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _perturbed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The records with one feature moved to where the bound wants it, and which one that is.
         For a derived feature one of its sources moves instead, by Newton's method."""
         rng, reach, tens = self._rng, self.arena.reach.take(rows), self.narrower.space.tens
@@ -89,9 +89,8 @@ class Climb:
             )
             spans = np.where((rng.random(aims.shape) < 0.5) & (down < 0) | (up <= 0), down, up)
             anywhere = rounded_up(reach.origin + spans * rng.random(aims.shape) ** 3, tens)
-            sure = (
-                np.isfinite(ways) & (aims != records) & (whole.low <= aims) & (aims <= whole.high)
-            )
+            inside = (whole.low <= aims) & (aims <= whole.high)
+            sure = np.isfinite(ways) & (aims != records) & inside
             aims = np.where(sure & (rng.random(aims.shape) < 0.7), aims, anywhere)
             able = self._sources[features] & reach.movable & ~following & ~reach.schema.categorical
             source = (able * rng.random(able.shape)).argmax(axis=1)

@@ -9,21 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from domcon_app.adversary.proof.bounds import Formulation
+from domcon_app.adversary.arrays import runs
+from domcon_app.adversary.proof.bounds import SOLVER_ROOM, Formulation
 from domcon_app.adversary.proof.regions import Regions
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine
-
-# Room left for a solver's tolerances, as a share of how far a lead can move.
-SOLVER_ROOM = 1e-6
-
-
-def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every whole number from each start up to its end, and before them, which span it is of."""
-    counts = ends - starts
-    span = np.arange(len(counts)).repeat(counts)
-    return span, np.arange(len(span)) + (starts - (counts.cumsum() - counts))[span]
 
 
 class LeafFormulation(Formulation):
@@ -101,7 +92,8 @@ class LeafFormulation(Formulation):
         order = np.lexsort((row, leaf))
         leaf, row, group = leaf[order], row[order], group[order]
         strictest = np.append(True, (np.diff(leaf) != 0) | (np.diff(group) != 0))
-        entry, rows = spans(row[strictest], keys.searchsorted((group[strictest] + 1) * wide))
+        ends = keys.searchsorted((group[strictest] + 1) * wide)
+        entry, rows = runs(row[strictest], ends - row[strictest])
         program.add_rows(
             np.append(rows, np.arange(len(keys))),
             np.append(self.picks[leaf[strictest][entry]], lefts[split[sample]]),

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.cells import Cells
+from domcon_app.adversary.proof.cells import CutCells
 from domcon_app.adversary.proof.formulas import Following, applies, enclosure
-from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, Space
-from domcon_app.theory.rule import Box, sides_of
+from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, RegionSpace
+from domcon_app.theory.rule import Box
 
 MOST_PASSES = 3
 
@@ -42,14 +42,12 @@ class Inequalities(NamedTuple):
         """[region, feature] twice: what each value can be while the others are between `low` and
         `high`. An inequality with a term that is `void` says nothing."""
         with np.errstate(invalid="ignore", over="ignore"):
-            least = self.weight * np.where(
-                self.weight > 0, *(e[:, self.feature] for e in (low, high))
-            )
+            low_terms, high_terms = low[:, self.feature], high[:, self.feature]
+            least = self.weight * np.where(self.weight > 0, low_terms, high_terms)
             void = self.total(void | ~np.isfinite(least)) > 0
             least = np.where(void, 0.0, least)
-            room = SUM_ROOM * self.total(
-                np.abs(least) + np.abs(self.weight) * sizes[:, self.feature]
-            )
+            term_sizes = np.abs(least) + np.abs(self.weight) * sizes[:, self.feature]
+            room = SUM_ROOM * self.total(term_sizes)
             limit = self.limits[self.inequality]
             spare = limit + SUM_ROOM * np.abs(limit) + room - self.total(least) + least
             # The value's own size counts towards the rounding too.
@@ -62,10 +60,10 @@ class Inequalities(NamedTuple):
 
 
 class Narrower:
-    def __init__(self, arena: Arena, space: Space) -> None:
+    def __init__(self, arena: Arena, space: RegionSpace) -> None:
         grid, schema, reach = arena.grid, arena.schema, arena.reach
         self.arena, self.space, self.following = arena, space, Following(space)
-        self.cells = Cells(space, [axis.thresholds for axis in grid.axes])
+        self.cells = CutCells(space, [axis.thresholds for axis in grid.axes])
         sides = [sparse.csr_array((0, len(self.cells)), dtype=np.float32)]
         boxes = [np.zeros(0, dtype=np.intp)]
         for axis, start in zip(grid.axes, self.cells.starts.tolist(), strict=False):
@@ -77,11 +75,9 @@ class Narrower:
                 boxes.append(np.flatnonzero(axis.mentioned))
         self._outside, self._box = sparse.vstack(sides, format="csr"), np.concatenate(boxes)
         """[side of a box, cell], and each side's box."""
-        self._side_feature = np.arange(len(schema)).repeat([a.mentioned.sum() for a in grid.axes])
-        self._boxes, self._features = (
-            _membership(groups, count)
-            for groups, count in ((self._box, len(grid.boxes)), (self._side_feature, len(schema)))
-        )
+        side_feature = np.arange(len(schema)).repeat([a.mentioned.sum() for a in grid.axes])
+        self._boxes = _membership(self._box, len(grid.boxes))
+        self._features = _membership(side_feature, len(schema))
         # A worked-out value keeps its formula, if that allows for rounding.
         followed = {one.formula.id for one in self.following.definitions if one.formula.decimals}
         self.arithmetic = [
@@ -93,7 +89,7 @@ class Narrower:
         curved = {
             name
             for rule in (*(one.formula for one in self.following.definitions), *grid.rules)
-            if not isinstance(rule, Box) and (sides_of(rule) or rule.expression.linear is None)
+            if not isinstance(rule, Box) and (rule.when or rule.expression.linear is None)
             for name in rule.features
         }
         self.curved = np.isin(schema.names, list(curved))
@@ -200,7 +196,7 @@ class Narrower:
         for number, rule in self.arithmetic:
             if number not in self._linear_rules:
                 excess = enclosure(regions, rule.excess)
-                always = applies(regions, sides_of(rule), rule.expression.features)[1]
+                always = applies(regions, rule.when, rule.operands)[1]
                 always &= ~self.arena.waived[regions.rows, number] & ~excess.partial
                 broken |= always & (excess.low > 0)
         if not broken.any():

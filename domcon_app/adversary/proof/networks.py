@@ -1,32 +1,26 @@
-"""Linear and ReLU models: bounds over regions, and the network in a programme.
+"""Bounds on a linear or ReLU model over regions.
 
 The bounds are the backward propagation of CROWN (Zhang et al., 2018). Its last step is exact: a
 linear function's greatest value over a region, with the limits on the number of changes.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from domcon_app.adversary.proof.bounds import Bound, Bounder, Formulation
-from domcon_app.adversary.proof.regions import Regions, Space
+from domcon_app.adversary.attacks.steps import through_formulas
+from domcon_app.adversary.proof.bounds import SOLVER_ROOM, Bound, Bounder, Formulation
+from domcon_app.adversary.proof.regions import Regions, RegionSpace
+from domcon_app.adversary.proof.relus import NetworkFormulation, Range
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, Model
 from domcon_app.models.network import forward, rounding
-from domcon_app.theory.solve.milp import RecordProgram
-from domcon_app.theory.solve.relaxation import Affine
 
-# Room left for a solver's tolerances, as a share of how far a lead can move, and at the least.
-SOLVER_ROOM, LEAST_ROOM = 1e-6, 1e-9
-# Room for the rounding in a unit's bounds, as a share of their size.
-BOUND_ROOM = 1e-9
+# The least room that is left for a solver's tolerances.
+LEAST_ROOM = 1e-9
 # An input beyond this size is taken to be endless.
 LARGEST_INPUT = 1e12
 BLOCK_CELLS = 1 << 19
-
-Range = tuple[np.ndarray, np.ndarray]
 
 
 class InputRanges:
@@ -46,10 +40,8 @@ class InputRanges:
         self.start = regions.nearest()
         self.inputs = np.clip(encoding.encode(self.start), -LARGEST_INPUT, LARGEST_INPUT)
         self.varying = np.flatnonzero((regions.choices > 1).any(axis=0))
-        self.options = {
-            at: regions.options[:, space.starts[at] : space.starts[at + 1]]
-            for at in self.varying[~numeric[self.varying]].tolist()
-        }
+        listed = self.varying[~numeric[self.varying]].tolist()
+        self.options = {at: regions.options[:, space.block(at)] for at in listed}
 
     def by_option(self, slopes: np.ndarray, at: int) -> np.ndarray:
         """[region, function, option]: what each of a feature's options adds. A gap adds nothing."""
@@ -102,9 +94,7 @@ class InputRanges:
         )
         prices = np.where(slopes[:, :, columns] > 0, up[:, None], down[:, None]) + 1e-100
         order = np.argsort(-gains[:, :, at] / prices, axis=2)
-        prices, gains = (
-            np.take_along_axis(one, order, axis=2) for one in (prices, gains[:, :, at])
-        )
+        prices, gains = (np.take_along_axis(one, order, 2) for one in (prices, gains[:, :, at]))
         spare = (regions.budget - regions.least_costs.sum(axis=1))[:, None, None] * (1 + 1e-9)
         before = np.dstack([np.zeros(prices.shape[:2]), prices.cumsum(axis=2)])[:, :, :-1]
         return (gains * np.clip(spare - before, 0.0, prices) / prices).sum(axis=2)
@@ -118,7 +108,7 @@ class InputRanges:
 class NetworkBounder(Bounder):
     most_numbers, aims_through_formulas = 6, True
 
-    def __init__(self, model: Model, space: Space) -> None:
+    def __init__(self, model: Model, space: RegionSpace) -> None:
         assert model.layers is not None
         self.model, self.layers, self.space = model, model.layers, space
         widths = [len(biases) for _, biases in self.layers]
@@ -137,33 +127,26 @@ class NetworkBounder(Bounder):
         room = self._room(np.abs(inputs), rivals, against)
         return scores[each, rivals] - scores[each, against] + room
 
-    def bound(
-        self,
-        regions: Regions,
-        rivals: np.ndarray,
-        against: np.ndarray,
-    ) -> Bound:
+    def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
         lead, room, slopes = self.lead(ranges, hidden, rivals, against)
         (best, gains), first = ranges.best(slopes), regions.options.copy()
         for at in ranges.options:
-            worth = ranges.by_option(slopes, at)[:, 0]
-            own = slice(space.starts[at], space.starts[at + 1])
-            better = (-worth).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
+            adds, own = ranges.by_option(slopes, at)[:, 0], space.block(at)
+            better = (-adds).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
             first[:, own] = np.where(regions.home[:, [at]], regions.own[:, own], better)
-        bent = np.zeros((len(regions), 1), dtype=bool)
+        unstable = np.zeros((len(regions), 1), dtype=bool)
         for low, high in hidden:
-            bent |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
+            unstable |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
         categorical, widths = space.schema.categorical, ranges.high - ranges.low
         sizes = np.where(categorical, 1.0, widths)
-        doubt = (
-            bent * self._influence * sizes
-            + regions.follows * np.abs(slopes[:, 0, ranges.columns]) * widths
+        by_formulas = regions.follows * np.abs(slopes[:, 0, ranges.columns]) * widths
+        looseness = np.where(
+            ranges.endless, np.inf, unstable * self._influence * sizes + by_formulas
         )
-        doubt = np.where(ranges.endless, np.inf, doubt)
         cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
-        return Bound(lead + room, regions, best, gains, doubt, cuts, first, lead < -np.inf)
+        return Bound(lead + room, regions, best, gains, looseness, cuts, first, lead < -np.inf)
 
     def aim(
         self,
@@ -182,13 +165,11 @@ class NetworkBounder(Bounder):
         slopes = self.layers[-1][0][rivals] - self.layers[-1][0][against]
         for (weights, _), on in reversed(list(zip(self.layers, active, strict=False))):
             slopes = (slopes * on) @ weights
-        ranges = InputRanges(encoding, regions)
-        if reach.derived:
-            own, following = slopes[:, ranges.columns] / encoding.scale, reach.following(records)
-            own = reach.derived.pull_back(records, following, own) * encoding.scale
-            numeric = ~encoding.schema.categorical
-            slopes[:, ranges.columns[numeric]] = np.clip(own, -1e100, 1e100)[:, numeric]
-        return ranges.best(slopes[:, None])
+        numbers = np.flatnonzero(~encoding.schema.categorical)
+        places, scale = encoding.starts[numbers], encoding.scale[numbers]
+        passed = through_formulas(reach, records, slopes[:, places], scale)
+        slopes[:, places] = np.clip(passed, -1e100, 1e100)
+        return InputRanges(encoding, regions).best(slopes[:, None])
 
     def formulation(self, regions: Regions, rival: int, against: int) -> Formulation | None:
         ranges = InputRanges(self.model.encoding, regions)
@@ -263,70 +244,3 @@ def _greatest(
         offsets = offsets - (rising * below).sum(axis=2) + slopes @ biases
         slopes = (slopes.reshape(-1, len(weights)) @ weights).reshape(*slopes.shape[:2], -1)
     return np.minimum(offsets + ranges.greatest(slopes), by_intervals), slopes
-
-
-@dataclass(eq=False)
-class NetworkFormulation(Formulation):
-    cuts: Sequence[np.ndarray]
-    layers: Layers
-    encoding: Encoding
-    hidden: list[Range]
-    rival: int
-    rooms: list[float]
-
-    def add_leads(self, program: RecordProgram, others: Sequence[int]) -> list[Affine]:
-        # Each layer is held as `terms @ variables + constants`.
-        variables, terms, constants = self._inputs(program)
-        for (weights, biases), ends in zip(self.layers, self.hidden, strict=False):
-            terms, constants = weights @ terms, weights @ constants + biases
-            variables, terms, constants = _relu(program, variables, terms, constants, *ends)
-        weights, biases = self.layers[-1]
-        terms, constants = weights @ terms, weights @ constants + biases
-        terms, constants = terms[self.rival] - terms, constants[self.rival] - constants + self.rooms
-        return [Affine.of(program, variables, terms[other], constants[other]) for other in others]
-
-    def _inputs(self, program: RecordProgram) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        encoding, numeric = self.encoding, np.flatnonzero(~self.encoding.schema.categorical)
-        numbers = {at: program.number(at) for at in numeric.tolist()}
-        terms, constants = np.zeros((encoding.width, len(program.low))), np.zeros(encoding.width)
-        for at, pieces in enumerate(program.pieces):
-            start, blank = encoding.starts[at], np.isnan(pieces.first)
-            if at in numbers:
-                number, scale = numbers[at], encoding.scale[at]
-                terms[start, number.variable] = number.unit / scale
-                terms[start, pieces.picks[blank]] = (encoding.fill[at] - program.rests[at]) / scale
-                constants[start] = (number.offset - encoding.offset[at]) / scale
-            else:
-                terms[start + pieces.first[~blank].astype(np.intp), pieces.picks[~blank]] = 1.0
-        fixed = np.equal(program.low, program.high)
-        variables = np.flatnonzero(terms.any(axis=0) & ~fixed)
-        return variables, terms[:, variables], constants + terms @ (fixed * program.low)
-
-
-def _relu(
-    program: RecordProgram,
-    variables: np.ndarray,
-    terms: np.ndarray,
-    constants: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A unit that keeps its sign is linear. Any other is `high * above + low * below`, where a
-    switch lets only one of the two leave zero."""
-    unsure, room = np.flatnonzero((low < 0) & (high > 0)), BOUND_ROOM * (1 + high - low)
-    aboves = program.add_variables(np.zeros(len(unsure)), 1.0)
-    outputs = np.zeros((len(low), len(unsure)))
-    for number, (unit, above) in enumerate(zip(unsure, aboves, strict=True)):
-        (below,), (on,) = program.add_variables(0.0, 1.0), program.add_binaries(1)
-        outputs[unit, number] = top = high[unit] + room[unit]
-        row, rest = [*terms[unit], -top, room[unit] - low[unit]], -constants[unit]
-        program.add_row([*variables, above, below], row, rest, rest)
-        program.add_row([above, on], [1.0, -1.0], high=0.0)
-        program.add_row([below, on], 1.0, high=1.0)
-    # The bounds hold only where the rival might win, so the rest of the hull is shut out.
-    for unit in np.flatnonzero((low >= 0) | (high <= 0)):
-        sign = 1.0 if low[unit] >= 0 else -1.0
-        program.add_row(variables, sign * terms[unit], low=-sign * constants[unit] - room[unit])
-    linear = low >= 0
-    terms = np.hstack([terms * linear[:, None], outputs])
-    return np.append(variables, aboves), terms, constants * linear

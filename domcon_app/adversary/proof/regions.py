@@ -1,11 +1,11 @@
 """Parts of rows' reaches, many at once: a range or a set of options for each feature."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
+from domcon_app.adversary.arrays import Batch
 from domcon_app.theory.reach import ROUNDING, Reach
 
 # Past this many steps from zero, a double is too coarse to be rounded to the next step.
@@ -14,7 +14,7 @@ MOST_EXACT = 2.0**50
 SUM_ROOM = 4 * ROUNDING
 
 
-class Space:
+class RegionSpace:
     """What the regions of one reach share. An option is a category, or a feature's gap."""
 
     def __init__(self, reach: Reach) -> None:
@@ -35,16 +35,18 @@ class Space:
         self.decimals = [feature.decimals for feature in features]
         self.column_tens = 10.0 ** np.array(self.decimals)
         self.derived = np.zeros(len(features), dtype=bool)
-        for formula in reach.derived.formulas if reach.derived else ():
-            assert reach.derived is not None and formula.defines is not None
-            at = self.schema.index(formula.defines)
-            self.derived[at] = True
-            self.decimals[at] = max(self.decimals[at], reach.derived.decimals(formula))
-            instead = formula.otherwise if isinstance(formula.otherwise, float) else 0.0
+        for one in reach.derived.definitions if reach.derived else ():
+            at, otherwise = one.position, one.formula.otherwise
+            self.derived[at], self.decimals[at] = True, max(self.decimals[at], one.decimals)
+            instead = otherwise if isinstance(otherwise, float) else 0.0
             while np.round(instead, self.decimals[at]) != instead and self.decimals[at] < 22:
                 self.decimals[at] += 1
         self.tens = 10.0 ** np.array(self.decimals)
         """[feature]: the steps in one unit. A worked-out value may have more than its column."""
+
+    def block(self, position: int) -> slice:
+        """A feature's options."""
+        return slice(self.starts[position], self.starts[position + 1])
 
     def options_of(self, records: np.ndarray) -> np.ndarray:
         """[record, option]: the record holds it."""
@@ -98,8 +100,8 @@ def _tightened(
 
 
 @dataclass(frozen=True, eq=False)
-class Regions:
-    space: Space
+class Regions(Batch):
+    space: RegionSpace
     rows: np.ndarray
     low: np.ndarray
     """[region, feature]: with `high`, the recordable numbers between them, and the row's own if it
@@ -110,17 +112,8 @@ class Regions:
     follows: np.ndarray
     """[region, feature]: a formula may work the cell out, so that it is no change."""
 
-    @classmethod
-    def joined(cls, parts: Sequence["Regions"]) -> "Regions":
-        names = [one.name for one in fields(cls)][1:]
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
-        return cls(parts[0].space, *arrays)
-
     def __len__(self) -> int:
         return len(self.rows)
-
-    def take(self, index: np.ndarray | slice) -> "Regions":
-        return Regions(self.space, *(getattr(self, one.name)[index] for one in fields(self)[1:]))
 
     def hull(self) -> "Regions":
         """One region that holds all of these, which are of one row."""

@@ -1,26 +1,28 @@
 """Branch and bound over regions, for many rows at once and for any model that can be bounded."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.bounds import Bound, Bounder, shares
-from domcon_app.adversary.proof.budget import OPERATION, ROUND_BY_FEATURE, Budget
-from domcon_app.adversary.proof.guessing import Climb
+from domcon_app.adversary.arrays import Batch, least_of, normalised
+from domcon_app.adversary.budget import WorkBudget
+from domcon_app.adversary.proof.bounds import Bound, Bounder
+from domcon_app.adversary.proof.guessing import Guesses
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.networks import NetworkBounder
-from domcon_app.adversary.proof.regions import Regions, Space
+from domcon_app.adversary.proof.regions import Regions, RegionSpace
 from domcon_app.adversary.proof.splitting import halved
 from domcon_app.adversary.proof.trees import TreeBounder
 
-# A round bounds about this many operations' worth of regions, so that Cancel is soon heard.
+# Work is counted in seconds of an ordinary core, from these prices.
+OPERATION, ROUND_BY_FEATURE = 1e-9, 1e-4
+# A round bounds as many regions as take this many operations, so that Cancel is soon heard.
 ROUND_OPERATIONS, MOST_REGIONS = 2e8, 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Branches:
+class Branches(Batch):
     """Regions in which a rival class might still win."""
 
     regions: Regions
@@ -33,12 +35,6 @@ class Branches:
     stuck: np.ndarray
     """No split is likely to help, so the region waits for the solver."""
 
-    @classmethod
-    def joined(cls, parts: Sequence["Branches"]) -> "Branches":
-        names = [one.name for one in fields(cls)][1:]
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
-        return cls(Regions.joined([part.regions for part in parts]), *arrays)
-
     def __len__(self) -> int:
         return len(self.rivals)
 
@@ -46,29 +42,23 @@ class Branches:
     def rows(self) -> np.ndarray:
         return self.regions.rows
 
-    def take(self, index: np.ndarray) -> "Branches":
-        arrays = (getattr(self, one.name)[index] for one in fields(self)[1:])
-        return Branches(self.regions.take(index), *arrays)
-
 
 class RegionSearch:
     """Every record that would break one of the arena's rows lies in some open branch."""
 
     def __init__(self, arena: Arena) -> None:
-        self.arena, self.space = arena, Space(arena.reach)
+        self.arena, self.space = arena, RegionSpace(arena.reach)
         self.narrower, model = Narrower(arena, self.space), arena.model
         self.bounder: Bounder = (
             NetworkBounder(model, self.space)
             if model.ensemble is None
             else TreeBounder(model.ensemble, self.space)
         )
-        self.climb = Climb(self.narrower, self.bounder)
+        self.guesses = Guesses(self.narrower, self.bounder)
         self.broken, self.found = np.zeros(len(arena), dtype=bool), np.array(arena.rows)
         self.bounded = np.zeros(len(arena), dtype=np.intp)
         """[row]: how many of its regions have been bounded."""
-        classes = np.arange(len(model.encoding.schema.classes))
-        wanted = np.column_stack([arena.fooled(np.full(len(arena), one)) for one in classes])
-        rows, rivals = np.nonzero(wanted)
+        rows, rivals = np.nonzero(arena.wanted)
         against, depth = model.predict(arena.rows)[rows], np.zeros(len(rows), dtype=np.intp)
         against = np.where(against == rivals, arena.labels[rows], against)
         self.open = Branches(
@@ -102,10 +92,9 @@ class RegionSearch:
         """Drop these branches, and those of broken rows."""
         self.open = self.open.take(~(self.broken[self.open.rows] | closed))
 
-    def branch(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
+    def branch(self, turn: int, budget: WorkBudget) -> None:
         """Until each open row has had `turn` regions bounded."""
         while budget.left > 0:
-            report()
             self.close()
             rows, bounded = self.open.rows, self.bounded[self.open.rows]
             order = np.lexsort((*self.priorities(), rows, bounded))
@@ -117,37 +106,34 @@ class RegionSearch:
             # A row that has taken many regions is likely to be safe, and then needs them all.
             order = order[place < 2 * (1 + bounded[order] // 16)][: self._round_size]
             np.add.at(self.bounded, rows[order], 1)
-            budget.work += self.round_work + len(order) * self.region_work
+            budget.spend(self.round_work + len(order) * self.region_work)
             budget.work += OPERATION * (8 * self.open.regions.low.size + 300 * len(rows))
             rest = self.open.take(np.delete(np.arange(len(rows)), order))
             self.open = Branches.joined([rest, *self._split(self.open.take(order))])
         self.close()
 
-    def guess(self, turn: int, budget: Budget, report: Callable[[], None]) -> None:
+    def guess(self, turn: int, budget: WorkBudget) -> None:
         """Climb, until each open row has had `turn` tries."""
         while budget.left > 0:
-            report()
-            order = np.argsort(-self.open.lead, kind="stable")
-            rows, first = np.unique(self.open.rows[order], return_index=True)
-            steps = self.climb.steps[rows]
+            leading = least_of(self.open.rows, -self.open.lead)
+            steps = self.guesses.steps[self.open.rows[leading]]
             tries = np.minimum(turn - steps, 1 + steps // 4).clip(min=0)
             fairly = np.argsort(steps, kind="stable")
-            picks = order[first[fairly]].repeat(tries[fairly])[: self._round_size]
+            picks = leading[fairly].repeat(tries[fairly])[: self._round_size]
             if not picks.size:
                 break
-            budget.work += 2 * self.round_work + 1.5 * len(picks) * OPERATION * (
-                self.bounder.aim_size + self.narrower.size
-            )
+            size = self.bounder.aim_size + self.narrower.size
+            budget.spend(2 * self.round_work + 1.5 * len(picks) * OPERATION * size)
             rows = self.climbed(self.open.take(picks))
-            self.offer(rows, self.climb.records[rows])
+            self.offer(rows, self.guesses.records[rows])
             self.close()
 
     def priorities(self) -> tuple[np.ndarray, ...]:
-        """Keys by which a row's open branches take their turns, the weightiest last."""
+        """Keys by which a row's open branches take their turns, the most important last."""
         return -self.open.lead, -self.open.depth
 
     def climbed(self, branches: Branches) -> np.ndarray:
-        return self.climb.step(branches.rows, branches.rivals, branches.against)
+        return self.guesses.step(branches.rows, branches.rivals, branches.against)
 
     @property
     def _round_size(self) -> int:
@@ -156,18 +142,13 @@ class RegionSearch:
     def bound(self, branches: Branches) -> tuple[Branches, Bound | None]:
         """The branches that are left once narrowed and bounded, and their bounds."""
         regions = self.narrower.narrowed(branches.regions)
-        some = np.flatnonzero(regions.possible)
-        if not some.size:
-            return branches.take(some), None
-        bound = self.bounder.bound(
-            regions.take(some), branches.rivals[some], branches.against[some]
-        )
-        kept = np.flatnonzero(~(bound.lead < 0) & bound.regions.possible)
-        bound, left = bound.take(kept), branches.take(some[kept])
-        left = Branches(
-            bound.regions, left.rivals, left.against, bound.lead, left.depth, left.stuck
-        )
-        return left, bound if kept.size else None
+        left = replace(branches, regions=regions).take(regions.possible)
+        if not len(left):
+            return left, None
+        bound = self.bounder.bound(left.regions, left.rivals, left.against)
+        kept = ~(bound.lead < 0) & bound.regions.possible
+        left = replace(left, regions=bound.regions, lead=bound.lead).take(kept)
+        return left, bound.take(kept) if len(left) else None
 
     def _exhausted(self, regions: Regions) -> np.ndarray:
         """[region]: it holds one record at the most, which has now been judged."""
@@ -188,9 +169,9 @@ class RegionSearch:
         arena, rivals, against = self.arena.take(branches.rows), branches.rivals, branches.against
         roots = np.flatnonzero(branches.depth == 0)
         roots = roots[np.argsort(bound.lead[roots], kind="stable")]
-        self.climb.wanted[branches.rows[roots]] = bound.best[roots]
-        self.climb.gains[branches.rows[roots]] = bound.gains[roots]
-        records = arena.reach.settle(bound.regions.recordable(bound.best), shares(bound.gains))
+        self.guesses.wanted[branches.rows[roots]] = bound.best[roots]
+        self.guesses.gains[branches.rows[roots]] = bound.gains[roots]
+        records = arena.reach.settle(bound.regions.recordable(bound.best), normalised(bound.gains))
         leading = self.bounder.leads(records, rivals, against) >= 0
         won = leading.copy()
         won[leading] = self.offer(branches.rows[leading], records[leading])
@@ -209,8 +190,8 @@ class RegionSearch:
             self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers
         )
         left[left] = ~self._exhausted(bound.regions.take(left))
+        parents = replace(branches, against=against, depth=branches.depth + 1, stuck=~again)
         twice = np.flatnonzero(np.tile(left & split, 2))
-        parents = Branches(bound.regions, rivals, against, bound.lead, branches.depth + 1, ~again)
-        of = parents.take(twice % len(left))
-        children = Branches(halves.take(twice), of.rivals, of.against, of.lead, of.depth, twice < 0)
+        children = replace(parents.take(twice % len(left)), regions=halves.take(twice))
+        children.stuck[:] = False
         return [children, parents.take(left & ~split)]

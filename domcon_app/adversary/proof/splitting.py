@@ -20,22 +20,24 @@ def halved(
     depth: np.ndarray,
     most_numbers: float,
 ) -> tuple[Regions, np.ndarray]:
-    """The halves of each region, and [region] whether they are worth having. `records` are what
+    """The halves of each region, and [region] whether they are of use. `records` are what
     the threat and the formulas made of the bound's best."""
     regions, each = bound.regions, np.arange(len(records))
     free = regions.choices > 1
     listed = regions.space.schema.categorical | regions.gap
     few = (free & ~listed & ~regions.follows).sum(axis=1) <= most_numbers
-    doubt = np.where(free & (listed | few[:, None] | np.isinf(bound.doubt)), bound.doubt, 0.0)
-    features = doubt.argmax(axis=1)
-    cuts, doubted = bound.cuts[each, features], doubt[each, features] > 0
+    looseness = np.where(
+        free & (listed | few[:, None] | np.isinf(bound.looseness)), bound.looseness, 0.0
+    )
+    features = looseness.argmax(axis=1)
+    cuts, loose = bound.cuts[each, features], looseness[each, features] > 0
     # A derived feature is narrowed through its sources, and at a tree's cut only now and then.
     indirect = regions.follows[each, features] & (np.isnan(cuts) | (depth % 3 > 0))
-    blamed = (np.arange(free.shape[1]) == features[:, None]) & doubted[:, None]
-    if (rest := np.flatnonzero(~doubted & few)).size:
+    blamed = (np.arange(free.shape[1]) == features[:, None]) & loose[:, None]
+    if (rest := np.flatnonzero(~loose & few)).size:
         blamed[rest] = blame(arena.take(rest), bound.best[rest], records[rest])
     others, other_cuts, first, found = widest(narrower, regions, blamed, bound.best)
-    own = doubted & ~(indirect & found & ~regions.follows[each, others])
+    own = loose & ~(indirect & found & ~regions.follows[each, others])
     middle = _middles(regions, features)
     cuts = np.where(own, np.where(np.isnan(cuts), middle, cuts), other_cuts)
     first = np.where(own[:, None], bound.first, first)

@@ -1,29 +1,30 @@
 """Bounds on a tree ensemble over regions.
 
-Each tree gives its best leaf within reach. Those leaves disagree, so each split on the way to one
-is given a share of what its tree would lose without it. The shares add up feature by feature to a
-loss for every cell. No record can lead by more than the best leaves less the least losses, a cell
-whose own loss is too great is dropped, and the feature whose least loss is greatest is split.
+Each tree gives its best leaf within reach. A record on the other side of a split cannot reach that
+leaf, so each split on the way to it is charged a share of what its tree would then lose. Summed
+over the trees, the charges give a loss for every cell of every feature. No record can lead by more
+than the best leaves less each feature's least loss. A cell whose own loss is too great is dropped,
+and the feature whose least loss is greatest is split.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from domcon_app.adversary.arrays import runs
 from domcon_app.adversary.proof.bounds import Bound, Bounder, Formulation
-from domcon_app.adversary.proof.cells import Cells
-from domcon_app.adversary.proof.leaves import LeafFormulation, spans
-from domcon_app.adversary.proof.regions import Regions, Space
+from domcon_app.adversary.proof.cells import CutCells
+from domcon_app.adversary.proof.leaves import LeafFormulation
+from domcon_app.adversary.proof.regions import Regions, RegionSpace
 from domcon_app.models.ensemble import Ensemble
 
 # Leaves are rounded up to whole numbers whose ranges add up to this, so that all sums are exact.
 UNITS = 2.0**30
 # Regions are bounded in blocks of about this many nodes, which stay in the processor's cache.
 BLOCK_NODES = 1 << 20
-# What a budget may be worth, as shares of all that the trees can lose.
+# The values that are tried for a whole budget, as shares of all that the trees can lose.
 BUDGET_SHARES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
@@ -83,7 +84,7 @@ class Levels:
             below[at] = regret
 
 
-class Contest(NamedTuple):
+class ClassPair(NamedTuple):
     """One class against another: its lead is at most `offset + unit * (sum of the leaves)`."""
 
     levels: Levels
@@ -93,16 +94,17 @@ class Contest(NamedTuple):
 
 
 class TreeBounder(Bounder):
-    def __init__(self, ensemble: Ensemble, space: Space) -> None:
-        self.ensemble, self.space, self.cells = ensemble, space, Cells(space, ensemble.cuts)
+    def __init__(self, ensemble: Ensemble, space: RegionSpace) -> None:
+        self.ensemble, self.space, self.cells = ensemble, space, CutCells(space, ensemble.cuts)
         wide = int(ensemble.rank.max()) + 1
         keys = ensemble.ordering.astype(np.int64) * wide + ensemble.rank
         keys, self.split = np.unique(keys, return_inverse=True)
         self.ordering, self.rank = np.divmod(keys, wide)
         self.edges = self._edges()
         """[side, cell + 1]: 1 where the side's cells begin, and -1 after they end."""
+        self._edges_by_cell = self.edges.T.tocsr()
         self._levels: dict[bytes, Levels] = {}
-        self._contests: dict[tuple[int, int], Contest] = {}
+        self._pairs: dict[tuple[int, int], ClassPair] = {}
         share = self._matters(0, 1).mean()
         paths = len(ensemble.roots) * ensemble.depth
         self.size = self.aim_size = int(
@@ -146,36 +148,36 @@ class TreeBounder(Bounder):
         lead, unit = np.zeros(len(regions)) - needed, np.empty(len(regions))
         constant = np.zeros(len(regions), dtype=bool)
         found, pairs = [], rivals * len(self.ensemble.base) + against
-        for pair in np.unique(pairs).tolist():
-            contest = self._contest(*divmod(pair, len(self.ensemble.base)))
-            every = contest.levels.starts[1] == len(self.ensemble.roots)
-            among, size = np.flatnonzero(pairs == pair), BLOCK_NODES // len(contest.values)
+        for code in np.unique(pairs).tolist():
+            pair = self._class_pair(*divmod(code, len(self.ensemble.base)))
+            every = pair.levels.starts[1] == len(self.ensemble.roots)
+            among, size = np.flatnonzero(pairs == code), BLOCK_NODES // len(pair.values)
             for block in np.array_split(among, -(-len(among) // max(size, 16))):
                 lead[block], splits, (region, *rest) = self._losses(
-                    contest, regions.take(block), lead[block]
+                    pair, regions.take(block), lead[block]
                 )
-                unit[block], constant[block] = contest.unit, every & (splits == 0)
+                unit[block], constant[block] = pair.unit, every & (splits == 0)
                 found.append((block[region], *rest))
         region, cell, loss = (np.concatenate(one) for one in zip(*found, strict=True))
         return self._chosen(regions, lead, region, cell, loss * unit[region], constant)
 
     def _losses(
-        self, contest: Contest, regions: Regions, start: np.ndarray
+        self, pair: ClassPair, regions: Regions, start: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
         """The lead by the best leaves, the number of open splits on the way to them, and in the
         regions where that lead is not negative, each allowed cell with its loss."""
         allowed, width = self.cells.allowed(regions), len(regions)
-        best = contest.levels.maxima(contest.values, self.open_sides(allowed))
-        lead = start + contest.offset + contest.unit * best[: contest.levels.starts[1]].sum(axis=0)
+        best = pair.levels.maxima(pair.values, self.open_sides(allowed))
+        lead = start + pair.offset + pair.unit * best[: pair.levels.starts[1]].sum(axis=0)
         weights = np.zeros(self.edges.shape[0] * width, dtype=np.int32)
         splits = np.zeros(width, dtype=np.intp)
-        for region, sides, shares in contest.levels.shares(best, np.flatnonzero(lead >= 0)):
+        for region, sides, shares in pair.levels.shares(best, np.flatnonzero(lead >= 0)):
             np.add.at(weights, sides * width + region, shares)
             splits += np.bincount(region, minlength=width)
         losses = (self._edges_by_cell @ weights.reshape(-1, width)).cumsum(axis=0, dtype=np.int32)
         region, cell = np.divmod(np.flatnonzero((allowed & (lead >= 0)).T), len(allowed))
         losses = losses.take(cell * width + region)
-        return lead + contest.unit * splits, splits, (region, cell, losses)
+        return lead + pair.unit * splits, splits, (region, cell, losses)
 
     def _chosen(
         self,
@@ -198,7 +200,7 @@ class TreeBounder(Bounder):
 
         if self.space.reach.max_cost is not None and len(starts):
             prices = cells.prices(regions, region, cell)
-            rates = _exchange_rates(regions.budget, region, loss, prices, starts)
+            rates = _multipliers(regions.budget, region, loss, prices, starts)
             lead = lead + rates * np.where(rates > 0, regions.budget, 0.0)
             loss = loss + rates[region] * prices
         own = cells.own[regions.rows]
@@ -230,18 +232,20 @@ class TreeBounder(Bounder):
         cuts = cells.cut[chosen + (above & (chosen < by_feature(cell[ends])))]
         whole = listed | regions.gap
         first = self.space.options_of(best) & self.space.schema.categorical[self.space.feature]
-        doubt = (losses + 1e-3 * most) * (most > least)
+        looseness = (losses + 1e-3 * most) * (most > least)
         narrowed = cells.narrowed(regions, region[kept], cell[kept])
         cuts = np.where(whole, np.inf, cuts)
-        return Bound(lead - losses.sum(axis=1), narrowed, best, gains, doubt, cuts, first, constant)
+        return Bound(
+            lead - losses.sum(axis=1), narrowed, best, gains, looseness, cuts, first, constant
+        )
 
     def _matters(self, rival: int, against: int) -> np.ndarray:
         """[tree]: it adds to either class."""
         values = self.ensemble.values[:, [rival, against % len(self.ensemble.base)]]
         return np.logical_or.reduceat(values.any(axis=1), self.ensemble.roots)
 
-    def _contest(self, rival: int, against: int) -> Contest:
-        if (rival, against) not in self._contests:
+    def _class_pair(self, rival: int, against: int) -> ClassPair:
+        if (rival, against) not in self._pairs:
             ensemble, matters = self.ensemble, self._matters(rival, against)
             matters[0] = True
             if (key := matters.tobytes()) not in self._levels:
@@ -255,13 +259,9 @@ class TreeBounder(Bounder):
             room = ensemble.rounding[rival] + ensemble.rounding[against] + unit
             offset = ensemble.base[rival] - ensemble.base[against] + least.sum() + room
             levels = self._levels[key]
-            contest = Contest(levels, whole[levels.nodes], unit, offset - unit * matters.sum())
-            self._contests[rival, against] = contest
-        return self._contests[rival, against]
-
-    @cached_property
-    def _edges_by_cell(self) -> sparse.csr_array:
-        return self.edges.T.tocsr()
+            pair = ClassPair(levels, whole[levels.nodes], unit, offset - unit * matters.sum())
+            self._pairs[rival, against] = pair
+        return self._pairs[rival, against]
 
     def _edges(self) -> sparse.csr_array:
         starts, found = self.cells.starts, []
@@ -270,7 +270,7 @@ class TreeBounder(Bounder):
             # A cell is on the left of the splits from this one on; outside the feature, of none.
             past = first + self.rank[first:last].searchsorted(ranks, side="right")
             before, after = np.append(last, past), np.append(past, last)
-            cell, split = spans(np.minimum(before, after), np.maximum(before, after))
+            cell, split = runs(np.minimum(before, after), np.abs(before - after))
             found.append((np.sign(before - after)[cell], split, starts[at] + cell))
         signs, split, cell = (np.concatenate(one) for one in zip(*found, strict=True))
         shape, each = (len(self.rank), len(self.cells) + 1), np.arange(len(self.rank))
@@ -283,7 +283,7 @@ class TreeBounder(Bounder):
         return sparse.vstack([left, both - left], format="csr")
 
 
-def _exchange_rates(
+def _multipliers(
     budget: np.ndarray, region: np.ndarray, loss: np.ndarray, prices: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """[region]: a Lagrange multiplier for the budget. Any gives a bound; this, a tight one."""
@@ -291,10 +291,10 @@ def _exchange_rates(
     def total(pick: np.ufunc, values: np.ndarray) -> np.ndarray:
         return np.bincount(region[starts], pick.reduceat(values, starts), len(budget))
 
-    worth = total(np.maximum, np.where(prices > 0, 0.0, loss)) - total(np.minimum, loss)
     rates, most = np.zeros(len(budget)), total(np.minimum, loss)
+    avoidable = (total(np.maximum, np.where(prices > 0, 0.0, loss)) - most).clip(min=0.0)
     for share in BUDGET_SHARES:
-        rate = share * worth.clip(min=0.0) / budget
-        lost = total(np.minimum, loss + rate[region] * prices) - share * worth.clip(min=0.0)
+        rate = share * avoidable / budget
+        lost = total(np.minimum, loss + rate[region] * prices) - share * avoidable
         rates, most = np.where(lost > most, rate, rates), np.maximum(lost, most)
     return rates

@@ -1,12 +1,12 @@
 """Winning records made cheaper by taking changes back and by random tries, for any model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.proof.budget import Budget
+from domcon_app.adversary.arrays import chunks, least_of, normalised
+from domcon_app.adversary.budget import WorkBudget
 from domcon_app.theory.reach import Reach, changed
 
 # The shares of its cost that a record is cut down to. A row goes on to the next, finer, set when
@@ -16,40 +16,30 @@ SHARES = np.array(
 )
 BLOCK_ROWS, BLOCK_TRIES = 500, 5000
 SCATTERINGS, MOST_TRIES = 6, 60
-# The work of judging one cell, in seconds' worth, and the cells that a call is worth by feature.
-CELL_WORK, CALL_CELLS = 2e-7, 1000
+# The work of judging one cell, in seconds, and the records that take as long as a call's overhead.
+CELL_WORK, CALL_RECORDS = 2e-7, 1000
 
 
-def trimmed(
-    arena: Arena, records: np.ndarray, rounds: int, budget: Budget, report: Callable[[], None]
-) -> np.ndarray:
+def trimmed(arena: Arena, records: np.ndarray, rounds: int, budget: WorkBudget) -> np.ndarray:
     records, levels = records.copy(), np.zeros(len(arena), dtype=np.intp)
     for _ in range(rounds):
-        rows = np.flatnonzero(levels < len(SHARES))
-        for start in range(0, len(rows), BLOCK_ROWS):
-            report()
-            block = rows[start : start + BLOCK_ROWS]
+        for block in chunks(np.flatnonzero(levels < len(SHARES)), BLOCK_ROWS):
             some, shares = arena.take(block), SHARES[levels[block]]
             before = some.reach.cost(records[block])
             records[block], tried = _trim(some, records[block], shares)
             levels[block] += some.reach.cost(records[block]) >= shares[:, 1] * before
-            budget.work += (tried + CALL_CELLS) * _record_work(arena)
+            budget.spend((tried + CALL_RECORDS) * _record_work(arena))
     return records
 
 
-def scattered(
-    arena: Arena, records: np.ndarray, work: float, budget: Budget, report: Callable[[], None]
-) -> np.ndarray:
+def scattered(arena: Arena, records: np.ndarray, work: float, budget: WorkBudget) -> np.ndarray:
     """Random tries at spending less on other numbers. They find the cheap ways that lead through
     formulas, where a tiny change of a source can move a ratio a long way."""
     rng, records, price = np.random.default_rng(0), records.copy(), _record_work(arena) / 2
     tries = int(min(work / price / SCATTERINGS / max(len(arena), 1), MOST_TRIES))
     for _ in range(SCATTERINGS * bool(tries)):
-        index = np.arange(len(arena)).repeat(tries)
         costs, steerable = arena.reach.cost(records), arena.reach.steerable
-        for start in range(0, len(index), BLOCK_TRIES):
-            report()
-            rows = index[start : start + BLOCK_TRIES]
+        for rows in chunks(np.arange(len(arena)).repeat(tries), BLOCK_TRIES):
             reach = arena.reach.take(rows)
             tried = reach.snap(_scatter(reach, steerable[rows], records[rows], costs[rows], rng))
             won = np.flatnonzero(arena.take(rows).fooled(arena.model.predict(tried)))
@@ -58,7 +48,7 @@ def scattered(
             order = np.argsort(-paid, kind="stable")
             order = order[paid[order] < costs[rows[won[order]]]]
             records[rows[won[order]]], costs[rows[won[order]]] = tried[won[order]], paid[order]
-            budget.work += (len(rows) + CALL_CELLS) * price
+            budget.spend((len(rows) + CALL_RECORDS) * price)
     return records
 
 
@@ -75,14 +65,10 @@ def _scatter(
     kept = rng.random(records.shape) < rng.choice([0.0, 0.6, 1.0], (count, 1))
     kept |= np.isinf(prices)
     start = np.where(kept & (steerable | jumps), records, reach.origin)
-    spends = np.where(
-        jumps | np.isinf(prices), 0.0, np.nan_to_num(start - reach.origin) * reach.costs
-    )
-    spare = costs - np.where(
-        jumps & changed(start, reach.origin),
-        np.where(np.isnan(start), reach.blank_costs, reach.costs),
-        0,
-    ).sum(axis=1)
+    held = jumps | np.isinf(prices)
+    spends = np.where(held, 0.0, np.nan_to_num(start - reach.origin) * reach.costs)
+    jump_prices = np.where(np.isnan(start), reach.blank_costs, reach.costs)
+    spare = costs - np.where(jumps & changed(start, reach.origin), jump_prices, 0).sum(axis=1)
     spends *= np.exp(0.5 * rng.standard_normal(records.shape))
     for chance in (0.8, 0.4):
         at = np.arange(count), ((steerable & ~jumps) * rng.random(records.shape)).argmax(axis=1)
@@ -91,7 +77,7 @@ def _scatter(
         spends[at] += sign * spare * rng.random(count) ** 3 * (rng.random(count) < chance)
     total = np.abs(spends).sum(axis=1) + 1e-300
     spends *= np.minimum(1.0, spare * rng.uniform(0.4, 1.0, count) / total)[:, None]
-    return np.where(jumps | np.isinf(prices), start, reach.origin + spends / prices)
+    return np.where(held, start, reach.origin + spends / prices)
 
 
 def _record_work(arena: Arena) -> float:
@@ -102,23 +88,19 @@ def _record_work(arena: Arena) -> float:
 def _trim(arena: Arena, records: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, int]:
     """The cheapest winner of these: a change undone, and the record cut down to each share of its
     cost, the changes that gain least for their cost going first. Also how many were tried."""
-    reach, each = arena.reach, np.arange(len(arena))
+    reach, each, before = arena.reach, np.arange(len(arena)), arena.reach.cost(records)
     row, feature = np.nonzero(reach.moved(records))
     without, own = records[row], arena.take(row)
     without[np.arange(len(row)), feature] = arena.rows[row, feature]
     without = own.reach.follow(without)
-    margins, worth = _margins(own, without), np.zeros(records.shape)
-    worth[row, feature] = _margins(arena, records)[row] - margins
-    worth /= np.abs(worth).max(axis=1, keepdims=True) + 1e-300
-    again, most = each.repeat(shares.shape[1]), (reach.cost(records)[:, None] * shares).ravel()
-    cut = replace(reach.take(again), max_cost=most).settle(records[again], worth[again])
+    margins, gains = own.margins(without), np.zeros(records.shape)
+    gains[row, feature] = arena.margins(records)[row] - margins
+    again, most = each.repeat(shares.shape[1]), (before[:, None] * shares).ravel()
+    cut = replace(reach.take(again), max_cost=most).settle(records[again], normalised(gains)[again])
     # A number that has gone further than it needs may be the most useful change all the same.
     numbers = np.flatnonzero(~arena.schema.categorical[feature] & ~np.isnan(records[row, feature]))
-    costs = (
-        np.abs(records - arena.rows)[row, feature]
-        * np.broadcast_to(reach.costs, len(arena.schema))[feature]
-    )
-    numbers = numbers[costs[numbers] >= 0.1 * reach.cost(records)[row[numbers]]]
+    costs = (np.abs(records - arena.rows) * reach.costs)[row, feature]
+    numbers = numbers[costs[numbers] >= 0.1 * before[row[numbers]]]
     shorter = records[row[numbers]].repeat(2, axis=0)
     at, places = row[numbers].repeat(2), feature[numbers].repeat(2)
     origin, way = arena.rows[at, places], (records - arena.rows)[at, places]
@@ -126,18 +108,6 @@ def _trim(arena: Arena, records: np.ndarray, shares: np.ndarray) -> tuple[np.nda
     index = np.concatenate([again, row[margins >= 0], at])
     tried = np.concatenate([cut, without[margins >= 0], reach.take(at).snap(shorter)])
     some = arena.take(index)
-    costs = np.append(
-        reach.cost(records), np.where(some.succeeds(tried), some.reach.cost(tried), np.inf)
-    )
-    order = np.argsort(costs, kind="stable")
-    best = order[np.unique(np.append(each, index)[order], return_index=True)[1]]
+    paid = np.where(some.succeeds(tried), some.reach.cost(tried), np.inf)
+    best = least_of(np.append(each, index), np.append(before, paid))
     return np.concatenate([records, tried])[best], len(index) + len(row) // 2
-
-
-def _margins(arena: Arena, records: np.ndarray) -> np.ndarray:
-    """[row]: how far the best class that the attacker wants leads the best of the others."""
-    scores = arena.model.scores(records)
-    classes = range(scores.shape[1])
-    wanted = np.column_stack([arena.fooled(np.full(len(arena), one)) for one in classes])
-    best, others = (scores.max(axis=1, where=one, initial=-np.inf) for one in (wanted, ~wanted))
-    return best - others

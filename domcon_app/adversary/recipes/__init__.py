@@ -2,5 +2,3 @@
 
 from domcon_app.adversary.recipes.recipe import Recipe, Step, applied, first_recipes, recipe_finds
 from domcon_app.adversary.recipes.search import find_recipes
-
-__all__ = ["Recipe", "Step", "applied", "find_recipes", "first_recipes", "recipe_finds"]

@@ -7,7 +7,7 @@ import numpy as np
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.recipes.recipe import Recipe, applied
 from domcon_app.adversary.recipes.steps import MOST_STEPS, Changes, copied, resized, step_pool
-from domcon_app.common.progress import Progress, quiet
+from domcon_app.common.progress import Progress, part, quiet
 
 MOST_RECIPES = 5
 # One broken row in three is kept out of the choice, once there are this many.
@@ -15,14 +15,14 @@ UNSEEN_EVERY, FEWEST_TO_SPLIT = 3, 9
 # A further recipe must add this share of the rows that are chosen on, and more than one row.
 LEAST_GAIN = 0.02
 # Successive halving: how many candidates go on after being tried on how many rows.
-HEATS = ((10, 40), (40, 10), (300, 3))
+ROUNDS = ((10, 40), (40, 10), (300, 3))
 COPIED_ROWS = 24
 IMPROVEMENTS = 4
 RESIZES = (0.5, 0.75, 0.9, 1.15, 1.4, 2.0)
 # The best recipe is cut down by this factor for as long as it keeps this share of its rows.
 SHRINK, MOST_SHRINKS, KEPT_SHARE = 0.6, 30, 0.97
-# What a recipe is worth, beside 1 for each row that it works on: a row brought nearer to the
-# decision, a further step, and at most its cost.
+# A recipe scores 1 for each row that it works on. It gains up to `NEARER` for a row that only comes
+# nearer to the decision, and loses `EXTRA_STEP` for each step and up to `COST` for its cost.
 NEARER, EXTRA_STEP, COST = 0.15, 0.01, 0.01
 
 
@@ -36,8 +36,8 @@ def find_recipes(
     least, covered = max(2.0, LEAST_GAIN * len(left)), np.zeros(len(arena), dtype=bool)
     recipes: list[Recipe] = []
     while len(recipes) < MOST_RECIPES and len(left) >= (least if recipes else 1):
-        some, done = left[: HEATS[-1][0]], len(recipes) / MOST_RECIPES
-        search = _RecipeSearch(arena.take(some), records[some], progress, done)
+        some, done = left[: ROUNDS[-1][0]], len(recipes) / MOST_RECIPES
+        search = _RecipeSearch(arena.take(some), records[some], part(progress, done, done))
         changes = search.best()
         works = arena.standing & arena.succeeds(applied(arena, changes))
         if works[left].sum() < (least if recipes else 1):
@@ -53,29 +53,29 @@ def find_recipes(
 class _RecipeSearch:
     """The one recipe that works on most of some broken rows, which are in random order."""
 
-    def __init__(self, arena: Arena, records: np.ndarray, progress: Progress, done: float) -> None:
-        self.arena, self.records = arena, records
-        self.progress, self.done = progress, done
+    def __init__(self, arena: Arena, records: np.ndarray, progress: Progress) -> None:
+        self.arena, self.records, self.progress = arena, records, progress
         self.pool = step_pool(arena, records)
-        self.margins = np.maximum(_margins(arena, arena.rows), 1e-12)
-        self.worth: dict[Changes, float] = {}
+        self.gaps = np.maximum(-arena.margins(arena.rows), 1e-12)
+        """[row]: how far the scores are from what the attacker wants."""
+        self.scores: dict[Changes, float] = {}
         """Of the candidates that were tried on all the rows."""
         self.tried: set[Changes] = set()
 
     def best(self) -> Changes:
         few = np.arange(min(COPIED_ROWS, len(self.arena)))
-        self._race((step,) for step in self.pool)
-        self._race(copied(self.arena.take(few), self.records[few]))
+        self._try_out((step,) for step in self.pool)
+        self._try_out(copied(self.arena.take(few), self.records[few]))
         expanded: set[Changes] = set()
         for _ in range(IMPROVEMENTS):
             # The runner-up on other features gets its turn when the best cannot be improved.
-            ranked = sorted(self.worth, key=lambda changes: -self.worth[changes])
+            ranked = sorted(self.scores, key=lambda one: -self.scores[one])
             spent = {_features(changes) for changes in expanded}
             fresh = [one for one in ranked[:1] if one not in expanded]
             for changes in (fresh or [one for one in ranked if _features(one) not in spent])[:1]:
                 expanded.add(changes)
-                self._race(self._neighbours(changes))
-        return self._shrunk(max(self.worth, key=lambda changes: self.worth[changes], default=()))
+                self._try_out(self._neighbours(changes))
+        return self._shrunk(max(self.scores, key=self.scores.__getitem__, default=()))
 
     def _shrunk(self, changes: Changes) -> Changes:
         """The smallest sizes that do about as well: all the steps together, then one at a time."""
@@ -103,20 +103,20 @@ class _RecipeSearch:
             others = tuple(one for one in changes if one.feature != step.feature)
             yield (*others[: MOST_STEPS - 1], step)
 
-    def _race(self, candidates: Iterable[Changes]) -> None:
+    def _try_out(self, candidates: Iterable[Changes]) -> None:
         """Try many on a few rows, and the best of them on more."""
-        racing = [one for one in dict.fromkeys(candidates) if one and one not in self.tried]
-        self.tried.update(racing)
-        for rows, going_on in HEATS if racing else ():
-            self.progress(self.done, "Finding recipes")
-            worth = self._worth(racing, min(rows, len(self.arena)))
-            order = np.argsort(-worth, kind="stable")[:going_on]
-            racing, worth = [racing[at] for at in order], worth[order]
-        if racing:
-            self.worth.update(zip(racing, worth.tolist(), strict=True))
+        kept = [one for one in dict.fromkeys(candidates) if one and one not in self.tried]
+        self.tried.update(kept)
+        for rows, going_on in ROUNDS if kept else ():
+            self.progress(0.0, "Finding recipes")
+            scores = self._scored(kept, min(rows, len(self.arena)))
+            order = np.argsort(-scores, kind="stable")[:going_on]
+            kept, scores = [kept[at] for at in order], scores[order]
+        if kept:
+            self.scores.update(zip(kept, scores.tolist(), strict=True))
 
-    def _worth(self, candidates: list[Changes], count: int) -> np.ndarray:
-        """[candidate]: its mean worth on the first `count` rows."""
+    def _scored(self, candidates: list[Changes], count: int) -> np.ndarray:
+        """[candidate]: its mean score on the first `count` rows."""
         schema, rows = self.arena.schema, self.arena.rows[:count]
         records = np.tile(rows, (len(candidates), 1, 1))
         cells = {step: step.on(schema, rows) for step in set().union(*candidates)}
@@ -124,28 +124,19 @@ class _RecipeSearch:
             for step in changes:
                 own[:, schema.index(step.feature)] = cells[step]
         index = np.tile(np.arange(count), len(candidates))
-        arena, worth = self.arena.take(index), np.zeros(len(index))
+        arena, scores = self.arena.take(index), np.zeros(len(index))
         records = arena.reach.follow(records.reshape(len(index), -1))
         # The model is the dearest to ask, so it sees only records that could count.
         legal = arena.reach.contains(records)
         legal[legal] = arena.grid.valid(records[legal], self.arena.waived[index[legal]])
         if legal.any():
             arena, records = arena.take(legal), records[legal]
-            left = _margins(arena, records) / self.margins[index[legal]]
+            left = -arena.margins(records) / self.gaps[index[legal]]
             cost = np.tanh(arena.reach.cost(records))
-            worth[legal] = np.where(left < 0, 1 - COST * cost, NEARER * np.clip(1 - left, 0, 1))
+            scores[legal] = np.where(left < 0, 1 - COST * cost, NEARER * np.clip(1 - left, 0, 1))
         steps = np.array([len(changes) for changes in candidates])
-        return worth.reshape(len(candidates), count).mean(axis=1) * (1 - EXTRA_STEP * steps)
+        return scores.reshape(len(candidates), count).mean(axis=1) * (1 - EXTRA_STEP * steps)
 
 
 def _features(changes: Changes) -> frozenset[str]:
     return frozenset(step.feature for step in changes)
-
-
-def _margins(arena: Arena, records: np.ndarray) -> np.ndarray:
-    """[row]: how far the scores are from what the attacker wants; below zero past it."""
-    scores, each = np.array(arena.model.scores(records), dtype=float), np.arange(len(records))
-    column = arena.labels if arena.target is None else arena.target
-    own = scores[each, column].copy()
-    scores[each, column] = -np.inf
-    return (own - scores.max(axis=1)) * (1 if arena.target is None else -1)

@@ -1,4 +1,4 @@
-"""The steps that are worth trying: round numbers near what the attacks did and what they may do."""
+"""The steps to try: round numbers near what the attacks did and what they may do."""
 
 import math
 from collections.abc import Iterator
@@ -92,8 +92,8 @@ def _rounded_step(feature: Feature, kind: str, size: float, start: float = 0.0) 
     """The step with two significant digits, rounded towards no change. None if that leaves none."""
     if kind == "times":
         factor = _short(size, 1.0) if size >= 2 else round(1 + _short(size - 1, 0.0), 6)
-        worth_saying = factor > 0 and abs(factor - 1) >= LEAST_SHARE
-        return Step(feature.name, "times", factor) if worth_saying else None
+        sizeable = factor > 0 and abs(factor - 1) >= LEAST_SHARE
+        return Step(feature.name, "times", factor) if sizeable else None
     if kind == "add":
         amount = round(_short(size, 0.0), feature.decimals)
         return Step(feature.name, "add", amount) if amount else None

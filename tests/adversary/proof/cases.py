@@ -9,9 +9,10 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.ensemble import Ensemble, Input, Tree
+from domcon_app.models.ensemble import Ensemble, Tree
 from domcon_app.models.model import Model
 from domcon_app.models.network import Network
+from domcon_app.models.tree_inputs import Input
 from domcon_app.theory.expression import column
 from domcon_app.theory.grid import Grid
 from domcon_app.theory.reach import Ties
@@ -27,7 +28,7 @@ from tests.theory.puzzles import (
 )
 
 INPUTS = (
-    *map(Input, range(len(SCHEMA))),
+    *(Input(at, np.asarray) for at in range(len(SCHEMA))),
     Input(0, lambda x: -x),
     Input(1, lambda x: x == 2, (2, np.nextafter(2, 3))),
     Input(4, lambda codes: codes == 1),
@@ -153,7 +154,7 @@ def legal_records(arena, row):
     records = np.array(list(itertools.product(*columns)))
     same = arena.take(np.full(len(records), row))
     if reach.derived:
-        records = reach.derived.follow(same.rows, records)
+        records = reach.derived.work_out(same.rows, records).records
     return records[same.legal(records)]
 
 

@@ -19,7 +19,7 @@ from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.data.schema import _marked_gap
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.network import Network
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_objects import wrap
 from tests.adversary.attacks.small_cases import Opaque, fewest_changes, scaled, small_arena
 from tests.adversary.proof.cases import cheapest_costs, legal_records, random_arena, random_layers
 from tests.build import table

@@ -7,7 +7,7 @@ from domcon_app.adversary.proof import prove, proves_first
 from domcon_app.adversary.results import ProofStatus
 from domcon_app.adversary.threat import Limit, Threat
 from domcon_app.models.model import ModelSettings
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_objects import wrap
 from tests.build import table
 from tests.rules import theory_of
 

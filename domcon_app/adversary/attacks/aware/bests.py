@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.aware.space import best_of
-from domcon_app.adversary.attacks.aware.work import WorkCounter
+from domcon_app.adversary.arrays import best_of
+from domcon_app.adversary.attacks.aware.space import SearchSpace
 
 ANY = -1
 """In place of a rival class: whichever is strongest."""
@@ -13,9 +12,10 @@ ANY = -1
 class BestRecords:
     """Asks the model, and keeps the best legal record of each row."""
 
-    def __init__(self, arena: Arena, home: np.ndarray, able: np.ndarray, work: WorkCounter) -> None:
+    def __init__(self, space: SearchSpace, able: np.ndarray) -> None:
         """Only the rows that are `able` can be broken, and their `home` records are legal."""
-        self.arena, self.work = arena, work
+        arena, home = space.arena, space.home
+        self.space, self.arena = space, arena
         self.records = home.copy()
         self.margins = np.full(len(home), -np.inf)
         self.broken = np.zeros(len(home), dtype=bool)
@@ -31,15 +31,15 @@ class BestRecords:
         self.enter(rows, home[rows], self.margin(rows, scores))
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        self.work.count(self._price * len(records))
+        self.space.budget.spend(self._price * len(records))
         if not len(records):
             return np.empty((0, len(self.arena.schema.classes)))
         return self.arena.model.scores(records)
 
-    def examples(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def examples(self, classes: np.ndarray) -> np.ndarray:
         """A training row of each of these classes; of some other for a class that has none."""
-        first = np.cumsum(self._counts) - self._counts
-        places = first[classes] + (rng.random(len(classes)) * self._counts[classes]).astype(int)
+        first, draws = np.cumsum(self._counts) - self._counts, self.space.rng.random(len(classes))
+        places = first[classes] + (draws * self._counts[classes]).astype(int)
         return np.ascontiguousarray(self.arena.train.rows[self._by_class.take(places, mode="clip")])
 
     def rival_classes(
@@ -61,6 +61,11 @@ class BestRecords:
         every = np.arange(len(rows))
         return self.in_units(scores[every, up] - scores[every, down])
 
+    def margin_of(
+        self, rows: np.ndarray, records: np.ndarray, rivals: np.ndarray | int = ANY
+    ) -> np.ndarray:
+        return self.margin(rows, self.scores(records), rivals)
+
     def in_units(self, amounts: np.ndarray) -> np.ndarray:
         """Free of the scores' scale and of their last bits, so that neither steers the search."""
         return (amounts / self._unit).astype(np.float32).astype(float)
@@ -69,11 +74,9 @@ class BestRecords:
         """The model has the last word, since it may settle ties or set a threshold its own way."""
         fools = margins >= 0
         if fools.any():
-            said = self.arena.model.predict(records[fools])
             target = self.arena.target
-            fools[fools] = (
-                said != self.arena.labels[rows[fools]] if target is None else said == target
-            )
+            said, labels = self.arena.model.predict(records[fools]), self.arena.labels[rows[fools]]
+            fools[fools] = said != labels if target is None else said == target
         return fools
 
     def enter(self, rows: np.ndarray, records: np.ndarray, margins: np.ndarray) -> None:

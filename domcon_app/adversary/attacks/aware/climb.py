@@ -1,9 +1,10 @@
 """Hill climbing on the margin through legal records. Moves change fewer features as they fail."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
+from domcon_app.adversary.arrays import Batch, normalised
 from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
 from domcon_app.adversary.attacks.aware.mend import attempt
@@ -14,7 +15,7 @@ from domcon_app.theory.reach import changed
 
 
 @dataclass(eq=False)
-class Climbers:
+class Climbers(Batch):
     """What is kept about each walker that is still under way."""
 
     number: np.ndarray
@@ -27,21 +28,12 @@ class Climbers:
     failures: np.ndarray
     """[walker, feature]: how often moving it has gained nothing."""
 
-    def take(self, index: np.ndarray) -> "Climbers":
-        return Climbers(*(getattr(self, field.name)[index] for field in fields(self)))
-
 
 def climb(
-    space: SearchSpace,
-    bests: BestRecords,
-    seen: Survey,
-    walkers: Walkers,
-    rivals: np.ndarray,
-    steps: int,
-    rng: np.random.Generator,
+    bests: BestRecords, seen: Survey, walkers: Walkers, rivals: np.ndarray, steps: int
 ) -> np.ndarray:
     """[walker]: it broke its row."""
-    count, width = walkers.records.shape
+    space, (count, width) = bests.space, walkers.records.shape
     scores = bests.scores(walkers.records)
     margins = bests.margin(walkers.rows, scores, rivals)
     bests.enter(walkers.rows, walkers.records, bests.margin(walkers.rows, scores))
@@ -50,7 +42,9 @@ def climb(
     won = np.zeros(count, dtype=bool)
     guide: GradientGuide | Probes | None = None
     # Through a ratio or a product a slope says little about a long move, so some climbs measure.
-    probing = bests.arena.model.net is None or (bool(space.reach.derived) and rng.random() < 0.5)
+    probing = bests.arena.model.net is None or (
+        bool(space.reach.derived) and space.rng.random() < TUNING.probing_share
+    )
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
         leading = state.margins + TUNING.steps_to_lead * state.pace >= bests.margins[walkers.rows]
@@ -61,39 +55,33 @@ def climb(
         if not on.size or step == steps:
             break
         walkers, state = walkers.take(on), state.take(on)
-        space.work.count(1000 + walkers.records.size / 5)
+        space.budget.spend(1000 + walkers.records.size / 5)
         if not probing:
-            pair = bests.rival_classes(walkers.rows, state.scores, state.rivals)
-            guide = GradientGuide.at(space, bests, walkers, *pair)
+            guide = GradientGuide.at(bests, walkers, state.scores, state.rivals)
         elif isinstance(guide, Probes) and step % TUNING.probe_every:
             guide = guide.take(on)
         else:
-            guide = Probes.at(
-                space, bests, walkers, state.scores, state.rivals, seen.influence, rng
-            )
-            state.failures /= 2
-        wishes, chosen = _move(space, walkers, state, guide, rng)
-        trial = attempt(space, walkers, wishes, chosen, guide.estimate, rng)
+            guide = Probes.at(bests, walkers, state.scores, state.rivals, seen.influence)
+            state.failures *= TUNING.failures_kept
+        wishes, chosen = _move(space, walkers, state, guide)
+        trial = attempt(space, walkers, wishes, chosen, guide.estimate)
         _keep_gains(bests, walkers, state, trial, chosen)
     return won
 
 
 def _move(
-    space: SearchSpace,
-    walkers: Walkers,
-    state: Climbers,
-    guide: GradientGuide | Probes,
-    rng: np.random.Generator,
+    space: SearchSpace, walkers: Walkers, state: Climbers, guide: GradientGuide | Probes
 ) -> tuple[np.ndarray, np.ndarray]:
     """[walker, feature]: the values to try, and the features to try them on."""
-    wishes, gains = guide.wishes(walkers, rng)
+    wishes, gains = guide.wishes(walkers, space.rng)
     can = space.free(walkers) & (wishes != walkers.records)
-    gains = np.where(can, gains, 0.0)
-    gains /= np.abs(gains).max(axis=1, keepdims=True) + np.finfo(float).tiny
+    gains = normalised(np.where(can, gains, 0.0))
     # Trees are flat in most places, so in single moves a feature that promises nothing gets a turn.
     single = state.sizes < 2
-    priority = (np.sqrt(np.maximum(gains, 0)) + 0.02 * single[:, None]) * can
-    priority *= (0.3 + rng.random(priority.shape)) / (1 + state.failures) ** 2
+    priority = (np.sqrt(np.maximum(gains, 0)) + TUNING.idle_priority * single[:, None]) * can
+    priority *= (TUNING.move_steadiness + space.rng.random(priority.shape)) / (
+        1 + state.failures
+    ) ** 2
     ruled = space.boxes or len(space.relations)
     sizes = np.minimum(state.sizes, TUNING.widest_move) if ruled else state.sizes
     return wishes, space.choose(priority, sizes.astype(int))
@@ -117,6 +105,5 @@ def _keep_gains(
     state.pace = TUNING.fade * state.pace + np.maximum(gain, 0)
     better, count = gain > 0, chosen.sum(axis=1)
     state.failures += chosen * (~better[:, None] | ~differs) / np.maximum(count, 1)[:, None]
-    state.sizes = np.maximum(
-        np.where(better, np.minimum(state.sizes, count + 0.5) * 2, count / 3), 1
-    )
+    larger = np.minimum(state.sizes, count + 0.5) * TUNING.growth
+    state.sizes = np.maximum(np.where(better, larger, count / TUNING.shrinkage), 1)

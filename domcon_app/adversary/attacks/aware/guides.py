@@ -1,4 +1,4 @@
-"""Guesses at what each value of each feature is worth, one for each walker.
+"""Estimates of what each value of each feature adds to a walker's margin.
 
 A guide only steers. Whether a move is kept is always for the model's own scores to say.
 """
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from domcon_app.adversary.arrays import Batch, top
 from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.tuning import TUNING
-from domcon_app.adversary.attacks.steps import top
+from domcon_app.adversary.attacks.steps import through_formulas
 
 # Cells in the records that are put to the model at once.
 BATCH_CELLS = 1 << 18
@@ -27,18 +28,13 @@ class GradientGuide:
 
     @classmethod
     def at(
-        cls,
-        space: SearchSpace,
-        bests: BestRecords,
-        walkers: Walkers,
-        up: np.ndarray,
-        down: np.ndarray,
+        cls, bests: BestRecords, walkers: Walkers, scores: np.ndarray, rivals: np.ndarray | int
     ) -> "GradientGuide":
-        """The margin is the score of the class `up` minus that of `down`."""
         net, encoding = bests.arena.model.net, bests.arena.model.encoding
         assert net is not None
-        records = walkers.records
-        space.work.count(len(records) * (1 + encoding.width / 25))
+        space, records = bests.space, walkers.records
+        up, down = bests.rival_classes(walkers.rows, scores, rivals)
+        space.budget.spend(len(records) * (1 + encoding.width / 25))
         classes = np.arange(len(bests.arena.schema.classes))
         signs = (classes == up[:, None]).astype(float) - (classes == down[:, None])
         with torch.enable_grad():
@@ -46,13 +42,10 @@ class GradientGuide:
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = encoding.spread(encoding.scale)
         real = np.nan_to_num(bests.in_units(slopes.numpy())) / scale
-        if derived := space.reach.derived:
-            following = space.reach_of(walkers.rows).following(walkers.records)
-            numbers = np.flatnonzero(~space.categorical)
-            by_feature = np.zeros(records.shape)
-            by_feature[:, numbers] = real[:, encoding.starts[numbers]]
-            by_feature = derived.pull_back(records, following, by_feature)
-            real[:, encoding.starts[numbers]] = by_feature[:, numbers]
+        if space.reach.derived:
+            numbers = encoding.starts[:-1][~space.categorical]
+            reach = space.reach_of(walkers.rows)
+            real[:, numbers] = through_formulas(reach, records, real[:, numbers])
         return cls(space, encoding.starts, real)
 
     def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -64,7 +57,7 @@ class GradientGuide:
         """[walker, feature]: a value to try, and its gain."""
         space, rows, records = self.space, walkers.rows, walkers.records
         slopes = self.slopes[:, np.minimum(self.starts[:-1], self.slopes.shape[1] - 1)]
-        # Where the model is flat, either way is worth a try.
+        # Where the model is flat, either way is tried.
         rise = np.where(slopes == 0, rng.random((len(rows), 1)) < 0.5, slopes > 0)
         wishes = np.where(rise, space.high[rows], space.low[rows])
         gains = slopes * (wishes - records)
@@ -85,7 +78,7 @@ class GradientGuide:
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class Probes(Batch):
     """The margin as measured at a few values of each feature, joined by straight lines."""
 
     values: np.ndarray
@@ -95,51 +88,40 @@ class Probes:
     @classmethod
     def at(
         cls,
-        space: SearchSpace,
         bests: BestRecords,
         walkers: Walkers,
         scores: np.ndarray,
         rivals: np.ndarray,
         influence: np.ndarray,
-        rng: np.random.Generator,
     ) -> "Probes":
         """At the ends of the reach, at a value seen in the rival class, and at a random one."""
-        rows = walkers.rows
-        aims, margins = (
-            bests.rival_classes(rows, scores, rivals)[0],
-            bests.margin(rows, scores, rivals),
-        )
+        space, rows = bests.space, walkers.rows
+        aims = bests.rival_classes(rows, scores, rivals)[0]
         low, high = space.low[rows], space.high[rows]
-        anywhere = [space.scattered(rows, rng) for _ in range(2)]
+        anywhere = [space.scattered(rows) for _ in range(2)]
         draws = [
-            np.where(space.categorical, bests.examples(aims, rng), low),
+            np.where(space.categorical, bests.examples(aims), low),
             np.where(space.categorical, anywhere[0], high),
-            bests.examples(aims, rng),
+            bests.examples(aims),
             anywhere[1],
         ]
         every = np.arange(low.shape[1])
         values = np.stack([space.nearest(rows[:, None], every, one) for one in draws], axis=2)
-        odds = np.sqrt(influence + 0.1 * influence.mean() + np.finfo(float).tiny) * space.free(
-            walkers
-        )
-        probed = top(odds * rng.random(low.shape), TUNING.probed_features) & (odds > 0)
-        space.work.count(values.size / 8)
+        odds = np.sqrt(influence + TUNING.least_influence * influence.mean() + np.finfo(float).tiny)
+        odds = odds * space.free(walkers)
+        probed = top(odds * space.rng.random(low.shape), TUNING.probed_features) & (odds > 0)
+        space.budget.spend(values.size / 8)
         now = walkers.records[:, :, None]
         values = np.sort(np.dstack([now, np.where(probed[:, :, None], values, now)]), axis=2)
         fresh = np.diff(values, axis=2, prepend=-np.inf) > 0
         who, features, slots = np.nonzero(fresh & (values != now))
         gains = np.zeros(values.shape)
         tried = values[who, features, slots]
-        found = margins_with(space, bests, walkers, who, features, tried, rivals)
-        gains[who, features, slots] = found - margins[who]
+        found = margins_with(bests, walkers, who, features, tried, rivals)
+        gains[who, features, slots] = found - bests.margin(rows, scores, rivals)[who]
         for slot in range(1, values.shape[2]):
-            gains[:, :, slot] = np.where(
-                fresh[:, :, slot], gains[:, :, slot], gains[:, :, slot - 1]
-            )
+            np.copyto(gains[:, :, slot], gains[:, :, slot - 1], where=~fresh[:, :, slot])
         return cls(values, gains)
-
-    def take(self, index: np.ndarray) -> "Probes":
-        return Probes(self.values[index], self.gains[index])
 
     def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         probes = self.values[who, features]
@@ -154,7 +136,7 @@ class Probes:
         gains = self.gains - self.estimate(who, features, walkers.records)[:, :, None]
         draws = rng.random(gains.shape)
         # Equal gains are common on trees: the tiny term draws among them.
-        rank = gains * (0.5 + draws) + draws * np.finfo(float).tiny
+        rank = gains * (TUNING.probe_steadiness + draws) + draws * np.finfo(float).tiny
         drawn = np.where(self.values != walkers.records[:, :, None], rank, -np.inf).argmax(axis=2)
         return self.values[who, features, drawn], gains[who, features, drawn]
 
@@ -166,7 +148,7 @@ class Towards:
     goals: np.ndarray
     weights: np.ndarray
     widths: np.ndarray
-    """The distance at which a value is worth nothing."""
+    """The distance at which a value counts for nothing."""
 
     def estimate(self, who: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         away = np.abs(values - self.goals[who, features]) / self.widths[who, features]
@@ -174,7 +156,6 @@ class Towards:
 
 
 def margins_with(
-    space: SearchSpace,
     bests: BestRecords,
     walkers: Walkers,
     who: np.ndarray,
@@ -183,7 +164,7 @@ def margins_with(
     rivals: np.ndarray,
 ) -> np.ndarray:
     """The margin after each one-feature change, legal or not."""
-    margins = np.empty(len(who))
+    space, margins = bests.space, np.empty(len(who))
     size = max(1, BATCH_CELLS // walkers.records.shape[1])
     for start in range(0, len(who), size):
         block = slice(start, start + size)
@@ -192,5 +173,5 @@ def margins_with(
         records[np.arange(len(own)), features[block]] = values[block]
         feeding = np.flatnonzero(space.in_formulas[features[block]])
         records[feeding] = space.follow(walkers.rows[own[feeding]], records[feeding])
-        margins[block] = bests.margin(walkers.rows[own], bests.scores(records), rivals[own])
+        margins[block] = bests.margin_of(walkers.rows[own], records, rivals[own])
     return margins

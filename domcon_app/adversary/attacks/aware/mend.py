@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of, runs
+from domcon_app.adversary.arrays import best_of, runs
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.grid import pack
 from domcon_app.theory.reach import changed
 from domcon_app.theory.rule import SLACK
 
 Estimate = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""(walkers, features, values) -> what each value is thought to be worth to the attacker."""
+"""(walkers, features, values) -> what each value is thought to gain the attacker."""
 
 
 class Violations(NamedTuple):
@@ -46,7 +47,6 @@ def attempt(
     wishes: np.ndarray,
     chosen: np.ndarray,
     estimate: Estimate,
-    rng: np.random.Generator,
 ) -> Walkers:
     """Copies of legal walkers with their `chosen` features set to `wishes`, and legal again.
     One that finds no legal record stays where it was."""
@@ -58,9 +58,9 @@ def attempt(
     gain = np.bincount(who, np.nan_to_num(gains), len(walkers)).astype(float)
     space.move(trial, who, features, values)
     _keep_joint_limits(space, trial, every, estimate)
-    violations = _violations(space, trial, every, rng)
+    violations = _violations(space, trial, every)
     if violations.who.size:
-        trial = _follow_fixes(space, trial, violations, gain, estimate, rng)
+        trial = _follow_fixes(space, trial, violations, gain, estimate)
         _keep_joint_limits(space, trial, violations.who, estimate)
     # A fix is worked out from slopes and for one feature, so the result is checked exactly.
     if not (unsure := every if space.reach.coupled else violations.who).size:
@@ -106,25 +106,21 @@ def _advance(space: SearchSpace, walkers: Walkers, goals: np.ndarray) -> None:
 
 
 def _follow_fixes(
-    space: SearchSpace,
-    trial: Walkers,
-    violations: Violations,
-    gain: np.ndarray,
-    estimate: Estimate,
-    rng: np.random.Generator,
+    space: SearchSpace, trial: Walkers, violations: Violations, gain: np.ndarray, estimate: Estimate
 ) -> Walkers:
     best, best_gain = trial.take(np.arange(len(trial))), np.full(len(trial), -np.inf)
     count = np.ones(len(trial))
     count[violations.who] = violations.total
     # The gain that a walker will give up to meet one more rule. It is random, so that tries differ.
-    price = (np.abs(gain) + np.finfo(float).tiny) / count * rng.lognormal(-1, 1, len(trial))
+    draws = space.rng.lognormal(*TUNING.fix_price, len(trial))
+    price = (np.abs(gain) + np.finfo(float).tiny) / count * draws
     touched = np.zeros(trial.records.shape, dtype=np.int16)
     turn, turns = 0, TUNING.mend_turns + np.minimum(count, 2 * trial.records.shape[1])
     while violations.who.size:
         turn += 1
         who, features, values, left = _fixes(space, trial, violations)
         looking = len(violations.who) * (2 + len(space.members) / 150 + len(space.relations) / 12)
-        space.work.count(500 + looking + len(who) / 3)
+        space.budget.spend(500 + looking + len(who) / 3)
         now = trial.records[who, features]
         after = gain[who] + estimate(who, features, values) - estimate(who, features, now)
 
@@ -136,18 +132,20 @@ def _follow_fixes(
 
         on = np.flatnonzero((left > 0) & (after > best_gain[who]) & (turn < turns[who]))
         # Changing the same feature again is discouraged, or two rules would undo each other's fix.
-        cost = left[on] + 4.0 * touched[who[on], features[on]] + rng.random(len(on))
+        cost = (
+            left[on]
+            + TUNING.repeat_cost * touched[who[on], features[on]]
+            + space.rng.random(len(on))
+        )
         on = on[best_of(who[on], after[on] - price[who[on]] * cost)]
         space.move(trial, who[on], features[on], values[on])
         gain[who[on]] = after[on]
         touched[who[on], features[on]] += 1
-        violations = _violations(space, trial, who[on], rng)
+        violations = _violations(space, trial, who[on])
     return best
 
 
-def _violations(
-    space: SearchSpace, trial: Walkers, who: np.ndarray, rng: np.random.Generator
-) -> Violations:
+def _violations(space: SearchSpace, trial: Walkers, who: np.ndarray) -> Violations:
     records = trial.records[who]
     residuals = space.relations.residuals(trial.rows[who], records)
     excess = space.excess(trial.rows[who], records)
@@ -155,7 +153,7 @@ def _violations(
     owner, rules = np.divmod(np.flatnonzero(broken), broken.shape[1])
     limit = rules >= broken.shape[1] - 2
     # A limit comes first: there is no use in mending around a change that must go anyway.
-    picked = best_of(owner, rng.random(len(owner)) + limit)
+    picked = best_of(owner, space.rng.random(len(owner)) + limit)
     own = owner[picked]
     count = np.bincount(owner[~limit], minlength=len(who)) + np.maximum(excess, 0).sum(axis=1)
     return Violations(who[own], rules[picked], count[own], residuals[own], excess[own])
@@ -167,17 +165,15 @@ def _fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> Fixes:
     free &= ~np.isnan(trial.records[violations.who])
     # A limit on the number of changes is met only by taking a change back.
     over = violations.rule >= len(space.members) - 2
-    free[over] &= (
-        trial.records[violations.who[over]] != space.rest[trial.rows[violations.who[over]]]
-    )
+    crowded = violations.who[over]
+    free[over] &= trial.records[crowded] != space.rest[trial.rows[crowded]]
     violation, features = np.divmod(np.flatnonzero(free), free.shape[1])
     who, rule = violations.who[violation], violations.rule[violation]
     rows, now = trial.rows[who], trial.records[who, features]
     home, origin = space.rest[rows, features], space.reach.origin[rows, features]
     limit = over[violation]
-    interval = _interval(
-        space, trial, who, features, violations.residuals[violation], rule - space.boxes
-    )
+    residuals = violations.residuals[violation]
+    interval = _interval(space, trial, who, features, residuals, rule - space.boxes)
     ends = space.low[rows, features], space.high[rows, features]
     least, most = np.clip(interval.rule_low, *ends), np.clip(interval.rule_high, *ends)
 
@@ -241,8 +237,7 @@ def _interval(
     pair, number = np.nonzero(bound)
     slope, residual = slopes[pair, number], residuals[pair, number]
     # Half the slack is kept back for the rounding of this arithmetic.
-    top = relations.limit[number] - SLACK / 2
-    bottom = np.where(relations.equal[number], -top, -np.inf)
+    bottom, top = relations.low[number] + SLACK / 2, relations.high[number] - SLACK / 2
     own, now = features[pair], trial.records[who[pair], features[pair]]
     ends = now + (bottom - residual) / slope, now + (top - residual) / slope
     lows = space.round_up(own, np.minimum(*ends))

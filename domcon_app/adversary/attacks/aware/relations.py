@@ -7,14 +7,14 @@ from domcon_app.theory.rule import Formula, Relation
 
 
 class Relations:
-    """Each rule has a residual that must stay under its `limit`, or within it for an equation."""
+    """Each rule has a residual that must stay from `low` to `high`. A formula's is its excess."""
 
     def __init__(self, grid: Grid, numbers: list[int], waived: np.ndarray) -> None:
         """`numbers` are places among the grid's rules, and `waived` is [row, rule of the grid]."""
         self.schema = schema = grid.schema
         rules = [rule for at in numbers if isinstance(rule := grid.rules[at], Relation | Formula)]
-        self.limit = np.array([rule.limit if isinstance(rule, Relation) else 0.0 for rule in rules])
-        self.equal = np.array([isinstance(r, Relation) and r.op == "=" for r in rules], dtype=bool)
+        bands = [r.band(r.limit) if isinstance(r, Relation) else (-np.inf, 0.0) for r in rules]
+        self.low, self.high = np.reshape(bands, (-1, 2)).T
         self._waived = waived[:, numbers] if waived[:, numbers].any() else None
         lines = [rule.expression.linear if isinstance(rule, Relation) else None for rule in rules]
         self._curved = [
@@ -34,7 +34,7 @@ class Relations:
                 self._weight[slot, number] = self._slopes[schema.index(name), number] = weight
 
     def __len__(self) -> int:
-        return len(self.limit)
+        return len(self.high)
 
     @property
     def curved(self) -> bool:
@@ -49,14 +49,14 @@ class Relations:
         total += self._constant
         for number, rule, expression in self._curved:
             total[:, number] = expression.on(self.schema, records)
-            if isinstance(rule, Formula):
+            if rule.when:
                 total[~rule.meets(self.schema, records), number] = np.nan
         if self._waived is not None:
             total[self._waived[rows]] = np.nan
         return total
 
     def broken(self, residuals: np.ndarray) -> np.ndarray:
-        return (residuals > self.limit) | (self.equal & (residuals < -self.limit))
+        return (residuals < self.low) | (residuals > self.high)
 
     def slopes(self, records: np.ndarray, who: np.ndarray, features: np.ndarray) -> np.ndarray:
         """[pair, rule]: how each residual moves with one feature of one of the records."""

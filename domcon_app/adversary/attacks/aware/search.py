@@ -17,8 +17,7 @@ from domcon_app.adversary.attacks.aware.sparsify import sparsify
 from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
 from domcon_app.adversary.attacks.aware.survey import survey
 from domcon_app.adversary.attacks.aware.tuning import TUNING
-from domcon_app.adversary.attacks.aware.work import WorkCounter
-from domcon_app.adversary.attacks.gradients import may_win
+from domcon_app.adversary.budget import WorkBudget
 from domcon_app.adversary.results import Proof, ProofStatus
 from domcon_app.common.progress import Progress
 from domcon_app.theory.solve.nearest import repair
@@ -27,23 +26,21 @@ from domcon_app.theory.solve.nearest import repair
 class AwareSearch:
     def __init__(self, arena: Arena, progress: Progress, effort: float = 1.0) -> None:
         """`effort` multiplies the work that may be done."""
-        self.effort, self.rng = effort, np.random.default_rng(arena.seed)
-        longer, wider = (
-            max(len(arena) / TUNING.rows, 1),
-            max(len(arena.schema) / TUNING.features, 1),
-        )
-        self.work = work = WorkCounter(effort * TUNING.work * longer * math.sqrt(wider), progress)
+        longer = max(len(arena) / TUNING.rows, 1)
+        wider = max(len(arena.schema) / TUNING.features, 1)
+        budget = WorkBudget(effort * TUNING.work * longer * math.sqrt(wider), progress)
+        self.effort = effort
         # With more rows, each can copy a find from a more similar one, and so needs fewer tries.
         self._walkers = round(effort * TUNING.walkers * math.sqrt(longer))
-        able = arena.standing & may_win(arena)
+        able = arena.standing & arena.may_win
         home = arena.rows.copy()
         # Where every rule binds every row, one that breaks some sets out from its nearest repair.
         if (own := np.flatnonzero(able & ~arena.valid(home))).size:
             reach, nodes = arena.reach.take(own), round(effort * TUNING.repair_nodes)
-            near = repair(arena.grid, home[own], reach, lambda *_: work.count(), nodes)
+            near = repair(arena.grid, home[own], reach, lambda *_: budget.spend(), nodes)
             home[own], able[own] = near.records, near.valid
-        self.space = SearchSpace(arena, home, work)
-        self.bests = BestRecords(arena, home, able, work)
+        self.space = SearchSpace(arena, home, budget)
+        self.bests = BestRecords(self.space, able)
         self._able = able & (self.space.movable | self.space.blankable).any(axis=1)
         self._sparsified = np.zeros(len(arena), dtype=bool)
 
@@ -53,39 +50,39 @@ class AwareSearch:
         self._able &= proof.status != ProofStatus.PROVEN
         rows = np.flatnonzero(self._able & bests.arena.succeeds(proof.found))
         bests.records[rows], bests.broken[rows] = proof.found[rows], True
-        bests.margins[rows] = bests.margin(rows, bests.scores(proof.found[rows]))
+        bests.margins[rows] = bests.margin_of(rows, proof.found[rows])
 
     def rounds(self, hints: Sequence[np.ndarray] = ()) -> Iterator[None]:
-        """Pauses after each round. A hint holds a record for each row that is worth heading for,
+        """Pauses after each round. A hint holds a record for each row to head for,
         whether or not it is valid or within reach."""
-        space, bests, rng = self.space, self.bests, self.rng
+        space, bests = self.space, self.bests
         for hint in hints:
             for rows in space.blocks(self._standing()):
                 home = space.walkers(rows, space.home[rows])
-                records = head_for(space, home, hint[rows], hint.shape[1], rng).records
-                bests.enter(rows, records, bests.margin(rows, bests.scores(records)))
-        seen = survey(space, bests, self._standing(), rng)
+                records = head_for(space, home, hint[rows], hint.shape[1]).records
+                bests.enter(rows, records, bests.margin_of(rows, records))
+        seen = survey(bests, self._standing())
         yield
-        starts = Starts(space, bests, seen, rng)
+        starts = Starts(bests, seen)
         steps = max(TUNING.fewest_steps, round(self.effort * TUNING.steps))
 
         def try_from(rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-            return climb(space, bests, seen, *starts.draw(rows, kinds), steps, rng)
+            return climb(bests, seen, *starts.draw(rows, kinds), steps)
 
         for rows in space.blocks(self._standing()):
             try_from(rows, np.full(len(rows), Start.BEST))
         yield
         tries, wins = np.zeros((2, len(Start)))
         left = [len(self._standing())]
-        while left[-1] and not self._stalled(left) and not self.work.used_up:
+        while left[-1] and not self._stalled(left) and space.budget.left > 0:
             for rows in space.blocks(self._promising()):
                 # The kinds of start that have broken rows of this table are drawn more often.
-                odds = (wins + 2) / (tries + 100)
-                kinds = rng.choice(len(Start), len(rows), p=odds / odds.sum())
+                odds = (wins + TUNING.prior_wins) / (tries + TUNING.prior_tries)
+                kinds = space.rng.choice(len(Start), len(rows), p=odds / odds.sum())
                 winners = try_from(rows, kinds)
                 tries += np.bincount(kinds, minlength=len(Start))
                 wins += np.bincount(kinds[winners], minlength=len(Start))
-                if self.work.used_up:
+                if space.budget.left <= 0:
                     break
             left.append(len(self._standing()))
             yield
@@ -94,7 +91,7 @@ class AwareSearch:
         """Each row's best so far. Winners among `sparse` keep only the changes that they need."""
         wanted = self.bests.broken & sparse & ~self._sparsified
         for rows in self.space.blocks(np.flatnonzero(wanted)):
-            sparsify(self.space, self.bests, rows, self.rng)
+            sparsify(self.bests, rows)
         self._sparsified |= wanted
         return self.bests.records.copy()
 
@@ -104,10 +101,11 @@ class AwareSearch:
     def _promising(self) -> np.ndarray:
         """A row for each walker of a round. Those with the highest margins so far get most."""
         # Shuffled, since a model that gives only labels leaves all rows tied.
-        rows = self.rng.permutation(self._standing())
+        rng = self.space.rng
+        rows = rng.permutation(self._standing())
         rows = rows[np.argsort(-self.bests.margins[rows], kind="stable")]
-        odds = 1 / (np.arange(len(rows)) / len(rows) + 0.1)
-        return np.sort(self.rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
+        odds = 1 / (np.arange(len(rows)) / len(rows) + TUNING.evenness)
+        return np.sort(rng.choice(rows, self._round_size(len(rows)), p=odds / odds.sum()))
 
     def _round_size(self, standing: int) -> int:
         return min(self._walkers, TUNING.most_walkers_a_row * standing)
@@ -116,6 +114,5 @@ class AwareSearch:
         """`left` is how many rows stood after each round."""
         enough = self.effort * TUNING.enough_walkers * left[-1]
         rounds = min(TUNING.patience, math.ceil(enough / self._round_size(left[-1])))
-        return len(left) > rounds and left[-rounds - 1] - left[-1] < TUNING.negligible * len(
-            self._able
-        )
+        negligible = TUNING.negligible * len(self._able)
+        return len(left) > rounds and left[-rounds - 1] - left[-1] < negligible

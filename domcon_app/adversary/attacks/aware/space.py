@@ -5,19 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domcon_app.adversary.arena import Arena
+from domcon_app.adversary.arrays import Batch, chunks, top
 from domcon_app.adversary.attacks.aware.relations import Relations
-from domcon_app.adversary.attacks.aware.work import WorkCounter
-from domcon_app.adversary.attacks.steps import top
+from domcon_app.adversary.attacks.aware.tuning import TUNING
+from domcon_app.adversary.budget import WorkBudget
 from domcon_app.theory.grid import pack
 from domcon_app.theory.reach import Reach, changed
 from domcon_app.theory.rule import is_fraction
 
-# Walkers go in blocks with about this many (walker, rule or cell) pairs.
-BLOCK_CELLS = 3_000_000
-
 
 @dataclass(eq=False)
-class Walkers:
+class Walkers(Batch):
     """Records on the move. Several may start from one attacked row."""
 
     rows: np.ndarray
@@ -29,9 +27,6 @@ class Walkers:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, index: np.ndarray) -> "Walkers":
-        return Walkers(self.rows[index], self.records[index], self.cells[index], self.missed[index])
-
     def put(self, index: np.ndarray, others: "Walkers") -> None:
         self.records[index], self.cells[index] = others.records, others.cells
         self.missed[index] = others.missed
@@ -42,10 +37,11 @@ class SearchSpace:
     walker can move a different feature. The limits on the number of changes count as two more
     rules, after the boxes and the relations."""
 
-    def __init__(self, arena: Arena, home: np.ndarray, work: WorkCounter) -> None:
+    def __init__(self, arena: Arena, home: np.ndarray, budget: WorkBudget) -> None:
         grid, reach = arena.grid, arena.reach
         schema, axes = grid.schema, grid.axes
-        self.reach, self.categorical, self.work = reach, schema.categorical, work
+        self.arena, self.reach, self.categorical = arena, reach, schema.categorical
+        self.budget, self.rng = budget, np.random.default_rng(arena.seed)
         self.home = home
         """[row, feature]: the row itself, or its nearest repair if it breaks a binding rule."""
         whole = np.array([axis.whole.any() for axis in axes], dtype=bool)
@@ -87,9 +83,9 @@ class SearchSpace:
         self.last = self.round_down(self.feature_of, last)
 
         every = np.arange(len(schema))
-        budget = np.reshape(np.inf if reach.max_cost is None else reach.max_cost, (-1, 1))
+        max_cost = np.reshape(np.inf if reach.max_cost is None else reach.max_cost, (-1, 1))
         with np.errstate(over="ignore"):
-            radius = (budget + 1e-9) / np.maximum(reach.costs, 1e-300)
+            radius = (max_cost + 1e-9) / np.maximum(reach.costs, 1e-300)
         least = np.maximum(reach.low, reach.origin - radius)
         most = np.minimum(reach.high, reach.origin + radius)
         low = np.where(self.categorical, 0, self.round_up(every, least))
@@ -98,7 +94,7 @@ class SearchSpace:
         self.movable &= ~self.categorical | (radius >= 1)
         self.blankable = np.zeros_like(self.movable)
         if reach.blankable is not None:
-            self.blankable = reach.blankable & ~reach.follows & (reach.blank_costs <= budget)
+            self.blankable = reach.blankable & ~reach.follows & (reach.blank_costs <= max_cost)
         self.low, self.high = np.where(self.movable, low, home), np.where(self.movable, high, home)
         self.open = np.zeros((len(home), self.starts[-1]), dtype=bool)
         """[row, cell]: the cell holds a value within reach."""
@@ -111,8 +107,7 @@ class SearchSpace:
 
     def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
         cells = len(self.members) + len(self.feature_of) + 8 * len(self.categorical)
-        size = max(64, BLOCK_CELLS // cells)
-        return [rows[start : start + size] for start in range(0, len(rows), size)]
+        return chunks(rows, max(TUNING.least_block, TUNING.block_cells // cells))
 
     def round(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.rint(values * self._tens[features]) / self._tens[features] + 0.0
@@ -139,15 +134,15 @@ class SearchSpace:
         barred = np.isnan(values) | (category & ~self.open[rows, cells])
         return np.where(barred, self.home[rows, features], values)
 
-    def scattered(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """[walker, feature]: random values between the ends of the reach. Half of the numbers are
-        drawn evenly, and half at a distance that is even on a log scale, since a long-tailed
+    def scattered(self, rows: np.ndarray) -> np.ndarray:
+        """[walker, feature]: random values between the ends of the reach. Some numbers are
+        drawn evenly, and some at a distance that is even on a log scale, since a long-tailed
         column does most of what it can do within a tiny share of its range."""
         home, low, high = self.home[rows], self.low[rows], self.high[rows]
-        even, size, kind = rng.random((3, *home.shape))
+        even, size, kind = self.rng.random((3, *home.shape))
         way = low + even * (high - low) - home
         steps = np.maximum(np.abs(way) * self._tens, 1)
-        return home + way * np.where((kind < 0.5) | self.categorical, 1, steps**-size)
+        return home + way * np.where((kind < TUNING.even_share) | self.categorical, 1, steps**-size)
 
     def walkers(self, rows: np.ndarray, records: np.ndarray) -> Walkers:
         cells = self.locate(np.arange(records.shape[1]), records).astype(np.int32)
@@ -176,7 +171,7 @@ class SearchSpace:
 
     def reach_of(self, rows: np.ndarray) -> Reach:
         """For the joint limits of these rows; it lacks their categories."""
-        self.work.count(self._price * (100 + len(rows) / 4))
+        self.budget.spend(self._price * (100 + len(rows) / 4))
         return self._joint.take(rows)
 
     def free(self, walkers: Walkers) -> np.ndarray:
@@ -233,19 +228,3 @@ def _pairs(features: np.ndarray, values: np.ndarray) -> np.ndarray:
     pairs = np.empty(values.shape, dtype=complex)
     pairs.real, pairs.imag = features, values
     return pairs
-
-
-def runs(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ranges laid end to end: for each element, the number of its range and its value."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
-
-
-def best_of(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The position of the first highest score in each group. `groups` is sorted."""
-    if not groups.size:
-        return groups
-    opens = np.append(True, groups[1:] != groups[:-1])
-    tops = np.maximum.reduceat(scores, np.flatnonzero(opens))
-    best = np.flatnonzero(scores == tops[np.cumsum(opens) - 1])
-    return best[np.append(True, groups[best[1:]] != groups[best[:-1]])]

@@ -2,38 +2,35 @@
 
 import numpy as np
 
+from domcon_app.adversary.arrays import top
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import margins_with
 from domcon_app.adversary.attacks.aware.mend import attempt
-from domcon_app.adversary.attacks.aware.space import SearchSpace
 from domcon_app.adversary.attacks.aware.tuning import TUNING
-from domcon_app.adversary.attacks.steps import top
 
 
-def sparsify(
-    space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
-) -> None:
+def sparsify(bests: BestRecords, rows: np.ndarray) -> None:
     """Pass over the changes of these broken rows until none can go, or a few times."""
+    space = bests.space
     for _ in range(TUNING.sparsify_passes):
         before = space.moved(rows, bests.records[rows]).sum(axis=1)
         rows, before = rows[before > 1], before[before > 1]
         if not rows.size:
             return
-        _pass(space, bests, rows, rng)
+        _pass(bests, rows)
         rows = rows[space.moved(rows, bests.records[rows]).sum(axis=1) < before]
 
 
-def _pass(
-    space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
-) -> None:
+def _pass(bests: BestRecords, rows: np.ndarray) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
+    space = bests.space
     walkers, home = space.walkers(rows, bests.records[rows]), space.rest[rows]
     who, features = np.nonzero((walkers.records != home) & (space.movable | space.blankable)[rows])
     without = np.full(home.shape, -np.inf)
     without[who, features] = margins_with(
-        space, bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
+        bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
     )
-    # A change that is needed even beside all the others is not worth a try.
+    # A change that is needed even beside all the others is not tried.
     priority = np.where(without >= 0, without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0)
     sizes = np.maximum((priority > 0).sum(axis=1) // 2, 1)
     while (on := np.flatnonzero(priority.any(axis=1))).size:
@@ -45,8 +42,8 @@ def _pass(
         ) -> np.ndarray:
             return (values == home[who, features]).astype(float)
 
-        trial = attempt(space, walkers, home, chosen, estimate, rng)
-        margins = bests.margin(rows, bests.scores(trial.records))
+        trial = attempt(space, walkers, home, chosen, estimate)
+        margins = bests.margin_of(rows, trial.records)
         counts = [space.moved(rows, one.records).sum(axis=1) for one in (trial, walkers)]
         kept = (counts[0] < counts[1]) & bests.fools(rows, trial.records, margins)
         walkers.put(np.flatnonzero(kept), trial.take(kept))

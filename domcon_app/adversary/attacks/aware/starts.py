@@ -1,5 +1,5 @@
-"""Where walkers set out from. Rules part the valid records into islands that no small step
-joins, so most of the attack's strength lies in landing on the right one."""
+"""Where walkers set out from. Rules part the valid records into regions that no small step
+joins, so most of the attack's strength lies in starting in the right one."""
 
 from enum import IntEnum
 
@@ -30,28 +30,24 @@ class Start(IntEnum):
 
 
 def head_for(
-    space: SearchSpace,
-    walkers: Walkers,
-    goals: np.ndarray,
-    sizes: np.ndarray | int,
-    rng: np.random.Generator,
+    space: SearchSpace, walkers: Walkers, goals: np.ndarray, sizes: np.ndarray | int
 ) -> Walkers:
     """Move as many features as `sizes` to their goals, and mend what that breaks."""
-    rows = walkers.rows
+    rows, rng = walkers.rows, space.rng
     blank = np.isnan(goals) & space.blankable[rows]
     goals = np.where(blank, np.nan, space.nearest(rows[:, None], np.arange(goals.shape[1]), goals))
     can = (space.movable[rows] | space.blankable[rows]) & changed(goals, walkers.records)
     priority = rng.random(goals.shape) * can
     widths = np.where(space.categorical, 0.0, space.high[rows] - space.low[rows])
-    guide = Towards(goals, rng.lognormal(0, 1, goals.shape), np.where(widths > 0, widths, 1.0))
-    return attempt(space, walkers, goals, space.choose(priority, sizes), guide.estimate, rng)
+    guide = Towards(
+        goals, rng.lognormal(0, TUNING.goal_spread, goals.shape), np.where(widths > 0, widths, 1.0)
+    )
+    return attempt(space, walkers, goals, space.choose(priority, sizes), guide.estimate)
 
 
 class Starts:
-    def __init__(
-        self, space: SearchSpace, bests: BestRecords, seen: Survey, rng: np.random.Generator
-    ) -> None:
-        self.space, self.bests, self.seen, self.rng = space, bests, seen, rng
+    def __init__(self, bests: BestRecords, seen: Survey) -> None:
+        self.space, self.bests, self.seen, self.rng = bests.space, bests, seen, bests.space.rng
 
     def draw(self, rows: np.ndarray, kinds: np.ndarray) -> tuple[Walkers, np.ndarray]:
         """Walkers, and the class that each is to make win."""
@@ -59,50 +55,51 @@ class Starts:
         from_best = np.isin(kinds, (Start.BEST, Start.PERTURBED))
         records = np.where(from_best[:, None], bests.records[rows], space.home[rows])
         rivals = self._rivals(rows, records)
-        goals = bests.examples(rivals, rng)
+        goals = bests.examples(rivals)
         corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
         cornered = (kinds == Start.PERTURBED)[:, None] & ~space.categorical
         goals = np.where(cornered, corners, goals)
         own = np.flatnonzero(kinds == Start.RANDOM)
-        goals[own] = space.scattered(rows[own], rng)
+        goals[own] = space.scattered(rows[own])
         self._take_after_neighbours(rows, kinds, goals, rivals)
         if space.blankable.any():
             helped = self.seen.blank_helps[rows]
-            blank = rng.random(goals.shape) < np.where(helped, 0.7, 0.2)
+            blank = rng.random(goals.shape) < np.where(helped, *TUNING.blank_chances)
             goals[blank & space.blankable[rows]] = np.nan
         self._take_after_finds(rows, kinds, goals, rivals)
         sizes = np.where(kinds == Start.PERTURBED, TUNING.perturbed_features, goals.shape[1])
         sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY
-        return head_for(space, space.walkers(rows, records), goals, sizes, rng), rivals
+        return head_for(space, space.walkers(rows, records), goals, sizes), rivals
 
     def _rivals(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
-        """The strongest wrong class half of the time, the next a quarter, and so on."""
+        """A wrong class for each record, the stronger the more often."""
         arena, every = self.bests.arena, np.arange(len(rows))
         if arena.target is not None:
             return np.full(len(rows), arena.target)
         own = np.arange(len(arena.schema.classes)) == arena.labels[rows, None]
         order = np.argsort(np.where(own, np.inf, -self.bests.scores(records)), kind="stable")
-        return order[every, np.minimum(self.rng.geometric(0.5, len(rows)), own.shape[1] - 1) - 1]
+        rank = self.rng.geometric(TUNING.strongest_rival, len(rows))
+        return order[every, np.minimum(rank, own.shape[1] - 1) - 1]
 
     def _take_after_neighbours(
         self, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
     ) -> None:
         for rival in np.unique(rivals[kinds == Start.NEIGHBOUR]):
             own = np.flatnonzero((kinds == Start.NEIGHBOUR) & (rivals == rival))
-            examples = self.bests.examples(np.full(TUNING.candidates, rival), self.rng)
+            examples = self.bests.examples(np.full(TUNING.candidates, rival))
             goals[own] = examples[self._near(rows[own], examples)]
 
     def _take_after_finds(
         self, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
     ) -> None:
-        """Where no row of the class has fallen yet, the goals stay as they are."""
+        """Where no row of the class is broken yet, the goals stay as they are."""
         bests, home, labels = self.bests, self.space.home, self.bests.arena.labels
         wanted = kinds == Start.SAME_CHANGE
         for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
             own = np.flatnonzero(wanted & (labels[rows] == label))
-            fallen = np.flatnonzero(bests.broken & (labels == label))
-            fallen = self.rng.permutation(fallen)[: TUNING.candidates]
-            like = fallen[self._near(rows[own], bests.records[fallen])]
+            broken = np.flatnonzero(bests.broken & (labels == label))
+            broken = self.rng.permutation(broken)[: TUNING.candidates]
+            like = broken[self._near(rows[own], bests.records[broken])]
             found, start = bests.records[like], home[rows[own]]
             shift = found - home[like]
             goals[own] = np.where(self.space.categorical & (shift != 0), found, start + shift)
@@ -115,10 +112,10 @@ class Starts:
             np.where(space.categorical, space.home[rows], end[rows])
             for end in (space.low, space.high)
         )
-        space.work.count(len(rows) * records.size / 150)
+        space.budget.spend(len(rows) * records.size / 150)
         distances = np.zeros((len(rows), len(records)))
         for column, least, most in zip(records.T, low.T[..., None], high.T[..., None], strict=True):
             gap = np.fmax(np.maximum(least - column, column - most), 0)
             distances += gap / (gap + np.fmax(most - least, np.finfo(float).tiny))
-        rank = np.minimum(self.rng.geometric(0.25, len(rows)), len(records)) - 1
+        rank = np.minimum(self.rng.geometric(TUNING.nearest_candidate, len(rows)), len(records)) - 1
         return np.argsort(distances, kind="stable")[np.arange(len(rows)), rank]

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from domcon_app.adversary.arrays import best_of
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import GradientGuide, margins_with
-from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers, best_of
+from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 
 
@@ -17,20 +18,17 @@ class Survey(NamedTuple):
     """[row, feature]: leaving only this cell empty raises the margin."""
 
 
-def survey(
-    space: SearchSpace, bests: BestRecords, rows: np.ndarray, rng: np.random.Generator
-) -> Survey:
+def survey(bests: BestRecords, rows: np.ndarray) -> Survey:
     """Try every category, the ends of every number's reach, and the cells between them."""
+    space = bests.space
     seen = Survey(np.zeros(len(space.categorical)), np.zeros_like(space.blankable))
     for block in space.blocks(rows):
         walkers = space.walkers(block, space.home[block])
         scores = bests.scores(walkers.records)
-        who, cells, values = _changes(space, bests, walkers, scores, rng)
+        who, cells, values = _changes(bests, walkers, scores)
         who, cells, values = _with_blanks(space, block, who, cells, values)
         features = space.feature_of[cells]
-        margins = margins_with(
-            space, bests, walkers, who, features, values, np.full(len(block), ANY)
-        )
+        margins = margins_with(bests, walkers, who, features, values, np.full(len(block), ANY))
         gains = margins - bests.margin(block, scores)[who]
         helps = np.isnan(values) & (gains > 0)
         seen.blank_helps[block[who[helps]], features[helps]] = True
@@ -60,14 +58,10 @@ def _with_blanks(
 
 
 def _changes(
-    space: SearchSpace,
-    bests: BestRecords,
-    walkers: Walkers,
-    scores: np.ndarray,
-    rng: np.random.Generator,
+    bests: BestRecords, walkers: Walkers, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The walker, the cell and the value of each change: the cell's far end within reach."""
-    model = bests.arena.model
+    space, model = bests.space, bests.arena.model
     who, cells = np.nonzero(space.open[walkers.rows])
     features, rows = space.feature_of[cells], walkers.rows[who]
     low = np.maximum(space.first[cells], space.low[rows, features])
@@ -79,10 +73,9 @@ def _changes(
     if np.bincount(who).max(initial=0) <= most:
         return who, cells, values
     if model.net is None:
-        promise = rng.random(len(who))
+        promise = space.rng.random(len(who))
     else:
-        pair = bests.rival_classes(walkers.rows, scores)
-        estimate = GradientGuide.at(space, bests, walkers, *pair).estimate
+        estimate = GradientGuide.at(bests, walkers, scores, ANY).estimate
         promise = estimate(who, features[pick], values) - estimate(who, features[pick], now[pick])
     order = np.lexsort((-promise, who))
     kept = order[np.arange(len(who)) - np.searchsorted(who, who) < most]

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from domcon_app.adversary.proof.bounds import Formulation
-from domcon_app.adversary.proof.formulas import Definition, applies, enclosure
+from domcon_app.adversary.proof.formulas import RowDefinition, applies, enclosure
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, rounded_down, rounded_up
 from domcon_app.theory.rule import Formula
@@ -14,7 +14,7 @@ from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine, NotEnclosed, relaxed, summed
 
 
-class Attempt(RecordProgram):
+class RegionProgram(RecordProgram):
     """The valid records of one region on which a rival class comes near enough to winning."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Attempt(RecordProgram):
                 self._add_formula(rule)
         self._add_ties()
         # Any class that passes the row's own fools the model, but a goal must pass them all.
-        others = [one for one in range(len(arena.model.encoding.schema.classes)) if one != rival]
+        others = [one for one in range(len(arena.schema.classes)) if one != rival]
         self.leads = model.add_leads(
             self, [arena.labels[self.row]] if arena.target is None else others
         )
@@ -95,11 +95,11 @@ class Attempt(RecordProgram):
         self, at: int, thresholds: np.ndarray, cuts: np.ndarray, tens: float
     ) -> tuple[np.ndarray, np.ndarray]:
         region, own = self.region, self.origin[at]
-        options = slice(*region.space.starts[at : at + 2])
+        options = region.space.block(at)
         points = region.space.value[options][region.options[0, options]]
         low, high = region.low[0, at], region.high[0, at]
         if low >= high:
-            return (np.append(points, [low][: int(low == high)]),) * 2
+            return (np.append(points, low) if low == high else points,) * 2
         cuts = np.union1d(thresholds, cuts)
         cuts = cuts[(low < cuts) & (cuts <= high)]
         first = rounded_up(np.append(low, cuts), tens)
@@ -110,28 +110,25 @@ class Attempt(RecordProgram):
             points = np.append(points, own)
         return np.append(first, points), np.append(last, points)
 
-    def _add_definition(self, definition: Definition) -> None:
+    def _add_definition(self, one: RowDefinition) -> None:
         """A derived feature is its formula, but for rounding, if that holds all over the region."""
-        region, row, at = self.region, self.row, definition.position
-        if not definition.applies(region)[1][0] or region.gap[0, at]:
+        region, row, at = self.region, self.row, one.position
+        if not one.applies(region)[1][0] or region.gap[0, at]:
             return
-        scale, shift = definition.scale[row], definition.shift[row]
-        ends = [sign * 10.0**-definition.decimals / 2 for sign in (-1, 1)]
-        if region.home[0, definition.inputs].all() and definition.met[row]:
-            ends.append(self.origin[at] - scale * definition.before[row] - shift)
+        scale, shift = one.scale[row], one.shift[row]
+        ends = [sign * 10.0**-one.definition.decimals / 2 for sign in (-1, 1)]
+        if region.home[0, one.inputs].all() and one.met[row]:
+            ends.append(self.origin[at] - scale * one.before[row] - shift)
         with suppress(NotEnclosed):
-            worked = relaxed(self, definition.expression, self.value) * scale + shift
+            worked = relaxed(self, one.expression, self.value) * scale + shift
             off = self.value(self.grid.schema.names[at]) - worked
             off.require(self, np.nanmin(ends), np.nanmax(ends))
 
     def _add_formula(self, formula: Formula) -> None:
-        tolerance = enclosure(self.region, formula.tolerance)
-        if (
-            applies(self.region, formula.when, formula.operands)[1][0]
-            and not tolerance.partial.any()
-        ):
-            limit = float(tolerance.high.max())
-            self.add_residual(formula.expression, -limit if formula.op == "=" else -math.inf, limit)
+        allowance = enclosure(self.region, formula.allowance)
+        always = applies(self.region, formula.when, formula.operands)[1][0]
+        if always and not allowance.partial.any():
+            self.add_residual(formula.expression, *formula.band(float(allowance.high.max())))
 
     def _add_ties(self) -> None:
         schema = self.grid.schema
