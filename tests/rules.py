@@ -2,11 +2,13 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature, Schema
+from domcon_app.theory.evidence import evidence
 from domcon_app.theory.expression import FUNCTIONS, call, column, constant
 from domcon_app.theory.language import parse
 from domcon_app.theory.rule import Box, Categories, Formula, Numbers, Relation, Term
@@ -137,3 +139,12 @@ NETWORK = Schema(
 
 def theory_of(*sentences, schema=NETWORK, **fields):
     return Theory(schema, tuple(Entry(parse(text, schema)) for text in sentences), **fields)
+
+
+def measured(theory, data):
+    """The theory with evidence from these rows for each rule that has none."""
+    entries = (
+        entry if entry.evidence.measured else replace(entry, evidence=evidence(entry.rule, data))
+        for entry in theory.entries
+    )
+    return replace(theory, entries=tuple(entries))

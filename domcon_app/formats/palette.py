@@ -26,7 +26,7 @@ SERIES = (
 
 
 def colour(name: str | int, strength: float = 1.0) -> str:
-    """A colour by name, or a series' by number, thinned with white."""
+    """A colour by name, or a series' by number, mixed with white."""
     full = COLOURS[name] if isinstance(name, str) else SERIES[name % len(SERIES)]
     return "#" + bytes(round(255 - strength * (255 - one)) for one in bytes.fromhex(full[1:])).hex()
 

@@ -127,10 +127,6 @@ class Derived:
         kept = [~formula.broken(self.schema, origin) for formula in self.formulas]
         return np.array(kept, dtype=bool).reshape(len(kept), len(origin)).T
 
-    def follow(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
-        """The records with their derived features worked out again."""
-        return self.work_out(origin, records).records
-
     def kept(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[row]: the record holds just what its formulas give."""
         followed = self.work_out(origin, records)
@@ -178,12 +174,6 @@ class Derived:
                 following[:, position] |= emptied
         return Followed(records, following, defined)
 
-    def decimals(self, formula: Formula) -> int:
-        return Definition(formula, self.schema).decimals
-
-    def offsets(self, formula: Formula, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return Definition(formula, self.schema).at_origin(origin)[2:]
-
     def pull_back(
         self, records: np.ndarray, following: np.ndarray, gradient: np.ndarray
     ) -> np.ndarray:
@@ -199,13 +189,6 @@ class Derived:
                     slope = np.nan_to_num(one.expression.derivative(name).on(schema, records))
                     gradient[..., at] += passed * slope.reshape(shape)
         return gradient
-
-
-def fallback(formula: Formula) -> float | None:
-    """What the worked-out cell holds where the definition has no value; NaN for a gap."""
-    if formula.otherwise is None or formula.solved_for:
-        return None
-    return np.nan if formula.otherwise == "missing" else formula.otherwise
 
 
 def _order(formulas: Sequence[Formula]) -> list[str]:

@@ -186,10 +186,6 @@ class Formula(ArithmeticRule):
         fixed = constant(self.amount + (-SLACK if self.op in ("<", ">") else SLACK))
         return added(left.radius, right.radius, relative, fixed)
 
-    @property
-    def tolerance(self) -> Expression:
-        return self.allowance
-
     def broken(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
         broken = np.zeros(len(rows), dtype=bool)
         for start in range(0, len(rows), BLOCK_ROWS):

@@ -91,6 +91,17 @@ def test_a_linear_form_is_found_through_brackets_and_nowhere_else():
     assert [one.linear for one in (a * b, 1 / a, call("round", a), a**2)] == [None] * 4
 
 
+def test_an_expression_tells_what_it_is_made_of():
+    c = column("c")
+    expression = 2 * a / call("max", b, 2) - call("log", 3 / (c + 1)) + a
+    assert expression.operations == {"+", "neg", "*", "/", "max", "log"}
+    assert expression.constants == (2, 2, 3, 1)
+    assert expression.divisors == {"b", "c"}
+    assert (a + (b + c * 2)).split("+") == [a, b, c * 2]
+    assert expression.split("*") == [expression]
+    assert not (a.operations or a.constants or a.divisors)
+
+
 def test_bounds_enclose_every_value_and_tell_where_there_may_be_none():
     for expression, columns in cases(400):
         # Four rows make a box, and every mix of their cells lies in it.

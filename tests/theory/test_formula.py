@@ -10,7 +10,7 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.theory.diff import diff
-from domcon_app.theory.evidence import measured
+from domcon_app.theory.evidence import evidence
 from domcon_app.theory.language import parse, sentence, why
 from domcon_app.theory.reach import Reach
 from domcon_app.theory.solve.explain import explain
@@ -87,7 +87,7 @@ def test_derived_features_follow_in_order_and_rounded():
     expected = rows(
         {"size": 1003, "time": 3, "mean": 251, "rate": 83.667}, {"term": 1, "rate": 12.52}
     )
-    np.testing.assert_array_equal(derived.follow(origin, records), expected)
+    np.testing.assert_array_equal(derived.work_out(origin, records).records, expected)
     assert derived.kept(origin, expected).all() and not derived.kept(origin, records).any()
     assert derived.sources("rate") == ("packets", "size", "time")
 
@@ -95,7 +95,9 @@ def test_derived_features_follow_in_order_and_rounded():
 def test_a_formula_binds_only_rows_that_keep_it_and_a_gap_stays_a_gap():
     near = flows(MEAN, origin="near").grid(FLOWS)
     origin, records = rows({}, {"mean": 99}, {"mean": NAN}), rows(*[{"size": 200, "mean": 1}] * 3)
-    np.testing.assert_array_equal(near.derived.follow(origin, records)[:, 3], [50, 1, NAN])
+    np.testing.assert_array_equal(
+        near.derived.work_out(origin, records).records[:, 3], [50, 1, NAN]
+    )
     assert near.valid(records).all()
 
 
@@ -103,18 +105,18 @@ def test_a_divisor_may_become_zero_only_where_the_formula_says_what_then():
     origin, records = rows({}), rows({"packets": 0})
     assert not flows(MEAN).grid(FLOWS).derived.kept(origin, records)[0]
     told = flows(MEAN + ", or -1 where undefined").grid(FLOWS).derived
-    assert told.follow(origin, records)[0, 3] == -1
+    assert told.work_out(origin, records).records[0, 3] == -1
 
 
 @pytest.mark.parametrize(("within", "expected"), [("10%", 26), ("1", 25.5)])
 def test_a_real_row_keeps_its_own_offset_from_a_loose_formula(within, expected):
     derived = flows(f"{RATE} within {within}").grid(FLOWS).derived
-    assert derived.follow(rows({"rate": 13}), rows({"time": 1}))[0, 4] == expected
+    assert derived.work_out(rows({"rate": 13}), rows({"time": 1})).records[0, 4] == expected
 
 
 def test_a_column_that_spans_many_digits_keeps_those_of_its_small_values():
     wide = Schema(tuple(replace(one, high=3e6) for one in FLOWS.features))
-    followed = flows(RATE).grid(wide).derived.follow(rows({}), rows({"time": 750}))
+    followed = flows(RATE).grid(wide).derived.work_out(rows({}), rows({"time": 750})).records
     assert followed[0, 4] == 0.033333
 
 
@@ -130,7 +132,7 @@ def test_a_formula_that_is_turned_round_rejects_the_same_rows_and_takes_the_old_
     after = apply_rulings(theory, [Ruling(turned, "accepted", written=True)])
     assert [sentence(rule, FLOWS) for rule in after.enforced] == [MEAN + ", solved for size"]
     assert turned.broken(FLOWS, rows({"size": 101}, {"size": 103})).tolist() == [False, True]
-    assert after.grid(FLOWS).derived.follow(rows({}), rows({"mean": 30}))[0, 0] == 120
+    assert after.grid(FLOWS).derived.work_out(rows({}), rows({"mean": 30})).records[0, 0] == 120
 
 
 def test_the_experts_formula_switches_off_a_learned_one_for_the_same_feature():
@@ -144,7 +146,7 @@ def test_evidence_is_counted_where_there_are_rows():
     data = Dataset("t", FLOWS, rows({}, {"mean": 9}, {"size": NAN}), np.array([1, 2, 3]))
     theory = flows(MEAN, origin="written")
     assert not theory.entries[0].evidence.measured
-    found = measured(theory, data).entries[0].evidence
+    found = evidence(theory.enforced[0], data)
     assert (found.measured, found.support, found.exception_rows) == (True, 2, (2,))
     assert why(theory.enforced[0], data, 1).endswith("the formula gives 25")
 

@@ -16,7 +16,7 @@ Region = dict[str, Literal] | RuleSyntaxError
 
 Span = tuple[int, int]
 
-# A comparison with arithmetic is carried through the logic as a side on a feature of this name.
+# A comparison with arithmetic passes through the logic as a side on a feature of this name.
 ARITHMETIC = "\0arithmetic"
 FAILS, HOLDS = Numbers(ARITHMETIC, ()), Numbers(ARITHMETIC, (), missing=True)
 

@@ -17,7 +17,7 @@ from domcon_app.common.progress import Progress, quiet
 NEGLIGIBLE = 2e-9
 REPORT_SECONDS, GRACE_SECONDS = 0.1, 0.5
 # Work is counted each time that HiGHS looks at its limits: at the root, where it makes cuts, and
-# in the tree. The prices are seconds' worth for a coefficient, and grow with the size.
+# in the tree. The prices are nominal seconds for a coefficient, and grow with the size.
 ROOT_PRICE, TREE_PRICE, LARGE = 5e-6, 3e-7, 15_000
 
 
@@ -30,7 +30,7 @@ class Solution:
     finished: bool
     """The solution is optimal, or there is proven to be none."""
     work: float = 0.0
-    """In seconds' worth. It is counted, so it does not depend on the machine or its load."""
+    """In nominal seconds. It is counted, so it does not depend on the machine or its load."""
 
     @property
     def infeasible(self) -> bool:
