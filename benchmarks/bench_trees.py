@@ -23,7 +23,7 @@ from domcon_app.adversary.threat import Threat
 from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.models.encoding import Encoding
-from domcon_app.models.wrapped import wrap
+from domcon_app.models.user_objects import wrap
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.settings import Study
