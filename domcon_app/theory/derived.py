@@ -127,6 +127,11 @@ class Derived:
         kept = [~formula.broken(self.schema, origin) for formula in self.formulas]
         return np.array(kept, dtype=bool).reshape(len(kept), len(origin)).T
 
+    def at_origin(self, origin: np.ndarray) -> list[np.ndarray]:
+        """[formula, row] each: whether it `binds`, and then the fields of `AtOrigin`."""
+        each = [one.at_origin(origin) for one in self.definitions]
+        return [self.binds(origin).T, *map(np.array, zip(*each, strict=True))]
+
     def kept(self, origin: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[row]: the record holds just what its formulas give."""
         followed = self.work_out(origin, records)
@@ -137,26 +142,26 @@ class Derived:
         origin: np.ndarray,
         records: np.ndarray,
         mends: np.ndarray | None = None,
-        keeps: np.ndarray | None = None,
+        known: list[np.ndarray] | None = None,
     ) -> Followed:
         """A cell stays as it is in `origin` until an input changes, and a gap stays a gap. An input
         that is emptied empties it too.
 
         `mends` is [row, formula]: it binds the row even if the origin breaks it, and works out a
-        gap that the record has filled. `keeps` is `binds(origin)`, for callers that have it.
+        gap that the record has filled. `known` is `at_origin(origin)`, for callers that have it.
         """
         schema, records = self.schema, np.array(records, dtype=float)
         following, defined = np.zeros(records.shape, dtype=bool), np.ones(len(records), dtype=bool)
-        keeps = self.binds(origin) if keeps is None else keeps
+        known = known or self.at_origin(origin)
         for number, one in enumerate(self.definitions):
             position, names, own = one.position, one.expression.features, origin[:, one.position]
-            met, before, scale, shift = one.at_origin(origin)
+            keeps, met, before, scale, shift = (part[number] for part in known)
             meets, whole = one.formula.meets(schema, records), present(names, schema, records)
             mending = np.zeros(len(records), dtype=bool) if mends is None else mends[:, number]
-            active = meets & whole & (keeps[:, number] | mending)
+            active = meets & whole & (keeps | mending)
             same = met & ~changed(origin[:, one.inputs], records[:, one.inputs]).any(axis=1)
             filled = mending & np.isnan(own) & ~np.isnan(records[:, position])
-            same &= keeps[:, number] & ~filled
+            same &= keeps & ~filled
             exact = one.expression.on(schema, records)
             value = np.round(scale * exact + shift, one.decimals) + 0.0
             if one.fallback is None:
@@ -168,7 +173,7 @@ class Derived:
             same |= met & np.isnan(own) & ~np.isnan(before) & ~filled
             records[active, position] = np.where(same, own, value)[active]
             following[:, position] |= active
-            if (emptied := meets & ~whole & keeps[:, number]).any():
+            if (emptied := meets & ~whole & keeps).any():
                 emptied &= present(names, schema, origin)
                 records[emptied, position] = np.where(np.isnan(own), own, np.nan)[emptied]
                 following[:, position] |= emptied

@@ -85,7 +85,7 @@ class Reach:
             allowed={position: allowed[index] for position, allowed in self.allowed.items()},
         )
         if self.derived:  # spares checking the rows against the formulas again
-            vars(some)["_binds"] = self._binds[index]
+            vars(some)["_at_origin"] = [part[:, index] for part in self._at_origin]
         return some
 
     @property
@@ -204,13 +204,13 @@ class Reach:
         return records
 
     @cached_property
-    def _binds(self) -> np.ndarray:
+    def _at_origin(self) -> list[np.ndarray]:
         assert self.derived is not None
-        return self.derived.binds(self.origin)
+        return self.derived.at_origin(self.origin)
 
     def _worked_out(self, records: np.ndarray) -> Followed:
         assert self.derived is not None
-        return self.derived.work_out(self.origin, records, keeps=self._binds)
+        return self.derived.work_out(self.origin, records, known=self._at_origin)
 
     def _held(self, records: np.ndarray) -> np.ndarray:
         """Move one input of each derived value that has left its bounds, by Newton's method."""
