@@ -241,6 +241,11 @@ class Schema:
             rows[..., at] = self.features[at].with_codes(rows[..., at])
         return rows
 
+    def narrowed(self, rows: np.ndarray, names: Iterable[str]) -> tuple["Schema", np.ndarray]:
+        """Only these features, and a copy of their columns."""
+        positions = [self.index(name) for name in names]
+        return Schema(tuple(self.features[at] for at in positions)), rows.T[positions].T
+
     def index(self, name: str) -> int:
         if name not in self._positions:
             shown = listed(self.names, 12)

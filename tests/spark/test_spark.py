@@ -22,6 +22,7 @@ from domcon_app.spark import is_spark_frame, session
 from domcon_app.theory import learners
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.learners import batches
+from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.sources import verdict_frame
 from domcon_app.theory.theory import LearnSettings
 
@@ -65,7 +66,7 @@ def test_learning_counts_every_row_for_any_partitioning(spark, monkeypatch):
     from domcon_app.spark import counting, table
 
     monkeypatch.setattr(stream, "SAMPLE_ROWS", 1000)
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=1000))
     monkeypatch.setattr(table, "MOST_COLLECTED", 2)
     one, three = (
         counting.learn(table.SparkTable(in_partitions(spark, FRAME, count)), LearnSettings()).theory

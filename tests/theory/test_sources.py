@@ -10,6 +10,7 @@ from domcon_app.formats.theory_file import theory_from_text, theory_text
 from domcon_app.study.repaired import repaired
 from domcon_app.theory.drift import monitor
 from domcon_app.theory.learners import LEARNERS, batches
+from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.sources import (
     check_source,
     learn_from,
@@ -43,7 +44,7 @@ def streaming(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 15_000)
     monkeypatch.setattr(blocks, "FIRST_BYTES", 15_000)
     monkeypatch.setattr(stream, "SAMPLE_ROWS", 200)
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=1000))
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

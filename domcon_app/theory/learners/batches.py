@@ -20,6 +20,8 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import stacked
 from domcon_app.data.schema import Feature
 from domcon_app.theory.evidence import Tally, rows_inside, side_bits
+from domcon_app.theory.learners.shuffle import GOLDEN_RATIO, mixed
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Numbers, Rule, is_fraction
 from domcon_app.theory.theory import Evidence
 
@@ -43,15 +45,13 @@ class Partitioned(ABC):
 Batches = Callable[[Progress], Iterable[Dataset]] | Partitioned
 """A function starts a new pass over the same rows, and reports how far it is."""
 
-SAMPLE_ROWS = 150_000
-SAMPLE_CELLS = 40_000_000
 BATCH_CELLS = 2_000_000
 # Most columns show all their categories within so many rows.
 EARLY_ROWS = 5_000
 
 
 def sample_size(features: int) -> int:
-    return min(SAMPLE_ROWS, SAMPLE_CELLS // features)
+    return min(TUNING.sample_rows, TUNING.sample_cells // features)
 
 
 def in_batches(data: Dataset) -> Callable[[Progress], Iterable[Dataset]]:
@@ -104,7 +104,7 @@ def evidence_of(
     return [found[rule] for rule in rules]
 
 
-def intruders(rules: Sequence[Rule], batches: Batches, progress: Progress) -> list[Dataset]:
+def outermost_inside(rules: Sequence[Rule], batches: Batches, progress: Progress) -> list[Dataset]:
     """Of the rows inside each box, the outermost on each side: one batch, or none.
 
     A box that is cut back along one side until it avoids these avoids every row.
@@ -152,12 +152,12 @@ def sampled(batches: Batches, seed: int, progress: Progress) -> tuple[Dataset, i
 
         return *sample_of(hashed(), seed), digest.hexdigest()
     # So many rows that the sample is among them, but for a chance of one in a billion.
-    share = (SAMPLE_ROWS + 6 * math.sqrt(SAMPLE_ROWS)) / max(1, batches.rows)
+    share = (TUNING.sample_rows + 6 * math.sqrt(TUNING.sample_rows)) / max(1, batches.rows)
 
     def candidates(some: Iterable[Dataset]) -> tuple[list[Dataset], int]:
         found, rows = [], 0
         for batch in filter(len, some):
-            found.append(_bare(batch).take((_keys(batch, seed) <= share) | _witnesses(batch)))
+            found.append(_bare(batch).take((_keys(batch, seed) <= share) | _must_keep(batch)))
             rows += len(batch)
         return _in_order(found), rows
 
@@ -174,15 +174,15 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     It also holds each feature's extremes, a missing cell, a fraction and each category, so that
     bounds and known values learned from it are true of every row.
     """
-    sample, bar, rows = None, 1.0, 0
+    sample, highest_key, rows = None, 1.0, 0
     for batch in filter(len, batches):
         rows += len(batch)
-        batch = _bare(batch).take((_keys(batch, seed) <= bar) | _witnesses(batch))
+        batch = _bare(batch).take((_keys(batch, seed) <= highest_key) | _must_keep(batch))
         sample = batch if sample is None else stacked([sample, batch])
         if len(sample) > (size := sample_size(len(sample.schema))):
             keys = _keys(sample, seed)
-            bar = np.partition(keys, size - 1)[size - 1]
-            sample = sample.take((keys <= bar) | _witnesses(sample))
+            highest_key = np.partition(keys, size - 1)[size - 1]
+            sample = sample.take((keys <= highest_key) | _must_keep(sample))
     if sample is None:
         raise DomconError("The table has no rows to learn from.")
     return sample, rows
@@ -191,10 +191,7 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
 def _keys(data: Dataset, seed: int) -> np.ndarray:
     """[row]: a random number from 0 to 1 that only the row's number decides (SplitMix64)."""
     start = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
-    bits = start + data.source_rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
-    return (bits ^ bits >> 31) / 2.0**64
+    return mixed(start + (data.source_rows.astype(np.uint64) - 1) * GOLDEN_RATIO) / 2.0**64
 
 
 def _bare(data: Dataset) -> Dataset:
@@ -209,7 +206,7 @@ def _in_order(*parts: list[Dataset]) -> list[Dataset]:
     return [data.take(np.argsort(data.source_rows, kind="stable"))]
 
 
-def _witnesses(data: Dataset) -> np.ndarray:
+def _must_keep(data: Dataset) -> np.ndarray:
     """[row]: it is the first to show something that a feature's own rule must allow."""
     chosen = np.zeros(len(data), dtype=bool)
     for feature, column in zip(data.schema.features, data.rows.T, strict=True):
@@ -218,12 +215,7 @@ def _witnesses(data: Dataset) -> np.ndarray:
             chosen[np.isnan(column).argmax()] = True
         else:
             ends = np.fmin.reduce(column), np.fmax.reduce(column)
-            for flags in (
-                column == ends[0],
-                column == ends[1],
-                np.isnan(column),
-                is_fraction(column),
-            ):
+            for flags in (*(column == end for end in ends), np.isnan(column), is_fraction(column)):
                 chosen[flags.argmax()] = True
     return chosen
 

@@ -16,9 +16,6 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Categories, Interval, Numbers, is_fraction
 from domcon_app.theory.theory import Entry, Evidence
 
-# The tops of the scales that shares are given on.
-SCALES = (1.0, 100.0)
-
 
 def domain_entries(data: Dataset, progress: Progress = quiet, budget: float = 1.0) -> list[Entry]:
     """At most two rules a feature: what its values may be, and the gaps between its clusters.
@@ -64,7 +61,7 @@ def _outside(values: np.ndarray, counts: np.ndarray) -> Iterator[Interval]:
     if _piles_up(counts[:-3:-1]):
         yield Edge(high, True), TOP
     elif low >= 0:
-        for top in SCALES:
+        for top in TUNING.share_scales:
             # Counts that happen to stop near 100 are no shares; those that pile up on it are.
             share = top == 1 and (values % 1).any() and high > top / 2
             if high <= top and (share or (high == top and counts[-1] >= TUNING.bound_evidence / 2)):
@@ -80,7 +77,7 @@ def _piles_up(counts: np.ndarray) -> bool:
 def _gaps(
     feature: Feature, values: np.ndarray, counts: np.ndarray
 ) -> Iterator[tuple[Interval, int]]:
-    """Wide empty stretches, each with the rows in an equal stretch on its thinner side."""
+    """Wide empty stretches, each with the rows in an equal stretch on its sparser side."""
     if len(values) < 2:
         return
     widths = np.diff(values)

@@ -10,11 +10,8 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Rule
 from domcon_app.theory.theory import Entry, Evidence, Grade
 
-# Smaller classes count as one.
-MOST_CLASSES = 20
 
-
-class Ground(Enum):
+class GradeReason(Enum):
     """Why a rule has its grade."""
 
     FORMULA = "law", "The feature is worked out from the others, in every row."
@@ -34,7 +31,7 @@ class Ground(Enum):
     FITTED = "habit", "Its threshold was fitted to these rows, and other rows may pass it."
     TRIPLE = "habit", "Among three features, many combinations are missing by chance."
     LIST = "habit", "It lists the values that were seen together, and other rows may bring more."
-    THIN = (
+    WEAK = (
         "habit",
         "Within each class and each part of the file, chance would seldom break it either.",
     )
@@ -73,4 +70,4 @@ def strata_of(data: Dataset) -> np.ndarray:
     if data.labels is None:
         return parts
     ranks = np.argsort(np.argsort(-np.bincount(data.labels), kind="stable"))
-    return np.minimum(ranks[data.labels], MOST_CLASSES) * TUNING.file_parts + parts
+    return np.minimum(ranks[data.labels], TUNING.most_classes) * TUNING.file_parts + parts

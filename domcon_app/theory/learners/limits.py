@@ -10,20 +10,11 @@ from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import BOTTOM, TOP, Edge, Feature
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.grades import Ground
+from domcon_app.theory.learners.grades import GradeReason
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Categories, Numbers, sides_of
 from domcon_app.theory.sides import outside
 from domcon_app.theory.theory import Entry
-
-# Whole numbers are a short scale, such as 1 to 5, if they end at one of these and this share of
-# the rows lie on that end.
-SHORT_SCALES, SCALE_END = (3, 4, 5, 7, 10), 0.05
-SCALE_TOPS = (1, 100, 255, 511, 1023, 65_535)
-# A tail is long if, in usual sizes, one row in a hundred lies this far out, or any row that far.
-LONG_TAIL, FAR_ROW = 3, 25
-# A generous limit lies at least this many times as far from the median as the furthest row.
-GENEROUS = 3
 
 
 def graded_domain(data: Dataset, progress: Progress = quiet, budget: float = 1.0) -> list[Entry]:
@@ -34,46 +25,50 @@ def graded_domain(data: Dataset, progress: Progress = quiet, budget: float = 1.0
         column = data.rows[:, data.schema.index(side.feature)]
         cells = column[~np.isnan(column)]
         if entry.evidence.expected:
-            entries.append(Ground.EMPTY.entry(entry.rule, entry.evidence))
+            entries.append(GradeReason.EMPTY.entry(entry.rule, entry.evidence))
         elif len(cells) < TUNING.least_rows:
-            entries.append(Ground.FEW_ROWS.entry(entry.rule, entry.evidence, not entry.enforced))
+            entries.append(
+                GradeReason.FEW_ROWS.entry(entry.rule, entry.evidence, not entry.enforced)
+            )
         elif isinstance(side, Categories):
-            ground = _of_categories(cells)
-            entries.append(ground.entry(entry.rule, entry.evidence, not entry.enforced))
+            reason = _of_categories(cells)
+            entries.append(reason.entry(entry.rule, entry.evidence, not entry.enforced))
         else:
             parts = _parted(side, data.schema[side.feature], cells)
-            entries += [ground.entry(Box((own,)), entry.evidence) for own, ground in parts]
+            entries += [reason.entry(Box((own,)), entry.evidence) for own, reason in parts]
     return entries
 
 
-def _of_categories(cells: np.ndarray) -> Ground:
+def _of_categories(cells: np.ndarray) -> GradeReason:
     """Categories seen once tell how many rows will bring a new one (Good-Turing). In a small table
     few are, so every rare one counts a little, and a lone category counts as one."""
     counts = np.bincount(cells.astype(np.intp))
     counts = counts[counts > 0]
     new = ((2 / (1 + counts)).sum() if len(counts) > 1 else 1) / len(cells)
-    return Ground.CATEGORIES if new <= TUNING.law_risk else Ground.RARE_CATEGORIES
+    return GradeReason.CATEGORIES if new <= TUNING.law_risk else GradeReason.RARE_CATEGORIES
 
 
-def _parted(side: Numbers, feature: Feature, cells: np.ndarray) -> Iterator[tuple[Numbers, Ground]]:
+def _parted(
+    side: Numbers, feature: Feature, cells: np.ndarray
+) -> Iterator[tuple[Numbers, GradeReason]]:
     ((first, last),) = outside(side.intervals)
     sign = 0.0 if first.value >= 0 else -math.inf
     if (kind := replace(side, intervals=_beyond(sign, math.inf))) != Numbers(side.feature, ()):
-        yield kind, Ground.KIND
+        yield kind, GradeReason.KIND
     low = first.value if _ends_scale(first.value, (1, -1), feature, cells) else sign
-    high = last.value if _ends_scale(last.value, SCALE_TOPS, feature, cells) else math.inf
+    high = last.value if _ends_scale(last.value, TUNING.scale_tops, feature, cells) else math.inf
     if (scale := _beyond(low if low > sign else -math.inf, high)) != ():
-        yield Numbers(side.feature, scale), Ground.SCALE
-    most = _generous(cells)
-    least = -_generous(-cells) if low == -math.inf and most < math.inf else -math.inf
+        yield Numbers(side.feature, scale), GradeReason.SCALE
+    most = _absurd_above(cells)
+    least = -_absurd_above(-cells) if low == -math.inf and most < math.inf else -math.inf
     if absurd := _beyond(least, most if high == math.inf else math.inf):
-        yield Numbers(side.feature, absurd), Ground.ABSURD
+        yield Numbers(side.feature, absurd), GradeReason.ABSURD
     seen = _beyond(
         first.value if first.value > low else -math.inf,
         last.value if last.value < high else math.inf,
     )
     if seen:
-        yield Numbers(side.feature, seen), Ground.EXTREME
+        yield Numbers(side.feature, seen), GradeReason.EXTREME
 
 
 def _beyond(low: float, high: float) -> tuple[tuple[Edge, Edge], ...]:
@@ -84,19 +79,21 @@ def _beyond(low: float, high: float) -> tuple[tuple[Edge, Edge], ...]:
 def _ends_scale(bound: float, usual: tuple[int, ...], feature: Feature, cells: np.ndarray) -> bool:
     if feature.constant or not math.isfinite(bound):
         return False
-    short = feature.kind == "integer" and feature.low in (0, 1) and feature.high in SHORT_SCALES
-    return bound in usual or (short and (cells == bound).mean() >= SCALE_END)
+    short = (
+        feature.kind == "integer" and feature.low in (0, 1) and feature.high in TUNING.short_scales
+    )
+    return bound in usual or (short and (cells == bound).mean() >= TUNING.scale_end_share)
 
 
-def _generous(cells: np.ndarray) -> float:
+def _absurd_above(cells: np.ndarray) -> float:
     """A round number far above every cell. Infinite for a long tail, or a mostly empty column."""
     lower, median, upper, far, high = np.quantile(cells, [0.25, 0.5, 0.75, 0.99, 1]).tolist()
     usual = max(abs(median), upper - lower)
     if lower == upper or (cells == 0).mean() > 0.5 or len(cells) < TUNING.absurd_rows:
         return math.inf
-    if far - median > LONG_TAIL * usual or high - median > FAR_ROW * usual:
+    if far - median > TUNING.long_tail * usual or high - median > TUNING.far_row * usual:
         return math.inf
-    least = max(median + GENEROUS * (high - median), 2 * high, high + usual)
+    least = max(median + TUNING.absurd_factor * (high - median), 2 * high, high + usual)
     if least <= 0 or not math.isfinite(least * 10):
         return math.inf
     unit = 10.0 ** math.floor(math.log10(least))

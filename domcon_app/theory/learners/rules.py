@@ -12,12 +12,12 @@ from domcon_app.theory.learners.batches import (
     Batches,
     evidence_of,
     in_batches,
-    intruders,
+    outermost_inside,
     sample_of,
     sample_size,
 )
 from domcon_app.theory.learners.formulas.fitting import most_missed
-from domcon_app.theory.learners.grades import Ground
+from domcon_app.theory.learners.grades import GradeReason
 from domcon_app.theory.learners.limits import graded_domain
 from domcon_app.theory.learners.short.candidate import RuleChoice, most_exceptions
 from domcon_app.theory.learners.short.ranking import merged, ranked
@@ -52,7 +52,7 @@ def learn_sample(
         batches = in_batches(sample)
     if found.rows < rows:
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
-        inside = intruders(exact, batches, part(progress, searched, fitted))
+        inside = outermost_inside(exact, batches, part(progress, searched, fitted))
         smaller = trimmed(exact, sample, inside)
         chosen = [fit for one in chosen for fit in _fitted(one, smaller.get(one.rule), sample)]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
@@ -63,16 +63,15 @@ def learn_sample(
     rules = [*found.formulas, *choices]
     counted = evidence_of(rules, sample, batches, part(progress, fitted, 1))
     evidence = dict(zip(rules, counted, strict=True))
-    entries = [
-        (Ground.NEAR_FORMULA if own.exceptions else Ground.FORMULA).entry(
-            f, own, own.exceptions > 0
-        )
-        for f, own in zip(found.formulas, counted, strict=False)
-        if own.exceptions <= most_missed(own.support)
-    ]
+    entries = []
+    for formula in found.formulas:
+        if not (own := evidence[formula]).exceptions:
+            entries.append(GradeReason.FORMULA.entry(formula, own))
+        elif own.exceptions <= most_missed(own.support):
+            entries.append(GradeReason.NEAR_FORMULA.entry(formula, own, near=True))
     entries += _ranked(choices, evidence, rows, settings.near_rules)
     entries += [
-        Ground.EMPTY.entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
+        GradeReason.EMPTY.entry(rule, Evidence(rows, round(expected * rows / len(sample), 2)))
         for rule, expected in gaps.items()
     ]
     entries += [replace(e, evidence=Evidence(rows)) for e in domain if not e.evidence.expected]
@@ -89,9 +88,9 @@ def _fitted(choice: RuleChoice, smaller: Rule | None, sample: Dataset) -> Iterat
         # A law stays one only if it merely lost some categories from its "if".
         (side,) = set(smaller.literals) - set(choice.rule.literals) or {smaller.literals[0]}
         stays = isinstance(side, Categories) and side in split_box(smaller, sample.schema)[0]
-        habit = Ground.LIST if isinstance(side, Categories) else Ground.FITTED
-        ground = choice.ground if stays or not choice.ground.law else habit
-        yield choice._replace(rule=smaller, ground=ground)
+        habit = GradeReason.LIST if isinstance(side, Categories) else GradeReason.FITTED
+        reason = choice.reason if stays or not choice.reason.law else habit
+        yield choice._replace(rule=smaller, reason=reason)
     if not smaller or choice.strength >= TUNING.strong:
         yield choice._replace(near=True)
 
@@ -102,11 +101,13 @@ def _ranked(
     """Laws, habits and near-rules, each best first. A rule that any row breaks is a near-rule."""
     laws, habits, near = list[Entry](), list[Entry](), list[Entry]()
     for rule, choice in choices.items():
-        own, ground = evidence[rule], choice.ground
+        own, reason = evidence[rule], choice.reason
         if not own.exceptions:
-            (laws if ground.law else habits).append(ground.entry(rule, own))
+            (laws if reason.law else habits).append(reason.entry(rule, own))
         elif own.exceptions <= min(most_exceptions(rows), own.expected / TUNING.near_ratio):
-            near.append((Ground.NEAR if ground.law else Ground.EXCEPTIONS).entry(rule, own, True))
+            near.append(
+                (GradeReason.NEAR if reason.law else GradeReason.EXCEPTIONS).entry(rule, own, True)
+            )
     appeal = {rule: choice.appeal for rule, choice in choices.items()}
     return [*ranked(laws, appeal), *ranked(habits, appeal), *ranked(near, appeal)[:near_rules]]
 

@@ -1,4 +1,4 @@
-"""The numbers that steer the short-rule learner, in one place."""
+"""The numbers that steer the learners, in one place."""
 
 from dataclasses import dataclass
 
@@ -18,13 +18,42 @@ class Tuning:
     """The rows that must be expected past a feature's bound, or in an empty stretch."""
     least_gap: float = 0.1
     """The share of a feature's range that an empty stretch must span."""
-    threshold_evidence: int = 15
-    """The rows that must be expected past a threshold that another feature shows."""
-    most_thresholds: int = 8
-    least_shuffled: float = 0.003
-    """The share of rows that must break a relation once any one of its columns is shuffled."""
+    share_scales: tuple[float, ...] = (1.0, 100.0)
+    """The tops of the scales that shares are given on."""
+    least_search_rows: int = 10
+    """No rule over several features can be significant in fewer rows."""
     mapping_share: float = 0.5
     """The share of rows in which one feature must fix another."""
+    mapping_values: int = 250
+    """A mapping to more values is a look-up table. Its commonest entries come as other boxes."""
+
+    # Thresholds that the rows of another feature's cell show.
+    threshold_evidence: int = 15
+    """The rows that must be expected past one."""
+    threshold_density: float = 0.5
+    """The cell's rows are at least this dense there, against their mean density."""
+    threshold_leeway: int = 3
+    """It may lie this many of the cell's spacings past its last row."""
+    threshold_rows: int = 40_000
+    thresholds_tried: int = 24
+    most_thresholds: int = 8
+    narrow_bin: float = 0.01
+    """A cut gives way to a threshold when less than this share of the rows lies between them."""
+
+    # Relations.
+    first_screen_rows: int = 16
+    screen_rows: int = 1024
+    screen_exceptions: int = 3
+    """They are screened on a few rows, and then on more, of which so many may break one."""
+    sums_a_feature: int = 8
+    least_shuffled: float = 0.003
+    least_above: float = 0.4
+    """The share of rows that must break one once any of its columns is shuffled, and the share of
+    those whose right side must be above its least value."""
+    tail_rows: int = 10
+    """The rows nearest to a limit, which show whether it is firm or the end of a tail."""
+    relation_precision: float = 2e-7
+    """Numbers that passed through single precision are taken to be this exact."""
 
     # Laws.
     law_evidence: int = 20
@@ -36,43 +65,59 @@ class Tuning:
     small_rows: int = 450
     """In fewer rows, a law needs more evidence in proportion."""
     file_parts: int = 3
+    most_classes: int = 20
+    """Smaller classes count as one."""
+    graded_rows: int = 20_000
+    """A relation's columns are shuffled in so many rows."""
+    limit_rows: int = 15
+    limit_density: float = 0.4
+    """A relation's limit is firm if so many rows there are this dense, against those further in."""
+    exception_margin: int = 100
+    """The margin of significance for each exception, past which exceptions look like mistakes."""
     exclusion_factor: int = 3
     """A law that only keeps two categories apart needs this many times the evidence."""
     mapping_margin: float = 10.0
     """The margin of significance at which a mapping is a law."""
     law_risk: float = 0.001
     """The share of new rows that a law's list of categories, or its tail, may reject."""
+    scale_tops: tuple[int, ...] = (1, 100, 255, 511, 1023, 65_535)
+    short_scales: tuple[int, ...] = (3, 4, 5, 7, 10)
+    scale_end_share: float = 0.05
+    """Whole numbers are a short scale, such as 1 to 5, if this share of the rows lie on its end."""
+    absurd_factor: int = 3
+    """An absurd value lies at least this many times as far from the median as the furthest row."""
+    long_tail: int = 3
+    far_row: int = 25
+    """A tail is long if, in usual sizes, one row in 100 lies this far out, or any row that far."""
     absurd_rows: int = 100
     """Fewer numbers than this do not show how long a tail is."""
-
-    # Formulas.
-    most_exceptions: float = 0.05
-    loosest_percent: float = 1.0
-    """The widest tolerance that a formula may need beyond its columns' rounding."""
-    formula_evidence: float = 7.0
-    """The log of the odds against chance, for each column of a formula."""
-    most_terms: int = 8
-    category_draws: int = 5
-    drawn_rows: int = 64
-    """Guesses come from three draws among all rows and so many within categories, of this size."""
-    lookups: int = 100_000
-    """The pairs of factors that are looked up in one draw."""
-    formula_rows: int = 4_000
-    """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
-    formula_columns: int = 90
-    """With more numbers, a column is searched against a quarter as many: those most like it."""
 
     # The size of the search for boxes.
     premises_a_feature: int = 100
     most_premises: int = 2_500
     """How many conditions on two features are tried for triples."""
+    most_rules: int = 1_000
+
+    # Long and wide tables.
+    sample_rows: int = 150_000
+    sample_cells: int = 40_000_000
+    """Of a longer table, a sample is searched."""
+    most_trimmed: float = 0.5
+    trimming_rows: int = 20_000
+    """A box may give up this share of a side, counted in so many rows, to fit the other rows."""
     most_features: int = 100
     most_cells: int = 2_500
     """A table with more features, or categories and bins, is searched in groups."""
-    most_rules: int = 1_000
+    dependence_rows: int = 10_000
+    indicators: int = 4
+    """Dependence is measured in so many rows, between so many indicator columns a feature."""
+    links_a_feature: int = 10
+    least_link: float = 5.0
+    """In standard errors of a correlation: chance passes it once in millions of tries."""
 
     # Choosing. A gain is the corruptions newly caught, where 1 is all those of one feature. A risk
     # is the unseen rows expected to break a rule, among as many as it was learned from.
+    corrupted_rows: int = 8192
     least_gain: float = 0.00007
     most_asked: float = 0.002
     """What the shortest rule must gain for each feature of the table, and the most that asks."""
@@ -83,7 +128,7 @@ class Tuning:
     strong: float = 1.0
     """A rule is strong when it gains this much for each row at risk."""
     firm_risk: float = 0.2
-    """With more risk than this, a rule's border is the thin end of a tail."""
+    """With more risk than this, a rule's border is the sparse end of a tail."""
     base_risk: float = 0.02
     doubt: float = 0.5
     """The risk of any rule, and the further risk of one that is barely significant."""
@@ -95,6 +140,21 @@ class Tuning:
     word_length: float = 0.05
     cut_length: float = 0.1
     """How much longer a sentence counts for a third feature, a further value, an arbitrary cut."""
+    chain_steps: int = 2
+    law_chain_steps: int = 6
+    """How far rules are chained to see that one says nothing new. Laws are read, so further."""
+    implied_share: float = 0.001
+    """A rule follows from the formulas if at most this share of rows made by them break it."""
+
+    # Ranking. A family is the rules on the same features.
+    category_appeal: float = 1.5
+    """Names tell a reader more than numbers: each categorical side multiplies appeal by this."""
+    repeat_factor: float = 0.6
+    varied_families: int = 100
+    """Among the first so many, each earlier family on a shared feature lowers a family's score."""
+    leading_rules: int = 3
+    leading_share: float = 0.3
+    """At its place a family shows so many rules, if they have this share of its best score."""
 
     # The budget.
     folds: int = 5
@@ -109,6 +169,114 @@ class Tuning:
     class_rows: int = 200
     class_share: float = 0.02
     """A class is sizeable with so many of the held-out rows, and this share of them."""
+    odd_rows: int = 2
+    """So many rejected rows never cost a strong rule: in a small table, one is already past 1%."""
+
+    # Formulas: the rows and columns that are searched.
+    formula_rows: int = 4_000
+    """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
+    formula_columns: int = 90
+    related_rows: int = 1_000
+    """With more numbers, a column is searched against the quarter most like it in so many rows."""
+    most_missing: float = 0.4
+    """A column that is missing in more of the rows that have the result is no input."""
+    common_share: float = 0.15
+    """A value that more of the rows hold says little about a formula."""
+    most_categories: int = 30
+    most_codes: int = 5
+    most_cases: int = 12
+    """A formula may differ by a category, or by a whole number, of at most so many values."""
+    partial_share: float = 0.1
+    """Cases that leave out more of the rows give way to formulas for all rows."""
+
+    # Formulas: guessing.
+    category_draws: int = 5
+    drawn_rows: int = 64
+    """Guesses come from three draws among all rows and so many within categories, of this size."""
+    pool_rows: int = 1_000
+    near_share: float = 0.75
+    """Draws are made among so many rows, and a guess must come near in this share of them."""
+    often_equal: float = 0.1
+    """A column that equals the result so often may be one side of a `min` or `max`."""
+    most_terms: int = 8
+    sum_share: float = 0.85
+    sum_leeway: float = 1.5
+    """A sum fits when this share of the drawn rows lies within so many times their rounding."""
+    reweightings: int = 3
+    most_products: int = 300
+    """That are tried as terms of a sum."""
+    comparable: int = 300
+    compared_rows: int = 500
+    most_triple_sums: int = 1_200
+    """Within a product, columns are added or compared only if their sizes are within a factor."""
+    lookups: int = 100_000
+    """The pairs of factors that are looked up in one draw."""
+    cell_width: int = 16
+    """In units of the result's rounding, so that few vectors fall across a border of the grid."""
+    check_rows: int = 9
+    most_matches: int = 2_000
+    most_screened: int = 60
+    most_guesses: int = 5
+    """A look-up's matches are checked on a few rows, then screened on the draw, and some kept."""
+
+    # Formulas: fitting.
+    guesses_tried: int = 7
+    most_fits: int = 4
+    fitted_rows: int = 600
+    standard_errors: float = 4.0
+    """How far a round number may lie from the fitted one."""
+    outlying: float = 2.5
+    """A row this many times its rounding away from the fit is an exception, and left out of it."""
+    few_missed: float = 0.1
+    """With more rows off than this, their number says nothing about a constant."""
+    correction_rows: int = 300
+    least_corrected: int = 3
+    corrected_share: float = 0.03
+    """A further limit or term must set so many rows right, and this share of all rows unless it is
+    right nearly wherever it makes a difference."""
+    formula_precision: float = 3e-7
+    """Numbers that passed through single precision are taken to be this exact."""
+    single_percent: float = 0.0001
+    precise_percent: float = 0.001
+    loose_percents: tuple[float, ...] = (0.01, 0.1, 0.5, 1.0)
+    """Tolerances beyond the rounding: for single precision, the most that is precise, and wider."""
+    wide_spread: float = 0.4
+    """The standard deviation of its logarithms that a column needs for a wider one."""
+
+    # Formulas: ruling out chance.
+    most_exceptions: float = 0.05
+    explained_share: float = 0.7
+    """Of the rows where the column holds an uncommon value, those that must keep the formula."""
+    most_chance: float = 0.6
+    most_chance_if_free: float = 0.15
+    """The share of shuffled rows that may keep a formula, and one that was freer to fit."""
+    formula_evidence: float = 7.0
+    """The log of the odds against chance, for each column of a formula."""
+
+    # Formulas: which column is derived. Each input of a formula costs 1.
+    inexact_cost: float = 3.0
+    exactness_cells: int = 300
+    digit_cost: float = -0.6
+    later_cost: float = -0.5
+    signed_cost: float = -1.0
+    """A result has more digits than its inputs, stands after them, and may alone be negative."""
+    inverse_cost: float = 0.3
+    span_cost: float = -2.5
+    """A total needs no subtraction or division, but `end - start` does."""
+    partial_cost: float = 6.0
+    digit_cells: int = 200
+    unrounded_digits: int = 7
+    """Digits are counted in so many cells, and a cell with more than so many is not rounded."""
+    choice_rounds: int = 6
+
+    # Valiant's learner.
+    most_clauses: int = 10_000_000
+    fitted_clauses: int = 100_000
+    """Features that domcon picks stay within this: more clauses fold into too many rules."""
+    most_folded: int = 50_000
+    probe_rows: int = 2000
+    probe_quantiles: int = 4
+    """Features are ranked on so many evenly spaced rows, and a number on so many quantiles."""
 
 
 TUNING = Tuning()

@@ -10,11 +10,12 @@ from domcon_app.data.frames import from_frame
 from domcon_app.theory.language import parse
 from domcon_app.theory.learners import batches
 from domcon_app.theory.learners.short.trimming import trimmed
+from domcon_app.theory.learners.tuning import Tuning
 from tests.build import table
 
 
 def test_a_sample_holds_a_category_and_a_gap_that_come_late(monkeypatch):
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=10))
     early = ["tcp", "udp"] * batches.EARLY_ROWS
     data = table({"rare": [*early, "icmp", "tcp"], "gappy": [*early, "tcp", None]})
     sample, rows = batches.sample_of(batches.in_batches(data)(lambda *_: None), seed=0)
@@ -36,7 +37,7 @@ class InParts(batches.Partitioned):
 
 @pytest.mark.parametrize("parts", [2, 7])
 def test_counts_of_parts_merge_into_those_of_the_whole(parts, monkeypatch):
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=300))
     data = from_frame(generate_flows(2000))
     texts = (
         "if flag = SF then packets_in < 30",
@@ -53,6 +54,6 @@ def test_counts_of_parts_merge_into_those_of_the_whole(parts, monkeypatch):
     assert [one.exceptions for one in evidence] == [
         r.broken(data.schema, data.rows).sum() for r in rules
     ]
-    (few,) = batches.intruders(rules, split, quiet)
+    (few,) = batches.outermost_inside(rules, split, quiet)
     sample = binned(sample, rule_edges)
     assert len(few) < 20 and trimmed(rules, sample, [few]) == trimmed(rules, sample, [data])

@@ -9,6 +9,7 @@ from domcon_app.common.errors import Cancelled, DomconError
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.language import parse, sentence
 from domcon_app.theory.learners import LEARNERS, batches, learn, learn_batches
+from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table
 
@@ -114,7 +115,7 @@ def test_absorbing_and_retracting_rows_on_the_same_bins(settings):
 
 
 def test_rows_in_batches_are_all_accepted_though_only_a_sample_is_searched(settings, monkeypatch):
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=300))
     parts = [columns(500, seed) for seed in range(4)]
     late = {
         "protocol": ["sctp", "tcp", "tcp", "tcp", "tcp", "tcp"],

@@ -152,7 +152,7 @@ def test_gaps_that_a_result_shares_with_its_input_are_a_law_beside_the_formula()
 
 
 def test_rows_in_batches_give_the_formula_with_its_evidence_from_all(monkeypatch):
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=400))
     parts = [planted(RATIO, 500, seed, exceptions=0.02 * (seed == 2)) for seed in range(3)]
     entry = learn_batches(lambda progress: parts).entries[0]
     assert (sentence(entry.rule, parts[0].schema), entry.evidence.support) == (RATIO, 1500)

@@ -149,7 +149,7 @@ def test_a_wide_table_is_searched_in_groups_that_keep_related_features_together(
 
 
 def test_a_rule_broken_only_outside_the_sample_becomes_a_near_rule(monkeypatch):
-    monkeypatch.setattr(batches, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(batches, "TUNING", Tuning(sample_rows=500))
     rng = np.random.default_rng(0)
     whole = rng.integers(0, 100, 20_000)
     part = rng.integers(0, whole + 1)

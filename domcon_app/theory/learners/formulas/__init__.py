@@ -10,18 +10,14 @@ from domcon_app.data.dataset import Dataset
 from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.formulas.choosing import chosen, depends, usual_digits
-from domcon_app.theory.learners.formulas.fitting import finished, settled
+from domcon_app.theory.learners.formulas.fitting import finished, with_tolerance
 from domcon_app.theory.learners.formulas.guess import Guess, solved_for
 from domcon_app.theory.learners.formulas.guessing import Guesser
 from domcon_app.theory.learners.formulas.judging import Fit, significant
 from domcon_app.theory.learners.formulas.products import ProductSearch
 from domcon_app.theory.learners.formulas.search import ColumnSearch, best_trial
-from domcon_app.theory.learners.formulas.table import PRECISE, NumberTable, Trial
+from domcon_app.theory.learners.formulas.table import FormulaTrial, NumberTable
 from domcon_app.theory.learners.tuning import TUNING
-
-RELATED_ROWS = 1_000
-# In standard errors of a correlation: chance passes it once in millions of tries.
-LEAST_LINK = 5.0
 
 
 @np.errstate(all="ignore")
@@ -41,7 +37,7 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
 
 
 def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -> list[Fit]:
-    links = _links(table.matrix(names, slice(RELATED_ROWS)))
+    links = _links(table.matrix(names, slice(TUNING.related_rows)))
     products = ProductSearch(table, names) if len(names) <= TUNING.formula_columns else None
 
     def searched(name: str, left_out: set[str]) -> list[Fit]:
@@ -49,13 +45,11 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
         others = [names[at] for at in np.argsort(-own, kind="stable")[:-1]]
         others = [other for other in others if other not in left_out]
         if not products:
-            others = others[: TUNING.formula_columns // 4] * bool(own.max() >= LEAST_LINK)
+            others = others[: TUNING.formula_columns // 4] * bool(own.max() >= TUNING.least_link)
         if not others:
             return []
-        guesser = Guesser(
-            table, name, others, products or ProductSearch(table, [name, *others]), seed
-        )
-        return ColumnSearch(table, name, guesser).fits
+        among = products or ProductSearch(table, [name, *others])
+        return ColumnSearch(table, name, Guesser(table, name, others, among, seed)).fits()
 
     targets = [n for n in names if not table.schema[n].categorical and _values(table[n]) > 2]
     fits: list[Fit] = []
@@ -94,13 +88,13 @@ def _siblings(fits: list[Fit], table: NumberTable) -> dict[str, set[str]]:
 def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:
     """Sums and products solved for their other columns, whose own search found shorter ones."""
     known, turned = {(fit.name, frozenset(fit.inputs)) for fit in fits}, []
-    for fit in (fit for fit in fits if not fit.formulas[0].when and fit.closeness < 2):
+    for fit in (fit for fit in fits if not fit.formulas[0].when and fit.inexactness < 2):
         for name in sorted(fit.inputs.intersection(targets)):
             key = name, frozenset(fit.inputs - {name} | {fit.name})
             if key not in known and (guess := solved_for(name, fit.formulas[0], fit.guesses[0])):
                 known.add(key)
-                first = best_trial(guess, name, table, np.arange(len(table))[:RELATED_ROWS])
-                if first and (trial := settled(first)) and significant(trial):
+                first = best_trial(guess, name, table, np.arange(len(table))[: TUNING.related_rows])
+                if first and (trial := with_tolerance(first)) and significant(trial):
                     turned.append(Fit.of([(trial, guess)]))
     return turned
 
@@ -116,9 +110,9 @@ def _copies(table: NumberTable, whole: NumberTable) -> Iterator[tuple[str, Formu
         if not table.schema[name].categorical:
             source = first.setdefault((table[name] + 0.0).tobytes(), name)
             if source != name and np.array_equal(whole[source], whole[name], equal_nan=True):
-                formula = Formula.defining(name, column(source), table.schema)
-                if significant(Trial(formula, table)):
-                    yield name, formula
+                trial = FormulaTrial.of(name, column(source), table)
+                if significant(trial):
+                    yield name, trial.formula
 
 
 def _links(cells: np.ndarray) -> np.ndarray:
@@ -143,10 +137,10 @@ def _with_raw_inputs(fit: Fit, fits: list[Fit], table: NumberTable) -> Fit:
         for other in fits
         if other.name in fit.inputs and other.inputs & fit.inputs and not other.formulas[0].when
     }
-    if cases or formula.when or formula.percent <= PRECISE or not parts:
+    if cases or formula.when or formula.percent <= TUNING.precise_percent or not parts:
         return fit
     right = formula.right.substituted(parts)
-    trial = settled(Trial(Formula.defining(fit.name, right, table.schema), table))
+    trial = with_tolerance(FormulaTrial.of(fit.name, right, table))
     better = trial and trial.exceptions <= fit.exceptions
     return replace(fit, formulas=(trial.formula,)) if trial and better else fit
 
@@ -155,13 +149,13 @@ def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:
     """More rows may show a further digit of a constant, a rare case or a wider tolerance."""
     for formula, guess in zip(fit.formulas, fit.guesses, strict=True):
         bare = replace(formula, percent=0.0, amount=0.0, otherwise=None)
-        refitted = _refitted(Trial(bare, whole), guess)
+        refitted = _refitted(FormulaTrial(bare, whole), guess)
         # A further input could close a circle, so only those that it has may set it right.
         if trial := finished(refitted, list(formula.right.features)):
             yield trial.formula
 
 
-def _refitted(trial: Trial, guess: Guess) -> Trial:
+def _refitted(trial: FormulaTrial, guess: Guess) -> FormulaTrial:
     if not 0 < trial.off.sum() < 0.005 * trial.defined.sum():
         return trial
     again = best_trial(guess, trial.name, trial.table, np.flatnonzero(trial.defined))

@@ -8,21 +8,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from domcon_app.theory.expression import Expression
 from domcon_app.theory.learners.formulas.guess import digits
 from domcon_app.theory.learners.formulas.judging import Fit
 from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
-
-# Costs, where each input of a formula costs 1. A worked-out number takes more digits to write than
-# its inputs, tends to stand after them, and may be negative where they are not. A total needs no
-# subtraction or division.
-DIGIT, LATER, SIGNED, INVERSE = -0.6, -0.5, -1.0, 0.3
-SPAN = -2.5
-EACH_CLOSENESS, PARTIAL = 3.0, 6.0
-# A cell with more digits than this is simply not rounded.
-MOST_DIGITS = 7
-COUNTED_CELLS = 200
-ROUNDS = 6
+from domcon_app.theory.learners.tuning import TUNING
 
 Choice = dict[str, Fit]
 
@@ -37,7 +26,7 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
     def score(choice: Choice) -> tuple[int, float]:
         whole = sum(not fit.partial for fit in choice.values())
         return -whole, round(
-            sum(costs[id(f)] - 2 * PARTIAL * f.partial for f in choice.values()), 6
+            sum(costs[id(f)] - 2 * TUNING.partial_cost * f.partial for f in choice.values()), 6
         )
 
     def without(raw: set[str]) -> Choice:
@@ -50,7 +39,7 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
 
     raw: set[str] = set()
     best = without(raw)
-    for _ in range(ROUNDS):
+    for _ in range(TUNING.choice_rounds):
         start = best
         for name in sorted({*best, *raw}, key=table.schema.index):
             if score(other := without(raw ^ {name})) < score(best):
@@ -62,21 +51,29 @@ def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
 
 def usual_digits(cells: np.ndarray) -> float:
     """How many digits it takes to write a column's cells."""
-    some = cells[uncommon(cells)][:COUNTED_CELLS]
-    return float(np.mean([min(MOST_DIGITS, digits(cell)) for cell in some.tolist()]))
+    some = cells[uncommon(cells)][: TUNING.digit_cells]
+    return float(np.mean([min(TUNING.unrounded_digits, digits(cell)) for cell in some.tolist()]))
 
 
 def _cost(fit: Fit, written: float, table: NumberTable) -> float:
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
     later = float(np.mean([schema.index(name) < schema.index(fit.name) for name in right.features]))
-    signs = DIGIT * written + SIGNED * signed + LATER * later
+    signs = TUNING.digit_cost * written + TUNING.signed_cost * signed + TUNING.later_cost * later
     if right.op == "+" and right.linear and set(map(abs, right.linear[0].values())) != {1}:
         # A weighted sum is no total, so only its place tells.
-        signs += 2 * LATER * later
+        signs += 2 * TUNING.later_cost * later
     else:
-        signs += INVERSE * right.visit(_undoes) + SPAN * (later == 1 and _is_span(fit, table))
-    return fit.length + EACH_CLOSENESS * fit.closeness + PARTIAL * fit.partial + signs
+        undoes = bool(right.divisors or right.operations & {"neg", "sqrt"})
+        signs += TUNING.inverse_cost * undoes + TUNING.span_cost * (
+            later == 1 and _is_span(fit, table)
+        )
+    return (
+        fit.length
+        + TUNING.inexact_cost * fit.inexactness
+        + TUNING.partial_cost * fit.partial
+        + signs
+    )
 
 
 def _counts_back(fit: Fit, table: NumberTable) -> bool:
@@ -88,28 +85,20 @@ def _counts_back(fit: Fit, table: NumberTable) -> bool:
     right = fit.formulas[0].right
     if not fit.partial or right.op not in ("ceil", "floor", "round"):
         return False
-    divisors = right.visit(
-        lambda part, found: set().union(*found, part.operands[1].features if part.op == "/" else ())
-    )
-    return any(usual_digits(table[name]) > MOST_DIGITS - 1 for name in divisors)
+    return any(usual_digits(table[name]) > TUNING.unrounded_digits - 1 for name in right.divisors)
 
 
 def _is_span(fit: Fit, table: NumberTable) -> bool:
     """It is `end - start`, where the start stands before the end or is far larger than the span.
     A total stands before or after all its parts, not between them."""
-    right = fit.formulas[0].right
-    if right.op != "+" or [part.op for part in right.operands] != ["column", "neg"]:
+    parts = fit.formulas[0].right.split("+")
+    if [part.op for part in parts] != ["column", "neg"]:
         return False
-    end, start = right.operands[0].name, right.operands[1].operands[0].name
+    end, start = parts[0].name, (-parts[1]).name
     if not start or table.schema[start].decimals != table.schema[end].decimals:
         return False
     far = np.nanmean(np.abs(table[start])) >= 5 * np.nanmean(np.abs(table[fit.name]))
     return bool(far) or table.schema.index(start) < table.schema.index(end)
-
-
-def _undoes(part: Expression, operands: list[bool]) -> bool:
-    divides = part.op == "/" and bool(part.operands[1].features)
-    return any(operands) or divides or part.op in ("neg", "sqrt")
 
 
 def depends(names: Iterable[str], on: str, choice: Choice) -> bool:

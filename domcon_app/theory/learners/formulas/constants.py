@@ -15,14 +15,8 @@ from domcon_app.theory.learners.formulas.guess import (
     digits,
     written,
 )
-from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, NumberTable
-
-# A round number may lie this many standard errors from the fitted one.
-ERRORS = 4.0
-# A row this many times its rounding away from the fit is an exception, and left out of it.
-OUTLYING = 2.5
-# With more rows off than this, their number says nothing about a constant.
-FEW_MISSED = 0.1
+from domcon_app.theory.learners.formulas.table import NumberTable
+from domcon_app.theory.learners.tuning import TUNING
 
 
 def with_round_constants(
@@ -55,7 +49,7 @@ def _as_product(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> 
     if not (rounded := _Fit(guess, name, table, at).rounded(free_constant=True)):
         return None
     weighted = list(zip(rounded.terms, rounded.weights, strict=True))
-    factors = tuple((term[0][0].operands[0], power) for term, power in weighted if term)
+    factors = tuple((term[0][0].split("log")[0], power) for term, power in weighted if term)
     scale = sum(weight for term, weight in weighted if not term)
     return Guess(PLAIN, (factors,), (math.exp(scale),)) if abs(scale) < 200 else None
 
@@ -69,7 +63,7 @@ def _in_order(guess: Guess, table: NumberTable) -> Guess:
 
 
 def _to_base_ten(guess: Guess) -> Guess:
-    terms = tuple(tuple((call("log10", *p.operands), n) for p, n in t) for t in guess.terms)
+    terms = tuple(tuple((call("log10", *p.split("log")), n) for p, n in t) for t in guess.terms)
     weights = zip(terms, guess.weights, strict=True)
     return Guess(PLAIN, terms, tuple(w * math.log(10) if t else w for t, w in weights))
 
@@ -80,7 +74,7 @@ class _Fit:
         x, radii = np.array([table.measured(written(t), at) for t in guess.terms]).swapaxes(0, 1)
         y = table[name][at]
         half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
-        slack = half + SINGLE_PRECISION * np.abs(y)
+        slack = half + TUNING.formula_precision * np.abs(y)
         inner = guess.wrapper.inner
         noise = np.abs(inner(y + slack) - inner(y - slack)) / 2
         brought = np.abs(guess.weights) @ radii
@@ -91,7 +85,10 @@ class _Fit:
         # If the column was worked out from the inputs as recorded, their rounding is no excuse.
         if brought.any():
             strict = _least_squares(x / noise, inner(y) / noise, np.array(guess.weights))
-            if not strict or (np.abs(inner(y) - strict[0] @ x) > 2 * noise).mean() > FEW_MISSED:
+            if (
+                not strict
+                or (np.abs(inner(y) - strict[0] @ x) > 2 * noise).mean() > TUNING.few_missed
+            ):
                 noise = noise + brought
         self._y, self._noise, self._x = y, noise, x / noise
         self.coarse = False
@@ -120,10 +117,10 @@ class _Fit:
                 moves = np.array(options) - weights[one]
                 off = np.abs(y - weights @ x - moves[:, None] * (along @ x))
                 missed = (off > 1 + 1e-6).sum(axis=1)
-                likely = np.abs(moves) <= ERRORS * error
+                likely = np.abs(moves) <= TUNING.standard_errors * error
                 # Rounding errors are bounded, so the rows missed tell more than the squares.
                 best = missed <= 1.05 * missed.min()
-                if missed.min() <= FEW_MISSED * len(y):
+                if missed.min() <= TUNING.few_missed * len(y):
                     likely = best if len(free) == 1 else likely | best
                 elif not only_zero:
                     likely |= (missed <= missed.min() + 1) & (missed < missed[-1] - 5)
@@ -148,7 +145,9 @@ def _least_squares(
         off = np.abs(y - weights @ x)
         if len(y) < len(x) + 3:
             return None
-        near = off <= OUTLYING * max(1, np.partition(off, 2 * len(y) // 5)[2 * len(y) // 5] * 2)
+        near = off <= TUNING.outlying * max(
+            1, np.partition(off, 2 * len(y) // 5)[2 * len(y) // 5] * 2
+        )
         own = x[:, near]
         sizes = np.sqrt((own * own).sum(axis=1))
         if not np.isfinite(sizes).all():

@@ -12,90 +12,77 @@ from domcon_app.data.schema import TOP, Edge, Schema
 from domcon_app.theory.expression import Expression, call, column, constant, total
 from domcon_app.theory.formula import Formula, present
 from domcon_app.theory.learners.formulas.guess import constant_digits, digits
-from domcon_app.theory.learners.formulas.table import (
-    PRECISE,
-    SINGLE_PERCENT,
-    SINGLE_PRECISION,
-    Trial,
-)
+from domcon_app.theory.learners.formulas.table import FormulaTrial
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Numbers
 
-# Tolerances beyond the columns' rounding, in percent. The first two are for single precision.
-PERCENTS = (0.0, SINGLE_PERCENT, PRECISE, 0.01, 0.1, 0.5, 1.0)
-# A change to an expression must set this many rows right, and this share of all rows unless it is
-# right nearly wherever it makes a difference.
-LEAST_MENDED, MENDED_SHARE = 3, 0.03
-MENDED_ROWS = 300
-WIDE_SPREAD = 0.4
 
-
-def mended(trial: Trial, names: list[str]) -> Trial:
+def corrected(trial: FormulaTrial, names: list[str]) -> FormulaTrial:
     """With the limits and the rare terms that the drawn rows were too few to show."""
     for _ in range(TUNING.most_terms):
-        if (wrong := int(trial.off.sum())) < LEAST_MENDED:
+        if (wrong := int(trial.off.sum())) < TUNING.least_corrected:
             break
-        if not names or not (options := list(_mendings(trial, names))):
+        if not names or not (options := list(_corrections(trial, names))):
             break
         best = trial.changed(right=min(options, key=partial(_about_wrong, trial)))
         gain, touched = wrong - _wrong(best, trial), ~np.isclose(best.values, trial.values)
         sure = best.off[touched].sum() <= 2 * TUNING.most_exceptions * touched.sum()
         # It takes all the columns behind a constant to set the rows right in which they differ.
-        sure |= best.formula.right.op == "+" and not (best.off & ~trial.off).any() and _fixed(trial)
-        if gain < (LEAST_MENDED if sure else max(LEAST_MENDED, MENDED_SHARE * trial.defined.sum())):
+        if best.formula.right.op == "+" and not trial.formula.right.split("+")[-1].features:
+            sure |= not (best.off & ~trial.off).any()
+        share = 0 if sure else TUNING.corrected_share
+        if gain < max(TUNING.least_corrected, share * trial.defined.sum()):
             break
         trial = best
     return trial
 
 
-def finished(trial: Trial, names: list[str]) -> Trial | None:
-    """`settled`, and mended with any of `names` first if it would have exceptions."""
-    plain = settled(trial)
+def finished(trial: FormulaTrial, names: list[str]) -> FormulaTrial | None:
+    """`with_tolerance`, and corrected with any of `names` first if it would have exceptions."""
+    plain = with_tolerance(trial)
     if plain and not plain.exceptions:
         return plain
-    return plain if (better := mended(trial, names)) is trial else settled(better)
+    return plain if (better := corrected(trial, names)) is trial else with_tolerance(better)
 
 
-def _fixed(trial: Trial) -> bool:
-    return not _operands(trial.formula.right, "+")[-1].features
-
-
-def _about_wrong(trial: Trial, right: Expression) -> int:
+def _about_wrong(trial: FormulaTrial, right: Expression) -> int:
     """The rows that another expression would miss, by this one's tolerance."""
     allowed = np.abs(trial.recorded - trial.values) - trial.excess
     off = np.abs(trial.recorded - right.evaluate(trial.table.__getitem__))
     unknown = np.isnan(off) & trial.off
-    return int((unknown | (off > 2 * allowed + SINGLE_PRECISION * np.abs(trial.recorded))).sum())
+    return int(
+        (unknown | (off > 2 * allowed + TUNING.formula_precision * np.abs(trial.recorded))).sum()
+    )
 
 
-def _wrong(trial: Trial, before: Trial) -> int:
+def _wrong(trial: FormulaTrial, before: FormulaTrial) -> int:
     """A row that a gap in a further column hides has not been set right."""
     return int((trial.off | (before.off & ~trial.defined)).sum())
 
 
-def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
-    right, at = trial.formula.right, np.flatnonzero(trial.off)[:MENDED_ROWS]
+def _corrections(trial: FormulaTrial, names: list[str]) -> Iterator[Expression]:
+    right, at = trial.formula.right, np.flatnonzero(trial.off)[: TUNING.correction_rows]
     y, values = trial.recorded[at], trial.values[at]
-    terms, schema = _operands(right, "+"), trial.table.schema
-    place = partial(_place, schema=schema)
-    slack = np.abs(y - values) - trial.excess[at] + SINGLE_PRECISION * np.abs(y)
-    if (np.abs(y + values) <= slack).sum() >= LEAST_MENDED:
+    terms, schema = right.split("+"), trial.table.schema
+    place, least = partial(_place, schema=schema), TUNING.least_corrected
+    slack = np.abs(y - values) - trial.excess[at] + TUNING.formula_precision * np.abs(y)
+    if (np.abs(y + values) <= slack).sum() >= least:
         turned = len(terms) == 2 and terms[1].op == "neg" and place(-terms[1]) < place(terms[0])
         yield call("abs", -terms[1] - terms[0] if turned else right)
     cells = trial.table.matrix(names, at)
     for op, side in (("max", y > values), ("min", y < values)):
-        if side.sum() >= LEAST_MENDED:
+        if side.sum() >= least:
             limits, counts = np.unique(y[side], return_counts=True)
-            if counts.max() >= LEAST_MENDED:
+            if counts.max() >= least:
                 yield call(op, right, float(limits[counts.argmax()]))
-            if (equal := (cells[:, side] == y[side]).sum(axis=1)).max() >= LEAST_MENDED:
+            if (equal := (cells[:, side] == y[side]).sum(axis=1)).max() >= least:
                 yield call(
-                    op, *sorted([*_operands(right, op), column(names[equal.argmax()])], key=place)
+                    op, *sorted([*right.split(op), column(names[equal.argmax()])], key=place)
                 )
     radii = np.array([[trial.table.radii.get(name, 0.0)] for name in names])
     for sign in (1, -1):
         equal = (np.abs(y - values - sign * cells) <= slack + radii).sum(axis=1)
-        if equal.max() >= LEAST_MENDED and names[equal.argmax()] not in right.features:
+        if equal.max() >= least and names[equal.argmax()] not in right.features:
             other = column(names[equal.argmax()])
             yield total(sorted([*terms, other if sign > 0 else -other], key=place))
     if len(terms) > 1 and not terms[-1].features:
@@ -103,15 +90,15 @@ def _mendings(trial: Trial, names: list[str]) -> Iterator[Expression]:
 
 
 def _with_constant_spelt_out(
-    terms: list[Expression], trial: Trial, names: list[str], off: np.ndarray
+    terms: list[Expression], trial: FormulaTrial, names: list[str], off: np.ndarray
 ) -> Iterator[Expression]:
     """A sum's constant may stand for a column that nearly always holds one value, such as a tax."""
     table, (*varying, fixed) = trial.table, terms
-    kept = table.matrix(names, np.flatnonzero(trial.defined & ~trial.off)[:MENDED_ROWS])
+    kept = table.matrix(names, np.flatnonzero(trial.defined & ~trial.off)[: TUNING.correction_rows])
     if not kept.size:
         return
     usual = np.sort(kept, axis=1)[:, kept.shape[1] // 2, None]
-    moved = table.matrix(names, np.flatnonzero(trial.off)[:MENDED_ROWS]) - usual
+    moved = table.matrix(names, np.flatnonzero(trial.off)[: TUNING.correction_rows]) - usual
     steady = ((kept == usual).mean(axis=1) > 0.9) & (usual[:, 0] != 0)
     best = np.argmax(steady * (moved * off > 0).sum(axis=1))
     if steady[best] and names[best] not in trial.formula.operands:
@@ -120,18 +107,12 @@ def _with_constant_spelt_out(
         yield total(sorted(parts, key=partial(_place, schema=table.schema)))
 
 
-def _operands(expression: Expression, op: str) -> list[Expression]:
-    if expression.op != op:
-        return [expression]
-    return [own for operand in expression.operands for own in _operands(operand, op)]
-
-
 def _place(term: Expression, schema: Schema) -> tuple[bool, bool, list[int]]:
     """What adds comes first, in the order of the columns, and a constant last."""
     return not term.features, term.op == "neg", list(map(schema.index, term.features))
 
 
-def settled(trial: Trial) -> Trial | None:
+def with_tolerance(trial: FormulaTrial) -> FormulaTrial | None:
     """With its tolerance and its value for a zero divisor, if few enough rows are then off."""
     trial = _without_zero_cases(trial)
     most, (amount, percent), missed = most_missed(trial.applies.sum()), *_tolerance(trial)
@@ -149,18 +130,20 @@ def most_missed(rows: Any) -> Any:
     return allowed + 2 * np.sqrt(allowed) * (rows >= 100)
 
 
-def _tolerance(trial: Trial) -> tuple[tuple[float, float], int]:
+def _tolerance(trial: FormulaTrial) -> tuple[tuple[float, float], int]:
     """The least amount or percentage that the rows need, and how many are off even so."""
     formula, table = trial.formula, trial.table
     over = trial.excess > 0
     excess, sizes = trial.excess[over], np.abs(trial.values[over]) / 100
-    options = [(0.0, percent) for percent in PERCENTS if percent <= PRECISE]
+    options = [(0.0, percent) for percent in (0.0, TUNING.single_percent, TUNING.precise_percent)]
     if formula.right.linear and any(name in table.radii for name in formula.operands):
         # In a difference, single precision leaves an error of the size of the larger part.
-        error = SINGLE_PRECISION * max(np.fmax.reduce(np.abs(table[n])) for n in formula.operands)
+        error = TUNING.formula_precision * max(
+            np.fmax.reduce(np.abs(table[n])) for n in formula.operands
+        )
         options.append((roundest(error, 3 * error), 0.0))
     precise = len(options)
-    options += [(0.0, percent) for percent in PERCENTS if percent > PRECISE]
+    options += [(0.0, percent) for percent in TUNING.loose_percents]
     missed = np.array([(excess > amount + share * sizes).sum() for amount, share in options])
     # A few exceptions are no reason for a wide tolerance, unless it leaves none.
     few = missed[-1] and missed[:precise].min() <= 0.01 * trial.defined.sum()
@@ -175,21 +158,17 @@ def _may_be_loose(formula: Formula) -> bool:
     digits. Any smooth columns are near some sum, or some multiple of one another."""
     right = formula.right
     product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
-    short = right.visit(_has_short_constants)
+    short = all(digits(number) <= 1 for number in right.constants)
     return product and short and (len(right.features) > 1 or constant_digits(right) <= 1)
 
 
-def _has_short_constants(part: Expression, operands: list[bool]) -> bool:
-    return all(operands) and digits(part.value) <= 1
-
-
-def _spreads_widely(trial: Trial) -> bool:
+def _spreads_widely(trial: FormulaTrial) -> bool:
     """Over a narrow range, a product is close to a sum and to many other things."""
     sizes = np.abs(trial.recorded[trial.defined & (trial.recorded != 0)])
-    return len(sizes) > 0 and np.log(sizes).std() >= WIDE_SPREAD
+    return len(sizes) > 0 and np.log(sizes).std() >= TUNING.wide_spread
 
 
-def _otherwise(trial: Trial) -> float | str | None:
+def _otherwise(trial: FormulaTrial) -> float | str | None:
     """What the column holds where the formula has no value, if it is nearly always the same."""
     formula, table = trial.formula, trial.table
     undefined = np.isnan(trial.values) & formula.meets(table.schema, table.rows)
@@ -198,16 +177,16 @@ def _otherwise(trial: Trial) -> float | str | None:
     if not len(cells) or counts.max() < 0.8 * len(cells):
         return None
     value = float(values[counts.argmax()])
-    if len(cells) < LEAST_MENDED and value not in (0, -1) and not math.isnan(value):
+    if len(cells) < TUNING.least_corrected and value not in (0, -1) and not math.isnan(value):
         return None
     return "missing" if math.isnan(value) else value
 
 
-def _without_zero_cases(trial: Trial) -> Trial:
+def _without_zero_cases(trial: FormulaTrial) -> FormulaTrial:
     """Under `if a > 0`, where most rows with no such amount are off and hold one fixed value."""
-    for name in trial.formula.right.features if trial.off.sum() >= LEAST_MENDED else ():
+    for name in trial.formula.right.features if trial.off.sum() >= TUNING.least_corrected else ():
         none = trial.defined & (trial.table[name] <= 0)
-        if none.sum() < LEAST_MENDED or trial.table.schema[name].categorical:
+        if none.sum() < TUNING.least_corrected or trial.table.schema[name].categorical:
             continue
         if trial.off[none].mean() > 0.5 and np.ptp(trial.recorded[none & trial.off]) == 0:
             some = Numbers(name, ((Edge(0.0, True), TOP),))

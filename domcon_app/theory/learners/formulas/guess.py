@@ -146,6 +146,4 @@ def _sum(weighted: list[tuple[Product, float]]) -> Expression:
 
 
 def constant_digits(expression: Expression) -> int:
-    return expression.visit(
-        lambda part, own: sum(own) + digits(part.value) * (not part.features and not own)
-    )
+    return sum(map(digits, expression.constants))

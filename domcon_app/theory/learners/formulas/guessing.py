@@ -1,4 +1,4 @@
-"""Guesses for one column from a few rows at a time, with those weeded out that others deny."""
+"""Guesses for one column from a few rows at a time, without those that other rows refute."""
 
 from collections.abc import Iterator
 
@@ -6,18 +6,10 @@ import numpy as np
 
 from domcon_app.theory.expression import column
 from domcon_app.theory.learners.formulas.guess import AROUND_PRODUCTS, PLAIN, Guess
-from domcon_app.theory.learners.formulas.products import CHECK_ROWS, ProductSearch
+from domcon_app.theory.learners.formulas.products import ProductSearch
 from domcon_app.theory.learners.formulas.sums import Draw, guess_sums, guess_sums_of_products
 from domcon_app.theory.learners.formulas.table import NumberTable, uncommon
 from domcon_app.theory.learners.tuning import TUNING
-
-# Draws are made among so many rows, and their guesses weeded on them.
-POOL_ROWS = 1_000
-# A column that equals the target in this share of its rows may be one side of a `min` or `max`.
-OFTEN_EQUAL = 0.1
-# A guess must come near the target in this share of the rows.
-NEAR = 0.75
-MOST_MISSING = 0.4
 
 
 class Guesser:
@@ -29,7 +21,7 @@ class Guesser:
         self._target, self._half = table[name], table.schema[name].step / 2
         # What is mostly missing where the column is not cannot have been its input.
         gaps = np.isnan(products.cells)
-        self._lacking = gaps[:, ~np.isnan(self._target)].mean(axis=1) > MOST_MISSING
+        self._lacking = gaps[:, ~np.isnan(self._target)].mean(axis=1) > TUNING.most_missing
         self._lacking |= ~np.isin(products.names, [name, *others])
         self._gaps = gaps[~self._lacking].sum(axis=0)
         self.others = [own for own in others if not self._lacking[products.names.index(own)]]
@@ -47,9 +39,9 @@ class Guesser:
             if id(among) not in pools:
                 pools[id(among)] = self._pool(among)
             pool = pools[id(among)]
-            if number < thorough and len(pool) and (twin := self._twin(pool)):
-                found.append((Guess(PLAIN, (((column(twin), 1.0),),), (1.0,)), among))
-            if len(pool) >= CHECK_ROWS:
+            if number < thorough and len(pool) and (same := self._often_equal(pool)):
+                found.append((Guess(PLAIN, (((column(same), 1.0),),), (1.0,)), among))
+            if len(pool) >= TUNING.check_rows:
                 draws.append(self._draw(pool))
                 sources.append((among, pool))
         for number, guess in dict.fromkeys(self._from(draws, thorough, pairs)) if draws else ():
@@ -71,7 +63,7 @@ class Guesser:
         ]
         yield from guess_sums(draws, min(thorough, len(draws)))
         if pairs:
-            yield from guess_sums_of_products(draws[:1])
+            yield from ((0, one) for one in guess_sums_of_products(draws[0]))
 
     def _pool(self, among: np.ndarray) -> np.ndarray:
         """Without the column's common values and its ends: a zero divisor or a limit may have set
@@ -79,14 +71,14 @@ class Guesser:
         values = self._target[among]
         telling = uncommon(values) & (values != 0)
         inner = telling & (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
-        return among[inner if inner.sum() >= TUNING.drawn_rows else telling][:POOL_ROWS]
+        return among[inner if inner.sum() >= TUNING.drawn_rows else telling][: TUNING.pool_rows]
 
-    def _twin(self, pool: np.ndarray) -> str | None:
+    def _often_equal(self, pool: np.ndarray) -> str | None:
         """A column that often equals the target, and otherwise lies to one side of it."""
         off = self._products.cells[:, pool][self._order] - self._target[pool]
         one_sided = np.minimum((off > 0).mean(axis=1), (off < 0).mean(axis=1)) <= 0.05
         equal = (off == 0).mean(axis=1) * one_sided
-        return self.others[equal.argmax()] if equal.max() > OFTEN_EQUAL else None
+        return self.others[equal.argmax()] if equal.max() > TUNING.often_equal else None
 
     def _draw(self, pool: np.ndarray) -> Draw:
         """Rows with few gaps, and with different values of the column."""
@@ -115,9 +107,13 @@ class Guesser:
             leeway += np.abs(moved - values)
         near = np.abs(np.abs(y) - np.abs(values)) <= leeway + 0.003 * np.abs(y)
         counted = ~np.isnan(values) & np.all([own != y for own in cells.values()], axis=0)
-        if counted.sum() < CHECK_ROWS or near[counted].mean() < NEAR:
+        if counted.sum() < TUNING.check_rows or near[counted].mean() < TUNING.near_share:
             return False
         # A column of few values is near almost anything, so it must also be close.
         off = np.abs(y - values)[counted & near]
         wide = (np.abs(y - np.roll(y, 1)) <= leeway).mean() > 0.5
-        return not wide or bool((off < 1e-3 * self._half).mean() > NEAR) or len(guess.terms) == 1
+        return (
+            not wide
+            or bool((off < 1e-3 * self._half).mean() > TUNING.near_share)
+            or len(guess.terms) == 1
+        )

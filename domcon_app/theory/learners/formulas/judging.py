@@ -8,16 +8,10 @@ import numpy as np
 
 from domcon_app.theory.expression import ROUNDINGS, Expression
 from domcon_app.theory.formula import Formula
-from domcon_app.theory.learners.formulas.fitting import LEAST_MENDED, most_missed
+from domcon_app.theory.learners.formulas.fitting import most_missed
 from domcon_app.theory.learners.formulas.guess import Guess, constant_digits, digits
-from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, Trial, uncommon
+from domcon_app.theory.learners.formulas.table import FormulaTrial, uncommon
 from domcon_app.theory.learners.tuning import TUNING
-
-# The share of rows that must keep a formula, among those where the column holds an uncommon value.
-UNCOMMON_CELL = 0.7
-COUNTED_CELLS = 300
-# The share of shuffled rows that may keep a formula, and one that was freer to fit the rows.
-MOST_CHANCE, MOST_CHANCE_IF_FREE = 0.6, 0.15
 
 
 @dataclass(frozen=True)
@@ -26,16 +20,16 @@ class Fit:
 
     formulas: tuple[Formula, ...]
     guesses: tuple[Guess, ...]
-    closeness: float
+    inexactness: float
     exceptions: int
     partial: bool
     """Its categories leave out a good part of the rows."""
 
     @classmethod
-    def of(cls, cases: list[tuple[Trial, Guess]], partial: bool = False) -> "Fit":
+    def of(cls, cases: list[tuple[FormulaTrial, Guess]], partial: bool = False) -> "Fit":
         trials, guesses = zip(*cases, strict=True)
         formulas, exceptions = tuple(t.formula for t in trials), sum(t.exceptions for t in trials)
-        return cls(formulas, guesses, max(map(closeness, trials)), exceptions, bool(partial))
+        return cls(formulas, guesses, max(map(inexactness, trials)), exceptions, bool(partial))
 
     @property
     def name(self) -> str:
@@ -55,13 +49,16 @@ def length(expression: Expression) -> float:
     return len(expression.features) + expression.size / 10 + constant_digits(expression) / 5
 
 
-def significant(trial: Trial) -> bool:
+def significant(trial: FormulaTrial) -> bool:
     """It is more than a few common values, more than chance, and needs each of its inputs."""
     formula = trial.formula
-    doubtful = trial.exceptions or formula.when or _has(formula.right, "min", "max")
+    doubtful = trial.exceptions or formula.when or formula.right.operations & {"min", "max"}
     if doubtful and _only_approximate(trial):
         return False
-    if formula.otherwise is None and trial.defined.sum() < UNCOMMON_CELL * trial.applies.sum():
+    if (
+        formula.otherwise is None
+        and trial.defined.sum() < TUNING.explained_share * trial.applies.sum()
+    ):
         return False
     values = np.round(trial.values, trial.table.schema[trial.name].decimals)
     rare = uncommon(np.where(trial.defined, values, np.nan))
@@ -70,19 +67,19 @@ def significant(trial: Trial) -> bool:
     return _explains_cells(trial) and _beyond_chance(trial, trial.table.rows[rare & trial.kept])
 
 
-def _explains_cells(trial: Trial) -> bool:
+def _explains_cells(trial: FormulaTrial) -> bool:
     """It gives most of the column's uncommon values, also where no input is that value itself.
     Where a number equals its own maximum or mean, almost any formula of those holds."""
     right, rare = trial.formula.right, uncommon(np.where(trial.defined, trial.recorded, np.nan))
     differs = trial.table.matrix(list(right.features)) != trial.recorded
     tests = differs if right.op in ("min", "max") else [differs.all(axis=0)]
     return (rare & trial.kept).sum() > len(right.features) + 3 and all(
-        trial.kept[rows].sum() >= UNCOMMON_CELL * rows.sum()
+        trial.kept[rows].sum() >= TUNING.explained_share * rows.sum()
         for rows in (rare, *(rare & own for own in tests))
     )
 
 
-def _beyond_chance(trial: Trial, rows: np.ndarray) -> bool:
+def _beyond_chance(trial: FormulaTrial, rows: np.ndarray) -> bool:
     """`rows` keep the formula with an uncommon value."""
     formula, schema = trial.formula, trial.table.schema
     positions = [schema.index(name) for name in formula.operands]
@@ -102,31 +99,28 @@ def _beyond_chance(trial: Trial, rows: np.ndarray) -> bool:
     free = trial.loose or formula.when or fitted > 4
     # Rows that repeat one another are little further evidence.
     evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
-    least = len(rows) / 3 if trial.loose else LEAST_MENDED
+    least = len(rows) / 3 if trial.loose else TUNING.least_corrected
     return (
-        chance <= (MOST_CHANCE_IF_FREE if free else MOST_CHANCE)
+        chance <= (TUNING.most_chance_if_free if free else TUNING.most_chance)
         and evidence >= TUNING.formula_evidence * (len(positions) + fitted / 2)
         and all(broken_by_shuffling(name) >= least for name in formula.right.features)
     )
 
 
-def _has(expression: Expression, *ops: str) -> bool:
-    return expression.visit(lambda part, own: any(own) or part.op in ops)
-
-
-def _only_approximate(trial: Trial) -> bool:
+def _only_approximate(trial: FormulaTrial) -> bool:
     """Its exceptions do not look like mistakes in the table, but like the formula's own."""
     right, over = trial.formula.right, trial.excess > 0
     off, excess = (trial.recorded - trial.values)[over], trial.excess[over]
     if right.name and trial.exceptions:
         # Two counts of nearly the same thing often agree, though neither is made from the other.
         return True
-    if len(off) < LEAST_MENDED:
+    if len(off) < TUNING.least_corrected:
         return False
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
     # missed narrowly.
-    picks = _has(right, "min", "max")
-    patched = _has(right, *ROUNDINGS) or (len(right.features) > 2 and _has(right, "+"))
+    picks = right.operations & {"min", "max"}
+    rounds = right.operations.intersection(ROUNDINGS)
+    patched = rounds or (len(right.features) > 2 and "+" in right.operations)
     if picks and patched:
         # Each limit that is added sets some rows right, until a wrong formula is nearly true.
         return True
@@ -136,7 +130,7 @@ def _only_approximate(trial: Trial) -> bool:
     return constant_digits(right) > 1 and narrow > max(len(off) / 2, 0.002 * trial.defined.sum())
 
 
-def closeness(trial: Trial) -> float:
+def inexactness(trial: FormulaTrial) -> float:
     """How surely the column is the one that was worked out, from 0 to 3.
 
     At 0 the formula gives its last digit, and is exact or as far off as rounding would leave it.
@@ -145,8 +139,8 @@ def closeness(trial: Trial) -> float:
     """
     y, table = trial.recorded[trial.kept], trial.table
     off = np.abs(y - trial.values[trial.kept])
-    long = np.array([digits(cell) > 5 for cell in y[:COUNTED_CELLS].tolist()])
-    precise = (off <= SINGLE_PRECISION * np.abs(y))[:COUNTED_CELLS]
+    long = np.array([digits(cell) > 5 for cell in y[: TUNING.exactness_cells].tolist()])
+    precise = (off <= TUNING.formula_precision * np.abs(y))[: TUNING.exactness_cells]
     if trial.loose:
         # No chance gives a long number exactly in one row of ten.
         return 0 if long.sum() >= TUNING.least_rows and precise[long].mean() >= 0.1 else 3
@@ -156,12 +150,12 @@ def closeness(trial: Trial) -> float:
         (d for d in range(decimals) if (np.round(some, d) == some).mean() > 0.9), decimals
     )
     half = 10.0**-decimals / 2
-    if (off > 1.11 * half + SINGLE_PRECISION * np.abs(y)).mean() > 0.01:
+    if (off > 1.11 * half + TUNING.formula_precision * np.abs(y)).mean() > 0.01:
         return 2
     off = np.abs(y - trial.formula.right.smooth.on(table.schema, table.rows)[trial.kept])
     inexact = off > 1e-6 * half + 1e-13 * np.abs(y)
     if inexact.mean() <= 0.01 or np.median(off[inexact]) >= 0.3 * half:
         return 0
     # A column that is cut to so many significant digits has no one last decimal, and tells less.
-    cut = (long & precise)[inexact[:COUNTED_CELLS]]
+    cut = (long & precise)[inexact[: TUNING.exactness_cells]]
     return 0.3 if decimals and cut.sum() > 0.5 * len(cut) else 1

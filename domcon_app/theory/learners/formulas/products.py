@@ -14,23 +14,15 @@ import numpy as np
 from domcon_app.theory.expression import Expression, call, column, constant, total
 from domcon_app.theory.learners.formulas.guess import Guess, Product, Wrapper
 from domcon_app.theory.learners.formulas.sums import Draw
-from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION, NumberTable
+from domcon_app.theory.learners.formulas.table import NumberTable
+from domcon_app.theory.learners.shuffle import GOLDEN_RATIO
 from domcon_app.theory.learners.tuning import TUNING
 
-# The rows whose vector is looked up, and those on which a match is then checked.
-KEY_ROWS, CHECK_ROWS = 6, 9
-# A cell is so many times as wide as the target's rounding, so few vectors fall across a border.
-CELL = 16
-MOST_MATCHES, MOST_SCREENED, MOST_GUESSES = 2_000, 60, 5
-MOST_TRIPLES = 1_200
-# Columns are added or compared only if their usual sizes are within this factor.
-COMPARABLE, COMPARED_ROWS = 300, 500
-FITTING = 0.75
 SUM, MAX, MIN = range(3)
 CONSTANTS = (0.0, 1.0, -1.0, 100.0)
-# A vector is packed in one 64-bit number, so that vectors are added at once. Each coordinate has
-# so many bits, of which so many tell the place within a cell.
-BITS, FINE_BITS = 12, 7
+# A vector over so many rows is packed in one 64-bit number, so that vectors are added at once. Each
+# coordinate has so many bits, of which so many tell the place within a cell.
+KEY_ROWS, BITS, FINE_BITS = 6, 12, 7
 PLACES = 1 << BITS * np.arange(KEY_ROWS - 1)
 HALF_CELLS = int(PLACES.sum()) << FINE_BITS - 1
 CELL_BITS = int(PLACES.sum()) * ((1 << BITS) - (1 << FINE_BITS))
@@ -66,13 +58,14 @@ class ProductSearch:
 
     def guesses(self, name: str, draw: Draw, tries: list[tuple[Wrapper, int]]) -> Iterator[Guess]:
         """The simplest products that fit the draw, under each wrapper with so many look-ups."""
-        few = np.argsort(-np.abs(draw.target[: 2 * CHECK_ROWS]), kind="stable")
+        few = np.argsort(-np.abs(draw.target[: 2 * TUNING.check_rows]), kind="stable")
         # Where rounding is coarse, the larger numbers are the more exact.
         coarse = 200 * draw.half_step > np.abs(draw.target[few[-1]])
-        few = few[:CHECK_ROWS] if coarse else np.arange(CHECK_ROWS)
+        few = few[: TUNING.check_rows] if coarse else np.arange(TUNING.check_rows)
         logs = self._logs(draw.inputs[:, few])
         known = (
-            np.isfinite(logs @ np.ones(CHECK_ROWS, np.float32)) & ~self._own[self.names.index(name)]
+            np.isfinite(logs @ np.ones(TUNING.check_rows, np.float32))
+            & ~self._own[self.names.index(name)]
         )
         logs[~known] = 0
         usable = np.flatnonzero(known[self._factors[0]] & known[self._factors[1]])
@@ -81,13 +74,14 @@ class ProductSearch:
         for wrapper, lookups in tries:
             inner = wrapper.inner(draw.target)
             noise = (
-                np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1) + SINGLE_PRECISION
+                np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1)
+                + TUNING.formula_precision
             )
             goal = np.log(np.abs(inner[few] / inner[few[0]]))
             if not np.isfinite(goal + noise[few]).all() or not goal.std():
                 continue
-            loose = min(TUNING.loosest_percent / 100, goal.std() / 30)
-            cell = max(CELL * np.sort(noise[few])[KEY_ROWS // 2], 2 * loose)
+            loose = min(TUNING.loose_percents[-1] / 100, goal.std() / 30)
+            cell = max(TUNING.cell_width * np.sort(noise[few])[KEY_ROWS // 2], 2 * loose)
             packed = _packed(logs / (2 * cell))
             factors = packed[first] * halves[0] + packed[second] * halves[1]
             matches = usable[_matches(factors, costs, _packed(goal / cell), lookups)]
@@ -104,7 +98,7 @@ class ProductSearch:
         off = np.abs(goal - (powers @ logs[atoms])[:, 0])
         order = np.argsort(self._costs[matches].sum(axis=1), kind="stable")
         close = (off[order] > allowed).sum(axis=1) <= 1
-        return matches[np.sort(order[close][:MOST_SCREENED])]
+        return matches[np.sort(order[close][: TUNING.most_screened])]
 
     def _logs(self, inputs: np.ndarray) -> np.ndarray:
         """[atom, row]: logarithms, less that of the first row."""
@@ -136,7 +130,7 @@ class ProductSearch:
         each = np.arange(len(matches))
         middles = np.sort(offsets, axis=1)[each, known // 2]
         errors = np.sort(np.abs(offsets - middles[:, None]) / (2 * noise + loose), axis=1)
-        errors = errors[each, (FITTING * known).astype(int)]
+        errors = errors[each, (TUNING.near_share * known).astype(int)]
         costs, kept = self._costs[matches].sum(axis=1), list[tuple[float, float, set[int]]]()
         for at in sorted(np.flatnonzero(errors <= 1), key=lambda at: (costs[at], errors[at])):
             used = set(self._columns[atoms[at]].ravel().tolist()) - {-1}
@@ -148,9 +142,9 @@ class ProductSearch:
             if term := self._product(atoms[at], powers[at, :, 0], draw):
                 kept.append((costs[at], errors[at] + 1e-5, used))
                 signs = np.prod(self._signs(term, draw), axis=0) * wrapper.inner(draw.target)
-                sign = -1 if (signs < 0).mean() > FITTING else 1
+                sign = -1 if (signs < 0).mean() > TUNING.near_share else 1
                 yield Guess(wrapper, (term,), (sign * float(np.exp(middles[at])),))
-            if len(kept) == MOST_GUESSES:
+            if len(kept) == TUNING.most_guesses:
                 return
 
     def _signs(self, term: Product, draw: Draw) -> list[np.ndarray]:
@@ -187,7 +181,10 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
     minus = plus + count
     sizes = np.array([np.median(np.abs(own[np.abs(own) > 0])) for own in cells])
     above = np.array(
-        [(own[:COMPARED_ROWS] > cells[:, :COMPARED_ROWS]).mean(axis=1) for own in cells]
+        [
+            (own[: TUNING.compared_rows] > cells[:, : TUNING.compared_rows]).mean(axis=1)
+            for own in cells
+        ]
     )
     yield from ((SUM, plus + a, 0, 0) for a in range(count))
     for a, size in enumerate(sizes):
@@ -197,17 +194,17 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
             yield from ((SUM, 1, minus + a, 0), (SUM, 1, plus + a, 0))
         if 1 <= size < 100 and np.fmax.reduce(cells[a]) <= 100:
             yield from ((SUM, 3, minus + a, 0), (SUM, 3, plus + a, 0))
-    alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(COMPARABLE)
+    alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(TUNING.comparable)
     for a, b in np.argwhere(np.triu(alike, 1)).tolist():
         yield from ((SUM, plus + a, plus + b, 0), (SUM, plus + a, minus + b, 0))
         if min(above[a, b], above[b, a]) > 0.03:
             yield from ((MAX, plus + a, plus + b, 0), (MIN, plus + a, plus + b, 0))
         if whole[a] and whole[b] and max(sizes[a], sizes[b]) < 100:
             yield SUM, plus + a, plus + b, 2
-    alike = np.triu(np.abs(np.log(sizes / sizes[:, None])) <= np.log(COMPARABLE / 10), 1)
+    alike = np.triu(np.abs(np.log(sizes / sizes[:, None])) <= np.log(TUNING.comparable / 10), 1)
     alike &= whole == whole[:, None]
     triples = np.argwhere(alike[:, :, None] & alike[:, None, :] & alike[None])
-    if len(triples) <= MOST_TRIPLES:
+    if len(triples) <= TUNING.most_triple_sums:
         yield from ((SUM, plus + a, plus + b, plus + c) for a, b, c in triples.tolist())
 
 
@@ -235,9 +232,9 @@ def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: 
     hits, starts, counts = (own[ends > starts] for own in (hits, starts, ends - starts))
     first, second = np.divmod(hits - len(costs), width - 1)
     first, second = np.where(first < 0, (0 * hits, hits), (first + 1, second + 1))
-    counts = np.minimum(counts, MOST_MATCHES // 20)
+    counts = np.minimum(counts, TUNING.most_matches // 20)
     kept = np.argsort(costs[first] + costs[second], kind="stable")
-    kept = kept[np.cumsum(counts[kept]) <= MOST_MATCHES]
+    kept = kept[np.cumsum(counts[kept]) <= TUNING.most_matches]
     counts = counts[kept]
     within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     kept = np.repeat(kept, counts)
@@ -248,7 +245,7 @@ def _perhaps_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Positions of the keys that are among the others, and of a few more: a Bloom filter."""
 
     def hashed(own: np.ndarray) -> np.ndarray:
-        mixed = own.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = own.view(np.uint64) * GOLDEN_RATIO
         mixed >>= np.uint64(64 - FILTER_BITS)
         return mixed.view(np.int64)
 

@@ -18,13 +18,7 @@ from domcon_app.theory.learners.formulas.guess import (
     Product,
     Wrapper,
 )
-from domcon_app.theory.learners.formulas.table import SINGLE_PRECISION
 from domcon_app.theory.learners.tuning import TUNING
-
-# A sum fits when this share of the drawn rows lies within so many times their rounding.
-FITTING, LEEWAY = 0.85, 1.5
-REWEIGHTINGS = 3
-MOST_PRODUCTS = 300
 
 
 class Draw(NamedTuple):
@@ -71,32 +65,29 @@ def guess_sums(draws: list[Draw], thorough: int) -> Iterator[tuple[int, Guess]]:
         yield number, Guess(scale.wrapper, ((), *terms), weights)
 
 
-def guess_sums_of_products(draws: list[Draw]) -> Iterator[tuple[int, Guess]]:
-    """Sums such as `price * count + postage`. Pairs are tried in the order of the draws' names."""
-    names = draws[0].names
+def guess_sums_of_products(draw: Draw) -> Iterator[Guess]:
+    """Sums such as `price * count + postage`. Pairs are tried in the order of the draw's names."""
+    names = draw.names
     pairs = [(a, a, 0) for a in range(len(names))]
     for a, b in combinations_with_replacement(range(len(names)), 2):
         pairs += [(a, b, 1), (a, b, -1), (b, a, -1)][: 1 if a == b else 3]
-    pairs = pairs[: len(names) + MOST_PRODUCTS]
+    pairs = pairs[: len(names) + TUNING.most_products]
     first, second, power = np.array(pairs).T
-    problems = []
-    for draw in draws:
-        values = draw.inputs[first] * draw.inputs[second] ** power[:, None]
-        shares = np.nan_to_num(draw.radii / np.abs(draw.inputs), posinf=0)
-        noise = np.abs(values) * (shares[first] + shares[second] * np.abs(power)[:, None])
-        problems.append((*_unwrapped(draw, PLAIN), values, noise))
-    for number, chosen, weights in _select(problems):
+    values = draw.inputs[first] * draw.inputs[second] ** power[:, None]
+    shares = np.nan_to_num(draw.radii / np.abs(draw.inputs), posinf=0)
+    noise = np.abs(values) * (shares[first] + shares[second] * np.abs(power)[:, None])
+    for _, chosen, weights in _select([(*_unwrapped(draw, PLAIN), values, noise)]):
         terms = [
             ((column(names[a]), 1.0 + p),)
             if a == b
             else ((column(names[a]), 1.0), (column(names[b]), float(p)))
             for a, b, p in map(pairs.__getitem__, chosen)
         ]
-        yield number, Guess(PLAIN, ((), *terms), weights)
+        yield Guess(PLAIN, ((), *terms), weights)
 
 
 def _unwrapped(draw: Draw, wrapper: Wrapper) -> tuple[np.ndarray, np.ndarray]:
-    slack = draw.half_step + SINGLE_PRECISION * np.abs(draw.target)
+    slack = draw.half_step + TUNING.formula_precision * np.abs(draw.target)
     inner = wrapper.inner(draw.target)
     return inner, np.abs(wrapper.inner(draw.target + slack) - inner)
 
@@ -113,28 +104,28 @@ def _select(problems: list[tuple]) -> Iterator[tuple[int, list[int], tuple[float
     y, slack, x, noise = y[left], slack[left], x[left], np.nan_to_num(noise[left], posinf=0)
     known = np.isfinite(x)
     centres = np.where(known, x, 0).sum(axis=2, keepdims=True) / known.sum(axis=2, keepdims=True)
-    x = np.where(known & (known.mean(axis=2, keepdims=True) >= FITTING), x - centres, 0)
+    x = np.where(known & (known.mean(axis=2, keepdims=True) >= TUNING.sum_share), x - centres, 0)
     basis, radii = np.ones((len(left), 1, rows)), np.zeros((len(left), 1, rows))
     weights, chosen = np.median(y, axis=1, keepdims=True), np.empty((len(left), 0), dtype=int)
     residual, longest = y - weights, min(TUNING.most_terms + 3, rows // 3, x.shape[1])
     while len(left) and chosen.shape[1] < longest:
-        trust = _trust(residual, slack)
-        best = _best_term(x, basis, residual, trust, chosen)
+        row_weights = _row_weights(residual, slack)
+        best = _best_term(x, basis, residual, row_weights, chosen)
         each = np.arange(len(left))
         chosen = np.column_stack([chosen, best])
         basis = np.concatenate([basis, x[each, best][:, None]], axis=1)
         radii = np.concatenate([radii, noise[each, best][:, None]], axis=1)
         weights = np.column_stack([weights, np.zeros(len(left))])
-        for _ in range(REWEIGHTINGS):
-            weighted = basis * trust[:, None]
+        for _ in range(TUNING.reweightings):
+            weighted = basis * row_weights[:, None]
             weights = weights + _solved(weighted, basis, weighted @ residual[..., None])[..., 0]
             residual = y - (weights[:, None] @ basis)[:, 0]
-            trust = _trust(residual, slack)
-        allowed = LEEWAY * (slack + (np.abs(weights)[:, None] @ radii)[:, 0])
-        fits = (np.abs(residual) <= allowed).mean(axis=1) >= FITTING
+            row_weights = _row_weights(residual, slack)
+        allowed = TUNING.sum_leeway * (slack + (np.abs(weights)[:, None] @ radii)[:, 0])
+        fits = (np.abs(residual) <= allowed).mean(axis=1) >= TUNING.sum_share
         # Where the rounding is as wide as the column's spread, many sums fit and say nothing.
         telling = 3 * allowed.mean(axis=1) < y.std(axis=1)
-        telling |= (np.abs(residual) <= 1e-3 * allowed).mean(axis=1) >= FITTING
+        telling |= (np.abs(residual) <= 1e-3 * allowed).mean(axis=1) >= TUNING.sum_share
         for at in np.flatnonzero(fits & telling):
             shift = weights[at, 1:] @ np.nan_to_num(centres[at, chosen[at], 0])
             yield int(left[at]), chosen[at].tolist(), (weights[at, 0] - shift, *weights[at, 1:])
@@ -145,24 +136,28 @@ def _select(problems: list[tuple]) -> Iterator[tuple[int, list[int], tuple[float
             )
 
 
-def _trust(residual: np.ndarray, slack: np.ndarray) -> np.ndarray:
+def _row_weights(residual: np.ndarray, slack: np.ndarray) -> np.ndarray:
     """Cauchy weights: a row counts less the further it lies beyond most others."""
     squares = residual**2
     usual = np.sort(squares, axis=1)[:, 2 * squares.shape[1] // 3, None]
-    trust = 1 / (usual + squares + slack**2)
-    return trust / trust.max(axis=1, keepdims=True)
+    row_weights = 1 / (usual + squares + slack**2)
+    return row_weights / row_weights.max(axis=1, keepdims=True)
 
 
 def _best_term(
-    x: np.ndarray, basis: np.ndarray, residual: np.ndarray, trust: np.ndarray, chosen: np.ndarray
+    x: np.ndarray,
+    basis: np.ndarray,
+    residual: np.ndarray,
+    row_weights: np.ndarray,
+    chosen: np.ndarray,
 ) -> np.ndarray:
     """[problem]: the term whose part outside the basis explains most of the residual."""
-    weighted = basis * trust[:, None]
+    weighted = basis * row_weights[:, None]
     shared = weighted @ x.transpose(0, 2, 1)
     along = _solved(weighted, basis, shared)
-    sizes = (x * x @ trust[..., None])[..., 0]
+    sizes = (x * x @ row_weights[..., None])[..., 0]
     own = sizes - (shared * along).sum(axis=1)
-    explained = (x @ (trust * residual)[..., None])[..., 0]
+    explained = (x @ (row_weights * residual)[..., None])[..., 0]
     explained -= (along * (weighted @ residual[..., None])).sum(axis=1)
     score = np.where(own > 1e-13 * sizes, explained**2 / own, 0)
     np.put_along_axis(score, chosen, -1, axis=1)

@@ -1,13 +1,13 @@
 """The numbers of a table as the formula search sees them, and a formula held against them."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.data.schema import Schema, number_in
+from domcon_app.data.schema import Schema
 from domcon_app.theory.expression import Expression, numbers
 from domcon_app.theory.formula import Formula
 from domcon_app.theory.learners.tuning import TUNING
@@ -15,19 +15,11 @@ from domcon_app.theory.rounding import spread
 from domcon_app.theory.rule import Categories, Literal, Numbers
 from domcon_app.theory.sides import point
 
-# Numbers that passed through single precision are this exact.
-SINGLE_PRECISION = 3e-7
-# As tolerances in percent: what single precision needs, and the most that still counts as precise.
-SINGLE_PERCENT, PRECISE = 0.0001, 0.001
 # Squares and products of larger numbers overflow.
 LARGEST = 1e100
-# A formula may hold for some values of a category, or of a number, that has at most so many.
-MOST_CATEGORIES, MOST_CODES = 30, 5
-# A value that more than this share of the rows hold says little about a formula.
-COMMON = 0.15
 
 
-class Split(NamedTuple):
+class Partition(NamedTuple):
     """A feature that parts the rows into a few sets."""
 
     name: str
@@ -39,11 +31,12 @@ class Split(NamedTuple):
         """[value]: its rows among these."""
         return np.bincount(self.codes[flags], minlength=len(self.values))[: len(self.values)]
 
-    def side(self, codes: Iterable[int]) -> Literal:
-        values = [self.values[code] for code in codes]
+    def condition(self, flags: np.ndarray) -> tuple[Literal]:
+        """The "if" that holds for the flagged values."""
+        values = tuple(compress(self.values, flags))
         if isinstance(values[0], str):
-            return Categories(self.name, tuple(values))
-        return Numbers(self.name, tuple(map(point, values)))
+            return (Categories(self.name, values),)
+        return (Numbers(self.name, tuple(map(point, values))),)
 
 
 class NumberTable:
@@ -69,8 +62,8 @@ class NumberTable:
             feature.name
             for feature in self.schema.features
             if not feature.constant and max(-feature.low, feature.high) < LARGEST
-            if len(feature.values) <= MOST_CATEGORIES
-            if not np.isnan([number_in(value) for value in feature.values]).any()
+            if len(feature.values) <= TUNING.most_categories
+            if feature.has_arithmetic
         ]
 
     def matrix(self, names: list[str], at: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -84,38 +77,39 @@ class NumberTable:
         return np.array([np.broadcast_to(p.evaluate(cells.__getitem__), len(at)) for p in parts])
 
     @cached_property
-    def splits(self) -> list[Split]:
+    def partitions(self) -> list[Partition]:
         found = []
         for feature, cells in zip(self.schema.features, self.rows.T, strict=True):
             if feature.categorical and len(feature.values) > 1:
                 codes = np.nan_to_num(cells, nan=len(feature.values)).astype(np.intp)
-                common = np.sort(np.bincount(codes))[-MOST_CATEGORIES:].sum()
+                common = np.sort(np.bincount(codes))[-TUNING.most_categories :].sum()
                 if common >= 0.9 * len(self):
-                    found.append(Split(feature.name, feature.values, codes))
-            elif feature.kind == "integer" and 0 < feature.high - feature.low < MOST_CODES:
+                    found.append(Partition(feature.name, feature.values, codes))
+            elif feature.kind == "integer" and 0 < feature.high - feature.low < TUNING.most_codes:
                 values = np.arange(feature.low, feature.high + 1)
-                found.append(
-                    Split(feature.name, tuple(values.tolist()), values.searchsorted(cells))
-                )
+                codes = values.searchsorted(cells)
+                found.append(Partition(feature.name, tuple(values.tolist()), codes))
         return found
 
     @cached_property
     def uniform_sets(self) -> list[np.ndarray]:
-        """Sets of rows that each agree on as many splits as they can, until every common value of
-        every split had its turn. So one search serves a value of several splits at once."""
+        """Sets of rows that each agree on as many partitions as they can, until every common value
+        of each had its turn. So one search serves a value of several partitions at once."""
         least = max(TUNING.least_rows, min(TUNING.drawn_rows, len(self) // 22))
         waiting = [
             (number, code, size)
-            for number, split in enumerate(self.splits)
-            for code, size in enumerate(split.counts().tolist())
+            for number, partition in enumerate(self.partitions)
+            for code, size in enumerate(partition.counts().tolist())
             if least <= size < (1 - TUNING.most_exceptions) * len(self)
         ]
-        waiting.sort(key=lambda one: (not self.schema[self.splits[one[0]].name].values, -one[2]))
+        waiting.sort(
+            key=lambda one: (not self.schema[self.partitions[one[0]].name].values, -one[2])
+        )
         sets: list[np.ndarray] = []
         while waiting and len(sets) < TUNING.category_draws:
             at, served = np.arange(len(self)), []
             for one in waiting:
-                inside = at[self.splits[one[0]].codes[at] == one[1]]
+                inside = at[self.partitions[one[0]].codes[at] == one[1]]
                 if len(inside) >= least:
                     at = inside
                     served.append(one)
@@ -131,13 +125,13 @@ def uncommon(values: np.ndarray) -> np.ndarray:
     distinct, counts = np.unique(values[present], return_counts=True)
     if not len(distinct):
         return present
-    common = counts > max(COMMON * present.sum(), 3)
+    common = counts > max(TUNING.common_share * present.sum(), 3)
     if (~common).sum() < 3:
         common = np.arange(len(counts)) == counts.argmax()
     return present & ~np.isin(values, distinct[common])
 
 
-class Trial:
+class FormulaTrial:
     """One formula on a table's rows."""
 
     def __init__(self, formula: Formula, table: NumberTable) -> None:
@@ -148,21 +142,25 @@ class Trial:
         self.applies = formula.applies(table.schema, table.rows)
         self.defined = self.applies & ~np.isnan(self.values)
         self.excess = np.where(self.defined, formula.excess.evaluate(table.__getitem__), np.nan)
-        self.off = self.excess > SINGLE_PERCENT / 100 * np.abs(self.values)
+        self.off = self.excess > TUNING.single_percent / 100 * np.abs(self.values)
         """[row]: it misses by more than single precision explains."""
 
-    def changed(self, **changes: object) -> "Trial":
+    @classmethod
+    def of(cls, name: str, right: Expression, table: NumberTable) -> "FormulaTrial":
+        return cls(Formula.defining(name, right, table.schema), table)
+
+    def changed(self, **changes: object) -> "FormulaTrial":
         formula = replace(self.formula, **changes)  # type: ignore[arg-type]
-        return Trial(formula.to_rounding(self.table.schema), self.table)
+        return FormulaTrial(formula.to_rounding(self.table.schema), self.table)
 
     @property
     def loose(self) -> bool:
         """It needs a tolerance for more than the odd row."""
-        return self.formula.percent > PRECISE and self._beyond_precision > 0.01
+        return self.formula.percent > TUNING.precise_percent and self._beyond_precision > 0.01
 
     @cached_property
     def _beyond_precision(self) -> float:
-        return float(self.changed(percent=PRECISE).off[self.defined].mean())
+        return float(self.changed(percent=TUNING.precise_percent).off[self.defined].mean())
 
     @cached_property
     def kept(self) -> np.ndarray:

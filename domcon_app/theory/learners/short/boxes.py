@@ -12,10 +12,7 @@ import numpy as np
 
 from domcon_app.common.progress import Progress, part
 from domcon_app.theory.grid import pack
-from domcon_app.theory.learners.short.candidate import (
-    Candidate,
-    most_exceptions,
-)
+from domcon_app.theory.learners.short.candidate import Candidate, most_exceptions
 from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
 from domcon_app.theory.learners.short.shapes import Shapes
 from domcon_app.theory.learners.tuning import TUNING
@@ -80,8 +77,8 @@ class BoxSearch:
                 flags = shapes.grown(flags, within)
             elif number < len(sides) - 1:
                 telling = shapes.totals * within.sum() >= TUNING.own_evidence * counts.rows
-                if flags[: shapes.bins].any():
-                    flags[: shapes.bins] |= (telling & (within == 0))[: shapes.bins]
+                if flags[shapes.present].any():
+                    flags |= telling & (within == 0) & shapes.present
                 within = within * telling
             risk += float(shapes.risk(flags[None], within, np.array([exceptions]))[0])
             done[number] = side[0], flags.tobytes()

@@ -13,9 +13,6 @@ from domcon_app.theory.learners.short.candidate import RuleChoice
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.theory import check_rows
 
-# So many rejected rows never cost a strong rule: in a small table, one is already past 1%.
-ODD_ROWS = 2
-
 
 class HeldOut(NamedTuple):
     """[held-out row] each. A strength is that of the strongest rule that the row breaks, or 0."""
@@ -34,7 +31,7 @@ class HeldOut(NamedTuple):
         progress: Progress,
     ) -> "HeldOut":
         """One-feature rules are never dropped for the budget, so they are infinitely strong."""
-        rules = {one.rule: (one.strength, one.ground.law) for one in chosen if not one.near}
+        rules = {one.rule: (one.strength, one.reason.law) for one in chosen if not one.near}
         for entry in graded_domain(train, progress, budget):
             if entry.origin == "learned":
                 rules[entry.rule] = math.inf, entry.grade == "law"
@@ -66,5 +63,5 @@ def _cut(strongest: np.ndarray, budget: float, aim: float) -> float:
     avoidable = np.append(np.sort(strongest[np.isfinite(strongest)])[::-1], 0.0)
     unavoidable = int(np.isinf(strongest).sum())
     safe = int(aim * allowed) - unavoidable
-    tolerated = min(max(ODD_ROWS, int(allowed) - unavoidable), len(avoidable) - 1)
+    tolerated = min(max(TUNING.odd_rows, int(allowed) - unavoidable), len(avoidable) - 1)
     return float(min(avoidable[max(0, safe)], max(TUNING.strong, avoidable[tolerated])))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from domcon_app.theory.learners.grades import Ground
+from domcon_app.theory.learners.grades import GradeReason
 from domcon_app.theory.learners.short.counts import Sides
 from domcon_app.theory.rule import Relation, Rule
 
@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
 class RuleChoice(NamedTuple):
     rule: Rule
     near: bool
-    ground: Ground
+    reason: GradeReason
     strength: float
     appeal: float
     """How early a reader should meet it."""

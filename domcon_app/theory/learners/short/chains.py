@@ -6,9 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
-
-STEPS = 2
 
 
 class Chains:
@@ -39,7 +38,7 @@ class Chains:
             self._allowed[one, other] = counts.pairs[one, other] > 0
             self._allowed[other, one] = self._allowed[one, other].T
 
-    def still_allowed(self, sides: Sides, least: float, steps: int = STEPS) -> float:
+    def still_allowed(self, sides: Sides, least: float, steps: int = TUNING.chain_steps) -> float:
         """The rows that chance would put in the part of a pair's box that is still allowed.
 
         Longer chains are followed only if one step leaves at least `least` of them.

@@ -1,4 +1,4 @@
-"""What a rule is worth: the made-up rows that it catches and no rule before it does."""
+"""A rule's gain: the corrupted rows that it catches and no rule before it does."""
 
 from functools import reduce
 from itertools import compress
@@ -10,9 +10,8 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.learners.short.counts import Side, Sides
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
-
-ROWS = 8192
 
 Caught = list[tuple[int, int]]
 """For each feature of a rule: its position, and as bits its corruptions that break the rule."""
@@ -24,7 +23,7 @@ class Corruptions:
     def __init__(self, schema: Schema, rows: np.ndarray, seed: int, progress: Progress) -> None:
         """`rows` are in random order."""
         self._schema = schema
-        self._real = np.asfortranarray(rows[np.arange(ROWS) % len(rows)])
+        self._real = np.asfortranarray(rows[np.arange(TUNING.corrupted_rows) % len(rows)])
         self._swapped = np.empty_like(self._real)
         self._cells = []
         for position, feature in enumerate(schema.features):
@@ -57,11 +56,9 @@ class Corruptions:
         ]
 
     def _by_relation(self, relation: Relation) -> Caught:
-        positions = [self._schema.index(name) for name in relation.features]
-        schema = Schema(tuple(self._schema.features[position] for position in positions))
         caught = []
-        for own, position in enumerate(positions):
-            rows = self._real[:, positions]
+        for own, position in enumerate(map(self._schema.index, relation.features)):
+            schema, rows = self._schema.narrowed(self._real, relation.features)
             rows[:, own] = self._swapped[:, position]
             caught.append((position, _bits(relation.broken(schema, rows))))
         return caught
@@ -76,19 +73,14 @@ class Uncaught:
     """The corruptions that the rules chosen so far let through."""
 
     def __init__(self, features: int) -> None:
-        self._left = [(1 << ROWS) - 1] * features
-
-    def copy(self) -> "Uncaught":
-        twin = Uncaught(0)
-        twin._left = list(self._left)
-        return twin
+        self._left = [(1 << TUNING.corrupted_rows) - 1] * features
 
     def gain(self, caught: Caught) -> float:
         """How many of them a rule would catch, where 1 is all corruptions of one feature."""
         count = 0
         for position, bits in caught:
             count += (self._left[position] & bits).bit_count()
-        return count / ROWS
+        return count / TUNING.corrupted_rows
 
     def remove(self, caught: Caught) -> None:
         for position, bits in caught:
@@ -102,12 +94,12 @@ def _other_values(
     cell alike, since a forger is not bound to common values."""
     ordered = np.sort(column)
     start, stop = (np.searchsorted(ordered, real, side) for side in ("left", "right"))
-    ranks = (rng.random(ROWS) * (len(ordered) - (stop - start))).astype(np.intp)
+    ranks = (rng.random(len(real)) * (len(ordered) - (stop - start))).astype(np.intp)
     ranks = np.where(ranks < start, ranks, ranks + stop - start) % len(ordered)
-    plain = np.arange(ROWS) % 4 == 1
-    ranks[plain] = rng.random(ROWS // 4) * len(ordered)
+    plain = np.arange(len(real)) % 4 == 1
+    ranks[plain] = rng.random(len(real) // 4) * len(ordered)
     sizes = np.bincount(bin_cells(feature, ordered))
-    cells = rng.choice(np.flatnonzero(sizes), ROWS // 4)
+    cells = rng.choice(np.flatnonzero(sizes), len(real) // 4)
     ranks[::4] = np.cumsum(sizes)[cells] - 1 - rng.integers(sizes[cells])
     return ordered[ranks]
 

@@ -8,9 +8,6 @@ from domcon_app.theory.learners.short.shapes import Shapes
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
-# Names tell a reader more than numbers do: each categorical side multiplies the appeal by this.
-NAMED = 1.5
-
 
 class RuleCosts:
     def __init__(self, shapes: list[Shapes]) -> None:
@@ -21,7 +18,7 @@ class RuleCosts:
         """1 for the shortest sentence there is, and more for a longer one."""
         form = candidate.form
         if isinstance(form, Relation):
-            return 1 + 2 * TUNING.word_length * (len(form.terms) > 2)
+            return 1 + 2 * TUNING.word_length * (len(form.features) > 2)
         words, cuts = self.words(form)
         length = 1 + TUNING.word_length * words + TUNING.cut_length * cuts
         return length * (TUNING.triple_length if len(form) > 2 else 1)
@@ -45,7 +42,7 @@ class RuleCosts:
         if not isinstance(form, Relation):
             named = sum(self._shapes[position].feature.categorical for position, _ in form)
         plainness = 1 / (TUNING.firm_risk + _risk(candidate)) / self.length(candidate) ** 3
-        return NAMED**named * plainness * math.sqrt(gain)
+        return TUNING.category_appeal**named * plainness * math.sqrt(gain)
 
     def words(self, sides: Sides) -> tuple[int, int]:
         """The values named beyond one a side, and the arbitrary cuts."""

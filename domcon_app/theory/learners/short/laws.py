@@ -1,6 +1,7 @@
 """Laws over two features: a plain fact about one that settles a plain fact about the other.
 
-A plain fact has no number that was fitted to the rows: a category, nothing or something, a gap.
+A plain fact has no number that was fitted to the rows: a category, zero, more than zero, or
+missing.
 """
 
 from typing import NamedTuple
@@ -11,16 +12,13 @@ from domcon_app.data.bins import single_valued
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.groups import ordered_pair
-from domcon_app.theory.learners.grades import Ground, law_evidence
+from domcon_app.theory.learners.grades import GradeReason, law_evidence
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
-from domcon_app.theory.learners.short.counts import Side
+from domcon_app.theory.learners.short.counts import Side, flags_of
 from domcon_app.theory.learners.short.shapes import Shapes
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
-
-SHUFFLED_ROWS = 20_000
-NEAREST_ROWS, LEAST_DENSITY = 15, 0.4
 
 
 class _Fact(NamedTuple):
@@ -38,24 +36,18 @@ def plain_laws(search: BoxSearch) -> list[Candidate]:
     if not facts:
         return []
     cells = np.zeros((len(facts), len(counts.totals)), dtype=np.float32)
-    for own, ((position, flags), _) in zip(cells, facts, strict=True):
-        own[counts.spans[position]] = np.frombuffer(flags, dtype=bool)
+    for own, (side, _) in zip(cells, facts, strict=True):
+        own[counts.spans[side[0]]] = flags_of(side)
     positions, settles = np.array([(fact.side[0], fact.settles) for fact in facts]).T
     sizes, parts = cells @ counts.totals, counts.by_stratum @ cells.T
     rows = counts.by_stratum[:, counts.spans[0]].sum(axis=1, keepdims=True).clip(1)
     expected = parts.T @ (parts / rows)
-    needed = np.where(settles | settles[:, None], 1, TUNING.exclusion_factor) * law_evidence(
-        counts.rows
-    )
-    # A rare flag can show little. But it is not one of many categories, of which some always will.
-    lone = np.array(
-        [not shapes.feature.categorical or shapes.bins <= 2 for shapes in search.shapes]
-    )
-    sharp = (
-        lone[positions]
-        & lone[positions, None]
-        & (2 * expected >= np.minimum(sizes, sizes[:, None]))
-    )
+    factors = np.where(settles | settles[:, None], 1, TUNING.exclusion_factor)
+    needed = factors * law_evidence(counts.rows)
+    # A rare flag cannot gather much evidence, so it needs less. A rare category does not: among
+    # many categories, some always miss another fact by chance.
+    flags = np.array([_is_flag(shapes) for shapes in search.shapes])[positions]
+    sharp = flags & flags[:, None] & (2 * expected >= np.minimum(sizes, sizes[:, None]))
     needed[sharp & (counts.rows >= TUNING.small_rows * 2)] = TUNING.flag_evidence
     empty = (cells @ counts.pairs @ cells.T == 0) & (positions[:, None] < positions)
     first, second = np.nonzero(empty & (expected >= needed))
@@ -66,32 +58,33 @@ def plain_laws(search: BoxSearch) -> list[Candidate]:
     ]
 
 
-def relation_ground(candidate: Candidate, data: Dataset, strata: np.ndarray) -> Ground:
+def relation_reason(candidate: Candidate, data: Dataset, strata: np.ndarray) -> GradeReason:
     """A law if its limit is firm, and shuffling any column within each stratum often breaks it."""
     relation = candidate.form
     assert isinstance(relation, Relation)
     risky = candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data))
-    if risky and not _stops_dead(relation.residual(data.schema, data.rows)):
-        return Ground.TAIL
+    if risky and not _ends_abruptly(relation.residual(data.schema, data.rows)):
+        return GradeReason.TAIL
     if relation.constant not in (0, 1, 100) or relation.tolerance >= 1:
-        return Ground.FITTED
-    schema = Schema(tuple(data.schema[name] for name in relation.features))
-    order = np.argsort(strata[:SHUFFLED_ROWS], kind="stable")
-    rows = np.array([data.rows[order, data.schema.index(name)] for name in schema.names]).T
+        return GradeReason.FITTED
+    schema, rows = data.schema.narrowed(data.rows[: TUNING.graded_rows], relation.features)
+    rows = rows[np.argsort(strata[: len(rows)], kind="stable")]
     for position in range(len(schema)):
         moved = rows.copy(order="F")
         moved[:, position] = np.roll(rows[:, position], 1)
         if relation.broken(schema, moved).mean() * len(data) < law_evidence(len(data)):
-            return Ground.THIN
-    return Ground.PLAIN
+            return GradeReason.WEAK
+    return GradeReason.PLAIN
 
 
-def _stops_dead(residual: np.ndarray) -> bool:
+def _ends_abruptly(residual: np.ndarray) -> bool:
     """The rows are nearly as dense at the limit as among the nearest third. A tail thins out."""
     slack = np.sort(-residual[residual <= 0])
-    if (third := len(slack) // 3) < 4 * NEAREST_ROWS:
+    if (third := len(slack) // 3) < 4 * TUNING.limit_rows:
         return False
-    return bool(NEAREST_ROWS * slack[third] >= LEAST_DENSITY * third * slack[NEAREST_ROWS])
+    return bool(
+        TUNING.limit_rows * slack[third] >= TUNING.limit_density * third * slack[TUNING.limit_rows]
+    )
 
 
 def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleChoice]:
@@ -99,7 +92,7 @@ def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleCho
     orders = {
         pair: choice
         for choice in choices
-        if choice.ground.law and not choice.near and (pair := ordered_pair(choice.rule))
+        if choice.reason.law and not choice.near and (pair := ordered_pair(choice.rule))
     }
     dropped = set()
     for first, last in list(orders):
@@ -115,14 +108,18 @@ def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleCho
     return [choice for choice in choices if choice not in dropped]
 
 
+def _is_flag(shapes: Shapes) -> bool:
+    """Its plain facts come in pairs: two categories, or zero and more than zero."""
+    return not shapes.feature.categorical or shapes.bins <= 2
+
+
 def _facts(position: int, shapes: Shapes) -> list[_Fact]:
     feature, cells = shapes.feature, np.eye(len(shapes.totals), dtype=bool)
-    present = np.arange(len(cells)) < shapes.bins
+    present = shapes.present
     values = list(range(shapes.bins)) if feature.categorical else []
     if shapes.bins > 1 and not feature.categorical:
         values = [0] * bool(single_valued(feature)[0] and feature.low in (-1, 0))
-    few = not feature.categorical or shapes.bins <= 2
-    facts = [(cells[value], few) for value in values]
+    facts = [(cells[value], _is_flag(shapes)) for value in values]
     facts += [(present & ~cells[value], True) for value in values]
     facts += [(~present, True), (present, True)] * feature.has_missing
     return [

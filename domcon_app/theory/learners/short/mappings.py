@@ -13,23 +13,23 @@ from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.tuning import TUNING
 
-# A mapping to more values than this is a look-up table. Its commonest entries come as other boxes.
-MOST_VALUES = 250
-
 
 def mappings(search: BoxSearch) -> list[Candidate]:
     """For each value that a feature is fixed to, one box: the cells that fix it, and the others."""
     counts = search.counts
     found: list[Candidate] = []
     starts = [span.start for span in counts.spans]
-    present = np.concatenate([np.arange(len(own.totals)) < own.bins for own in search.shapes])
+    present = np.concatenate([own.present for own in search.shapes])
     reached = np.add.reduceat((counts.pairs > 0) & present, starts, axis=1, dtype=np.int32)
     fixing = np.add.reduceat((reached == 1) * counts.totals[:, None], starts)
     for source, target in np.argwhere(fixing >= TUNING.mapping_share * counts.rows).tolist():
         feature = search.shapes[target].feature
         # Two values make a mapping only of a number, which is then cut at one exact threshold.
         least = 3 if search.shapes[source].feature.categorical else 2
-        if least <= search.shapes[target].bins <= MOST_VALUES and single_valued(feature).all():
+        if (
+            least <= search.shapes[target].bins <= TUNING.mapping_values
+            and single_valued(feature).all()
+        ):
             found += _mapping(search, source, target)
     return found
 

@@ -4,16 +4,10 @@ import math
 from collections import Counter, defaultdict
 
 from domcon_app.theory.learners.short.candidate import RuleChoice
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Numbers, Rule
 from domcon_app.theory.sides import outside, union
 from domcon_app.theory.theory import Entry
-
-# Each earlier family on one of its features takes a family's place down by this factor.
-REPEAT = 0.6
-# At its place a family shows so many rules, with this share of its best one's score. The rest
-# follow after all families.
-LEADING, LEADING_SHARE = 3, 0.3
-VARIED_FAMILIES = 100
 
 
 def merged(choices: list[RuleChoice]) -> list[RuleChoice]:
@@ -21,7 +15,7 @@ def merged(choices: list[RuleChoice]) -> list[RuleChoice]:
     done: list[RuleChoice] = []
     families: dict[tuple, list[int]] = defaultdict(list)
     for choice in choices:
-        family = [] if choice.near else families[choice.ground.grade, choice.rule.features]
+        family = [] if choice.near else families[choice.reason.grade, choice.rule.features]
         for at in family:
             if both := _joined(done[at].rule, choice.rule):
                 done[at] = done[at]._replace(rule=both, appeal=max(done[at].appeal, choice.appeal))
@@ -60,15 +54,21 @@ def ranked(entries: list[Entry], appeal: dict[Rule, float]) -> list[Entry]:
     queue = {names: score(family[0]) for names, family in families.items()}
     said: Counter[str] = Counter()
     order: list[tuple[str, ...]] = []
-    while queue and len(order) < VARIED_FAMILIES:
-        best = max(queue, key=lambda names: queue[names] * REPEAT ** sum(said[n] for n in names))
+    while queue and len(order) < TUNING.varied_families:
+        best = max(
+            queue,
+            key=lambda names: queue[names] * TUNING.repeat_factor ** sum(said[n] for n in names),
+        )
         del queue[best]
         order.append(best)
         said.update(best)
     order += queue
     leading, rest = [], []
     for family in map(families.__getitem__, order):
-        count = sum(score(entry) >= LEADING_SHARE * score(family[0]) for entry in family[:LEADING])
+        count = sum(
+            score(entry) >= TUNING.leading_share * score(family[0])
+            for entry in family[: TUNING.leading_rules]
+        )
         leading += family[:count]
         rest += family[count:]
     return leading + rest

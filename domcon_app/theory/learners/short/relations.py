@@ -13,23 +13,10 @@ import numpy as np
 from domcon_app.common.progress import Progress, part
 from domcon_app.data.bins import roundest
 from domcon_app.data.schema import Feature, Schema
-from domcon_app.theory.learners.short.candidate import (
-    Candidate,
-    most_exceptions,
-)
+from domcon_app.theory.learners.short.candidate import Candidate, most_exceptions
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation, Term
 
-# Screening uses this many rows, then this many; a relation may be broken by one in each so many.
-FIRST_ROWS, SECOND_ROWS = 16, 1024
-SCREEN_EXCEPTIONS = 3
-# The least share of those whose right side is above its least value.
-LEAST_ABOVE = 0.4
-# The rows nearest to a limit, which show whether it is firm or the end of a tail.
-TAIL = 10
-# Numbers that passed through single precision are this exact.
-SINGLE_PRECISION = 2e-7
-SUMS_A_FEATURE = 8
 # Sums of larger numbers may overflow.
 LARGEST = 1e150
 
@@ -47,12 +34,11 @@ def find_relations(
     """
     # A box says all there is to say about a column of two values.
     numeric = [
-        position
-        for position, feature in enumerate(schema.features)
+        feature.name
+        for feature in schema.features
         if len(feature.edges) > 1 and max(-feature.low, feature.high) < LARGEST
     ]
-    schema = Schema(tuple(schema.features[position] for position in numeric))
-    rows = rows.T[numeric].T
+    schema, rows = schema.narrowed(rows, numeric)
     candidates = list(_screened(schema, rows, part(progress, 0, 0.5)))
     found = []
     for number, relation in enumerate(candidates):
@@ -66,14 +52,14 @@ def _screened(schema: Schema, rows: np.ndarray, progress: Progress) -> Iterator[
     names = schema.names
     if len(names) < 2:
         return
-    few = np.ascontiguousarray(rows[:SECOND_ROWS].T)
+    few = np.ascontiguousarray(rows[: TUNING.screen_rows].T)
     noise = np.array([_noise(feature) for feature in schema.features])
     lows = np.array([feature.low for feature in schema.features])
     for c, name in enumerate(names):
         progress(c / len(names), "Searching for relations")
         others = np.delete(np.arange(len(names)), c)
         total = Term((name,), -1)
-        below = (few[others] > few[c]).sum(axis=1) <= SCREEN_EXCEPTIONS
+        below = (few[others] > few[c]).sum(axis=1) <= TUNING.screen_exceptions
         for a in others[below]:
             yield Relation((Term((names[a],)), total), "<=")
         # A part of a sum is no more than the whole, unless the other part can be negative.
@@ -89,13 +75,13 @@ def _sums_below(few: np.ndarray, parts: np.ndarray, c: int, noise: np.ndarray) -
     """[pair, 2] with a + b <= c: the few that say most beyond a <= c and b <= c."""
     a, b = parts[np.array(np.triu_indices(len(parts), 1))]
     whole = few[c] + noise[c]
-    for rows in (FIRST_ROWS, 8 * FIRST_ROWS, SECOND_ROWS):
+    for rows in (TUNING.first_screen_rows, 8 * TUNING.first_screen_rows, TUNING.screen_rows):
         over = few[a, :rows] + few[b, :rows] - (noise[a] + noise[b])[:, None] > whole[:rows]
-        holds = over.sum(axis=1) <= 1 + SCREEN_EXCEPTIONS * rows // SECOND_ROWS
+        holds = over.sum(axis=1) <= 1 + TUNING.screen_exceptions * rows // TUNING.screen_rows
         a, b = a[holds], b[holds]
     shuffled = np.roll(whole, 1)
     beyond = ((few[a] + few[b] > shuffled) & (np.maximum(few[a], few[b]) <= shuffled)).mean(axis=1)
-    best = np.argsort(-beyond, kind="stable")[:SUMS_A_FEATURE]
+    best = np.argsort(-beyond, kind="stable")[: TUNING.sums_a_feature]
     return np.stack([a, b], axis=1)[best[beyond[best] >= TUNING.least_shuffled]]
 
 
@@ -103,7 +89,7 @@ def _noise(feature: Feature) -> float:
     """How far rounding may have moved a value."""
     if feature.kind == "integer":
         return 0.0
-    return feature.step / 2 + SINGLE_PRECISION * max(abs(feature.low), abs(feature.high))
+    return feature.step / 2 + TUNING.relation_precision * max(abs(feature.low), abs(feature.high))
 
 
 def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
@@ -111,11 +97,11 @@ def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
     lesser, greater = sorted((first.high, second.high))
     if not 0 < greater <= 4 * lesser:
         return None
-    top = np.sort(sums[~np.isnan(sums)])[-TAIL - 1 :]
-    if len(top) <= TAIL:
+    top = np.sort(sums[~np.isnan(sums)])[-TUNING.tail_rows - 1 :]
+    if len(top) <= TUNING.tail_rows:
         return None
     noise = _noise(first) + _noise(second)
-    last = top[-SCREEN_EXCEPTIONS]
+    last = top[-TUNING.screen_exceptions]
     if top[0] >= last - 2 * noise:
         constant = roundest(last - noise, last + noise)
     else:
@@ -128,8 +114,7 @@ def _ceiling(first: Feature, second: Feature, sums: np.ndarray) -> float | None:
 def _tested(
     relation: Relation, schema: Schema, rows: np.ndarray, features: int
 ) -> Candidate | None:
-    own = Schema(tuple(schema[name] for name in relation.features))
-    rows = rows.T[[schema.index(name) for name in own.names]].T
+    own, rows = schema.narrowed(rows, relation.features)
     residual = relation.residual(own, rows)
     options = [replace(relation, tolerance=tolerance) for tolerance in _tolerances(relation, own)]
     exceptions, _, relation = min(
@@ -141,7 +126,7 @@ def _tested(
     tight = np.abs(residual) <= relation.limit
     for feature, column in zip(own.features, rows.T, strict=True):
         tight &= column > feature.low
-    real = bool(np.count_nonzero(tight) >= TAIL)
+    real = bool(np.count_nonzero(tight) >= TUNING.tail_rows)
     shuffled = min(_shuffled_share(relation, own, rows, at, real) for at in range(len(own)))
     expected = shuffled * len(rows)
     tried = math.log(features ** len(own) / TUNING.false_rules)
@@ -162,23 +147,24 @@ def _shuffled_share(
     relation: Relation, schema: Schema, rows: np.ndarray, position: int, tight: bool
 ) -> float:
     """The share of rows that break the relation once one column has moved to other rows."""
-    rows = np.array(rows[: 8 * SECOND_ROWS])
+    rows = np.array(rows[: 8 * TUNING.screen_rows])
     rows[:, position] = np.roll(rows[:, position], 1)
     broken = relation.broken(schema, rows)
-    for term in relation.terms:
-        if term.coefficient < 0:
-            # If only a right side at its least is ever broken, the units differ: that is a box.
-            feature = schema[term.features[0]]
-            above = rows[broken, schema.index(feature.name)] > feature.low
-            if not above.any() or (above.mean() < LEAST_ABOVE and not tight):
-                return 0.0
+    if not relation.constant:
+        # If only a right side at its least is ever broken, the units differ: that is a box.
+        name = relation.sides[1].name
+        above = rows[broken, schema.index(name)] > schema[name].low
+        if not above.any() or (above.mean() < TUNING.least_above and not tight):
+            return 0.0
     return float(broken.mean())
 
 
 def _risk(relation: Relation, residual: np.ndarray) -> float:
     """The rows past the limit that an exponential tail through the nearest ones would put there."""
     slack = relation.limit - residual[residual <= relation.limit]
-    nearest = np.sort(np.partition(slack, min(TAIL, len(slack) - 1))[: TAIL + 1])
+    nearest = np.sort(
+        np.partition(slack, min(TUNING.tail_rows, len(slack) - 1))[: TUNING.tail_rows + 1]
+    )
     scale = float((nearest[-1] - nearest[:-1]).mean())
     piled = np.count_nonzero(nearest <= nearest[0] + relation.limit)
     return math.exp(-nearest[0] / scale) / piled if scale else 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth, part
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Schema
 from domcon_app.theory.learners.formulas import find_formulas
@@ -14,17 +14,13 @@ from domcon_app.theory.learners.grades import strata_of
 from domcon_app.theory.learners.short.budget import HeldOut
 from domcon_app.theory.learners.short.candidate import RuleChoice
 from domcon_app.theory.learners.short.choose import choose
-from domcon_app.theory.learners.short.shadows import Shadows
-from domcon_app.theory.learners.short.shuffle import shuffled
+from domcon_app.theory.learners.short.known_formulas import KnownFormulas
 from domcon_app.theory.learners.short.thresholds import with_thresholds
 from domcon_app.theory.learners.short.wide import feature_groups
+from domcon_app.theory.learners.shuffle import shuffled
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Formula
 from domcon_app.theory.theory import LearnSettings, Provenance
-
-THRESHOLD_ROWS = 40_000
-# No rule over several features can be significant in fewer rows.
-LEAST_ROWS = 10
 
 
 class Candidates(NamedTuple):
@@ -40,15 +36,15 @@ class Candidates(NamedTuple):
 
 def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candidates:
     """The rules over several features of binned rows."""
-    if len(data) < LEAST_ROWS:
+    if len(data) < TUNING.least_search_rows:
         return Candidates(data.schema, [], [], Provenance(), len(data))
     order = shuffled(data.rows, settings.seed)
     data, strata = replace(data, ignored=None).take(order), strata_of(data)[order]
     formulas = find_formulas(data, settings.seed, part(progress, 0, 0.25))
-    shadows = Shadows(formulas, data)
-    groups = feature_groups(data.schema, data.rows, shadows.copies, part(progress, 0.25, 0.27))
+    known = KnownFormulas(formulas, data)
+    groups = feature_groups(data.schema, data.rows, known.copies, part(progress, 0.25, 0.27))
     data = _with_thresholds(data, groups, set(dict(settings.edges)), part(progress, 0.27, 0.33))
-    task, searching = _Task(data, strata, groups, shadows), part(progress, 0.33, 1)
+    task, searching = _Task(data, strata, groups, known), part(progress, 0.33, 1)
     seen = len(data)
     if len(data) >= TUNING.one_search_rows:
         seen -= TUNING.one_search_held_out
@@ -56,7 +52,7 @@ def search(data: Dataset, settings: LearnSettings, progress: Progress) -> Candid
     else:
         folds = min(TUNING.folds, math.ceil(TUNING.enough_held_out * TUNING.folds / len(data)))
         fold_of = TUNING.folds - 1 - np.arange(len(data)) * TUNING.folds // len(data)
-        *steps, last = _steps([1] * (folds + 1), searching)
+        *steps, last = (nth(searching, number, folds + 1) for number in range(folds + 1))
         quick = replace(settings, near_rules=0)
         parts = [task.tested(fold_of == fold, quick, step)[1] for fold, step in enumerate(steps)]
         held = HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
@@ -71,7 +67,7 @@ class _Task:
     data: Dataset
     strata: np.ndarray
     groups: list[list[int]]
-    shadows: Shadows
+    known: KnownFormulas
 
     def tested(
         self, held: np.ndarray, settings: LearnSettings, progress: Progress
@@ -87,9 +83,9 @@ class _Task:
         chosen: list[RuleChoice] = []
         steps = _steps(list(map(len, self.groups)), progress)
         for group, step in zip(self.groups, steps, strict=True):
-            schema = Schema(tuple(data.schema.features[position] for position in group))
-            own = replace(data, schema=schema, rows=data.rows.T[group].T)
-            chosen += choose(own, strata, len(data.schema), self.shadows, settings, step)
+            schema, rows = data.schema.narrowed(data.rows, (data.schema.names[at] for at in group))
+            own = replace(data, schema=schema, rows=rows)
+            chosen += choose(own, strata, len(data.schema), self.known, settings, step)
         chosen.sort(key=lambda choice: -choice.strength)
         near = [choice for choice in chosen if choice.near][: TUNING.most_rules]
         return [choice for choice in chosen if not choice.near][: TUNING.most_rules] + near
@@ -113,7 +109,7 @@ def _with_thresholds(
 ) -> Dataset:
     features = list(data.schema.features)
     for group, step in zip(groups, _steps(list(map(len, groups)), progress), strict=True):
-        columns = data.rows[:THRESHOLD_ROWS].T[group]
+        columns = data.rows[: TUNING.threshold_rows].T[group]
         cut = with_thresholds([features[p] for p in group], columns, fixed, step)
         for position, feature in zip(group, cut, strict=True):
             features[position] = feature

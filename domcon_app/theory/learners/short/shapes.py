@@ -22,6 +22,8 @@ class Shapes:
         self.feature = counts.schema.features[position]
         self.totals = counts.totals[counts.spans[position]]
         self.bins = bin_count(self.feature)
+        self.present = np.arange(len(self.totals)) < self.bins
+        """[cell]: it is not the cell of missing values."""
         self._natural = np.zeros(max(0, self.bins - 1), dtype=bool)
         """[cut]: between a bin and the next."""
         if self.bins > 1 and not self.feature.categorical:
@@ -31,8 +33,7 @@ class Shapes:
 
     def plain(self) -> np.ndarray:
         """One cell; all categories but a common one; everything below or above a cut."""
-        totals, single = self.totals, np.eye(len(self.totals), dtype=bool)
-        present = np.arange(len(totals)) < self.bins
+        totals, present, single = self.totals, self.present, np.eye(len(self.totals), dtype=bool)
         if self.feature.categorical:
             wider = ~single[: self.bins][totals[: self.bins] * 10 >= totals.sum()]
         else:
@@ -50,7 +51,7 @@ class Shapes:
         """[side]: the first of those with an arbitrary cut that reach the same end, or itself."""
         families = np.arange(len(flags))
         if not self.feature.categorical:
-            free = (self._cuts(flags) & ~self._natural).any(axis=1)
+            free = self._arbitrary(flags).any(axis=1)
             ends = flags[:, 0] + 2 * flags[:, self.bins - 1]
             for end in np.unique(ends[free]):
                 members = free & (ends == end)
@@ -59,7 +60,7 @@ class Shapes:
 
     def forbidden(self, empty: np.ndarray, expected: np.ndarray) -> Iterator[np.ndarray]:
         """The ways to make a side of each premise's empty cells, each as [premise, cell]."""
-        present = np.arange(len(self.totals)) < self.bins
+        present = self.present
         if self.feature.has_missing:
             yield empty & ~present
         empty = empty & present
@@ -84,7 +85,7 @@ class Shapes:
         cells = int(np.count_nonzero(self.totals))
         if self.feature.categorical:
             return self._counts.log_choose(cells, np.minimum(flags.sum(axis=1), cells))
-        free = (self._cuts(flags) & ~self._natural).sum(axis=1)
+        free = self._arbitrary(flags).sum(axis=1)
         return math.log(2) + free * math.log(cells)
 
     def risk(self, flags: np.ndarray, within: np.ndarray, exceptions: np.ndarray) -> np.ndarray:
@@ -95,18 +96,18 @@ class Shapes:
         """
         borders = ~flags
         if not self.feature.categorical:
-            free = self._cuts(flags) & ~self._natural
+            free = self._arbitrary(flags)
             beside = np.zeros_like(flags)
             beside[:, : self.bins - 1] = free
             beside[:, 1 : self.bins] |= free
             borders &= beside
-        thinness = np.minimum(1, (1 + exceptions[:, None]) / np.maximum(within, 1))
-        return (thinness * (borders & (within > 0))).sum(axis=1)
+        weakness = np.minimum(1, (1 + exceptions[:, None]) / np.maximum(within, 1))
+        return (weakness * (borders & (within > 0))).sum(axis=1)
 
     def grown(self, flags: np.ndarray, within: np.ndarray) -> np.ndarray:
         """A numeric side with its arbitrary cuts moved out over the empty bins beside them."""
         flags = flags.copy()
-        for cut in np.flatnonzero(self._cuts(flags) & ~self._natural).tolist():
+        for cut in np.flatnonzero(self._arbitrary(flags)).tolist():
             cell, step = (cut + 1, 1) if flags[cut] else (cut, -1)
             while 0 <= cell < self.bins and not flags[cell] and not within[cell]:
                 flags[cell] = True
@@ -121,6 +122,9 @@ class Shapes:
             cuts = self._cuts(flags)
             named, free = int(cuts.sum()), int((cuts & ~self._natural).sum())
         return max(0, named - 1), free
+
+    def _arbitrary(self, flags: np.ndarray) -> np.ndarray:
+        return self._cuts(flags) & ~self._natural
 
     def _cuts(self, flags: np.ndarray) -> np.ndarray:
         return flags[..., 1 : self.bins] != flags[..., : self.bins - 1]

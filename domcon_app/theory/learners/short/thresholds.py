@@ -1,6 +1,6 @@
 """Cuts that only another feature shows: the age at which "minor" stops, the sum that needs a pin.
 
-Among the rows of one cell, a number may stop dead where the table's rows go on. A tail thins out
+Among the rows of one cell, a number may end abruptly where the table's rows go on. A tail thins out
 first; a threshold does not.
 """
 
@@ -14,14 +14,6 @@ from domcon_app.common.progress import Progress
 from domcon_app.data.bins import bin_cells, cell_count, edge_between, single_valued
 from domcon_app.data.schema import Edge, Feature
 from domcon_app.theory.learners.tuning import TUNING
-
-# The cell's rows are at least this dense at the threshold, against their mean density.
-LEAST_DENSITY = 0.5
-# The true threshold may lie this many of the cell's spacings past its last row.
-LEEWAY = 3
-MOST_TRIED = 24
-# An ordinary cut gives way to a threshold when less than this share of the rows lies between them.
-THIN_BIN = 0.01
 
 
 def with_thresholds(
@@ -52,7 +44,7 @@ def with_thresholds(
     result = list(features)
     for number, position in enumerate(numeric):
         progress(0.8 + 0.2 * number / len(numeric), "Looking for thresholds")
-        best = sorted(tried[number], key=lambda suspect: -suspect[0])[:MOST_TRIED]
+        best = sorted(tried[number], key=lambda suspect: -suspect[0])[: TUNING.thresholds_tried]
         cells = (np.sort(ranks[members, number]) for _, members in best)
         windows = [one for own in cells for one in _windows(ordered[number], own[own >= 0])]
         result[position] = _cut(features[position], ordered[number], windows)
@@ -75,12 +67,11 @@ def _suspects(
         past[at] = np.minimum(own.view(np.uint32).min(axis=0), present), present - 1 - own.max(0)
     density = sizes[large, None, None] / np.maximum(1, present - past.sum(axis=1, keepdims=True))
     scores = np.minimum(past * density, sizes[large, None, None])
-    # Any two numbers that rise together stop short in each other's bins. A threshold runs on.
-    shared = np.abs(np.diff(past, axis=0)) <= LEEWAY / density[1:]
-    trusted = np.broadcast_to(
-        np.append(single_valued(feature), True)[large, None, None], past.shape
-    )
-    trusted = trusted.copy()
+    # Any two numbers that rise together stop short in each other's bins, but at another place in
+    # each bin. A threshold is at the same place in neighbouring bins.
+    shared = np.abs(np.diff(past, axis=0)) <= TUNING.threshold_leeway / density[1:]
+    trusted = np.zeros(past.shape, dtype=bool)
+    trusted[np.append(single_valued(feature), True)[large]] = True
     trusted[1:] |= shared
     trusted[:-1] |= shared
     scores = (scores * trusted).max(axis=1)
@@ -97,17 +88,13 @@ def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, fl
         values = ordered if sign > 0 else -ordered[::-1]
         own = sign * ordered[ranks[::sign]]
         near = own[min(max(TUNING.least_rows // 2, len(own) // 10), 100)]
-        start, (middle, stop) = (
-            values.searchsorted(own[0]),
-            values.searchsorted([near, own[-1]], "right"),
-        )
+        start = values.searchsorted(own[0])
+        middle, stop = values.searchsorted([near, own[-1]], "right")
         density = own.searchsorted(near, "right") / (middle - start)
-        if density * start >= TUNING.threshold_evidence and density * (
-            stop - start
-        ) >= LEAST_DENSITY * len(own):
-            low, high = sorted(
-                sign * np.array([values[start - math.ceil(LEEWAY / density)], own[0]])
-            )
+        dense = density * (stop - start) >= TUNING.threshold_density * len(own)
+        if dense and density * start >= TUNING.threshold_evidence:
+            beyond = values[start - math.ceil(TUNING.threshold_leeway / density)]
+            low, high = sorted((sign * beyond, sign * own[0]))
             yield float(low), float(high)
 
 
@@ -117,8 +104,8 @@ def _cut(feature: Feature, ordered: np.ndarray, windows: list[tuple[float, float
         inside = {edge for edge in edges if low < edge.threshold <= high}
         if not inside and len(thresholds) < TUNING.most_thresholds:
             inside = {edge_between(low, high)}
-            thin = THIN_BIN * len(ordered)
-            edges -= {e for e in edges - thresholds if _rows_between(ordered, e, *inside) < thin}
+            few = TUNING.narrow_bin * len(ordered)
+            edges -= {e for e in edges - thresholds if _rows_between(ordered, e, *inside) < few}
             edges |= inside
         thresholds |= inside
     return replace(feature, edges=tuple(sorted(edges)))

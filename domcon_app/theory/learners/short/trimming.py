@@ -7,17 +7,14 @@ import numpy as np
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.schema import Feature
 from domcon_app.theory.evidence import rows_inside, side_bits
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers, Rule
-
-# A box that would have to give up more than this share of a side is not trimmed.
-MOST_TRIMMED = 0.5
-WEIGHED_ROWS = 20_000
 
 
 def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> dict[Rule, Rule]:
     """Each box, cut back along the sample's bins until no row is inside. One that would lose too
     much is left out."""
-    weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // WEIGHED_ROWS))
+    weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // TUNING.trimming_rows))
     current = {box: box for box in rules if isinstance(box, Box)}
     for batch in batches:
         bits = side_bits(list({s: 0 for box in current.values() for s in box.literals}), batch)
@@ -40,7 +37,7 @@ def _avoiding(box: Box, first: Box, rows: Dataset, weighed: Dataset) -> Box | No
         share = (1 + smaller.matches(feature, column).sum()) / (
             1 + whole.matches(feature, column).sum()
         )
-        if (held or smaller.missing) and share >= 1 - MOST_TRIMMED:
+        if (held or smaller.missing) and share >= 1 - TUNING.most_trimmed:
             options.append((share, number, smaller))
     if not options:
         return None

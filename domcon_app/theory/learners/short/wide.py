@@ -7,13 +7,6 @@ from domcon_app.data.bins import bin_cells, cell_count
 from domcon_app.data.schema import Feature, Schema
 from domcon_app.theory.learners.tuning import TUNING
 
-SCREEN_ROWS = 10_000
-# Each feature is seen as a few yes-or-no questions, and links to a few others.
-QUESTIONS = 4
-LINKS = 10
-# In standard errors of a correlation: chance passes it once in millions of tries.
-LEAST_LINK = 5.0
-
 
 def feature_groups(
     schema: Schema, rows: np.ndarray, left_out: set[str], progress: Progress
@@ -37,39 +30,41 @@ def feature_groups(
     if fits(positions):
         return [positions] if len(positions) > 1 else []
     strength = _dependence(
-        [schema.features[p] for p in positions], rows[:SCREEN_ROWS].T[positions], progress
+        [schema.features[p] for p in positions],
+        rows[: TUNING.dependence_rows].T[positions],
+        progress,
     )
-    partners = np.argsort(-strength, axis=1, kind="stable")[:, :LINKS]
+    partners = np.argsort(-strength, axis=1, kind="stable")[:, : TUNING.links_a_feature]
     links = sorted((-strength[a, b], a, b) for a, own in enumerate(partners) for b in own)
     group_of = {position: [position] for position in positions}
     for weight, a, b in links:
         first, second = group_of[positions[a]], group_of[positions[b]]
-        if -weight >= LEAST_LINK and first is not second and fits(first + second):
+        if -weight >= TUNING.least_link and first is not second and fits(first + second):
             first += second
             group_of |= dict.fromkeys(second, first)
     return [sorted(group) for p, group in group_of.items() if group[0] == p and len(group) > 1]
 
 
 def _dependence(features: list[Feature], columns: np.ndarray, progress: Progress) -> np.ndarray:
-    """[feature, feature]: the largest correlation between their questions, in standard errors."""
-    answers = np.zeros((len(features), QUESTIONS, columns.shape[1]), dtype=np.float32)
+    """[feature, feature]: the largest correlation between their indicator columns, in
+    standard errors. Those mark the commonest categories, or a number's bin and its two ends."""
+    each = TUNING.indicators
+    indicators = np.zeros((len(features), each, columns.shape[1]), dtype=np.float32)
     for number, (feature, column) in enumerate(zip(features, columns, strict=True)):
         progress(0, "Finding features that depend on each other")
         cells = bin_cells(feature, column)
         counts = np.bincount(cells)
         if feature.categorical:
-            asked = [cells == cell for cell in np.argsort(-counts, kind="stable")[:QUESTIONS]]
+            own = [cells == cell for cell in np.argsort(-counts, kind="stable")[:each]]
         else:
-            asked = [cells, cells == 0, cells == len(counts) - 1]
-        for question, answer in enumerate(asked):
-            answers[number, question] = (answer - answer.mean()) / (answer.std() or 1)
-    flat = answers.reshape(-1, columns.shape[1])
+            own = [cells, cells == 0, cells == len(counts) - 1]
+        for at, values in enumerate(own):
+            indicators[number, at] = (values - values.mean()) / (values.std() or 1)
+    flat = indicators.reshape(-1, columns.shape[1])
     strength = np.zeros((len(features), len(features)))
     for start in range(0, len(features), 32):
         progress(start / len(features), "Finding features that depend on each other")
-        block = np.abs(flat[start * QUESTIONS : (start + 32) * QUESTIONS] @ flat.T)
-        strength[start : start + 32] = block.reshape(-1, QUESTIONS, len(features), QUESTIONS).max(
-            axis=(1, 3)
-        )
+        block = np.abs(flat[start * each : (start + 32) * each] @ flat.T)
+        strength[start : start + 32] = block.reshape(-1, each, len(features), each).max(axis=(1, 3))
     np.fill_diagonal(strength, 0)
     return strength / np.sqrt(columns.shape[1])

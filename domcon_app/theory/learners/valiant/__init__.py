@@ -21,13 +21,8 @@ from domcon_app.theory.learners.batches import (
 )
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.domain import domain_entries
-from domcon_app.theory.learners.valiant.fitting import (
-    FITTED_CLAUSES,
-    fitted,
-    least_cells,
-    probe_of,
-    require_room,
-)
+from domcon_app.theory.learners.tuning import TUNING
+from domcon_app.theory.learners.valiant.fitting import fitted, least_cells, probe_of, require_room
 from domcon_app.theory.learners.valiant.folding import Clause, fold
 from domcon_app.theory.learners.valiant.space import Survivors, clause_count, rejected_cells
 from domcon_app.theory.premise import split_box, tidy
@@ -103,7 +98,7 @@ def _features(
         for feature, column in zip(features, sample.rows.T, strict=True)
     ]
     varying = [feature for feature, count in zip(features, cells, strict=True) if count > 1]
-    if not settings.fit_features or clause_count(cells, settings.k) <= FITTED_CLAUSES:
+    if not settings.fit_features or clause_count(cells, settings.k) <= TUNING.fitted_clauses:
         require_room(probe, cells, settings)
         return varying, ()
     chosen = [features[position] for position in sorted(fitted(probe, cells, settings.k))]

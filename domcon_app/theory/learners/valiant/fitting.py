@@ -7,20 +7,14 @@ import numpy as np
 from domcon_app.common.errors import DomconError
 from domcon_app.data.bins import bin_cells
 from domcon_app.data.dataset import Dataset
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.learners.valiant.space import clause_count, literal_count
 from domcon_app.theory.theory import LearnSettings
-
-MOST_CLAUSES = 10_000_000
-# Features that domcon picks stay within this: a larger space folds into too many rules to read.
-FITTED_CLAUSES = 100_000
-# Features are ranked on this many evenly spaced rows, and a number on this many quantiles.
-PROBE_ROWS = 2000
-QUANTILES = 4
 
 
 def probe_of(data: Dataset) -> Dataset:
     """A few rows, so that sizing and ranking take no longer on a large table."""
-    at = np.linspace(0, len(data) - 1, min(len(data), PROBE_ROWS)).astype(np.intp)
+    at = np.linspace(0, len(data) - 1, min(len(data), TUNING.probe_rows)).astype(np.intp)
     labels = None if data.labels is None else data.labels[at]
     rows = np.asfortranarray(data.rows[at])
     return Dataset(data.name, data.schema, rows, data.source_rows[at], labels)
@@ -44,7 +38,7 @@ def least_cells(probe: Dataset, settings: LearnSettings) -> list[int]:
 def require_room(probe: Dataset, cells: list[int], settings: LearnSettings) -> None:
     """Refuse a space past the limit, and say what would work."""
     space = clause_count(cells, settings.k)
-    if space <= MOST_CLAUSES:
+    if space <= TUNING.most_clauses:
         return
     features = probe.schema.features
     most = [
@@ -57,7 +51,8 @@ def require_room(probe: Dataset, cells: list[int], settings: LearnSettings) -> N
     ways += ["lower k"] * (settings.k > 1) + ["use fewer bins"] * (settings.bins > 2)
     raise DomconError(
         f"Valiant's method would have to test at least {size} clauses on these {len(cells)} "
-        f"features, and the limit is {MOST_CLAUSES:,}. {', '.join(ways)}, or choose fewer features."
+        f"features, and the limit is {TUNING.most_clauses:,}. "
+        f"{', '.join(ways)}, or choose fewer features."
         + (f" The most informative ones that fit are: {names}." if names else "")
     )
 
@@ -67,7 +62,7 @@ def fitted(probe: Dataset, cells: list[int], k: int) -> list[int]:
     chosen, space = [], 1
     for position in np.argsort(-_information(probe), kind="stable").tolist():
         grown = space * literal_count(cells[position], k)
-        if space < grown <= FITTED_CLAUSES:
+        if space < grown <= TUNING.fitted_clauses:
             chosen.append(position)
             space = grown
     return chosen
@@ -80,14 +75,18 @@ def _information(probe: Dataset) -> np.ndarray:
         if feature.categorical:
             columns.append(bin_cells(feature, column))
         else:
-            cuts = np.sort(column)[np.arange(1, QUANTILES) * len(column) // QUANTILES]
+            cuts = np.sort(column)[
+                np.arange(1, TUNING.probe_quantiles) * len(column) // TUNING.probe_quantiles
+            ]
             columns.append(np.searchsorted(cuts, column))
     if probe.labels is not None and np.ptp(probe.labels) > 0:
         return np.array([_mutual_information(column, probe.labels) for column in columns])
-    splits = np.array([column == np.bincount(column).argmax() for column in columns], np.float32)
-    splits -= splits.mean(axis=1, keepdims=True)
-    splits /= np.maximum(np.linalg.norm(splits, axis=1, keepdims=True), 1e-9)
-    return np.round(np.square(splits @ splits.T).sum(axis=1), 4)
+    partitions = np.array(
+        [column == np.bincount(column).argmax() for column in columns], np.float32
+    )
+    partitions -= partitions.mean(axis=1, keepdims=True)
+    partitions /= np.maximum(np.linalg.norm(partitions, axis=1, keepdims=True), 1e-9)
+    return np.round(np.square(partitions @ partitions.T).sum(axis=1), 4)
 
 
 def _mutual_information(cells: np.ndarray, labels: np.ndarray) -> float:

@@ -13,12 +13,12 @@ import numpy as np
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import Progress, quiet
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.learners.valiant.space import Survivors
 
 Clause = dict[int, list[int]]
 """By axis, the cells that satisfy it."""
 
-MOST_RULES = 50_000
 SCAN = 1 << 14
 
 
@@ -30,9 +30,9 @@ def fold(survivors: Survivors, occupied: np.ndarray, progress: Progress = quiet)
     clauses: list[Clause] = []
     for cell in _still_set(waiting):
         progress(0.7 * cell / occupied.size, "Folding the clauses")
-        if len(clauses) == MOST_RULES:
+        if len(clauses) == TUNING.most_folded:
             raise DomconError(
-                f"Valiant's clauses on these features fold into more than {MOST_RULES:,} rules, "
+                f"Valiant's clauses on these features fold into more than {len(clauses):,} rules, "
                 "which would only memorise the rows. Choose fewer features, or learn short rules."
             )
         picks = survivors.clause_against(map(int, np.unravel_index(cell, shape)))

@@ -11,7 +11,7 @@ from domcon_app.data.schema import Edge
 from domcon_app.theory.evidence import evidence
 from domcon_app.theory.learners import learn, valiant
 from domcon_app.theory.learners.batches import sample_of
-from domcon_app.theory.learners.valiant.fitting import FITTED_CLAUSES
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.learners.valiant.space import clause_count
 from domcon_app.theory.theory import LearnSettings
 from tests.build import table
@@ -110,7 +110,7 @@ def test_fitting_takes_the_informative_features_and_says_which(labelled):
     theory = learn(data, replace(VALIANT, fit_features=True))
     chosen = {side.feature for side, _ in theory.clauses.satisfied}
     assert {"f38", "telling"} <= chosen
-    assert FITTED_CLAUSES / 2 < theory.clauses.space <= FITTED_CLAUSES
+    assert TUNING.fitted_clauses / 2 < theory.clauses.space <= TUNING.fitted_clauses
     assert ", ".join(n for n in data.schema.names if n in chosen) in theory.provenance.notices[0]
     assert theory.check(data).valid.all()
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from domcon_app.common.errors import DomconError
+from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.learners.valiant import folding
 from domcon_app.theory.learners.valiant.folding import fold
 from domcon_app.theory.learners.valiant.space import Survivors, clause_count, rejected_cells
@@ -98,7 +99,7 @@ def test_folding_keeps_the_accepted_set_and_nothing_to_spare(seed):
 
 
 def test_too_many_folded_rules_are_refused(monkeypatch):
-    monkeypatch.setattr(folding, "MOST_RULES", 5)
+    monkeypatch.setattr(folding, "TUNING", Tuning(most_folded=5))
     parity = np.indices([2] * 4).sum(axis=0) % 2 == 0
     with pytest.raises(DomconError, match=r"more than 5 rules.*short rules"):
         fold(Survivors(parity, 1), parity)
