@@ -87,11 +87,14 @@ def _ends_scale(bound: float, usual: tuple[int, ...], feature: Feature, cells: n
 
 def _absurd_above(cells: np.ndarray) -> float:
     """A round number far above every cell. Infinite for a long tail, or a mostly empty column."""
-    lower, median, upper, far, high = np.quantile(cells, [0.25, 0.5, 0.75, 0.99, 1]).tolist()
-    usual = max(abs(median), upper - lower)
-    if lower == upper or (cells == 0).mean() > 0.5 or len(cells) < TUNING.absurd_rows:
+    if (cells == 0).mean() > 0.5 or len(cells) < TUNING.absurd_rows:
         return math.inf
-    if far - median > TUNING.long_tail * usual or high - median > TUNING.far_row * usual:
+    # Sorting takes less time than it saves the selection.
+    quantiles = np.quantile(np.sort(cells), [0.25, 0.5, 0.75, 0.99, 1])
+    lower, median, upper, far, high = quantiles.tolist()
+    usual = max(abs(median), upper - lower)
+    long_tail = far - median > TUNING.long_tail * usual or high - median > TUNING.far_row * usual
+    if long_tail or lower == upper:
         return math.inf
     least = max(median + TUNING.absurd_factor * (high - median), 2 * high, high + usual)
     if least <= 0 or not math.isfinite(least * 10):

@@ -95,7 +95,7 @@ class ProductSearch:
         if not len(matches):
             return matches
         atoms, powers = self._atoms[matches].reshape(-1, 6), self._powers[matches].reshape(-1, 1, 6)
-        off = np.abs(goal - (powers @ logs[atoms])[:, 0])
+        off = np.abs(goal - (powers @ logs.take(atoms, axis=0))[:, 0])
         order = np.argsort(self._costs[matches].sum(axis=1), kind="stable")
         close = (off[order] > allowed).sum(axis=1) <= 1
         return matches[np.sort(order[close][: TUNING.most_screened])]
@@ -228,10 +228,11 @@ def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: 
     hits = _perhaps_among(asked, filed)
     order = _perhaps_among(filed, asked[hits])
     order = order[np.argsort(filed[order], kind="stable")]
-    starts, ends = (filed[order].searchsorted(asked[hits], side) for side in ("left", "right"))
+    filed, asked = filed[order], asked[hits]
+    starts, ends = filed.searchsorted(asked), filed.searchsorted(asked, "right")
     hits, starts, counts = (own[ends > starts] for own in (hits, starts, ends - starts))
     first, second = np.divmod(hits - len(costs), width - 1)
-    first, second = np.where(first < 0, (0 * hits, hits), (first + 1, second + 1))
+    first, second = np.maximum(first + 1, 0), np.where(first < 0, hits, second + 1)
     counts = np.minimum(counts, TUNING.most_matches // 20)
     kept = np.argsort(costs[first] + costs[second], kind="stable")
     kept = kept[np.cumsum(counts[kept]) <= TUNING.most_matches]

@@ -167,6 +167,6 @@ def _best_term(
 def _solved(weighted: np.ndarray, basis: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The normal equations, kept from being singular."""
     gram = weighted @ basis.transpose(0, 2, 1)
-    each = np.arange(gram.shape[1])
-    gram[:, each, each] = gram[:, each, each] * (1 + 1e-14) + 1e-300
+    diagonal = np.einsum("pii->pi", gram)
+    diagonal[:] = diagonal * (1 + 1e-14) + 1e-300
     return np.linalg.solve(gram, right)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
+from domcon_app.theory.learners.short.counts import Counts, Side, Sides, flags_of
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
@@ -17,11 +17,13 @@ class Chains:
         self._allowed = np.ones(counts.pairs.shape, dtype=bool)
         """[cell, cell]: no rule keeps them apart."""
         self._possible: dict[tuple[int, int], np.ndarray] = {}
+        self._beside_side: dict[Side, np.ndarray] = {}
         for span in counts.spans:
             self._allowed[span, span] = np.eye(span.stop - span.start)
 
     def add(self, form: Sides | Relation) -> None:
         self._possible.clear()
+        self._beside_side.clear()
         if isinstance(form, Relation):
             self.tie(form.features)
         elif len(form) == 2:
@@ -44,10 +46,11 @@ class Chains:
         Longer chains are followed only if one step leaves at least `least` of them.
         """
         first, second = sorted(self._cells(sides), key=len)
-        expected = self._expected(first, second) * self._allowed[np.ix_(first, second)]
+        with_second = self._allowed[second]
+        expected = self._expected(first, second) * with_second[:, first].T
         for beside in (self._allowed.__getitem__, partial(self._beside, steps=steps)):
             for at in np.flatnonzero(expected.any(axis=1)):
-                shared = self._allowed[second] & beside(first[at])
+                shared = with_second & beside(first[at])
                 expected[at] *= np.logical_or.reduceat(shared, self._starts, axis=1).all(axis=1)
             if expected.sum() < least:
                 break
@@ -73,7 +76,9 @@ class Chains:
             before = possible.sum()
             for position in np.flatnonzero(~np.logical_and.reduceat(possible, self._starts)):
                 span = self._counts.spans[position]
-                possible &= self._allowed[span][possible[span]].any(axis=0)
+                if (side := (position, possible[span].tobytes())) not in self._beside_side:
+                    self._beside_side[side] = self._allowed[span][possible[span]].any(axis=0)
+                possible &= self._beside_side[side]
             if possible.sum() == before:
                 break
         return possible

@@ -84,9 +84,8 @@ class _GreedyCover:
         self._names, self._known = search.counts.schema.names, known
         self.uncaught = Uncaught(len(search.shapes))
         # A formula catches every change to the feature that it works out.
-        self.uncaught.remove(
-            [(p, -1) for p, n in enumerate(self._names) if n in known.exactly_derived]
-        )
+        derived = [p for p, name in enumerate(self._names) if name in known.exactly_derived]
+        self.uncaught.remove([(position, -1) for position in derived])
         self.taken: list[RuleChoice] = []
         self.reasons: dict[object, GradeReason] = {}
         """Of the relations."""

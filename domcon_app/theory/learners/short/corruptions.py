@@ -92,8 +92,8 @@ def _other_values(
 ) -> np.ndarray:
     """Values that differ from `real`. Most are as common as in the column; some come from every
     cell alike, since a forger is not bound to common values."""
-    ordered = np.sort(column)
-    start, stop = (np.searchsorted(ordered, real, side) for side in ("left", "right"))
+    ordered, (values, own) = np.sort(column), np.unique(real, return_inverse=True)
+    start, stop = (np.searchsorted(ordered, values, side)[own] for side in ("left", "right"))
     ranks = (rng.random(len(real)) * (len(ordered) - (stop - start))).astype(np.intp)
     ranks = np.where(ranks < start, ranks, ranks + stop - start) % len(ordered)
     plain = np.arange(len(real)) % 4 == 1

@@ -89,7 +89,7 @@ class Counts:
         used = np.flatnonzero(rows)
         both = self._words[used, cells]
         both &= rows[used, None]
-        return np.bitwise_count(both).sum(axis=0, dtype=np.uint32).astype(np.float32)
+        return np.ones(len(used), np.float32) @ np.bitwise_count(both).astype(np.float32)
 
     def _bits(self, side: Side) -> np.ndarray:
         if side not in self._side_bits:

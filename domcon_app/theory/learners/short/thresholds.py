@@ -27,14 +27,14 @@ def with_thresholds(
     ]
     if not numeric:
         return features
-    ordered, ranks = [], np.empty((columns.shape[1], len(numeric)), dtype=np.int32)
+    ordered, ranks = [], np.empty((len(numeric), columns.shape[1]), dtype=np.int32)
     for number, position in enumerate(numeric):
         progress(0.3 * number / len(numeric), "Looking for thresholds")
         order = np.argsort(columns[position], kind="stable")
         ordered.append(columns[position][order[: np.count_nonzero(~np.isnan(columns[position]))]])
-        ranks[order, number] = np.arange(len(order))
+        ranks[number, order] = np.arange(len(order))
     present = np.array([len(values) for values in ordered])
-    ranks[ranks >= present] = -1
+    ranks[ranks >= present[:, None]] = -1
     tried: list[list[tuple[float, np.ndarray]]] = [[] for _ in numeric]
     for position, feature in enumerate(features):
         progress(0.3 + 0.5 * position / len(features), "Looking for thresholds")
@@ -45,7 +45,7 @@ def with_thresholds(
     for number, position in enumerate(numeric):
         progress(0.8 + 0.2 * number / len(numeric), "Looking for thresholds")
         best = sorted(tried[number], key=lambda suspect: -suspect[0])[: TUNING.thresholds_tried]
-        cells = (np.sort(ranks[members, number]) for _, members in best)
+        cells = (np.sort(ranks[number].take(members)) for _, members in best)
         windows = [one for own in cells for one in _windows(ordered[number], own[own >= 0])]
         result[position] = _cut(features[position], ordered[number], windows)
     return result
@@ -57,14 +57,15 @@ def _suspects(
     """Numbers that stop short in a cell of this feature: each with a score and the cell's rows."""
     cells = bin_cells(feature, column).astype(np.min_scalar_type(cell_count(feature)))
     sizes = np.bincount(cells, minlength=cell_count(feature))
-    members = np.split(np.argsort(cells, kind="stable"), np.cumsum(sizes)[:-1])
-    large = np.flatnonzero(sizes >= TUNING.least_rows)
-    past = np.empty((len(large), 2, len(present)))
+    order, starts = np.argsort(cells, kind="stable"), np.cumsum(sizes) - sizes
+    large, filled = np.flatnonzero(sizes >= TUNING.least_rows), sizes > 0
+    by_cell = ranks.take(order, axis=1)
+    # Unsigned, a missing number's rank of -1 is the greatest, and so never the least.
+    least = np.minimum.reduceat(by_cell.view(np.uint32), starts[filled], axis=1).T
+    greatest = np.maximum.reduceat(by_cell, starts[filled], axis=1).T
+    past = np.stack([np.minimum(least, present), present - 1 - greatest], axis=1)
+    past = past[sizes[filled] >= TUNING.least_rows]
     """[cell, end, number]: the rows below the cell's least number, and above its greatest."""
-    for at, cell in enumerate(large):
-        own = ranks[members[cell]]
-        # Unsigned, a missing number's rank of -1 is the greatest, and so never the least.
-        past[at] = np.minimum(own.view(np.uint32).min(axis=0), present), present - 1 - own.max(0)
     density = sizes[large, None, None] / np.maximum(1, present - past.sum(axis=1, keepdims=True))
     scores = np.minimum(past * density, sizes[large, None, None])
     # Any two numbers that rise together stop short in each other's bins, but at another place in
@@ -76,7 +77,7 @@ def _suspects(
     trusted[:-1] |= shared
     scores = (scores * trusted).max(axis=1)
     for at, number in np.argwhere(scores >= TUNING.threshold_evidence).tolist():
-        yield number, float(scores[at, number]), members[large[at]]
+        yield number, float(scores[at, number]), order[starts[large[at]] :][: sizes[large[at]]]
 
 
 def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, float]]:
