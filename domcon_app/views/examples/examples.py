@@ -90,6 +90,12 @@ class Examples:
         return first if self.recipe is None else np.where(self.tried.succeeded, self.recipe, first)
 
     @cached_property
+    def moved(self) -> np.ndarray:
+        """[row, feature]: what the attack changed, without what followed."""
+        records = self.tried.records
+        return changed(self.attacked.rows, records) & ~followed(self.arena.reach, records)
+
+    @cached_property
     def drawn(self) -> np.ndarray:
         """[row]: it has an arrow on the map. Records that do not count are drawn on request."""
         return self.tried.succeeded | self.blocked | (self.tried.fools & self.of_one_attack)

@@ -14,7 +14,7 @@ from domcon_app.formats.columns import with_columns
 from domcon_app.theory.language.wording import sentence
 from domcon_app.theory.reach import changed
 from domcon_app.views.columns import ViewColumn, number_column, row_number_column
-from domcon_app.views.examples.examples import Examples, followed
+from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.row_status import STATUS_WORDS, RowStatus
 from domcon_app.views.scales import short_number
 from domcon_app.views.selection import Selection
@@ -102,7 +102,7 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
     names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
     untouched = examples.figures["sparsity"] == 0
     features, recipes = np.array(attacked.schema.names), examples.recipe_numbers
-    moved = changed(attacked.rows, tried.records) & ~followed(examples.arena.reach, tried.records)
+    moved = examples.moved
 
     def figure_column(figure: Figure) -> ViewColumn:
         values = np.where(untouched, np.nan, examples.figures[figure.name])

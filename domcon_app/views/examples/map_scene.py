@@ -9,7 +9,7 @@ from domcon_app.adversary.recipes import first_recipes
 from domcon_app.data.dataset import Dataset
 from domcon_app.study.audit import Audit
 from domcon_app.views.examples.map_axes import MapAxis, feature_axis, overview_axes
-from domcon_app.views.selection import row_keys
+from domcon_app.views.selection import Rows, row_keys
 
 MOST_POINTS = 20_000
 # The decision is asked for on a grid of at most this many records, and this many cells in all.
@@ -67,10 +67,11 @@ class MapScene:
             return next(iter(order), None)
         return order[min(max(order.index(arrow) + right + up, 0), len(order) - 1)]
 
-    def lassoed(self, outline: np.ndarray) -> np.ndarray:
-        """The keys of the rows inside an outline, and of those whose arrows end there."""
+    def lassoed(self, outline: np.ndarray) -> Rows:
+        """The rows inside an outline, and those whose arrows end there."""
         ending = self.arrow_keys[inside(outline, self.heads)]
-        return np.union1d(self.keys[inside(outline, self.points)], ending)
+        keys = np.union1d(self.keys[inside(outline, self.points)], ending)
+        return Rows.keyed(keys, "in the lasso")
 
 
 def inside(outline: np.ndarray, places: np.ndarray) -> np.ndarray:

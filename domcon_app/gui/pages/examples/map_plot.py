@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
-from domcon_app.gui.kit.controls import action
+from domcon_app.gui.kit.controls import action, timer
+from domcon_app.gui.kit.pixels import PixelLayer
 from domcon_app.gui.kit.plot import Plot
 from domcon_app.gui.pages.examples.map_layers import paint_arrows, paint_shading, points_image
 from domcon_app.gui.theme import colour
@@ -19,36 +19,19 @@ NEAR_PIXELS = 9
 # With no more than these, arrows are drawn bold and points large.
 FEW_ARROWS, FEW_POINTS = 120, 2500
 MOST_ZOOM = 200
-
-
-class MapItem(pg.GraphicsObject):
-    """Fills the view, and has the map paint itself there in pixels."""
-
-    def __init__(self, plot: "MapPlot") -> None:
-        super().__init__()
-        self._plot = plot
-
-    def boundingRect(self) -> QRectF:
-        return self._plot.box.viewRect()
-
-    def viewRangeChanged(self) -> None:
-        self.prepareGeometryChange()
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        box = self._plot.box
-        painter.setWorldTransform(box.childTransform().inverted()[0], combine=True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._plot.paint_map(painter)
+# The pointer, or the view, must rest this long before more is worked out for it.
+REST_MILLISECONDS = 140
 
 
 class MapPlot(Plot):
-    hovered = Signal(object)
-    """An arrow, or None."""
     chosen = Signal(int)
+    """An attacked row, by its position."""
+    pointed = Signal(object)
+    """The row on whose arrow the pointer rests, or None."""
     lassoed = Signal(object)
-    """The keys of the rows inside."""
+    """The rows inside."""
     moved = Signal()
-    """Another part of the map is in view."""
+    """The view has come to rest on another part of the map."""
     opens = True
 
     def __init__(self) -> None:
@@ -61,7 +44,9 @@ class MapPlot(Plot):
         self._point: int | None = None
         self._outline: list[QPointF] = []
         self._layers: dict[str, tuple[object, QImage]] = {}
-        self._item = self.add(MapItem(self), bounds=False)
+        self._picture = self.add(PixelLayer(self.box, self._paint_map), bounds=False)
+        self.resting = timer(self, REST_MILLISECONDS, self._rested)
+        self._settling = timer(self, REST_MILLISECONDS, self.moved.emit)
         self.box.setMouseEnabled(True, True)
         self.box.disableAutoRange()
         self._pan, self.box.mouseDragEvent = self.box.mouseDragEvent, self._drag
@@ -111,11 +96,14 @@ class MapPlot(Plot):
             self._tones, self._shown = tones, shown
             self._redraw("points")
 
-    def light(self, lit: np.ndarray, current: int | None, point: int | None) -> None:
-        """The arrows that are not `lit` fade, and cannot be picked. `point` is the selected row."""
-        self._point = point
-        changed, self.lit, self.current = not np.array_equal(lit, self.lit), lit, current
-        self._redraw(*["arrows"] * changed)
+    def light(self, listed: np.ndarray, current: int | None) -> None:
+        """Of attacked rows, by position. The arrows of the others fade, and cannot be picked."""
+        assert self.scene is not None
+        positions, before = self.scene.positions, self.lit
+        self.lit = np.isin(positions, listed)
+        self.current = next(iter(np.flatnonzero(positions == current).tolist()), None)
+        self._point = None if current is None else len(self.scene.real) + current
+        self._redraw(*["arrows"] * (not np.array_equal(before, self.lit)))
 
     def shade(self, around: Surroundings | None, fills: Sequence[QColor]) -> None:
         """`fills` has the colour of each of the model's answers."""
@@ -132,9 +120,10 @@ class MapPlot(Plot):
             self._hover(None)
         return False
 
-    def paint_map(self, painter: QPainter) -> None:
+    def _paint_map(self, painter: QPainter) -> None:
         if (scene := self.scene) is None:
             return
+        painter.translate(self.box.scenePos())
         if (around := self.around) is not None:
             area = self._area(around.window)
             paint_shading(painter, area, self._fills[around.answers], around.forbidden)
@@ -165,7 +154,7 @@ class MapPlot(Plot):
     def _redraw(self, *layers: str) -> None:
         for name in layers:
             self._layers.pop(name, None)
-        self._item.update()
+        self._picture.update()
 
     def _layer(self, name: str, make: Callable[[MapScene, float], QImage]) -> QImage:
         assert self.scene is not None
@@ -214,7 +203,7 @@ class MapPlot(Plot):
             left, right, bottom, top = self.window_shown
             self.ticks("bottom", scene.x.ticks_between(left, right))
             self.ticks("left", scene.y.ticks_between(bottom, top))
-            self.moved.emit()
+            self._settling.start()
 
     def _zoom(self, factor: float) -> None:
         """About the current arrow, if there is one."""
@@ -234,16 +223,22 @@ class MapPlot(Plot):
         if arrow != self._hovered:
             self._hovered = arrow
             self._redraw()
-            self.hovered.emit(arrow)
+            self.resting.start()
+
+    def _rested(self) -> None:
+        scene, arrow = self.scene, self._hovered
+        self.pointed.emit(None if scene is None or arrow is None else int(scene.positions[arrow]))
 
     def click_at(self, x: float, y: float) -> None:
-        if (arrow := self._arrow_at((x, y))) is not None:
-            self.chosen.emit(arrow)
+        self._choose(self._arrow_at((x, y)))
 
     def step(self, right: int, up: int) -> None:
-        arrow = self.scene.beside(self.current, right, up, self.lit) if self.scene else None
-        if arrow is not None:
-            self.chosen.emit(arrow)
+        if self.scene is not None:
+            self._choose(self.scene.beside(self.current, right, up, self.lit))
+
+    def _choose(self, arrow: int | None) -> None:
+        if self.scene is not None and arrow is not None:
+            self.chosen.emit(int(self.scene.positions[arrow]))
 
     def _drag(self, event: Any, axis: int | None = None) -> None:
         """The left button draws the lasso. With Shift, it moves the map."""

@@ -1,10 +1,11 @@
 """The map with its choice of axes. Scenes and shading are worked out in the background."""
 
+from functools import partial
+
 import numpy as np
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from domcon_app.gui.kit.controls import Choice, button, timer
+from domcon_app.gui.kit.controls import Choice, button
 from domcon_app.gui.kit.layout import add, column
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, remark
@@ -13,20 +14,11 @@ from domcon_app.gui.theme import colour, theme
 from domcon_app.views.examples import map_scene as maps
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.groups import Grouping, class_tone
-from domcon_app.views.selection import Rows
 
 HINT = "Click an arrow, drag round rows to select them, or scroll to zoom."
-# The pointer, or the view, must rest this long before more is worked out for it.
-REST_MILLISECONDS = 140
 
 
 class MapView(QWidget):
-    chosen = Signal(int)
-    """An attacked row, by its position."""
-    pointed = Signal(object)
-    """The row on whose arrow the pointer rests, or None."""
-    lassoed = Signal(object)
-
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._drawing, self._shading = page.background(), page.background()
@@ -52,13 +44,7 @@ class MapView(QWidget):
         self._focus: tuple[Grouping, int | None, np.ndarray, int | None] | None = None
         self._codes: tuple[object, np.ndarray] = None, np.arange(0)
         self._shaded: object = None
-        self._pointed: int | None = None
-        self._resting = timer(self, REST_MILLISECONDS, lambda: self.pointed.emit(self._pointed))
-        self._settling = timer(self, REST_MILLISECONDS, self._shade)
-        self.plot.moved.connect(self._settling.start)
-        self.plot.hovered.connect(self._hovered)
-        self.plot.chosen.connect(lambda arrow: self.chosen.emit(self._position(arrow)))
-        self.plot.lassoed.connect(lambda keys: self.lassoed.emit(Rows.keyed(keys, "in the lasso")))
+        self.plot.moved.connect(self._shade)
         self.across.chosen.connect(self._axes_chosen)
         self.up.chosen.connect(self._axes_chosen)
 
@@ -83,18 +69,8 @@ class MapView(QWidget):
         codes = self._codes[1]
         self.plot.colour_points(grouping.tones()[codes], (codes == group) | (group is None))
         self.plot.legend.set((name, colour(tone, 0.8)) for name, tone in grouping.legend())
-        arrow = next(iter(np.flatnonzero(scene.positions == current).tolist()), None)
-        point = None if current is None else len(scene.real) + current
-        self.plot.light(np.isin(scene.positions, listed), arrow, point)
+        self.plot.light(listed, current)
         self._shade()
-
-    def _position(self, arrow: int) -> int:
-        assert self.plot.scene is not None
-        return int(self.plot.scene.positions[arrow])
-
-    def _hovered(self, arrow: int | None) -> None:
-        self._pointed = None if arrow is None else self._position(arrow)
-        self._resting.start()
 
     def _axes_chosen(self) -> None:
         across, up = self.across.value, self.up.value
@@ -109,7 +85,7 @@ class MapView(QWidget):
     def _draw(self) -> None:
         examples, pair, log = self._examples, self._pair, self.log.isChecked()
         self._shading.cancel()
-        self._resting.stop()
+        self.plot.resting.stop()
         if examples is None:
             self._drawing.cancel()
             self.plot.say(" ")
@@ -143,31 +119,36 @@ class MapView(QWidget):
         position, by_class = self._focus[3], self._focus[0].column is None
         if self._shaded == (wanted := (position, window, by_class, theme().colours)):
             return
-        self._shaded, classes = wanted, np.arange(len(examples.class_titles))
-
-        def show(around: maps.Surroundings | None) -> None:
-            if around is None or position is None:
-                self.plot.shade(None, ())
-                self.caption.setText(HINT)
-                return
-            # The classes' colours would be read as those of the groups.
-            fooled = examples.arena.take(np.full(len(classes), position)).fooled(classes)
-            fills = [
-                colour(class_tone(int(at)), 0.13) if by_class else colour("text", 0.1 * fooled[at])
-                for at in classes
-            ]
-            self.plot.shade(around, fills)
-            shaded = "the model's answer for" if by_class else "the model is fooled by"
-            self.caption.setText(
-                f"Shaded: {shaded} row {examples.attacked.source_rows[position]},"
-                f" with its other changes made. Dashed: its reach. Hatched: not allowed. {HINT}"
-            )
-
+        self._shaded = wanted
         if position is None:
             self._shading.cancel()
-            show(None)
+            self._clear_shading()
             return
         record = examples.sent[position]
         self._shading.run(
-            lambda _: maps.surroundings(scene, examples.arena, position, record, window), show
+            lambda _: maps.surroundings(scene, examples.arena, position, record, window),
+            partial(self._show_shading, examples, position, by_class),
+        )
+
+    def _clear_shading(self) -> None:
+        self.plot.shade(None, ())
+        self.caption.setText(HINT)
+
+    def _show_shading(
+        self, examples: Examples, position: int, by_class: bool, around: maps.Surroundings | None
+    ) -> None:
+        if around is None:
+            return self._clear_shading()
+        classes = np.arange(len(examples.class_titles))
+        if by_class:
+            fills = [colour(class_tone(at), 0.13) for at in classes.tolist()]
+        else:
+            # The classes' colours would be read as those of the groups.
+            fooled = examples.arena.take(np.full(len(classes), position)).fooled(classes)
+            fills = [colour("text", 0.1 * flag) for flag in fooled]
+        self.plot.shade(around, fills)
+        shaded = "the model's answer for" if by_class else "the model is fooled by"
+        self.caption.setText(
+            f"Shaded: {shaded} row {examples.attacked.source_rows[position]},"
+            f" with its other changes made. Dashed: its reach. Hatched: not allowed. {HINT}"
         )

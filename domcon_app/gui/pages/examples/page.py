@@ -53,8 +53,10 @@ class ExamplesPage(Page):
         """All that the examples depend on, the result first."""
         self._lane, self._current = self.background(), False
         self._rules: tuple[str, ...] = ()
+        """The rules whose blocked attacks are listed."""
         self._seen = Selection()
         self._listed: np.ndarray | None = None
+        """The rows that `table` was filled for, as `_grouped` holds those of `groups`."""
         self._grouping, self._codes = Grouping(None, ()), np.arange(0)
         self._position: int | None = None
         self._view = "map"
@@ -95,9 +97,9 @@ class ExamplesPage(Page):
         self.table.clicked.connect(self._choose)
         self.table.opened.connect(self._open)
         self.groups.chosen.connect(self._choose_group)
-        self.map.chosen.connect(self._select_example)
-        self.map.pointed.connect(self._preview)
-        self.map.lassoed.connect(self._select_rows)
+        self.map.plot.chosen.connect(self._select_example)
+        self.map.plot.pointed.connect(self._preview)
+        self.map.plot.lassoed.connect(self._select_rows)
         self.map.plot.opened.connect(self._open)
         self.cost.chosen.connect(self._select_cheapest)
         self.recipes.chosen.connect(self._choose_recipe)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QResizeEvent
 
+from domcon_app.gui.kit.pixels import PixelLayer
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.theme import colour, tint
@@ -52,9 +53,8 @@ class DerivationPlot(Plot):
             self.clear("" if self.shown.nodes else EMPTY)
             self._fit()
             if self.shown.nodes:
-                bounds = QRectF(-0.5, -0.5, self.shown.layers, self.shown.rows)
-                self.add(marks.PixelLayer(bounds, self._paint_diagram))
-                self.box.setRange(bounds, padding=0)
+                self.add(PixelLayer(self.box, self._paint_diagram), bounds=False)
+                self.box.setRange(QRectF(-0.5, -0.5, self.shown.layers, self.shown.rows), padding=0)
         own = [one for node in self.shown.nodes for one in node.formulas if one.id in ids]
         own = own or self.shown.formulas_on(feature or "")
         self._pairs = {(name, one.defines) for one in own for name in one.inputs}

@@ -10,8 +10,8 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QRectF, Qt, 
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 
 from domcon_app.gui.kit.controls import timer
+from domcon_app.gui.kit.pixels import PixelLayer
 from domcon_app.gui.kit.plot import ARROWS, Plot, pen
-from domcon_app.gui.pages.rules.marks import PixelLayer
 from domcon_app.gui.theme import colour
 from domcon_app.views.rules.reject_box import Cell
 
@@ -67,10 +67,10 @@ class CellNames(pg.AxisItem):
 
 
 class CellLayer(PixelLayer):
-    """Covers the cells, and hands dragging to its plot."""
+    """Paints the cells, and hands dragging to its plot."""
 
     def __init__(self, plot: "GridPlot") -> None:
-        super().__init__(QRectF(-0.5, -0.5, *plot.shape), plot.paint_layer)
+        super().__init__(plot.box, plot.paint_layer)
         self._plot = plot
 
     def mouseDragEvent(self, event: Any) -> None:
@@ -113,7 +113,7 @@ class GridPlot(Plot):
         # The legend stays: without it the canvas would move, and be painted twice.
         self.item.clear()
         self.message = ""
-        self.add(CellLayer(self))
+        self.add(CellLayer(self), bounds=False)
         self.box.setRange(QRectF(-0.5, -0.5, *self.shape), padding=0.006)
         self._fit_names()
 

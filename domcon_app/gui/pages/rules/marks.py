@@ -1,9 +1,8 @@
 """The marks that attacks leave on a picture of a rule. Places are in pixels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath
 
@@ -15,22 +14,6 @@ ATTACK, EXAMPLE = 6, 2
 """Their series of the palette."""
 HEAD, DISC = 7, 8
 STEPS = ("1 original", "2 attacked", "3 repaired")
-
-
-class PixelLayer(pg.GraphicsObject):
-    """Covers part of a plot and paints there in pixels, so that text and marks keep their shape."""
-
-    def __init__(self, bounds: QRectF, paint: Callable[[QPainter], None]) -> None:
-        super().__init__()
-        self._bounds, self._paint = bounds, paint
-
-    def boundingRect(self) -> QRectF:
-        return self._bounds
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        painter.setTransform(self.sceneTransform().inverted()[0], True)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._paint(painter)
 
 
 def legend(context: RuleContext, attacks: bool) -> list[tuple[str, QColor]]:

@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from domcon_app.gui.kit.pixels import PixelLayer
 from domcon_app.gui.kit.plot import Plot, pen
 from domcon_app.gui.pages.rules import marks
 from domcon_app.gui.theme import colour, tint
@@ -36,9 +37,8 @@ class RelationPlot(Plot):
             (scene.kept, colour(0, 0.6), 4),
         ):
             self.add(pg.ScatterPlotItem(*points.T, pen=None, brush=fill, size=size))
-        bounds = QRectF(QPointF(left, low), QPointF(right, high))
-        self.add(marks.PixelLayer(bounds, partial(self._paint_attacks, scene)))
-        self.box.setRange(bounds, padding=0)
+        self.add(PixelLayer(self.box, partial(self._paint_attacks, scene)), bounds=False)
+        self.box.setRange(QRectF(QPointF(left, low), QPointF(right, high)), padding=0)
         self.label(*scene.titles)
         for axis, ends, most in (("bottom", (left, right), 5), ("left", (low, high), 4)):
             least, greatest = map(scene.scale.value, ends)
