@@ -14,7 +14,6 @@ from domcon_app.gui.pages.rules.page import RulesPage
 from domcon_app.study import stages
 from domcon_app.study.opening import with_remedy, with_theory
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.evidence import measured
 from domcon_app.theory.language import parse
 from domcon_app.theory.theory import Entry, Theory
 from domcon_app.views.rules.context import gains_of
@@ -30,6 +29,7 @@ from tests.gui.driving import (
     press,
     settle,
 )
+from tests.rules import measured
 
 Key = Qt.Key
 TOTAL, BYTES = "packets = packets_in + packets_out", "bytes = packet_size * packets"
