@@ -354,6 +354,18 @@ def test_the_last_rule_scrolls_wholly_into_view_though_lines_grow(page):
     assert 0 <= area.top() < area.bottom() <= table.viewport().height()
 
 
+def test_the_selected_rule_stays_in_view_when_a_line_above_it_gains_small_print(page):
+    table, session = page.listing.table, page.session
+    table.setFixedWidth(480)
+    settle()
+    session.select(rules=table.ids_of(table.shown_keys[-1:].tolist()))
+    settle()
+    plain = table.shown_keys[[not text for text in cells(table, "Remarks")]]
+    session.edit("Note", session.study.ruled([first_of(page, plain[-1])], note="checked"))
+    settle()
+    assert table.visualRect(table.currentIndex()).bottom() <= table.viewport().height()
+
+
 def test_the_nearest_rows_all_differ(page):
     choose(page, ICMP)
     rows, table = page.concerned.rows, page.context.table

@@ -123,6 +123,8 @@ class RuleTable(TableView):
     def show_rules(
         self, columns: list[ViewColumn], lines: Sequence[RuleLine], ranked: bool
     ) -> None:
+        same_lines = list(self._by_key) == [line.key for line in lines]
+        keep_in_view = same_lines and self._in_view(self.currentIndex())
         self._ranked, self._cells.lines = ranked, lines
         self._by_key = {line.key: line for line in lines}
         self.fill(columns, list(self._by_key))
@@ -134,6 +136,9 @@ class RuleTable(TableView):
             self.setColumnWidth(number, max(map(measure, texts)) + 16)
         self._hide_columns()
         self._fit_lines()
+        if keep_in_view:
+            # The lines above it may have gained small print, such as a flag.
+            self.scrollTo(self.currentIndex())
 
     @property
     def selected_ids(self) -> tuple[str, ...]:
@@ -180,8 +185,11 @@ class RuleTable(TableView):
         for _ in range(6):
             self.updateGeometries()
             super().scrollTo(index, hint)
-            if 0 <= self.visualRect(index).bottom() < self.viewport().height():
+            if self._in_view(index):
                 break
+
+    def _in_view(self, index: Any) -> bool:
+        return 0 <= self.visualRect(index).bottom() < self.viewport().height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
