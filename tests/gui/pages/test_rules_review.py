@@ -157,7 +157,9 @@ def test_signing_says_how_many_real_rows_the_rules_reject(page):
     table = page.context.table
     count = (~page.context.theory.check(table).valid).sum()
     press(page, "Sign…")
-    assert count and dialog_of(page).rejected.text().startswith(f"{count:,} of {len(table):,} real")
+    assert count and dialog_of(page).rejected_rows.text().startswith(
+        f"{count:,} of {len(table):,} real"
+    )
 
 
 def test_accepted_rules_alone_give_a_figure_and_an_export(page):
