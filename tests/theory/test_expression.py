@@ -1,10 +1,13 @@
 import math
 import random
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+import domcon_app
 from domcon_app.theory.expression import ZERO, call, column
 from domcon_app.theory.intervals import bounds
 from domcon_app.theory.rounding import spread
@@ -153,3 +156,16 @@ def test_a_relation_adds_its_terms_from_left_to_right_bit_for_bit():
 
 def test_a_long_sum_is_not_deep():
     assert Relation(tuple(Term((f"x{n}",)) for n in range(2000)), "=", 1).expression.depth == 2
+
+
+def test_only_the_owners_of_arithmetic_look_inside_it():
+    package = Path(domcon_app.__file__).parent
+    inside = re.compile(r"\.visit\(|\.operands\[|\.coefficient\b|\bExpression\(")
+    found = {
+        path.relative_to(package).as_posix()
+        for path in package.rglob("*.py")
+        if inside.search(path.read_text(encoding="utf-8"))
+    }
+    owners = {f"theory/{name}.py" for name in ("expression", "rounding", "formula", "rule")}
+    printers = {"theory/language/wording.py", "formats/rule_form.py"}
+    assert found == owners | printers
