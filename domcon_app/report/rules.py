@@ -20,6 +20,7 @@ from domcon_app.report.blocks import (
 from domcon_app.report.charts import graph_chart
 from domcon_app.study.audit import Audit
 from domcon_app.study.rule_impact import RuleBreaches
+from domcon_app.study.settings import DEPLOYED
 from domcon_app.theory.groups import RuleGroup, rule_groups
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Entry, Theory
@@ -40,6 +41,12 @@ FORMULAS, REVIEWED, LAWS, HABITS, NEAR = PARTS = {
 
 def rule_text(entry: Entry, theory: Theory) -> str:
     return clipped(sentence(entry.rule, theory.schema), LONGEST_RULE)
+
+
+def reviewers_verdict(group: RuleGroup) -> str:
+    """A habit that a remedy has accepted is still open to review."""
+    deployed = any(entry.note == DEPLOYED for entry in group.entries)
+    return "open" if deployed and group.verdict == "accepted" else group.verdict
 
 
 def rule_sections(
@@ -77,7 +84,8 @@ def _part(group: RuleGroup) -> str:
     first = group.entries[0]
     if first.rule.defines and (group.grade == "law" or group.enforced):
         return FORMULAS
-    if any(one.verdict != "open" or one.note or one.origin == "written" for one in group.entries):
+    entries = (one for one in group.entries if one.note != DEPLOYED)
+    if any(one.verdict != "open" or one.note or one.origin == "written" for one in entries):
         return REVIEWED
     return NEAR if first.origin == "near" else LAWS if group.grade == "law" else HABITS
 
@@ -89,7 +97,7 @@ def _reading_order(group: RuleGroup) -> tuple[bool, bool, bool]:
 
 
 def _overview(theory: Theory, groups: Sequence[RuleGroup]) -> str:
-    verdicts = Counter(group.verdict for group in groups if group.enforced)
+    verdicts = Counter(reviewers_verdict(group) for group in groups if group.enforced)
     text = (
         "A record is valid when it breaks no enforced rule. A law says that a record cannot exist;"
         " a habit says only that none was seen. This audit enforces"

@@ -6,6 +6,7 @@ from domcon_app.adversary.threat_text import describe
 from domcon_app.common.wording import clipped, counted, listed, percent, quoted
 from domcon_app.report.advice import best_remedy
 from domcon_app.report.blocks import Block, Bullets, Cell, Heading, Text, Tiles, Verdict, fact_table
+from domcon_app.report.rules import reviewers_verdict
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.workspace import Workspace
@@ -157,7 +158,7 @@ def risks(audit: Audit, theory: Theory) -> Iterator[str]:
         "The figures hold only for this threat, on records like these, and only if records that"
         " break a rule really are impossible or turned away."
     )
-    if unread := sum(group.verdict == "open" for group in groups):
+    if unread := sum(reviewers_verdict(group) == "open" for group in groups):
         text += (
             " A wrong rule makes the model look safer than it is, and the review of"
             f" {unread:,} of the {counted(len(groups), 'group')} of rules is still open."

@@ -21,7 +21,7 @@ from domcon_app.report.rules import rule_sections
 from domcon_app.study import opening, stages
 from domcon_app.study.project import open_project, save_project
 from domcon_app.study.rule_impact import RuleBreaches
-from domcon_app.study.settings import CompareSettings, Study
+from domcon_app.study.settings import DEPLOYED, CompareSettings, Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.groups import rule_groups
 from domcon_app.theory.language import parse
@@ -137,6 +137,21 @@ def test_a_verdict_given_after_the_audit_is_shown_with_its_note(audited, tmp_pat
     assert "Note: See <RFC 793> Accepted" in page.text
     total = sum(group.enforced for group in rule_groups(audited.enforced))
     assert f"{total - 1} of the {total} groups of rules is still open" in page.first
+
+
+def test_a_habit_that_a_remedy_deployed_does_not_count_as_reviewed(work, tmp_path):
+    schema = work.table.schema
+    habit = Entry(parse("packets <= 20", schema), Evidence(630), grade="habit")
+    work = work.changed(attacks=QUICK.attacks, attack=QUICK.attack, sweep=False)
+    work.put(stages.LEARNED, Theory(schema, (habit,)))
+    deployed = work.of(work.study.ruled([habit], "accepted", DEPLOYED))
+    deployed.run(stages.AUDIT)
+    page = page_of(deployed, tmp_path)
+    assert "0 accepted by a reviewer and 1 not yet reviewed" in page.text
+    assert "1 of the 1 group of rules is still open" in page.first and "Reviewed" not in page.pieces
+    reviewed = deployed.of(deployed.study.ruled(deployed.enforced.entries, "accepted"))
+    page = page_of(reviewed, tmp_path)
+    assert "1 accepted by a reviewer" in page.text and "Reviewed" in page.pieces
 
 
 def test_the_examples_read_back_as_valid_records_that_fool_the_model(audited):
