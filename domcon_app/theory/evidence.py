@@ -13,7 +13,6 @@ from domcon_app.theory.grid import Axis, Grid, pack
 from domcon_app.theory.premise import split_box
 from domcon_app.theory.rule import Box, Categories, Formula, Literal, Relation, Rule, is_fraction
 from domcon_app.theory.theory import Evidence, Theory, check_rows
-from domcon_app.theory.verdicts import misfit
 
 EXCEPTION_ROWS = 50
 # A relation's chance of being broken is measured on this many rows with their columns shuffled.
@@ -83,17 +82,6 @@ def evidence(rule: Rule, data: Dataset, held_out: Dataset | None = None) -> Evid
     tally.add(data)
     broken = None if not held_out else int(rule.broken(held_out.schema, held_out.rows).sum())
     return replace(tally.evidence()[0], held_out=broken)
-
-
-def measured(theory: Theory, data: Dataset, held_out: Dataset | None = None) -> Theory:
-    """The theory with evidence from these rows for each rule that has none."""
-    entries = (
-        entry
-        if entry.evidence.measured or not len(data) or misfit(entry.rule, data.schema)
-        else replace(entry, evidence=evidence(entry.rule, data, held_out))
-        for entry in theory.entries
-    )
-    return replace(theory, entries=tuple(entries))
 
 
 def with_held_out(theory: Theory, data: Dataset) -> Theory:
