@@ -1,6 +1,5 @@
 """The whole job in one call."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from inspect import Signature, signature
@@ -10,14 +9,11 @@ from typing import Any
 import pandas as pd
 
 from domcon_app.adversary.threat import Threat
-from domcon_app.api.folder import MODEL, RESULTS, THEORY, AuditFolder, Writer
+from domcon_app.api.folder import AuditFolder, Writer
 from domcon_app.api.options import AuditOptions
 from domcon_app.api.studies import workspace_for
 from domcon_app.api.tables import Data, options_of, table_of
-from domcon_app.common.files import write_text
 from domcon_app.common.progress import Progress, part, quiet
-from domcon_app.data.write import write_table
-from domcon_app.formats.theory_file import save_theory
 from domcon_app.formats.threat_file import read_threat
 from domcon_app.study import stages
 from domcon_app.study.results import Watcher
@@ -78,23 +74,26 @@ class AuditResult:
         more: Mapping[str, Writer] | None = None,
     ) -> None:
         """Write the report, the theory, the examples, the outcomes, the results and the model."""
-        from domcon_app.models.onnx_export import export_onnx, exportable
-        from domcon_app.report.page import write_report
+        from domcon_app.models.onnx_export import exportable
+        from domcon_app.report.outputs import OUTPUTS, Output
 
-        work, results = self.workspace, json.dumps(self.results, indent=2, allow_nan=False)
-        writers: dict[str, Writer] = {
-            "report.html": lambda path: write_report(work, path, progress),
-            THEORY: lambda path: save_theory(self.theory, path),
-            "adversarial.csv": lambda path: write_table(self.adversarial, path),
-            "rows.csv": lambda path: write_table(self.rows, path),
-            RESULTS: lambda path: write_text(path, results + "\n"),
-            **(more or {}),
+        work = self.workspace
+        wanted = {
+            "retraining": self.options.retraining,
+            "model": exportable(work.result(stages.MODEL)),
         }
-        if self.options.retraining:
-            writers["retraining.csv"] = lambda path: write_table(self.retraining(), path)
-        if exportable(work.result(stages.MODEL)):
-            writers[MODEL] = lambda path: export_onnx(work.result(stages.MODEL), path)
-        self.folder(folder, force).write(writers)
+
+        def writer(output: Output) -> Writer:
+            return lambda path: output.write(
+                work, path, progress if output.name == "report" else quiet
+            )
+
+        writers = {
+            output.name + next(iter(output.kinds)): writer(output)
+            for output in OUTPUTS
+            if wanted.get(output.name, True)
+        }
+        self.folder(folder, force).write({**writers, **(more or {})})
 
 
 def audit(data: Data = "flows", *, progress: Progress = quiet, **options: Any) -> AuditResult:

@@ -1,6 +1,5 @@
 """An audit's folder. It holds the files of one run, never those of two."""
 
-import json
 import re
 import shutil
 import tempfile
@@ -12,7 +11,9 @@ from domcon_app.common.errors import DomconError
 from domcon_app.common.files import file_errors, refuse_overwrite
 from domcon_app.study import tables
 from domcon_app.study.overwriting import (
-    Recogniser,
+    AUDIT_FILES,
+    MODEL,
+    THEORY,
     earlier_theory,
     refusal,
     require_replaceable,
@@ -21,42 +22,8 @@ from domcon_app.study.settings import Study
 from domcon_app.theory.verdicts import Ruling, rulings_of
 
 Writer = Callable[[Path], object]
-THEORY, RESULTS, MODEL = "theory.json", "results.json", "model.onnx"
 # What a killed run leaves behind: a folder of this module's, or a file of `common.files`.
 SCRATCH = re.compile(r"\.domcon-run-\w+|\.[0-9a-f]{12}\.(html|pdf|json|csv|onnx)")
-
-
-def _holds(*marks: bytes) -> Recogniser:
-    return lambda path: all(mark in path.read_bytes() for mark in marks)
-
-
-def _headed(*columns: str) -> Recogniser:
-    def recognises(path: Path) -> bool:
-        with path.open(encoding="utf-8-sig") as file:
-            header = file.readline()
-        return all(column in header for column in columns)
-
-    return recognises
-
-
-def _is_audited_model(path: Path) -> bool:
-    """Exported by domcon, or the copy of a user's file that the results beside it name."""
-    if re.search(rb"domcon/(export|cutoff)", path.read_bytes()):
-        return True
-    results = json.loads(path.with_name(RESULTS).read_bytes())
-    return tables.file_fingerprint(path) in str(results)
-
-
-# In the order in which they are put in place: a folder that has its results is whole.
-KINDS: dict[str, tuple[str, Recogniser]] = {
-    "report.html": ("a report of domcon's", _holds(b"<html", b"Data fingerprint", b"domcon")),
-    "report.pdf": ("a report of domcon's", _holds(b"%PDF", "domcon".encode("utf-16-be"))),
-    "adversarial.csv": ("a table of adversarial records", _headed("source_row", "attack")),
-    "rows.csv": ("a table of outcomes", _headed("source_row", "class", "status")),
-    "retraining.csv": ("a table of records to train on", _headed("source_row")),
-    MODEL: ("the model of an earlier audit", _is_audited_model),
-    RESULTS: ("the results of an audit", _holds(b'"robust_accuracy"', b'"ladder"')),
-}
 
 
 def _said(rulings: Iterable[Ruling]) -> set[tuple[str, str, str]]:
@@ -77,7 +44,7 @@ class AuditFolder:
             if not there.is_dir():
                 raise DomconError(f"{there} is a file. Name a folder for the results.")
             tempfile.TemporaryFile(dir=there).close()
-        for name, (kind, recognises) in KINDS.items():
+        for name, (kind, recognises) in AUDIT_FILES.items():
             path = self.path / name
             if path.is_dir():
                 raise DomconError(f"Cannot write {path}: it is a folder, not a file.")
@@ -101,7 +68,7 @@ class AuditFolder:
                 if SCRATCH.fullmatch(old.name):
                     shutil.rmtree(old) if old.is_dir() else old.unlink()
             with tempfile.TemporaryDirectory(prefix=".domcon-run-", dir=self.path) as scratch:
-                names = [name for name in (THEORY, *KINDS) if not self._stays(name)]
+                names = [name for name in (THEORY, *AUDIT_FILES) if not self._stays(name)]
                 for name in filter(writers.__contains__, names):
                     writers[name](Path(scratch, name))
                 # The theory is replaced and never removed, so that its verdicts are always there.

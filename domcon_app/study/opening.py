@@ -30,7 +30,7 @@ def open_table(work: Workspace, source: Source, progress: Progress = quiet) -> W
     return with_table(work.changed(source=tables.anchored(source)), table, unseen)
 
 
-def source_for(work: Workspace, source: Source, progress: Progress = quiet) -> Source:
+def source_for(work: Workspace, source: Source) -> Source:
     """Under a given theory, set to be read with its kinds, and with its label if there is one."""
     if work.study.given_theory is None or work.theory is None:
         return source

@@ -1,5 +1,7 @@
 """An output replaces only an earlier one of its own kind, and only if nothing is lost by it."""
 
+import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +12,46 @@ from domcon_app.data.preview import preview
 from domcon_app.data.schema import Schema
 from domcon_app.data.source import ReadOptions, Source
 from domcon_app.formats.theory_file import load_theory
+from domcon_app.study.tables import file_fingerprint
 from domcon_app.theory.theory import Theory
 from domcon_app.theory.verdicts import apply_rulings, left_out, rulings_of
 
-Recogniser = Callable[[Path], bool]
+Recogniser = Callable[[Path], object]
+"""True for a file of its kind. For another it may also raise."""
+THEORY, RESULTS, MODEL = "theory.json", "results.json", "model.onnx"
+
+
+def _holds(*marks: bytes) -> Recogniser:
+    return lambda path: all(mark in path.read_bytes() for mark in marks)
+
+
+def _headed(*columns: str) -> Recogniser:
+    def recognises(path: Path) -> bool:
+        with path.open(encoding="utf-8-sig") as file:
+            header = file.readline()
+        return all(column in header for column in columns)
+
+    return recognises
+
+
+def _is_audited_model(path: Path) -> bool:
+    """Exported by domcon, or the copy of a user's file that the results beside it name."""
+    if re.search(rb"domcon/(export|cutoff)", path.read_bytes()):
+        return True
+    results = json.loads(path.with_name(RESULTS).read_bytes())
+    return file_fingerprint(path) in str(results)
+
+
+# In the order in which they are put in place: a folder that has its results is whole.
+AUDIT_FILES: dict[str, tuple[str, Recogniser]] = {
+    "report.html": ("a report of domcon's", _holds(b"<html", b"Data fingerprint", b"domcon")),
+    "report.pdf": ("a report of domcon's", _holds(b"%PDF", "domcon".encode("utf-16-be"))),
+    "adversarial.csv": ("a table of adversarial records", _headed("source_row", "attack")),
+    "rows.csv": ("a table of outcomes", _headed("source_row", "class", "status")),
+    "retraining.csv": ("a table of records to train on", _headed("source_row")),
+    MODEL: ("the model of an earlier audit", _is_audited_model),
+    RESULTS: ("the results of an audit", _holds(b'"robust_accuracy"', b'"ladder"')),
+}
 
 
 def _occupied(path: Path) -> bool:
