@@ -7,14 +7,12 @@ from domcon_app.data.preview import preview
 from domcon_app.data.source import Source
 from domcon_app.study.workspace import Workspace
 
-# What each of the other outputs holds, by suffix.
-MARKS = {".json": b'"robust_accuracy"', ".html": b"domcon", ".pdf": b"domcon", ".onnx": b"domcon"}
-
 
 def require_kind(path: Path, kind: str, recognises: Callable[[Path], object]) -> None:
+    # Imported here, so that the window starts without the file formats.
     from domcon_app.study.overwriting import require_replaceable
 
-    require_replaceable(path, kind, lambda path: bool(recognises(path)))
+    require_replaceable(path, kind, recognises)
 
 
 def require_output_table(path: Path) -> None:
@@ -26,20 +24,15 @@ def require_output_table(path: Path) -> None:
 
 def require_output(work: Workspace, name: str, path: Path) -> None:
     """For the output of this name."""
-    from domcon_app.study.overwriting import require_theory_kept
+    from domcon_app.study.overwriting import AUDIT_FILES, require_theory_kept
 
+    file = name + path.suffix.lower()
     if name == "theory":
         require_theory_kept(work.enforced, path)
-    elif (mark := MARKS.get(path.suffix.lower())) is None:
-        require_output_table(path)
+    elif file in AUDIT_FILES and not file.endswith(".csv"):
+        require_kind(path, *AUDIT_FILES[file])
     else:
-        # A PDF file spells its creator in UTF-16.
-        spellings = mark, mark.decode().encode("utf-16-be")
-        require_kind(
-            path,
-            "of domcon's making",
-            lambda path: any(map(path.read_bytes().__contains__, spellings)),
-        )
+        require_output_table(path)
 
 
 def require_verdicts_kept(work: Workspace, path: Path) -> None:
