@@ -9,7 +9,6 @@ from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.guides import GradientGuide, Probes
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
-from domcon_app.adversary.attacks.aware.survey import Survey
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.reach import changed
 
@@ -29,9 +28,7 @@ class Climbers(Batch):
     """[walker, feature]: how often moving it has gained nothing."""
 
 
-def climb(
-    bests: BestRecords, seen: Survey, walkers: Walkers, rivals: np.ndarray, steps: int
-) -> np.ndarray:
+def climb(bests: BestRecords, walkers: Walkers, rivals: np.ndarray, steps: int) -> np.ndarray:
     """[walker]: it broke its row."""
     space, (count, width) = bests.space, walkers.records.shape
     scores = bests.scores(walkers.records)
@@ -61,7 +58,7 @@ def climb(
         elif isinstance(guide, Probes) and step % TUNING.probe_every:
             guide = guide.take(on)
         else:
-            guide = Probes.at(bests, walkers, state.scores, state.rivals, seen.influence)
+            guide = Probes.at(bests, walkers, state.scores, state.rivals)
             state.failures *= TUNING.failures_kept
         wishes, chosen = _move(space, walkers, state, guide)
         trial = attempt(space, walkers, wishes, chosen, guide.estimate)

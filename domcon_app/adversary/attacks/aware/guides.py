@@ -87,14 +87,10 @@ class Probes(Batch):
 
     @classmethod
     def at(
-        cls,
-        bests: BestRecords,
-        walkers: Walkers,
-        scores: np.ndarray,
-        rivals: np.ndarray,
-        influence: np.ndarray,
+        cls, bests: BestRecords, walkers: Walkers, scores: np.ndarray, rivals: np.ndarray
     ) -> "Probes":
-        """At the ends of the reach, at a value seen in the rival class, and at a random one."""
+        """For a sample of the features: at the ends of the reach, at a value seen in the rival
+        class, and at a random one."""
         space, rows = bests.space, walkers.rows
         aims = bests.rival_classes(rows, scores, rivals)[0]
         low, high = space.low[rows], space.high[rows]
@@ -107,9 +103,8 @@ class Probes(Batch):
         ]
         every = np.arange(low.shape[1])
         values = np.stack([space.nearest(rows[:, None], every, one) for one in draws], axis=2)
-        odds = np.sqrt(influence + TUNING.least_influence * influence.mean() + np.finfo(float).tiny)
-        odds = odds * space.free(walkers)
-        probed = top(odds * space.rng.random(low.shape), TUNING.probed_features) & (odds > 0)
+        free = space.free(walkers)
+        probed = top(free * space.rng.random(low.shape), TUNING.probed_features) & free
         space.budget.spend(values.size / 8)
         now = walkers.records[:, :, None]
         values = np.sort(np.dstack([now, np.where(probed[:, :, None], values, now)]), axis=2)

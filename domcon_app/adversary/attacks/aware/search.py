@@ -14,7 +14,7 @@ from domcon_app.adversary.attacks.aware.bests import BestRecords
 from domcon_app.adversary.attacks.aware.climb import climb
 from domcon_app.adversary.attacks.aware.space import SearchSpace
 from domcon_app.adversary.attacks.aware.sparsify import sparsify
-from domcon_app.adversary.attacks.aware.starts import Start, Starts, head_for
+from domcon_app.adversary.attacks.aware.starts import Start, draw_starts, head_for
 from domcon_app.adversary.attacks.aware.survey import survey
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.adversary.budget import WorkBudget
@@ -61,13 +61,12 @@ class AwareSearch:
                 home = space.walkers(rows, space.home[rows])
                 records = head_for(space, home, hint[rows], hint.shape[1]).records
                 bests.enter(rows, records, bests.margin_of(rows, records))
-        seen = survey(bests, self._standing())
+        survey(bests, self._standing())
         yield
-        starts = Starts(bests, seen)
         steps = max(TUNING.fewest_steps, round(self.effort * TUNING.steps))
 
         def try_from(rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-            return climb(bests, seen, *starts.draw(rows, kinds), steps)
+            return climb(bests, *draw_starts(bests, rows, kinds), steps)
 
         for rows in space.blocks(self._standing()):
             try_from(rows, np.full(len(rows), Start.BEST))

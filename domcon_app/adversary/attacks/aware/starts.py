@@ -9,7 +9,6 @@ from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import Towards
 from domcon_app.adversary.attacks.aware.mend import attempt
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
-from domcon_app.adversary.attacks.aware.survey import Survey
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.reach import changed
 
@@ -45,77 +44,76 @@ def head_for(
     return attempt(space, walkers, goals, space.choose(priority, sizes), guide.estimate)
 
 
-class Starts:
-    def __init__(self, bests: BestRecords, seen: Survey) -> None:
-        self.space, self.bests, self.seen, self.rng = bests.space, bests, seen, bests.space.rng
+def draw_starts(
+    bests: BestRecords, rows: np.ndarray, kinds: np.ndarray
+) -> tuple[Walkers, np.ndarray]:
+    """Walkers, and the class that each is to make win."""
+    space, rng = bests.space, bests.space.rng
+    from_best = np.isin(kinds, (Start.BEST, Start.PERTURBED))
+    records = np.where(from_best[:, None], bests.records[rows], space.home[rows])
+    rivals = _rivals(bests, rows, records)
+    goals = bests.examples(rivals)
+    corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
+    cornered = (kinds == Start.PERTURBED)[:, None] & ~space.categorical
+    goals = np.where(cornered, corners, goals)
+    own = np.flatnonzero(kinds == Start.RANDOM)
+    goals[own] = space.scattered(rows[own])
+    _take_after_neighbours(bests, rows, kinds, goals, rivals)
+    if space.blankable.any():
+        blank = rng.random(goals.shape) < TUNING.blank_chance
+        goals[blank & space.blankable[rows]] = np.nan
+    _take_after_finds(bests, rows, kinds, goals, rivals)
+    sizes = np.where(kinds == Start.PERTURBED, TUNING.perturbed_features, goals.shape[1])
+    sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY
+    return head_for(space, space.walkers(rows, records), goals, sizes), rivals
 
-    def draw(self, rows: np.ndarray, kinds: np.ndarray) -> tuple[Walkers, np.ndarray]:
-        """Walkers, and the class that each is to make win."""
-        space, bests, rng = self.space, self.bests, self.rng
-        from_best = np.isin(kinds, (Start.BEST, Start.PERTURBED))
-        records = np.where(from_best[:, None], bests.records[rows], space.home[rows])
-        rivals = self._rivals(rows, records)
-        goals = bests.examples(rivals)
-        corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
-        cornered = (kinds == Start.PERTURBED)[:, None] & ~space.categorical
-        goals = np.where(cornered, corners, goals)
-        own = np.flatnonzero(kinds == Start.RANDOM)
-        goals[own] = space.scattered(rows[own])
-        self._take_after_neighbours(rows, kinds, goals, rivals)
-        if space.blankable.any():
-            helped = self.seen.blank_helps[rows]
-            blank = rng.random(goals.shape) < np.where(helped, *TUNING.blank_chances)
-            goals[blank & space.blankable[rows]] = np.nan
-        self._take_after_finds(rows, kinds, goals, rivals)
-        sizes = np.where(kinds == Start.PERTURBED, TUNING.perturbed_features, goals.shape[1])
-        sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY
-        return head_for(space, space.walkers(rows, records), goals, sizes), rivals
 
-    def _rivals(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
-        """A wrong class for each record, the stronger the more often."""
-        arena, every = self.bests.arena, np.arange(len(rows))
-        if arena.target is not None:
-            return np.full(len(rows), arena.target)
-        own = np.arange(len(arena.schema.classes)) == arena.labels[rows, None]
-        order = np.argsort(np.where(own, np.inf, -self.bests.scores(records)), kind="stable")
-        rank = self.rng.geometric(TUNING.strongest_rival, len(rows))
-        return order[every, np.minimum(rank, own.shape[1] - 1) - 1]
+def _rivals(bests: BestRecords, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+    """A wrong class for each record, the stronger the more often."""
+    arena, every = bests.arena, np.arange(len(rows))
+    if arena.target is not None:
+        return np.full(len(rows), arena.target)
+    own = np.arange(len(arena.schema.classes)) == arena.labels[rows, None]
+    order = np.argsort(np.where(own, np.inf, -bests.scores(records)), kind="stable")
+    rank = bests.space.rng.geometric(TUNING.strongest_rival, len(rows))
+    return order[every, np.minimum(rank, own.shape[1] - 1) - 1]
 
-    def _take_after_neighbours(
-        self, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
-    ) -> None:
-        for rival in np.unique(rivals[kinds == Start.NEIGHBOUR]):
-            own = np.flatnonzero((kinds == Start.NEIGHBOUR) & (rivals == rival))
-            examples = self.bests.examples(np.full(TUNING.candidates, rival))
-            goals[own] = examples[self._near(rows[own], examples)]
 
-    def _take_after_finds(
-        self, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
-    ) -> None:
-        """Where no row of the class is broken yet, the goals stay as they are."""
-        bests, home, labels = self.bests, self.space.home, self.bests.arena.labels
-        wanted = kinds == Start.SAME_CHANGE
-        for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
-            own = np.flatnonzero(wanted & (labels[rows] == label))
-            broken = np.flatnonzero(bests.broken & (labels == label))
-            broken = self.rng.permutation(broken)[: TUNING.candidates]
-            like = broken[self._near(rows[own], bests.records[broken])]
-            found, start = bests.records[like], home[rows[own]]
-            shift = found - home[like]
-            goals[own] = np.where(self.space.categorical & (shift != 0), found, start + shift)
-            rivals[own] = bests.rival_classes(like, bests.scores(found))[0]
+def _take_after_neighbours(
+    bests: BestRecords, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
+) -> None:
+    for rival in np.unique(rivals[kinds == Start.NEIGHBOUR]):
+        own = np.flatnonzero((kinds == Start.NEIGHBOUR) & (rivals == rival))
+        examples = bests.examples(np.full(TUNING.candidates, rival))
+        goals[own] = examples[_near(bests.space, rows[own], examples)]
 
-    def _near(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
-        """For each row, one of the few `records` that lie least far outside its reach."""
-        space = self.space
-        low, high = (
-            np.where(space.categorical, space.home[rows], end[rows])
-            for end in (space.low, space.high)
-        )
-        space.budget.spend(len(rows) * records.size / 150)
-        distances = np.zeros((len(rows), len(records)))
-        for column, least, most in zip(records.T, low.T[..., None], high.T[..., None], strict=True):
-            gap = np.fmax(np.maximum(least - column, column - most), 0)
-            distances += gap / (gap + np.fmax(most - least, np.finfo(float).tiny))
-        rank = np.minimum(self.rng.geometric(TUNING.nearest_candidate, len(rows)), len(records)) - 1
-        return np.argsort(distances, kind="stable")[np.arange(len(rows)), rank]
+
+def _take_after_finds(
+    bests: BestRecords, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
+) -> None:
+    """Where no row of the class is broken yet, the goals stay as they are."""
+    space, labels = bests.space, bests.arena.labels
+    wanted = kinds == Start.SAME_CHANGE
+    for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
+        own = np.flatnonzero(wanted & (labels[rows] == label))
+        broken = np.flatnonzero(bests.broken & (labels == label))
+        broken = space.rng.permutation(broken)[: TUNING.candidates]
+        like = broken[_near(space, rows[own], bests.records[broken])]
+        found, start = bests.records[like], space.home[rows[own]]
+        shift = found - space.home[like]
+        goals[own] = np.where(space.categorical & (shift != 0), found, start + shift)
+        rivals[own] = bests.rival_classes(like, bests.scores(found))[0]
+
+
+def _near(space: SearchSpace, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+    """For each row, one of the few `records` that lie least far outside its reach."""
+    low, high = (
+        np.where(space.categorical, space.home[rows], end[rows]) for end in (space.low, space.high)
+    )
+    space.budget.spend(len(rows) * records.size / 150)
+    distances = np.zeros((len(rows), len(records)))
+    for column, least, most in zip(records.T, low.T[..., None], high.T[..., None], strict=True):
+        gap = np.fmax(np.maximum(least - column, column - most), 0)
+        distances += gap / (gap + np.fmax(most - least, np.finfo(float).tiny))
+    rank = np.minimum(space.rng.geometric(TUNING.nearest_candidate, len(rows)), len(records)) - 1
+    return np.argsort(distances, kind="stable")[np.arange(len(rows)), rank]

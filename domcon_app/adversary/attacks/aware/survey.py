@@ -1,6 +1,4 @@
-"""The first look: one-feature changes, which break many rows and show what matters."""
-
-from typing import NamedTuple
+"""The first look: one-feature changes, which break many rows."""
 
 import numpy as np
 
@@ -11,28 +9,14 @@ from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 
 
-class Survey(NamedTuple):
-    influence: np.ndarray
-    """[feature]: how much it was seen to move the margin."""
-    blank_helps: np.ndarray
-    """[row, feature]: leaving only this cell empty raises the margin."""
-
-
-def survey(bests: BestRecords, rows: np.ndarray) -> Survey:
+def survey(bests: BestRecords, rows: np.ndarray) -> None:
     """Try every category, the ends of every number's reach, and the cells between them."""
     space = bests.space
-    seen = Survey(np.zeros(len(space.categorical)), np.zeros_like(space.blankable))
     for block in space.blocks(rows):
         walkers = space.walkers(block, space.home[block])
         scores = bests.scores(walkers.records)
-        who, cells, values = _changes(bests, walkers, scores)
-        who, cells, values = _with_blanks(space, block, who, cells, values)
-        features = space.feature_of[cells]
+        who, features, values = _with_blanks(space, block, *_changes(bests, walkers, scores))
         margins = margins_with(bests, walkers, who, features, values, np.full(len(block), ANY))
-        gains = margins - bests.margin(block, scores)[who]
-        helps = np.isnan(values) & (gains > 0)
-        seen.blank_helps[block[who[helps]], features[helps]] = True
-        seen.influence[:] += np.bincount(features, np.abs(gains), len(seen.influence))
         size = np.abs(values - walkers.records[who, features]) / bests.arena.schema.spans[features]
         size[space.categorical[features] | np.isnan(values)] = 1.0
         # The smallest winning change of each row that the rules let stand alone.
@@ -45,22 +29,21 @@ def survey(bests: BestRecords, rows: np.ndarray) -> Survey:
             legal = space.legal(trial)
             bests.enter(trial.rows[legal], trial.records[legal], margins[best[legal]])
             wins = wins[~bests.broken[block[who[wins]]]]
-    return seen
 
 
 def _with_blanks(
-    space: SearchSpace, rows: np.ndarray, who: np.ndarray, cells: np.ndarray, values: np.ndarray
+    space: SearchSpace, rows: np.ndarray, who: np.ndarray, features: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    more, features = np.nonzero(space.blankable[rows])
+    more, blanks = np.nonzero(space.blankable[rows])
     order = np.argsort(who := np.append(who, more), kind="stable")
-    cells = np.append(cells, space.starts[features + 1] - 1)
-    return who[order], cells[order], np.append(values, np.full(len(more), np.nan))[order]
+    values = np.append(values, np.full(len(more), np.nan))
+    return who[order], np.append(features, blanks)[order], values[order]
 
 
 def _changes(
     bests: BestRecords, walkers: Walkers, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The walker, the cell and the value of each change: the cell's far end within reach."""
+    """The walker, the feature and the value of each change: a cell's far end within reach."""
     space, model = bests.space, bests.arena.model
     who, cells = np.nonzero(space.open[walkers.rows])
     features, rows = space.feature_of[cells], walkers.rows[who]
@@ -68,15 +51,15 @@ def _changes(
     high = np.minimum(space.last[cells], space.high[rows, features])
     now = walkers.records[who, features]
     pick, rising = np.nonzero(np.stack([low < now, high > now], axis=1))
-    who, cells, values = who[pick], cells[pick], np.where(rising, high[pick], low[pick])
+    who, features, values = who[pick], features[pick], np.where(rising, high[pick], low[pick])
     most = max(TUNING.least_survey_changes, TUNING.survey_inputs // model.encoding.width)
     if np.bincount(who).max(initial=0) <= most:
-        return who, cells, values
+        return who, features, values
     if model.net is None:
         promise = space.rng.random(len(who))
     else:
         estimate = GradientGuide.at(bests, walkers, scores, ANY).estimate
-        promise = estimate(who, features[pick], values) - estimate(who, features[pick], now[pick])
+        promise = estimate(who, features, values) - estimate(who, features, now[pick])
     order = np.lexsort((-promise, who))
     kept = order[np.arange(len(who)) - np.searchsorted(who, who) < most]
-    return who[kept], cells[kept], values[kept]
+    return who[kept], features[kept], values[kept]

@@ -41,8 +41,8 @@ class AwareTuning:
     perturbed_features: int = 3
     # The share of random numbers that are drawn evenly, and not on a log scale.
     even_share: float = 0.5
-    # The chance of a blank where the survey saw it help, and elsewhere.
-    blank_chances: tuple[float, float] = (0.7, 0.2)
+    # The chance that a start leaves a cell blank, where it may.
+    blank_chance: float = 0.4
     # The log-normal spread of how much a start cares for each of its values while it is mended.
     goal_spread: float = 1.0
 
@@ -55,7 +55,6 @@ class AwareTuning:
     probed_features: int = 24
     probe_every: int = 6
     failures_kept: float = 0.5
-    least_influence: float = 0.1
     # A measured value, and a feature, ranks by its gain times this plus a draw from 0 to 1.
     probe_steadiness: float = 0.5
     move_steadiness: float = 0.3
