@@ -79,9 +79,7 @@ def _move(
     priority *= (TUNING.move_steadiness + space.rng.random(priority.shape)) / (
         1 + state.failures
     ) ** 2
-    ruled = space.boxes or len(space.relations)
-    sizes = np.minimum(state.sizes, TUNING.widest_move) if ruled else state.sizes
-    return wishes, space.choose(priority, sizes.astype(int))
+    return wishes, space.choose(priority, state.sizes.astype(int))
 
 
 def _keep_gains(

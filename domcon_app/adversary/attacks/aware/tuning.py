@@ -63,8 +63,6 @@ class AwareTuning:
     # A move is so many times wider after a gain, and narrower after none.
     growth: int = 2
     shrinkage: int = 3
-    # Broken rules are mended one at a time, so a move changes at most this many features.
-    widest_move: int = 96
     # A walker's pace is the sum of its gains, each fading by `fade` a step. After its `first_steps`
     # it goes on only if that pace would pass its row's best record within `steps_to_lead`, and
     # fool the model within `steps_to_win`.
