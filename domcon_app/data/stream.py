@@ -37,20 +37,19 @@ def too_large(source: Source, progress: Progress = quiet) -> bool:
     stored = [one for file in _files(source) for one in stored_tables(file, source.options)]
     if not any(map(may_be_long, stored)):
         return False
-    files = Files.open(_files(source), source.options, expected_by(source.options))
+    files = _opened(source)
     most = limits.most_rows(files.width)
     return files.count(most, progress) > most * (1 - SLACK)
 
 
 def row_count(source: Source, progress: Progress = quiet) -> int:
     """Close to it, and far quicker than reading the rows."""
-    files = Files.open(_files(source), source.options, expected_by(source.options))
-    return files.count(2**62, progress)
+    return _opened(source).count(2**62, progress)
 
 
 def sample(source: Source, rows: int, seed: int, progress: Progress = quiet) -> Dataset:
     """About `rows` rows from all over the table, with its kinds and roles worked out on them."""
-    files = Files.open(_files(source), source.options, expected_by(source.options))
+    files = _opened(source)
     total = files.count(2**62, part(progress, 0, 0.1))
     share = min(rows, MOST_SAMPLE_CELLS // files.width) / max(total, 1)
     rng = np.random.default_rng(seed)
@@ -102,6 +101,10 @@ def batches(
 
 def _files(source: Source) -> tuple[str, ...]:
     return (*source.files, *filter(None, [source.test_file]))
+
+
+def _opened(source: Source) -> Files:
+    return Files.open(_files(source), source.options, expected_by(source.options))
 
 
 def _tables(files: Files, progress: Progress) -> Iterator[tuple[Table, Tick]]:

@@ -22,9 +22,8 @@ def learn(table: SparkTable, settings: LearnSettings, progress: Progress = quiet
     start, learning = time.perf_counter(), part(progress, 0.2, 1)
     if table.rows <= table.most_rows:
         theory = learners.learn(sample, settings, learning)
-        return Learned(
-            theory, sample.notices, time.perf_counter() - start, sample, in_batches(sample)
-        )
+        seconds = time.perf_counter() - start
+        return Learned(theory, sample.notices, seconds, sample, in_batches(sample))
     partitions = Partitions(table, sample.schema, sample.options.decimal, learning=True)
     theory = as_read(learners.learn_batches(partitions, settings, learning), sample)
     sampled, *notices = sample.notices

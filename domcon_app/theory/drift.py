@@ -124,18 +124,8 @@ def _breaches(usual: Baseline, own: GradeCounts, counts: DriftCounts) -> Breache
         subject = f"{counted(excessive, usual.grade)} {'is' if excessive == 1 else 'are'}"
         sentences.append(f"{subject} broken more often than chance explains.")
     low, high = limits[0][:, 0] / sizes, limits[1][:, 1] / sizes
-    return Breaches(
-        rows,
-        count,
-        usual.share(mix),
-        broken / sizes,
-        low,
-        high,
-        rules,
-        alarm,
-        onset,
-        " ".join(sentences),
-    )
+    expected, verdict = usual.share(mix), " ".join(sentences)
+    return Breaches(rows, count, expected, broken / sizes, low, high, rules, alarm, onset, verdict)
 
 
 def _headline(usual: Baseline, mix: np.ndarray, count: int, alarm: bool, overall: bool) -> str:

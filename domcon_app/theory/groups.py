@@ -85,16 +85,9 @@ _cached_sentence = lru_cache(maxsize=4096)(sentence)
 def _shared(graded: tuple[tuple[Rule, Grade], ...], schema: Schema) -> dict[str, tuple[str, str]]:
     """The group's id and sentence, for each rule that does not stand alone."""
     shared: dict[str, tuple[str, str]] = {}
+    finders = _values, _formulas, _zero_together, _same_features, _same_side, _chains, _orders
     for grade in ("law", "habit"):
-        for find in (
-            _values,
-            _formulas,
-            _zero_together,
-            _same_features,
-            _same_side,
-            _ladders,
-            _orders,
-        ):
+        for find in finders:
             rules = [rule for rule, own in graded if own == grade and rule.id not in shared]
             for text, members in find(rules, schema):
                 ids = sorted(rule.id for rule in members)
@@ -108,7 +101,7 @@ def _values(rules: list[Rule], schema: Schema) -> Found:
     for title, boxes in _gathered(sides, lambda box: _demand(sides[box], schema)):
         own = [sides[box] for box in boxes]
         if title in ("Limits", "Ends of scales", "Empty stretches"):
-            yield f"{title}: {_some([sentence(box, schema) for box in boxes], 'and')}", boxes
+            yield f"{title}: {_some([sentence(box, schema) for box in boxes])}", boxes
             continue
         signed = [isinstance(side, Numbers) and bool(side.intervals) for side in own]
         names, remarks = _features(boxes), ""
@@ -133,11 +126,8 @@ def _demand(side: Literal, schema: Schema) -> str | None:
         return "Whole numbers" if side.fractions else "Numbers"
     if side.fractions or side.missing:
         return None
-    return (
-        "Ends of scales"
-        if feature.low == low.value or high.value in (feature.high, 1)
-        else "Limits"
-    )
+    ends_scale = feature.low == low.value or high.value in (feature.high, 1)
+    return "Ends of scales" if ends_scale else "Limits"
 
 
 def _formulas(rules: list[Rule], schema: Schema) -> Found:
@@ -145,12 +135,12 @@ def _formulas(rules: list[Rule], schema: Schema) -> Found:
     formulas = [rule for rule in rules if isinstance(rule, Formula) and rule.defines]
     copies = [one for one in formulas if one.right.name and not one.when]
     if len({one.right for one in copies}) > 1:
-        yield f"Copies: {_some([sentence(one, schema) for one in copies], 'and')}", list(copies)
+        yield f"Copies: {_some([sentence(one, schema) for one in copies])}", list(copies)
     elif len(copies) > 1:
         names, source = _names(one.left.name for one in copies), name_text(copies[0].right.name)
         yield f"{names} are copies of {source}", list(copies)
     for _, cases in _gathered(formulas, lambda f: f.defines if f.when else None):
-        yield _some([sentence(case, schema) for case in cases], "and", "; "), cases
+        yield _some([sentence(case, schema) for case in cases], "; "), cases
 
 
 def _zero_together(rules: list[Rule], schema: Schema) -> Found:
@@ -164,12 +154,12 @@ def _zero_together(rules: list[Rule], schema: Schema) -> Found:
             if middle in own:
                 own |= reached[middle]
 
-    def circle(rule: Rule) -> frozenset[str] | None:
+    def zero_with(rule: Rule) -> frozenset[str] | None:
         first, second = steps[rule]
         together = frozenset(name for name in reached[first] if first in reached.get(name, ()))
         return together if second in together else None
 
-    for names, members in _gathered(steps, circle):
+    for names, members in _gathered(steps, zero_with):
         yield f"{_names(sorted(names, key=schema.index))} are zero together", members
 
 
@@ -216,7 +206,7 @@ def _leaves_one(side: Literal, schema: Schema) -> bool:
 def _same_side(rules: list[Rule], schema: Schema) -> Found:
     """All that follows from one condition."""
     pairs = [rule for rule in rules if isinstance(rule, Box) and len(rule.literals) == 2]
-    for (side, _), boxes in _stars(
+    for (side, _), boxes in _most_shared(
         pairs, lambda box: [(_spelt(own, schema), own.feature) for own in box.literals]
     ):
         rest = [own for box in boxes for own in box.literals if _spelt(own, schema) != side]
@@ -224,7 +214,7 @@ def _same_side(rules: list[Rule], schema: Schema) -> Found:
         zero = zero if len(zero) > 1 and not any(own.missing for own in rest) else []
         parts = [_required(own, schema) for own in rest if own.feature not in zero]
         parts[:0] = [f"{_names(zero)} are 0"] if zero else []
-        yield f"if {side} then {_some(parts, 'and')}", boxes
+        yield f"if {side} then {_some(parts)}", boxes
 
 
 def _spelt(side: Literal, schema: Schema) -> str:
@@ -238,26 +228,22 @@ def _spelt(side: Literal, schema: Schema) -> str:
 
 def _required(side: Literal, schema: Schema) -> str:
     rest = other_values(side)
-    empty = (
-        not (rest.values or rest.negated) if isinstance(rest, Categories) else not rest.intervals
-    )
     if isinstance(rest, Categories):
-        rest = listed(rest, schema[rest.feature])
+        empty, rest = not (rest.values or rest.negated), listed(rest, schema[rest.feature])
+    else:
+        empty = not rest.intervals
     text = _spelt(replace(rest, missing=empty), schema)
     return f"({text})" if " or " in text else text
 
 
-def _ladders(rules: list[Rule], schema: Schema) -> Found:
+def _chains(rules: list[Rule], schema: Schema) -> Found:
     """Rules `a <= b` that lead on from one another, as a minimum, a mean and a maximum do."""
     steps = {pair: rule for rule in rules if (pair := ordered_pair(rule))}
     while steps:
         lessers, greaters = Counter(a for a, _ in steps), Counter(b for _, b in steps)
         # A feature that is above several others heads a group of its own.
-        path = next(
-            ([a, b] for a, b in steps if a not in greaters and b in lessers and greaters[b] == 1),
-            None,
-        )
-        if path is None:
+        starts = ([a, b] for a, b in steps if a not in greaters and b in lessers)
+        if not (path := next((pair for pair in starts if greaters[pair[1]] == 1), None)):
             return
         while greaters[path[-1]] == 1 and (
             on := [b for a, b in steps if a == path[-1] and b not in path]
@@ -269,7 +255,9 @@ def _ladders(rules: list[Rule], schema: Schema) -> Found:
 def _orders(rules: list[Rule], schema: Schema) -> Found:
     """Rules `a <= b` with the same greater feature, or the same lesser one."""
     ends = {rule: pair for rule in rules if (pair := ordered_pair(rule))}
-    for (name, end), members in _stars(ends, lambda rule: [(ends[rule][e], e) for e in (1, 0)]):
+    for (name, end), members in _most_shared(
+        ends, lambda rule: [(ends[rule][e], e) for e in (1, 0)]
+    ):
         others = _names(ends[rule][1 - end] for rule in members)
         if end:
             yield f"{others} are each at most {name_text(name)}", members
@@ -293,7 +281,7 @@ def _gathered(rules: Iterable, key: Callable[..., Hashable]) -> Iterator[tuple]:
     return ((own, some) for own, some in members.items() if own is not None and len(some) > 1)
 
 
-def _stars(rules: Iterable, keys: Callable[..., list]) -> Iterator[tuple]:
+def _most_shared(rules: Iterable, keys: Callable[..., list]) -> Iterator[tuple]:
     """Like `_gathered` for rules with several keys: the key that most share goes first."""
     members: dict[Hashable, list[Rule]] = defaultdict(list)
     for rule in rules:
@@ -311,10 +299,10 @@ def _features(rules: Iterable[Rule]) -> tuple[str, ...]:
 
 
 def _names(names: Iterable[str]) -> str:
-    return _some(list(map(name_text, names)), "and")
+    return _some(list(map(name_text, names)))
 
 
-def _some(parts: list[str], link: str, comma: str = ", ") -> str:
+def _some(parts: list[str], comma: str = ", ") -> str:
     if len(parts) > NAMED + 1:
         parts = [*parts[:NAMED], f"{len(parts) - NAMED} more"]
-    return f" {link} ".join(filter(None, (comma.join(parts[:-1]), parts[-1])))
+    return " and ".join(filter(None, (comma.join(parts[:-1]), parts[-1])))

@@ -38,9 +38,7 @@ class Learned:
         """With evidence from these rows for each rule that has none, such as a written one."""
         if not (rules := [entry.rule for entry in theory.entries if not entry.evidence.measured]):
             return theory
-        found = dict(
-            zip(rules, evidence_of(rules, self.sample, self.batches, progress), strict=True)
-        )
+        found = evidence_of(rules, self.sample, self.batches, progress)
         entries = (replace(e, evidence=found.get(e.rule, e.evidence)) for e in theory.entries)
         return replace(theory, entries=tuple(entries))
 
@@ -64,9 +62,8 @@ def learn_from(source: Source, settings: LearnSettings, progress: Progress = qui
         else learners.learn(table, settings, learning)
     )
     theory, seconds = as_read(theory, table), time.perf_counter() - start
-    return Learned(
-        theory, table.notices, seconds, table, batches if streamed else in_batches(table)
-    )
+    every = batches if streamed else in_batches(table)
+    return Learned(theory, table.notices, seconds, table, every)
 
 
 def as_read(theory: Theory, sample: Dataset) -> Theory:
@@ -174,8 +171,7 @@ def check_source(theory: Theory, source: Source, progress: Progress = quiet) -> 
     else:
         batches = [read_to_check(theory, source, part(reading, 0, 0.7))]
         checking = part(reading, 0.7, 1)
-    rows, broken, parts = 0, 0, []
-    notices: list[Notice] = []
+    rows, broken, parts, notices = 0, 0, [], list[Notice]()
     for batch in batches:
         rows += len(batch)
         broken += len(batch.broken_lines)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.progress import Progress, part
+from domcon_app.common.progress import Progress, nth, part
 from domcon_app.data.catalogue import CATALOGUE, fetch, listed
 from domcon_app.data.dataset import Dataset
 from domcon_app.data.frames import cells_of
@@ -31,10 +31,9 @@ def load_named(source: Source, progress: Progress) -> Dataset:
     progress(0.0, message)
     frames = [] if listing.files else [listing.prepare()]
     for at, remote in enumerate(listing.files):
-        own = part(progress, 0.8 * at / len(listing.files), 0.8 * (at + 1) / len(listing.files))
-        frames.append(
-            listing.prepare(fetch.find(name, remote) or fetch.download(name, remote, own))
-        )
+        own = nth(part(progress, 0, 0.8), at, len(listing.files))
+        path = fetch.find(name, remote) or fetch.download(name, remote, own)
+        frames.append(listing.prepare(path))
         own(1.0, message)
     # Whether a column is a category is the listing's to say, not its pandas type's.
     first, *test = (

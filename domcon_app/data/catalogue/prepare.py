@@ -8,7 +8,6 @@ import pandas as pd
 
 from domcon_app.common.errors import DomconError
 from domcon_app.common.progress import quiet
-from domcon_app.data.flows import generate_flows
 from domcon_app.data.reading.coding import as_they_are
 from domcon_app.data.reading.files import Files
 from domcon_app.data.reading.part import Expected
@@ -107,10 +106,6 @@ def read_frame(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
         )
     columns = map(as_they_are, table.columns.values())
     return pd.DataFrame(dict(zip(names or table.columns, columns, strict=True)))
-
-
-def flows() -> pd.DataFrame:
-    return generate_flows()
 
 
 def breast_cancer() -> pd.DataFrame:

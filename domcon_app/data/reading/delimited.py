@@ -37,8 +37,8 @@ def open_delimited(
     """`text` is the start of the file."""
     if _OTHER_FORMAT.match(text) or len(_CONTROL.findall(text[:1000])) > len(text[:1000]) / 50:
         raise not_text(stored.name)
-    mend = _spaces_as_tabs if _SPACED_ZEEK.search(text[:SNIFFED_LENGTH]) else bytes
-    text = mend(text.encode()).decode()
+    preprocess = _spaces_as_tabs if _SPACED_ZEEK.search(text[:SNIFFED_LENGTH]) else bytes
+    text = preprocess(text.encode()).decode()
     told = re.match(r'"?sep=(.)"?[\r\n]', text)
     separator = _chosen(options.separator or (told and told[1])) or _likely(text, expected)
     records = partial(_records, stored.name, separator)
@@ -49,7 +49,11 @@ def open_delimited(
     # pyarrow takes a quote that follows padding for part of the cell.
     padded = f'{separator} "'.encode()
     syntax = LineSyntax(
-        separator, records, lambda block: b'"' in block and padded in block, formulas.unescape, mend
+        separator,
+        records,
+        lambda block: b'"' in block and padded in block,
+        formulas.unescape,
+        preprocess,
     )
     return text_part(stored, first, syntax, layout, options.decimal, expected)
 

@@ -40,7 +40,7 @@ class LineSyntax:
     needs_care: Callable[[bytes], bool]
     """Whether a block holds something that pyarrow would read otherwise than `records`."""
     unescape: Callable[[pa.Array], pa.Array] = lambda texts: texts
-    mend: Callable[[bytes], bytes] = lambda block: block
+    preprocess: Callable[[bytes], bytes] = lambda block: block
     """Rewrites a block, line for line, before it is split."""
     misfit: str = ""
     """What is wrong with a line that is no row, if it is not the number of its cells."""
@@ -109,11 +109,11 @@ class _Block(NamedTuple):
 
 
 def _numbered(
-    texts: Iterator[tuple[bytes, float, bool]], mend: Callable[[bytes], bytes]
+    texts: Iterator[tuple[bytes, float, bool]], preprocess: Callable[[bytes], bytes]
 ) -> Iterator[_Block]:
     line = 1
     for text, done, last in texts:
-        block = _Block(mend(text), line, line_count(text), done, last)
+        block = _Block(preprocess(text), line, line_count(text), done, last)
         line += block.lines
         yield block
 
@@ -127,7 +127,7 @@ class _Parser:
     row_filter: RowFilter
 
     def chunks(self, stored: Stored) -> Iterator[Chunk]:
-        numbered = _numbered(blocks(stored), self.syntax.mend)
+        numbered = _numbered(blocks(stored), self.syntax.preprocess)
         # The threads end before anything is yielded, so that none outlives a cancelled job.
         while parsed := in_threads(
             lambda block: (block, self._if_regular(block)), islice(numbered, BLOCKS_AT_ONCE)

@@ -80,7 +80,7 @@ def over_all_rows(
 
 def evidence_of(
     rules: Sequence[Rule], sample: Dataset, batches: Batches, progress: Progress
-) -> list[Evidence]:
+) -> dict[Rule, Evidence]:
     """Each rule's evidence among all the rows."""
     schema = sample.schema
 
@@ -101,7 +101,7 @@ def evidence_of(
         chance.add(sample)
         for rule, own in zip(chance.rules, chance.evidence(), strict=True):
             found[rule] = replace(found[rule], expected=round(own.expected * rows / len(sample), 2))
-    return [found[rule] for rule in rules]
+    return found
 
 
 def outermost_inside(rules: Sequence[Rule], batches: Batches, progress: Progress) -> list[Dataset]:

@@ -61,8 +61,7 @@ def learn_sample(
         rule = tidy(choice.rule, sample.schema) if isinstance(choice.rule, Box) else choice.rule
         choices.setdefault(rule, choice)
     rules = [*found.formulas, *choices]
-    counted = evidence_of(rules, sample, batches, part(progress, fitted, 1))
-    evidence = dict(zip(rules, counted, strict=True))
+    evidence = evidence_of(rules, sample, batches, part(progress, fitted, 1))
     entries = []
     for formula in found.formulas:
         if not (own := evidence[formula]).exceptions:

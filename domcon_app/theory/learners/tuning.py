@@ -10,6 +10,9 @@ class Tuning:
     """The rules of each form that independent columns are expected to yield, at most."""
     near_ratio: int = 20
     """A near-rule is broken at least this many times less often than chance would have it."""
+    near_exceptions: tuple[int, int] = (10, 50)
+    rows_an_exception: tuple[int, int] = (200, 10_000)
+    """It may have one exception in the first number of rows, within those bounds, or the second."""
     own_evidence: float = 3.0
     """A rare value joins a side only if this many of its rows were expected in the box."""
     least_rows: int = 20
@@ -67,6 +70,8 @@ class Tuning:
     file_parts: int = 3
     most_classes: int = 20
     """Smaller classes count as one."""
+    law_constants: tuple[int, ...] = (0, 1, 100)
+    """A relation with another constant was fitted to the rows."""
     graded_rows: int = 20_000
     """A relation's columns are shuffled in so many rows."""
     limit_rows: int = 15
@@ -229,6 +234,12 @@ class Tuning:
     """A row this many times its rounding away from the fit is an exception, and left out of it."""
     few_missed: float = 0.1
     """With more rows off than this, their number says nothing about a constant."""
+    refit_share: float = 0.005
+    """Where fewer of all the rows are off, they may show a further digit of a constant."""
+    steady_share: float = 0.9
+    """A sum's constant may stand for a column that holds one value in this share of the rows."""
+    otherwise_share: float = 0.8
+    """Where a formula has no value, a content that is this usual becomes part of it."""
     correction_rows: int = 300
     least_corrected: int = 3
     corrected_share: float = 0.03
@@ -240,8 +251,9 @@ class Tuning:
     precise_percent: float = 0.001
     loose_percents: tuple[float, ...] = (0.01, 0.1, 0.5, 1.0)
     """Tolerances beyond the rounding: for single precision, the most that is precise, and wider."""
+    precise_misses: float = 0.01
     wide_spread: float = 0.4
-    """The standard deviation of its logarithms that a column needs for a wider one."""
+    """A wider one needs this share of the rows off, and this standard deviation of logarithms."""
 
     # Formulas: ruling out chance.
     most_exceptions: float = 0.05
@@ -250,6 +262,13 @@ class Tuning:
     most_chance: float = 0.6
     most_chance_if_free: float = 0.15
     """The share of shuffled rows that may keep a formula, and one that was freer to fit."""
+    free_digits: int = 4
+    """With more digits in its constants, a formula was that free."""
+    few_exceptions: float = 0.002
+    other_side: float = 0.03
+    narrow_miss: int = 3
+    """More exceptions refute a formula if hardly any lie on its other side, or if most miss by
+    only so many tolerances."""
     formula_evidence: float = 7.0
     """The log of the odds against chance, for each column of a formula."""
 
@@ -262,7 +281,9 @@ class Tuning:
     """A result has more digits than its inputs, stands after them, and may alone be negative."""
     inverse_cost: float = 0.3
     span_cost: float = -2.5
-    """A total needs no subtraction or division, but `end - start` does."""
+    span_ratio: int = 5
+    """A total needs no subtraction or division, but `end - start` does. A start may be known by
+    being so many times the span."""
     partial_cost: float = 6.0
     digit_cells: int = 200
     unrounded_digits: int = 7

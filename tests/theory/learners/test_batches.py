@@ -51,7 +51,7 @@ def test_counts_of_parts_merge_into_those_of_the_whole(parts, monkeypatch):
     assert np.array_equal(sample.labels, data.labels[sample.source_rows - 1])
     evidence = batches.evidence_of(rules, sample, split, quiet)
     assert evidence == batches.evidence_of(rules, sample, whole, quiet)
-    assert [one.exceptions for one in evidence] == [
+    assert [one.exceptions for one in evidence.values()] == [
         r.broken(data.schema, data.rows).sum() for r in rules
     ]
     (few,) = batches.outermost_inside(rules, split, quiet)

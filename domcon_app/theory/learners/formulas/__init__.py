@@ -156,7 +156,7 @@ def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:
 
 
 def _refitted(trial: FormulaTrial, guess: Guess) -> FormulaTrial:
-    if not 0 < trial.off.sum() < 0.005 * trial.defined.sum():
+    if not 0 < trial.off.sum() < TUNING.refit_share * trial.defined.sum():
         return trial
     again = best_trial(guess, trial.name, trial.table, np.flatnonzero(trial.defined))
     if again is None or again.formula.operands != trial.formula.operands:

@@ -97,7 +97,9 @@ def _is_span(fit: Fit, table: NumberTable) -> bool:
     end, start = parts[0].name, (-parts[1]).name
     if not start or table.schema[start].decimals != table.schema[end].decimals:
         return False
-    far = np.nanmean(np.abs(table[start])) >= 5 * np.nanmean(np.abs(table[fit.name]))
+    far = np.nanmean(np.abs(table[start])) >= TUNING.span_ratio * np.nanmean(
+        np.abs(table[fit.name])
+    )
     return bool(far) or table.schema.index(start) < table.schema.index(end)
 
 

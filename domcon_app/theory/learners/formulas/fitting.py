@@ -99,7 +99,7 @@ def _with_constant_spelt_out(
         return
     usual = np.sort(kept, axis=1)[:, kept.shape[1] // 2, None]
     moved = table.matrix(names, np.flatnonzero(trial.off)[: TUNING.correction_rows]) - usual
-    steady = ((kept == usual).mean(axis=1) > 0.9) & (usual[:, 0] != 0)
+    steady = ((kept == usual).mean(axis=1) > TUNING.steady_share) & (usual[:, 0] != 0)
     best = np.argmax(steady * (moved * off > 0).sum(axis=1))
     if steady[best] and names[best] not in trial.formula.operands:
         rest = round(fixed.value - float(usual[best, 0]), 9)
@@ -146,7 +146,7 @@ def _tolerance(trial: FormulaTrial) -> tuple[tuple[float, float], int]:
     options += [(0.0, percent) for percent in TUNING.loose_percents]
     missed = np.array([(excess > amount + share * sizes).sum() for amount, share in options])
     # A few exceptions are no reason for a wide tolerance, unless it leaves none.
-    few = missed[-1] and missed[:precise].min() <= 0.01 * trial.defined.sum()
+    few = missed[-1] and missed[:precise].min() <= TUNING.precise_misses * trial.defined.sum()
     if few or not _may_be_loose(formula) or not _spreads_widely(trial):
         missed = missed[:precise]
     best = int(np.argmax(missed <= 1.5 * missed.min()))
@@ -174,7 +174,7 @@ def _otherwise(trial: FormulaTrial) -> float | str | None:
     undefined = np.isnan(trial.values) & formula.meets(table.schema, table.rows)
     cells = trial.recorded[undefined & present(formula.right.features, table.schema, table.rows)]
     values, counts = np.unique(cells, return_counts=True)
-    if not len(cells) or counts.max() < 0.8 * len(cells):
+    if not len(cells) or counts.max() < TUNING.otherwise_share * len(cells):
         return None
     value = float(values[counts.argmax()])
     if len(cells) < TUNING.least_corrected and value not in (0, -1) and not math.isnan(value):

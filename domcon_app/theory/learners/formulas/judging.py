@@ -96,7 +96,7 @@ def _beyond_chance(trial: FormulaTrial, rows: np.ndarray) -> bool:
 
     chance = 1 - broken_by_shuffling(trial.name) / (len(rows) + 1)
     fitted = constant_digits(formula.right)
-    free = trial.loose or formula.when or fitted > 4
+    free = trial.loose or formula.when or fitted > TUNING.free_digits
     # Rows that repeat one another are little further evidence.
     evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
     least = len(rows) / 3 if trial.loose else TUNING.least_corrected
@@ -118,16 +118,18 @@ def _only_approximate(trial: FormulaTrial) -> bool:
         return False
     # A bound that most rows reach is missed on one side only, and a curve fitted to the rows is
     # missed narrowly.
+    both_sides = TUNING.other_side < (off > 0).mean() < 1 - TUNING.other_side
+    few = TUNING.few_exceptions * trial.defined.sum()
     picks = right.operations & {"min", "max"}
     rounds = right.operations.intersection(ROUNDINGS)
     patched = rounds or (len(right.features) > 2 and "+" in right.operations)
     if picks and patched:
         # Each limit that is added sets some rows right, until a wrong formula is nearly true.
         return True
-    if (picks or (trial.formula.when and not right.linear)) and not 0.03 < (off > 0).mean() < 0.97:
-        return len(off) > 0.002 * trial.defined.sum() or bool(picks and trial.formula.when)
-    narrow = (excess <= 3 * (np.abs(off) - excess)).sum()
-    return constant_digits(right) > 1 and narrow > max(len(off) / 2, 0.002 * trial.defined.sum())
+    if (picks or (trial.formula.when and not right.linear)) and not both_sides:
+        return len(off) > few or bool(picks and trial.formula.when)
+    narrow = (excess <= TUNING.narrow_miss * (np.abs(off) - excess)).sum()
+    return constant_digits(right) > 1 and narrow > max(len(off) / 2, few)
 
 
 def inexactness(trial: FormulaTrial) -> float:

@@ -197,7 +197,7 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
     alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(TUNING.comparable)
     for a, b in np.argwhere(np.triu(alike, 1)).tolist():
         yield from ((SUM, plus + a, plus + b, 0), (SUM, plus + a, minus + b, 0))
-        if min(above[a, b], above[b, a]) > 0.03:
+        if min(above[a, b], above[b, a]) > TUNING.other_side:
             yield from ((MAX, plus + a, plus + b, 0), (MIN, plus + a, plus + b, 0))
         if whole[a] and whole[b] and max(sizes[a], sizes[b]) < 100:
             yield SUM, plus + a, plus + b, 2

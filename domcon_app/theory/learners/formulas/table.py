@@ -153,14 +153,13 @@ class FormulaTrial:
         formula = replace(self.formula, **changes)  # type: ignore[arg-type]
         return FormulaTrial(formula.to_rounding(self.table.schema), self.table)
 
-    @property
+    @cached_property
     def loose(self) -> bool:
         """It needs a tolerance for more than the odd row."""
-        return self.formula.percent > TUNING.precise_percent and self._beyond_precision > 0.01
-
-    @cached_property
-    def _beyond_precision(self) -> float:
-        return float(self.changed(percent=TUNING.precise_percent).off[self.defined].mean())
+        if self.formula.percent <= TUNING.precise_percent:
+            return False
+        off = self.changed(percent=TUNING.precise_percent).off
+        return bool(off[self.defined].mean() > TUNING.precise_misses)
 
     @cached_property
     def kept(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from domcon_app.theory.learners.grades import GradeReason
 from domcon_app.theory.learners.short.counts import Sides
+from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation, Rule
 
 
@@ -33,4 +34,5 @@ class RuleChoice(NamedTuple):
 
 def most_exceptions(rows: int) -> int:
     """The exceptions that a near-rule may have: few enough for an expert to read."""
-    return max(10, min(50, rows // 200), rows // 10_000)
+    (least, most), (short, long) = TUNING.near_exceptions, TUNING.rows_an_exception
+    return max(least, min(most, rows // short), rows // long)

@@ -74,7 +74,8 @@ class Chains:
         possible = self._possible[cell, steps] = self._allowed[cell].copy()
         for _ in range(steps):
             before = possible.sum()
-            for position in np.flatnonzero(~np.logical_and.reduceat(possible, self._starts)):
+            narrowed = ~np.logical_and.reduceat(possible, self._starts)
+            for position in np.flatnonzero(narrowed).tolist():
                 span = self._counts.spans[position]
                 if (side := (position, possible[span].tobytes())) not in self._beside_side:
                     self._beside_side[side] = self._allowed[span][possible[span]].any(axis=0)

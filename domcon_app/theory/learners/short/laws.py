@@ -65,7 +65,7 @@ def relation_reason(candidate: Candidate, data: Dataset, strata: np.ndarray) -> 
     risky = candidate.risk > min(TUNING.firm_risk, TUNING.law_risk * len(data))
     if risky and not _ends_abruptly(relation.residual(data.schema, data.rows)):
         return GradeReason.TAIL
-    if relation.constant not in (0, 1, 100) or relation.tolerance >= 1:
+    if relation.constant not in TUNING.law_constants or relation.tolerance >= 1:
         return GradeReason.FITTED
     schema, rows = data.schema.narrowed(data.rows[: TUNING.graded_rows], relation.features)
     rows = rows[np.argsort(strata[: len(rows)], kind="stable")]

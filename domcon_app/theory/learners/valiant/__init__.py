@@ -29,8 +29,6 @@ from domcon_app.theory.premise import split_box, tidy
 from domcon_app.theory.rule import Box
 from domcon_app.theory.theory import Clauses, Entry, Evidence, LearnSettings, Provenance, Theory
 
-__all__ = ["learn", "learn_sample", "rejected_cells"]
-
 
 def learn(data: Dataset, settings: LearnSettings, progress: Progress = quiet) -> Theory:
     probe, sample = _checked_probe(data, settings), data
@@ -147,10 +145,10 @@ def _clauses(
     occupied = counts > 0
     survivors = Survivors(occupied, k, part(progress, 0.6, 0.65))
     folded = fold(survivors, occupied, part(progress, 0.65, 0.9))
-    witness, entries = _Witness(features, counts, schema), []
+    maker, entries = _EntryMaker(features, counts, schema), []
     for done, clause in enumerate(folded):
         progress(0.9 + 0.1 * done / len(folded), "Counting the evidence")
-        entries.append(witness.entry(clause))
+        entries.append(maker.entry(clause))
     entries.sort(key=lambda entry: (len(entry.rule.features), -entry.evidence.expected))
     satisfied = tuple(
         (literal_of(feature, [cell]), count)
@@ -160,7 +158,7 @@ def _clauses(
     return entries, Clauses(survivors.clauses.size, int(survivors.clauses.sum()), satisfied)
 
 
-class _Witness:
+class _EntryMaker:
     """Words a clause as a rule, with its evidence counted from the cells and not the rows."""
 
     def __init__(self, features: list[Feature], counts: np.ndarray, schema: Schema) -> None:
