@@ -287,7 +287,7 @@ def change_text(feature: Feature, before: float, after: float) -> str:
     return f"{feature.name}: {cell_text(feature, before)} → {cell_text(feature, after)}"
 
 
-def typed_number(feature: Feature, text: str) -> float:
+def typed_cell(feature: Feature, text: str) -> float:
     """Nothing typed is a missing cell."""
     if not (text := text.strip()):
         return math.nan

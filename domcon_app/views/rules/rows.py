@@ -8,7 +8,6 @@ import pandas as pd
 
 from domcon_app.common.progress import Progress
 from domcon_app.data.dataset import Dataset
-from domcon_app.data.schema import Schema
 from domcon_app.theory.evidence import nearest_rows
 from domcon_app.theory.rule import Formula, Rule
 from domcon_app.views.columns import ViewColumn, data_columns
@@ -65,10 +64,9 @@ def concerned(
 
 def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
     """Each set of the rule's values comes once, since a table may repeat it a thousand times."""
-    schema = Schema(tuple(table.schema[name] for name in rule.features))
-    columns = [table.schema.index(name) for name in schema.names]
 
-    def among(positions: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def among(positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        schema, values = table.schema.narrowed(rows, rule.features)
         first = np.flatnonzero(~pd.DataFrame(values, copy=False).duplicated().to_numpy())
         distinct = replace(table, schema=schema, rows=values[first])
         return positions[first[nearest_rows(rule, distinct, NEAREST)]]
@@ -76,10 +74,10 @@ def _nearest(table: Dataset, rule: Rule, progress: Progress) -> np.ndarray:
     best = []
     for start in range(0, len(table), BLOCK):
         progress(start / len(table), "Finding the nearest rows")
-        values = table.rows[start : start + BLOCK, columns]
-        best.append(among(start + np.arange(len(values)), values))
-    rows = np.concatenate(best)
-    return among(rows, table.rows[rows][:, columns])
+        block = table.rows[start : start + BLOCK]
+        best.append(among(start + np.arange(len(block)), block))
+    positions = np.concatenate(best)
+    return among(positions, table.rows[positions])
 
 
 def rejected_by(context: RuleContext, ids: Sequence[str]) -> Rows:

@@ -11,7 +11,7 @@ from domcon_app.data.schema import Feature
 from domcon_app.gui.kit.controls import Choice
 from domcon_app.gui.kit.layout import row
 from domcon_app.gui.kit.text import Label
-from domcon_app.views.examples.inspection import typed_number
+from domcon_app.views.examples.inspection import typed_cell
 
 FIELD_WIDTH, NAME_WIDTH = 96, 110
 
@@ -53,7 +53,7 @@ class CellEditor(QWidget):
     def _typed(self, text: str) -> None:
         assert self._feature is not None
         try:
-            value = typed_number(self._feature, text)
+            value = typed_cell(self._feature, text)
         except DomconError as error:
             self.hint.say(str(error), "bad")
         else:
