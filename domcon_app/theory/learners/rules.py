@@ -53,7 +53,7 @@ def learn_sample(
     if found.rows < rows:
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
         inside = outermost_inside(exact, batches, part(progress, searched, fitted))
-        smaller = trimmed(exact, sample, inside)
+        smaller = trimmed(exact, sample, inside[0] if inside else sample.take(np.arange(0)))
         chosen = [fit for one in chosen for fit in _fitted(one, smaller.get(one.rule), sample)]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
     choices: dict[Rule, RuleChoice] = {}

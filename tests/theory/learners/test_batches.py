@@ -56,4 +56,4 @@ def test_counts_of_parts_merge_into_those_of_the_whole(parts, monkeypatch):
     ]
     (few,) = batches.outermost_inside(rules, split, quiet)
     sample = binned(sample, rule_edges)
-    assert len(few) < 20 and trimmed(rules, sample, [few]) == trimmed(rules, sample, [data])
+    assert len(few) < 20 and trimmed(rules, sample, few) == trimmed(rules, sample, data)

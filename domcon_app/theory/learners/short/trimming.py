@@ -1,7 +1,5 @@
 """Cutting back boxes that were found on some of the rows, until they fit all the rest."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from domcon_app.data.dataset import Dataset
@@ -11,32 +9,30 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Box, Categories, Interval, Literal, Numbers, Rule
 
 
-def trimmed(rules: list[Rule], sample: Dataset, batches: Iterable[Dataset]) -> dict[Rule, Rule]:
-    """Each box, cut back along the sample's bins until no row is inside. One that would lose too
-    much is left out."""
+def trimmed(rules: list[Rule], sample: Dataset, rows: Dataset) -> dict[Rule, Rule]:
+    """Each box, cut back along the sample's bins until none of `rows` is inside. One that would
+    lose too much is left out."""
     weighed = sample.take(np.arange(0, len(sample), 1 + len(sample) // TUNING.trimming_rows))
-    current = {box: box for box in rules if isinstance(box, Box)}
-    for batch in batches:
-        bits = side_bits(list({s: 0 for box in current.values() for s in box.literals}), batch)
-        for first, box in list(current.items()):
-            if (inside := rows_inside(box, bits)).size:
-                del current[first]
-                if smaller := _avoiding(box, first, batch.take(inside), weighed):
-                    current[first] = smaller
-    return dict(current.items())
+    boxes = [box for box in rules if isinstance(box, Box)]
+    bits = side_bits(list({side: 0 for box in boxes for side in box.literals}), rows)
+    kept: dict[Rule, Rule] = {}
+    for box in boxes:
+        inside = rows_inside(box, bits)
+        if smaller := _avoiding(box, rows.take(inside), weighed) if inside.size else box:
+            kept[box] = smaller
+    return kept
 
 
-def _avoiding(box: Box, first: Box, rows: Dataset, weighed: Dataset) -> Box | None:
-    """`box`, with the one side cut back that loses least of what it held in `first`."""
+def _avoiding(box: Box, rows: Dataset, weighed: Dataset) -> Box | None:
+    """`box`, with the one side cut back that loses least of what it held."""
     options = []
-    for number, (side, whole) in enumerate(zip(box.literals, first.literals, strict=True)):
+    for number, side in enumerate(box.literals):
         feature = weighed.schema[side.feature]
         column = weighed.rows[:, weighed.schema.index(side.feature)]
         smaller = _side_avoiding(side, feature, rows, column)
         held = smaller.values if isinstance(smaller, Categories) else smaller.intervals
-        share = (1 + smaller.matches(feature, column).sum()) / (
-            1 + whole.matches(feature, column).sum()
-        )
+        left, before = (1 + own.matches(feature, column).sum() for own in (smaller, side))
+        share = left / before
         if (held or smaller.missing) and share >= 1 - TUNING.most_trimmed:
             options.append((share, number, smaller))
     if not options:
