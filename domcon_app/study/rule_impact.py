@@ -22,7 +22,7 @@ K = TypeVar("K", bound=Hashable)
 ROWS_AGAIN, EFFORT_AGAIN, GROUPS_AGAIN = 150, 0.05, 16
 
 
-class Breaches:
+class BreakingRows:
     """Which of some rows break each rule. Worked out once, so that a verdict costs nothing."""
 
     def __init__(
@@ -69,14 +69,14 @@ class RuleBreaches:
     def __init__(
         self, theory: Theory, table: Dataset, audit: Audit | None, progress: Progress = quiet
     ) -> None:
-        self.real = Breaches(table.schema, table.rows, theory, progress)
+        self.real = BreakingRows(table.schema, table.rows, theory, progress)
         fits = audit is not None and audit.attacked.schema.names == table.schema.names
         schema, records = (
             (audit.attacked.schema, _fooling_records(audit))
             if audit is not None and fits
             else (table.schema, table.rows[:0])
         )
-        self.attacks = Breaches(schema, records, theory)
+        self.attacks = BreakingRows(schema, records, theory)
 
     def impact(self, theory: Theory) -> Impact:
         real, attacks = self.real.counts(theory), self.attacks.counts(theory)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QSpinBox
 
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit import table as table_module
-from domcon_app.gui.kit.layout import Card, Split, add
+from domcon_app.gui.kit.layout import Card, Splitter, add
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.plot import Plot
 from domcon_app.gui.kit.table import TableView
@@ -35,7 +35,9 @@ class Sample(Page):
     def __init__(self, session):
         super().__init__(session)
         self.table, self.plot, self.refreshes = TableView("Things"), Plot("<i>Sizes</i>"), 0
-        add(self.body, Split("sample", (Card("Things", self.table), 1), (Card("", self.plot), 1)))
+        add(
+            self.body, Splitter("sample", (Card("Things", self.table), 1), (Card("", self.plot), 1))
+        )
         self.table.chosen.connect(lambda keys: session.select(rules=tuple(keys.tolist())))
 
     def refresh(self, work):

@@ -115,7 +115,7 @@ def scrolled(
     return area
 
 
-class Split(QSplitter):
+class Splitter(QSplitter):
     """Panes with their shares of the room. Where the user drags them is remembered by `name`."""
 
     def __init__(self, name: str, *panes: tuple[QWidget, int], vertical: bool = False) -> None:

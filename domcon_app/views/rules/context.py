@@ -12,7 +12,7 @@ from domcon_app.data.schema import Schema
 from domcon_app.study import stages
 from domcon_app.study.audit import Audit
 from domcon_app.study.results import Watcher
-from domcon_app.study.rule_impact import Breaches, attacker_gains
+from domcon_app.study.rule_impact import BreakingRows, attacker_gains
 from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.groups import RuleGroup, rule_groups
@@ -54,11 +54,11 @@ class RuleContext:
     table: Dataset | None = None
     audit: Audit | None = None
     """The latest, which may date from before a verdict."""
-    breaches: Breaches | None = None
+    breaches: BreakingRows | None = None
     """Of the table's rows."""
     rejected_before: np.ndarray | None = None
     """`rejected`, before the last change to what is enforced."""
-    attack_breaches: Breaches | None = None
+    attack_breaches: BreakingRows | None = None
     """Of the audit's best valid record for each row that it broke."""
     gains: Mapping[str, int] = field(default_factory=dict)
     """By group: the attacked rows that would fall without it."""
@@ -141,7 +141,7 @@ class RuleContext:
         return np.flatnonzero(sum(broken, np.zeros(len(self.table), dtype=bool)))
 
 
-def breaking_any(breaches: Breaches, rules: Sequence[Rule]) -> np.ndarray:
+def breaking_any(breaches: BreakingRows, rules: Sequence[Rule]) -> np.ndarray:
     return np.unique(np.concatenate([np.arange(0), *map(breaches.of, rules)]))
 
 
@@ -149,10 +149,12 @@ def slow_parts(context: RuleContext, progress: Progress) -> dict[str, object]:
     """The parts of a context that are slow to make, by name."""
     theory, table, parts = context.theory, context.table, dict[str, object]()
     if table is not None:
-        parts["breaches"] = Breaches(table.schema, table.rows, theory, progress)
+        parts["breaches"] = BreakingRows(table.schema, table.rows, theory, progress)
     if context.audit is not None:
         broken, records = context.audit.best
-        parts["attack_breaches"] = Breaches(context.audit.attacked.schema, records[broken], theory)
+        parts["attack_breaches"] = BreakingRows(
+            context.audit.attacked.schema, records[broken], theory
+        )
     context.wording.prepare(theory.entries, progress)
     return parts
 

@@ -10,7 +10,7 @@ from domcon_app.adversary.compare import Trial
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, Segments, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, panel, row, stack
+from domcon_app.gui.kit.layout import GAP, Card, Splitter, add, column, panel, row, stack
 from domcon_app.gui.kit.notices import Advice
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -54,8 +54,8 @@ class ComparePage(Page):
         self.picked = Label(look="strong", wrap=True)
         self.examples = button("Show examples", self._open, icon="file-compare", look="primary")
         trade_off, transfer, changes = (Card("", (one, 1)) for one in (*self._plots, self.changes))
-        self._details = Split("compare-details", (changes, 4), (transfer, 3))
-        plots = Split("compare", (trade_off, 1), (self._details, 1))
+        self._details = Splitter("compare-details", (changes, 4), (transfer, 3))
+        plots = Splitter("compare", (trade_off, 1), (self._details, 1))
         key = Label("Green is the best of a column", "small", "muted")
         self.setFocusProxy(self.table)
         figures = Card("", row((self.picked, 1), key, self.examples, gap=GAP), self.table)

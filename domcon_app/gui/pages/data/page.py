@@ -5,7 +5,7 @@ import numpy as np
 from domcon_app.common.wording import counted
 from domcon_app.data.dataset import Dataset
 from domcon_app.gui.kit.controls import SearchBox, Segments, button, checkbox
-from domcon_app.gui.kit.layout import Card, Split, add, row, stack
+from domcon_app.gui.kit.layout import Card, Splitter, add, row, stack
 from domcon_app.gui.kit.notices import NoticeList
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -49,7 +49,7 @@ class DataPage(Page):
         self.rows = TableView("Rows", "No rows.")
         self.only, self._about = checkbox("Only the selected rows"), Line(tone="muted")
         rows = Card("", row((self._about, 1), self.only), (self.rows, 1))
-        self._views = stack(Split("data", (listing, 45), (self.card, 55)), rows)
+        self._views = stack(Splitter("data", (listing, 45), (self.card, 55)), rows)
         add(self.body, self._views)
 
         self.view.chosen.connect(self._switch)

@@ -7,7 +7,17 @@ from PySide6.QtCore import Qt, Signal
 
 from domcon_app.gui.jobs import Background
 from domcon_app.gui.kit.controls import SearchBox, Segments, button
-from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled, stack
+from domcon_app.gui.kit.layout import (
+    Card,
+    Splitter,
+    add,
+    clear,
+    column,
+    panel,
+    row,
+    scrolled,
+    stack,
+)
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label, tooltip
@@ -53,7 +63,7 @@ class Inspector(Card):
         upper = panel(column((self.cells, 1), row((self.editor, 1), self._reset)))
         lower = panel(column(row(self.view, None), (details, 1), gap=6))
         tiles = row(*((tile, 1) for tile in self.tiles))
-        halves = Split("inspection", (upper, 9), (lower, 11), vertical=True)
+        halves = Splitter("inspection", (upper, 9), (lower, 11), vertical=True)
         self._content = panel(column(self.verdict, tiles, (halves, 1)))
         self._nothing = Label("No example to show.", tone="muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -12,7 +12,7 @@ from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit.controls import Choice, Segments, button
-from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row
+from domcon_app.gui.kit.layout import Card, Splitter, add, column, panel, row
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -86,7 +86,7 @@ class ExamplesPage(Page):
         # Below the map, where it moves nothing from under the mouse.
         add(middle.body, self.narrowed)
         add(self.tools, self.sources.stage, self.view, self.export)
-        add(self.body, Split("evasions", (self.recipes, 19), (middle, 47), (self.inspector, 34)))
+        add(self.body, Splitter("evasions", (self.recipes, 19), (middle, 47), (self.inspector, 34)))
 
         self.view.chosen.connect(self._show_view)
         self.status.chosen.connect(self._list)

@@ -12,7 +12,7 @@ from domcon_app.common.wording import counted
 from domcon_app.data.write import write_table
 from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit.controls import Segments, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, column
+from domcon_app.gui.kit.layout import GAP, Card, Splitter, column
 from domcon_app.gui.kit.notices import NoticeBanner, NoticeList
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.kit.text import Label
@@ -50,8 +50,8 @@ class CheckedView(QWidget):
         broken = Card("Broken rules", (self.rules, 1), tools=[self.grade, review])
         tools = self._all, self._absorb, self._save
         self._listing = Card("Rejected rows", (self.rows, 1), self.reasons, tools=tools)
-        top = Split("monitor", (Card("", self.plot), 1), (broken, 1))
-        panes = Split("monitor rows", (top, 9), (self._listing, 11), vertical=True)
+        top = Splitter("monitor", (Card("", self.plot), 1), (broken, 1))
+        panes = Splitter("monitor rows", (top, 9), (self._listing, 11), vertical=True)
         self.setLayout(
             column(column(self.laws, self.habits, gap=4), self.notices, (panes, 1), gap=GAP)
         )

@@ -6,7 +6,17 @@ from functools import partial
 from domcon_app.adversary.remedies import Remedy
 from domcon_app.common.wording import percent
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import Card, Split, add, clear, column, panel, row, scrolled, stack
+from domcon_app.gui.kit.layout import (
+    Card,
+    Splitter,
+    add,
+    clear,
+    column,
+    panel,
+    row,
+    scrolled,
+    stack,
+)
 from domcon_app.gui.kit.notices import Advice, EmptyState, Glyph, NoticeBanner, Notices, ShareBar
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, remark
@@ -60,7 +70,7 @@ class RemediesPage(Page):
         self.prompt, self.runs, self._cards = EmptyState(), RunsView(session), column()
         self._findings = stack(Card("", self.prompt), scrolled(column(self._cards, None)))
         left = panel(column(self.applied, (self._findings, 1)))
-        add(self.body, Split("remedies", (left, 1), (self.runs, 1)))
+        add(self.body, Splitter("remedies", (left, 1), (self.runs, 1)))
         session.jobs.changed.connect(self.invalidate)
 
     def refresh(self, work: Workspace) -> None:

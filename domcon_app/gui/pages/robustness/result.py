@@ -3,7 +3,7 @@
 from domcon_app.common.wording import counted, percent
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, row, scrolled
+from domcon_app.gui.kit.layout import GAP, Card, Splitter, add, column, row, scrolled
 from domcon_app.gui.kit.notices import Glyph, NoticeBanner, Notices, Stat
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, remark
@@ -65,7 +65,7 @@ class ResultTab(Tab):
         )
         title = "What these figures hold for"
         terms = Card(title, scrolled(reading, name=title), tools=[edit])
-        below = Split("robustness", (ladder, 62), (terms, 38))
+        below = Splitter("robustness", (ladder, 62), (terms, 38))
         self.setLayout(column(answer, self.hardening, figures, (below, 1), gap=GAP))
         self.classes.chosen.connect(self._class_chosen)
         self.ladder.chosen.connect(self._rung_chosen)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSlider
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.bars import Bar, BarsPlot
 from domcon_app.gui.kit.controls import Choice, button
-from domcon_app.gui.kit.layout import GAP, Card, Split, column, panel, row
+from domcon_app.gui.kit.layout import GAP, Card, Splitter, column, panel, row
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import Label, Line
 from domcon_app.gui.pages.robustness.curves import curve_plots
@@ -47,7 +47,7 @@ class StepsTab(Tab):
         self.rules = button("Show its rules", self._show_rules, icon="arrow-right")
         curves = panel(column(*((Card("", plot), 1) for plot in self.plots), gap=GAP))
         bars = Card("", (self.bars, 1), row((self._about, 1), self.rules))
-        below = Split("steps", (curves, 55), (bars, 45))
+        below = Splitter("steps", (curves, 55), (bars, 45))
         self.setLayout(column(Card("", controls), (below, 1), gap=GAP))
 
         for plot in self.plots:

@@ -10,7 +10,7 @@ from domcon_app.data.schema import Feature
 from domcon_app.gui.exporting import export_file
 from domcon_app.gui.kit import dialogs
 from domcon_app.gui.kit.controls import button
-from domcon_app.gui.kit.layout import GAP, Card, Split, add, column, scrolled
+from domcon_app.gui.kit.layout import GAP, Card, Splitter, add, column, scrolled
 from domcon_app.gui.kit.notices import Notices
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.text import plain_tooltip
@@ -46,7 +46,7 @@ class ThreatTab(SettingsTab):
         self.words = Notices(bullets=True)
         words = Card("In words", self.words, None, tip="Threat")
         side = scrolled(column(self.goal, (words, 1), gap=GAP))
-        self.setLayout(column(Split("threat", (self.limits, 68), (side, 32))))
+        self.setLayout(column(Splitter("threat", (self.limits, 68), (side, 32))))
         self.setFocusProxy(self.limits.search)
 
     def refresh(self, work: Workspace) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from domcon_app.common.wording import counted
 from domcon_app.gui.kit.controls import Segments, action, button
 from domcon_app.gui.kit.dialogs import Dialog
-from domcon_app.gui.kit.layout import Card, Split, add, column, panel, row, scrolled
+from domcon_app.gui.kit.layout import Card, Splitter, add, column, panel, row, scrolled
 from domcon_app.gui.kit.notices import NoticeBanner
 from domcon_app.gui.kit.page import Page
 from domcon_app.gui.kit.table import TableView
@@ -75,13 +75,13 @@ class RulesPage(Page):
         self._diagram = Card("", (self._scrolled, 1))
         self._overview = Card("", (self.overview, 1), self.overview.caption)
         panes = (self._diagram, 95), (self._overview, 70), (self.picture, 70), (self.concerned, 30)
-        pictures = Split("rules pictures", *panes, vertical=True)
+        pictures = Splitter("rules pictures", *panes, vertical=True)
         # Shown together, the panes would make the window too tall for a small screen.
         self._diagram.hide()
         self._overview.hide()
         left = panel(column((self.listing, 1), self.judge))
         right = panel(column(row(self.view, None), (pictures, 1), gap=6))
-        halves = Split("rules", (left, 58), (right, 42))
+        halves = Splitter("rules", (left, 58), (right, 42))
         add(self.body, self.left_out, self.signature, self.gauges, (halves, 1))
         self.body.setSpacing(8)
         action(self.listing.table, "Write a rule…", self._write, "W")
