@@ -167,3 +167,22 @@ def test_a_real_table(real_data):
         ("total_amount", 7),
         ("total_amount", 6),
     ]
+
+
+def test_no_input_is_put_in_only_to_cancel():
+    rng = np.random.default_rng(0)
+    big, small, count = (
+        rng.integers(*ends, 1000) for ends in ((10**4, 10**5), (1, 20), (200, 260))
+    )
+    alike = {
+        name: big + rng.integers(0, spread, 1000)
+        for name, spread in zip("abc", (9, 20, 30), strict=True)
+    }
+    data = table({**alike, "d": small, "e": count, "y": ((alike["a"] + small) / count).round(5)})
+    formulas = find_formulas(data)
+    assert formulas
+    for formula in formulas:
+        for name in formula.right.features:
+            rows = data.rows.copy()
+            rows[:, data.schema.index(name)] = np.roll(rows[:, data.schema.index(name)], 1)
+            assert formula.broken(data.schema, rows).any(), sentence(formula, data.schema)

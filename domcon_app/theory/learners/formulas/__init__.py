@@ -141,7 +141,8 @@ def _with_raw_inputs(fit: Fit, fits: list[Fit], table: NumberTable) -> Fit:
         return fit
     right = formula.right.substituted(parts)
     trial = with_tolerance(FormulaTrial.of(fit.name, right, table))
-    better = trial and trial.exceptions <= fit.exceptions
+    # An input may cancel, as `y` does when `c / y` is put for `e` in `e * y`.
+    better = trial and trial.exceptions <= fit.exceptions and significant(trial)
     return replace(fit, formulas=(trial.formula,)) if trial and better else fit
 
 
