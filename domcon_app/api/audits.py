@@ -125,6 +125,8 @@ def carry_out(work: Workspace, options: AuditOptions, progress: Progress) -> Non
     middle = 0.55 if work.study.hardened else 0.15
     if work.study.hardened:
         work.changed(hardened=False).run(stages.AUDIT, watcher=watcher.part(0.15, middle))
+        # Each stage of the second audit adds a result, and they would push the first one out.
+        work.cache.hold("before hardening", work.keys())
     remedies = [stages.REMEDIES] * (options.remedies and stages.advises(work))
     work.run(stages.AUDIT, *remedies, watcher=watcher.part(middle, 1))
 

@@ -168,3 +168,14 @@ def test_a_threat_file_and_a_cut_off_reach_the_files(domcon, data):
         assert (onnx_labels("out/model.onnx", found) != original["label"]).all()
     assert set(trained["source_row"]).isdisjoint(pd.read_csv("out/rows.csv")["source_row"])
     assert Path("out/report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_hardened_model_is_set_beside_the_one_it_was_made_from(domcon, data):
+    asked = "--model", "boosting", "--rows", 20, "--no-remedies", "--no-pdf"
+    features = "--features", "protocol,duration,bytes"
+    ran = domcon("audit", data, *asked, *features, "--harden", "-o", "hard")
+    plain = domcon("audit", data, *asked, *features, "-o", "plain", "--json").json
+    before = json.loads(Path("hard/results.json").read_text())["before_hardening"]
+    assert before == {name: plain[name] for name in before} and "robust_accuracy" in before
+    assert f"Before hardening, robust accuracy was {plain['robust_accuracy']:.1%}" in ran.out
+    assert "efore hardening" in Path("hard/report.html").read_text(encoding="utf-8")
