@@ -12,7 +12,7 @@ from domcon_app.formats.theory_records import LearningForm
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table
 from domcon_app.study.project import open_project, save_project
-from domcon_app.study.project.archive import Record
+from domcon_app.study.project.archive import ProjectRecord
 from domcon_app.study.settings import CompareSettings
 from domcon_app.study.tables import DataChanged
 from domcon_app.theory.language import parse
@@ -122,6 +122,6 @@ def test_a_damaged_or_newer_project_is_refused_with_the_cause(work, tmp_path):
 
 
 def test_every_field_of_a_saved_value_has_its_place_in_the_format():
-    for record in (*Record.__subclasses__(), LearningForm):
+    for record in (*ProjectRecord.__subclasses__(), LearningForm):
         if is_dataclass(value := getattr(record, "builds", None)):
             assert {field.name for field in fields(value)} == set(record.model_fields), record
