@@ -87,8 +87,11 @@ def _most(rate: _Rate, rows: int, chance: float) -> int:
     """The least count in this many new rows that is exceeded with at most this chance."""
     if rows > MOST_EXACT_ROWS:
         return (_most(rate, MOST_EXACT_ROWS, chance) + 1) * rows // MOST_EXACT_ROWS
+    # The share was measured on rules learned from other rows. The true share of the theory's own
+    # rules strays from theirs about as far as the measure does, so the rows count half.
+    seen = rate.rows / 2
     # Jeffreys' prior: seeing none in a few rows does not make the share zero.
-    hits, misses = rate.share * rate.rows + 0.5, (1 - rate.share) * rate.rows + 0.5
+    hits, misses = rate.share * seen + 0.5, (1 - rate.share) * seen + 0.5
     # The beta-binomial distribution, each term from the one before.
     k = np.arange(rows)
     ratios = (rows - k) * (k + hits) / ((k + 1) * (rows - k - 1 + misses))

@@ -36,7 +36,7 @@ def test_a_table_like_the_first_raises_next_to_no_alarm():
 
 def test_the_band_is_the_beta_binomial_interval():
     drift = monitor(THEORY, later(0, 100_000))
-    low, high = betabinom.ppf([0.025, 0.975], 1000, 50.5, 4950.5) / 1000
+    low, high = betabinom.ppf([0.025, 0.975], 1000, 25.5, 2475.5) / 1000
     assert set(drift.habits.low) == {low} and set(drift.habits.high) == {high}
     mean = np.average(drift.habits.shares, weights=np.diff(drift.edges))
     assert mean == pytest.approx(drift.habits.share)
