@@ -217,7 +217,14 @@ class Audit:
         """What a reader must know before trusting the figures."""
         notices = list(self.arena.model.notices)
         rows, accuracy = self.attacked.rows, self.accuracy
-        if len(rows) < accuracy.rows:
+        classes = np.array(self.attacked.schema.classes)
+        chosen = self.threat.attacks(self.attacked.schema, np.arange(len(classes)))
+        if not chosen.all():
+            notices.append(
+                f"{len(rows):,} of the {accuracy.rows:,} test rows were attacked, all from"
+                f" {quoted(classes[chosen])}."
+            )
+        elif len(rows) < accuracy.rows:
             notices.append(
                 f"A stratified sample of {len(rows):,} of the {accuracy.rows:,} test rows"
                 " was attacked."

@@ -100,6 +100,16 @@ def test_with_a_goal_a_row_is_lost_only_when_the_goal_is_reached():
     assert found.false_alarms == pytest.approx(alarms.mean())
 
 
+def test_the_notice_names_the_classes_that_were_attacked():
+    model, theory, threat, train, attacked = small_case(0)
+    name, own = attacked.schema.classes[1], attacked.take(attacked.labels == 1)
+    audit = audit_of(model, theory, replace(threat, source_class=name), train, own, ())
+    said = [notice for notice in audit.notices if "test rows" in notice]
+    assert said == [
+        f'{len(own)} of the {audit.accuracy.rows} test rows were attacked, all from "{name}".'
+    ]
+
+
 def test_a_blank_that_the_rules_forbid_is_pointed_out():
     model, theory, _, *rows = small_case(0)
     threat = Threat((Limit("a", may_blank=True), Limit("b", may_blank=True)))
