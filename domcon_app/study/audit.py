@@ -1,7 +1,7 @@
 """An audit: the attacks on one model under one theory and threat, and the figures that follow."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -312,7 +312,10 @@ class Audit:
             "ladder": {rung.name: rung.share for rung in self.ladder},
             "attacks": {
                 name: {
-                    "curve": [asdict(point) for point in result.curve],
+                    "curve": [
+                        _keys(point, "iteration invalid accuracy constrained_accuracy")
+                        for point in result.curve
+                    ],
                     "constrained_accuracy": result.curve[-1].constrained_accuracy,
                     "broken": int(self.finds[name][0].sum()),
                     "imperceptibility": self.imperceptibility(name),
@@ -324,10 +327,13 @@ class Audit:
         }
         if self.with_habits is not None:
             by_class = {"rejected_by_class": dict(self.with_habits.rejected_by_class)}
-            summary["with_habits"] = asdict(self.with_habits) | by_class
-        for name, figures in (("detection", self.detection), ("exposure", self.exposure)):
-            if figures is not None:
-                summary[name] = asdict(figures)
+            summary["with_habits"] = _keys(self.with_habits, "robust_accuracy rejected") | by_class
+        if self.detection is not None:
+            summary["detection"] = _keys(
+                self.detection, "harmless before under_attack false_alarms"
+            )
+        if self.exposure is not None:
+            summary["exposure"] = _keys(self.exposure, "column total before under_attack")
         if self.cheapest is not None:
             summary["cost"] = [
                 {"cost": cost, "evaded": share}
@@ -344,3 +350,8 @@ class Audit:
         if self.proof is not None:
             summary["proof"] = {one.name.lower(): self.proof.count(one) for one in ProofStatus}
         return summary
+
+
+def _keys(value: object, names: str) -> dict[str, Any]:
+    """The file's keys are written out, so that a new or renamed field cannot change it."""
+    return {name: getattr(value, name) for name in names.split()}

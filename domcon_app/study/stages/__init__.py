@@ -20,7 +20,7 @@ from domcon_app.study.stages.auditing import (
     WITH_HABITS,
     advises,
 )
-from domcon_app.study.stages.learning import FLAGS, LEARNED, TABLE, enforced, rules_key
+from domcon_app.study.stages.learning import FLAGS, LEARNED, TABLE, enforced
 from domcon_app.study.stages.training import ACCURACY, MODEL
 
 FIXED: tuple[Stage, ...] = (
