@@ -90,6 +90,12 @@ class Entry:
         """A formula that works out a feature, and was learned with exceptions."""
         return self.origin == "near" and bool(self.rule.defines)
 
+    @property
+    def kept(self) -> bool:
+        """The expert holds this formula right and its exceptions genuine. To accept it would
+        reject those rows, so it stays open, and a note records the review."""
+        return self.near_formula and self.verdict == "open" and bool(self.note)
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -179,13 +185,14 @@ class Theory:
     habits: bool = False
     """Learned habits are enforced like laws."""
     accepted_only: bool = False
-    """Only what the expert accepted or wrote is enforced."""
+    """Only what the expert accepted or wrote is enforced, and only kept formulas bind besides."""
     signature: Signature | None = None
 
     def __post_init__(self) -> None:
         entries = []
         for entry in self.entries:
-            held_back = self.accepted_only or (entry.grade == "habit" and not self.habits)
+            left_out = self.accepted_only and not entry.kept
+            held_back = left_out or (entry.grade == "habit" and not self.habits)
             waits = held_back and entry.origin != "written"
             entries.append(entry if entry.waits == waits else replace(entry, waits=waits))
         object.__setattr__(self, "entries", tuple(entries))

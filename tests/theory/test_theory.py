@@ -36,6 +36,18 @@ def test_the_switches_decide_what_is_enforced(switches, enforced):
     assert replace(theory, habits=False, accepted_only=False).enforced == THEORY.enforced
 
 
+def test_a_kept_formula_binds_and_is_signed_under_accepted_only():
+    rule = parse("rate = src_bytes / dst_bytes", NETWORK)
+    entries = (*THEORY.entries, Entry(rule, origin="near"))
+    unread = replace(THEORY, entries=entries, accepted_only=True).signed("The auditor")
+    kept = apply_rulings(unread, [Ruling(rule, note="Some meters round up")])
+    assert not unread.near_formulas and kept.grid(NETWORK).derived.formulas == (rule,)
+    assert kept.enforced == unread.enforced and not kept.signature_holds
+    signed = kept.signed("The auditor")
+    assert apply_rulings(signed, [Ruling(rule, note="Old meters round up")]).signature_holds
+    assert not apply_rulings(signed, [Ruling(rule, "rejected", "Wrong")]).signature_holds
+
+
 def test_a_signature_holds_until_what_is_enforced_changes():
     signed, law = THEORY.signed(" The  auditor ", "2027-01-31"), THEORY.enforced[0]
     assert signed.signature_text.startswith("Signed by The auditor on 2027-01-31")
