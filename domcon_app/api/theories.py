@@ -26,6 +26,7 @@ from domcon_app.formats import theory_file
 from domcon_app.spark import is_spark_frame
 from domcon_app.study.overwriting import require_replaceable, require_theory_kept
 from domcon_app.study.repaired import repaired
+from domcon_app.study.settings import own_note
 from domcon_app.theory import learners
 from domcon_app.theory.diff import TheoryDiff
 from domcon_app.theory.diff import diff as compare_theories
@@ -78,7 +79,7 @@ def with_rules(
         for text in names_of(texts):
             rule = named.get(text) or parse(text, theory.schema, beside=theory.own_formulas)
             known = theory.by_id.get(rule.id)
-            ruling = Ruling(rule, verdict, known.note if known else "", not known)
+            ruling = Ruling(rule, verdict, own_note(known.note) if known else "", not known)
             theory = apply_rulings(theory, [ruling])
     return theory
 

@@ -20,7 +20,7 @@ from domcon_app.report.blocks import (
 from domcon_app.report.charts import graph_chart
 from domcon_app.study.audit import Audit
 from domcon_app.study.rule_impact import RuleBreaches
-from domcon_app.study.settings import DEPLOYED
+from domcon_app.study.settings import is_deployed
 from domcon_app.theory.groups import RuleGroup, rule_groups
 from domcon_app.theory.language import sentence
 from domcon_app.theory.theory import Entry, Theory
@@ -45,7 +45,7 @@ def rule_text(entry: Entry, theory: Theory) -> str:
 
 def reviewers_verdict(group: RuleGroup) -> str:
     """A habit that a remedy has accepted is still open to review."""
-    deployed = any(entry.note == DEPLOYED for entry in group.entries)
+    deployed = any(map(is_deployed, group.entries))
     return "open" if deployed and group.verdict == "accepted" else group.verdict
 
 
@@ -84,7 +84,7 @@ def _part(group: RuleGroup) -> str:
     first = group.entries[0]
     if first.rule.defines and (group.grade == "law" or group.enforced):
         return FORMULAS
-    entries = (one for one in group.entries if one.note != DEPLOYED)
+    entries = (one for one in group.entries if not is_deployed(one))
     if any(one.verdict != "open" or one.note or one.origin == "written" for one in entries):
         return REVIEWED
     return NEAR if first.origin == "near" else LAWS if group.grade == "law" else HABITS
@@ -108,7 +108,8 @@ def _overview(theory: Theory, groups: Sequence[RuleGroup]) -> str:
     if rejected := sum(group.verdict == "rejected" for group in groups):
         text += f" A reviewer rejected {counted(rejected, 'group')}."
     if theory.accepted_only:
-        return f"{text} Only accepted rules are enforced."
+        kept = " Kept formulas bind the attacker too." * bool(theory.near_formulas)
+        return f"{text} Only accepted rules are enforced.{kept}"
     if any(entry.origin == "near" and entry.verdict == "open" for entry in theory.entries):
         text += " Near-rules have exceptions, and reject no row until they are accepted."
     learned = theory.provenance

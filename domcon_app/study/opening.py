@@ -14,10 +14,10 @@ from domcon_app.data.schema import Kind
 from domcon_app.data.source import Source
 from domcon_app.study import stages, tables
 from domcon_app.study.results import Watcher
-from domcon_app.study.settings import DEPLOYED, Study
+from domcon_app.study.settings import Study
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.theory import Theory
-from domcon_app.theory.verdicts import Ruling, rulings_of
+from domcon_app.theory.verdicts import rulings_of
 
 if TYPE_CHECKING:
     from domcon_app.adversary.remedies import Remedy
@@ -131,10 +131,7 @@ def with_remedy(work: Workspace, remedy: "Remedy") -> Study:
         case "verify":
             return replace(study, threat=verified(study.threat, remedy.features))
         case "habits":
-            habits = (work.enforced.by_id[rule] for rule in remedy.rules)
-            return study.with_rulings(
-                Ruling(entry.rule, "accepted", entry.note or DEPLOYED, False) for entry in habits
-            )
+            return study.with_deployed(work.enforced.by_id[rule] for rule in remedy.rules)
         case "threshold":
             model = replace(study.model, threshold=remedy.threshold, positive=remedy.positive)
             return replace(study, model=model)

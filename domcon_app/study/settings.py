@@ -15,7 +15,19 @@ from domcon_app.theory.verdicts import Ruling
 
 DEFAULT_ATTACKS = ("pgd", "csp", "aware")
 DEPLOYED = "Deployed as a remedy, and not yet reviewed."
-"""The note on a habit that a remedy has accepted, until the expert gives a verdict on it."""
+"""The mark of a habit that a remedy has accepted. It leads the habit's note until the expert gives
+a verdict. A note of the expert's own in its place clears the mark too."""
+KEPT = "Its exceptions are genuine rows."
+"""The note on a kept formula that has no other, until the expert gives a verdict."""
+
+
+def is_deployed(entry: Entry) -> bool:
+    return entry.note.startswith(DEPLOYED)
+
+
+def own_note(note: str) -> str:
+    """Without what a remedy or Keep has written there."""
+    return "" if note == KEPT else note.removeprefix(DEPLOYED).lstrip()
 
 
 def digest(*parts: object) -> str:
@@ -101,11 +113,22 @@ class Study:
         """With a verdict, a note or both on these rules."""
 
         def ruling(entry: Entry) -> Ruling:
-            kept = "" if verdict and entry.note == DEPLOYED else entry.note
-            said = verdict or entry.verdict, kept if note is None else note
+            earlier = own_note(entry.note) if verdict else entry.note
+            said = verdict or entry.verdict, earlier if note is None else note
             return Ruling(entry.rule, *said, entry.origin == "written")
 
         return self.with_rulings(map(ruling, entries))
+
+    def with_kept(self, formulas: Iterable[Entry]) -> "Study":
+        """With these formulas reviewed: they bind the attacker, and reject no row."""
+        return self.with_rulings(Ruling(one.rule, "open", one.note or KEPT) for one in formulas)
+
+    def with_deployed(self, habits: Iterable[Entry]) -> "Study":
+        """With these habits enforced, and still to be reviewed."""
+        return self.with_rulings(
+            Ruling(one.rule, "accepted", f"{DEPLOYED} {own_note(one.note)}".rstrip())
+            for one in habits
+        )
 
     def with_rule(self, rule: Rule, note: str = "", instead_of: Entry | None = None) -> "Study":
         """With a rule of the expert's own. A learned rule that it replaces stays, as rejected."""
@@ -115,7 +138,7 @@ class Study:
             study = (
                 self.without(instead_of.rule) if written else self.ruled([instead_of], "rejected")
             )
-        return study.with_rulings([Ruling(rule, "accepted", note, True)])
+        return study.with_rulings([Ruling(rule, "accepted", own_note(note), True)])
 
     def without(self, *rules: Rule) -> "Study":
         """With nothing said of these rules: written ones go, learned ones are open again."""

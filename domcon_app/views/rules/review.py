@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from domcon_app.common.wording import counted
-from domcon_app.study.settings import DEPLOYED
+from domcon_app.study.settings import is_deployed
 from domcon_app.theory.groups import RuleGroup
 from domcon_app.theory.theory import Entry, Theory
 
@@ -25,10 +25,7 @@ def needs_verdict(group: RuleGroup, theory: Theory) -> bool:
 
 def is_read(entry: Entry) -> bool:
     """The expert has given their word on it, and no remedy has done so for them."""
-    if entry.verdict != "open":
-        return entry.note != DEPLOYED
-    # A formula whose exceptions are real rows is rightly left open, so there a note will do.
-    return entry.near_formula and bool(entry.note)
+    return entry.kept if entry.verdict == "open" else not is_deployed(entry)
 
 
 def is_reviewed(group: RuleGroup) -> bool:

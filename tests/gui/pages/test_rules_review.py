@@ -89,8 +89,11 @@ def test_habits_are_listed_apart_with_their_reason_and_one_switch_enforces_them(
     assert not page.gauges.habits.isChecked()
 
 
-def test_a_habit_that_a_remedy_deploys_is_enforced_but_still_to_be_reviewed(page):
+@pytest.mark.parametrize("note", ["", "Ask the network desk"])
+def test_a_habit_that_a_remedy_deploys_is_enforced_but_still_to_be_reviewed(page, note):
     habit = parse(HABIT, page.context.schema)
+    noted = page.session.study.ruled([page.context.theory.by_id[habit.id]], note=note)
+    page.session.edit("Note", noted)
     remedy = SimpleNamespace(kind="habits", rules=(habit.id,))
     page.session.edit("Deploy", with_remedy(page.session.work, remedy))
     settle()
@@ -100,6 +103,7 @@ def test_a_habit_that_a_remedy_deploys_is_enforced_but_still_to_be_reviewed(page
     click_line(page, HABIT)
     hit(Key.Key_A)
     assert page.gauges.review.figure.text() == "1 of 5 reviewed"
+    assert page.context.theory.by_id[habit.id].note == note
 
 
 def test_a_group_takes_one_verdict_and_opens_to_its_members(page):
@@ -140,7 +144,7 @@ def test_the_review_ends_in_a_signature_that_a_change_voids(page):
     press(dialog, "Sign")
     assert page.signature.text.startswith("Signed by <b>Risk</b> desk on ")
     page.activateWindow()
-    page.listing.table.setFocus()
+    page.listing.review()
     settle()
     hit(Key.Key_A)
     assert page.session.work.theory.signature_holds
@@ -226,7 +230,11 @@ def test_a_formula_with_exceptions_can_be_kept_without_rejecting_them(show, flow
     press(page, "Keep")
     assert page.gauges.review.figure.text() == "1 of 1 reviewed"
     assert page.gauges.rejected.figure.text().startswith("0 of")
-    assert page.session.work.theory.near_formulas == (rule,)
+    page.gauges.accepted.click()
+    settle()
+    assert page.context.theory.accepted_only and page.context.theory.near_formulas == (rule,)
+    reopened = page.session.study.ruled(page.context.theory.entries, "open")
+    assert not page.session.work.of(reopened).enforced.near_formulas
 
 
 def test_evidence_that_was_never_counted_says_so(show, theory):

@@ -1,6 +1,5 @@
 """The card where verdicts and notes are given, by button or by a single key."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -31,7 +30,6 @@ KEYS = (
     " O takes a verdict back, E edits and N adds a note. K keeps a formula with exceptions, and"
     " turns no real row away."
 )
-KEPT = "Its exceptions are genuine rows."
 LEAST_LINES, MOST_LINES = 4, 9
 
 
@@ -120,9 +118,8 @@ class JudgeCard(Card):
 
     def _keep_formula(self) -> None:
         if entries := [entry for entry in self._selected() if entry.near_formula]:
-            kept = [replace(entry, note=entry.note or KEPT) for entry in entries]
             name = f"Keep {counted(len(entries), 'formula')}"
-            self.session.edit(name, self.session.study.ruled(kept, "open"))
+            self.session.edit(name, self.session.study.with_kept(entries))
             self._listing.advance()
 
     def _keep_note(self) -> None:
