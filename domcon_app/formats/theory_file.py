@@ -40,6 +40,11 @@ def save_theory(theory: Theory, path: str | Path) -> None:
 def load_theory(path: str | Path) -> Theory:
     with file_errors("read the theory", path):
         raw = Path(path).read_bytes()
+    if raw.startswith(b"PK") and b"project.json" in raw:
+        raise DomconError(
+            f"{path} is a project, not a theory file. "
+            "Open it in the window, and use File, Export, Theory file."
+        )
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError:

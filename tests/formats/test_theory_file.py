@@ -200,6 +200,7 @@ def test_a_damaged_file_names_the_cause(old, new, words):
         (b"a,b\n1,2\n", "not a theory file"),
         (b"[1]", "not a theory file"),
         (b"PK\x03\x04\xff\xfe", "not UTF-8 or UTF-16 text"),
+        (b"PK\x03\x04\xffproject.json", "is a project"),
         (b'{"format": "domcon-theory", "vers', "cut short"),
         (None, "Cannot read"),
     ],
