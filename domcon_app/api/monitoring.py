@@ -16,7 +16,7 @@ from domcon_app.theory.theory import Theory
 
 
 def monitor(theory: TheoryOrFile, data: Data, *, progress: Progress = quiet) -> dict[str, Any]:
-    """Whether a later table breaks more laws, or more habits, than chance explains."""
+    """Whether a later table breaks more laws, formulas or habits than chance explains."""
     theory = theory_of(theory)
     return drift_record(theory, drift_in(theory, table_of(data), progress)[0])
 
@@ -54,4 +54,5 @@ def drift_record(theory: Theory, drift: Drift) -> dict[str, Any]:
         }
 
     counts = {"rows": drift.laws.rows, "unreadable": drift.unreadable, "drifted": drift.drifted}
-    return counts | {"laws": record(drift.laws), "habits": record(drift.habits)}
+    grades = {"laws": drift.laws, "formulas": drift.formulas, "habits": drift.habits}
+    return counts | {name: record(breaches) for name, breaches in grades.items()}

@@ -116,8 +116,11 @@ def monitor(
     else:
         _print_breaches("Law", found["laws"])
         print()
+        if drift.formulas.verdict:
+            _print_breaches("Formula", found["formulas"])
+            print()
         _print_breaches("Habit", found["habits"])
-    raise typer.Exit(1 if drift.laws.alarm or drift.habits.alarm else 0)
+    raise typer.Exit(1 if drift.alarm else 0)
 
 
 def _print_breaches(title: str, found: dict[str, Any]) -> None:

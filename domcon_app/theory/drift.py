@@ -1,10 +1,11 @@
 """Whether a later table still obeys a theory (concept drift: Sheatsley et al., section 6).
 
 Broken laws mean bad data or forgery, and broken habits mean drift, so each is judged apart.
+So are the formulas with exceptions, which mean bad data only beyond their usual share.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from domcon_app.theory.drift_baseline import Baseline
 from domcon_app.theory.drift_counts import (
     STRIPS_A_WINDOW,
     DriftCounts,
+    DriftGrade,
     GradeCounts,
     check_by_grade,
 )
 from domcon_app.theory.rule import Rule
-from domcon_app.theory.theory import Grade, Theory
+from domcon_app.theory.theory import Theory
 
 # The chance that a table in which nothing changed raises an alarm, for each kind of test below.
 FALSE_ALARM = 0.005
@@ -39,7 +41,7 @@ class RuleDrift:
 
 @dataclass(frozen=True, eq=False)
 class Breaches:
-    """Of the laws, or of the habits among the rows that keep the laws."""
+    """Of the laws, the formulas with exceptions, or the habits in the rows that keep the laws."""
 
     rows: int
     count: int
@@ -56,6 +58,7 @@ class Breaches:
     onset: int | None
     """The number of the row from which the share is clearly higher than before, if any."""
     verdict: str
+    """Empty for the formulas of a theory that has none with exceptions."""
 
     @property
     def share(self) -> float:
@@ -65,6 +68,7 @@ class Breaches:
 @dataclass(frozen=True, eq=False)
 class Drift:
     laws: Breaches
+    formulas: Breaches
     habits: Breaches
     unreadable: int
     """Rows and lines."""
@@ -75,8 +79,12 @@ class Drift:
     def drifted(self) -> bool:
         return self.habits.alarm
 
-    def of(self, grade: Grade) -> Breaches:
-        return self.laws if grade == "law" else self.habits
+    @property
+    def alarm(self) -> bool:
+        return self.laws.alarm or self.formulas.alarm or self.habits.alarm
+
+    def of(self, grade: DriftGrade) -> Breaches:
+        return {"law": self.laws, "formula": self.formulas, "habit": self.habits}[grade]
 
 
 def monitor(theory: Theory, data: Dataset, progress: Progress = quiet) -> Drift:
@@ -87,8 +95,11 @@ def monitor(theory: Theory, data: Dataset, progress: Progress = quiet) -> Drift:
 def drift_of(theory: Theory, counts: DriftCounts) -> Drift:
     edges = np.append(0, np.cumsum(_windows(counts.laws.rows).sum(axis=1)))
     laws = _breaches(Baseline(theory, "law"), counts.laws, counts)
+    formulas = _breaches(Baseline(theory, "formula"), counts.formulas, counts)
+    if formulas.count and not (laws.count or laws.alarm):
+        laws = replace(laws, verdict="Apart from formulas with exceptions, no row breaks a law.")
     habits = _breaches(Baseline(theory, "habit"), counts.habits, counts)
-    return Drift(laws, habits, counts.unreadable + counts.broken_lines, edges)
+    return Drift(laws, formulas, habits, counts.unreadable + counts.broken_lines, edges)
 
 
 def _windows(strips: np.ndarray) -> np.ndarray:
@@ -110,7 +121,10 @@ def _breaches(usual: Baseline, own: GradeCounts, counts: DriftCounts) -> Breache
     strip = _onset(own.broken, own.rows.sum(axis=1)) if alarm else None
     onset = None if strip is None else int(counts.first[strip])
 
-    sentences = [_headline(usual, mix, count, alarm, overall)]
+    if usual.grade == "formula":
+        sentences = [_formula_headline(usual, mix, count, alarm)]
+    else:
+        sentences = [_headline(usual, mix, count, alarm, overall)]
     if unreadable:
         sentences.append(_unreadable(counts))
     if onset is not None:
@@ -146,6 +160,20 @@ def _headline(usual: Baseline, mix: np.ndarray, count: int, alarm: bool, overall
         f"{opening}: {count:,} of {among} ({found}) break a {usual.grade}, "
         f"where {about} {_percent(usual.share(mix))} is expected."
     )
+
+
+def _formula_headline(usual: Baseline, mix: np.ndarray, count: int, alarm: bool) -> str:
+    if not usual.entries:
+        return ""
+    rows, about = int(mix.sum()), "about" if usual.is_measured(mix) else "up to"
+    found = (
+        f"{count:,} of {counted(rows, 'row')} ({_percent(count / max(1, rows))}) break a formula "
+        f"with exceptions, where {about} {_percent(usual.share(mix))} is expected."
+    )
+    if alarm:
+        return f"Bad data or forgery: {found}"
+    most = usual.limits(mix, FALSE_ALARM)[1] / max(1, rows)
+    return f"{found} Genuine exceptions come in runs, so as much as {most:.0%} is allowed."
 
 
 def _unreadable(counts: DriftCounts) -> str:

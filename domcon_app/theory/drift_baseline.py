@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from domcon_app.theory.drift_counts import grade_of, watched
-from domcon_app.theory.theory import Entry, Grade, Theory
+from domcon_app.theory.drift_counts import DriftGrade, watched_entries
+from domcon_app.theory.theory import Entry, Theory
 
 # A class with fewer training rows, or a smaller share of them, is held to the overall figures.
 SIZEABLE_ROWS, SIZEABLE_SHARE = 100, 0.01
 # The limits for more rows are scaled up from those for so many, which errs towards no alarm.
 MOST_EXACT_ROWS = 100_000
+# A formula's exceptions come in runs, as one kind of record does. So their share is taken to be as
+# uncertain as one that was measured on this many rows.
+FORMULA_ROWS = 50
 
 
 class _Rate(NamedTuple):
@@ -26,14 +29,15 @@ class _Rate(NamedTuple):
 
 
 class Baseline:
-    def __init__(self, theory: Theory, grade: Grade) -> None:
+    def __init__(self, theory: Theory, grade: DriftGrade) -> None:
         origin = theory.provenance
         self.grade = grade
-        self.entries = [e for e in watched(theory).entries if e.enforced and grade_of(e) == grade]
+        self.entries = watched_entries(theory, grade)
         # With no count of training rows, the expected share is taken as exact.
         self._learned = origin.rows or 10**9
         self._known = sum(entry.evidence.exceptions for entry in self.entries)
-        own = origin.laws_rejected if grade == "law" else None
+        # The exceptions of a formula were counted, so none is unseen.
+        own = {"law": origin.laws_rejected, "formula": 0.0}.get(grade)
         measured = origin.expected_rejected if own is None else own
         self._measured = measured is not None
         self._unseen = origin.settings.budget if measured is None else measured
@@ -50,6 +54,9 @@ class Baseline:
 
     def is_measured(self, mix: np.ndarray) -> bool:
         """Whether `share` is an estimate, and not only an upper bound."""
+        if self.grade == "formula":
+            # One row may be an exception of several.
+            return len(self.entries) == 1
         return self._measured and len(self._rates(mix, None)) == 1
 
     def share(self, mix: np.ndarray, entry: Entry | None = None) -> float:
@@ -79,7 +86,8 @@ class Baseline:
             each = zip(self._shares.tolist(), self._sizes.tolist(), strict=True)
             rates = [_Rate(self._unseen * part + known, self._learned)]
             rates += [_Rate(share * part + known, size) for share, size in each]
-        return [rate._replace(share=min(1.0, rate.share)) for rate in rates]
+        most = FORMULA_ROWS if self.grade == "formula" else np.inf
+        return [_Rate(min(1.0, rate.share), min(most, rate.rows)) for rate in rates]
 
 
 @lru_cache(maxsize=4096)

@@ -1,13 +1,19 @@
-"""Which rows of a later table break a law, and which only a habit, counted along the table."""
+"""Which rows of a later table break a law, a formula with exceptions or a habit, and where."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Literal as OneOf
 
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
 from domcon_app.data.dataset import Dataset
-from domcon_app.theory.theory import Check, Entry, Grade, Theory
+from domcon_app.theory.derived import clash
+from domcon_app.theory.grid import Grid
+from domcon_app.theory.theory import Check, Entry, Grade, Theory, check_rows
+
+DriftGrade = Grade | OneOf["formula"]
+"""Formulas with exceptions are counted apart: those are genuine rows, and would hide bad ones."""
 
 MOST_WINDOWS = 100
 LEAST_WINDOW = 50
@@ -24,7 +30,18 @@ def grade_of(entry: Entry) -> Grade:
     return "law" if entry.origin == "written" else entry.grade
 
 
-def check_by_grade(theory: Theory, data: Dataset, progress: Progress = quiet) -> dict[Grade, Check]:
+def watched_entries(theory: Theory, grade: DriftGrade) -> list[Entry]:
+    theory = watched(theory)
+    if grade != "formula":
+        return [entry for entry in theory.entries if entry.enforced and grade_of(entry) == grade]
+    # Not one that the expert's own has replaced, nor one whose usual share is unknown.
+    near = (one for one in theory.near_formulas if not clash(one, theory.own_formulas))
+    return [entry for one in near if (entry := theory.by_id[one.id]).evidence.measured]
+
+
+def check_by_grade(
+    theory: Theory, data: Dataset, progress: Progress = quiet
+) -> dict[DriftGrade, Check]:
     """A row that breaks a law or cannot be read is bad data, so it says nothing of habits."""
     check = watched(theory).check(data, progress)
     is_law = np.array([grade_of(theory.by_id[rule.id]) == "law" for rule in check.rules], bool)
@@ -36,7 +53,8 @@ def check_by_grade(theory: Theory, data: Dataset, progress: Progress = quiet) ->
 
     laws = part(by_law, ~data.unreadable)
     habits = part(~by_law & laws.valid[check.row_index], np.ones(len(data), dtype=bool))
-    return {"law": laws, "habit": habits}
+    formulas = Grid([entry.rule for entry in watched_entries(theory, "formula")], data.schema)
+    return {"law": laws, "formula": check_rows(formulas, data.rows), "habit": habits}
 
 
 def strip_count(rows: int) -> int:
@@ -62,6 +80,7 @@ class DriftCounts:
     """The counts of two parts of a table add up to those of the whole."""
 
     laws: GradeCounts
+    formulas: GradeCounts
     habits: GradeCounts
     unreadable: int
     """Rows, which count among those that break a law."""
@@ -75,7 +94,7 @@ class DriftCounts:
         cls,
         theory: Theory,
         data: Dataset,
-        checks: dict[Grade, Check],
+        checks: dict[DriftGrade, Check],
         places: np.ndarray,
         total: int,
     ) -> "DriftCounts":
@@ -98,8 +117,10 @@ class DriftCounts:
         first, last = np.full(size, np.iinfo(np.int64).max), np.zeros(size, np.int64)
         np.minimum.at(first, strips, data.source_rows)
         np.maximum.at(last, strips, data.source_rows)
+        every = np.ones(len(data), dtype=bool)
         return cls(
-            counts(checks["law"], np.ones(len(data), dtype=bool)),
+            counts(checks["law"], every),
+            counts(checks["formula"], every),
             counts(checks["habit"], checks["law"].valid),
             int(data.unreadable.sum()),
             len(data.broken_lines),
@@ -115,6 +136,7 @@ class DriftCounts:
     def __add__(self, other: "DriftCounts") -> "DriftCounts":
         return DriftCounts(
             self.laws + other.laws,
+            self.formulas + other.formulas,
             self.habits + other.habits,
             self.unreadable + other.unreadable,
             self.broken_lines + other.broken_lines,

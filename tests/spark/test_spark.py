@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from domcon_app.api import tables
+from domcon_app.api import monitoring, tables
 from domcon_app.cli.commands import app
 from domcon_app.common.errors import DomconError
 from domcon_app.data import stream
@@ -21,10 +21,11 @@ from domcon_app.formats.theory_file import save_theory
 from domcon_app.spark import is_spark_frame, session
 from domcon_app.theory import learners
 from domcon_app.theory.evidence import evidence
+from domcon_app.theory.language import parse
 from domcon_app.theory.learners import batches
 from domcon_app.theory.learners.tuning import Tuning
 from domcon_app.theory.sources import verdict_frame
-from domcon_app.theory.theory import LearnSettings
+from domcon_app.theory.theory import Entry, Evidence, LearnSettings
 
 FRAME = generate_flows(3000)[["protocol", "service", "packets_in", "packets_out", "label"]]
 FRAME = FRAME.astype({"protocol": str, "service": str, "label": str})
@@ -87,18 +88,22 @@ def test_learning_counts_every_row_for_any_partitioning(spark, monkeypatch):
 
 
 def test_the_drift_test_and_a_sample_are_those_of_one_machine(spark, theory):
+    rule = parse("packets_out = 2 * packets_in", theory.schema)
+    near = Entry(rule, Evidence(3000, exceptions=30), "near")
+    theory = replace(theory, entries=(*theory.entries, near))
     frame = in_partitions(spark, LATER, 3)
-    found = tables.monitor(theory, frame)
+    found = monitoring.monitor(theory, frame)
+    assert found["formulas"]["alarm"]
     assert (
-        found == tables.monitor(theory, LATER)
+        found == monitoring.monitor(theory, LATER)
         and found["laws"]["rows"] + found["habits"]["rows"] > 50
     )
     assert (
-        tables.dataset_of(frame, ReadOptions(), lambda *_: None).fingerprint
+        tables.dataset_of(tables.table_of(frame), lambda *_: None).fingerprint
         == from_frame(LATER).fingerprint
     )
     with pytest.raises(DomconError, match='no column "service"'):
-        tables.monitor(theory, frame.drop("service"))
+        monitoring.monitor(theory, frame.drop("service"))
 
 
 def test_the_command_checks_a_folder_of_csv_files(spark, theory, tmp_path):

@@ -6,7 +6,7 @@ from scipy.stats import betabinom
 
 from domcon_app.theory.drift import monitor
 from domcon_app.theory.language import parse, why
-from domcon_app.theory.theory import Evidence, Provenance
+from domcon_app.theory.theory import UNMEASURED, Entry, Evidence, Provenance
 from tests.build import table
 from tests.rules import theory_of
 
@@ -66,6 +66,45 @@ def test_the_known_exceptions_of_an_accepted_rule_are_no_drift():
     data.rows[::10, 0] = -1
     assert not monitor(replace(THEORY, entries=(known, *THEORY.entries[1:])), data).drifted
     assert monitor(THEORY, data).drifted
+
+
+SUM = Entry(parse("x0 = x8 + x9", SCHEMA), Evidence(5000, exceptions=150), "near")
+
+
+def with_exceptions(rows, entry=SUM):
+    """The laws and a formula, on a table where these rows break the formula alone."""
+    data = later(5)
+    data.rows[:, [0, 8, 9]] = 0
+    data.rows[rows, 0] = 1
+    return replace(LAWS, entries=(*LAWS.entries, entry), accepted_only=True), data
+
+
+@pytest.mark.parametrize("note", ["", "Kept"])
+def test_a_formula_that_is_broken_far_beyond_its_exceptions_is_bad_data(note):
+    drift = monitor(*with_exceptions(slice(3500, None), replace(SUM, note=note)))
+    assert drift.alarm and drift.formulas.verdict.startswith("Bad data or forgery: 1,500 of")
+    (rule,) = drift.formulas.rules
+    assert rule.excessive and rule.expected == pytest.approx(150) and drift.formulas.onset == 3501
+
+
+@pytest.mark.parametrize("rows", [slice(None, None, 33), slice(4000, None, 6)])
+def test_a_formulas_usual_exceptions_are_no_bad_data_even_in_a_run(rows):
+    drift = monitor(*with_exceptions(rows))
+    assert drift.formulas.count > 150 and not drift.alarm
+
+
+def test_a_formulas_exceptions_hide_no_broken_law():
+    theory, data = with_exceptions(slice(None, None, 33))
+    data.rows[2500:2510, 1:6][np.tile(np.eye(5, dtype=bool), (2, 1))] = -1
+    drift = monitor(theory, data)
+    assert drift.laws.alarm and "Rows 2,501 to 2,550" in drift.laws.verdict
+    assert drift.laws.count == monitor(LAWS, data).laws.count and not drift.formulas.alarm
+
+
+@pytest.mark.parametrize("change", [{"verdict": "rejected"}, {"evidence": UNMEASURED}])
+def test_a_formula_that_is_rejected_or_was_never_counted_is_not_watched(change):
+    drift = monitor(*with_exceptions(slice(None), replace(SUM, **change)))
+    assert not drift.alarm and not drift.formulas.verdict
 
 
 def test_forged_rows_break_laws_and_are_no_drift():

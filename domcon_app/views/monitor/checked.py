@@ -18,18 +18,18 @@ from domcon_app.models.model import Model
 from domcon_app.study import stages
 from domcon_app.study.workspace import Workspace
 from domcon_app.theory.drift import Breaches, Drift, drift_of
-from domcon_app.theory.drift_counts import DriftCounts, check_by_grade
+from domcon_app.theory.drift_counts import DriftCounts, DriftGrade, check_by_grade
 from domcon_app.theory.language import sentence, why
 from domcon_app.theory.sources import read_to_check
-from domcon_app.theory.theory import Check, Grade, Theory
+from domcon_app.theory.theory import Check, Theory
 from domcon_app.views.columns import ViewColumn, count_column, data_columns, feature_column
 
-GRADES: dict[Grade, str] = {"law": "Laws", "habit": "Habits"}
+GRADES: dict[DriftGrade, str] = {"law": "Laws", "formula": "Formulas", "habit": "Habits"}
 
 
 @dataclass(frozen=True, eq=False)
 class CheckedTable:
-    """A table checked against a theory, seen by its laws or by its habits.
+    """A table checked against a theory, seen by its laws, its formulas or its habits.
 
     Rows are known by their position in it.
     """
@@ -39,19 +39,22 @@ class CheckedTable:
     data: Dataset
     theory: Theory
     drift: Drift
-    checks: dict[Grade, Check]
+    checks: dict[DriftGrade, Check]
     model: Model | None
     answers: np.ndarray | None
     """[row]: the model's class for a row that breaks a rule, else -1."""
     class_titles: tuple[str, ...]
-    grade: Grade = "law"
+    grade: DriftGrade = "law"
 
     @property
-    def first_grade(self) -> Grade:
-        """The one with the worse news."""
-        laws, habits = self.drift.laws, self.drift.habits
-        by_habit = (habits.alarm, bool(habits.count)) > (laws.alarm, bool(laws.count))
-        return "habit" if by_habit else "law"
+    def first_grade(self) -> DriftGrade:
+        """The one with the worst news. A formula's usual exceptions are none."""
+
+        def news(grade: DriftGrade) -> tuple[bool, bool]:
+            breaches = self.drift.of(grade)
+            return breaches.alarm, breaches.count > 0 and (breaches.alarm or grade != "formula")
+
+        return max(GRADES, key=news)
 
     @property
     def breaches(self) -> Breaches:
@@ -220,7 +223,7 @@ def check_table(
             raise DomconError(f"{data.name} is empty: it has a header, but no rows.")
     checks = check_by_grade(theory, data, part(progress, 0.7, 0.9))
     drift = drift_of(theory, DriftCounts.of(theory, data, checks, np.arange(len(data)), len(data)))
-    listed = ~(checks["law"].valid & checks["habit"].valid)
+    listed = ~np.all([check.valid for check in checks.values()], axis=0)
     model = work.model
     titles = tuple(map(work.study.threat.title, model.encoding.schema.classes if model else ()))
     answers = _answers(model, data, listed)

@@ -11,7 +11,8 @@ from domcon_app.gui.pages.monitor.page import MonitorPage
 from domcon_app.gui.pages.monitor.retracting import RetractDialog
 from domcon_app.study.opening import with_theory
 from domcon_app.study.workspace import Workspace
-from domcon_app.theory.language import why
+from domcon_app.theory.language import parse, why
+from domcon_app.theory.theory import Entry, Evidence
 from tests.gui.driving import cells, click, click_plot, click_row, press, settle
 
 
@@ -53,6 +54,20 @@ def test_broken_habits_are_drift_and_are_listed_apart(show, learned, later, answ
     assert view.grade.value == "habit" and len(view.rows.shown_keys) == 50
     press(page, "Laws")
     assert not len(view.rows.shown_keys)
+
+
+def test_a_formula_with_exceptions_has_a_verdict_and_a_list_of_its_own(page, learned):
+    view, theory = page.checked, learned.theory
+    assert not view.formulas.isVisible() and not view.grade.buttons["formula"].isVisible()
+    rule = parse("packets_out = 2 * packets_in", theory.schema)
+    near = Entry(rule, Evidence(1000, exceptions=10), "near")
+    work = with_theory(page.session.work, replace(theory, entries=(near,)))
+    page.session.apply("Open a theory", lambda *_: work)
+    settle()
+    press(page, "Formulas")
+    data = view.found.data
+    assert "Bad data or forgery" in view.formulas.text and view.found.first_grade == "formula"
+    assert len(view.rows.shown_keys) == rule.broken(data.schema, data.rows).sum() > 500
 
 
 def test_the_studys_file_is_checked_again_with_the_models_verdicts(show, audited, later):

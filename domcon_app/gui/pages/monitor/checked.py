@@ -1,4 +1,4 @@
-"""A checked table: its two verdicts, the rules it breaks, and its rejected rows."""
+"""A checked table: its verdicts, the rules it breaks, and its rejected rows."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,7 @@ class CheckedView(QWidget):
         self.found: CheckedTable | None = None
         self._stretch: int | None = None
 
-        self.laws, self.habits = NoticeBanner(), NoticeBanner()
+        self.laws, self.formulas, self.habits = NoticeBanner(), NoticeBanner(), NoticeBanner()
         self.notices, self.plot, self.grade = NoticeList(), SharePlot(), Segments(GRADES)
         self.rules = TableView("Broken rules", "None is broken.")
         self.rows = TableView("Rejected rows", "There are none.")
@@ -52,9 +52,8 @@ class CheckedView(QWidget):
         self._listing = Card("Rejected rows", (self.rows, 1), self.reasons, tools=tools)
         top = Splitter("monitor", (Card("", self.plot), 1), (broken, 1))
         panes = Splitter("monitor rows", (top, 9), (self._listing, 11), vertical=True)
-        self.setLayout(
-            column(column(self.laws, self.habits, gap=4), self.notices, (panes, 1), gap=GAP)
-        )
+        verdicts = column(self.laws, self.formulas, self.habits, gap=4)
+        self.setLayout(column(verdicts, self.notices, (panes, 1), gap=GAP))
 
         self.setFocusProxy(self.rules)
         self.grade.chosen.connect(self._grade_chosen)
@@ -65,7 +64,10 @@ class CheckedView(QWidget):
 
     def fill(self, found: CheckedTable, stale: bool) -> None:
         """The page calls `reselect` next, which draws the plot and lists the rows."""
-        if self.found is None or found.source != self.found.source:
+        formulas = found.drift.formulas
+        self.grade.buttons["formula"].setVisible(bool(formulas.verdict))
+        gone = self.grade.value == "formula" and not formulas.verdict
+        if self.found is None or found.source != self.found.source or gone:
             self.rows.select([])
             self.grade.set_value(found.first_grade)
         if self.found is None or len(found.data) != len(self.found.data):
@@ -73,6 +75,7 @@ class CheckedView(QWidget):
         self.found, laws, habits = found, found.drift.laws, found.drift.habits
         self._save.setVisible(not stale)
         self.laws.say(laws.verdict, "bad" if laws.alarm else "good")
+        self.formulas.say(formulas.verdict, "bad" if formulas.alarm else "good")
         self.habits.say(habits.verdict, "warning" if habits.alarm else "good")
         self.notices.say([one.text for one in found.data.notices] if found.source else [])
         self._list_rules()
