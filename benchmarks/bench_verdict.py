@@ -33,14 +33,14 @@ def verdicts() -> Iterator[Measured]:
     _wait()
     table.selectRow(0)
     _wait()
-    lanes = page.picture.lane, page.concerned.lane
-    times = [_timed(reject.trigger, *lanes) for _ in range(VERDICTS)]
+    backgrounds = page.picture.background, page.concerned.background
+    times = [_timed(reject.trigger, *backgrounds) for _ in range(VERDICTS)]
     assert len(window.session.history.past) == VERDICTS
     yield "NSL-KDD: a verdict on screen, median (ms)", float(np.median(times)), 100
     yield "NSL-KDD: a verdict on screen, slowest (ms)", max(times), 100
     table.selectAll()
     _wait()
-    yield "NSL-KDD: a verdict on all rules at once (ms)", _timed(reject.trigger, *lanes), None
+    yield "NSL-KDD: a verdict on all rules at once (ms)", _timed(reject.trigger, *backgrounds), None
 
 
 def redraws() -> Iterator[Measured]:
@@ -55,7 +55,7 @@ def redraws() -> Iterator[Measured]:
     _, page = _rules_page(large)
     times = []
     for rule_id in work.enforced.by_id:
-        times.append(_timed(partial(page.listing.choose, (rule_id,)), page.picture.lane))
+        times.append(_timed(partial(page.listing.choose, (rule_id,)), page.picture.background))
         _wait()
     yield "2.5M rows: slowest redraw of a rule's picture (ms)", max(times), 200
 
@@ -68,9 +68,9 @@ def _rules_page(work: Workspace) -> tuple[Any, Any]:
     return window, window.page("rules")
 
 
-def _timed(act: Callable[[], object], *lanes: Any) -> float:
-    """Until the page is painted, with what these lanes work out for it."""
+def _timed(act: Callable[[], object], *backgrounds: Any) -> float:
+    """Until the page is painted, with what these background jobs work out for it."""
     began = time.perf_counter()
     act()
-    _wait(lambda: not any(lane.busy for lane in lanes))
+    _wait(lambda: not any(background.busy for background in backgrounds))
     return 1000 * (time.perf_counter() - began)

@@ -112,9 +112,9 @@ def test_undo_reads_again_a_table_that_is_no_longer_kept(session):
 
 
 def test_only_the_latest_background_request_is_answered(session):
-    lane, answers = Background(session), []
-    lane.run(endless, answers.append)
-    lane.run(lambda _: "second", answers.append)
-    lane.run(lambda _: "third", answers.append)
+    background, answers = Background(session), []
+    background.run(endless, answers.append)
+    background.run(lambda _: "second", answers.append)
+    background.run(lambda _: "third", answers.append)
     settle()
     assert answers == ["third"]

@@ -89,7 +89,7 @@ class Pick:
         return [one for one in self.comparison.trials if (one.model, one.budget) == here]
 
     @property
-    def makers(self) -> list[str]:
+    def source_models(self) -> list[str]:
         """The models that the attack in view suits."""
         comparison = self.comparison
         return [one for one in comparison.models if comparison.sweep(one, self.trial.attack)]

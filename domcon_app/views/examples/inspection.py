@@ -100,9 +100,9 @@ class Inspection:
     def verdict(self) -> tuple[str, Tone]:
         if not self.edited:
             words = STATUS_WORDS[RowStatus(self.examples.tried.status[self.position])]
-            maker = self.examples.tried.attack[self.position]
+            attack = self.examples.tried.attack[self.position]
             cost = self.examples.costs[self.position]
-            made = [attack_title(maker), "" if np.isnan(cost) else f"cost {short_number(cost)}"]
+            made = [attack_title(attack), "" if np.isnan(cost) else f"cost {short_number(cost)}"]
             about = f" ({', '.join(filter(None, made))})" * any(made)
             return f"{words.title}{about}. {words.explanation}", words.tone
         version = self.versions[-1]

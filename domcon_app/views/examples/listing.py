@@ -99,7 +99,7 @@ def row_figure_text(figure: Figure, value: float) -> str:
 def example_columns(examples: Examples) -> list[ViewColumn]:
     attacked, tried, labels = examples.attacked, examples.tried, examples.arena.labels
     classes, answers = examples.class_titles, examples.answers
-    names, makers = np.unique(tried.attack.astype(str), return_inverse=True)
+    names, attack_codes = np.unique(tried.attack.astype(str), return_inverse=True)
     untouched = examples.figures["sparsity"] == 0
     features, recipes = np.array(attacked.schema.names), examples.recipe_numbers
     moved = examples.moved
@@ -149,7 +149,7 @@ def example_columns(examples: Examples) -> list[ViewColumn]:
         columns.insert(2, ViewColumn("Recipe", numbers, tip="The first recipe that works on it"))
     if len(names) > 1:
         made_by = ViewColumn(
-            "Attack", makers, lambda row: attack_title(tried.attack[row]), "Attack", left=True
+            "Attack", attack_codes, lambda row: attack_title(tried.attack[row]), "Attack", left=True
         )
         columns.append(made_by)
     return columns

@@ -23,27 +23,30 @@ class TransferPlot(PickingPlot):
         if len(models) < 2:
             self.clear("Compare two or more models to see whether attacks carry over.")
             return
-        makers, transfers = pick.makers, pick.comparison.transfer(trial.attack, trial.budget)
-        for (maker, other), transfer in transfers.items():
-            x, y, share = models.index(other), makers.index(maker), transfer.share
-            plain = share is None or maker == other
+        sources, transfers = (
+            pick.source_models,
+            pick.comparison.transfer(trial.attack, trial.budget),
+        )
+        for (source, other), transfer in transfers.items():
+            x, y, share = models.index(other), sources.index(source), transfer.share
+            plain = share is None or source == other
             fill = tint("muted", 0.08) if plain else tint("accent", 0.08 + 0.5 * (share or 0))
-            chosen = (maker, other) == (trial.model, pick.sent_to)
+            chosen = (source, other) == (trial.model, pick.sent_to)
             outline = pen("text", 2) if chosen else NO_PEN
             self.add_bars(outline, x=[x], y=[y], width=SIDE, height=SIDE, brush=fill)
             self.write("–" if share is None else f"{share:.0%}", x, y, "muted" if plain else "text")
         self.ticks("bottom", enumerate(map(model_initials, models)))
-        self.ticks("left", enumerate(map(model_initials, makers)))
+        self.ticks("left", enumerate(map(model_initials, sources)))
         self.legend.set((line, colour("card", 0)) for line in initials_key(models))
-        self.box.setRange(QRectF(-0.5, -0.5, len(models), len(makers)), padding=0)
+        self.box.setRange(QRectF(-0.5, -0.5, len(models), len(sources)), padding=0)
 
     def at(self, pick: Pick, x: float, y: float) -> Pick | None:
-        makers, models = pick.makers, pick.comparison.models
-        if not (0 <= round(y) < len(makers) and 0 <= round(x) < len(models)):
+        sources, models = pick.source_models, pick.comparison.models
+        if not (0 <= round(y) < len(sources) and 0 <= round(x) < len(models)):
             return None
-        return replace(pick.moved(model=makers[round(y)]), sent_to=models[round(x)])
+        return replace(pick.moved(model=sources[round(y)]), sent_to=models[round(x)])
 
     def beside(self, pick: Pick, right: int, up: int) -> Pick:
-        maker = neighbour(pick.makers, pick.trial.model, -up)
+        source = neighbour(pick.source_models, pick.trial.model, -up)
         other = neighbour(pick.comparison.models, pick.sent_to or pick.trial.model, right)
-        return replace(pick.moved(model=maker), sent_to=other)
+        return replace(pick.moved(model=source), sent_to=other)

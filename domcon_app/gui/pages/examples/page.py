@@ -51,7 +51,7 @@ class ExamplesPage(Page):
         self.examples: Examples | None = None
         self._asked: tuple[object, ...] = (None,)
         """All that the examples depend on, the result first."""
-        self._lane, self._current = self.background(), False
+        self._background, self._current = self.background(), False
         self._rules: tuple[str, ...] = ()
         """The rules whose blocked attacks are listed."""
         self._seen = Selection()
@@ -105,7 +105,7 @@ class ExamplesPage(Page):
         self.recipes.chosen.connect(self._choose_recipe)
         self.recipes.remedies_asked.connect(self._ask_for_remedies)
         self.inspector.located.connect(self._locate)
-        self._lane.failed.connect(self._say)
+        self._background.failed.connect(self._say)
         theme().changed.connect(self.inspector.redraw)
         session.changed.connect(self._follow)
         session.selected.connect(self._follow)
@@ -127,7 +127,7 @@ class ExamplesPage(Page):
                 self._say("Gathering the examples…")
             self._asked, self._current = asked, False
             self.export.setEnabled(False)
-            self._lane.run(partial(examples_for, work, selection, self._rules), self._show)
+            self._background.run(partial(examples_for, work, selection, self._rules), self._show)
         self._list()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -155,7 +155,7 @@ class ExamplesPage(Page):
         self.needs = stage_for(self.session.selection, self.session.latest)
 
     def _forget(self) -> None:
-        self._lane.cancel()
+        self._background.cancel()
         self._asked = (None,)
         self._lift_filters()
         self._say("")

@@ -120,10 +120,8 @@ class ResultTab(Tab):
 
     def _mark(self, name: str) -> None:
         self.ladder.mark(name)
-        rung, rows = (
-            next(one for one in self._audit.ladder if one.name == name),
-            self._selection().rows,
-        )
+        rung = next(one for one in self._audit.ladder if one.name == name)
+        rows = self._selection().rows
         state = {"clean": "wrong", "proven": "safe"}.get(name, "fooled")
         text = f"Show {counted(len(rows), f'{state} row')}"
         self.explanation.setText(rung.explanation)

@@ -53,7 +53,7 @@ class AskDialog(Dialog):
 
     def __init__(self, parent: QWidget, context: RuleContext, names: tuple[str, ...]) -> None:
         super().__init__(parent, "Can a row with these values exist?", "")
-        self._context, self._lane, self._answer = context, self.background(), Answer(None)
+        self._context, self._background, self._answer = context, self.background(), Answer(None)
         self.given: list[GivenValue] = []
         self._lines = column(gap=6)
         self.verdict, self.table = NoticeBanner(), TableView("Answer", "")
@@ -63,7 +63,7 @@ class AskDialog(Dialog):
         fields = scrolled(column(self._lines, row(self._more, None), None), sideways=False)
         add(self.body, remark(ABOUT), (fields, 3), self.verdict, (self.table, 5))
         self.resize(640, 560)
-        self._lane.failed.connect(self._refuse)
+        self._background.failed.connect(self._refuse)
         for name in names:
             self._add(name)
         self.given[0].value.setFocus()
@@ -92,13 +92,13 @@ class AskDialog(Dialog):
             if text:
                 values[name] = None if text == MISSING else text
         theory, table = self._context.theory, self._context.table
-        self._lane.run(
+        self._background.run(
             lambda progress: can_exist(theory, values, table, progress=progress),
             partial(self._show, values),
         )
 
     def _refuse(self, reason: str) -> None:
-        self._lane.cancel()
+        self._background.cancel()
         self.verdict.say(reason, "warning")
         self.table.fill([])
         self._review.hide()

@@ -18,9 +18,9 @@ TABS = {
 
 
 class RowsCard(Card):
-    def __init__(self, session: Session, lane: Background) -> None:
+    def __init__(self, session: Session, background: Background) -> None:
         super().__init__(gap=2)
-        self.session, self.lane = session, lane
+        self.session, self.background = session, background
         self._listings: dict[str, RowListing] = {}
         self._about: object = None
         self.tabs = Segments({name: title for name, (title, _) in TABS.items()})
@@ -37,7 +37,7 @@ class RowsCard(Card):
         picked = self.session.selection.rows
         if context.table is not None and (about := (context.table, rules, picked)) != self._about:
             self._about = about
-            self.lane.run(
+            self.background.run(
                 lambda progress: concerned(context, rules, picked, progress),
                 lambda found: self._show(found, picking),
             )

@@ -27,9 +27,9 @@ class PictureCard(Card):
     drawn = Signal(object)
     """A rule that the user has marked out."""
 
-    def __init__(self, session: Session, lane: Background) -> None:
+    def __init__(self, session: Session, background: Background) -> None:
         super().__init__(gap=4)
-        self.session, self.lane = session, lane
+        self.session, self.background = session, background
         self._context: RuleContext | None = None
         self._framing: Framing | None = None
         self._about: object = None
@@ -85,10 +85,12 @@ class PictureCard(Card):
             choice.offer({name: name for name in context.names}, name)
             choice.setMinimumContentsLength(6)
         if (lead := framing.lead) is not None and not isinstance(lead, Box):
-            self.lane.run(lambda _: relation_scene(context, lead, selection), self._draw_relation)
+            self.background.run(
+                lambda _: relation_scene(context, lead, selection), self._draw_relation
+            )
         else:
             room = self._room = self.box.room
-            self.lane.run(lambda _: box_scene(context, framing, selection, room), self._draw)
+            self.background.run(lambda _: box_scene(context, framing, selection, room), self._draw)
 
     def _resized(self) -> None:
         if self.box.isVisible() and self.box.room != self._room:
