@@ -104,7 +104,7 @@ class Tutorial:
         tab = self.window.page("robustness").threat
         self.wait_for(self.frame, "Find derived features")
         type_into(tab.limits.search, "dur, spkts, sbytes")
-        press(self.frame, "Fix all the others")
+        press(self.frame, "Lock all the others")
         press(self.frame, "Up only")
         for name, most in (("dur", "10"), ("spkts", "200"), ("sbytes", "20000")):
             click_row(tab.limits.table, name, column=1)

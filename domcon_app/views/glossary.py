@@ -46,7 +46,7 @@ GLOSSARY = {
     "Proof": "A complete search which shows that no valid record within the threat fools the"
     " model, or finds one that does.",
     "Protected": "A feature, such as age or sex, whose change is counted against an attack. To"
-    " stop it from changing at all, fix it in the threat.",
+    " stop it from changing at all, lock it in the threat.",
     "Reachability": "How far each value lies from its neighbours, by the OPTICS method. Valleys"
     " are clusters of values. Peaks are the gaps between them, and good places for a bin edge.",
     "Recipe": "A few changes that anyone could make without the model, and that evade it on many"

@@ -21,7 +21,7 @@ from domcon_app.views.scales import short_number
 
 DIRECTIONS: dict[Direction, str] = {
     "free": "Free",
-    "fixed": "Fixed",
+    "fixed": "Locked",
     "up": "Up only",
     "down": "Down only",
 }
@@ -82,14 +82,14 @@ def limit_columns(
 
     return [
         ViewColumn(
-            "Fix",
+            "Lock",
             [float(one) for one in fixed],
             lambda _: "",
             tip="Tick a feature that the attacker cannot change, or select it and press Space",
             icon=lambda row: "checkbox-marked" if fixed[row] else "checkbox-blank-outline",
             tone=lambda row: "accent" if fixed[row] else "muted",
             left=True,
-            width=44,
+            width=52,
         ),
         ViewColumn(
             "Feature",

@@ -99,12 +99,12 @@ class Limits:
         return self.threat.with_limits(*(changed(f.name) for f in features if takes(f, part)))
 
     def toggled(self, features: Sequence[Feature]) -> Threat:
-        """Fix these features, or free them if all are fixed."""
+        """Lock these features, or free them if all are locked."""
         fixed = self.values(features, "direction") == {"fixed"}
         return self.with_part(features, "direction", "free" if fixed else "fixed")
 
     def only(self, features: Sequence[Feature]) -> Threat:
-        """These features may change, and derived ones follow. All others are fixed."""
+        """These features may change, and derived ones follow. All others are locked."""
         limits = [self.of(feature.name) for feature in features]
         freed = [replace(o, direction="free") if o.direction == "fixed" else o for o in limits]
         held = [limit for limit in self.threat.limits if limit.feature in self.derived]

@@ -220,12 +220,12 @@ def test_a_derived_feature_follows_until_its_formula_is_turned_round(show, scans
     page = show(RobustnessPage, scans)
     press(page, "Threat")
     limits = page.threat.limits
-    assert cells(limits.table, "May move") == ["Fixed", "Up only", "Up only", "Follows"]
+    assert cells(limits.table, "May move") == ["Locked", "Up only", "Up only", "Follows"]
     click_row(limits.table, "size", 1)
     assert "bytes / packets" in limits.formula.text
     limits.turn.chosen.emit("bytes")
     settle()
-    assert set(limits.formulas) == {"bytes"} and cells(limits.table, "May move")[3] == "Fixed"
+    assert set(limits.formulas) == {"bytes"} and cells(limits.table, "May move")[3] == "Locked"
     page.session.undo()
     settle()
     assert set(limits.formulas) == {"size"}

@@ -136,7 +136,7 @@ def test_the_goal_and_the_overall_limits(page):
 def test_a_whole_threat_is_stated_saved_and_opened_again(page, answers, tmp_path):
     limits, goal, session = page.threat.limits, page.threat.goal, page.session
     type_into(limits.search, "job, debt")
-    press(page, "Fix all the others")
+    press(page, "Lock all the others")
     click_row(limits.table, DEBT, 1)
     type_into(limits.fields["change_text"], "50%")
     type_into(limits.fields["cost"], "0.25")
@@ -212,8 +212,8 @@ def test_a_booster_without_names_is_asked_about(show, answers, tmp_path):
 def test_protected_features_are_fixed_in_one_click(page):
     page.session.change("Protect", protected=("age", JOB))
     settle()
-    press(page, "Fix the protected features")
-    assert cells(page.threat.limits.table, "May move") == ["Fixed", "Fixed", "Free"]
+    press(page, "Lock the protected features")
+    assert cells(page.threat.limits.table, "May move") == ["Locked", "Locked", "Free"]
     click_row(page.threat.limits.table, JOB)
     assert page.session.study.threat.limits == (Limit("age", "fixed"),)
 

@@ -26,7 +26,7 @@ class GoalCard(Card):
         self.source = Choice(tip="The true class of the rows that are attacked")
         self.target = Choice(tip="The answer that the attacker wants from the model")
         self.others = Choice(
-            {"free": "May change", "fixed": "Are fixed"},
+            {"free": "May change", "fixed": "Are locked"},
             "The features with no limits of their own. Derived ones follow either way.",
         )
         self.share = Field(

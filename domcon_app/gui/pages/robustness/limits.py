@@ -59,7 +59,7 @@ class LimitsCard(Card):
             "Allowed moves…", self._ask_for_moves, tip="The categories that it may become"
         )
         self._only = button(
-            "Fix all the others",
+            "Lock all the others",
             lambda: self._edit(lambda: self.limits.only(self._features())),
             icon="lock",
             tip="Only the selected features can be changed. Derived ones follow.",
@@ -90,7 +90,7 @@ class LimitsCard(Card):
                 (None, 1),
             ),
         )
-        action(self.table, "Fix or free", lambda: self._toggle(self._features()), "Space")
+        action(self.table, "Lock or free", lambda: self._toggle(self._features()), "Space")
         self.search.textChanged.connect(lambda: self.refresh(self.session.work))
         self.search.returnPressed.connect(self._take_matches)
         self.table.chosen.connect(self._show_limits)

@@ -33,7 +33,7 @@ class ThreatTab(SettingsTab):
         self._feature: str | None = None
         self._protected: list[Feature] = []
         self.limits, self.goal = LimitsCard(self, page.background()), GoalCard(self)
-        self._fix = button("Fix the protected features", self._fix_protected, icon="lock")
+        self._lock = button("Lock the protected features", self._lock_protected, icon="lock")
         self._learn = button(
             "Find derived features",
             lambda: self.session.run(stages.LEARNED),
@@ -42,7 +42,7 @@ class ThreatTab(SettingsTab):
         )
         opening = button("Open…", self._open, icon="folder-open-outline", tip="Threat file")
         saving = button("Save…", self._save, icon="tray-arrow-down", tip="Threat file")
-        add(self.limits.tools, self._learn, self._fix, opening, saving)
+        add(self.limits.tools, self._learn, self._lock, opening, saving)
         self.words = Notices(bullets=True)
         words = Card("In words", self.words, None, tip="Threat")
         side = scrolled(column(self.goal, (words, 1), gap=GAP))
@@ -56,9 +56,9 @@ class ThreatTab(SettingsTab):
         self.goal.refresh(threat, schema)
         names = [name for name in protected_names(table, work.study) if name in schema]
         self._protected = [schema[name] for name in names]
-        self._fix.setVisible(bool(names))
-        self._fix.setEnabled(self.limits.limits.values(self._protected, "direction") != {"fixed"})
-        self._fix.setToolTip(plain_tooltip(listed(names)) if names else "")
+        self._lock.setVisible(bool(names))
+        self._lock.setEnabled(self.limits.limits.values(self._protected, "direction") != {"fixed"})
+        self._lock.setToolTip(plain_tooltip(listed(names)) if names else "")
         self._learn.setVisible(work.theory is None and not self.session.jobs.busy)
         self.words.say(describe(threat, schema, tuple(self.limits.formulas)))
 
@@ -72,9 +72,9 @@ class ThreatTab(SettingsTab):
         self.limits.table.select([])
         self.limits.search.clear()
 
-    def _fix_protected(self) -> None:
+    def _lock_protected(self) -> None:
         fixed = self.limits.limits.with_part(self._protected, "direction", "fixed")
-        self.edit_threat("Fix the protected features", lambda _: fixed)
+        self.edit_threat("Lock the protected features", lambda _: fixed)
 
     def _open(self) -> None:
         from domcon_app.formats.threat_file import read_threat
