@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from domcon_app.common.errors import DomconError
-from domcon_app.common.wording import numbered, quoted
+from domcon_app.common.wording import counted, numbered, quoted
 from domcon_app.data.dataset import Notice
 from domcon_app.data.reading.cells import GAP_WORDS
 from domcon_app.data.reading.names import LABEL_NAMES, PADDING, key, tidy
@@ -223,8 +223,8 @@ def _without_header(
         text = f"{file} has no header, so its columns are matched by position."
     elif expected.columns:
         raise DomconError(
-            f"{file} has no header with the expected names, and its {used} columns cannot be "
-            f"matched by position to the {len(expected.columns)} that are expected: "
+            f"{file} has no header with the expected names, and its {counted(used, 'column')} "
+            f"cannot be matched by position to the {len(expected.columns)} that are expected: "
             f"{quoted(expected.columns)}."
         )
     else:
