@@ -1,5 +1,6 @@
 """How one feature's values are spread in each class, among the training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -153,14 +154,16 @@ class Curve:
         return [(rank, text) for text, rank in places.items()]
 
 
-def distribution(lanes: Lanes, name: str, log: bool | None = None) -> Distribution:
+def distribution(
+    lanes: Lanes, name: str, log: bool | None = None, class_title: Callable[[str], str] = str
+) -> Distribution:
     """Of a feature or of the label. With `log` None, a long tail gets a logarithmic scale."""
     table, schema = lanes.table, lanes.table.schema
     if name in schema:
         feature, column, members = schema[name], table.rows[:, schema.index(name)], lanes.members
     else:
         assert table.labels is not None
-        feature = Feature(name, "categorical", schema.classes)
+        feature = Feature(name, "categorical", tuple(map(class_title, schema.classes)))
         column, members = table.labels, {"All rows": lanes.train}
     parts = [np.sort(column.take(rows)) for rows in members.values()]
     parts = [part[: np.searchsorted(part, np.nan)] for part in parts]
@@ -180,7 +183,7 @@ def distribution(lanes: Lanes, name: str, log: bool | None = None) -> Distributi
         counts = _counts(parts, bar_edges)
     return Distribution(
         feature,
-        tuple(members),
+        tuple(map(class_title, members)),
         tuple(members.values()),
         column,
         scale,

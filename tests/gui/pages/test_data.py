@@ -135,3 +135,14 @@ def test_awkward_columns_are_drawn(show):
         assert page.card.histogram.heading.text() == name
         page.grab()
     assert not page.messages
+
+
+def test_the_histogram_calls_classes_by_their_given_names(page):
+    click_row(page.features, "protocol")
+    threat = replace(page.session.study.threat, class_names=(("normal", "harmless"),))
+    page.session.change("Name the classes", threat=threat)
+    settle()
+    lanes = page.card.histogram.shown.lanes
+    assert "harmless" in lanes and "normal" not in lanes
+    click_row(page.features, page.work.table.schema.label)
+    assert page.card.histogram.shown.feature.values == lanes

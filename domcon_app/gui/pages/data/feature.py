@@ -88,7 +88,7 @@ class FeatureCard(Card):
             return
 
         def spread(progress: Progress) -> tuple[Distribution, Edges]:
-            found = distribution(lanes, name, log)
+            found = distribution(lanes, name, log, work.study.threat.title)
             return found, edges_in_use(work, found.feature, found.sample) if found.curve else ()
 
         self._drawing.run(spread, self._draw)
