@@ -65,9 +65,11 @@ class Scale:
         return [(place, text) for place, text in places if not 0 < abs(place) < crowded]
 
 
-def suited_scale(values: np.ndarray) -> Scale:
-    """Logarithmic where a linear scale would crowd most of these values into a corner."""
+def suited_scale(values: np.ndarray, log: bool | None = None) -> Scale:
+    """With `log` None, logarithmic where a linear scale would crowd most values into a corner."""
     sizes = np.abs(values[values != 0])
-    if not sizes.size or sizes.max() < LONG_TAIL * np.median(sizes):
+    if not sizes.size:
         return Scale()
-    return Scale(float(np.percentile(sizes, 5)))
+    if log is None:
+        log = bool(sizes.max() >= LONG_TAIL * np.median(sizes))
+    return Scale(float(np.percentile(sizes, 5))) if log else Scale()

@@ -67,8 +67,10 @@ class MapAxis:
         return np.where(places < self._first, np.nan, values)
 
 
-def feature_axis(feature: Feature, position: int, column: np.ndarray, log: bool = True) -> MapAxis:
-    """It holds all of `column`. With `log`, a long-tailed number gets a logarithmic scale."""
+def feature_axis(
+    feature: Feature, position: int, column: np.ndarray, log: bool | None = None
+) -> MapAxis:
+    """It holds all of `column`. With `log` None, a long-tailed number gets a logarithmic scale."""
     missing = np.isnan(column)
     if feature.categorical:
         count = len(feature.values)
@@ -79,7 +81,7 @@ def feature_axis(feature: Feature, position: int, column: np.ndarray, log: bool 
         high = count + missing.any() - 0.5
         return MapAxis(feature.name, -0.5, high, code, feature, position, spread=0.6)
     present = column[~missing] if not missing.all() else np.zeros(1)
-    scale = suited_scale(present) if log else Scale()
+    scale = suited_scale(present, log)
     ends = float(present.min()), float(present.max())
     low, high = (float(scale.place(end)) for end in ends)
     length = (high - low) or 1.0

@@ -110,7 +110,7 @@ def map_scene(
     drawn: np.ndarray,
     recipes: np.ndarray,
     pair: Pair,
-    log: bool = True,
+    log: bool | None = None,
 ) -> MapScene:
     """The attacked rows that are `drawn` get an arrow to their `records`."""
     train, schema, positions = arena.train, attacked.schema, np.flatnonzero(drawn)

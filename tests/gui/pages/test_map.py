@@ -259,3 +259,16 @@ def test_undo_brings_back_an_audit_that_later_ones_have_pushed_out(show, scans):
     session.undo()
     settle()
     assert not page.stale and session.work.audit.robust.mean() == figure
+
+
+def test_log_rescales_numbers_that_have_no_long_tail(page):
+    def logarithmic():
+        scene = page.map.plot.scene
+        return [axis.scale.unit is not None for axis in (scene.x, scene.y)]
+
+    pick(page.map.across, "packets")
+    assert logarithmic() == [False, False] and not page.map.log.isChecked()
+    press(page, "Log")
+    assert logarithmic() == [True, True] and page.map.log.isChecked()
+    press(page, "Log")
+    assert logarithmic() == [False, False]

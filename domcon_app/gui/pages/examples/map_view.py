@@ -24,9 +24,10 @@ class MapView(QWidget):
         self._drawing, self._shading = page.background(), page.background()
         self.plot, self.caption = MapPlot(), remark(HINT, "small")
         self.across, self.up = Choice(tip="Across", narrowest=90), Choice(tip="Up", narrowest=90)
-        self.log = button("Log", self._draw, look="flat", tip="Logarithmic scales for long tails")
+        self.log = button(
+            "Log", self._rescale, look="flat", tip="A log scale spreads out a long tail"
+        )
         self.log.setCheckable(True)
-        self.log.setChecked(True)
         fit = button(
             "", self.plot.fit, icon="fit-to-screen-outline", look="flat", tip="Show the whole map"
         )
@@ -41,6 +42,8 @@ class MapView(QWidget):
         self._pair: maps.Pair = None
         self._own_axes = False
         """Until the user chooses, the axes follow the attacks."""
+        self._log: bool | None = None
+        """Until the user chooses, only a long tail gets a logarithmic scale."""
         self._focus: tuple[Grouping, int | None, np.ndarray, int | None] | None = None
         self._codes: tuple[object, np.ndarray] = None, np.arange(0)
         self._shaded: object = None
@@ -49,7 +52,7 @@ class MapView(QWidget):
         self.up.chosen.connect(self._axes_chosen)
 
     def forget(self) -> None:
-        self._own_axes = False
+        self._own_axes, self._log = False, None
 
     def show_examples(self, examples: Examples | None) -> None:
         self._examples, self._focus = examples, None
@@ -82,8 +85,12 @@ class MapView(QWidget):
         self._own_axes = True
         self._draw()
 
+    def _rescale(self) -> None:
+        self._log = self.log.isChecked()
+        self._draw()
+
     def _draw(self) -> None:
-        examples, pair, log = self._examples, self._pair, self.log.isChecked()
+        examples, pair, log = self._examples, self._pair, self._log
         self._shading.cancel()
         self.plot.resting.stop()
         if examples is None:
@@ -105,8 +112,10 @@ class MapView(QWidget):
         names = {name: name for name in examples.attacked.schema.names}
         self.across.offer({None: "Overview", **names}, scene.x.feature and scene.x.feature.name)
         self.up.offer(names, scene.y.feature and scene.y.feature.name)
-        for control in (self.up, self.log):
-            control.setEnabled(scene.x.feature is not None)
+        self.up.setEnabled(scene.x.feature is not None)
+        numbers = [one for one in (scene.x, scene.y) if one.feature and not one.feature.categorical]
+        self.log.setEnabled(bool(numbers))
+        self.log.setChecked(any(one.scale.unit is not None for one in numbers))
         self._drawn, self._shaded = examples, None
         self.plot.show_scene(scene)
         if self._focus is not None:
