@@ -45,12 +45,15 @@ def rules_asked(before: Selection, now: Selection, earlier: tuple[str, ...]) -> 
 def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) -> Narrowing:
     """Rules decide, else rows, else a feature."""
     attacked, rows, feature = examples.attacked, selection.rows, selection.feature
-    mask = rows.mask(attacked)
+    mask, everything = rows.mask(attacked), np.ones(len(attacked), dtype=bool)
     if rules:
         named = [rule for rule in examples.arena.grid.rules if rule.id == rules[0]]
         what = counted(len(rules), "selected rule")
         if len(rules) == 1 and named:
             what = f"“{clipped(sentence(named[0], attacked.schema), 120)}”"
+        # Most rules block nothing, and a review leaves one selected.
+        if not (examples.blocked | mask).any():
+            return Narrowing(everything, f"No attack was blocked by {what}, so every row is shown")
         if more := (mask & ~examples.blocked).sum():
             what += f", and {counted(more, 'selected row')}"
         return Narrowing(examples.blocked | mask, f"Only attacks blocked by {what}")
@@ -63,7 +66,7 @@ def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) 
         moved = changed(attacked.rows[:, at], examples.tried.records[:, at])
         moved |= changed(attacked.rows[:, at], examples.tried.repaired[:, at])
         return Narrowing(moved, f"Only records that change {feature}")
-    return Narrowing(np.ones(len(attacked), dtype=bool))
+    return Narrowing(everything)
 
 
 def status_counts(examples: Examples, among: np.ndarray) -> dict[RowStatus, int]:

@@ -169,6 +169,16 @@ def test_a_selected_rule_shows_the_attacks_that_it_blocked(page, audited):
     assert len(shown(page)) == len(audit.attacked)
 
 
+def test_a_selected_rule_that_blocked_nothing_hides_nothing(page, audited):
+    audit, theory = audited.audit, audited.enforced
+    attacks = RuleBreaches(theory, audited.table, audit).attacks
+    rule = next(one for one in theory.enforced if not len(attacks.of(one)))
+    page.session.select(rules=(rule.id,))
+    settle()
+    assert len(shown(page)) == len(audit.attacked) and page.inspector.inspection is not None
+    assert page.narrowed.text.startswith("No attack was blocked by")
+
+
 def with_pgd(work, **parts):
     results = work.audit.results
     work.put(

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from domcon_app.data.source import Source
 from domcon_app.gui.kit.table import TableView
 from domcon_app.gui.pages.rules.page import RulesPage
+from domcon_app.gui.pages.rules.signing import SignDialog
 from domcon_app.study import stages
 from domcon_app.study.opening import open_table, with_theory
 from domcon_app.study.workspace import Workspace
@@ -372,3 +373,13 @@ def test_the_nearest_rows_all_differ(page):
     pairs = list(zip(cells(rows, "protocol"), cells(rows, "service"), strict=True))
     columns = [table.schema.index(name) for name in ("protocol", "service")]
     assert len(set(pairs)) == len(pairs) == len(np.unique(table.rows[:, columns], axis=0))
+
+
+def test_signing_drops_the_selection_that_the_review_left(page):
+    press(page, "Start the review")
+    assert page.session.selection.rules
+    press(page, "Sign…")
+    dialog = page.findChild(SignDialog)
+    dialog.name.setText("Risk desk")
+    press(dialog, "Sign")
+    assert page.session.study.signature and not page.session.selection.rules

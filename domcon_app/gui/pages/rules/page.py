@@ -181,7 +181,13 @@ class RulesPage(Page):
         if self.stale:
             return self.session.tell(STALE, "warning")
         dialog = SignDialog(self, self.context)
-        dialog.ask(lambda: self.session.change("Sign", signature=dialog.signature))
+
+        def sign() -> None:
+            self.session.change("Sign", signature=dialog.signature)
+            # The review is over, and its last rule would go on narrowing the other pages.
+            self.session.clear_selection()
+
+        dialog.ask(sign)
 
     def _ask_to_learn(self) -> None:
         notices = self.context.theory.provenance.notices
