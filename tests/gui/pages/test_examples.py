@@ -396,3 +396,13 @@ def test_stale_examples_stay_on_show_and_cannot_be_exported(page):
     page.session.undo()
     settle()
     assert page.export.isEnabled()
+
+
+def test_a_small_screen_shows_six_features_and_a_narrow_tile_its_classes(page, monkeypatch):
+    table, tile, written = page.inspector.cells, page.inspector.tiles[0], []
+    assert table.viewport().height() >= 6 * table.rowHeight(0)
+    monkeypatch.setattr(tile, "_write", lambda _, area, text, tone: written.append((text, area)))
+    tile.setFixedWidth(90)
+    tile.grab()
+    room = {text: area.width() for text, area in written}["normal"]
+    assert room >= tile.fontMetrics().horizontalAdvance("normal") and "normal" in tile.toolTip()

@@ -86,7 +86,7 @@ class ExamplesPage(Page):
         # Below the map, where it moves nothing from under the mouse.
         add(middle.body, self.narrowed)
         add(self.tools, self.sources.stage, self.view, self.export)
-        add(self.body, Splitter("evasions", (self.recipes, 19), (middle, 47), (self.inspector, 34)))
+        add(self.body, Splitter("evasions", (self.recipes, 18), (middle, 44), (self.inspector, 38)))
 
         self.view.chosen.connect(self._show_view)
         self.status.chosen.connect(self._list)

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from domcon_app.common.wording import percent
 from domcon_app.gui.kit.table import RIGHT
+from domcon_app.gui.kit.text import plain_tooltip
 from domcon_app.gui.theme import colour, icon, tint
 from domcon_app.views.examples.groups import class_tone
 from domcon_app.views.examples.inspection import RowVersion
 
-PADDING = 8
+PADDING = 6
+# A score gives way where it would leave a class's name fewer letters than this.
+LEAST_LETTERS = 6
 
 
 class VersionTile(QWidget):
@@ -26,6 +29,10 @@ class VersionTile(QWidget):
         self.setFixedHeight(lines * self._line + 2 * PADDING)
         said = [classes[version.answer], *(text for text, _ in version.checks)]
         self.setAccessibleName(f"{version.title}: {', '.join(said)}")
+        scores = (
+            f"{classes[one]} {percent(version.scores[one])}" for one in version.leading(label)
+        )
+        self.setToolTip(plain_tooltip(", ".join([*scores, *said[1:]])))
         self.update()
 
     @property
@@ -47,6 +54,12 @@ class VersionTile(QWidget):
             painter.setFont(bold)
             self._write(painter, line, version.title, "text")
             painter.setFont(self.font())
+            width = self.fontMetrics().horizontalAdvance
+            start = max(
+                QFontMetrics(bold).horizontalAdvance(classes[one][:LEAST_LETTERS])
+                for one in version.leading(label)
+            )
+            scored = start + width("00.0%") + 13 <= line.width()
             for one in version.leading(label):
                 line.translate(0, self._line)
                 bar = line.adjusted(0, 1, 0, -1)
@@ -54,8 +67,8 @@ class VersionTile(QWidget):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(colour(class_tone(one), 0.35))
                 painter.drawRoundedRect(bar, 3, 3)
-                score = percent(version.scores[one])
-                room = painter.fontMetrics().horizontalAdvance(score) + 8
+                score = percent(version.scores[one]) if scored else ""
+                room = width(score) + 8 if scored else 0
                 painter.setFont(bold if one == version.answer else self.font())
                 self._write(painter, line.adjusted(5, 0, -room, 0), classes[one], "text")
                 painter.setFont(self.font())
@@ -65,7 +78,9 @@ class VersionTile(QWidget):
                 line.translate(0, self._line)
                 glyph = icon("check", "good") if fine else icon("close", "bad")
                 glyph.paint(painter, QRect(line.x(), line.center().y() - 7, 16, 16))
-                self._write(painter, line.adjusted(20, 0, 0, 0), text, "muted" if fine else "bad")
+                area = line.adjusted(20, 0, 0, 0)
+                words = text if width(text) <= area.width() else text.split()[0]
+                self._write(painter, area, words, "muted" if fine else "bad")
 
     def _write(self, painter: QPainter, area: QRect, text: str, tone: str) -> None:
         painter.setPen(colour(tone))
