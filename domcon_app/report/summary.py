@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from domcon_app.adversary.threat_text import describe
+from domcon_app.adversary.threat_text import MOST_LISTED, describe
 from domcon_app.common.wording import clipped, counted, listed, percent, quoted
 from domcon_app.report.advice import best_remedy
 from domcon_app.report.blocks import Block, Bullets, Cell, Heading, Text, Tiles, Verdict, fact_table
@@ -71,6 +71,11 @@ def verdict(audit: Audit, before: Audit | None = None) -> Verdict:
 
 def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
     study, model, theory = work.study, audit.arena.model, work.enforced
+    if safeguards := list(_safeguards(work, audit)):
+        caveat = (
+            "Where that is not yet so, the model may be much easier to fool than is shown here."
+        )
+        yield "Holds only if", Cell(f"{'; '.join(safeguards)}.", caveat, tone="warning")
     hashed = "its file" if study.model.file else "its weights"
     if study.model_fingerprint and not study.model.file:
         hashed = "its answers on training rows"
@@ -105,6 +110,19 @@ def _facts(work: Workspace, audit: Audit) -> Iterator[tuple[str, str | Cell]]:
         yield "Main evasion", f"{clipped(recipe.text, 300)}: {recipe.reach_text}."
     if audit.best[0].any() and stages.advises(work):
         yield "Best remedy", best_remedy(work.get(stages.REMEDIES))
+
+
+def _safeguards(work: Workspace, audit: Audit) -> Iterator[str]:
+    """What the audit takes to be in place. Applying a remedy adds one of these."""
+    locked = [clipped(one.feature) for one in audit.threat.limits if one.direction == "fixed"]
+    if locked:
+        yield f"{listed(locked, MOST_LISTED)} cannot be forged"
+    if habits := sum(one.enforced and one.grade == "habit" for one in work.enforced.entries):
+        yield f"records are checked against {counted(habits, 'habit')}"
+    if (cutoff := audit.arena.model.cutoff) is not None and not cutoff.own:
+        yield f"the cut-off is set to {cutoff.threshold:.6g}"
+    if work.study.hardened:
+        yield "the hardened model is the one in use"
 
 
 def _headline(audit: Audit, right: int, fooled: int) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from domcon_app.adversary.remedies import Remedy
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.adversary.threat import Threat
 from domcon_app.common.errors import Cancelled, DomconError
@@ -80,6 +81,28 @@ def test_the_first_page_gives_a_committee_its_facts(audited, tmp_path):
     changed = work.of(work.study.ruled([law], "rejected")).changed(attacks=("fgsm",))
     changed.run(stages.AUDIT)
     assert "The signature is void" in page_of(changed, tmp_path).first
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("verify", "ttl cannot be forged"),
+        ("habits", "records are checked against 1 habit"),
+        ("threshold", "the cut-off is set to 0.7"),
+        ("harden", "the hardened model is the one in use"),
+    ],
+)
+def test_the_first_page_names_the_remedy_that_its_figures_rest_on(work, tmp_path, kind, said):
+    schema, model = work.table.schema, ModelSettings(hidden=(8,), epochs=1)
+    habit = Entry(parse("packets <= 20", schema), Evidence(630), grade="habit")
+    work = work.changed(attacks=QUICK.attacks, attack=QUICK.attack, model=model, sweep=False)
+    work.put(stages.LEARNED, Theory(schema, (habit,)))
+    work.run(stages.AUDIT)
+    assert "Holds only if" not in page_of(work, tmp_path).first
+    remedy = Remedy(kind, "", ("ttl",), 1.0, 0.0, "", (habit.rule.id,), 0.7, "normal")
+    work = work.of(opening.with_remedy(work, remedy))
+    work.run(stages.AUDIT)
+    assert f"Holds only if {said}." in page_of(work, tmp_path).first
 
 
 def test_formulas_habits_and_unmeasured_rules_are_told_apart(work, tmp_path):
