@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 TICKS = 7
+# No more labels than this fit side by side on an axis.
+MOST_LABELS = 12
 # A long tail reaches this many times the median.
 LONG_TAIL = 25
 
@@ -45,7 +48,9 @@ class Scale:
         if not 0 < most - least < math.inf:
             return []
         if len(ticks := self.ticks(least, most, TICKS + 1) or []) > 2:
-            return ticks
+            # Below its unit the scale is nearly linear, and labels would run into one another.
+            gaps = np.diff([place for place, _ in ticks], prepend=-math.inf)
+            return list(compress(ticks, gaps > (high - low) / MOST_LABELS))
         step = round_step(most - least)
         values = np.arange(math.ceil(least / step), math.floor(most / step) + 1) * step
         return [(float(self.place(value)), short_number(value)) for value in values]

@@ -53,7 +53,7 @@ def narrowing(examples: Examples, selection: Selection, rules: tuple[str, ...]) 
             what = f"“{clipped(sentence(named[0], attacked.schema), 120)}”"
         # Most rules block nothing, and a review leaves one selected.
         if not (examples.blocked | mask).any():
-            return Narrowing(everything, f"No attack was blocked by {what}, so every row is shown")
+            return Narrowing(everything, f"No attack was blocked by {what}: all rows shown")
         if more := (mask & ~examples.blocked).sum():
             what += f", and {counted(more, 'selected row')}"
         return Narrowing(examples.blocked | mask, f"Only attacks blocked by {what}")

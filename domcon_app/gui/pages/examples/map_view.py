@@ -15,7 +15,7 @@ from domcon_app.views.examples import map_scene as maps
 from domcon_app.views.examples.examples import Examples
 from domcon_app.views.examples.groups import Grouping, class_tone
 
-HINT = "Click an arrow, drag round rows to select them, or scroll to zoom."
+HINT = "Click an arrow, drag to select rows, or scroll to zoom."
 
 
 class MapView(QWidget):
