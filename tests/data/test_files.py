@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domcon_app.common.errors import Cancelled, DomconError
-from domcon_app.data.load import input_files, load
+from domcon_app.data.load import input_files, load, load_like
 from domcon_app.data.preview import preview
 from domcon_app.data.reading import blocks
 from domcon_app.data.source import ReadOptions, Source
@@ -170,6 +170,12 @@ def test_a_mark_that_could_be_either_is_asked_about(tmp_path):
 def test_a_file_that_is_no_table_is_refused(content, cause, tmp_path):
     with pytest.raises(DomconError, match=cause):
         read(saved(tmp_path, content), header_row=1 if content[:4] == "a,b\n" else None)
+
+
+def test_one_column_with_no_header_cannot_stand_for_many(tmp_path):
+    source = Source((str(saved(tmp_path, lines(map(str, range(50))))),))
+    with pytest.raises(DomconError, match="its 1 column cannot be matched"):
+        load_like(source, REFERENCE.schema)
 
 
 def test_a_missing_file_or_name(tmp_path):

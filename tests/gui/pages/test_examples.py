@@ -404,5 +404,6 @@ def test_a_small_screen_shows_six_features_and_a_narrow_tile_its_classes(page, m
     monkeypatch.setattr(tile, "_write", lambda _, area, text, tone: written.append((text, area)))
     tile.setFixedWidth(90)
     tile.grab()
-    room = {text: area.width() for text, area in written}["normal"]
-    assert room >= tile.fontMetrics().horizontalAdvance("normal") and "normal" in tile.toolTip()
+    name = page.examples.class_titles[page.inspector.inspection.label]
+    room = {text: area.width() for text, area in written}[name]
+    assert room >= tile.fontMetrics().horizontalAdvance(name[:6]) and name in tile.toolTip()
