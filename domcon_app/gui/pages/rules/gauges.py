@@ -16,7 +16,7 @@ HABITS_TIP = (
     "Enforce the learned habits too. They stop an attacker only if someone deploys them, and they"
     " turn real rows away as soon as the data change."
 )
-ACCEPTED_TIP = "Enforce, count and export only the rules that you have accepted or written."
+ACCEPTED_TIP = "Enforce, count and export only the rules that you have accepted, kept or written."
 
 
 class Gauge(Card):
