@@ -14,7 +14,8 @@ class ExportSpec(NamedTuple):
     title: str
     suffix: str
     opening: str = ""
-    """A pattern for the line under the file's title, by which the format is recognised."""
+    """A pattern for the line under the file's title, by which the format is recognised. Without
+    one, the module's `recognises` is asked. With neither, only --force replaces such a file."""
 
 
 EXPORTS = {
@@ -51,7 +52,8 @@ def is_export(path: str | Path, format: str, theory: Theory | None = None) -> bo
     A table of rules does not count if it has verdicts or notes that `theory` lacks.
     """
     if not (opening := _spec(format).opening):
-        return import_module(f"{__name__}.{format}").recognises(Path(path), theory)
+        module = import_module(f"{__name__}.{format}")
+        return hasattr(module, "recognises") and module.recognises(Path(path), theory)
     try:
         with Path(path).open("rb") as file:
             return bool(re.match((_TITLE + opening).encode(), file.read(_HEAD_BYTES)))

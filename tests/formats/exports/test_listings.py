@@ -1,11 +1,14 @@
 import csv
 import io
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from domcon_app.api.theories import export as export_guarded
 from domcon_app.common.errors import DomconError
-from domcon_app.formats.exports import EXPORTS, export, is_export
+from domcon_app.formats.exports import EXPORTS, ExportSpec, export, is_export
 from domcon_app.theory.language import parse
 from domcon_app.theory.theory import Provenance
 from tests.formats.exports.consumers import exported
@@ -56,6 +59,22 @@ def test_an_export_is_recognised_as_its_own_format_only(tmp_path):
     for format in EXPORTS:
         export(theory, format, tmp_path / "out")
         assert [one for one in EXPORTS if is_export(tmp_path / "out", one)] == [format]
+
+
+def test_a_new_format_needs_only_a_write_and_is_replaced_only_by_force(tmp_path, monkeypatch):
+    def write(theory, target):
+        target.write(entry.rule.id for entry in theory.entries)
+        return ()
+
+    monkeypatch.setitem(sys.modules, "domcon_app.formats.exports.ids", SimpleNamespace(write=write))
+    monkeypatch.setitem(EXPORTS, "ids", ExportSpec("Ids", ".txt"))
+    first, second, path = theory_of("rate <= 0.5"), theory_of("rate <= 0.7"), tmp_path / "ids.txt"
+    export_guarded(first, "ids", path)
+    with pytest.raises(DomconError, match="is there already"):
+        export_guarded(second, "ids", path)
+    assert path.read_text().split() == [first.entries[0].rule.id]
+    export_guarded(second, "ids", path, force=True)
+    assert path.read_text().split() == [second.entries[0].rule.id]
 
 
 @pytest.mark.parametrize("name", ["rules.xlsx", "rules.parquet", "rules.tsv", "rules.csv.gz"])
