@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from domcon_app.data.schema import Schema
 from domcon_app.models.ensemble import DOUBLE, Ensemble, Tree
@@ -77,3 +78,9 @@ def set_bits(words: np.ndarray) -> list[float]:
     """The members of a set that is kept as 32-bit words."""
     bits = np.unpackbits(np.ascontiguousarray(words, "<u4").view(np.uint8), bitorder="little")
     return double(np.flatnonzero(bits)).tolist()
+
+
+def codes_in(categories: Any, values: np.ndarray) -> np.ndarray:
+    """Each value's place among the categories; NaN for a gap and for any other."""
+    codes = pd.Index(categories, dtype=object).get_indexer(pd.Index(values, dtype=object))
+    return np.where((codes < 0) | pd.isna(values), np.nan, codes)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from domcon_app.data.bins import cells_between
 from domcon_app.data.schema import Feature
@@ -89,9 +88,3 @@ def double(values: Any) -> np.ndarray:
 def around(values: Any) -> np.ndarray:
     """The levels that set each of these values apart from all other numbers."""
     return np.union1d(double(values), np.nextafter(double(values), np.inf))
-
-
-def codes_in(categories: Any, values: np.ndarray) -> np.ndarray:
-    """Each value's place among the categories; NaN for a gap and for any other."""
-    codes = pd.Index(categories, dtype=object).get_indexer(pd.Index(values, dtype=object))
-    return np.where((codes < 0) | pd.isna(values), np.nan, codes)

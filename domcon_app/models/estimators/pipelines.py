@@ -21,17 +21,10 @@ from domcon_app.models import boosters
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.models.estimators.metadata import chain_of, parts_of, passes_on
 from domcon_app.models.estimators.trees import read_trees
+from domcon_app.models.library_trees import codes_in
 from domcon_app.models.model import Layers
 from domcon_app.models.network import placed
-from domcon_app.models.tree_inputs import (
-    Convert,
-    Input,
-    around,
-    cells_of,
-    codes_in,
-    double,
-    least_values,
-)
+from domcon_app.models.tree_inputs import Convert, Input, around, cells_of, double, least_values
 from domcon_app.models.unreadable import need
 
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)

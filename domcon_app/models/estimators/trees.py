@@ -11,10 +11,11 @@ from domcon_app.models.library_trees import (
     Conversion,
     LibraryTrees,
     base_scores,
+    codes_in,
     for_output,
     set_bits,
 )
-from domcon_app.models.tree_inputs import around, codes_in, single
+from domcon_app.models.tree_inputs import around, single
 from domcon_app.models.unreadable import Unreadable, need
 
 _TREES = (tree.DecisionTreeClassifier, tree.ExtraTreeClassifier)
