@@ -100,6 +100,12 @@ class Expression:
         inner = (operand.divisors for operand in self.operands)
         return frozenset(self.operands[1].features if self.op == "/" else ()).union(*inner)
 
+    @property
+    def argument(self) -> "Expression":
+        """What a function of one operand, such as `log`, is applied to."""
+        (only,) = self.operands
+        return only
+
     def split(self, op: str) -> list["Expression"]:
         """What this operation joins at the top, such as a sum's terms; else the whole."""
         if self.op != op:

@@ -158,14 +158,41 @@ def test_a_long_sum_is_not_deep():
     assert Relation(tuple(Term((f"x{n}",)) for n in range(2000)), "=", 1).expression.depth == 2
 
 
-def test_only_the_owners_of_arithmetic_look_inside_it():
+def files_with(pattern):
     package = Path(domcon_app.__file__).parent
-    inside = re.compile(r"\.visit\(|\.operands\[|\.coefficient\b|\bExpression\(")
-    found = {
-        path.relative_to(package).as_posix()
+    return {
+        path.relative_to(package).with_suffix("").as_posix()
         for path in package.rglob("*.py")
-        if inside.search(path.read_text(encoding="utf-8"))
+        if re.search(pattern, path.read_text(encoding="utf-8"))
     }
-    owners = {f"theory/{name}.py" for name in ("expression", "rounding", "formula", "rule")}
-    printers = {"theory/language/wording.py", "formats/rule_form.py"}
-    assert found == owners | printers
+
+
+def test_only_the_owners_of_arithmetic_look_inside_it():
+    found = files_with(r"\.visit\(|\.operands\[|\.coefficient\b|\bExpression\(")
+    owners = {f"theory/{name}" for name in ("expression", "rounding", "formula", "rule")}
+    assert found == owners | {"theory/language/wording", "formats/rule_form"}
+
+
+def test_only_these_read_an_expression_multiplied_out():
+    owners = {f"theory/{name}" for name in ("expression", "polynomials", "rule")}
+    # The parser makes a relation of it, and the solver sizes its search by the coefficients.
+    assert files_with(r"\.polynomial\b") == owners | {
+        "theory/language/parser",
+        "theory/solve/solver",
+    }
+    take_weights = {
+        "theory/language/ties",
+        "theory/learners/formulas/choosing",
+        "theory/learners/formulas/guess",
+        "adversary/proof/narrowing",
+    }
+    only_ask_whether = {
+        *(f"theory/learners/formulas/{name}" for name in ("__init__", "fitting", "judging")),
+        *(f"theory/solve/{name}" for name in ("conflict", "nearest", "relation_repair")),
+        "adversary/attacks/aware/relations",
+    }
+    assert files_with(r"\.linear\b(?!\()") == owners | take_weights | only_ask_whether
+
+
+def test_a_function_gives_its_argument():
+    assert call("log", call("log", a + b)).argument == call("log", a + b)

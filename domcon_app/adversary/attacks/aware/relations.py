@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from domcon_app.theory.expression import ZERO
 from domcon_app.theory.grid import Grid
+from domcon_app.theory.polynomials import LinearSums
 from domcon_app.theory.rule import Formula, Relation
 
 
@@ -16,22 +18,13 @@ class Relations:
         bands = [r.band(r.limit) if isinstance(r, Relation) else (-np.inf, 0.0) for r in rules]
         self.low, self.high = np.reshape(bands, (-1, 2)).T
         self._waived = waived[:, numbers] if waived[:, numbers].any() else None
-        lines = [rule.expression.linear if isinstance(rule, Relation) else None for rule in rules]
+        sums = [rule.expression if isinstance(rule, Relation) else ZERO for rule in rules]
+        self._linear = LinearSums(sums, schema)
         self._curved = [
             (number, rule, rule.expression if isinstance(rule, Relation) else rule.excess)
             for number, rule in enumerate(rules)
-            if lines[number] is None
+            if not (isinstance(rule, Relation) and rule.linear)
         ]
-        # [term, rule]. A short sum is padded with zero times one of its own features.
-        shape = max((len(line[0]) for line in lines if line), default=0), len(rules)
-        self._weight, self._feature = np.zeros(shape), np.zeros(shape, dtype=np.intp)
-        self._constant, self._slopes = np.zeros(len(rules)), np.zeros((len(schema), len(rules)))
-        for number, line in enumerate(lines):
-            weights, self._constant[number] = line or ({}, 0.0)
-            self._feature[:, number] = schema.index(rules[number].features[0])
-            for slot, (name, weight) in enumerate(weights.items()):
-                self._feature[slot, number] = schema.index(name)
-                self._weight[slot, number] = self._slopes[schema.index(name), number] = weight
 
     def __len__(self) -> int:
         return len(self.high)
@@ -43,10 +36,7 @@ class Relations:
 
     def residuals(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[record, rule]: NaN where the rule does not apply, or does not bind the record's row."""
-        total = np.zeros((len(records), len(self)))
-        for weights, features in zip(self._weight, self._feature, strict=True):
-            total += weights * records.take(features, axis=1)
-        total += self._constant
+        total = self._linear.on(records)
         for number, rule, expression in self._curved:
             total[:, number] = expression.on(self.schema, records)
             if rule.when:
@@ -60,7 +50,7 @@ class Relations:
 
     def slopes(self, records: np.ndarray, who: np.ndarray, features: np.ndarray) -> np.ndarray:
         """[pair, rule]: how each residual moves with one feature of one of the records."""
-        slopes, schema = self._slopes[features], self.schema
+        slopes, schema = self._linear.slopes[features], self.schema
         for number, _, expression in self._curved:
             for name in expression.features:
                 pairs = np.flatnonzero(features == schema.index(name))

@@ -49,7 +49,7 @@ def _as_product(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> 
     if not (rounded := _Fit(guess, name, table, at).rounded(free_constant=True)):
         return None
     weighted = list(zip(rounded.terms, rounded.weights, strict=True))
-    factors = tuple((term[0][0].split("log")[0], power) for term, power in weighted if term)
+    factors = tuple((term[0][0].argument, power) for term, power in weighted if term)
     scale = sum(weight for term, weight in weighted if not term)
     return Guess(PLAIN, (factors,), (math.exp(scale),)) if abs(scale) < 200 else None
 
@@ -63,7 +63,7 @@ def _in_order(guess: Guess, table: NumberTable) -> Guess:
 
 
 def _to_base_ten(guess: Guess) -> Guess:
-    terms = tuple(tuple((call("log10", *p.split("log")), n) for p, n in t) for t in guess.terms)
+    terms = tuple(tuple((call("log10", p.argument), n) for p, n in t) for t in guess.terms)
     weights = zip(terms, guess.weights, strict=True)
     return Guess(PLAIN, terms, tuple(w * math.log(10) if t else w for t, w in weights))
 
