@@ -19,6 +19,8 @@ from domcon_app.theory.theory import Theory
 
 @dataclass(frozen=True, eq=False)
 class Arena:
+    """The rows under attack, with the model, the rules, and the reach that the threat allows."""
+
     model: Model
     theory: Theory
     grid: Grid
@@ -106,7 +108,7 @@ class Arena:
 
     @cached_property
     def standing(self) -> np.ndarray:
-        """[row]: the attacker does not have their way with the row as it is."""
+        """[row]: the unchanged row does not fool the model."""
         return ~self.fooled(self.model.predict(self.rows))
 
     @property
@@ -116,7 +118,7 @@ class Arena:
 
     @property
     def free(self) -> np.ndarray:
-        """[row, feature]: the attacker may set the cell, and has something to gain."""
+        """[row, feature]: the attacker may set the cell, and the row `may_win`."""
         return self.reach.steerable & self.may_win[:, None]
 
     @property
@@ -143,9 +145,10 @@ class Arena:
         """[row]: the record keeps the rules that bind its row."""
         return self.grid.valid(records, self.waived)
 
-    def legal(self, records: np.ndarray) -> np.ndarray:
+    def valid_within_reach(self, records: np.ndarray) -> np.ndarray:
+        """[row]: the record keeps both the rules and the threat."""
         return self.reach.contains(records) & self.valid(records)
 
     def succeeds(self, records: np.ndarray) -> np.ndarray:
         """[row]: the record keeps the threat and the theory, and fools the model."""
-        return self.legal(records) & self.fooled(self.model.predict(records))
+        return self.valid_within_reach(records) & self.fooled(self.model.predict(records))

@@ -12,8 +12,8 @@ from domcon_app.adversary.search import break_rows
 from domcon_app.common.progress import Progress, part, quiet, saying
 from domcon_app.theory.reach import Reach, changed
 
-# The work for a row and at the least, in seconds of an ordinary core, and the share of it that is
-# added for the costs beyond the threat's limits. It grows with the features, up to `WIDE`.
+# Seconds of an ordinary core: for each row, which grows with the features up to `WIDE`, and the
+# least in all. `LIFTED_SHARE` more goes to the costs with the threat's limits lifted.
 ROW_WORK, LEAST_WORK, LIFTED_SHARE = 4.5e-4, 0.4, 0.25
 WIDE = 80
 # The rounds in which a record is cut down, and the share of the work that goes to random tries.
@@ -60,7 +60,7 @@ def find_cheapest(
         arena.take(rows), records[rows], work, part(progress, 0.0, 1 - LIFTED_SHARE)
     )
     cost = np.where(broken | ~standing, reach.cost(records), np.inf)
-    if (beyond := _least_beyond(reach)) is None:
+    if (beyond := _least_cost_beyond_limits(reach)) is None:
         return Cheapest(cost, records, exact)
     free = arena.with_limits(max_cost=None, max_features=None, max_categories=None)
     rows, lifted = np.flatnonzero(cost > beyond), cost.copy()
@@ -70,8 +70,8 @@ def find_cheapest(
     return Cheapest(cost, records, exact, lifted)
 
 
-def _least_beyond(reach: Reach) -> np.ndarray | float | None:
-    """No record that passes a limit on the changes or on the cost is cheaper than this."""
+def _least_cost_beyond_limits(reach: Reach) -> np.ndarray | float | None:
+    """No record that exceeds a limit on the changes or on the cost is cheaper than this."""
     blankable = np.zeros_like(reach.movable) if reach.blankable is None else reach.blankable
     changing, floors = (reach.movable | blankable).any(axis=0), []
     if reach.max_cost is not None:
@@ -91,8 +91,8 @@ def _cheapened(
     """The cheapest winners found, setting out from those among `records`; and which are exact."""
     # Imported here, so that saved results can be shown without the solver.
     from domcon_app.adversary.proof.costs import CostSearch, settle_cost
-    from domcon_app.adversary.proof.prover import decide, misread
-    from domcon_app.adversary.proof.trimming import scattered, trimmed
+    from domcon_app.adversary.proof.prover import decide, has_unmodelled_codes
+    from domcon_app.adversary.proof.trimming import randomly_cheapened, trimmed
 
     if not len(arena):
         return records, np.zeros(0, dtype=bool)
@@ -103,20 +103,20 @@ def _cheapened(
 
     rows, records = np.flatnonzero(arena.succeeds(records)), records.copy()
     records[rows] = trim(arena.take(rows), records[rows], TRIMMINGS)
-    records[rows] = scattered(arena.take(rows), records[rows], RANDOM_SHARE * work, budget)
+    records[rows] = randomly_cheapened(arena.take(rows), records[rows], RANDOM_SHARE * work, budget)
     if arena.model.unprovable:
-        return _searched(arena, records, trim, budget), np.zeros(len(arena), dtype=bool)
+        return _attacked_on_less(arena, records, trim, budget), np.zeros(len(arena), dtype=bool)
     search = CostSearch(arena, trim)
     search.start_from(rows, records[rows])
     decide(search, budget, settle_cost)
-    exact = ~search.undecided & ~misread(arena)
+    exact = ~search.undecided & ~has_unmodelled_codes(arena)
     improved = np.isfinite(search.cost) & changed(records, search.found).any(axis=1)
     rows = np.flatnonzero(improved & ~exact)
     search.found[rows] = trim(arena.take(rows), search.found[rows], TRIMMINGS)
     return search.found, exact
 
 
-def _searched(
+def _attacked_on_less(
     arena: Arena,
     records: np.ndarray,
     trim: Callable[[Arena, np.ndarray, int], np.ndarray],

@@ -19,7 +19,7 @@ from domcon_app.theory.solve.result import Projection, Status
 
 # The bytes that one attack's outcomes may take before only every second one is kept.
 MEMORY_LIMIT = 160_000_000
-# Rows are attacked and judged in batches of about this many cells, so that Cancel is soon heard.
+# Rows are attacked and judged in batches of about this many cells, so that Cancel acts soon.
 BATCH_CELLS = 400_000
 
 
@@ -40,7 +40,7 @@ def run_attack(
 
         attack = Aware(decided)
     run = _Run(attack, arena, settings, progress)
-    judges = [Judge(one, run.known(one).reach, settings, run.projecting) for one in run.batches]
+    judges = [Judge(one, run.as_known(one).reach, settings, run.projecting) for one in run.batches]
     streams = [
         map(judge.judge, chain([judge.arena.rows], run.proposals(number)))
         for number, judge in enumerate(judges)
@@ -48,13 +48,13 @@ def run_attack(
     curve, stride = [], 1
     kept: list[Outcome] = []
     raw, real, filtered = np.zeros((3, len(arena)), dtype=bool)
-    for outcome in _in_step(streams):
+    for outcome in _merged_outcomes(streams):
         fooled = arena.fooled(outcome.prediction)
         raw |= arena.fooled(outcome.raw_prediction)
         real |= fooled
         filtered |= fooled & (outcome.projection.status == Status.VALID)
         kept = [*(one for one in kept if one.iteration % stride == 0), outcome]
-        if sum(map(_size, kept)) > MEMORY_LIMIT:
+        if sum(map(_bytes_of, kept)) > MEMORY_LIMIT:
             stride *= 2
             kept = [*(one for one in kept[:-1] if one.iteration % stride == 0), outcome]
         curve.append(_point(arena, outcome))
@@ -72,16 +72,16 @@ def decoded(
 ) -> np.ndarray:
     """Each row's last record that fooled the model, valid or not; or else its very last."""
     run, results = _Run(attack, arena, settings, progress), []
-    for number, batch in enumerate(map(run.known, run.batches)):
+    for number, batch in enumerate(map(run.as_known, run.batches)):
         *earlier, last = (proposals.copy(order="K") for proposals in run.proposals(number))
         records = batch.reach.snap(last)
         if earlier:
-            _look_back(batch, records, earlier, partial(run.attacking, number))
+            _use_earlier_successes(batch, records, earlier, partial(run.attacking, number))
         results.append(records)
     return np.concatenate(results)
 
 
-def _look_back(
+def _use_earlier_successes(
     arena: Arena, records: np.ndarray, earlier: list[np.ndarray], progress: Progress
 ) -> None:
     """Where `records` do not fool the model, put in the latest of the earlier ones that does."""
@@ -125,14 +125,14 @@ class _Run:
         self.attacking(0, 0.0, "")
         self.attack = listing(attack).load() if isinstance(attack, str) else attack
 
-    def known(self, arena: Arena) -> Arena:
-        """The arena as this attack knows it."""
+    def as_known(self, arena: Arena) -> Arena:
+        """Without the formulas, unless this attack knows the rules."""
         return arena if self.knows_rules else arena.blind
 
     def proposals(self, batch: int) -> Iterator[np.ndarray]:
         report = partial(self.attacking, batch)
         report(0.0, "")
-        return self.attack.propose(self.known(self.batches[batch]), self.settings, report)
+        return self.attack.propose(self.as_known(self.batches[batch]), self.settings, report)
 
     def projecting(self, share: float, message: str) -> None:
         self._report(f"Projecting the examples of {self.title}")
@@ -154,7 +154,7 @@ def _check(arena: Arena, settings: AttackSettings) -> None:
         raise DomconError("An attack's step size must be a number above 0.")
 
 
-def _in_step(streams: Sequence[Iterator[Outcome]]) -> Iterator[Outcome]:
+def _merged_outcomes(streams: Sequence[Iterator[Outcome]]) -> Iterator[Outcome]:
     """Each iteration's outcome for all the rows. A batch that ends early keeps its last."""
     parts: Sequence[Outcome] = ()
     for iteration, latest in enumerate(zip_longest(*streams)):
@@ -186,7 +186,7 @@ def _point(arena: Arena, outcome: Outcome) -> CurvePoint:
     )
 
 
-def _size(outcome: Outcome) -> int:
+def _bytes_of(outcome: Outcome) -> int:
     projection = outcome.projection
     copies = 1 if projection.records is outcome.records else 2
     verdicts = 3 * outcome.prediction.nbytes + projection.status.nbytes

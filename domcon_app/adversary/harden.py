@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 VALIDATION_SHARE, VALIDATION_ROWS, VALIDATION_EFFORT = 0.2, 800, 0.06
 MOST_ROWS, EXPORTED_ROWS = 20_000, 5000
-# Each point of accuracy lost with no attack, past a free share, costs several under attack.
+# Clean accuracy that is lost beyond `FREE_LOSS` counts `CLEAN_WEIGHT` times against a round.
 FREE_LOSS, CLEAN_WEIGHT = 0.015, 5.0
 
 
@@ -37,10 +37,10 @@ class _Trial:
     clean: float
     """Its accuracy on them all."""
     robust: np.ndarray
-    """[row that the threat attacks]: it holds."""
+    """[row that the threat attacks]: no attack broke it."""
 
     def gain(self, start: "_Trial", audited: "_Trial") -> float:
-        """Above 0 only for a gain that is more than chance, and more than its price."""
+        """In robust accuracy, less the price of lost clean accuracy. 0 if it may be chance."""
         for other in (start, audited):
             won, lost = (self.robust & ~other.robust).sum(), (other.robust & ~self.robust).sum()
             if won - lost <= np.sqrt(won + lost):
@@ -86,23 +86,26 @@ def harden(
     rounds = harden_rounds.network if settings.kind == "mlp" else harden_rounds.trees
     best, done = first, 0.1
 
-    def moving(share: float, message: str) -> None:
+    def round_progress(share: float, message: str) -> None:
         nonlocal done
         report(done := 0.1 + 0.9 * share, message)
 
-    def cut(own: Model) -> Model:
+    def with_threshold(own: Model) -> Model:
         return with_cutoff(own, learning, settings.threshold, settings.positive)
 
     def too_costly(own: Model) -> bool:
         return bool(
-            first.clean - np.mean(cut(own).predict(held_out.rows) == held_out.labels) > FREE_LOSS
+            first.clean - np.mean(with_threshold(own).predict(held_out.rows) == held_out.labels)
+            > FREE_LOSS
         )
 
-    training = harden_rounds.Training(sampled, attacked, learning, settings, cut, too_costly)
-    for candidate in rounds(training, moving):
-        trial = _trial(held_out, cut(candidate), tested, part(report, done, done))
+    training = harden_rounds.Training(
+        sampled, attacked, learning, settings, with_threshold, too_costly
+    )
+    for candidate in rounds(training, round_progress):
+        trial = _trial(held_out, with_threshold(candidate), tested, part(report, done, done))
         best = max(best, trial, key=lambda one: one.gain(first, audited))
-    return _noted(model if best is first else best.model, first, best)
+    return _with_notice(model if best is first else best.model, first, best)
 
 
 def _trial(held_out: Arena, model: Model, attacked: np.ndarray, progress: Progress) -> _Trial:
@@ -111,7 +114,7 @@ def _trial(held_out: Arena, model: Model, attacked: np.ndarray, progress: Progre
     return _Trial(model, float(np.mean(model.predict(held_out.rows) == held_out.labels)), robust)
 
 
-def _noted(model: Model, first: _Trial, best: _Trial) -> Model:
+def _with_notice(model: Model, first: _Trial, best: _Trial) -> Model:
     model, rows = copy(model), counted(len(first.robust), "validation row")
     if best is first:
         text = f"No round of hardening did better on {rows}, so the model is left as it was."

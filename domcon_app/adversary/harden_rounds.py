@@ -27,14 +27,14 @@ NETWORK_ROUNDS, TURNS_A_ROUND, TURNS_A_SEARCH = 3, 20, 10
 ROWS_A_TURN, CELLS_A_TURN = 1000, 100_000
 # The searches go on while each breaks this many rows for every one that the climb breaks.
 LEAST_SEARCH_YIELD, CHECKED_ROWS = 0.5, 400
-# A turn trains on the rows and records of this many last turns, so that old holes stay shut.
-REMEMBERED = 4
+# A turn trains on the rows and records of this many last turns, so that none is unlearned.
+REMEMBERED_TURNS = 4
 STEPS_A_TURN, BATCH = 40, 200
 # With only the usual penalty, the records of a small table are learned by heart.
 PENALTY_FACTOR = 8
 
 TREE_ROUNDS, FITS_A_ROUND, SEARCHED_ROWS = 3, 2, 2000
-# The records' weights that are tried against a real row's, if the last round costs too much.
+# If the last round loses too much clean accuracy, adversarial records are given these weights.
 LIGHTER_WEIGHTS = (0.4, 0.15, 0.05)
 
 
@@ -45,15 +45,15 @@ class Training(NamedTuple):
     """[row of the arena]: the threat attacks it."""
     data: Dataset
     settings: ModelSettings
-    cut: Callable[[Model], Model]
+    with_threshold: Callable[[Model], Model]
     """Gives a model the audit's cut-off."""
     too_costly: Callable[[Model], bool]
-    """It has lost more accuracy with no attack than comes free."""
+    """The model has lost more clean accuracy than `harden.FREE_LOSS`."""
 
 
 def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that are broken, and their records. A short search misses the narrow holes that
-    are left in hardened trees, which the exact method finds."""
+    """The rows that are broken, and their records. A short search misses the few attacks that
+    still work on hardened trees, which the exact method finds."""
     if proves_first(arena.model):
         known = break_rows(arena, part(progress, 0, 0.5), effort)
         proof = prove(arena, known, progress=part(progress, 0.5, 1))
@@ -71,7 +71,7 @@ def network(training: Training, progress: Progress) -> Iterator[Model]:
     A quick climb makes the records. It cannot keep an equation between features that all move, so
     each round adds what the rule-aware search finds beyond it. With no records to learn from,
     more training would only sharpen the model, and make it easier to fool."""
-    arena, attacked, data, settings, cut, _ = training
+    arena, attacked, data, settings, with_threshold, _ = training
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     assert model.layers is not None
     inner = mlp.training_encoding(settings, data, model.encoding, part(progress, 0, 0))
@@ -83,7 +83,7 @@ def network(training: Training, progress: Progress) -> Iterator[Model]:
     for turn in range(turns):
         within = nth(progress, turn, turns)
         chosen = rng.choice(len(arena), size)
-        some = replace(arena.take(chosen), model=cut(model))
+        some = replace(arena.take(chosen), model=with_threshold(model))
         # An audit's attacks stop at the boundary, and their records would barely move it.
         records, own = some.rows.copy(), np.flatnonzero(attacked[chosen])
         if own.size:
@@ -99,7 +99,7 @@ def network(training: Training, progress: Progress) -> Iterator[Model]:
         again = rng.choice(len(missed), min(2 * len(missed), size // 4))
         rows = np.concatenate([some.rows, records, missed[again]])
         labels = np.concatenate([some.labels, some.labels, missed_labels[again]])
-        recent = [(rows, labels), *recent][:REMEMBERED]
+        recent = [(rows, labels), *recent][:REMEMBERED_TURNS]
         own_settings = replace(
             settings,
             batch=BATCH,
@@ -116,7 +116,7 @@ def network(training: Training, progress: Progress) -> Iterator[Model]:
 
 def trees(training: Training, progress: Progress) -> Iterator[Model]:
     """Attack the last model, grow new trees on the real rows and all records so far, repeat."""
-    arena, attacked, data, settings, cut, _ = training
+    arena, attacked, data, settings, with_threshold, _ = training
     rng, model = np.random.default_rng(settings.seed), uncut(arena.model)
     name, encoding = f"Hardened {MODEL_KINDS[settings.kind].lower()}", Encoding.fit(data)
     rows, labels, fits = [data.rows], [labels_of(data)], TREE_ROUNDS * FITS_A_ROUND
@@ -130,7 +130,7 @@ def trees(training: Training, progress: Progress) -> Iterator[Model]:
     for number in range(fits):
         within = nth(progress, number, fits + 1)
         chosen = rng.permutation(np.flatnonzero(attacked))[:SEARCHED_ROWS]
-        some = replace(arena.take(chosen), model=cut(model), seed=number)
+        some = replace(arena.take(chosen), model=with_threshold(model), seed=number)
         broken, found = attack(some, SEARCH_EFFORT, part(within, 0, 0.5))
         rows.append(found[broken])
         labels.append(some.labels[broken])

@@ -42,7 +42,7 @@ def project_again(
     mended: np.ndarray,
     progress: Progress,
 ) -> Projection:
-    """Project invalid records that were `before` a step ago, and were then projected to `mended`.
+    """Project invalid records. A step ago they were `before`, whose projection was `mended`.
 
     A record that still breaks every rule that it broke then needs about as many changes, so the
     same repair stands if it is still valid. DPLL chooses its features afresh, as published.
@@ -50,7 +50,7 @@ def project_again(
     if settings.projector == "dpll":
         return project(arena, settings, records, progress)
     grid, result = arena.grid, np.where(changed(before, mended), mended, records)
-    stands = arena.legal(result)
+    stands = arena.valid_within_reach(result)
     stands[stands] = (grid.broken(records[stands]) >= grid.broken(before[stands])).all(axis=1)
     status = np.full(len(records), Status.PROJECTED, dtype=np.int8)
     if (rest := np.flatnonzero(~stands)).size:

@@ -40,7 +40,7 @@ class Remedy:
     """Those to verify, or those that the habits speak of."""
     robust_accuracy: float
     rejected: float
-    """The share of the real test rows that fare well today, and that it turns away or misjudges."""
+    """The share of the real test rows that only this remedy gets turned away or misjudged."""
     price: str
     rules: tuple[str, ...] = ()
     """The ids of the habits to accept."""
@@ -117,7 +117,7 @@ class _Trials:
 
     def _verify(self, features: tuple[str, ...], progress: Progress) -> Remedy:
         reach = verified(self.threat, features).reach(self.arena.train, self.attacked)
-        broken, _ = _again(self.arena.with_reach(reach), self.broken, self.records, progress)
+        broken, _ = _attack_again(self.arena.with_reach(reach), self.broken, self.records, progress)
         names = listed([name_text(name) for name in features])
         text = f"Verify {names}, so that {'they' if features[1:] else 'it'} cannot be forged"
         price = "No real row is turned away. The price is the check itself."
@@ -141,7 +141,9 @@ class _Trials:
             chosen += more
             rulings = (Ruling(habits.rules[at], "accepted") for at in chosen)
             stricter = arena.with_theory(apply_rulings(theory, rulings))
-            still, records = _again(stricter, broken, records, nth(progress, number, HABIT_ROUNDS))
+            still, records = _attack_again(
+                stricter, broken, records, nth(progress, number, HABIT_ROUNDS)
+            )
             kept, broken = len(chosen) if still.sum() < broken.sum() else kept, still
         if kept:
             rules = [habits.rules[at] for at in chosen[:kept]]
@@ -173,7 +175,7 @@ class _Trials:
         share = min(0.5, MORE_ALARMS * len(harmless) / len(passing))
         share = share if positive == wanted else 1 - share
         level = np.quantile(model.measure(passing, positive), share)
-        threshold = _short(float(level), model.points)
+        threshold = _round_threshold(float(level), model.points)
         if model.points or 0 < threshold < 1:
             moved = with_cutoff(model, arena.train, threshold, classes[positive])
             measure = "its score" if model.points else "its probability"
@@ -196,7 +198,7 @@ class _Trials:
         self, kind: Literal["threshold", "harden"], text: str, model: Model, progress: Progress
     ) -> Remedy:
         arena, labels = replace(self.arena, model=model), np.asarray(self.test.labels)
-        broken, _ = _again(arena, arena.standing, self.records, progress)
+        broken, _ = _attack_again(arena, arena.standing, self.records, progress)
         before, after = (one.predict(self.test.rows) == labels for one in (self.arena.model, model))
         price = (
             f"Accuracy on real rows goes from {percent(before.mean())} to {percent(after.mean())}"
@@ -209,7 +211,7 @@ class _Trials:
         return Remedy(kind, text, (), robust, float((before & ~after).mean()), price + ".")
 
 
-def _again(
+def _attack_again(
     arena: Arena, rows: np.ndarray, records: np.ndarray, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which of the flagged rows are broken in this arena, and with what. A record that still
@@ -234,8 +236,8 @@ def _best_habits(
     return more
 
 
-def _short(level: float, points: bool) -> float:
-    """A threshold that is easy to type. A probability near 1 keeps two digits of what it lacks."""
+def _round_threshold(level: float, points: bool) -> float:
+    """A threshold that is easy to type. A probability near 1 keeps two digits of 1 less it."""
     if points:
         return float(f"{level:.4g}")
     return float(f"{level:.2g}") if level <= 0.9 else round(1 - float(f"{1 - level:.2g}"), 12)

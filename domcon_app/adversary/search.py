@@ -18,7 +18,7 @@ def break_rows(
     """Which standing rows were broken, and each row's winning record or else its best try.
 
     `effort` multiplies the work that may be done. A hint holds a record for each row to start
-    from, valid or not. The winners among `sparing` keep only the changes that they need.
+    from, valid or not. Broken rows flagged in `sparing` keep only the changes they need.
     Where an exact method is the quicker, only the rows that it leaves are searched.
     """
     # Imported here, so that saved results can be shown without torch.
@@ -34,7 +34,7 @@ def break_rows(
     if proves_first(arena.model) and not isinstance(arena.reach.max_cost, np.ndarray):
         known = (arena.standing, hints[0]) if hints else None
         work = TUNING.proof_work * max(effort, TUNING.least_proof_effort)
-        search.take_in(prove(arena, known, progress=part(progress, 0, 0), work=work))
+        search.use_proof(prove(arena, known, progress=part(progress, 0, 0), work=work))
     for _ in search.rounds(hints):
         pass
     records = search.records(sparing)

@@ -75,10 +75,10 @@ def budget_sweep(
         raise DomconError("A sweep over the budget needs at least one budget and one row.")
     threats = [replace(threat, scale=threat.scale * scale) for scale in ordered]
     arena = Arena.of(model, theory, threat, train, attacked, seed, part(progress, 0, 0))
-    unruled = arena.with_theory(replace(theory, entries=()))
+    without_rules = arena.with_theory(replace(theory, entries=()))
     rows, correct = attacked.rows, arena.standing
     known_broken, known_records = (np.zeros_like(correct), rows) if known is None else known
-    ruled, blind = _Attacker(arena, correct), _Attacker(unruled, correct)
+    keeping_rules, ignoring_rules = _Attacker(arena, correct), _Attacker(without_rules, correct)
     broken, without = np.zeros((2, len(ordered), len(rows)), dtype=bool)
     found = rows, rows
     for point, (scale, own) in enumerate(zip(ordered, threats, strict=True)):
@@ -86,22 +86,28 @@ def budget_sweep(
         step(0.0, MESSAGE)
         reach, within = own.reach(train, attacked, part(step, 0, 0)), bool(scale <= 1)
         # With no distance limit, or no number that may move, every budget is the same.
-        if not point or changed(_ends(reach), _ends(ruled.arena.reach)).any():
-            ruled.arena, blind.arena = arena.with_reach(reach), unruled.with_reach(reach)
-            blind.attack(correct, [], within, part(step, 0, 0.4))
-            ruled.offer(known_records)
+        if not point or changed(_ends(reach), _ends(keeping_rules.arena.reach)).any():
+            keeping_rules.arena, ignoring_rules.arena = (
+                arena.with_reach(reach),
+                without_rules.with_reach(reach),
+            )
+            ignoring_rules.attack(correct, [], within, part(step, 0, 0.4))
+            keeping_rules.offer(known_records)
             # What stood with no rules in the way, or with a larger budget, is not tried again.
             # But a feature that follows a formula can go further than its own budget allows.
-            tried = blind.broken | ruled.broken | bool(arena.reach.derived)
+            tried = ignoring_rules.broken | keeping_rules.broken | bool(arena.reach.derived)
             tried &= correct & (known_broken | (known is None or scale >= 1))
-            hints = [known_records, blind.records]
-            ruled.attack(tried, hints, within & ~known_broken, part(step, 0.4, 1))
+            hints = [known_records, ignoring_rules.records]
+            keeping_rules.attack(tried, hints, within & ~known_broken, part(step, 0.4, 1))
             # An attacker who need not keep the rules may still send what keeps them.
-            more = ruled.broken & ~blind.broken
-            blind.records[more], blind.broken[more] = ruled.records[more], True
-        broken[point], without[point] = ruled.broken, blind.broken
+            more = keeping_rules.broken & ~ignoring_rules.broken
+            ignoring_rules.records[more], ignoring_rules.broken[more] = (
+                keeping_rules.records[more],
+                True,
+            )
+        broken[point], without[point] = keeping_rules.broken, ignoring_rules.broken
         if within:
-            found = ruled.finds(), blind.finds()
+            found = keeping_rules.finds(), ignoring_rules.finds()
     return Sweep(ordered, correct, broken, without, *found)
 
 

@@ -8,17 +8,17 @@ from domcon_app.adversary.attacks.steps import most_useful, step_lengths, toward
 from domcon_app.common.progress import Progress, quiet
 
 # The length of each step of the attack, as a share of a feature's reach.
-STRIDES = (1.0, 1.0, 0.5, 0.25)
+STEP_SHARES = (1.0, 1.0, 0.5, 0.25)
 
 
 def worst_records(arena: Arena, progress: Progress = quiet) -> np.ndarray:
     """For each row, a valid record within reach with a high loss, or else the row itself."""
     records, best = np.array(arena.rows), losses(arena, arena.rows)
     worst = records.copy()
-    for number, stride in enumerate(STRIDES):
-        progress(number / len(STRIDES), "")
+    for number, share in enumerate(STEP_SHARES):
+        progress(number / len(STEP_SHARES), "")
         slope = slopes(arena, records, cross_entropy)
-        moved = towards(records, slope.end, step_lengths(arena, None, stride))
+        moved = towards(records, slope.end, step_lengths(arena, None, share))
         moved = np.where(most_useful(arena.reach, slope.benefit), moved, arena.rows)
         records = _taken_back(arena, arena.reach.snap(moved), slope.benefit)
         loss = losses(arena, records)

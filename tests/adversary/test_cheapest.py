@@ -23,7 +23,7 @@ def test_the_costs_equal_brute_force_by_branching_and_by_the_solver(seed, monkey
     if seed % 8 >= 4:
         branch = RegionSearch.branch
         monkeypatch.setattr(RegionSearch, "branch", lambda self, _, *rest: branch(self, 1, *rest))
-        monkeypatch.setattr(RegionSearch, "guess", lambda *_: None)
+        monkeypatch.setattr(RegionSearch, "climb", lambda *_: None)
     cheapest = find_cheapest(arena, *known, work=1.0)
     broken = np.isfinite(truth)
     np.testing.assert_allclose(cheapest.cost, truth, rtol=1e-3)

@@ -174,9 +174,10 @@ def test_only_the_owners_of_arithmetic_look_inside_it():
 
 
 def test_only_these_read_an_expression_multiplied_out():
-    owners = {f"theory/{name}" for name in ("expression", "polynomials", "rule")}
+    owners = {f"theory/{name}" for name in ("polynomials", "rule")}
     # The parser makes a relation of it, and the solver sizes its search by the coefficients.
     assert files_with(r"\.polynomial\b") == owners | {
+        "theory/expression",
         "theory/language/parser",
         "theory/solve/solver",
     }

@@ -17,7 +17,7 @@ from domcon_app.common.progress import Progress
 from domcon_app.theory.reach import changed
 
 # Below these log-odds, cross-entropy is lost in rounding beside any penalty.
-VANISHED = -30.0
+LEAST_LOG_ODDS = -30.0
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Capgd(Attack):
             now, blend = point.inputs, self.blend if step else 1.0
             ahead = np.clip(now + length * np.sign(point.gradient), low, high)
             moved = np.clip(now + blend * (ahead - now) + (1 - blend) * (now - last), low, high)
-            moved = np.clip(_equalised_inputs(arena, moved), low, high)
+            moved = np.clip(_inputs_with_equalities_met(arena, moved), low, high)
             last, before = now, point.loss
             point = _point(arena, penalty, moved, progress, step / steps)
             rises += point.loss > before
@@ -93,7 +93,7 @@ class Point(NamedTuple):
 
 def _loss(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     odds = cross_entropy(scores, own)
-    return torch.where(odds < VANISHED, odds, torch.nn.functional.softplus(odds))
+    return torch.where(odds < LEAST_LOG_ODDS, odds, torch.nn.functional.softplus(odds))
 
 
 def _point(
@@ -141,17 +141,17 @@ def _records(arena: Arena, point: Point) -> np.ndarray:
     totals = np.pad(gains.cumsum(axis=1), ((0, 0), (1, 0)))
     benefit = np.where(changed(arena.rows, rows), np.diff(totals[:, encoding.starts]), -np.inf)
     rows = arena.reach.snap(np.where(most_useful(arena.reach, benefit), rows, arena.rows))
-    equalised = arena.reach.snap(_equalised(arena, rows))
+    equalised = arena.reach.snap(_with_equalities_met(arena, rows))
     return np.where(arena.may_win[:, None], equalised, rows)
 
 
-def _equalised_inputs(arena: Arena, inputs: np.ndarray) -> np.ndarray:
+def _inputs_with_equalities_met(arena: Arena, inputs: np.ndarray) -> np.ndarray:
     rows = _decoded(arena, inputs)
-    shift = np.nan_to_num(_equalised(arena, rows) - rows) / arena.model.encoding.scale
+    shift = np.nan_to_num(_with_equalities_met(arena, rows) - rows) / arena.model.encoding.scale
     return inputs + arena.model.encoding.spread(shift)
 
 
-def _equalised(arena: Arena, rows: np.ndarray) -> np.ndarray:
+def _with_equalities_met(arena: Arena, rows: np.ndarray) -> np.ndarray:
     """Work out again the feature that each broken equality defines."""
     schema, rows = arena.schema, rows.copy()
     for number, relation in enumerate(arena.grid.relations, len(arena.grid.boxes)):

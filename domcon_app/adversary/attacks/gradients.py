@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from domcon_app.adversary.arena import Arena
-from domcon_app.adversary.attacks.numeric import NumbersNet
+from domcon_app.adversary.attacks.numeric import FixedCategoryNet
 from domcon_app.adversary.attacks.steps import through_formulas
 from domcon_app.models.model import block_slices
 
@@ -16,28 +16,28 @@ Objective = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 def margin(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
-    return _others(scores, own).amax(dim=1) - _of(scores, own)
+    return _other_scores(scores, own).amax(dim=1) - _score_of(scores, own)
 
 
 def cross_entropy(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     """The log-odds against the class. Its gradient points exactly as cross-entropy's does, but
     where that vanishes, on a confident model, this one becomes the margin's."""
     if scores.shape[1] == 2:
-        return _of(scores, 1 - own) - _of(scores, own)
-    return _others(scores, own).logsumexp(dim=1) - _of(scores, own)
+        return _score_of(scores, 1 - own) - _score_of(scores, own)
+    return _other_scores(scores, own).logsumexp(dim=1) - _score_of(scores, own)
 
 
 def saliency(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     """Minus the centred logit. The other classes' centred gradients sum to minus this class's,
     so the paper's two-sided map is J·|J|: it ranks and signs features as this gradient does."""
-    return scores.mean(dim=1) - _of(scores, own)
+    return scores.mean(dim=1) - _score_of(scores, own)
 
 
-def _of(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
+def _score_of(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     return scores.gather(1, own[:, None])[:, 0]
 
 
-def _others(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
+def _other_scores(scores: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     return scores.scatter(1, own[:, None], -torch.inf)
 
 
@@ -71,7 +71,7 @@ class Slopes:
     """The gain for each scaled unit that a number rises, or for a category's move to `end`."""
     end: np.ndarray
     """The end of the reach that the gradient points to, or the best category within reach."""
-    gained: np.ndarray
+    gain_so_far: np.ndarray
     """For a category: the gain of its present value over its original one."""
 
     @property
@@ -83,7 +83,9 @@ class Slopes:
     def benefit(self) -> np.ndarray:
         """The gain of `end` over the row's original value, to first order."""
         way = np.nan_to_num(self.end - self.arena.rows) / self.arena.model.encoding.scale
-        return np.where(self.arena.schema.categorical, self.slope + self.gained, self.slope * way)
+        return np.where(
+            self.arena.schema.categorical, self.slope + self.gain_so_far, self.slope * way
+        )
 
 
 class SlopeFinder:
@@ -96,8 +98,9 @@ class SlopeFinder:
         self.free, self.numbers = arena.free, np.flatnonzero(~categorical)
         movable = categorical & self.free.any(axis=0) & (reach.max_categories != 0)
         self.categories = np.flatnonzero(movable)
-        held = categorical.any() and not movable.any() and arena.model.layers is not None
-        self.held = NumbersNet.of(arena.model, arena.rows) if held else None
+        # Where no category can move, the one-hot inputs need not be encoded at every step.
+        fixed = categorical.any() and not movable.any() and arena.model.layers is not None
+        self.fixed_net = FixedCategoryNet.of(arena.model, arena.rows) if fixed else None
         self.stuck, self.origin, self.low, self.high = (
             one[:, self.numbers] for one in (~self.free, reach.origin, reach.low, reach.high)
         )
@@ -109,14 +112,14 @@ class SlopeFinder:
         now = rows[:, numbers]
         slope = np.empty_like(now)
         for block in blocks(self.arena, len(rows)):
-            if self.held is None:
+            if self.fixed_net is None:
                 gradient = self._gradient(net, encoding.encode(rows[block]), block)
                 slope[block] = gradient[:, encoding.starts[numbers]]
                 self._read_categories(gradient, block, found)
             else:
                 change = (now[block] - self.origin[block]) / encoding.scale[numbers]
                 change[np.isnan(change)] = 0.0
-                slope[block] = self._gradient(self.held.take(block).scores, change, block)
+                slope[block] = self._gradient(self.fixed_net.take(block).scores, change, block)
         if self.arena.reach.derived:
             scale = encoding.scale[numbers]
             slope = through_formulas(self.arena.reach, rows, np.nan_to_num(slope), scale)
@@ -138,7 +141,7 @@ class SlopeFinder:
             moves = self.free[cells] & (own[each, best] > now)
             into.slope[cells] = np.where(moves, own[each, best] - now, 0.0)
             into.end[cells] = np.where(moves, best, into.rows[cells])
-            into.gained[cells] = now - first
+            into.gain_so_far[cells] = now - first
 
     def _gradient(
         self, net: Callable[[torch.Tensor], torch.Tensor], inputs: np.ndarray, block: slice

@@ -18,7 +18,7 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.arrays import top
 from domcon_app.adversary.attacks.base import Attack
 from domcon_app.adversary.attacks.gradients import blocks, gain, margin, slopes
-from domcon_app.adversary.attacks.numeric import NumbersNet
+from domcon_app.adversary.attacks.numeric import FixedCategoryNet
 from domcon_app.adversary.attacks.steps import may_change
 from domcon_app.adversary.results import AttackSettings
 from domcon_app.common.progress import Progress, part
@@ -39,10 +39,10 @@ class ChangeSpace:
     arena: Arena
     unit: Tensor
     """One unit of distance in each number, in scaled units."""
-    tick: Tensor
-    """The least change that each can record."""
-    net: NumbersNet
-    """This and the rest are by row."""
+    least_step: Tensor
+    """The least change that each number's column can record."""
+    net: FixedCategoryNet
+    """This and the fields below have an entry for each row."""
     labels: Tensor
     low: Tensor
     high: Tensor
@@ -53,14 +53,16 @@ class ChangeSpace:
     ) -> "ChangeSpace":
         encoding, numeric = arena.model.encoding, ~arena.schema.categorical
         per_real = weights / encoding.scale
-        ticks = per_real * [feature.step for feature in arena.schema.features]
+        steps = per_real * [feature.step for feature in arena.schema.features]
         low, high = (
             torch.tensor(np.where(free, (end - start) * per_real, 0.0)[:, numeric])
             for end in (arena.reach.low, arena.reach.high)
         )
-        unit, tick = (torch.tensor(one[numeric]) for one in (1 / weights, ticks))
+        unit, least_step = (torch.tensor(one[numeric]) for one in (1 / weights, steps))
         labels = torch.tensor(arena.labels, dtype=torch.int64)
-        return cls(arena, unit, tick, NumbersNet.of(arena.model, start), labels, low, high)
+        return cls(
+            arena, unit, least_step, FixedCategoryNet.of(arena.model, start), labels, low, high
+        )
 
     def take(self, index: Tensor) -> "ChangeSpace":
         labels, low, high = self.labels[index], self.low[index], self.high[index]
@@ -86,16 +88,18 @@ class ChangeSpace:
         return gradient * (torch.where(gradient > 0, self.high, self.low) != change)
 
     def rounded(self, change: Tensor) -> Tensor:
-        return self.clip((change / self.tick).round() * self.tick)
+        return self.clip((change / self.least_step).round() * self.least_step)
 
     def settle(self, direction: Tensor) -> Tensor:
         """The shortest multiple of `direction` that fools once it is rounded; else itself."""
-        needed = CLEARANCE * self.scores(torch.zeros_like(direction)).abs().amin(dim=1).clamp(1.0)
+        clearance = CLEARANCE * self.scores(torch.zeros_like(direction)).abs().amin(dim=1).clamp(
+            1.0
+        )
         short = torch.zeros(len(direction), dtype=torch.float64)
         long, open_rows = short + 1, torch.arange(len(direction))
         for stretch in STRETCHES:
             rest = self.take(open_rows)
-            fools = rest.margin(rest.rounded(stretch * direction[open_rows])) > needed[open_rows]
+            fools = rest.margin(rest.rounded(stretch * direction[open_rows])) > clearance[open_rows]
             long[open_rows[fools]] = stretch
             if not len(open_rows := open_rows[~fools]):
                 break
@@ -104,7 +108,9 @@ class ChangeSpace:
         winners = self.take(won)
         for _ in range(HALVINGS if len(won) else 0):
             middle = (short[won] + long[won]) / 2
-            fools = winners.margin(winners.rounded(middle[:, None] * direction[won])) > needed[won]
+            fools = (
+                winners.margin(winners.rounded(middle[:, None] * direction[won])) > clearance[won]
+            )
             long[won[fools]], short[won[~fools]] = middle[fools], middle[~fools]
         return self.rounded(long[:, None] * direction)
 
@@ -136,7 +142,7 @@ class MinimalAttack(Attack):
                 index = pending[block]
                 share = (block.start / len(pending), min(block.stop / len(pending), 1.0))
                 some = arena.take(index)
-                records = self._numbers(some, start[index], weights, part(within, *share))
+                records = self._search_numbers(some, start[index], weights, part(within, *share))
                 tried[index] = records
                 fooled = some.fooled(arena.model.predict(records))
                 cost = np.where(fooled, self._cost(some, records, weights), np.inf)
@@ -152,7 +158,7 @@ class MinimalAttack(Attack):
                 return
             turn += 1
 
-    def _numbers(
+    def _search_numbers(
         self, arena: Arena, start: np.ndarray, weights: np.ndarray, progress: Progress
     ) -> np.ndarray:
         progress(0.0, "")
@@ -195,7 +201,7 @@ def _more_categories(
         merit = np.where(
             enough.any(axis=1, keepdims=True), enough / weights, rate if limited else rate / weights
         )
-        able = np.flatnonzero(merit.any(axis=1))
-        cell = (able, merit[able].argmax(axis=1))
+        improving = np.flatnonzero(merit.any(axis=1))
+        cell = (improving, merit[improving].argmax(axis=1))
         start[cell] = tried[cell] = slope.end[cell]
     return start

@@ -13,7 +13,7 @@ from domcon_app.models.model import Model, in_blocks
 
 
 @dataclass(frozen=True, eq=False)
-class NumbersNet:
+class FixedCategoryNet:
     """Where the model's layers are known, the first is worked out once for the rows as they are.
     A step then costs nothing for the one-hot inputs, which are most of them."""
 
@@ -24,7 +24,7 @@ class NumbersNet:
     rest: Callable[[Tensor], Tensor]
 
     @classmethod
-    def of(cls, model: Model, rows: np.ndarray) -> "NumbersNet":
+    def of(cls, model: Model, rows: np.ndarray) -> "FixedCategoryNet":
         encoding = model.encoding
         columns = encoding.starts[:-1][~encoding.schema.categorical]
         if model.layers is None:
@@ -35,9 +35,9 @@ class NumbersNet:
         start = in_blocks(lambda some: encoding.encode(some) @ weights.T, rows, encoding.width)
         layers = [(_double(more), _double(shifts)) for more, shifts in later]
         effect = _double(weights[:, columns].T)
-        return cls(torch.from_numpy(start + biases), effect, partial(_through, layers))
+        return cls(torch.from_numpy(start + biases), effect, partial(_later_layers, layers))
 
-    def take(self, index: Tensor | slice) -> "NumbersNet":
+    def take(self, index: Tensor | slice) -> "FixedCategoryNet":
         return replace(self, start=self.start[index])
 
     def scores(self, change: Tensor) -> Tensor:
@@ -49,7 +49,7 @@ def _double(array: np.ndarray) -> Tensor:
     return torch.tensor(array, dtype=torch.float64)
 
 
-def _through(layers: list[tuple[Tensor, Tensor]], values: Tensor) -> Tensor:
+def _later_layers(layers: list[tuple[Tensor, Tensor]], values: Tensor) -> Tensor:
     for weights, biases in layers:
         values = functional.linear(values.relu_(), weights, biases)
     return values

@@ -29,6 +29,7 @@ class Cw(MinimalAttack):
     """
 
     searches: int = 4
+    """How many values of c are tried."""
     steps: int = 25
 
     def search(self, space: ChangeSpace, progress: Progress) -> Tensor:

@@ -12,8 +12,8 @@ from domcon_app.adversary.proof.regions import Regions
 from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine
 
-# Room left for a solver's tolerances, as a share of how far a lead can move.
-SOLVER_ROOM = 1e-6
+# The margin for a solver's tolerances, as a share of how far a lead can move.
+SOLVER_MARGIN = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,32 +23,33 @@ class Bound(Batch):
     lead: np.ndarray
     """[region]: with room for rounding, so that the rival cannot win where it is negative."""
     regions: Regions
-    """Without what the bound rules out."""
+    """The regions, narrowed to where the rival might still win."""
     best: np.ndarray
-    """[region, feature]: the record that the bound expects most of."""
+    """[region, feature]: the record at which the bound is highest."""
     gains: np.ndarray
     """[region, feature]: what the choice of each value adds to the lead."""
     looseness: np.ndarray
     """[region, feature]: positive where a split of the feature would tighten the bound."""
     cuts: np.ndarray
-    """[region, feature]: with `first`, how `Regions.halves` is to split; NaN for the middle."""
-    first: np.ndarray
+    """[region, feature]: where to split a feature's numbers; NaN for the middle."""
+    first_options: np.ndarray
+    """[region, option]: it goes to the first half of a split."""
     constant: np.ndarray
     """[region]: the model gives the same answer throughout."""
 
 
 class Bounder(ABC):
-    size: int
-    """About how many operations it takes to bound one region."""
-    aim_size: int
+    work_per_bound: int
+    work_per_aim: int
+    """About how many operations `bound` and `aim` take for one region."""
     aims_through_formulas = False
     """`aim` knows what moving a feature does to those that are worked out from it."""
-    most_numbers: float = math.inf
+    most_numbers_to_split: float = math.inf
     """Splitting numbers is of use only in a region where no more than this many can move."""
 
     @abstractmethod
     def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
-        """Of the rival's lead over the class `against`."""
+        """An upper bound on each rival's lead over the class `against`."""
 
     @abstractmethod
     def aim(
@@ -59,7 +60,8 @@ class Bounder(ABC):
         against: np.ndarray,
         needed: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A guess at `Bound.best` and `Bound.gains`, to better records that lead by `needed`."""
+        """Estimates of `Bound.best` and `Bound.gains`, to improve on `records`, whose lead so far
+        is `needed`."""
 
     @abstractmethod
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
@@ -67,7 +69,7 @@ class Bounder(ABC):
 
     @abstractmethod
     def formulation(self, regions: Regions, rival: int, against: int) -> "Formulation | None":
-        """For some regions of one row. None where a programme cannot hold the model."""
+        """The model over some regions of one row. None where a programme cannot express it."""
 
 
 class Formulation(ABC):

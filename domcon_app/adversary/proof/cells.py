@@ -26,10 +26,11 @@ class CutCells:
         """[cell]: -1 for a stretch of numbers."""
         self.cut = np.concatenate(firsts)
         """[cell]: where it begins. `first` and `last` are its recordable ends."""
-        self.first = rounded_up(self.cut, space.tens[self.feature])
-        self.last = rounded_down(np.concatenate(lasts), space.tens[self.feature])
-        self._blank = ~(self.first <= self.last)
-        self.own = self.of(space.reach.origin)
+        self.first = rounded_up(self.cut, space.steps_per_unit[self.feature])
+        self.last = rounded_down(np.concatenate(lasts), space.steps_per_unit[self.feature])
+        self._no_numbers = ~(self.first <= self.last)
+        self.original = self.of(space.reach.origin)
+        """[row, feature]: the cell of the unchanged row."""
 
     def __len__(self) -> int:
         return len(self.feature)
@@ -49,15 +50,15 @@ class CutCells:
         for at in np.flatnonzero(~self.space.schema.categorical).tolist():
             own = slice(self.starts[at], self.starts[at + 1])
             allowed[own] = (self.first[own, None] <= high[at]) & (self.last[own, None] >= low[at])
-        allowed[self._blank] = False
+        allowed[self._no_numbers] = False
         allowed &= (low <= high)[self.feature]
         allowed[self.option >= 0] = regions.options.T
-        region, feature = np.nonzero(regions.home)
-        allowed[self.own[regions.rows[region], feature], region] = True
+        region, feature = np.nonzero(regions.may_stay)
+        allowed[self.original[regions.rows[region], feature], region] = True
         return allowed
 
     def narrowed(self, regions: Regions, region: np.ndarray, cell: np.ndarray) -> Regions:
-        """The least regions that hold their parts in these cells, which are listed in pairs."""
+        """Each region shrunk to the cells that `region` and `cell` pair it with."""
         low, high = np.full(regions.low.size, np.inf), np.full(regions.low.size, -np.inf)
         options, option = np.zeros_like(regions.options), self.option[cell]
         options[region[option >= 0], option[option >= 0]] = True
@@ -66,18 +67,18 @@ class CutCells:
         places = region * len(self.cuts) + feature
         np.minimum.at(low, places, self.first[cell])
         np.maximum.at(high, places, self.last[cell])
-        stays = places[self.own[regions.rows].ravel()[places] == cell]
+        stays = places[self.original[regions.rows].ravel()[places] == cell]
         origin = regions.origin.ravel()[stays]
         low[stays], high[stays] = np.minimum(low[stays], origin), np.maximum(high[stays], origin)
         shape = regions.low.shape
         return regions.within(low.reshape(shape), high.reshape(shape), options)
 
     def prices(self, regions: Regions, region: np.ndarray, cell: np.ndarray) -> np.ndarray:
-        """The least that the attacker pays to be in these cells, which are listed in pairs."""
+        """For each pair of a region and a cell, the least that the attacker pays to be in it."""
         feature, option = self.feature[cell], self.option[cell]
         places = region * len(self.cuts) + feature
         origin = np.nan_to_num(regions.origin).take(places)
         ways = np.fmax(self.first[cell] - origin, origin - self.last[cell])
         prices = np.where(option < 0, ways * self.space.costs[feature], self.space.prices[option])
-        free = regions.follows.take(places) | (self.own[regions.rows].take(places) == cell)
+        free = regions.follows.take(places) | (self.original[regions.rows].take(places) == cell)
         return np.where(free, 0.0, prices)

@@ -14,8 +14,8 @@ from domcon_app.theory.solve.relaxation import Affine
 
 # A cost is exact when no valid record is cheaper by this share.
 TOLERANCE = 1e-3
-# The shares of its cost so far that a row's tries aim at, in turn.
-AIMS = (0.88, 0.5, 0.8, 0.2, 0.95, 0.65)
+# A row's successive tries get these shares of its least cost so far as their budget.
+BUDGET_SHARES = (0.88, 0.5, 0.8, 0.2, 0.95, 0.65)
 
 
 class CostSearch(RegionSearch):
@@ -31,12 +31,12 @@ class CostSearch(RegionSearch):
     def priorities(self) -> tuple[np.ndarray, ...]:
         return self.open.regions.least_costs.sum(axis=1), -self.open.lead
 
-    def climbed(self, branches: Branches) -> np.ndarray:
-        """Each try aims at a share of the cost so far, since small budgets make sharp bounds."""
+    def climb_step(self, branches: Branches) -> np.ndarray:
+        """Each try gets a share of the cost so far, since small budgets make tight bounds."""
         limits, rows = self.limits.copy(), branches.rows
-        self.limits[rows] *= np.take(AIMS, self.guesses.steps[rows], mode="wrap")
+        self.limits[rows] *= np.take(BUDGET_SHARES, self.climber.steps[rows], mode="wrap")
         try:
-            return super().climbed(branches)
+            return super().climb_step(branches)
         finally:
             self.limits[:] = limits
 
@@ -46,13 +46,14 @@ class CostSearch(RegionSearch):
 
     def start_from(self, rows: np.ndarray, records: np.ndarray) -> None:
         self.cost[rows] = self.arena.reach.take(rows).cost(records)
-        self.found[rows] = self.guesses.records[rows] = records
+        self.found[rows] = self.climber.records[rows] = records
         self.limits[rows] = self.cost[rows] * (1 - TOLERANCE)
         self.broken[rows] = self.cost[rows] == 0
 
 
 def settle_cost(solver: Solver, branches: Branches) -> Verdict:
-    """Proven, with the cheapest record if that is cheaper than the best so far."""
+    """Solve for a row's cheapest record. PROVEN means that none is cheaper than the record that
+    is returned, or than the best so far if none is."""
     arena = solver.search.arena.take(branches.rows[:1])
     if solver.exhausted or (made := solver.program(branches, MOST_STEPS)) is None:
         return solver.settle(branches)

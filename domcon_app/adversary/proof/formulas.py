@@ -13,7 +13,7 @@ from domcon_app.theory.intervals import Bounds, bounds
 from domcon_app.theory.rule import Literal, Numbers
 
 
-def ends(regions: Regions, name: str) -> tuple[np.ndarray, np.ndarray]:
+def feature_range(regions: Regions, name: str) -> tuple[np.ndarray, np.ndarray]:
     """[region] twice: a feature's least and greatest number; NaN where it has none."""
     space = regions.space
     position, feature = space.schema.index(name), space.schema[name]
@@ -25,7 +25,7 @@ def ends(regions: Regions, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def enclosure(regions: Regions, expression: Expression) -> Bounds:
-    return bounds(expression, lambda name: ends(regions, name))
+    return bounds(expression, lambda name: feature_range(regions, name))
 
 
 def applies(
@@ -36,7 +36,7 @@ def applies(
     some, every = np.ones((2, len(regions)), dtype=bool)
     for name in names:
         options = regions.options[:, space.block(schema.index(name))]
-        some &= ~np.isnan(ends(regions, name)[0])
+        some &= ~np.isnan(feature_range(regions, name)[0])
         every &= ~options[:, np.isnan(schema[name].numbers)].any(axis=1)
     for side in when:
         position = schema.index(side.feature)
@@ -67,8 +67,8 @@ class RowDefinition:
         return some & self.binds[regions.rows], every & self.binds[regions.rows]
 
     def empties(self, regions: Regions) -> tuple[np.ndarray, np.ndarray]:
-        """[region] twice: some record is emptied with one of its inputs, and every record is
-        either emptied or worked out."""
+        """[region] twice: in some record a blanked input blanks the feature too, and in every
+        record the feature is either blanked or worked out."""
         some, every = applies(regions, self.formula.when, ())
         schema, names = regions.space.schema, self.expression.features
         whole = self.binds[regions.rows] & present(names, schema, regions.origin)
@@ -81,14 +81,14 @@ class RowDefinition:
         found = enclosure(regions, self.expression)
         # Where the row has a gap although the formula had a value, so has every record.
         blank = (self.met & ~np.isnan(self.before))[rows] & np.isnan(own)
-        home = self.met[rows] & regions.home[:, self.inputs].all(axis=1)
-        moves = ~blank & ~(home & (regions.choices[:, self.inputs] == 1).all(axis=1))
+        unchanged = self.met[rows] & regions.may_stay[:, self.inputs].all(axis=1)
+        moves = ~blank & ~(unchanged & (regions.choices[:, self.inputs] == 1).all(axis=1))
         with np.errstate(all="ignore"):
             worked = np.array([self.scale[rows] * end for end in (found.low, found.high)])
             # Infinity times a scale of zero stands for zero.
             worked = np.where(np.isnan(worked), 0.0, worked) + self.shift[rows]
             worked = np.round(worked, self.definition.decimals)
-        cases = [(moves & ~found.void, end) for end in worked] + [(home | blank, own)]
+        cases = [(moves & ~found.void, end) for end in worked] + [(unchanged | blank, own)]
         if (otherwise := self.definition.fallback) is None:
             cases.append((found.partial & np.isnan(self.before[rows]), own))
         else:
@@ -100,8 +100,8 @@ class RowDefinition:
         return low, high, (where & ~numbers).any(axis=0)
 
 
-class Following:
-    """Narrows derived features to what their formulas, or else the attacker, can make of them."""
+class FormulaNarrower:
+    """Narrows a derived feature to what its formulas give, or to its reach where none applies."""
 
     def __init__(self, space: RegionSpace) -> None:
         self.space, origin, derived = space, space.reach.origin, space.reach.derived
@@ -110,7 +110,9 @@ class Following:
             return
         for one, binds in zip(derived.definitions, derived.binds(origin).T, strict=True):
             self.definitions.append(RowDefinition(one, origin, binds))
-        self._plain = RegionSpace(replace(space.reach, derived=None)).whole(np.arange(len(origin)))
+        self._unfollowed_reach = RegionSpace(replace(space.reach, derived=None)).whole_reach(
+            np.arange(len(origin))
+        )
         self._floor, self._ceiling = (
             np.broadcast_to(end, origin.shape) for end in (space.reach.floor, space.reach.ceiling)
         )
@@ -142,8 +144,8 @@ class Following:
             at = rows, position
             low, high = np.fmax(low, self._floor[at]), np.fmin(high, self._ceiling[at])
             low, high = np.where(low <= high, low, np.inf), np.where(low <= high, high, -np.inf)
-            low = np.where(must, low, np.minimum(low, self._plain.low[at]))
-            high = np.where(must, high, np.maximum(high, self._plain.high[at]))
-            gap |= ~must & self._plain.options[rows, self.space.gaps[position]]
-            regions = regions.limited(position, low, high, gap, may)
+            low = np.where(must, low, np.minimum(low, self._unfollowed_reach.low[at]))
+            high = np.where(must, high, np.maximum(high, self._unfollowed_reach.high[at]))
+            gap |= ~must & self._unfollowed_reach.options[rows, self.space.gaps[position]]
+            regions = regions.within_derived(position, low, high, gap, may)
         return regions

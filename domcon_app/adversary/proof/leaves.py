@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from domcon_app.adversary.arrays import runs
-from domcon_app.adversary.proof.bounds import SOLVER_ROOM, Formulation
+from domcon_app.adversary.proof.bounds import SOLVER_MARGIN, Formulation
 from domcon_app.adversary.proof.regions import Regions
 from domcon_app.models.ensemble import Ensemble
 from domcon_app.theory.solve.milp import RecordProgram
@@ -33,7 +33,7 @@ class LeafFormulation(Formulation):
             paths = paths[at]
             paths[:, level] = np.where(ways.all(axis=1)[at], 2 * nodes[at] + side, -1)
             nodes, trees = ensemble.children[nodes[at], side], trees[at]
-        # A leaf that the best of all the other trees cannot make up for is of no use.
+        # A leaf is left out if the rival loses with it even beside every other tree's best leaf.
         values = ensemble.values[nodes, rival] - ensemble.values[nodes, against]
         best = np.maximum.reduceat(values, np.flatnonzero(np.diff(trees, prepend=-1)))
         spare = best.sum() + ensemble.base[rival] - ensemble.base[against]
@@ -62,7 +62,7 @@ class LeafFormulation(Formulation):
             best = np.maximum.reduceat(values, starts)
             swing = (best - np.minimum.reduceat(values, starts)).sum()
             top = best.sum() + ensemble.base[self.rival] - ensemble.base[other]
-            top += ensemble.rounding[[self.rival, other]].sum() + SOLVER_ROOM * swing
+            top += ensemble.rounding[[self.rival, other]].sum() + SOLVER_MARGIN * swing
             leads.append(Affine.of(program, self.picks, values - best[self.trees], top))
         return leads
 

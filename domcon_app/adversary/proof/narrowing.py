@@ -10,8 +10,8 @@ from scipy import sparse
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.proof.cells import CutCells
-from domcon_app.adversary.proof.formulas import Following, applies, enclosure
-from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, RegionSpace
+from domcon_app.adversary.proof.formulas import FormulaNarrower, applies, enclosure
+from domcon_app.adversary.proof.regions import SUM_MARGIN, Regions, RegionSpace
 from domcon_app.theory.rule import Box
 
 MOST_PASSES = 3
@@ -47,11 +47,11 @@ class Inequalities(NamedTuple):
             void = self.total(void | ~np.isfinite(least)) > 0
             least = np.where(void, 0.0, least)
             term_sizes = np.abs(least) + np.abs(self.weight) * sizes[:, self.feature]
-            room = SUM_ROOM * self.total(term_sizes)
+            rounding_margin = SUM_MARGIN * self.total(term_sizes)
             limit = self.limits[self.inequality]
-            spare = limit + SUM_ROOM * np.abs(limit) + room - self.total(least) + least
+            spare = limit + SUM_MARGIN * np.abs(limit) + rounding_margin - self.total(least) + least
             # The value's own size counts towards the rounding too.
-            end = np.where(void, np.inf, spare + SUM_ROOM * np.abs(spare)) / self.weight
+            end = np.where(void, np.inf, spare + SUM_MARGIN * np.abs(spare)) / self.weight
         lows, highs = np.full(low.shape[::-1], -np.inf), np.full(low.shape[::-1], np.inf)
         for term, at in enumerate(self.feature.tolist()):
             pick, ends = (np.fmin, highs) if self.weight[term] > 0 else (np.fmax, lows)
@@ -62,7 +62,7 @@ class Inequalities(NamedTuple):
 class Narrower:
     def __init__(self, arena: Arena, space: RegionSpace) -> None:
         grid, schema, reach = arena.grid, arena.schema, arena.reach
-        self.arena, self.space, self.following = arena, space, Following(space)
+        self.arena, self.space, self.formulas = arena, space, FormulaNarrower(space)
         self.cells = CutCells(space, [axis.thresholds for axis in grid.axes])
         sides = [sparse.csr_array((0, len(self.cells)), dtype=np.float32)]
         boxes = [np.zeros(0, dtype=np.intp)]
@@ -78,22 +78,22 @@ class Narrower:
         side_feature = np.arange(len(schema)).repeat([a.mentioned.sum() for a in grid.axes])
         self._boxes = _membership(self._box, len(grid.boxes))
         self._features = _membership(side_feature, len(schema))
-        # A worked-out value keeps its formula, if that allows for rounding.
-        followed = {one.formula.id for one in self.following.definitions if one.formula.decimals}
+        # A derived feature's formula needs no test, if it allows for the result's rounding.
+        followed = {one.formula.id for one in self.formulas.definitions if one.formula.decimals}
         self.arithmetic = [
             (number, rule)
             for number, rule in enumerate(grid.rules)
             if not isinstance(rule, Box) and rule.id not in followed
         ]
         """The relations and formulas that records must keep, with their numbers in the grid."""
-        curved = {
+        nonlinear = {
             name
-            for rule in (*(one.formula for one in self.following.definitions), *grid.rules)
+            for rule in (*(one.formula for one in self.formulas.definitions), *grid.rules)
             if not isinstance(rule, Box) and (rule.when or rule.expression.linear is None)
             for name in rule.features
         }
-        self.curved = np.isin(schema.names, list(curved))
-        """[feature]: it is in a rule that a programme holds the more tightly, the less it moves."""
+        self.nonlinear = np.isin(schema.names, list(nonlinear))
+        """[feature]: it is in a rule that a programme only approximates."""
         weights, limits, self._linear_rules = [], [], []
         for number, relation in enumerate(grid.relations, len(grid.boxes)):
             if (linear := relation.expression.linear) is not None:
@@ -103,17 +103,17 @@ class Narrower:
                     self._linear_rules.append(number)
         self._linear = Inequalities.of(np.reshape(weights, (-1, len(schema))), np.array(limits))
         self._ties = reach.ties and Inequalities.of(*reach.ties)
-        self.size = self._outside.nnz + 20 * len(self._linear.feature) + 1000 * len(schema)
-        self.size += 100 * len(space.value)
-        self.size += 200 * sum(one.expression.size for one in self.following.definitions)
-        """About how many operations it takes to narrow one region."""
-        self.steps = 20 + 8 * len(self.following.definitions) + len(self.arithmetic)
-        """Likewise, how many calls it takes for any number of regions, in tens."""
+        formula_parts = sum(one.expression.size for one in self.formulas.definitions)
+        work = self._outside.nnz + 20 * len(self._linear.feature) + 1000 * len(schema)
+        self.work_per_region = work + 100 * len(space.value) + 200 * formula_parts
+        """About how many operations it takes to narrow one region. The factors are estimates."""
+        self.work_per_round = 20 + 8 * len(self.formulas.definitions) + len(self.arithmetic)
+        """The overhead for any number of regions, in tens of NumPy calls."""
 
     def narrowed(self, regions: Regions) -> Regions:
         """The same number of regions, of which some may be empty."""
-        steps = [self.following.narrowed, self._limited, self.afforded, self._tied]
-        steps += [self._related, self._ruled]
+        steps = [self.formulas.narrowed, self._by_change_limits, self.within_budget, self._by_ties]
+        steps += [self._by_linear_rules, self._by_boxes]
         for _ in range(MOST_PASSES):
             before = regions
             for step in steps:
@@ -123,22 +123,22 @@ class Narrower:
             if (same | ~regions.possible).all():
                 break
         else:
-            regions = self.following.narrowed(regions)
-        return self._checked(regions)
+            regions = self.formulas.narrowed(regions)
+        return self._by_nonlinear_rules(regions)
 
-    def _limited(self, regions: Regions) -> Regions:
+    def _by_change_limits(self, regions: Regions) -> Regions:
         """Once as many features must change as may, the others stay as they are."""
         reach, categorical = self.arena.reach, self.space.schema.categorical
         for limit, among in ((reach.max_categories, categorical), (reach.max_features, True)):
             if limit is not None:
                 counted = among & ~regions.follows
-                forced = (counted & ~regions.home).sum(axis=1, keepdims=True)
-                stays = counted & ((forced > limit) | ((forced == limit) & regions.home))
-                if (stays & ((regions.choices > 1) | ~regions.home)).any():
+                forced = (counted & ~regions.may_stay).sum(axis=1, keepdims=True)
+                stays = counted & ((forced > limit) | ((forced == limit) & regions.may_stay))
+                if (stays & ((regions.choices > 1) | ~regions.may_stay)).any():
                     regions = regions.pinned(stays, regions.origin)
         return regions
 
-    def afforded(self, regions: Regions) -> Regions:
+    def within_budget(self, regions: Regions) -> Regions:
         reach, space = self.arena.reach, self.space
         if reach.max_cost is None:
             return regions
@@ -147,17 +147,21 @@ class Narrower:
         spare = np.where(regions.follows, np.inf, spare)
         with np.errstate(divide="ignore", invalid="ignore"):
             way = np.nan_to_num(spare / reach.costs, nan=np.inf, posinf=np.inf, neginf=-np.inf)
-        prices = np.where(regions.own, 0.0, space.prices)
+        prices = np.where(regions.original_options, 0.0, space.prices)
         return regions.within(origin - way, origin + way, prices <= spare[:, space.feature])
 
-    def _tied(self, regions: Regions) -> Regions:
+    def _by_ties(self, regions: Regions) -> Regions:
         if not self._ties or not len(self._ties.feature):
             return regions
         origin, ties = np.nan_to_num(regions.origin), self._ties
         # A blank is no change, and neither is anything in a cell that the row left blank.
         blank = np.isnan(regions.origin)
-        low = np.where(regions.gap, np.minimum(regions.low - origin, 0), regions.low - origin)
-        high = np.where(regions.gap, np.maximum(regions.high - origin, 0), regions.high - origin)
+        low = np.where(
+            regions.may_be_missing, np.minimum(regions.low - origin, 0), regions.low - origin
+        )
+        high = np.where(
+            regions.may_be_missing, np.maximum(regions.high - origin, 0), regions.high - origin
+        )
         void = np.broadcast_to(self.space.schema.categorical, blank.shape)[:, ties.feature]
         low, high = np.where(blank, 0.0, low), np.where(blank, 0.0, high)
         low, high = ties.ends(low, high, 2 * np.abs(origin), void)
@@ -165,22 +169,25 @@ class Narrower:
         low, high = np.where(blank, -np.inf, origin + low), np.where(blank, np.inf, origin + high)
         return regions.within(low, high, gap[:, self.space.feature])
 
-    def _related(self, regions: Regions) -> Regions:
+    def _by_linear_rules(self, regions: Regions) -> Regions:
         linear = self._linear
         if not len(linear.feature):
             return regions
         rules = np.array(self._linear_rules)[linear.inequality]
-        void = regions.gap[:, linear.feature] | self.arena.waived[np.ix_(regions.rows, rules)]
+        void = (
+            regions.may_be_missing[:, linear.feature]
+            | self.arena.waived[np.ix_(regions.rows, rules)]
+        )
         sizes = np.nan_to_num(np.abs(regions.origin))
         return regions.within(*linear.ends(regions.low, regions.high, sizes, void))
 
-    def _ruled(self, regions: Regions) -> Regions:
+    def _by_boxes(self, regions: Regions) -> Regions:
         """Unit propagation: where only one feature can still escape a box, it must."""
         if not len(self._box):
             return regions
         allowed = self.cells.allowed(regions)
         binds = ~self.arena.waived[regions.rows, : len(self.arena.grid.boxes)].T
-        # A box that also rejects fractions is only the larger for it, so its cells are enough.
+        # Ignoring that a box may also reject fractions only keeps more records, which is sound.
         escapes = self._outside @ allowed.astype(np.float32) > 0
         ways = self._boxes @ escapes.astype(np.float32)
         forced = (escapes & (binds & (ways == 1))[self._box]).astype(np.float32)
@@ -190,7 +197,7 @@ class Narrower:
             return regions
         return self.cells.narrowed(regions, *np.nonzero(allowed & kept)[::-1])
 
-    def _checked(self, regions: Regions) -> Regions:
+    def _by_nonlinear_rules(self, regions: Regions) -> Regions:
         """Empty the regions in which every record breaks some product or formula."""
         broken = np.zeros(len(regions), dtype=bool)
         for number, rule in self.arithmetic:

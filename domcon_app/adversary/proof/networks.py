@@ -9,27 +9,30 @@ from functools import reduce
 import numpy as np
 
 from domcon_app.adversary.attacks.steps import through_formulas
-from domcon_app.adversary.proof.bounds import SOLVER_ROOM, Bound, Bounder, Formulation
+from domcon_app.adversary.proof.bounds import SOLVER_MARGIN, Bound, Bounder, Formulation
 from domcon_app.adversary.proof.regions import Regions, RegionSpace
 from domcon_app.adversary.proof.relus import NetworkFormulation, Range
 from domcon_app.models.encoding import Encoding
 from domcon_app.models.model import Layers, Model
 from domcon_app.models.network import forward, rounding
 
-# The least room that is left for a solver's tolerances.
-LEAST_ROOM = 1e-9
+# The least margin for a solver's tolerances.
+LEAST_MARGIN = 1e-9
 # An input beyond this size is taken to be endless.
 LARGEST_INPUT = 1e12
 BLOCK_CELLS = 1 << 19
+# Estimated operations beside the matrix products. Bounding a unit takes so many for each feature,
+# and so many more under a budget. `aim` takes so many for each input.
+FEATURE_WORK, BUDGET_WORK, AIM_INPUT_WORK = 25, 30, 50
 
 
 class InputRanges:
-    """Regions in a network's inputs."""
+    """Regions in the scaled and one-hot units of a network's inputs."""
 
     def __init__(self, encoding: Encoding, regions: Regions) -> None:
         self.encoding, self.regions = encoding, regions
         space, numeric = regions.space, ~encoding.schema.categorical
-        fill = np.where(regions.gap, encoding.fill, np.nan)
+        fill = np.where(regions.may_be_missing, encoding.fill, np.nan)
         low, high = (
             np.where(numeric, (end - encoding.offset) / encoding.scale, 0.0)
             for end in (np.fmin(regions.low, fill), np.fmax(regions.high, fill))
@@ -65,14 +68,14 @@ class InputRanges:
         gains, rising = self.gains(slopes), slopes[:, 0, self.columns] > 0
         gains = (gains * regions.affordable(gains))[:, 0]
         end = np.where(rising, regions.high, regions.low)
-        blank = regions.gap & np.where(rising, end < fill, end > fill)
+        blank = regions.may_be_missing & np.where(rising, end < fill, end > fill)
         best = np.where(blank | np.isinf(end), np.nan, end)
         for at in self.options:
             best[:, at] = space.value[space.starts[at] + self.by_option(slopes, at)[:, 0].argmax(1)]
         return np.where((gains > 0) & ~self.endless, best, self.start), gains
 
     def greatest(self, slopes: np.ndarray) -> np.ndarray:
-        """[region, function]"""
+        """[region, function]: the greatest value of each linear function of the inputs."""
         gains = self.gains(slopes)
         gain = (gains * self.regions.affordable(gains)).sum(axis=2)
         if self.regions.space.reach.max_cost is not None:
@@ -85,8 +88,10 @@ class InputRanges:
         at, categorical = self.varying, encoding.schema.categorical
         columns = self.columns[at]
         now = self.inputs[:, columns]
-        swaps = np.where(regions.gap, np.minimum(space.costs, space.blank_costs), space.costs)
-        paid = np.where(categorical, regions.home, ~regions.gap) & ~regions.follows
+        swaps = np.where(
+            regions.may_be_missing, np.minimum(space.costs, space.blank_costs), space.costs
+        )
+        paid = np.where(categorical, regions.may_stay, ~regions.may_be_missing) & ~regions.follows
         down, up = (
             paid[:, at]
             * np.where(categorical[at], swaps[:, at], way * (encoding.scale * space.costs)[at])
@@ -100,23 +105,24 @@ class InputRanges:
         return (gains * np.clip(spare - before, 0.0, prices) / prices).sum(axis=2)
 
     def sizes(self) -> np.ndarray:
-        """[region, input]: no input is larger."""
+        """[region, input]: an upper bound on its absolute value."""
         sizes = np.maximum(np.abs(self.low), np.abs(self.high))
         return self.encoding.spread(np.where(self.encoding.schema.categorical, 1.0, sizes))
 
 
 class NetworkBounder(Bounder):
-    most_numbers, aims_through_formulas = 6, True
+    most_numbers_to_split, aims_through_formulas = 6, True
 
     def __init__(self, model: Model, space: RegionSpace) -> None:
         assert model.layers is not None
         self.model, self.layers, self.space = model, model.layers, space
         widths = [len(biases) for _, biases in self.layers]
-        by_unit = np.cumsum([0, *(weights.size for weights, _ in self.layers)])[:-1] // 8
-        by_unit += 2 * model.encoding.width + 25 * len(space.schema)
-        by_unit += 30 * len(space.schema) * (space.reach.max_cost is not None)
-        self.size = int(2 * by_unit @ [*widths[:-1], 1])
-        self.aim_size = sum(weights.size for weights, _ in self.layers) + 50 * model.encoding.width
+        work_per_unit = np.cumsum([0, *(weights.size for weights, _ in self.layers)])[:-1] // 8
+        work_per_unit += 2 * model.encoding.width + FEATURE_WORK * len(space.schema)
+        work_per_unit += BUDGET_WORK * len(space.schema) * (space.reach.max_cost is not None)
+        self.work_per_bound = int(2 * work_per_unit @ [*widths[:-1], 1])
+        parameters = sum(weights.size for weights, _ in self.layers)
+        self.work_per_aim = parameters + AIM_INPUT_WORK * model.encoding.width
         sizes = reduce(np.matmul, (np.abs(weights) for weights, _ in reversed(self.layers)))
         starts = model.encoding.starts[:-1].clip(max=model.encoding.width - 1)
         self._influence = np.maximum.reduceat(sizes.sum(axis=0), starts)
@@ -124,18 +130,20 @@ class NetworkBounder(Bounder):
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
         inputs, each = self.model.encoding.encode(records), np.arange(len(records))
         scores = forward(self.layers, inputs)
-        room = self._room(np.abs(inputs), rivals, against)
-        return scores[each, rivals] - scores[each, against] + room
+        margin = self._rounding_margin(np.abs(inputs), rivals, against)
+        return scores[each, rivals] - scores[each, against] + margin
 
     def bound(self, regions: Regions, rivals: np.ndarray, against: np.ndarray) -> Bound:
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
-        lead, room, slopes = self.lead(ranges, hidden, rivals, against)
-        (best, gains), first = ranges.best(slopes), regions.options.copy()
+        lead, margin, slopes = self.lead(ranges, hidden, rivals, against)
+        (best, gains), first_options = ranges.best(slopes), regions.options.copy()
         for at in ranges.options:
             adds, own = ranges.by_option(slopes, at)[:, 0], space.block(at)
             better = (-adds).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
-            first[:, own] = np.where(regions.home[:, [at]], regions.own[:, own], better)
+            first_options[:, own] = np.where(
+                regions.may_stay[:, [at]], regions.original_options[:, own], better
+            )
         unstable = np.zeros((len(regions), 1), dtype=bool)
         for low, high in hidden:
             unstable |= ((low < 0) & (high > 0)).any(axis=1, keepdims=True)
@@ -146,7 +154,9 @@ class NetworkBounder(Bounder):
             ranges.endless, np.inf, unstable * self._influence * sizes + by_formulas
         )
         cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
-        return Bound(lead + room, regions, best, gains, looseness, cuts, first, lead < -np.inf)
+        return Bound(
+            lead + margin, regions, best, gains, looseness, cuts, first_options, lead < -np.inf
+        )
 
     def aim(
         self,
@@ -176,13 +186,15 @@ class NetworkBounder(Bounder):
         if ranges.endless.any():
             return None
         hidden, rivals = self.hidden(regions), np.full(len(regions), rival)
-        rooms = [
+        rounding_margins = [
             self.lead(ranges, hidden, rivals, np.full(len(regions), other))[1].max()
             for other in range(len(self.layers[-1][1]))
         ]
         hull = [(low.min(axis=0), high.max(axis=0)) for low, high in hidden]
         cuts = [np.zeros(0)] * len(self.space.schema)
-        return NetworkFormulation(cuts, self.layers, self.model.encoding, hull, rival, rooms)
+        return NetworkFormulation(
+            cuts, self.layers, self.model.encoding, hull, rival, rounding_margins
+        )
 
     def hidden(self, regions: Regions) -> list[Range]:
         """By hidden layer, [region, unit] twice: the least and greatest value before the ReLU."""
@@ -205,20 +217,24 @@ class NetworkBounder(Bounder):
     def lead(
         self, ranges: InputRanges, hidden: list[Range], rivals: np.ndarray, against: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """[region] twice: the greatest lead and the room to leave; and the bound's slopes."""
+        """[region] twice: the greatest lead and its rounding margin; and the bound's slopes."""
         weights, biases = self.layers[-1]
         last = (weights[rivals] - weights[against])[:, None]
         offsets = (biases[rivals] - biases[against])[:, None]
         lead, slopes = _greatest(self.layers, hidden, ranges, last, offsets)
         swing = lead + _greatest(self.layers, hidden, ranges, -last, -offsets)[0]
-        room = self._room(ranges.sizes(), rivals, against) + SOLVER_ROOM * np.abs(swing[:, 0])
-        sound = np.isfinite(lead[:, 0] + room) & ~ranges.endless.any(axis=1)
-        return np.where(sound, lead[:, 0], np.inf), np.where(sound, room, 0.0), slopes
+        margin = self._rounding_margin(ranges.sizes(), rivals, against) + SOLVER_MARGIN * np.abs(
+            swing[:, 0]
+        )
+        sound = np.isfinite(lead[:, 0] + margin) & ~ranges.endless.any(axis=1)
+        return np.where(sound, lead[:, 0], np.inf), np.where(sound, margin, 0.0), slopes
 
-    def _room(self, sizes: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
+    def _rounding_margin(
+        self, sizes: np.ndarray, rivals: np.ndarray, against: np.ndarray
+    ) -> np.ndarray:
         model, each = self.model, np.arange(len(sizes))
-        room = rounding(self.layers, model.encoding, model.precision, sizes)
-        return room[each, rivals] + room[each, against] + LEAST_ROOM + 8 * model.precision
+        margin = rounding(self.layers, model.encoding, model.precision, sizes)
+        return margin[each, rivals] + margin[each, against] + LEAST_MARGIN + 8 * model.precision
 
 
 def _greatest(

@@ -8,7 +8,7 @@ import numpy as np
 from domcon_app.adversary.proof.bounds import Formulation
 from domcon_app.adversary.proof.formulas import RowDefinition, applies, enclosure
 from domcon_app.adversary.proof.narrowing import Narrower
-from domcon_app.adversary.proof.regions import SUM_ROOM, Regions, rounded_down, rounded_up
+from domcon_app.adversary.proof.regions import SUM_MARGIN, Regions, rounded_down, rounded_up
 from domcon_app.theory.rule import Formula
 from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine, NotEnclosed, relaxed, summed
@@ -34,7 +34,7 @@ class RegionProgram(RecordProgram):
         ]
         super().__init__(grid, binds, stretches, decimals, np.nan_to_num(self.origin), most_steps)
         self.add_limits(self.reach, self.origin, ~region.follows[0])
-        for definition in narrower.following.definitions:
+        for definition in narrower.formulas.definitions:
             self._add_definition(definition)
         for number, rule in narrower.arithmetic:
             if isinstance(rule, Formula) and binds[number]:
@@ -54,7 +54,7 @@ class RegionProgram(RecordProgram):
         self.cost.require(self, high=region.budget[0])
 
     def _cost(self) -> Affine:
-        """The record's cost, where this is as low as it can be. All numbers are in use by now."""
+        """At least the record's cost, and equal when minimised. Call it after all else is added."""
         schema, terms = self.grid.schema, []
         prices, blanks = self.region.space.costs, self.region.space.blank_costs
         for at in np.flatnonzero(~self.region.follows[0]).tolist():
@@ -92,7 +92,7 @@ class RegionProgram(RecordProgram):
         return True
 
     def _stretches(
-        self, at: int, thresholds: np.ndarray, cuts: np.ndarray, tens: float
+        self, at: int, thresholds: np.ndarray, cuts: np.ndarray, steps_per_unit: float
     ) -> tuple[np.ndarray, np.ndarray]:
         region, own = self.region, self.origin[at]
         options = region.space.block(at)
@@ -102,10 +102,10 @@ class RegionProgram(RecordProgram):
             return (np.append(points, low) if low == high else points,) * 2
         cuts = np.union1d(thresholds, cuts)
         cuts = cuts[(low < cuts) & (cuts <= high)]
-        first = rounded_up(np.append(low, cuts), tens)
-        last = rounded_down(np.append(np.nextafter(cuts, -np.inf), high), tens)
+        first = rounded_up(np.append(low, cuts), steps_per_unit)
+        last = rounded_down(np.append(np.nextafter(cuts, -np.inf), high), steps_per_unit)
         first, last = first[first <= last], last[first <= last]
-        apart = self.reach.max_features is not None or rounded_up(own, tens) != own
+        apart = self.reach.max_features is not None or rounded_up(own, steps_per_unit) != own
         if low <= own <= high and apart and not ((first == own) & (last == own)).any():
             points = np.append(points, own)
         return np.append(first, points), np.append(last, points)
@@ -113,11 +113,11 @@ class RegionProgram(RecordProgram):
     def _add_definition(self, one: RowDefinition) -> None:
         """A derived feature is its formula, but for rounding, if that holds all over the region."""
         region, row, at = self.region, self.row, one.position
-        if not one.applies(region)[1][0] or region.gap[0, at]:
+        if not one.applies(region)[1][0] or region.may_be_missing[0, at]:
             return
         scale, shift = one.scale[row], one.shift[row]
         ends = [sign * 10.0**-one.definition.decimals / 2 for sign in (-1, 1)]
-        if region.home[0, one.inputs].all() and one.met[row]:
+        if region.may_stay[0, one.inputs].all() and one.met[row]:
             ends.append(self.origin[at] - scale * one.before[row] - shift)
         with suppress(NotEnclosed):
             worked = relaxed(self, one.expression, self.value) * scale + shift
@@ -139,4 +139,4 @@ class RegionProgram(RecordProgram):
                     terms = (
                         (self.value(schema.names[at]) - self.rests[at]) * weights[at] for at in used
                     )
-                    summed(terms).require(self, high=limit, room=SUM_ROOM)
+                    summed(terms).require(self, high=limit, room=SUM_MARGIN)

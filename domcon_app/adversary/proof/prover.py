@@ -22,7 +22,7 @@ Settle = Callable[[Solver, Branches], Verdict]
 
 # Work is in seconds of an ordinary core. An audit's proof does this much, or less on fewer rows.
 DEFAULT_WORK, USUAL_ROWS = 4.0, 1000
-# The work of a row's first turn at branching or with the solver, and how much longer the next is.
+# The work of a row's first turn at branching or with the solver, and its factor from turn to turn.
 FIRST_TURN, GROWTH = 0.02, 4
 # The climb's tries for a row in the first turn. Branching and climbing alternate, each going up to
 # these shares of its turn.
@@ -80,14 +80,14 @@ def prove(
         budget.allowance = budget.used + (total - budget.used) * len(block) / (len(rows) - start)
         search = RegionSearch(arena.take(block))
         decide(search, budget)
-        status[block[~search.undecided & ~misread(search.arena)]] = ProofStatus.PROVEN
+        status[block[~search.undecided & ~has_unmodelled_codes(search.arena)]] = ProofStatus.PROVEN
         status[block[search.broken]], found[block] = ProofStatus.BROKEN, search.found
     return Proof(status, found, time.monotonic() - budget.start)
 
 
-def misread(arena: Arena) -> np.ndarray:
-    """[row]: a code for "unknown" reaches the model as a number that its copy does not know of.
-    The copy has one value for all of a feature's gaps."""
+def has_unmodelled_codes(arena: Arena) -> np.ndarray:
+    """[row]: it cannot be proven, since the user's model tells its code for "unknown" from other
+    gaps. The copy that is bounded has one value for all of a feature's gaps."""
     if not arena.model.reads_codes:
         return np.zeros(len(arena), dtype=bool)
     plain = np.where(np.isnan(arena.rows), np.nan, arena.rows)
@@ -97,12 +97,12 @@ def misread(arena: Arena) -> np.ndarray:
 def decide(search: RegionSearch, budget: WorkBudget, settle: Settle = Solver.settle) -> None:
     """Close as many of the search's branches as the budget allows."""
     turn, tries, classes = FIRST_TURN, FIRST_TRIES, len(search.arena.schema.classes)
-    # A case is a row and a rival class. The solver gives up on those that it cannot hold.
+    # A case is a row and a rival class. The solver gives up on those that it cannot express.
     given_up = np.zeros(len(search.arena) * classes, dtype=bool)
     while len(search.open) and budget.left > 0:
         for share in SHARES:
             search.branch(max(1, int(share * turn / search.region_work)), budget)
-            search.guess(int(share * tries) + 2, budget)
+            search.climb(int(share * tries) + 2, budget)
         budget.work += search.round_work
         branches = search.open
         case, leads = branches.rows * classes + branches.rivals, np.full(len(given_up), -np.inf)

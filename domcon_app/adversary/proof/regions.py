@@ -10,8 +10,8 @@ from domcon_app.theory.reach import ROUNDING, Reach
 
 # Past this many steps from zero, a double is too coarse to be rounded to the next step.
 MOST_EXACT = 2.0**50
-# Room for the rounding in a sum, as a share of its terms: more than the judge allows.
-SUM_ROOM = 4 * ROUNDING
+# The margin for rounding in a sum, as a share of its terms: more than the judge allows.
+SUM_MARGIN = 4 * ROUNDING
 
 
 class RegionSpace:
@@ -33,7 +33,7 @@ class RegionSpace:
         """[option]: the cost of changing to it."""
         self.prices[self.gaps] = self.blank_costs
         self.decimals = [feature.decimals for feature in features]
-        self.column_tens = 10.0 ** np.array(self.decimals)
+        self.column_steps_per_unit = 10.0 ** np.array(self.decimals)
         self.derived = np.zeros(len(features), dtype=bool)
         for one in reach.derived.definitions if reach.derived else ():
             at, otherwise = one.position, one.formula.otherwise
@@ -41,8 +41,8 @@ class RegionSpace:
             instead = otherwise if isinstance(otherwise, float) else 0.0
             while np.round(instead, self.decimals[at]) != instead and self.decimals[at] < 22:
                 self.decimals[at] += 1
-        self.tens = 10.0 ** np.array(self.decimals)
-        """[feature]: the steps in one unit. A worked-out value may have more than its column."""
+        self.steps_per_unit = 10.0 ** np.array(self.decimals)
+        """[feature]: 10 ** decimals. A derived value may have more decimals than its column."""
 
     def block(self, position: int) -> slice:
         """A feature's options."""
@@ -54,10 +54,10 @@ class RegionSpace:
         return (cells == self.value) | (np.isnan(cells) & np.isnan(self.value))
 
     def any(self, options: np.ndarray) -> np.ndarray:
-        """From [region, option] to [region, feature]."""
+        """[region, feature]: any of its options is flagged in `options`, [region, option]."""
         return np.logical_or.reduceat(options, self.starts[:-1], axis=1)
 
-    def whole(self, rows: np.ndarray) -> "Regions":
+    def whole_reach(self, rows: np.ndarray) -> "Regions":
         """Each of these rows' whole reach."""
         reach = self.reach.take(rows)
         origin, movable, numeric = reach.origin, reach.movable, ~self.schema.categorical
@@ -77,24 +77,27 @@ class RegionSpace:
         return Regions(self, rows, low, high, options, follows).within(low, high)
 
 
-def rounded_up(values: np.ndarray, tens: np.ndarray | float) -> np.ndarray:
+def rounded_up(values: np.ndarray, steps_per_unit: np.ndarray | float) -> np.ndarray:
     """The least recordable numbers from `values` up; `values` where that cannot be told."""
     with np.errstate(invalid="ignore", over="ignore"):
-        near = np.rint(values * tens)
-        above = (near + (near / tens < values)) / tens + 0.0
+        near = np.rint(values * steps_per_unit)
+        above = (near + (near / steps_per_unit < values)) / steps_per_unit + 0.0
         return np.where(np.abs(near) < MOST_EXACT, above, values)
 
 
-def rounded_down(values: np.ndarray, tens: np.ndarray | float) -> np.ndarray:
-    return 0.0 - rounded_up(-values, tens)
+def rounded_down(values: np.ndarray, steps_per_unit: np.ndarray | float) -> np.ndarray:
+    return 0.0 - rounded_up(-values, steps_per_unit)
 
 
 def _tightened(
-    low: np.ndarray, high: np.ndarray, origin: np.ndarray, tens: np.ndarray
+    low: np.ndarray, high: np.ndarray, origin: np.ndarray, steps_per_unit: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ends moved in to values that a record can hold. A NaN end leaves none."""
     stays = np.where((low <= origin) & (origin <= high), origin, np.nan)
-    low, high = np.fmin(rounded_up(low, tens), stays), np.fmax(rounded_down(high, tens), stays)
+    low, high = (
+        np.fmin(rounded_up(low, steps_per_unit), stays),
+        np.fmax(rounded_down(high, steps_per_unit), stays),
+    )
     some = (low <= high) & (low < np.inf) & (high > -np.inf)
     return np.where(some, low, np.inf), np.where(some, high, -np.inf)
 
@@ -108,7 +111,7 @@ class Regions(Batch):
     lies there. Infinite and above `high` where the feature holds no number."""
     high: np.ndarray
     options: np.ndarray
-    """[region, option]"""
+    """[region, option]: the region includes it."""
     follows: np.ndarray
     """[region, feature]: a formula may work the cell out, so that it is no change."""
 
@@ -126,15 +129,15 @@ class Regions(Batch):
         return self.space.reach.origin[self.rows]
 
     @cached_property
-    def own(self) -> np.ndarray:
-        """[region, option]: the row holds it."""
+    def original_options(self) -> np.ndarray:
+        """[region, option]: the unchanged row holds it."""
         return self.space.options_of(self.origin)
 
     @cached_property
-    def home(self) -> np.ndarray:
-        """[region, feature]: the cell may stay as it is."""
+    def may_stay(self) -> np.ndarray:
+        """[region, feature]: the region includes the row's own value."""
         inside = (self.low <= self.origin) & (self.origin <= self.high)
-        return inside | self.space.any(self.options & self.own)
+        return inside | self.space.any(self.options & self.original_options)
 
     @cached_property
     def choices(self) -> np.ndarray:
@@ -143,20 +146,27 @@ class Regions(Batch):
         return options + (self.low <= self.high) + (self.low < self.high)
 
     @property
-    def tens(self) -> np.ndarray:
-        """[region, feature]: the steps in one unit."""
-        return np.where(self.follows, self.space.tens, self.space.column_tens)
+    def steps_per_unit(self) -> np.ndarray:
+        """[region, feature]: 10 ** the decimals that the cell may have."""
+        return np.where(self.follows, self.space.steps_per_unit, self.space.column_steps_per_unit)
 
     def recordable(self, records: np.ndarray) -> np.ndarray:
-        """With each derived cell as an attacker could set it, should its formula not apply."""
+        """With derived cells rounded to their column's decimals, in case no formula applies."""
         at = np.flatnonzero(self.space.derived)
-        own, origin, tens = records[:, at], self.origin[:, at], self.space.column_tens[at]
-        records, down = records.copy(), np.where(own < origin, rounded_down(own, tens), own)
-        records[:, at] = np.where(own > origin, rounded_up(own, tens), down)
+        own, origin, steps_per_unit = (
+            records[:, at],
+            self.origin[:, at],
+            self.space.column_steps_per_unit[at],
+        )
+        records, down = (
+            records.copy(),
+            np.where(own < origin, rounded_down(own, steps_per_unit), own),
+        )
+        records[:, at] = np.where(own > origin, rounded_up(own, steps_per_unit), down)
         return records
 
     @property
-    def gap(self) -> np.ndarray:
+    def may_be_missing(self) -> np.ndarray:
         """[region, feature]: the cell may be missing."""
         return self.options[:, self.space.gaps]
 
@@ -166,7 +176,7 @@ class Regions(Batch):
         reach = self.space.reach
         most = np.broadcast_to(np.inf if reach.max_cost is None else reach.max_cost, len(reach))
         sizes = (np.abs(np.nan_to_num(self.origin)) * reach.costs + 1).sum(axis=1)
-        return most[self.rows] * (1 + SUM_ROOM) + SUM_ROOM * sizes
+        return most[self.rows] * (1 + SUM_MARGIN) + SUM_MARGIN * sizes
 
     @cached_property
     def least_costs(self) -> np.ndarray:
@@ -176,7 +186,7 @@ class Regions(Batch):
         options = np.where(self.options, space.prices, np.inf)
         costs = np.minimum.reduceat(options, space.starts[:-1], axis=1)
         costs = np.minimum(costs, np.where(numbers, np.fmax(ways, 0.0) * space.costs, np.inf))
-        return np.where(self.home | self.follows | np.isinf(costs), 0.0, costs)
+        return np.where(self.may_stay | self.follows | np.isinf(costs), 0.0, costs)
 
     @property
     def possible(self) -> np.ndarray:
@@ -188,25 +198,26 @@ class Regions(Batch):
     ) -> "Regions":
         """The part whose numbers lie between these ends, and whose options are among these."""
         low, high = np.maximum(self.low, low), np.minimum(self.high, high)
-        low, high = _tightened(low, high, self.origin, self.tens)
+        low, high = _tightened(low, high, self.origin, self.steps_per_unit)
         return self._with(low=low, high=high, options=self.options & options)
 
-    def limited(
+    def within_derived(
         self, at: int, low: np.ndarray, high: np.ndarray, gap: np.ndarray, follows: np.ndarray
     ) -> "Regions":
         """Like `within`, for one derived feature."""
         new = self._with(**{one.name: getattr(self, one.name).copy() for one in fields(self)[2:]})
         low, high = np.maximum(self.low[:, at], low), np.minimum(self.high[:, at], high)
-        ends = _tightened(low, high, self.origin[:, at], self.space.tens[at])
+        ends = _tightened(low, high, self.origin[:, at], self.space.steps_per_unit[at])
         new.low[:, at], new.high[:, at] = ends
         new.options[:, self.space.gaps[at]] &= gap
         new.follows[:, at] &= follows
         return new
 
     def _with(self, **arrays: np.ndarray) -> "Regions":
-        """Other limits for the same rows, which keep what was worked out about them."""
+        """A copy with these arrays replaced, and the cached values that they do not affect."""
         new = replace(self, **arrays)  # type: ignore[arg-type]
-        vars(new).update({key: vars(self)[key] for key in ("origin", "own") if key in vars(self)})
+        cached = vars(self).keys() & {"origin", "original_options"}
+        vars(new).update({key: vars(self)[key] for key in cached})
         return new
 
     def pinned(self, features: np.ndarray, records: np.ndarray) -> "Regions":
@@ -226,14 +237,14 @@ class Regions(Batch):
         return Regions.joined([lower, upper])
 
     def holds(self, records: np.ndarray) -> np.ndarray:
-        """[region, feature]"""
+        """[region, feature]: the region includes the record's value."""
         inside = (self.low <= records) & (records <= self.high)
         return inside | self.space.any(self.options & self.space.options_of(records))
 
     def nearest(self, records: np.ndarray | None = None) -> np.ndarray:
         """[region, feature]: a record in the region that is nearest to these, or to the row."""
         space, near = self.space, self.origin if records is None else records
-        held = self.home if records is None else self.holds(records)
+        held = self.may_stay if records is None else self.holds(records)
         places = np.where(self.options, np.arange(len(space.value)), len(space.value) - 1)
         option = space.value[np.minimum.reduceat(places, space.starts[:-1], axis=1)]
         number = np.minimum(np.maximum(np.nan_to_num(near), self.low), self.high)
@@ -243,7 +254,7 @@ class Regions(Batch):
         """[region, function, feature]: the changes that gain most within the limits on their
         number, given what each gains over staying as it is."""
         reach, categorical = self.space.reach, self.space.schema.categorical
-        optional, forced = self.home & ~self.follows, ~self.home & ~self.follows
+        optional, forced = self.may_stay & ~self.follows, ~self.may_stay & ~self.follows
         taken = (gains > 0) | ~optional[:, None]
         everything = np.ones_like(categorical)
         for limit, among in ((reach.max_categories, categorical), (reach.max_features, everything)):

@@ -11,8 +11,8 @@ from domcon_app.models.model import Layers
 from domcon_app.theory.solve.milp import RecordProgram
 from domcon_app.theory.solve.relaxation import Affine
 
-# Room for the rounding in a unit's bounds, as a share of their size.
-BOUND_ROOM = 1e-9
+# The margin for rounding in a unit's bounds, as a share of their size.
+BOUND_MARGIN = 1e-9
 
 Range = tuple[np.ndarray, np.ndarray]
 
@@ -23,8 +23,10 @@ class NetworkFormulation(Formulation):
     layers: Layers
     encoding: Encoding
     hidden: list[Range]
+    """By hidden layer: each unit's least and greatest value before the ReLU."""
     rival: int
-    rooms: list[float]
+    rounding_margins: list[float]
+    """By class: what is added to the rival's lead over it, to allow for rounding."""
 
     def add_leads(self, program: RecordProgram, others: Sequence[int]) -> list[Affine]:
         # Each layer is held as `terms @ variables + constants`.
@@ -34,7 +36,10 @@ class NetworkFormulation(Formulation):
             variables, terms, constants = _relu(program, variables, terms, constants, *ends)
         weights, biases = self.layers[-1]
         terms, constants = weights @ terms, weights @ constants + biases
-        terms, constants = terms[self.rival] - terms, constants[self.rival] - constants + self.rooms
+        terms, constants = (
+            terms[self.rival] - terms,
+            constants[self.rival] - constants + self.rounding_margins,
+        )
         return [Affine.of(program, variables, terms[other], constants[other]) for other in others]
 
     def _inputs(self, program: RecordProgram) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,20 +70,20 @@ def _relu(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A unit that keeps its sign is linear. Any other is `high * above + low * below`, where a
     switch lets only one of the two leave zero."""
-    unsure, room = np.flatnonzero((low < 0) & (high > 0)), BOUND_ROOM * (1 + high - low)
-    aboves = program.add_variables(np.zeros(len(unsure)), 1.0)
-    outputs = np.zeros((len(low), len(unsure)))
-    for number, (unit, above) in enumerate(zip(unsure, aboves, strict=True)):
+    unstable, margin = np.flatnonzero((low < 0) & (high > 0)), BOUND_MARGIN * (1 + high - low)
+    aboves = program.add_variables(np.zeros(len(unstable)), 1.0)
+    outputs = np.zeros((len(low), len(unstable)))
+    for number, (unit, above) in enumerate(zip(unstable, aboves, strict=True)):
         (below,), (on,) = program.add_variables(0.0, 1.0), program.add_binaries(1)
-        outputs[unit, number] = top = high[unit] + room[unit]
-        row, rest = [*terms[unit], -top, room[unit] - low[unit]], -constants[unit]
+        outputs[unit, number] = top = high[unit] + margin[unit]
+        row, rest = [*terms[unit], -top, margin[unit] - low[unit]], -constants[unit]
         program.add_row([*variables, above, below], row, rest, rest)
         program.add_row([above, on], [1.0, -1.0], high=0.0)
         program.add_row([below, on], 1.0, high=1.0)
     # The bounds hold only where the rival might win, so the rest of the hull is shut out.
     for unit in np.flatnonzero((low >= 0) | (high <= 0)):
         sign = 1.0 if low[unit] >= 0 else -1.0
-        program.add_row(variables, sign * terms[unit], low=-sign * constants[unit] - room[unit])
+        program.add_row(variables, sign * terms[unit], low=-sign * constants[unit] - margin[unit])
     linear = low >= 0
     terms = np.hstack([terms * linear[:, None], outputs])
     return np.append(variables, aboves), terms, constants * linear

@@ -8,16 +8,16 @@ from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.arrays import Batch, least_of, normalised
 from domcon_app.adversary.budget import WorkBudget
 from domcon_app.adversary.proof.bounds import Bound, Bounder
-from domcon_app.adversary.proof.guessing import Guesses
+from domcon_app.adversary.proof.climbing import Climber
 from domcon_app.adversary.proof.narrowing import Narrower
 from domcon_app.adversary.proof.networks import NetworkBounder
 from domcon_app.adversary.proof.regions import Regions, RegionSpace
-from domcon_app.adversary.proof.splitting import halved
+from domcon_app.adversary.proof.splitting import split_regions
 from domcon_app.adversary.proof.trees import TreeBounder
 
-# Work is counted in seconds of an ordinary core, from these prices.
-OPERATION, ROUND_BY_FEATURE = 1e-9, 1e-4
-# A round bounds as many regions as take this many operations, so that Cancel is soon heard.
+# Seconds of an ordinary core: for one operation, and a round's overhead for each feature.
+OPERATION_WORK, ROUND_WORK_PER_FEATURE = 1e-9, 1e-4
+# A round bounds as many regions as take this many operations, so that Cancel acts soon.
 ROUND_OPERATIONS, MOST_REGIONS = 2e8, 4000
 
 
@@ -54,7 +54,7 @@ class RegionSearch:
             if model.ensemble is None
             else TreeBounder(model.ensemble, self.space)
         )
-        self.guesses = Guesses(self.narrower, self.bounder)
+        self.climber = Climber(self.narrower, self.bounder)
         self.broken, self.found = np.zeros(len(arena), dtype=bool), np.array(arena.rows)
         self.bounded = np.zeros(len(arena), dtype=np.intp)
         """[row]: how many of its regions have been bounded."""
@@ -62,20 +62,20 @@ class RegionSearch:
         against, depth = model.predict(arena.rows)[rows], np.zeros(len(rows), dtype=np.intp)
         against = np.where(against == rivals, arena.labels[rows], against)
         self.open = Branches(
-            self.space.whole(rows), rivals, against, depth + np.inf, depth, depth > 0
+            self.space.whole_reach(rows), rivals, against, depth + np.inf, depth, depth > 0
         )
 
     @property
     def region_work(self) -> float:
-        return OPERATION * (self.bounder.size + self.narrower.size)
+        return OPERATION_WORK * (self.bounder.work_per_bound + self.narrower.work_per_region)
 
     @property
     def round_work(self) -> float:
-        return ROUND_BY_FEATURE * (len(self.space.schema) + self.narrower.steps)
+        return ROUND_WORK_PER_FEATURE * (len(self.space.schema) + self.narrower.work_per_round)
 
     @property
     def undecided(self) -> np.ndarray:
-        """[row]"""
+        """[row]: it has an open branch."""
         return np.bincount(self.open.rows, minlength=len(self.arena)) > 0
 
     def offer(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ class RegionSearch:
         self.open = self.open.take(~(self.broken[self.open.rows] | closed))
 
     def branch(self, turn: int, budget: WorkBudget) -> None:
-        """Until each open row has had `turn` regions bounded."""
+        """Bound and split regions, until each open row has had `turn` of them bounded."""
         while budget.left > 0:
             self.close()
             rows, bounded = self.open.rows, self.bounded[self.open.rows]
@@ -103,41 +103,41 @@ class RegionSearch:
                 break
             each, starts = np.arange(len(order)), np.diff(rows[order], prepend=-1) != 0
             place = each - np.maximum.accumulate(each * starts)
-            # A row that has taken many regions is likely to be safe, and then needs them all.
+            # A row that has taken many regions is likely to be safe, so it takes more at once.
             order = order[place < 2 * (1 + bounded[order] // 16)][: self._round_size]
             np.add.at(self.bounded, rows[order], 1)
             budget.spend(self.round_work + len(order) * self.region_work)
-            budget.work += OPERATION * (8 * self.open.regions.low.size + 300 * len(rows))
+            budget.work += OPERATION_WORK * (8 * self.open.regions.low.size + 300 * len(rows))
             rest = self.open.take(np.delete(np.arange(len(rows)), order))
             self.open = Branches.joined([rest, *self._split(self.open.take(order))])
         self.close()
 
-    def guess(self, turn: int, budget: WorkBudget) -> None:
+    def climb(self, turn: int, budget: WorkBudget) -> None:
         """Climb, until each open row has had `turn` tries."""
         while budget.left > 0:
             leading = least_of(self.open.rows, -self.open.lead)
-            steps = self.guesses.steps[self.open.rows[leading]]
+            steps = self.climber.steps[self.open.rows[leading]]
             tries = np.minimum(turn - steps, 1 + steps // 4).clip(min=0)
-            fairly = np.argsort(steps, kind="stable")
-            picks = leading[fairly].repeat(tries[fairly])[: self._round_size]
+            fewest_first = np.argsort(steps, kind="stable")
+            picks = leading[fewest_first].repeat(tries[fewest_first])[: self._round_size]
             if not picks.size:
                 break
-            size = self.bounder.aim_size + self.narrower.size
-            budget.spend(2 * self.round_work + 1.5 * len(picks) * OPERATION * size)
-            rows = self.climbed(self.open.take(picks))
-            self.offer(rows, self.guesses.records[rows])
+            work = self.bounder.work_per_aim + self.narrower.work_per_region
+            budget.spend(2 * self.round_work + 1.5 * len(picks) * OPERATION_WORK * work)
+            rows = self.climb_step(self.open.take(picks))
+            self.offer(rows, self.climber.records[rows])
             self.close()
 
     def priorities(self) -> tuple[np.ndarray, ...]:
         """Keys by which a row's open branches take their turns, the most important last."""
         return -self.open.lead, -self.open.depth
 
-    def climbed(self, branches: Branches) -> np.ndarray:
-        return self.guesses.step(branches.rows, branches.rivals, branches.against)
+    def climb_step(self, branches: Branches) -> np.ndarray:
+        return self.climber.step(branches.rows, branches.rivals, branches.against)
 
     @property
     def _round_size(self) -> int:
-        return int(np.clip(ROUND_OPERATIONS * OPERATION / self.region_work, 2, MOST_REGIONS))
+        return int(np.clip(ROUND_OPERATIONS * OPERATION_WORK / self.region_work, 2, MOST_REGIONS))
 
     def bound(self, branches: Branches) -> tuple[Branches, Bound | None]:
         """The branches that are left once narrowed and bounded, and their bounds."""
@@ -150,7 +150,7 @@ class RegionSearch:
         left = replace(left, regions=bound.regions, lead=bound.lead).take(kept)
         return left, bound.take(kept) if len(left) else None
 
-    def _exhausted(self, regions: Regions) -> np.ndarray:
+    def _judge_single_records(self, regions: Regions) -> np.ndarray:
         """[region]: it holds one record at the most, which has now been judged."""
         single = ((regions.choices == 1) | regions.follows).all(axis=1)
         if single.any():
@@ -163,14 +163,15 @@ class RegionSearch:
         return single
 
     def _split(self, branches: Branches) -> list[Branches]:
+        """Bound the branches, try each one's best record, and halve those that stay open."""
         branches, bound = self.bound(branches)
         if bound is None:
             return []
         arena, rivals, against = self.arena.take(branches.rows), branches.rivals, branches.against
         roots = np.flatnonzero(branches.depth == 0)
         roots = roots[np.argsort(bound.lead[roots], kind="stable")]
-        self.guesses.wanted[branches.rows[roots]] = bound.best[roots]
-        self.guesses.gains[branches.rows[roots]] = bound.gains[roots]
+        self.climber.wanted[branches.rows[roots]] = bound.best[roots]
+        self.climber.gains[branches.rows[roots]] = bound.gains[roots]
         records = arena.reach.settle(bound.regions.recordable(bound.best), normalised(bound.gains))
         leading = self.bounder.leads(records, rivals, against) >= 0
         won = leading.copy()
@@ -184,12 +185,12 @@ class RegionSearch:
             # A goal must beat every class, so the bound turns to the one that wins here.
             against = against.copy()
             against[asked[lost]] = answers[lost]
-        # Turning from class to class can go round in a circle, which only the solver ends.
+        # Changing `against` can cycle, so at every fourth depth it is no reason to try again.
         again = won | ((against != branches.against) & (branches.depth % 4 < 3))
-        halves, split = halved(
-            self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers
+        halves, split = split_regions(
+            self.narrower, arena, bound, records, branches.depth, self.bounder.most_numbers_to_split
         )
-        left[left] = ~self._exhausted(bound.regions.take(left))
+        left[left] = ~self._judge_single_records(bound.regions.take(left))
         parents = replace(branches, against=against, depth=branches.depth + 1, stuck=~again)
         twice = np.flatnonzero(np.tile(left & split, 2))
         children = replace(parents.take(twice % len(left)), regions=halves.take(twice))

@@ -24,7 +24,7 @@ from domcon_app.models.ensemble import Ensemble
 UNITS = 2.0**30
 # Regions are bounded in blocks of about this many nodes, which stay in the processor's cache.
 BLOCK_NODES = 1 << 20
-# The values that are tried for a whole budget, as shares of all that the trees can lose.
+# The Lagrange multipliers that are tried price the whole budget at these shares of the loss.
 BUDGET_SHARES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
@@ -64,7 +64,7 @@ class Levels:
     def shares(self, best: np.ndarray, regions: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
         """For each open split on the way to each tree's best leaf: the region, the side that is
         not taken, and a share. The shares from any split down add up to no more than the tree
-        loses on that side, but for 1 each."""
+        loses on that side, plus 1 for each share."""
         trees, width = self.starts[1], best.shape[1]
         place = np.arange(trees, dtype=np.int32).repeat(len(regions))
         region = np.tile(regions.astype(np.int32), trees)
@@ -105,16 +105,17 @@ class TreeBounder(Bounder):
         self._edges_by_cell = self.edges.T.tocsr()
         self._levels: dict[bytes, Levels] = {}
         self._pairs: dict[tuple[int, int], ClassPair] = {}
-        share = self._matters(0, 1).mean()
+        share = self._trees_used(0, 1).mean()
         paths = len(ensemble.roots) * ensemble.depth
-        self.size = self.aim_size = int(
+        # The factors estimate the operations for a node, a step of a path, and a cell.
+        self.work_per_bound = self.work_per_aim = int(
             share * (4 * len(ensemble.rank) + 40 * paths) + 16 * len(self.cells)
         )
 
     def leads(self, records: np.ndarray, rivals: np.ndarray, against: np.ndarray) -> np.ndarray:
         sums, each = self.ensemble.sums(records), np.arange(len(records))
-        room = self.ensemble.rounding
-        return sums[each, rivals] - sums[each, against] + room[rivals] + room[against]
+        margin = self.ensemble.rounding
+        return sums[each, rivals] - sums[each, against] + margin[rivals] + margin[against]
 
     def aim(
         self,
@@ -159,7 +160,7 @@ class TreeBounder(Bounder):
                 unit[block], constant[block] = pair.unit, every & (splits == 0)
                 found.append((block[region], *rest))
         region, cell, loss = (np.concatenate(one) for one in zip(*found, strict=True))
-        return self._chosen(regions, lead, region, cell, loss * unit[region], constant)
+        return self._bound_from_losses(regions, lead, region, cell, loss * unit[region], constant)
 
     def _losses(
         self, pair: ClassPair, regions: Regions, start: np.ndarray
@@ -179,7 +180,7 @@ class TreeBounder(Bounder):
         losses = losses.take(cell * width + region)
         return lead + pair.unit * splits, splits, (region, cell, losses)
 
-    def _chosen(
+    def _bound_from_losses(
         self,
         regions: Regions,
         lead: np.ndarray,
@@ -188,7 +189,7 @@ class TreeBounder(Bounder):
         loss: np.ndarray,
         constant: np.ndarray,
     ) -> Bound:
-        """From the losses, which are listed in a run of cells for each region and feature."""
+        """`region`, `cell` and `loss` list each allowed cell, sorted by region and feature."""
         cells, shape = self.cells, regions.low.shape
         places = region * shape[1] + cells.feature[cell]
         starts = np.flatnonzero(np.diff(places, prepend=-1))
@@ -203,7 +204,7 @@ class TreeBounder(Bounder):
             rates = _multipliers(regions.budget, region, loss, prices, starts)
             lead = lead + rates * np.where(rates > 0, regions.budget, 0.0)
             loss = loss + rates[region] * prices
-        own = cells.own[regions.rows]
+        own = cells.original[regions.rows]
         away = cell - own.take(places)
         least = by_feature(np.minimum.reduceat(loss, starts))
         most = by_feature(np.maximum.reduceat(loss, starts))
@@ -212,7 +213,7 @@ class TreeBounder(Bounder):
         # Of the cells that lose least, the nearest to the row's own.
         order = np.where(over == 0, 2 * np.abs(away) + (away > 0), 4 * len(cells))
         order = by_feature(np.minimum.reduceat(order, starts))
-        gains = np.where(regions.home, staying, most) - least
+        gains = np.where(regions.may_stay, staying, most) - least
         moves = regions.affordable(gains[:, None])[:, 0]
         chosen = own + moves * (order // 2) * (2 * (order % 2) - 1)
         kept = over <= (lead - least.sum(axis=1))[region]
@@ -223,14 +224,14 @@ class TreeBounder(Bounder):
         listed = cells.option[chosen] >= 0
         best = np.minimum(np.maximum(np.nan_to_num(regions.origin), low), high)
         best = np.where(listed, self.space.value[cells.option[chosen]], best)
-        best = np.where(regions.home & (chosen == own), regions.origin, best)
+        best = np.where(regions.may_stay & (chosen == own), regions.origin, best)
         best = np.where(np.isinf(best), regions.origin, best)
 
         # The cut goes beside the chosen cell, on the side that the other trees pull towards.
         ends = np.append(starts, len(loss))[1:] - 1
         above = (chosen == by_feature(cell[starts])) | by_feature(loss[starts] > loss[ends])
         cuts = cells.cut[chosen + (above & (chosen < by_feature(cell[ends])))]
-        whole = listed | regions.gap
+        whole = listed | regions.may_be_missing
         first = self.space.options_of(best) & self.space.schema.categorical[self.space.feature]
         looseness = (losses + 1e-3 * most) * (most > least)
         narrowed = cells.narrowed(regions, region[kept], cell[kept])
@@ -239,27 +240,27 @@ class TreeBounder(Bounder):
             lead - losses.sum(axis=1), narrowed, best, gains, looseness, cuts, first, constant
         )
 
-    def _matters(self, rival: int, against: int) -> np.ndarray:
+    def _trees_used(self, rival: int, against: int) -> np.ndarray:
         """[tree]: it adds to either class."""
         values = self.ensemble.values[:, [rival, against % len(self.ensemble.base)]]
         return np.logical_or.reduceat(values.any(axis=1), self.ensemble.roots)
 
     def _class_pair(self, rival: int, against: int) -> ClassPair:
         if (rival, against) not in self._pairs:
-            ensemble, matters = self.ensemble, self._matters(rival, against)
-            matters[0] = True
-            if (key := matters.tobytes()) not in self._levels:
-                self._levels[key] = Levels(ensemble, ensemble.roots[matters], self.split)
+            ensemble, used = self.ensemble, self._trees_used(rival, against)
+            used[0] = True
+            if (key := used.tobytes()) not in self._levels:
+                self._levels[key] = Levels(ensemble, ensemble.roots[used], self.split)
             values = ensemble.values[:, rival] - ensemble.values[:, against]
             least = np.minimum.reduceat(values, ensemble.roots)
             values -= least.repeat(np.diff([*ensemble.roots, len(values)]))
             unit = np.maximum.reduceat(values, ensemble.roots).sum() / UNITS or 1 / UNITS
             # From 1 up, since 0 stands for a leaf that is out of reach.
             whole = np.ceil(values / unit).astype(np.int32) + 1
-            room = ensemble.rounding[rival] + ensemble.rounding[against] + unit
-            offset = ensemble.base[rival] - ensemble.base[against] + least.sum() + room
+            margin = ensemble.rounding[rival] + ensemble.rounding[against] + unit
+            offset = ensemble.base[rival] - ensemble.base[against] + least.sum() + margin
             levels = self._levels[key]
-            pair = ClassPair(levels, whole[levels.nodes], unit, offset - unit * matters.sum())
+            pair = ClassPair(levels, whole[levels.nodes], unit, offset - unit * used.sum())
             self._pairs[rival, against] = pair
         return self._pairs[rival, against]
 

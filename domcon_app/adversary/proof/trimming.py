@@ -10,12 +10,12 @@ from domcon_app.adversary.budget import WorkBudget
 from domcon_app.theory.reach import Reach, changed
 
 # The shares of its cost that a record is cut down to. A row goes on to the next, finer, set when
-# the smallest share no longer wins.
+# a round leaves it at the set's second share or above.
 SHARES = np.array(
     [[1e-3, 0.01, 0.06, 0.2, 0.5], [0.3, 0.45, 0.6, 0.75, 0.87], [0.82, 0.88, 0.92, 0.95, 0.98]]
 )
 BLOCK_ROWS, BLOCK_TRIES = 500, 5000
-SCATTERINGS, MOST_TRIES = 6, 60
+RANDOM_ROUNDS, MOST_TRIES = 6, 60
 # The work of judging one cell, in seconds, and the records that take as long as a call's overhead.
 CELL_WORK, CALL_RECORDS = 2e-7, 1000
 
@@ -32,19 +32,23 @@ def trimmed(arena: Arena, records: np.ndarray, rounds: int, budget: WorkBudget) 
     return records
 
 
-def scattered(arena: Arena, records: np.ndarray, work: float, budget: WorkBudget) -> np.ndarray:
+def randomly_cheapened(
+    arena: Arena, records: np.ndarray, work: float, budget: WorkBudget
+) -> np.ndarray:
     """Random tries at spending less on other numbers. They find the cheap ways that lead through
     formulas, where a tiny change of a source can move a ratio a long way."""
     rng, records, price = np.random.default_rng(0), records.copy(), _record_work(arena) / 2
-    tries = int(min(work / price / SCATTERINGS / max(len(arena), 1), MOST_TRIES))
-    for _ in range(SCATTERINGS * bool(tries)):
+    tries = int(min(work / price / RANDOM_ROUNDS / max(len(arena), 1), MOST_TRIES))
+    for _ in range(RANDOM_ROUNDS * bool(tries)):
         costs, steerable = arena.reach.cost(records), arena.reach.steerable
         for rows in chunks(np.arange(len(arena)).repeat(tries), BLOCK_TRIES):
             reach = arena.reach.take(rows)
-            tried = reach.snap(_scatter(reach, steerable[rows], records[rows], costs[rows], rng))
+            tried = reach.snap(_random_try(reach, steerable[rows], records[rows], costs[rows], rng))
             won = np.flatnonzero(arena.take(rows).fooled(arena.model.predict(tried)))
             some = arena.take(rows[won])
-            paid = np.where(some.legal(tried[won]), some.reach.cost(tried[won]), np.inf)
+            paid = np.where(
+                some.valid_within_reach(tried[won]), some.reach.cost(tried[won]), np.inf
+            )
             order = np.argsort(-paid, kind="stable")
             order = order[paid[order] < costs[rows[won[order]]]]
             records[rows[won[order]]], costs[rows[won[order]]] = tried[won[order]], paid[order]
@@ -52,7 +56,7 @@ def scattered(arena: Arena, records: np.ndarray, work: float, budget: WorkBudget
     return records
 
 
-def _scatter(
+def _random_try(
     reach: Reach,
     steerable: np.ndarray,
     records: np.ndarray,

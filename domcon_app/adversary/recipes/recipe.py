@@ -29,12 +29,12 @@ class Step:
         if isinstance(value, str):
             return f"set {name} to {value_text(value)}"
         if self.kind == "set":
-            return f"set {name} to {_grouped(value)}"
+            return f"set {name} to {_with_commas(value)}"
         if self.kind == "add":
-            amount = _grouped(abs(value))
+            amount = _with_commas(abs(value))
             return f"add {amount} to {name}" if value > 0 else f"take {amount} from {name}"
         if value >= 2 or value <= 0:
-            return f"multiply {name} by {_grouped(value)}"
+            return f"multiply {name} by {_with_commas(value)}"
         return f"{'raise' if value > 1 else 'cut'} {name} by {abs(value - 1) * 100:.6g}%"
 
     def on(self, schema: Schema, rows: np.ndarray) -> np.ndarray:
@@ -120,7 +120,7 @@ def recipe_finds(arena: Arena, recipes: Sequence[Recipe]) -> tuple[np.ndarray, n
     return first >= 0, records
 
 
-def _grouped(number: float) -> str:
+def _with_commas(number: float) -> str:
     if abs(number) < 1000:
         return np.format_float_positional(number, trim="-")
     return f"{number:,}".removesuffix(".0")

@@ -6,7 +6,13 @@ import numpy as np
 
 from domcon_app.adversary.arena import Arena
 from domcon_app.adversary.recipes.recipe import Recipe, applied
-from domcon_app.adversary.recipes.steps import MOST_STEPS, Changes, copied, resized, step_pool
+from domcon_app.adversary.recipes.steps import (
+    MOST_STEPS,
+    Changes,
+    recipes_from_records,
+    resized,
+    step_pool,
+)
 from domcon_app.common.progress import Progress, part, quiet
 
 MOST_RECIPES = 5
@@ -21,9 +27,9 @@ IMPROVEMENTS = 4
 RESIZES = (0.5, 0.75, 0.9, 1.15, 1.4, 2.0)
 # The best recipe is cut down by this factor for as long as it keeps this share of its rows.
 SHRINK, MOST_SHRINKS, KEPT_SHARE = 0.6, 30, 0.97
-# A recipe scores 1 for each row that it works on. It gains up to `NEARER` for a row that only comes
-# nearer to the decision, and loses `EXTRA_STEP` for each step and up to `COST` for its cost.
-NEARER, EXTRA_STEP, COST = 0.15, 0.01, 0.01
+# A recipe scores 1 for each row that it works on, and up to the bonus for a row that only comes
+# nearer to the decision. It loses a little for each of its steps, and for its cost.
+NEARER_BONUS, STEP_PENALTY, COST_PENALTY = 0.15, 0.01, 0.01
 
 
 def find_recipes(
@@ -65,7 +71,7 @@ class _RecipeSearch:
     def best(self) -> Changes:
         few = np.arange(min(COPIED_ROWS, len(self.arena)))
         self._try_out((step,) for step in self.pool)
-        self._try_out(copied(self.arena.take(few), self.records[few]))
+        self._try_out(recipes_from_records(self.arena.take(few), self.records[few]))
         expanded: set[Changes] = set()
         for _ in range(IMPROVEMENTS):
             # The runner-up on other features gets its turn when the best cannot be improved.
@@ -126,16 +132,18 @@ class _RecipeSearch:
         index = np.tile(np.arange(count), len(candidates))
         arena, scores = self.arena.take(index), np.zeros(len(index))
         records = arena.reach.follow(records.reshape(len(index), -1))
-        # The model is the dearest to ask, so it sees only records that could count.
-        legal = arena.reach.contains(records)
-        legal[legal] = arena.grid.valid(records[legal], self.arena.waived[index[legal]])
-        if legal.any():
-            arena, records = arena.take(legal), records[legal]
-            left = -arena.margins(records) / self.gaps[index[legal]]
+        # Asking the model takes longest, so it sees only records that could count.
+        valid = arena.reach.contains(records)
+        valid[valid] = arena.grid.valid(records[valid], self.arena.waived[index[valid]])
+        if valid.any():
+            arena, records = arena.take(valid), records[valid]
+            left = -arena.margins(records) / self.gaps[index[valid]]
             cost = np.tanh(arena.reach.cost(records))
-            scores[legal] = np.where(left < 0, 1 - COST * cost, NEARER * np.clip(1 - left, 0, 1))
+            scores[valid] = np.where(
+                left < 0, 1 - COST_PENALTY * cost, NEARER_BONUS * np.clip(1 - left, 0, 1)
+            )
         steps = np.array([len(changes) for changes in candidates])
-        return scores.reshape(len(candidates), count).mean(axis=1) * (1 - EXTRA_STEP * steps)
+        return scores.reshape(len(candidates), count).mean(axis=1) * (1 - STEP_PENALTY * steps)
 
 
 def _features(changes: Changes) -> frozenset[str]:

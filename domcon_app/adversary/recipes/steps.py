@@ -13,7 +13,7 @@ MOST_STEPS = 3
 MOST_FEATURES = 10
 MOST_CATEGORIES = 6
 # Sizes are drawn at these quantiles of the changes that were made, and of the room for change.
-MADE, ROOM = (0.1, 0.3, 0.5, 0.7, 0.85, 0.97), (0.05, 0.3, 0.7)
+CHANGE_QUANTILES, REACH_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.85, 0.97), (0.05, 0.3, 0.7)
 # Rounding the result can carry a row past a limit that is a share of its own value.
 SAFE_SHARE = 0.98
 # A smaller change is worded as an amount, not as a percentage.
@@ -42,14 +42,14 @@ def step_pool(arena: Arena, records: np.ndarray) -> list[Step]:
     return list(dict.fromkeys(steps))
 
 
-def copied(arena: Arena, records: np.ndarray) -> Iterator[Changes]:
-    """Each record's largest changes, worded in each of the three ways."""
+def recipes_from_records(arena: Arena, records: np.ndarray) -> Iterator[Changes]:
+    """Each record's largest changes, as amounts, as factors, and as values to set."""
     schema, moved = arena.schema, arena.reach.moved(records)
     sizes = np.where(schema.categorical, 1.0, np.abs(records - arena.rows) / schema.spans)
     sizes = np.where(moved, np.nan_to_num(sizes, nan=1.0), 0.0)
     for row, record, size in zip(arena.rows, records, sizes, strict=True):
         largest = np.argsort(-size, kind="stable")[: min(MOST_STEPS, np.count_nonzero(size))]
-        ways = [_worded(schema.features[at], row[at], record[at]) for at in largest]
+        ways = [_as_steps(schema.features[at], row[at], record[at]) for at in largest]
         for way in zip(*ways, strict=True):
             yield tuple(step for step in way if step)
 
@@ -65,7 +65,7 @@ def resized(step: Step, factor: float, arena: Arena) -> Step | None:
     return _rounded_step(arena.schema.features[position], step.kind, size, start)
 
 
-def _worded(feature: Feature, before: float, after: float) -> list[Step | None]:
+def _as_steps(feature: Feature, before: float, after: float) -> list[Step | None]:
     if math.isnan(after) or feature.categorical:
         return [Step(feature.name, "set", feature.text(after) or None)] * 3
     add = _rounded_step(feature, "add", after - before)
@@ -76,7 +76,7 @@ def _worded(feature: Feature, before: float, after: float) -> list[Step | None]:
 def _sized_steps(arena: Arena, position: int, after: np.ndarray) -> Iterator[Step]:
     feature, before = arena.schema.features[position], arena.rows[:, position]
     for way, end in ((1, arena.reach.high[:, position]), (-1, arena.reach.low[:, position])):
-        for targets, quantiles in ((after, MADE), (end, ROOM)):
+        for targets, quantiles in ((after, CHANGE_QUANTILES), (end, REACH_QUANTILES)):
             rows = (way * (targets - before) > 0) & np.isfinite(targets)
             start, target = before[rows], targets[rows]
             factors = target[start > 0] / start[start > 0]
@@ -91,16 +91,16 @@ def _sized_steps(arena: Arena, position: int, after: np.ndarray) -> Iterator[Ste
 def _rounded_step(feature: Feature, kind: str, size: float, start: float = 0.0) -> Step | None:
     """The step with two significant digits, rounded towards no change. None if that leaves none."""
     if kind == "times":
-        factor = _short(size, 1.0) if size >= 2 else round(1 + _short(size - 1, 0.0), 6)
+        factor = _two_digits(size, 1.0) if size >= 2 else round(1 + _two_digits(size - 1, 0.0), 6)
         sizeable = factor > 0 and abs(factor - 1) >= LEAST_SHARE
         return Step(feature.name, "times", factor) if sizeable else None
     if kind == "add":
-        amount = round(_short(size, 0.0), feature.decimals)
+        amount = round(_two_digits(size, 0.0), feature.decimals)
         return Step(feature.name, "add", amount) if amount else None
-    return Step(feature.name, "set", round(_short(size, start), feature.decimals) + 0.0)
+    return Step(feature.name, "set", round(_two_digits(size, start), feature.decimals) + 0.0)
 
 
-def _short(number: float, towards: float) -> float:
+def _two_digits(number: float, towards: float) -> float:
     if not number:
         return 0.0
     unit = 10.0 ** (math.floor(math.log10(abs(number))) - 1)

@@ -133,7 +133,7 @@ def test_the_worst_records_keep_them_too(threat):
     arena = arena_of(threat)
     records = worst_records(arena)
     assert_keeps(threat, arena.rows, records)
-    assert arena.legal(records).all() and (records != arena.rows).any()
+    assert arena.valid_within_reach(records).all() and (records != arena.rows).any()
 
 
 @pytest.mark.parametrize("threat", THREATS)
@@ -197,6 +197,9 @@ def test_a_blank_input_blanks_what_is_worked_out_from_it(locked):
     half, whole = arena.rows.copy(), arena.rows.copy()
     half[:, 1] = whole[:, 1:3] = np.nan
     falls = arena.fooled(model.predict(whole)) & (not locked)
-    assert not arena.legal(half).any() and (arena.legal(whole) != locked).all()
+    assert (
+        not arena.valid_within_reach(half).any()
+        and (arena.valid_within_reach(whole) != locked).all()
+    )
     assert falls.any() != locked and break_rows(arena)[0].tolist() == falls.tolist()
     assert (prove(arena).status == ProofStatus.PROVEN).tolist() == (~falls).tolist()

@@ -145,17 +145,17 @@ def legal_records(arena, row):
     """Every record that the judge allows for one row."""
     reach, columns = arena.reach, []
     for at, own in enumerate(arena.rows[row]):
-        values, tens = VALUES[at], 10 ** SCHEMA.features[at].decimals
+        values, steps_per_unit = VALUES[at], 10 ** SCHEMA.features[at].decimals
         if not SCHEMA.categorical[at]:
-            low, high = np.nan_to_num([reach.low[row, at], reach.high[row, at]]) * tens
-            values = np.arange(np.floor(low), np.ceil(high) + 1) / tens
+            low, high = np.nan_to_num([reach.low[row, at], reach.high[row, at]]) * steps_per_unit
+            values = np.arange(np.floor(low), np.ceil(high) + 1) / steps_per_unit
         blank = reach.blankable is not None and reach.blankable[row, at]
         columns.append(np.unique([*values, own, *[np.nan] * int(blank)]))
     records = np.array(list(itertools.product(*columns)))
     same = arena.take(np.full(len(records), row))
     if reach.derived:
         records = reach.derived.work_out(same.rows, records).records
-    return records[same.legal(records)]
+    return records[same.valid_within_reach(records)]
 
 
 def cheapest_costs(arena):

@@ -69,7 +69,7 @@ def test_the_proof_equals_brute_force_and_so_does_the_solver_alone(seed, monkeyp
     monkeypatch.setattr(RegionSearch, "branch", lambda self, _, *rest: branch(self, 1, *rest))
     for bounder in (NetworkBounder, TreeBounder):
         monkeypatch.setattr(bounder, "leads", lambda self, rows, *_: -np.ones(len(rows)))
-    monkeypatch.setattr(RegionSearch, "guess", lambda *_: None)
+    monkeypatch.setattr(RegionSearch, "climb", lambda *_: None)
     status = prove(arena, work=0.3).status
     assert not (status == np.where(truth, PROVEN, BROKEN)).any()
     # Formulas can need more splitting than so little work pays for.
@@ -82,7 +82,7 @@ def test_narrowing_and_bounds_lose_no_record_that_matters(seed):
     search = RegionSearch(arena)
     for row, label in enumerate(arena.labels):
         records, rival = legal_records(arena, row), int(label == 0)
-        regions = search.narrower.narrowed(search.space.whole(np.array([row])))
+        regions = search.narrower.narrowed(search.space.whole_reach(np.array([row])))
         assert regions.holds(records).all()
         if len(records):
             bound = search.bounder.bound(regions, np.array([rival]), np.array([label]))

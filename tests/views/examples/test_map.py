@@ -74,7 +74,9 @@ def test_the_shading_is_the_judges_word_on_each_place(audited):
         record = own.reach.follow(record)
         assert around.answers[up, across] == arena.model.predict(record)[0]
         assert (
-            (not own.valid(record)[0]) <= around.forbidden[up, across] <= (not own.legal(record)[0])
+            (not own.valid(record)[0])
+            <= around.forbidden[up, across]
+            <= (not own.valid_within_reach(record)[0])
         )
     ((left, right, _, _),) = around.reach
     assert left <= scene.x.place(records[[row]])[0] <= right

@@ -1,4 +1,16 @@
-"""The rule-aware attack: a search that never leaves the records that the rules accept."""
+"""The rule-aware attack: a search that never leaves the records that the rules accept.
+
+`survey` tries one-feature changes. Then, round after round (`search`), tries set out from varied
+records (`starts`) and go uphill (`climb`), with each move made valid again (`mend`). Last, winning
+records lose the changes that they do not need (`sparsify`). The words used here:
+
+- A walker is one try: a record that is moved step by step. Many move at once, as rows of an array,
+  and `who` is always an array of their positions in it.
+- A margin is how far a wrong class, the rival, leads the true one. Above 0 the model is fooled.
+- A row stands until a valid record fools the model. From then on it is broken.
+- A valid record also lies within reach: the threat lets the attacker make it from its row.
+- The numbers passed to `budget.spend` estimate microseconds of work.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +34,6 @@ class Aware(Attack):
     ) -> Iterator[np.ndarray]:
         search = AwareSearch(arena, progress)
         if self.decided is not None:
-            search.take_in(self.decided)
+            search.use_proof(self.decided)
         for _ in search.rounds():
             yield search.records()

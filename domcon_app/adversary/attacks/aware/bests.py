@@ -1,4 +1,4 @@
-"""How near each row has come to being broken."""
+"""The best record found for each row, and the margins that records are compared by."""
 
 import numpy as np
 
@@ -10,28 +10,28 @@ ANY = -1
 
 
 class BestRecords:
-    """Asks the model, and keeps the best legal record of each row."""
+    """Asks the model, and keeps the best valid record of each row."""
 
-    def __init__(self, space: SearchSpace, able: np.ndarray) -> None:
-        """Only the rows that are `able` can be broken, and their `home` records are legal."""
-        arena, home = space.arena, space.home
+    def __init__(self, space: SearchSpace, breakable: np.ndarray) -> None:
+        """Only the `breakable` rows are searched. Their `space.base` records must be valid."""
+        arena, base = space.arena, space.base
         self.space, self.arena = space, arena
-        self.records = home.copy()
-        self.margins = np.full(len(home), -np.inf)
-        self.broken = np.zeros(len(home), dtype=bool)
+        self.records = base.copy()
+        self.margins = np.full(len(base), -np.inf)
+        self.broken = np.zeros(len(base), dtype=bool)
         model, labels = arena.model, arena.train.labels
         assert labels is not None  # there is no arena without them
-        # What scoring one record costs. Models with no gradients are mostly trees, and slower.
-        self._price = model.encoding.width / 100 + (8.0 if model.net is None else 0.3)
+        # Models with no gradients are mostly trees, and slower.
+        self._work_per_record = model.encoding.width / 100 + (8.0 if model.net is None else 0.3)
         self._by_class = np.argsort(labels, kind="stable")
         self._counts = np.bincount(labels, minlength=len(arena.schema.classes))
-        rows = np.flatnonzero(able)
-        scores = self.scores(home[rows])
-        self._unit = float(np.ptp(scores, axis=1).max(initial=0)) or 1.0
-        self.enter(rows, home[rows], self.margin(rows, scores))
+        rows = np.flatnonzero(breakable)
+        scores = self.scores(base[rows])
+        self._score_scale = float(np.ptp(scores, axis=1).max(initial=0)) or 1.0
+        self.offer(rows, base[rows], self.margin(rows, scores))
 
     def scores(self, records: np.ndarray) -> np.ndarray:
-        self.space.budget.spend(self._price * len(records))
+        self.space.budget.spend(self._work_per_record * len(records))
         if not len(records):
             return np.empty((0, len(self.arena.schema.classes)))
         return self.arena.model.scores(records)
@@ -59,28 +59,31 @@ class BestRecords:
         """Positive once the attacker has won."""
         up, down = self.rival_classes(rows, scores, rivals)
         every = np.arange(len(rows))
-        return self.in_units(scores[every, up] - scores[every, down])
+        return self.scaled(scores[every, up] - scores[every, down])
 
     def margin_of(
         self, rows: np.ndarray, records: np.ndarray, rivals: np.ndarray | int = ANY
     ) -> np.ndarray:
         return self.margin(rows, self.scores(records), rivals)
 
-    def in_units(self, amounts: np.ndarray) -> np.ndarray:
-        """Free of the scores' scale and of their last bits, so that neither steers the search."""
-        return (amounts / self._unit).astype(np.float32).astype(float)
+    def scaled(self, amounts: np.ndarray) -> np.ndarray:
+        """Scaled and rounded, so that the size and last bits of scores do not steer the search."""
+        return (amounts / self._score_scale).astype(np.float32).astype(float)
 
     def fools(self, rows: np.ndarray, records: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        """The model has the last word, since it may settle ties or set a threshold its own way."""
+        """Confirmed by the model's prediction, since it may break ties or have a threshold."""
         fools = margins >= 0
         if fools.any():
             target = self.arena.target
-            said, labels = self.arena.model.predict(records[fools]), self.arena.labels[rows[fools]]
-            fools[fools] = said != labels if target is None else said == target
+            predicted, labels = (
+                self.arena.model.predict(records[fools]),
+                self.arena.labels[rows[fools]],
+            )
+            fools[fools] = predicted != labels if target is None else predicted == target
         return fools
 
-    def enter(self, rows: np.ndarray, records: np.ndarray, margins: np.ndarray) -> None:
-        """Take note of legal records. `rows` is sorted."""
+    def offer(self, rows: np.ndarray, records: np.ndarray, margins: np.ndarray) -> None:
+        """Keep those of these valid records that beat their row's best. `rows` is sorted."""
         best = best_of(rows, margins)
         best = best[margins[best] > self.margins[rows[best]]]
         rows = rows[best]

@@ -1,6 +1,6 @@
 """Estimates of what each value of each feature adds to a walker's margin.
 
-A guide only steers. Whether a move is kept is always for the model's own scores to say.
+A guide only chooses which moves to try. The model's own scores decide whether one is kept.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class GradientGuide:
 
     space: SearchSpace
     starts: np.ndarray
+    """[feature]: the first of the model's inputs that encode it."""
     slopes: np.ndarray
 
     @classmethod
@@ -41,7 +42,7 @@ class GradientGuide:
             inputs = torch.from_numpy(encoding.encode(records)).requires_grad_()
             (slopes,) = torch.autograd.grad(net(inputs), inputs, torch.from_numpy(signs))
         scale = encoding.spread(encoding.scale)
-        real = np.nan_to_num(bests.in_units(slopes.numpy())) / scale
+        real = np.nan_to_num(bests.scaled(slopes.numpy())) / scale
         if space.reach.derived:
             numbers = encoding.starts[:-1][~space.categorical]
             reach = space.reach_of(walkers.rows)
@@ -53,32 +54,34 @@ class GradientGuide:
         inputs = self.starts[features] + np.where(category, values, 0).astype(np.intp)
         return self.slopes[who, inputs] * np.where(category, 1.0, values)
 
-    def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def proposals(
+        self, walkers: Walkers, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """[walker, feature]: a value to try, and its gain."""
         space, rows, records = self.space, walkers.rows, walkers.records
         slopes = self.slopes[:, np.minimum(self.starts[:-1], self.slopes.shape[1] - 1)]
         # Where the model is flat, either way is tried.
         rise = np.where(slopes == 0, rng.random((len(rows), 1)) < 0.5, slopes > 0)
-        wishes = np.where(rise, space.high[rows], space.low[rows])
-        gains = slopes * (wishes - records)
+        proposals = np.where(rise, space.high[rows], space.low[rows])
+        gains = slopes * (proposals - records)
         # A category is drawn among those within reach, the more likely the more it gains.
         cells = np.flatnonzero(space.categorical[space.feature_of] & (space.first < np.inf))
         features, codes = space.feature_of[cells], space.first[cells]
-        wishes[:, space.categorical] = records[:, space.categorical]
+        proposals[:, space.categorical] = records[:, space.categorical]
         if cells.size:
             who, now = np.arange(len(rows))[:, None], np.nan_to_num(records[:, features])
             estimates = self.estimate(who, features, codes) - self.estimate(who, features, now)
-            can = space.open[np.ix_(rows, cells)] & (codes != now)
+            can = space.reachable[np.ix_(rows, cells)] & (codes != now)
             draws = np.where(can, estimates * rng.random(estimates.shape), -np.inf)
             tops = np.maximum.reduceat(draws, np.flatnonzero(codes == 0), axis=1)
             who, drawn = np.nonzero(can & (draws == tops[:, np.cumsum(codes == 0) - 1]))
-            wishes[who, features[drawn]] = codes[drawn]
+            proposals[who, features[drawn]] = codes[drawn]
             gains[who, features[drawn]] = estimates[who, drawn]
-        return wishes, gains
+        return proposals, gains
 
 
 @dataclass(frozen=True, eq=False)
-class Probes(Batch):
+class ProbeGuide(Batch):
     """The margin as measured at a few values of each feature, joined by straight lines."""
 
     values: np.ndarray
@@ -88,13 +91,13 @@ class Probes(Batch):
     @classmethod
     def at(
         cls, bests: BestRecords, walkers: Walkers, scores: np.ndarray, rivals: np.ndarray
-    ) -> "Probes":
-        """For a sample of the features: at the ends of the reach, at a value seen in the rival
-        class, and at a random one."""
+    ) -> "ProbeGuide":
+        """Measures a sample of the features, each at the ends of its reach, at a value seen in the
+        rival class, and at a random one."""
         space, rows = bests.space, walkers.rows
         aims = bests.rival_classes(rows, scores, rivals)[0]
         low, high = space.low[rows], space.high[rows]
-        anywhere = [space.scattered(rows) for _ in range(2)]
+        anywhere = [space.random_values(rows) for _ in range(2)]
         draws = [
             np.where(space.categorical, bests.examples(aims), low),
             np.where(space.categorical, anywhere[0], high),
@@ -126,7 +129,9 @@ class Probes(Batch):
         share = np.minimum((values - self.values[left]) / np.where(gap > 0, gap, np.inf), 1)
         return self.gains[left] + share * (self.gains[right] - self.gains[left])
 
-    def wishes(self, walkers: Walkers, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def proposals(
+        self, walkers: Walkers, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         who, features = np.ogrid[: len(walkers), : walkers.records.shape[1]]
         gains = self.gains - self.estimate(who, features, walkers.records)[:, :, None]
         draws = rng.random(gains.shape)
@@ -137,8 +142,8 @@ class Probes(Batch):
 
 
 @dataclass(frozen=True, eq=False)
-class Towards:
-    """Nearness to a goal record, whatever the model says on the way."""
+class GoalGuide:
+    """Rates a value by its nearness to a goal record, without asking the model."""
 
     goals: np.ndarray
     weights: np.ndarray
@@ -158,7 +163,7 @@ def margins_with(
     values: np.ndarray,
     rivals: np.ndarray,
 ) -> np.ndarray:
-    """The margin after each one-feature change, legal or not."""
+    """The margin after each one-feature change, valid or not."""
     space, margins = bests.space, np.empty(len(who))
     size = max(1, BATCH_CELLS // walkers.records.shape[1])
     for start in range(0, len(who), size):

@@ -9,7 +9,8 @@ from domcon_app.theory.rule import Formula, Relation
 
 
 class Relations:
-    """Each rule has a residual that must stay from `low` to `high`. A formula's is its excess."""
+    """Each rule has a residual that must stay from `low` to `high`. For a relation that is its
+    left side less its right, and for a formula how far it is off beyond its tolerance."""
 
     def __init__(self, grid: Grid, numbers: list[int], waived: np.ndarray) -> None:
         """`numbers` are places among the grid's rules, and `waived` is [row, rule of the grid]."""
@@ -20,7 +21,7 @@ class Relations:
         self._waived = waived[:, numbers] if waived[:, numbers].any() else None
         sums = [rule.expression if isinstance(rule, Relation) else ZERO for rule in rules]
         self._linear = LinearSums(sums, schema)
-        self._curved = [
+        self._nonlinear = [
             (number, rule, rule.expression if isinstance(rule, Relation) else rule.excess)
             for number, rule in enumerate(rules)
             if not (isinstance(rule, Relation) and rule.linear)
@@ -30,14 +31,14 @@ class Relations:
         return len(self.high)
 
     @property
-    def curved(self) -> bool:
-        """Some rule is no straight line, so its slopes hold only nearby."""
-        return bool(self._curved)
+    def nonlinear(self) -> bool:
+        """Some rule is not linear, so its slopes hold only nearby."""
+        return bool(self._nonlinear)
 
     def residuals(self, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
         """[record, rule]: NaN where the rule does not apply, or does not bind the record's row."""
         total = self._linear.on(records)
-        for number, rule, expression in self._curved:
+        for number, rule, expression in self._nonlinear:
             total[:, number] = expression.on(self.schema, records)
             if rule.when:
                 total[~rule.meets(self.schema, records), number] = np.nan
@@ -51,7 +52,7 @@ class Relations:
     def slopes(self, records: np.ndarray, who: np.ndarray, features: np.ndarray) -> np.ndarray:
         """[pair, rule]: how each residual moves with one feature of one of the records."""
         slopes, schema = self._linear.slopes[features], self.schema
-        for number, _, expression in self._curved:
+        for number, _, expression in self._nonlinear:
             for name in expression.features:
                 pairs = np.flatnonzero(features == schema.index(name))
                 if pairs.size and not schema[name].categorical:

@@ -5,7 +5,7 @@ import numpy as np
 from domcon_app.adversary.arrays import top
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
 from domcon_app.adversary.attacks.aware.guides import margins_with
-from domcon_app.adversary.attacks.aware.mend import attempt
+from domcon_app.adversary.attacks.aware.mend import move_and_mend
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 
 
@@ -17,37 +17,49 @@ def sparsify(bests: BestRecords, rows: np.ndarray) -> None:
         rows, before = rows[before > 1], before[before > 1]
         if not rows.size:
             return
-        _pass(bests, rows)
+        _undo_each_change(bests, rows)
         rows = rows[space.moved(rows, bests.records[rows]).sum(axis=1) < before]
 
 
-def _pass(bests: BestRecords, rows: np.ndarray) -> None:
+def _undo_each_change(bests: BestRecords, rows: np.ndarray) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
     space = bests.space
-    walkers, home = space.walkers(rows, bests.records[rows]), space.rest[rows]
-    who, features = np.nonzero((walkers.records != home) & (space.movable | space.blankable)[rows])
-    without = np.full(home.shape, -np.inf)
-    without[who, features] = margins_with(
-        bests, walkers, who, features, home[who, features], np.full(len(rows), ANY)
+    walkers, original = space.walkers(rows, bests.records[rows]), space.undo_values[rows]
+    who, features = np.nonzero(
+        (walkers.records != original) & (space.movable | space.blankable)[rows]
     )
-    # A change that is needed even beside all the others is not tried.
-    priority = np.where(without >= 0, without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0)
+    margin_without = np.full(original.shape, -np.inf)
+    margin_without[who, features] = margins_with(
+        bests, walkers, who, features, original[who, features], np.full(len(rows), ANY)
+    )
+    # A change whose removal alone loses the win is not tried.
+    priority = np.where(
+        margin_without >= 0, margin_without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0
+    )
     sizes = np.maximum((priority > 0).sum(axis=1) // 2, 1)
-    while (on := np.flatnonzero(priority.any(axis=1))).size:
-        walkers, home, priority, sizes = walkers.take(on), home[on], priority[on], sizes[on]
+    while (active := np.flatnonzero(priority.any(axis=1))).size:
+        walkers, original, priority, sizes = (
+            walkers.take(active),
+            original[active],
+            priority[active],
+            sizes[active],
+        )
         rows, chosen = walkers.rows, top(priority, sizes) & (priority > 0)
 
         def estimate(
-            who: np.ndarray, features: np.ndarray, values: np.ndarray, home: np.ndarray = home
+            who: np.ndarray,
+            features: np.ndarray,
+            values: np.ndarray,
+            original: np.ndarray = original,
         ) -> np.ndarray:
-            return (values == home[who, features]).astype(float)
+            return (values == original[who, features]).astype(float)
 
-        trial = attempt(space, walkers, home, chosen, estimate)
+        trial = move_and_mend(space, walkers, original, chosen, estimate)
         margins = bests.margin_of(rows, trial.records)
         counts = [space.moved(rows, one.records).sum(axis=1) for one in (trial, walkers)]
         kept = (counts[0] < counts[1]) & bests.fools(rows, trial.records, margins)
         walkers.put(np.flatnonzero(kept), trial.take(kept))
         bests.records[rows[kept]], bests.margins[rows[kept]] = trial.records[kept], margins[kept]
         tried = chosen.sum(axis=1)
-        priority[(chosen & (tried == 1)[:, None]) | (walkers.records == home)] = 0
+        priority[(chosen & (tried == 1)[:, None]) | (walkers.records == original)] = 0
         sizes = np.maximum(np.where(kept, sizes, tried // 2), 1)

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from domcon_app.adversary.attacks.aware.bests import ANY, BestRecords
-from domcon_app.adversary.attacks.aware.guides import Towards
-from domcon_app.adversary.attacks.aware.mend import attempt
+from domcon_app.adversary.attacks.aware.guides import GoalGuide
+from domcon_app.adversary.attacks.aware.mend import move_and_mend
 from domcon_app.adversary.attacks.aware.space import SearchSpace, Walkers
 from domcon_app.adversary.attacks.aware.tuning import TUNING
 from domcon_app.theory.reach import changed
@@ -17,55 +17,55 @@ class Start(IntEnum):
     BEST = 0
     """The best record so far."""
     PERTURBED = 1
-    """The same, with a few features moved to an end of their reach."""
+    """The best record, with a few features moved to an end of their reach."""
     RANDOM = 2
     """A random point of the reach."""
     EXAMPLE = 3
     """As near as can be to any training row of the rival class."""
     NEIGHBOUR = 4
-    """The same, to a training row of that class that is nearly within reach."""
+    """As near as can be to a training row of the rival class that is nearly within reach."""
     SAME_CHANGE = 5
     """The row, changed as a similar row was changed to break it."""
 
 
-def head_for(
+def move_towards(
     space: SearchSpace, walkers: Walkers, goals: np.ndarray, sizes: np.ndarray | int
 ) -> Walkers:
     """Move as many features as `sizes` to their goals, and mend what that breaks."""
     rows, rng = walkers.rows, space.rng
     blank = np.isnan(goals) & space.blankable[rows]
     goals = np.where(blank, np.nan, space.nearest(rows[:, None], np.arange(goals.shape[1]), goals))
-    can = (space.movable[rows] | space.blankable[rows]) & changed(goals, walkers.records)
-    priority = rng.random(goals.shape) * can
+    movable = (space.movable[rows] | space.blankable[rows]) & changed(goals, walkers.records)
+    priority = rng.random(goals.shape) * movable
     widths = np.where(space.categorical, 0.0, space.high[rows] - space.low[rows])
-    guide = Towards(
+    guide = GoalGuide(
         goals, rng.lognormal(0, TUNING.goal_spread, goals.shape), np.where(widths > 0, widths, 1.0)
     )
-    return attempt(space, walkers, goals, space.choose(priority, sizes), guide.estimate)
+    return move_and_mend(space, walkers, goals, space.choose(priority, sizes), guide.estimate)
 
 
 def draw_starts(
     bests: BestRecords, rows: np.ndarray, kinds: np.ndarray
 ) -> tuple[Walkers, np.ndarray]:
-    """Walkers, and the class that each is to make win."""
+    """A walker for each of these rows and kinds of `Start`, and its rival class."""
     space, rng = bests.space, bests.space.rng
     from_best = np.isin(kinds, (Start.BEST, Start.PERTURBED))
-    records = np.where(from_best[:, None], bests.records[rows], space.home[rows])
+    records = np.where(from_best[:, None], bests.records[rows], space.base[rows])
     rivals = _rivals(bests, rows, records)
     goals = bests.examples(rivals)
     corners = np.where(rng.random(goals.shape) < 0.5, space.low[rows], space.high[rows])
     cornered = (kinds == Start.PERTURBED)[:, None] & ~space.categorical
     goals = np.where(cornered, corners, goals)
     own = np.flatnonzero(kinds == Start.RANDOM)
-    goals[own] = space.scattered(rows[own])
-    _take_after_neighbours(bests, rows, kinds, goals, rivals)
+    goals[own] = space.random_values(rows[own])
+    _aim_at_neighbours(bests, rows, kinds, goals, rivals)
     if space.blankable.any():
         blank = rng.random(goals.shape) < TUNING.blank_chance
         goals[blank & space.blankable[rows]] = np.nan
-    _take_after_finds(bests, rows, kinds, goals, rivals)
+    _copy_winning_changes(bests, rows, kinds, goals, rivals)
     sizes = np.where(kinds == Start.PERTURBED, TUNING.perturbed_features, goals.shape[1])
     sizes[kinds == Start.BEST], rivals[kinds == Start.BEST] = 0, ANY
-    return head_for(space, space.walkers(rows, records), goals, sizes), rivals
+    return move_towards(space, space.walkers(rows, records), goals, sizes), rivals
 
 
 def _rivals(bests: BestRecords, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
@@ -79,36 +79,36 @@ def _rivals(bests: BestRecords, rows: np.ndarray, records: np.ndarray) -> np.nda
     return order[every, np.minimum(rank, own.shape[1] - 1) - 1]
 
 
-def _take_after_neighbours(
+def _aim_at_neighbours(
     bests: BestRecords, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
 ) -> None:
     for rival in np.unique(rivals[kinds == Start.NEIGHBOUR]):
         own = np.flatnonzero((kinds == Start.NEIGHBOUR) & (rivals == rival))
         examples = bests.examples(np.full(TUNING.candidates, rival))
-        goals[own] = examples[_near(bests.space, rows[own], examples)]
+        goals[own] = examples[_pick_nearby(bests.space, rows[own], examples)]
 
 
-def _take_after_finds(
+def _copy_winning_changes(
     bests: BestRecords, rows: np.ndarray, kinds: np.ndarray, goals: np.ndarray, rivals: np.ndarray
 ) -> None:
-    """Where no row of the class is broken yet, the goals stay as they are."""
+    """Set the goals of `Start.SAME_CHANGE`, where some row of the same class is broken."""
     space, labels = bests.space, bests.arena.labels
     wanted = kinds == Start.SAME_CHANGE
     for label in np.intersect1d(labels[rows[wanted]], labels[bests.broken]):
         own = np.flatnonzero(wanted & (labels[rows] == label))
         broken = np.flatnonzero(bests.broken & (labels == label))
         broken = space.rng.permutation(broken)[: TUNING.candidates]
-        like = broken[_near(space, rows[own], bests.records[broken])]
-        found, start = bests.records[like], space.home[rows[own]]
-        shift = found - space.home[like]
+        similar = broken[_pick_nearby(space, rows[own], bests.records[broken])]
+        found, start = bests.records[similar], space.base[rows[own]]
+        shift = found - space.base[similar]
         goals[own] = np.where(space.categorical & (shift != 0), found, start + shift)
-        rivals[own] = bests.rival_classes(like, bests.scores(found))[0]
+        rivals[own] = bests.rival_classes(similar, bests.scores(found))[0]
 
 
-def _near(space: SearchSpace, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
+def _pick_nearby(space: SearchSpace, rows: np.ndarray, records: np.ndarray) -> np.ndarray:
     """For each row, one of the few `records` that lie least far outside its reach."""
     low, high = (
-        np.where(space.categorical, space.home[rows], end[rows]) for end in (space.low, space.high)
+        np.where(space.categorical, space.base[rows], end[rows]) for end in (space.low, space.high)
     )
     space.budget.spend(len(rows) * records.size / 150)
     distances = np.zeros((len(rows), len(records)))
