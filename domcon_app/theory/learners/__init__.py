@@ -29,10 +29,10 @@ def learn(
     if not len(data) or not len(data.schema):
         lacking = "features" if len(data) else "rows"
         raise DomconError(f"{data.name} has no {lacking} to learn from.")
-    with ThreadPoolExecutor(1) as meanwhile:
-        fingerprint = meanwhile.submit(lambda: data.fingerprint)
+    with ThreadPoolExecutor(1) as pool:
+        fingerprint = pool.submit(lambda: data.fingerprint)
         theory = learner.learn(data, settings, progress)
-    return _signed(theory, data, len(data), fingerprint.result(), settings)
+    return _with_provenance(theory, data, len(data), fingerprint.result(), settings)
 
 
 def learn_batches(
@@ -45,7 +45,7 @@ def learn_batches(
     learner = _learner(settings)
     sample, rows, digest = sampled(batches, settings.seed, part(progress, 0, 0.3))
     theory = learner.learn_sample(sample, rows, batches, settings, part(progress, 0.3, 1))
-    return _signed(theory, sample, rows, digest, settings)
+    return _with_provenance(theory, sample, rows, digest, settings)
 
 
 def _learner(settings: LearnSettings) -> ModuleType:
@@ -63,7 +63,7 @@ def _learner(settings: LearnSettings) -> ModuleType:
     return import_module(f"{__name__}.{settings.method}")
 
 
-def _signed(
+def _with_provenance(
     theory: Theory, data: Dataset, rows: int, fingerprint: str, settings: LearnSettings
 ) -> Theory:
     provenance = replace(

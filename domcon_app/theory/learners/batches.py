@@ -137,7 +137,7 @@ def _outermost(boxes: Sequence[Box], data: Dataset) -> Dataset:
             for stretch in np.unique(stretches):
                 own = np.flatnonzero(stretches == stretch)
                 chosen[inside[own[[cells[own].argmin(), cells[own].argmax()]]]] = True
-    return _bare(data).take(chosen)
+    return _cells_only(data).take(chosen)
 
 
 def sampled(batches: Batches, seed: int, progress: Progress) -> tuple[Dataset, int, str]:
@@ -157,7 +157,7 @@ def sampled(batches: Batches, seed: int, progress: Progress) -> tuple[Dataset, i
     def candidates(some: Iterable[Dataset]) -> tuple[list[Dataset], int]:
         found, rows = [], 0
         for batch in filter(len, some):
-            found.append(_bare(batch).take((_keys(batch, seed) <= share) | _must_keep(batch)))
+            found.append(_cells_only(batch).take((_keys(batch, seed) <= share) | _must_keep(batch)))
             rows += len(batch)
         return _in_order(found), rows
 
@@ -177,7 +177,7 @@ def sample_of(batches: Iterable[Dataset], seed: int) -> tuple[Dataset, int]:
     sample, highest_key, rows = None, 1.0, 0
     for batch in filter(len, batches):
         rows += len(batch)
-        batch = _bare(batch).take((_keys(batch, seed) <= highest_key) | _must_keep(batch))
+        batch = _cells_only(batch).take((_keys(batch, seed) <= highest_key) | _must_keep(batch))
         sample = batch if sample is None else stacked([sample, batch])
         if len(sample) > (size := sample_size(len(sample.schema))):
             keys = _keys(sample, seed)
@@ -194,7 +194,7 @@ def _keys(data: Dataset, seed: int) -> np.ndarray:
     return mixed(start + (data.source_rows.astype(np.uint64) - 1) * GOLDEN_RATIO) / 2.0**64
 
 
-def _bare(data: Dataset) -> Dataset:
+def _cells_only(data: Dataset) -> Dataset:
     return replace(data, is_test=None, ignored=None, unread=None, faults=None)
 
 

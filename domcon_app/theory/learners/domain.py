@@ -70,7 +70,7 @@ def _outside(values: np.ndarray, counts: np.ndarray) -> Iterator[Interval]:
 
 
 def _piles_up(counts: np.ndarray) -> bool:
-    """Given the rows at the last value and the one before: were many due at the next one?"""
+    """From the counts of the last value and the one before: many rows were expected past it."""
     return bool(counts[0] * min(1.0, counts[0] / counts[-1]) >= TUNING.bound_evidence)
 
 

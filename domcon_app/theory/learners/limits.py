@@ -18,7 +18,7 @@ from domcon_app.theory.theory import Entry
 
 
 def graded_domain(data: Dataset, progress: Progress = quiet, budget: float = 1.0) -> list[Entry]:
-    """`domain_entries`, each parted into what must hold and what merely did."""
+    """`domain_entries`, each split into its laws and its habits."""
     entries = []
     for entry in domain_entries(data, progress, budget):
         (side,) = sides_of(entry.rule)
@@ -31,15 +31,15 @@ def graded_domain(data: Dataset, progress: Progress = quiet, budget: float = 1.0
                 GradeReason.FEW_ROWS.entry(entry.rule, entry.evidence, not entry.enforced)
             )
         elif isinstance(side, Categories):
-            reason = _of_categories(cells)
+            reason = _categories_reason(cells)
             entries.append(reason.entry(entry.rule, entry.evidence, not entry.enforced))
         else:
-            parts = _parted(side, data.schema[side.feature], cells)
+            parts = _graded_parts(side, data.schema[side.feature], cells)
             entries += [reason.entry(Box((own,)), entry.evidence) for own, reason in parts]
     return entries
 
 
-def _of_categories(cells: np.ndarray) -> GradeReason:
+def _categories_reason(cells: np.ndarray) -> GradeReason:
     """Categories seen once tell how many rows will bring a new one (Good-Turing). In a small table
     few are, so every rare one counts a little, and a lone category counts as one."""
     counts = np.bincount(cells.astype(np.intp))
@@ -48,7 +48,7 @@ def _of_categories(cells: np.ndarray) -> GradeReason:
     return GradeReason.CATEGORIES if new <= TUNING.law_risk else GradeReason.RARE_CATEGORIES
 
 
-def _parted(
+def _graded_parts(
     side: Numbers, feature: Feature, cells: np.ndarray
 ) -> Iterator[tuple[Numbers, GradeReason]]:
     ((first, last),) = outside(side.intervals)

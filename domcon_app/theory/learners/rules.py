@@ -16,7 +16,7 @@ from domcon_app.theory.learners.batches import (
     sample_of,
     sample_size,
 )
-from domcon_app.theory.learners.formulas.fitting import most_missed
+from domcon_app.theory.learners.formulas.fitting import exceptions_allowed
 from domcon_app.theory.learners.grades import GradeReason
 from domcon_app.theory.learners.limits import graded_domain
 from domcon_app.theory.learners.short.candidate import RuleChoice, most_exceptions
@@ -54,7 +54,9 @@ def learn_sample(
         exact = [*(choice.rule for choice in chosen if not choice.near), *gaps]
         inside = outermost_inside(exact, batches, part(progress, searched, fitted))
         smaller = trimmed(exact, sample, inside[0] if inside else sample.take(np.arange(0)))
-        chosen = [fit for one in chosen for fit in _fitted(one, smaller.get(one.rule), sample)]
+        chosen = [
+            fit for one in chosen for fit in _after_trimming(one, smaller.get(one.rule), sample)
+        ]
         gaps = {smaller[rule]: expected for rule, expected in gaps.items() if rule in smaller}
     choices: dict[Rule, RuleChoice] = {}
     for choice in merged(chosen):
@@ -66,7 +68,7 @@ def learn_sample(
     for formula in found.formulas:
         if not (own := evidence[formula]).exceptions:
             entries.append(GradeReason.FORMULA.entry(formula, own))
-        elif own.exceptions <= most_missed(own.support):
+        elif own.exceptions <= exceptions_allowed(own.support):
             entries.append(GradeReason.NEAR_FORMULA.entry(formula, own, near=True))
     entries += _ranked(choices, evidence, rows, settings.near_rules)
     entries += [
@@ -78,7 +80,9 @@ def learn_sample(
     return Theory(sample.schema, tuple(entries), replace(found.rejected, notices=notices))
 
 
-def _fitted(choice: RuleChoice, smaller: Rule | None, sample: Dataset) -> Iterator[RuleChoice]:
+def _after_trimming(
+    choice: RuleChoice, smaller: Rule | None, sample: Dataset
+) -> Iterator[RuleChoice]:
     """What is left of a choice once trimmed, and the whole of it if that may be a near-rule."""
     if smaller == choice.rule:
         yield choice
@@ -107,8 +111,12 @@ def _ranked(
             near.append(
                 (GradeReason.NEAR if reason.law else GradeReason.EXCEPTIONS).entry(rule, own, True)
             )
-    appeal = {rule: choice.appeal for rule, choice in choices.items()}
-    return [*ranked(laws, appeal), *ranked(habits, appeal), *ranked(near, appeal)[:near_rules]]
+    priority = {rule: choice.priority for rule, choice in choices.items()}
+    return [
+        *ranked(laws, priority),
+        *ranked(habits, priority),
+        *ranked(near, priority)[:near_rules],
+    ]
 
 
 def _notices(domain: list[Entry], rejected: Provenance, budget: float) -> tuple[str, ...]:

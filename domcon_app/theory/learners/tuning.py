@@ -1,4 +1,7 @@
-"""The numbers that steer the learners, in one place."""
+"""The numbers that steer the learners, in one place.
+
+A description covers the fields between it and the one before, in their order.
+"""
 
 from dataclasses import dataclass
 
@@ -12,7 +15,8 @@ class Tuning:
     """A near-rule is broken at least this many times less often than chance would have it."""
     near_exceptions: tuple[int, int] = (10, 50)
     rows_an_exception: tuple[int, int] = (200, 10_000)
-    """It may have one exception in the first number of rows, within those bounds, or the second."""
+    """A near-rule may have an exception for every `rows_an_exception[0]` rows, kept between the
+    two `near_exceptions`; or one for every `rows_an_exception[1]` rows, if that is more."""
     own_evidence: float = 3.0
     """A rare value joins a side only if this many of its rows were expected in the box."""
     least_rows: int = 20
@@ -32,11 +36,11 @@ class Tuning:
 
     # Thresholds that the rows of another feature's cell show.
     threshold_evidence: int = 15
-    """The rows that must be expected past one."""
+    """The rows that must be expected past a threshold."""
     threshold_density: float = 0.5
     """The cell's rows are at least this dense there, against their mean density."""
     threshold_leeway: int = 3
-    """It may lie this many of the cell's spacings past its last row."""
+    """A threshold may lie this many of the cell's usual spacings past the cell's last row."""
     threshold_rows: int = 40_000
     thresholds_tried: int = 24
     most_thresholds: int = 8
@@ -47,7 +51,7 @@ class Tuning:
     first_screen_rows: int = 16
     screen_rows: int = 1024
     screen_exceptions: int = 3
-    """They are screened on a few rows, and then on more, of which so many may break one."""
+    """Relations are screened on a few rows, then on more. `screen_exceptions` may break one."""
     sums_a_feature: int = 8
     least_shuffled: float = 0.003
     least_above: float = 0.4
@@ -64,12 +68,12 @@ class Tuning:
     """The rows that would break a law by chance, within each class and each part of the file: at
     least so many, and at least this share."""
     flag_evidence: int = 14
-    """Enough between two flags or amounts, if that is half of the rarer one's rows."""
+    """Enough for a law on two yes-or-no facts, if that is half of the rarer fact's rows."""
     small_rows: int = 450
     """In fewer rows, a law needs more evidence in proportion."""
     file_parts: int = 3
     most_classes: int = 20
-    """Smaller classes count as one."""
+    """The classes beyond so many, which are the smallest, count as one."""
     law_constants: tuple[int, ...] = (0, 1, 100)
     """A relation with another constant was fitted to the rows."""
     graded_rows: int = 20_000
@@ -93,7 +97,7 @@ class Tuning:
     """An absurd value lies at least this many times as far from the median as the furthest row."""
     long_tail: int = 3
     far_row: int = 25
-    """A tail is long if, in usual sizes, one row in 100 lies this far out, or any row that far."""
+    """A tail is long if one row in 100 lies `long_tail` usual sizes out, or any row `far_row`."""
     absurd_rows: int = 100
     """Fewer numbers than this do not show how long a tail is."""
 
@@ -124,8 +128,8 @@ class Tuning:
     # is the unseen rows expected to break a rule, among as many as it was learned from.
     corrupted_rows: int = 8192
     least_gain: float = 0.00007
-    most_asked: float = 0.002
-    """What the shortest rule must gain for each feature of the table, and the most that asks."""
+    least_gain_cap: float = 0.002
+    """The shortest rule must gain `least_gain` for each feature, but `least_gain_cap` at most."""
     risk_price: int = 12
     """The further gain asked for each share of the real rows at risk."""
     mapping_gain: float = 0.1
@@ -152,8 +156,8 @@ class Tuning:
     """A rule follows from the formulas if at most this share of rows made by them break it."""
 
     # Ranking. A family is the rules on the same features.
-    category_appeal: float = 1.5
-    """Names tell a reader more than numbers: each categorical side multiplies appeal by this."""
+    category_priority: float = 1.5
+    """Names tell a reader more than numbers: each categorical side multiplies priority by this."""
     repeat_factor: float = 0.6
     varied_families: int = 100
     """Among the first so many, each earlier family on a shared feature lowers a family's score."""
@@ -164,17 +168,17 @@ class Tuning:
     # The budget.
     folds: int = 5
     enough_held_out: int = 4_000
-    """Folds are run until this many rows were held out, which measures 1% to a sixth."""
+    """Folds run until this many rows were held out. A share of 1% is then known to a sixth."""
     one_search_rows: int = 60_000
     one_search_held_out: int = 10_000
-    """From here on, rules found without these held-out rows are as good as a second search's."""
-    aim: float = 0.65
-    class_aim: float = 0.85
+    """A table this long is searched once, without so many held-out rows, instead of by folds."""
+    budget_fill: float = 0.65
+    class_budget_fill: float = 0.85
     """The share of the budget to fill, in all and in a class. The rest is room for error."""
     class_rows: int = 200
     class_share: float = 0.02
     """A class is sizeable with so many of the held-out rows, and this share of them."""
-    odd_rows: int = 2
+    tolerated_rows: int = 2
     """So many rejected rows never cost a strong rule: in a small table, one is already past 1%."""
 
     # Formulas: the rows and columns that are searched.
@@ -182,7 +186,8 @@ class Tuning:
     """Guesses are tried on so many rows. Only the chosen formulas see the rest."""
     formula_columns: int = 90
     related_rows: int = 1_000
-    """With more numbers, a column is searched against the quarter most like it in so many rows."""
+    """With more numeric columns, each is searched against the `formula_columns / 4` that are most
+    correlated with it in `related_rows` rows."""
     most_missing: float = 0.4
     """A column that is missing in more of the rows that have the result is no input."""
     common_share: float = 0.15
@@ -197,37 +202,72 @@ class Tuning:
     # Formulas: guessing.
     category_draws: int = 5
     drawn_rows: int = 64
-    """Guesses come from three draws among all rows and so many within categories, of this size."""
+    """Guesses come from three draws among all rows, and `category_draws` within categories."""
     pool_rows: int = 1_000
     near_share: float = 0.75
     """Draws are made among so many rows, and a guess must come near in this share of them."""
+    near_half_steps: float = 2.2
+    near_spread: float = 0.01
+    near_size: float = 0.003
+    """Near is within half steps of the column, plus a share of its spread, plus one of the cell."""
     often_equal: float = 0.1
-    """A column that equals the result so often may be one side of a `min` or `max`."""
+    wrong_side_share: float = 0.05
+    """A column that equals the result so often, and is so seldom on one side of it, may be one
+    operand of a `min` or `max`."""
     most_terms: int = 8
     sum_share: float = 0.85
     sum_leeway: float = 1.5
     """A sum fits when this share of the drawn rows lies within so many times their rounding."""
     reweightings: int = 3
     most_products: int = 300
-    """That are tried as terms of a sum."""
+    """The products of two columns that are tried as terms of a sum."""
+
+    # Formulas: guessing products. Simpler factors are tried first, and each column in one costs 1.
     comparable: int = 300
+    comparable_in_triples: int = 30
+    """Two columns, or three, are added or compared only if their sizes are within this factor."""
     compared_rows: int = 500
     most_triple_sums: int = 1_200
-    """Within a product, columns are added or compared only if their sizes are within a factor."""
+    largest_count: int = 1_000
+    largest_summed_count: int = 100
+    """Below these usual sizes, whole numbers are also tried as `a + 1` or `a - 1`, and as
+    `a + b - 1`."""
+    constant_cost: float = 0.5
+    pair_cost: float = 2.1
+    """What a constant adds to a factor's cost, and the cost of `a * b` or `a / b` as one factor."""
+    factor_powers: tuple[tuple[tuple[float, ...], float, float], ...] = (
+        ((1, -1), 0, 9),
+        ((2, -2), 0.6, 2),
+        ((0.5, -0.5, 3, -3), 1, 1),
+    )
+    """Powers, what they add to the cost, and the highest cost of what is raised to them."""
+    coarse_steps: int = 200
+    """A value of fewer half steps than this is coarsely rounded, so larger ones are looked up."""
+    spread_a_tolerance: int = 30
+    """A match's tolerance is at most the spread of the result's logarithm over this."""
     lookups: int = 100_000
     """The pairs of factors that are looked up in one draw."""
     cell_width: int = 16
     """In units of the result's rounding, so that few vectors fall across a border of the grid."""
     check_rows: int = 9
     most_matches: int = 2_000
+    most_matches_a_cell: int = 100
     most_screened: int = 60
     most_guesses: int = 5
     """A look-up's matches are checked on a few rows, then screened on the draw, and some kept."""
+    closer_factor: int = 3
+    cost_leeway: int = 2
+    """A further match must fit this many times more closely than each one kept, or else lack a
+    column of that one and cost at most this much more."""
 
     # Formulas: fitting.
     guesses_tried: int = 7
     most_fits: int = 4
     fitted_rows: int = 600
+    case_starts: int = 3
+    """How many formulas are tried as the first case of one that differs by category."""
+    shorter_leeway: float = 1.2
+    """The shortest way to round a guess wins if it misses at most this many times as many rows."""
     standard_errors: float = 4.0
     """How far a round number may lie from the fitted one."""
     outlying: float = 2.5
@@ -259,6 +299,12 @@ class Tuning:
     most_exceptions: float = 0.05
     explained_share: float = 0.7
     """Of the rows where the column holds an uncommon value, those that must keep the formula."""
+    uncommon_leeway: float = 1.3
+    """Rows where the formula gives an uncommon value may have this many times the exceptions."""
+    spare_rows: int = 3
+    """The rows that must keep a formula, beyond one for each of its columns."""
+    loose_rows_a_break: int = 3
+    """If it needs a wide tolerance, shuffling any input must break one in so many of its rows."""
     most_chance: float = 0.6
     most_chance_if_free: float = 0.15
     """The share of shuffled rows that may keep a formula, and one that was freer to fit."""
@@ -270,20 +316,41 @@ class Tuning:
     """More exceptions refute a formula if hardly any lie on its other side, or if most miss by
     only so many tolerances."""
     formula_evidence: float = 7.0
-    """The log of the odds against chance, for each column of a formula."""
+    digits_a_column: int = 2
+    """The log of the odds against chance that each column of a formula asks for. So many digits of
+    its constants count as one more column."""
 
     # Formulas: which column is derived. Each input of a formula costs 1.
+    parts_an_input: int = 10
+    digits_an_input: int = 5
+    """So many names, numbers and operations, or digits of constants, cost as much as an input."""
+    exceptions_cost: int = 2
+    """For having any exceptions."""
     inexact_cost: float = 3.0
+    """For each level of `judging.inexactness`, which the next fields steer."""
     exactness_cells: int = 300
+    long_digits: int = 5
+    exact_share: float = 0.1
+    """Among the first so many cells, one with more digits is long. A formula that gives this share
+    of the long ones exactly counts as exact, whatever its tolerance."""
+    decimals_share: float = 0.9
+    """A column's last decimal is the first that is enough for more than this share of its cells."""
+    last_digit_leeway: float = 1.11
+    stray_share: float = 0.01
+    """The last digit is given if errors are within so many half steps, but for this share."""
+    rounding_spread: float = 0.3
+    """Errors whose median is this share of a half step, or more, look like rounding."""
+    cut_inexactness: float = 0.3
+    """The level of a column that is cut to significant digits, and not to decimals."""
     digit_cost: float = -0.6
     later_cost: float = -0.5
     signed_cost: float = -1.0
-    """A result has more digits than its inputs, stands after them, and may alone be negative."""
+    """Bonuses: a result tends to have many digits, to follow its inputs, and alone be negative."""
     inverse_cost: float = 0.3
     span_cost: float = -2.5
     span_ratio: int = 5
-    """A total needs no subtraction or division, but `end - start` does. A start may be known by
-    being so many times the span."""
+    """A formula that subtracts or divides is likely a rearranged one, unless it is `end - start`.
+    A start is known by its place, or by being `span_ratio` times the difference."""
     partial_cost: float = 6.0
     digit_cells: int = 200
     unrounded_digits: int = 7

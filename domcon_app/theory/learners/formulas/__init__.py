@@ -9,8 +9,8 @@ from domcon_app.common.progress import Progress, part, quiet
 from domcon_app.data.dataset import Dataset
 from domcon_app.theory.expression import column
 from domcon_app.theory.formula import Formula
-from domcon_app.theory.learners.formulas.choosing import chosen, depends, usual_digits
-from domcon_app.theory.learners.formulas.fitting import finished, with_tolerance
+from domcon_app.theory.learners.formulas.choosing import choose_fits, depends, usual_digits
+from domcon_app.theory.learners.formulas.fitting import completed, with_tolerance
 from domcon_app.theory.learners.formulas.guess import Guess, solved_for
 from domcon_app.theory.learners.formulas.guessing import Guesser
 from domcon_app.theory.learners.formulas.judging import Fit, significant
@@ -26,7 +26,9 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
     whole = NumberTable(data.schema, data.rows)
     table = NumberTable(data.schema, np.asfortranarray(data.rows[: TUNING.formula_rows]))
     copies = dict(_copies(table, whole))
-    names = [name for name in table.names if name not in copies and _values(table[name]) > 1]
+    names = [
+        name for name in table.names if name not in copies and _distinct_count(table[name]) > 1
+    ]
     fits = _fits(table, names, seed, part(progress, 0, 0.9)) if len(names) > 1 else []
     formulas = list(copies.values())
     for fit in fits:
@@ -37,11 +39,11 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
 
 
 def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -> list[Fit]:
-    links = _links(table.matrix(names, slice(TUNING.related_rows)))
+    correlations = _rank_correlations(table.matrix(names, slice(TUNING.related_rows)))
     products = ProductSearch(table, names) if len(names) <= TUNING.formula_columns else None
 
     def searched(name: str, left_out: set[str]) -> list[Fit]:
-        own = links[names.index(name)]
+        own = correlations[names.index(name)]
         others = [names[at] for at in np.argsort(-own, kind="stable")[:-1]]
         others = [other for other in others if other not in left_out]
         if not products:
@@ -51,43 +53,47 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
         among = products or ProductSearch(table, [name, *others])
         return ColumnSearch(table, name, Guesser(table, name, others, among, seed)).fits()
 
-    targets = [n for n in names if not table.schema[n].categorical and _values(table[n]) > 2]
+    targets = [
+        n for n in names if not table.schema[n].categorical and _distinct_count(table[n]) > 2
+    ]
     fits: list[Fit] = []
     for number, name in enumerate(targets):
         progress(0.9 * number / len(targets), "Searching for formulas")
         fits += searched(name, set())
-    for name, siblings in _siblings(fits, table).items():
+    for name, suspects in _derived_looking_inputs(fits, table).items():
         progress(0.9, "Searching for formulas")
-        fits += searched(name, siblings)
-    fits += _turned(fits, targets, table)
+        fits += searched(name, suspects)
+    fits += _rearranged(fits, targets, table)
     # A total that is also given in thousands is most simply that, times 1000. So a column that
     # seems raw is searched again without those that were found to come from it.
-    choice = {fit.name: fit for fit in chosen(fits, table)}
+    choice = {fit.name: fit for fit in choose_fits(fits, table)}
     for name in dict.fromkeys(fit.name for fit in fits if not fit.partial):
         if name not in choice:
             progress(0.95, "Searching for formulas")
             fits += searched(name, {other for other in choice if depends([other], name, choice)})
-    return chosen(fits, table)
+    return choose_fits(fits, table)
 
 
-def _siblings(fits: list[Fit], table: NumberTable) -> dict[str, set[str]]:
-    """For each column, the inputs of its long sums that look as much like results as it does.
+def _derived_looking_inputs(fits: list[Fit], table: NumberTable) -> dict[str, set[str]]:
+    """For each column, the inputs of its long sums that have as many digits, so may be derived.
 
-    Two means of the same marks are so alike that the search starts from one to reach the other.
+    Two means of the same columns are so alike that the search uses one as an input of the other.
     """
-    written = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
-    siblings: dict[str, set[str]] = {}
+    cell_digits = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
+    suspects: dict[str, set[str]] = {}
     for fit in (fit for fit in fits if len(fit.inputs) > 2 and fit.formulas[0].right.linear):
-        longest = max(written.get(name, 0) for name in (fit.name, *fit.inputs))
-        alike = {name for name in (fit.name, *fit.inputs) if written.get(name, 0) > longest - 0.5}
+        longest = max(cell_digits.get(name, 0) for name in (fit.name, *fit.inputs))
+        alike = {
+            name for name in (fit.name, *fit.inputs) if cell_digits.get(name, 0) > longest - 0.5
+        }
         if fit.name in alike and 1 < len(alike) < len(fit.inputs):
-            siblings.setdefault(fit.name, set()).update(alike - {fit.name})
-    return siblings
+            suspects.setdefault(fit.name, set()).update(alike - {fit.name})
+    return suspects
 
 
-def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:
+def _rearranged(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit]:
     """Sums and products solved for their other columns, whose own search found shorter ones."""
-    known, turned = {(fit.name, frozenset(fit.inputs)) for fit in fits}, []
+    known, rearranged = {(fit.name, frozenset(fit.inputs)) for fit in fits}, []
     for fit in (fit for fit in fits if not fit.formulas[0].when and fit.inexactness < 2):
         for name in sorted(fit.inputs.intersection(targets)):
             key = name, frozenset(fit.inputs - {name} | {fit.name})
@@ -95,11 +101,11 @@ def _turned(fits: list[Fit], targets: list[str], table: NumberTable) -> list[Fit
                 known.add(key)
                 first = best_trial(guess, name, table, np.arange(len(table))[: TUNING.related_rows])
                 if first and (trial := with_tolerance(first)) and significant(trial):
-                    turned.append(Fit.of([(trial, guess)]))
-    return turned
+                    rearranged.append(Fit.of([(trial, guess)]))
+    return rearranged
 
 
-def _values(cells: np.ndarray) -> int:
+def _distinct_count(cells: np.ndarray) -> int:
     return len(np.unique(cells[~np.isnan(cells)]))
 
 
@@ -115,18 +121,18 @@ def _copies(table: NumberTable, whole: NumberTable) -> Iterator[tuple[str, Formu
                     yield name, trial.formula
 
 
-def _links(cells: np.ndarray) -> np.ndarray:
+def _rank_correlations(cells: np.ndarray) -> np.ndarray:
     """[name, name]: how strongly two columns' ranks, or those of their sizes, go together, in
     standard errors. A column's link to itself is -1."""
-    links = np.zeros((len(cells), len(cells)))
+    correlations = np.zeros((len(cells), len(cells)))
     for values in (cells, np.abs(cells)):
         ranks = np.array([np.sort(own).searchsorted(own) for own in values], dtype=float)
         known = ~np.isnan(values)
         ranks -= (ranks * known).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
         ranks = np.nan_to_num(ranks * known / np.linalg.norm(ranks * known, axis=1, keepdims=True))
-        links = np.maximum(links, np.abs(ranks @ ranks.T) * np.sqrt(cells.shape[1]))
-    np.fill_diagonal(links, -1)
-    return links
+        correlations = np.maximum(correlations, np.abs(ranks @ ranks.T) * np.sqrt(cells.shape[1]))
+    np.fill_diagonal(correlations, -1)
+    return correlations
 
 
 def _with_raw_inputs(fit: Fit, fits: list[Fit], table: NumberTable) -> Fit:
@@ -151,8 +157,8 @@ def _on_all_rows(fit: Fit, whole: NumberTable) -> Iterator[Formula]:
     for formula, guess in zip(fit.formulas, fit.guesses, strict=True):
         bare = replace(formula, percent=0.0, amount=0.0, otherwise=None)
         refitted = _refitted(FormulaTrial(bare, whole), guess)
-        # A further input could close a circle, so only those that it has may set it right.
-        if trial := finished(refitted, list(formula.right.features)):
+        # Corrections use only its own inputs, since a new one could make the formulas circular.
+        if trial := completed(refitted, list(formula.right.features)):
             yield trial.formula
 
 

@@ -1,4 +1,4 @@
-"""Of all the ways in which the columns give one another, the one in which they were worked out.
+"""Which column of an equation is the derived one: `c = a + b` also fits as `a = c - b`.
 
 Any choice of at most one fit a column, without a circle, has no formula that follows from the
 others. The best choice has the most formulas, and among those the least cost.
@@ -16,11 +16,11 @@ from domcon_app.theory.learners.tuning import TUNING
 Choice = dict[str, Fit]
 
 
-def chosen(fits: list[Fit], table: NumberTable) -> list[Fit]:
-    """A greedy choice, which is then tried with each column in turn held raw, or let go."""
-    fits = [fit for fit in fits if not _counts_back(fit, table)]
-    written = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
-    costs = {id(fit): _cost(fit, written[fit.name], table) for fit in fits}
+def choose_fits(fits: list[Fit], table: NumberTable) -> list[Fit]:
+    """A greedy choice, then a local search over which columns are barred from being derived."""
+    fits = [fit for fit in fits if not _recovers_a_count(fit, table)]
+    cell_digits = {name: usual_digits(table[name]) for name in {fit.name for fit in fits}}
+    costs = {id(fit): _cost(fit, cell_digits[fit.name], table) for fit in fits}
     fits = sorted(fits, key=lambda fit: costs[id(fit)])
 
     def score(choice: Choice) -> tuple[int, float]:
@@ -55,28 +55,31 @@ def usual_digits(cells: np.ndarray) -> float:
     return float(np.mean([min(TUNING.unrounded_digits, digits(cell)) for cell in some.tolist()]))
 
 
-def _cost(fit: Fit, written: float, table: NumberTable) -> float:
+def _cost(fit: Fit, cell_digits: float, table: NumberTable) -> float:
+    """Lower for a fit whose column is more likely the derived one."""
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
     later = float(np.mean([schema.index(name) < schema.index(fit.name) for name in right.features]))
-    signs = TUNING.digit_cost * written + TUNING.signed_cost * signed + TUNING.later_cost * later
+    clues = (
+        TUNING.digit_cost * cell_digits + TUNING.signed_cost * signed + TUNING.later_cost * later
+    )
     if right.op == "+" and right.linear and set(map(abs, right.linear[0].values())) != {1}:
-        # A weighted sum is no total, so only its place tells.
-        signs += 2 * TUNING.later_cost * later
+        # A weighted sum looks alike however it is rearranged, so the columns' order counts more.
+        clues += 2 * TUNING.later_cost * later
     else:
-        undoes = bool(right.divisors or right.operations & {"neg", "sqrt"})
-        signs += TUNING.inverse_cost * undoes + TUNING.span_cost * (
+        inverts = bool(right.divisors or right.operations & {"neg", "sqrt"})
+        clues += TUNING.inverse_cost * inverts + TUNING.span_cost * (
             later == 1 and _is_span(fit, table)
         )
     return (
         fit.length
         + TUNING.inexact_cost * fit.inexactness
         + TUNING.partial_cost * fit.partial
-        + signs
+        + clues
     )
 
 
-def _counts_back(fit: Fit, table: NumberTable) -> bool:
+def _recovers_a_count(fit: Fit, table: NumberTable) -> bool:
     """For some rows only, it rounds a quotient by an unrounded column to a count.
 
     That column is the worked-out one, as a mean gap is of a duration and a count, and the rounding

@@ -1,4 +1,4 @@
-"""From a guess to expressions with round constants, and without the terms that it can spare."""
+"""From a guess to expressions with round constants, and without the terms that it does not need."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from domcon_app.theory.learners.formulas.guess import (
     Guess,
     Product,
     digits,
-    written,
+    term_expression,
 )
 from domcon_app.theory.learners.formulas.table import NumberTable
 from domcon_app.theory.learners.tuning import TUNING
@@ -33,7 +33,7 @@ def with_round_constants(
     if guess.wrapper is PLAIN and all(p.op == "log" for t in guess.terms for p, _ in t):
         guesses.append(_to_base_ten(guess))
     for one in guesses:
-        fit = _Fit(one, name, table, at)
+        fit = _WeightFit(one, name, table, at)
         if rounded := fit.rounded():
             yield rounded.expression
         if not fit.coarse:
@@ -46,7 +46,7 @@ def with_round_constants(
 
 def _as_product(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> Guess | None:
     """A sum of logarithms for the column's own logarithm: its weights are powers."""
-    if not (rounded := _Fit(guess, name, table, at).rounded(free_constant=True)):
+    if not (rounded := _WeightFit(guess, name, table, at).rounded(free_constant=True)):
         return None
     weighted = list(zip(rounded.terms, rounded.weights, strict=True))
     factors = tuple((term[0][0].argument, power) for term, power in weighted if term)
@@ -68,28 +68,32 @@ def _to_base_ten(guess: Guess) -> Guess:
     return Guess(PLAIN, terms, tuple(w * math.log(10) if t else w for t, w in weights))
 
 
-class _Fit:
+class _WeightFit:
     def __init__(self, guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> None:
         self._guess = guess
-        x, radii = np.array([table.measured(written(t), at) for t in guess.terms]).swapaxes(0, 1)
+        x, radii = np.array(
+            [table.values_and_errors(term_expression(t), at) for t in guess.terms]
+        ).swapaxes(0, 1)
         y = table[name][at]
         half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
         slack = half + TUNING.formula_precision * np.abs(y)
         inner = guess.wrapper.inner
         noise = np.abs(inner(y + slack) - inner(y - slack)) / 2
-        brought = np.abs(guess.weights) @ radii
+        input_noise = np.abs(guess.weights) @ radii
         known = (
-            np.isfinite(noise + brought + inner(y) + x.sum(axis=0)) & (noise > 0) & x.any(axis=0)
+            np.isfinite(noise + input_noise + inner(y) + x.sum(axis=0))
+            & (noise > 0)
+            & x.any(axis=0)
         )
-        y, x, noise, brought = y[known], x[:, known], noise[known], brought[known]
-        # If the column was worked out from the inputs as recorded, their rounding is no excuse.
-        if brought.any():
+        y, x, noise, input_noise = y[known], x[:, known], noise[known], input_noise[known]
+        # If the column was worked out from the inputs as recorded, their rounding adds no error.
+        if input_noise.any():
             strict = _least_squares(x / noise, inner(y) / noise, np.array(guess.weights))
             if (
                 not strict
                 or (np.abs(inner(y) - strict[0] @ x) > 2 * noise).mean() > TUNING.few_missed
             ):
-                noise = noise + brought
+                noise = noise + input_noise
         self._y, self._noise, self._x = y, noise, x / noise
         self.coarse = False
         """The rows lie about as far from the fit as the column's own rounding would put them."""
@@ -100,12 +104,13 @@ class _Fit:
         if not (fitted := _least_squares(x, y, np.array(self._guess.weights))):
             return None
         weights, covariance, variance = fitted
+        # A wide band around 1/3, the variance that rounding alone leaves in these units.
         self.coarse = self.coarse or 0.02 < variance < 3
         terms, free = self._guess.terms, list(range(len(weights)))
         for only_zero in (True, False):
             errors = np.sqrt(np.abs(covariance.diagonal()))
-            telling = np.nan_to_num(np.abs(weights) / errors)
-            order = telling if only_zero else np.where([not t for t in terms], np.inf, -telling)
+            t_values = np.nan_to_num(np.abs(weights) / errors)
+            order = t_values if only_zero else np.where([not t for t in terms], np.inf, -t_values)
             for one in sorted(free, key=order.__getitem__):
                 if free_constant and not terms[one]:
                     continue
@@ -166,6 +171,7 @@ def _round_numbers(number: float, error: float, last: bool) -> list[float]:
     """
     if not number or not math.isfinite(number):
         return [0.0]
+    # A cost is the digits to write. Its fractions only order the forms that have as many.
     costs = {math.copysign(1, number): 0.0}
     for size in range(1, 11):
         costs.setdefault(float(f"{number:.{size - 1}e}"), size)

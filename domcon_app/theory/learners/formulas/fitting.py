@@ -1,4 +1,4 @@
-"""Holding an expression against many rows: its limits, its zero divisors, and its tolerance."""
+"""Fitting an expression to many rows: a missing `min`, `max` or term, zero divisors, tolerance."""
 
 import math
 from collections.abc import Iterator
@@ -18,16 +18,16 @@ from domcon_app.theory.rule import Numbers
 
 
 def corrected(trial: FormulaTrial, names: list[str]) -> FormulaTrial:
-    """With the limits and the rare terms that the drawn rows were too few to show."""
+    """With any `min`, `max`, `abs` or rare term that the drawn rows were too few to show."""
     for _ in range(TUNING.most_terms):
         if (wrong := int(trial.off.sum())) < TUNING.least_corrected:
             break
         if not names or not (options := list(_corrections(trial, names))):
             break
-        best = trial.changed(right=min(options, key=partial(_about_wrong, trial)))
-        gain, touched = wrong - _wrong(best, trial), ~np.isclose(best.values, trial.values)
+        best = trial.changed(right=min(options, key=partial(_estimated_misses, trial)))
+        gain, touched = wrong - _misses(best, trial), ~np.isclose(best.values, trial.values)
         sure = best.off[touched].sum() <= 2 * TUNING.most_exceptions * touched.sum()
-        # It takes all the columns behind a constant to set the rows right in which they differ.
+        # A constant may stand for several columns, and its rows are right only once all are added.
         if best.formula.right.op == "+" and not trial.formula.right.split("+")[-1].features:
             sure |= not (best.off & ~trial.off).any()
         share = 0 if sure else TUNING.corrected_share
@@ -37,7 +37,7 @@ def corrected(trial: FormulaTrial, names: list[str]) -> FormulaTrial:
     return trial
 
 
-def finished(trial: FormulaTrial, names: list[str]) -> FormulaTrial | None:
+def completed(trial: FormulaTrial, names: list[str]) -> FormulaTrial | None:
     """`with_tolerance`, and corrected with any of `names` first if it would have exceptions."""
     plain = with_tolerance(trial)
     if plain and not plain.exceptions:
@@ -45,7 +45,7 @@ def finished(trial: FormulaTrial, names: list[str]) -> FormulaTrial | None:
     return plain if (better := corrected(trial, names)) is trial else with_tolerance(better)
 
 
-def _about_wrong(trial: FormulaTrial, right: Expression) -> int:
+def _estimated_misses(trial: FormulaTrial, right: Expression) -> int:
     """The rows that another expression would miss, by this one's tolerance."""
     allowed = np.abs(trial.recorded - trial.values) - trial.excess
     off = np.abs(trial.recorded - right.evaluate(trial.table.__getitem__))
@@ -55,8 +55,8 @@ def _about_wrong(trial: FormulaTrial, right: Expression) -> int:
     )
 
 
-def _wrong(trial: FormulaTrial, before: FormulaTrial) -> int:
-    """A row that a gap in a further column hides has not been set right."""
+def _misses(trial: FormulaTrial, before: FormulaTrial) -> int:
+    """The rows that it misses. One missed before still counts if a new input is missing there."""
     return int((trial.off | (before.off & ~trial.defined)).sum())
 
 
@@ -64,11 +64,11 @@ def _corrections(trial: FormulaTrial, names: list[str]) -> Iterator[Expression]:
     right, at = trial.formula.right, np.flatnonzero(trial.off)[: TUNING.correction_rows]
     y, values = trial.recorded[at], trial.values[at]
     terms, schema = right.split("+"), trial.table.schema
-    place, least = partial(_place, schema=schema), TUNING.least_corrected
+    place, least = partial(_term_order, schema=schema), TUNING.least_corrected
     slack = np.abs(y - values) - trial.excess[at] + TUNING.formula_precision * np.abs(y)
     if (np.abs(y + values) <= slack).sum() >= least:
-        turned = len(terms) == 2 and terms[1].op == "neg" and place(-terms[1]) < place(terms[0])
-        yield call("abs", -terms[1] - terms[0] if turned else right)
+        reverse = len(terms) == 2 and terms[1].op == "neg" and place(-terms[1]) < place(terms[0])
+        yield call("abs", -terms[1] - terms[0] if reverse else right)
     cells = trial.table.matrix(names, at)
     for op, side in (("max", y > values), ("min", y < values)):
         if side.sum() >= least:
@@ -104,10 +104,10 @@ def _with_constant_spelt_out(
     if steady[best] and names[best] not in trial.formula.operands:
         rest = round(fixed.value - float(usual[best, 0]), 9)
         parts = [*varying, column(names[best]), *[constant(rest)] * bool(rest)]
-        yield total(sorted(parts, key=partial(_place, schema=table.schema)))
+        yield total(sorted(parts, key=partial(_term_order, schema=table.schema)))
 
 
-def _place(term: Expression, schema: Schema) -> tuple[bool, bool, list[int]]:
+def _term_order(term: Expression, schema: Schema) -> tuple[bool, bool, list[int]]:
     """What adds comes first, in the order of the columns, and a constant last."""
     return not term.features, term.op == "neg", list(map(schema.index, term.features))
 
@@ -115,7 +115,7 @@ def _place(term: Expression, schema: Schema) -> tuple[bool, bool, list[int]]:
 def with_tolerance(trial: FormulaTrial) -> FormulaTrial | None:
     """With its tolerance and its value for a zero divisor, if few enough rows are then off."""
     trial = _without_zero_cases(trial)
-    most, (amount, percent), missed = most_missed(trial.applies.sum()), *_tolerance(trial)
+    most, (amount, percent), missed = exceptions_allowed(trial.applies.sum()), *_tolerance(trial)
     if missed > most:
         return None
     otherwise = _otherwise(trial)
@@ -124,7 +124,7 @@ def with_tolerance(trial: FormulaTrial) -> FormulaTrial | None:
     return trial if trial.exceptions <= most else None
 
 
-def most_missed(rows: Any) -> Any:
+def exceptions_allowed(rows: Any) -> Any:
     """The exceptions allowed, with the error of their count in a sample of so many rows."""
     allowed = TUNING.most_exceptions * rows
     return allowed + 2 * np.sqrt(allowed) * (rows >= 100)
@@ -154,8 +154,8 @@ def _tolerance(trial: FormulaTrial) -> tuple[tuple[float, float], int]:
 
 
 def _may_be_loose(formula: Formula) -> bool:
-    """Only a product with constants of one digit, on all rows, may be true to less than its own
-    digits. Any smooth columns are near some sum, or some multiple of one another."""
+    """Only a product with constants of one digit, on all rows, may have a wide tolerance.
+    Any smooth columns are near some sum, or some multiple of one another."""
     right = formula.right
     product = right.op in ("*", "/", "^", "sqrt") and not right.linear and not formula.when
     short = all(digits(number) <= 1 for number in right.constants)
@@ -197,4 +197,4 @@ def _without_zero_cases(trial: FormulaTrial) -> FormulaTrial:
 
 def holding_values(rows: np.ndarray, off: np.ndarray) -> np.ndarray:
     """[value]: the formula holds for it, given its rows and those of them that are off."""
-    return (rows >= TUNING.least_rows / 2) & (off <= most_missed(rows))
+    return (rows >= TUNING.least_rows / 2) & (off <= exceptions_allowed(rows))

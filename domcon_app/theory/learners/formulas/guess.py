@@ -92,7 +92,7 @@ def digits(number: float) -> int:
     return len(f"{abs(number):.11e}".split("e")[0].replace(".", "").rstrip("0"))
 
 
-def written(term: Product, weight: float = 1.0, alone: bool = True) -> Expression:
+def term_expression(term: Product, weight: float = 1.0, alone: bool = True) -> Expression:
     """As a person would write it: `8 * a / b`, `a / 3`, `sqrt(a) * b ^ 2`.
 
     A weight that is not `alone` in its sum is written as a factor, like the others, if it can be.
@@ -114,7 +114,11 @@ def written(term: Product, weight: float = 1.0, alone: bool = True) -> Expressio
 
 def _power(part: Expression, power: float) -> Expression:
     return (
-        part if power == 1 else call("sqrt", part) if power == 0.5 else part ** written((), power)
+        part
+        if power == 1
+        else call("sqrt", part)
+        if power == 0.5
+        else part ** term_expression((), power)
     )
 
 
@@ -142,7 +146,9 @@ def _sum(weighted: list[tuple[Product, float]]) -> Expression:
     weighted = sorted(weighted, key=lambda one: not one[0])
     first = next((one for one in weighted if one[1] > 0), weighted[0])
     alone = sum(abs(weight) != 1 for term, weight in weighted if term) < 2
-    return total(written(*one, alone) for one in [first, *(o for o in weighted if o is not first)])
+    return total(
+        term_expression(*one, alone) for one in [first, *(o for o in weighted if o is not first)]
+    )
 
 
 def constant_digits(expression: Expression) -> int:

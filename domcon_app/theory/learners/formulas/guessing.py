@@ -18,13 +18,13 @@ class Guesser:
     ) -> None:
         """`others` are the inputs to try, those that go most with the column first."""
         self._table, self._name, self._products = table, name, products
-        self._target, self._half = table[name], table.schema[name].step / 2
+        self._target, self._half_step = table[name], table.schema[name].step / 2
         # What is mostly missing where the column is not cannot have been its input.
         gaps = np.isnan(products.cells)
-        self._lacking = gaps[:, ~np.isnan(self._target)].mean(axis=1) > TUNING.most_missing
-        self._lacking |= ~np.isin(products.names, [name, *others])
-        self._gaps = gaps[~self._lacking].sum(axis=0)
-        self.others = [own for own in others if not self._lacking[products.names.index(own)]]
+        self._unusable = gaps[:, ~np.isnan(self._target)].mean(axis=1) > TUNING.most_missing
+        self._unusable |= ~np.isin(products.names, [name, *others])
+        self._gaps = gaps[~self._unusable].sum(axis=0)
+        self.others = [own for own in others if not self._unusable[products.names.index(own)]]
         self._order = [products.names.index(other) for other in self.others]
         self._radii = np.array([[table.radii.get(own, 0.0)] for own in products.names])
         self._rng = np.random.default_rng(seed)
@@ -32,8 +32,8 @@ class Guesser:
     def guesses(
         self, sets: list[np.ndarray], thorough: int = 0, pairs: bool = False
     ) -> list[tuple[Guess, np.ndarray]]:
-        """From one draw in each set of rows, each with its set. The first `thorough` draws try
-        every form. With `pairs`, the first also tries sums of products."""
+        """Guesses from one draw of rows out of each set, each paired with its set. The first
+        `thorough` draws try every form. With `pairs`, the first also tries sums of products."""
         found, draws, sources, pools = [], [], [], {}
         for number, among in enumerate(sets if self.others else ()):
             if id(among) not in pools:
@@ -44,12 +44,18 @@ class Guesser:
             if len(pool) >= TUNING.check_rows:
                 draws.append(self._draw(pool))
                 sources.append((among, pool))
-        for number, guess in dict.fromkeys(self._from(draws, thorough, pairs)) if draws else ():
-            if not self._weighs_codes(guess) and self._comes_near(guess, sources[number][1]):
+        for number, guess in (
+            dict.fromkeys(self._unchecked_guesses(draws, thorough, pairs)) if draws else ()
+        ):
+            if not self._weighs_category_codes(guess) and self._comes_near(
+                guess, sources[number][1]
+            ):
                 found.append((guess, sources[number][0]))
         return found
 
-    def _from(self, draws: list[Draw], thorough: int, pairs: bool) -> Iterator[tuple[int, Guess]]:
+    def _unchecked_guesses(
+        self, draws: list[Draw], thorough: int, pairs: bool
+    ) -> Iterator[tuple[int, Guess]]:
         for number, draw in enumerate(draws):
             tries = [(PLAIN, TUNING.lookups if number < thorough else TUNING.lookups // 6)]
             if number < thorough and self._table.schema[self._name].decimals:
@@ -59,24 +65,27 @@ class Guesser:
             yield from ((number, one) for one in self._products.guesses(self._name, draw, tries))
         order = self._order
         draws = [
-            Draw(d.target, self._half, self.others, d.inputs[order], d.radii[order]) for d in draws
+            Draw(d.target, self._half_step, self.others, d.inputs[order], d.radii[order])
+            for d in draws
         ]
         yield from guess_sums(draws, min(thorough, len(draws)))
         if pairs:
             yield from ((0, one) for one in guess_sums_of_products(draws[0]))
 
     def _pool(self, among: np.ndarray) -> np.ndarray:
-        """Without the column's common values and its ends: a zero divisor or a limit may have set
-        them."""
+        """The rows to draw from. They avoid the column's common values and its ends, which a zero
+        divisor or a limit may have set."""
         values = self._target[among]
-        telling = uncommon(values) & (values != 0)
-        inner = telling & (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
-        return among[inner if inner.sum() >= TUNING.drawn_rows else telling][: TUNING.pool_rows]
+        informative = uncommon(values) & (values != 0)
+        inner = informative & (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
+        return among[inner if inner.sum() >= TUNING.drawn_rows else informative][: TUNING.pool_rows]
 
     def _often_equal(self, pool: np.ndarray) -> str | None:
         """A column that often equals the target, and otherwise lies to one side of it."""
         off = self._products.cells[:, pool][self._order] - self._target[pool]
-        one_sided = np.minimum((off > 0).mean(axis=1), (off < 0).mean(axis=1)) <= 0.05
+        one_sided = (
+            np.minimum((off > 0).mean(axis=1), (off < 0).mean(axis=1)) <= TUNING.wrong_side_share
+        )
         equal = (off == 0).mean(axis=1) * one_sided
         return self.others[equal.argmax()] if equal.max() > TUNING.often_equal else None
 
@@ -86,10 +95,10 @@ class Guesser:
         key = 1 + self._gaps[pool] + 1.5 * self._rng.random(len(pool))
         key[np.unique(self._target[pool], return_index=True)[1]] -= 1
         at = pool[np.argsort(key)[: TUNING.drawn_rows]]
-        inputs = np.where(self._lacking[:, None], np.nan, cells[:, at])
-        return Draw(self._target[at], self._half, self._products.names, inputs, self._radii)
+        inputs = np.where(self._unusable[:, None], np.nan, cells[:, at])
+        return Draw(self._target[at], self._half_step, self._products.names, inputs, self._radii)
 
-    def _weighs_codes(self, guess: Guess) -> bool:
+    def _weighs_category_codes(self, guess: Guess) -> bool:
         """A sum that weighs a category's numbers only mimics a formula for each category."""
         return len(guess.terms) > 2 and any(
             len(term) == 1 and term[0][0].name and self._table.schema[term[0][0].name].values[2:]
@@ -101,11 +110,12 @@ class Guesser:
         """It lies near the column in most rows, leaving aside those where an input equals it."""
         cells = {name: self._table[name][pool] for name in guess.features}
         y, values = self._target[pool], guess.values(cells.__getitem__)
-        leeway = 2.2 * self._half + 0.01 * np.minimum(np.abs(y), np.abs(y - y.mean()).mean())
+        size = np.minimum(np.abs(y), np.abs(y - y.mean()).mean())
+        leeway = TUNING.near_half_steps * self._half_step + TUNING.near_spread * size
         for name in guess.features & set(self._table.radii):
             moved = guess.values({**cells, name: cells[name] + self._table.radii[name]}.__getitem__)
             leeway += np.abs(moved - values)
-        near = np.abs(np.abs(y) - np.abs(values)) <= leeway + 0.003 * np.abs(y)
+        near = np.abs(np.abs(y) - np.abs(values)) <= leeway + TUNING.near_size * np.abs(y)
         counted = ~np.isnan(values) & np.all([own != y for own in cells.values()], axis=0)
         if counted.sum() < TUNING.check_rows or near[counted].mean() < TUNING.near_share:
             return False
@@ -114,6 +124,6 @@ class Guesser:
         wide = (np.abs(y - np.roll(y, 1)) <= leeway).mean() > 0.5
         return (
             not wide
-            or bool((off < 1e-3 * self._half).mean() > TUNING.near_share)
+            or bool((off < 1e-3 * self._half_step).mean() > TUNING.near_share)
             or len(guess.terms) == 1
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from domcon_app.theory.expression import ROUNDINGS, Expression
 from domcon_app.theory.formula import Formula
-from domcon_app.theory.learners.formulas.fitting import most_missed
+from domcon_app.theory.learners.formulas.fitting import exceptions_allowed
 from domcon_app.theory.learners.formulas.guess import Guess, constant_digits, digits
 from domcon_app.theory.learners.formulas.table import FormulaTrial, uncommon
 from domcon_app.theory.learners.tuning import TUNING
@@ -23,7 +23,7 @@ class Fit:
     inexactness: float
     exceptions: int
     partial: bool
-    """Its categories leave out a good part of the rows."""
+    """Its cases leave out more than `partial_share` of the rows."""
 
     @classmethod
     def of(cls, cases: list[tuple[FormulaTrial, Guess]], partial: bool = False) -> "Fit":
@@ -41,16 +41,19 @@ class Fit:
 
     @property
     def length(self) -> float:
-        return max(length(formula.right) for formula in self.formulas) + 2 * (self.exceptions > 0)
+        longest = max(length(formula.right) for formula in self.formulas)
+        return longest + TUNING.exceptions_cost * (self.exceptions > 0)
 
 
 def length(expression: Expression) -> float:
     """Its columns count most, then its operations and the digits of its constants."""
-    return len(expression.features) + expression.size / 10 + constant_digits(expression) / 5
+    operations = expression.size / TUNING.parts_an_input
+    numbers = constant_digits(expression) / TUNING.digits_an_input
+    return len(expression.features) + operations + numbers
 
 
 def significant(trial: FormulaTrial) -> bool:
-    """It is more than a few common values, more than chance, and needs each of its inputs."""
+    """The formula explains more than a few common values, beats chance, and needs each input."""
     formula = trial.formula
     doubtful = trial.exceptions or formula.when or formula.right.operations & {"min", "max"}
     if doubtful and _only_approximate(trial):
@@ -62,7 +65,7 @@ def significant(trial: FormulaTrial) -> bool:
         return False
     values = np.round(trial.values, trial.table.schema[trial.name].decimals)
     rare = uncommon(np.where(trial.defined, values, np.nan))
-    if (rare & ~trial.kept).sum() > 1.3 * most_missed(rare.sum()) + 1:
+    if (rare & ~trial.kept).sum() > TUNING.uncommon_leeway * exceptions_allowed(rare.sum()) + 1:
         return False
     return _explains_cells(trial) and _beyond_chance(trial, trial.table.rows[rare & trial.kept])
 
@@ -73,18 +76,20 @@ def _explains_cells(trial: FormulaTrial) -> bool:
     right, rare = trial.formula.right, uncommon(np.where(trial.defined, trial.recorded, np.nan))
     differs = trial.table.matrix(list(right.features)) != trial.recorded
     tests = differs if right.op in ("min", "max") else [differs.all(axis=0)]
-    return (rare & trial.kept).sum() > len(right.features) + 3 and all(
+    return (rare & trial.kept).sum() > len(right.features) + TUNING.spare_rows and all(
         trial.kept[rows].sum() >= TUNING.explained_share * rows.sum()
         for rows in (rare, *(rare & own for own in tests))
     )
 
 
 def _beyond_chance(trial: FormulaTrial, rows: np.ndarray) -> bool:
-    """`rows` keep the formula with an uncommon value."""
+    """Shuffling any of its columns breaks it often. `rows` keep it with an uncommon value."""
     formula, schema = trial.formula, trial.table.schema
     positions = [schema.index(name) for name in formula.operands]
+    # Irrational weights give each distinct row its own number, which is quicker to count.
     repeats = np.unique(rows[:, positions] @ np.exp(np.sin(positions)), return_counts=True)[1]
-    if len(repeats) < (TUNING.least_rows if formula.when or trial.loose else len(positions) + 3):
+    fewest = len(positions) + TUNING.spare_rows
+    if len(repeats) < (TUNING.least_rows if formula.when or trial.loose else fewest):
         return False
 
     def broken_by_shuffling(name: str) -> int:
@@ -95,20 +100,21 @@ def _beyond_chance(trial: FormulaTrial, rows: np.ndarray) -> bool:
         return broken
 
     chance = 1 - broken_by_shuffling(trial.name) / (len(rows) + 1)
-    fitted = constant_digits(formula.right)
-    free = trial.loose or formula.when or fitted > TUNING.free_digits
+    fitted_digits = constant_digits(formula.right)
+    flexible = trial.loose or formula.when or fitted_digits > TUNING.free_digits
     # Rows that repeat one another are little further evidence.
     evidence = (1 + np.log(repeats)).sum() * -math.log(chance)
-    least = len(rows) / 3 if trial.loose else TUNING.least_corrected
+    least = len(rows) / TUNING.loose_rows_a_break if trial.loose else TUNING.least_corrected
     return (
-        chance <= (TUNING.most_chance_if_free if free else TUNING.most_chance)
-        and evidence >= TUNING.formula_evidence * (len(positions) + fitted / 2)
+        chance <= (TUNING.most_chance_if_free if flexible else TUNING.most_chance)
+        and evidence
+        >= TUNING.formula_evidence * (len(positions) + fitted_digits / TUNING.digits_a_column)
         and all(broken_by_shuffling(name) >= least for name in formula.right.features)
     )
 
 
 def _only_approximate(trial: FormulaTrial) -> bool:
-    """Its exceptions do not look like mistakes in the table, but like the formula's own."""
+    """Its exceptions suggest that the formula is wrong, and not that the table has mistakes."""
     right, over = trial.formula.right, trial.excess > 0
     off, excess = (trial.recorded - trial.values)[over], trial.excess[over]
     if right.name and trial.exceptions:
@@ -120,20 +126,20 @@ def _only_approximate(trial: FormulaTrial) -> bool:
     # missed narrowly.
     both_sides = TUNING.other_side < (off > 0).mean() < 1 - TUNING.other_side
     few = TUNING.few_exceptions * trial.defined.sum()
-    picks = right.operations & {"min", "max"}
+    has_min_max = right.operations & {"min", "max"}
     rounds = right.operations.intersection(ROUNDINGS)
-    patched = rounds or (len(right.features) > 2 and "+" in right.operations)
-    if picks and patched:
+    complicated = rounds or (len(right.features) > 2 and "+" in right.operations)
+    if has_min_max and complicated:
         # Each limit that is added sets some rows right, until a wrong formula is nearly true.
         return True
-    if (picks or (trial.formula.when and not right.linear)) and not both_sides:
-        return len(off) > few or bool(picks and trial.formula.when)
+    if (has_min_max or (trial.formula.when and not right.linear)) and not both_sides:
+        return len(off) > few or bool(has_min_max and trial.formula.when)
     narrow = (excess <= TUNING.narrow_miss * (np.abs(off) - excess)).sum()
     return constant_digits(right) > 1 and narrow > max(len(off) / 2, few)
 
 
 def inexactness(trial: FormulaTrial) -> float:
-    """How surely the column is the one that was worked out, from 0 to 3.
+    """A level from 0 to 3. The lower, the surer that this column was worked out from the others.
 
     At 0 the formula gives its last digit, and is exact or as far off as rounding would leave it.
     At 1 it gives the last digit with room to spare, as when a count is worked back from a mean.
@@ -141,23 +147,28 @@ def inexactness(trial: FormulaTrial) -> float:
     """
     y, table = trial.recorded[trial.kept], trial.table
     off = np.abs(y - trial.values[trial.kept])
-    long = np.array([digits(cell) > 5 for cell in y[: TUNING.exactness_cells].tolist()])
+    first_cells = y[: TUNING.exactness_cells].tolist()
+    long = np.array([digits(cell) > TUNING.long_digits for cell in first_cells])
     precise = (off <= TUNING.formula_precision * np.abs(y))[: TUNING.exactness_cells]
     if trial.loose:
-        # No chance gives a long number exactly in one row of ten.
-        return 0 if long.sum() >= TUNING.least_rows and precise[long].mean() >= 0.1 else 3
+        # Chance does not give long numbers exactly, even in a small share of the rows.
+        exact = long.sum() >= TUNING.least_rows and precise[long].mean() >= TUNING.exact_share
+        return 0 if exact else 3
     decimals = table.schema[trial.name].decimals
     some = y[uncommon(y)]
-    decimals = next(
-        (d for d in range(decimals) if (np.round(some, d) == some).mean() > 0.9), decimals
-    )
+    shares = ((np.round(some, d) == some).mean() for d in range(decimals))
+    decimals = next((d for d, own in enumerate(shares) if own > TUNING.decimals_share), decimals)
     half = 10.0**-decimals / 2
-    if (off > 1.11 * half + TUNING.formula_precision * np.abs(y)).mean() > 0.01:
+    allowed = TUNING.last_digit_leeway * half + TUNING.formula_precision * np.abs(y)
+    if (off > allowed).mean() > TUNING.stray_share:
         return 2
     off = np.abs(y - trial.formula.right.smooth.on(table.schema, table.rows)[trial.kept])
-    inexact = off > 1e-6 * half + 1e-13 * np.abs(y)
-    if inexact.mean() <= 0.01 or np.median(off[inexact]) >= 0.3 * half:
+    inexact = off > 1e-6 * half + 1e-13 * np.abs(y)  # beyond the noise of double precision
+    if inexact.mean() <= TUNING.stray_share:
+        return 0
+    if np.median(off[inexact]) >= TUNING.rounding_spread * half:
         return 0
     # A column that is cut to so many significant digits has no one last decimal, and tells less.
     cut = (long & precise)[inexact[: TUNING.exactness_cells]]
-    return 0.3 if decimals and cut.sum() > 0.5 * len(cut) else 1
+    mostly_cut = cut.sum() > len(cut) / 2
+    return TUNING.cut_inexactness if decimals and mostly_cut else 1

@@ -20,8 +20,10 @@ from domcon_app.theory.learners.tuning import TUNING
 
 SUM, MAX, MIN = range(3)
 CONSTANTS = (0.0, 1.0, -1.0, 100.0)
-# A vector over so many rows is packed in one 64-bit number, so that vectors are added at once. Each
-# coordinate has so many bits, of which so many tell the place within a cell.
+# Their positions. The columns come after them, and then the negated columns.
+ZERO, ONE, MINUS_ONE, HUNDRED, FIRST_COLUMN = range(5)
+# A vector over `KEY_ROWS` rows is packed in one 64-bit number, so that vectors are added at once.
+# Each coordinate has `BITS` bits, of which `FINE_BITS` tell the place within a cell.
 KEY_ROWS, BITS, FINE_BITS = 6, 12, 7
 PLACES = 1 << BITS * np.arange(KEY_ROWS - 1)
 HALF_CELLS = int(PLACES.sum()) << FINE_BITS - 1
@@ -38,34 +40,37 @@ class ProductSearch:
         self.names = names = sorted(names, key=table.schema.index)
         self.cells = table.matrix(names)
         whole = np.array([name not in table.radii for name in names])
-        atoms = np.array([(SUM, 1, 0, 0), *_atoms(self.cells, whole)])
+        atoms = np.array([(SUM, ONE, ZERO, ZERO), *_atoms(self.cells, whole)])
         self._ops, self._parts = atoms[:, 0], atoms[:, 1:]
-        self._columns = np.where(self._parts < 4, -1, (self._parts - 4) % len(names))
+        is_constant = self._parts < FIRST_COLUMN
+        self._columns = np.where(is_constant, -1, (self._parts - FIRST_COLUMN) % len(names))
         count = (self._columns >= 0).sum(axis=1)
-        costs = count + 0.5 * ((self._parts > 0) & (self._parts < 4)).any(axis=1) * (count > 0)
+        has_constant = (is_constant & (self._parts != ZERO)).any(axis=1)
+        costs = count + TUNING.constant_cost * has_constant * (count > 0)
+        # Each is an atom and its power, a second atom and its power, and the cost.
         factors = [(0, 1.0, 0, 0.0, 0.0)]
-        for powers, extra, most in (((1, -1), 0, 9), ((2, -2), 0.6, 2), ((0.5, -0.5, 3, -3), 1, 1)):
+        for powers, extra, most in TUNING.factor_powers:
             some = np.flatnonzero((costs > 0) & (costs <= most)).tolist()
             factors += [(a, p, 0, 0.0, costs[a] + extra) for a in some for p in powers]
         for a, b in combinations(np.flatnonzero(costs == 1).tolist(), 2):
-            factors += [(a, p, b, q, 2.1) for p in (1, -1) for q in (1, -1)]
+            factors += [(a, p, b, q, TUNING.pair_cost) for p in (1, -1) for q in (1, -1)]
         listed = np.array(factors)
         listed = listed[np.argsort(listed[:, 4], kind="stable")]
         self._atoms, self._costs = listed[:, [0, 2]].astype(np.intp), listed[:, 4]
         self._powers = listed[:, [1, 3]]
         self._factors = np.vstack([self._atoms.T, 2 * self._powers.T]).astype(np.intp, order="C")
-        self._own = [(self._columns == number).any(axis=1) for number in range(len(names))]
+        self._uses_column = [(self._columns == number).any(axis=1) for number in range(len(names))]
 
     def guesses(self, name: str, draw: Draw, tries: list[tuple[Wrapper, int]]) -> Iterator[Guess]:
         """The simplest products that fit the draw, under each wrapper with so many look-ups."""
-        few = np.argsort(-np.abs(draw.target[: 2 * TUNING.check_rows]), kind="stable")
+        check_rows = np.argsort(-np.abs(draw.target[: 2 * TUNING.check_rows]), kind="stable")
         # Where rounding is coarse, the larger numbers are the more exact.
-        coarse = 200 * draw.half_step > np.abs(draw.target[few[-1]])
-        few = few[: TUNING.check_rows] if coarse else np.arange(TUNING.check_rows)
-        logs = self._logs(draw.inputs[:, few])
+        coarse = TUNING.coarse_steps * draw.half_step > np.abs(draw.target[check_rows[-1]])
+        check_rows = check_rows[: TUNING.check_rows] if coarse else np.arange(TUNING.check_rows)
+        logs = self._logs(draw.inputs[:, check_rows])
         known = (
             np.isfinite(logs @ np.ones(TUNING.check_rows, np.float32))
-            & ~self._own[self.names.index(name)]
+            & ~self._uses_column[self.names.index(name)]
         )
         logs[~known] = 0
         usable = np.flatnonzero(known[self._factors[0]] & known[self._factors[1]])
@@ -77,16 +82,18 @@ class ProductSearch:
                 np.abs(wrapper.inner(draw.target + draw.half_step) / inner - 1)
                 + TUNING.formula_precision
             )
-            goal = np.log(np.abs(inner[few] / inner[few[0]]))
-            if not np.isfinite(goal + noise[few]).all() or not goal.std():
+            goal = np.log(np.abs(inner[check_rows] / inner[check_rows[0]]))
+            if not np.isfinite(goal + noise[check_rows]).all() or not goal.std():
                 continue
-            loose = min(TUNING.loose_percents[-1] / 100, goal.std() / 30)
-            cell = max(TUNING.cell_width * np.sort(noise[few])[KEY_ROWS // 2], 2 * loose)
+            tolerance = min(TUNING.loose_percents[-1] / 100, goal.std() / TUNING.spread_a_tolerance)
+            cell = max(TUNING.cell_width * np.sort(noise[check_rows])[KEY_ROWS // 2], 2 * tolerance)
             packed = _packed(logs / (2 * cell))
             factors = packed[first] * halves[0] + packed[second] * halves[1]
             matches = usable[_matches(factors, costs, _packed(goal / cell), lookups)]
-            matches = self._checked(matches, logs, goal, 2 * (noise[few] + noise[few[0]]) + loose)
-            yield from self._screened(matches, draw, wrapper, noise, loose)
+            matches = self._checked(
+                matches, logs, goal, 2 * (noise[check_rows] + noise[check_rows[0]]) + tolerance
+            )
+            yield from self._screened(matches, draw, wrapper, noise, tolerance)
 
     def _checked(
         self, matches: np.ndarray, logs: np.ndarray, goal: np.ndarray, allowed: np.ndarray
@@ -116,7 +123,7 @@ class ProductSearch:
         return np.minimum(a, b, out=values, where=(ops == MIN)[..., None])
 
     def _screened(
-        self, matches: np.ndarray, draw: Draw, wrapper: Wrapper, noise: np.ndarray, loose: float
+        self, matches: np.ndarray, draw: Draw, wrapper: Wrapper, noise: np.ndarray, tolerance: float
     ) -> Iterator[Guess]:
         """Of those that fit all the drawn rows, the simplest, and any that fit far more closely."""
         if not len(matches):
@@ -129,18 +136,19 @@ class ProductSearch:
         offsets[~np.isfinite(offsets)] = np.nan
         each = np.arange(len(matches))
         middles = np.sort(offsets, axis=1)[each, known // 2]
-        errors = np.sort(np.abs(offsets - middles[:, None]) / (2 * noise + loose), axis=1)
+        errors = np.sort(np.abs(offsets - middles[:, None]) / (2 * noise + tolerance), axis=1)
         errors = errors[each, (TUNING.near_share * known).astype(int)]
         costs, kept = self._costs[matches].sum(axis=1), list[tuple[float, float, set[int]]]()
         for at in sorted(np.flatnonzero(errors <= 1), key=lambda at: (costs[at], errors[at])):
             used = set(self._columns[atoms[at]].ravel().tolist()) - {-1}
             if any(
-                errors[at] > error / 3 and (known <= used or cost + 2 < costs[at])
+                errors[at] > error / TUNING.closer_factor
+                and (known <= used or cost + TUNING.cost_leeway < costs[at])
                 for cost, error, known in kept
             ):
                 continue
             if term := self._product(atoms[at], powers[at, :, 0], draw):
-                kept.append((costs[at], errors[at] + 1e-5, used))
+                kept.append((costs[at], errors[at] + 1e-5, used))  # nothing is closer than exact
                 signs = np.prod(self._signs(term, draw), axis=0) * wrapper.inner(draw.target)
                 sign = -1 if (signs < 0).mean() > TUNING.near_share else 1
                 yield Guess(wrapper, (term,), (sign * float(np.exp(middles[at])),))
@@ -152,7 +160,7 @@ class ProductSearch:
         return [np.sign(part.evaluate(cells.__getitem__)) ** round(abs(p)) for part, p in term]
 
     def _product(self, atoms: np.ndarray, powers: np.ndarray, draw: Draw) -> Product:
-        """A difference is turned so that it is mostly positive, or else has the target's sign."""
+        """A difference is reversed so that it is mostly positive, or else has the target's sign."""
         merged: dict[int, float] = defaultdict(float)
         for atom, power in zip(atoms.tolist(), powers.tolist(), strict=True):
             merged[atom] += power
@@ -170,14 +178,15 @@ class ProductSearch:
         return tuple(factors)
 
     def _part(self, position: int) -> Expression:
-        if position < len(CONSTANTS):
+        if position < FIRST_COLUMN:
             return constant(CONSTANTS[position])
-        negated, number = divmod(position - len(CONSTANTS), len(self.names))
+        negated, number = divmod(position - FIRST_COLUMN, len(self.names))
         return -column(self.names[number]) if negated else column(self.names[number])
 
 
 def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
-    count, plus = len(cells), len(CONSTANTS)
+    """The atoms to try. `whole` flags the columns of whole numbers."""
+    count, plus = len(cells), FIRST_COLUMN
     minus = plus + count
     sizes = np.array([np.median(np.abs(own[np.abs(own) > 0])) for own in cells])
     above = np.array(
@@ -186,22 +195,24 @@ def _atoms(cells: np.ndarray, whole: np.ndarray) -> Iterator[tuple[int, int, int
             for own in cells
         ]
     )
-    yield from ((SUM, plus + a, 0, 0) for a in range(count))
+    yield from ((SUM, plus + a, ZERO, ZERO) for a in range(count))
     for a, size in enumerate(sizes):
-        if whole[a] and size < 1000 and np.fmax.reduce(cells[a]) > 1:
-            yield from ((SUM, plus + a, 2, 0), (SUM, plus + a, 1, 0))
+        # A count may be off by one, a share be taken from 1, and a percentage from 100.
+        if whole[a] and size < TUNING.largest_count and np.fmax.reduce(cells[a]) > 1:
+            yield from ((SUM, plus + a, MINUS_ONE, ZERO), (SUM, plus + a, ONE, ZERO))
         elif size < 1:
-            yield from ((SUM, 1, minus + a, 0), (SUM, 1, plus + a, 0))
+            yield from ((SUM, ONE, minus + a, ZERO), (SUM, ONE, plus + a, ZERO))
         if 1 <= size < 100 and np.fmax.reduce(cells[a]) <= 100:
-            yield from ((SUM, 3, minus + a, 0), (SUM, 3, plus + a, 0))
-    alike = np.abs(np.log(sizes / sizes[:, None])) <= np.log(TUNING.comparable)
+            yield from ((SUM, HUNDRED, minus + a, ZERO), (SUM, HUNDRED, plus + a, ZERO))
+    apart = np.abs(np.log(sizes / sizes[:, None]))
+    alike = apart <= np.log(TUNING.comparable)
     for a, b in np.argwhere(np.triu(alike, 1)).tolist():
-        yield from ((SUM, plus + a, plus + b, 0), (SUM, plus + a, minus + b, 0))
+        yield from ((SUM, plus + a, plus + b, ZERO), (SUM, plus + a, minus + b, ZERO))
         if min(above[a, b], above[b, a]) > TUNING.other_side:
-            yield from ((MAX, plus + a, plus + b, 0), (MIN, plus + a, plus + b, 0))
-        if whole[a] and whole[b] and max(sizes[a], sizes[b]) < 100:
-            yield SUM, plus + a, plus + b, 2
-    alike = np.triu(np.abs(np.log(sizes / sizes[:, None])) <= np.log(TUNING.comparable / 10), 1)
+            yield from ((MAX, plus + a, plus + b, ZERO), (MIN, plus + a, plus + b, ZERO))
+        if whole[a] and whole[b] and max(sizes[a], sizes[b]) < TUNING.largest_summed_count:
+            yield SUM, plus + a, plus + b, MINUS_ONE
+    alike = np.triu(apart <= np.log(TUNING.comparable_in_triples), 1)
     alike &= whole == whole[:, None]
     triples = np.argwhere(alike[:, :, None] & alike[:, None, :] & alike[None])
     if len(triples) <= TUNING.most_triple_sums:
@@ -233,7 +244,7 @@ def _matches(factors: np.ndarray, costs: np.ndarray, goal: np.ndarray, lookups: 
     hits, starts, counts = (own[ends > starts] for own in (hits, starts, ends - starts))
     first, second = np.divmod(hits - len(costs), width - 1)
     first, second = np.maximum(first + 1, 0), np.where(first < 0, hits, second + 1)
-    counts = np.minimum(counts, TUNING.most_matches // 20)
+    counts = np.minimum(counts, TUNING.most_matches_a_cell)
     kept = np.argsort(costs[first] + costs[second], kind="stable")
     kept = kept[np.cumsum(counts[kept]) <= TUNING.most_matches]
     counts = counts[kept]

@@ -124,9 +124,9 @@ def _select(problems: list[tuple]) -> Iterator[tuple[int, list[int], tuple[float
         allowed = TUNING.sum_leeway * (slack + (np.abs(weights)[:, None] @ radii)[:, 0])
         fits = (np.abs(residual) <= allowed).mean(axis=1) >= TUNING.sum_share
         # Where the rounding is as wide as the column's spread, many sums fit and say nothing.
-        telling = 3 * allowed.mean(axis=1) < y.std(axis=1)
-        telling |= (np.abs(residual) <= 1e-3 * allowed).mean(axis=1) >= TUNING.sum_share
-        for at in np.flatnonzero(fits & telling):
+        informative = 3 * allowed.mean(axis=1) < y.std(axis=1)
+        informative |= (np.abs(residual) <= 1e-3 * allowed).mean(axis=1) >= TUNING.sum_share
+        for at in np.flatnonzero(fits & informative):
             shift = weights[at, 1:] @ np.nan_to_num(centres[at, chosen[at], 0])
             yield int(left[at]), chosen[at].tolist(), (weights[at, 0] - shift, *weights[at, 1:])
         if fits.any():

@@ -1,4 +1,4 @@
-"""The numbers of a table as the formula search sees them, and a formula held against them."""
+"""The numbers of a table as the formula search sees them, and a formula tried on them."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -70,7 +70,7 @@ class NumberTable:
         """[name, row]"""
         return np.array([self[name][at] for name in names])
 
-    def measured(self, expression: Expression, at: np.ndarray) -> np.ndarray:
+    def values_and_errors(self, expression: Expression, at: np.ndarray) -> np.ndarray:
         """[2, row]: its value in these rows, and how far the inputs' rounding may move it."""
         cells = {name: self[name][at] for name in expression.features}
         parts = expression, spread(expression, self.radii).radius
@@ -93,8 +93,8 @@ class NumberTable:
 
     @cached_property
     def uniform_sets(self) -> list[np.ndarray]:
-        """Sets of rows that each agree on as many partitions as they can, until every common value
-        of each had its turn. So one search serves a value of several partitions at once."""
+        """Sets of rows in which as many partitions as possible are constant. They try to cover
+        each partition's common values, so one search serves several categories at once."""
         least = max(TUNING.least_rows, min(TUNING.drawn_rows, len(self) // 22))
         waiting = [
             (number, code, size)
@@ -163,6 +163,7 @@ class FormulaTrial:
 
     @cached_property
     def kept(self) -> np.ndarray:
+        """[row]: the formula has a value, and holds."""
         return self.defined & ~(self.excess > 0)
 
     @cached_property

@@ -14,7 +14,7 @@ from domcon_app.common.progress import Progress, part
 from domcon_app.theory.grid import pack
 from domcon_app.theory.learners.short.candidate import Candidate, most_exceptions
 from domcon_app.theory.learners.short.counts import Counts, Sides, flags_of
-from domcon_app.theory.learners.short.shapes import Shapes
+from domcon_app.theory.learners.short.shapes import SideShapes
 from domcon_app.theory.learners.tuning import TUNING
 
 
@@ -24,25 +24,26 @@ class _Premises:
     features: np.ndarray
     """[premise, side]"""
     sizes: np.ndarray
+    """[premise]: the rows that meet it."""
     within: np.ndarray
-    """[premise, cell]: the rows that meet it."""
-    choices: np.ndarray
-    """[premise]: the log of how many like it could have been picked on its features."""
+    """[premise, cell]: the rows in the cell that meet it."""
+    log_alternatives: np.ndarray
+    """[premise]: the log of how many premises as simple as it there are on its features."""
     families: np.ndarray
-    """[premise]: a number that it shares with those it may grow into."""
+    """[premise]: the same number for premises that differ only in where a cut lies."""
 
 
 class BoxSearch:
     def __init__(self, counts: Counts, features: int) -> None:
         """`features` counts the whole table's, of which `counts` may hold one group."""
         self.counts = counts
-        self.shapes = [Shapes(counts, position) for position in range(len(counts.spans))]
+        self.shapes = [SideShapes(counts, position) for position in range(len(counts.spans))]
         self._features = features
         self._plain = [own.plain() for own in self.shapes]
         self._singles = self._single_premises()
 
-    def needed(self, width: int) -> float:
-        """The surprise that a box must reach, before the choice of its sides is paid for."""
+    def required_surprise(self, width: int) -> float:
+        """The least for a box on `width` features, before its sides' `log_alternatives`."""
         return math.log(max(1, math.comb(self._features, width)) / TUNING.false_rules)
 
     def pairs(self, progress: Progress) -> list[Candidate]:
@@ -61,13 +62,16 @@ class BoxSearch:
         for number, premise in enumerate(sides):
             progress(0.1 + 0.7 * number / len(sides), "Searching triples of features")
             within[number] = self.counts.within(premise)
-        features, choices = singles.features[chosen, 0], singles.choices[chosen].sum(axis=1)
+        features, log_alternatives = (
+            singles.features[chosen, 0],
+            singles.log_alternatives[chosen].sum(axis=1),
+        )
         sizes = within[:, self.counts.spans[0]].sum(axis=1)
         families = singles.families[chosen] @ [singles.families.max() + 1, 1]
-        premises = _Premises(sides, features, sizes, within, choices, families)
+        premises = _Premises(sides, features, sizes, within, log_alternatives, families)
         return list(self._boxes(premises, part(progress, 0.8, 1), parents=chosen))
 
-    def finished(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
+    def widened(self, sides: Sides, exceptions: int) -> tuple[Sides, float]:
         """The box with its "if" as wide as the rows allow, and its risk."""
         counts, done, risk = self.counts, list(sides), 0.0
         for number, side in enumerate(sides):
@@ -76,30 +80,32 @@ class BoxSearch:
             if not shapes.feature.categorical:
                 flags = shapes.grown(flags, within)
             elif number < len(sides) - 1:
-                telling = shapes.totals * within.sum() >= TUNING.own_evidence * counts.rows
+                well_attested = shapes.totals * within.sum() >= TUNING.own_evidence * counts.rows
                 if flags[shapes.present].any():
-                    flags |= telling & (within == 0) & shapes.present
-                within = within * telling
+                    flags |= well_attested & (within == 0) & shapes.present
+                within = within * well_attested
             risk += float(shapes.risk(flags[None], within, np.array([exceptions]))[0])
             done[number] = side[0], flags.tobytes()
         return tuple(done), risk
 
     def _single_premises(self) -> _Premises:
         sides: list[Sides] = []
-        sizes, within, choices, families = [], [], [], []
+        sizes, within, log_alternatives, families = [], [], [], []
         for position, (shapes, flags) in enumerate(zip(self.shapes, self._plain, strict=True)):
             families.append(len(sides) + shapes.families(flags))
             sides += [((position, own.tobytes()),) for own in flags]
             sizes.append(flags @ shapes.totals)
             within.append(flags.astype(np.float32) @ self.counts.pairs[self.counts.spans[position]])
-            choices.append(shapes.choices(flags))
+            log_alternatives.append(shapes.log_alternatives(flags))
         features = np.array([side[0] for (side,) in sides], dtype=int)[:, None]
-        return _Premises(sides, features, *map(np.concatenate, (sizes, within, choices, families)))
+        return _Premises(
+            sides, features, *map(np.concatenate, (sizes, within, log_alternatives, families))
+        )
 
     def _promising_pairs(self, progress: Progress) -> np.ndarray:
         """[pair, 2] of single premises that meet far less often than chance would have it.
 
-        Two sides of an empty triple make such a pair, unless something else fills it up.
+        Two sides of an empty triple are such a pair, unless other rows make up the shortfall.
         """
         counts, singles, group = self.counts, self._singles, len(self.shapes)
         most = (
@@ -113,7 +119,9 @@ class BoxSearch:
             expected = np.outer(singles.sizes[:earlier], flags @ counts.totals[span]) / counts.rows
             shortfall = expected - both - both * np.log(expected / np.maximum(both, 1))
             rows, columns = np.nonzero(
-                (both >= self.needed(2)) & (both < expected) & (shortfall > TUNING.own_evidence)
+                (both >= self.required_surprise(2))
+                & (both < expected)
+                & (shortfall > TUNING.own_evidence)
             )
             score, first = shortfall[rows, columns], singles.features[rows, 0]
             order = np.lexsort((-score, first))
@@ -133,7 +141,7 @@ class BoxSearch:
         parents: np.ndarray | None = None,
     ) -> Iterator[Candidate]:
         counts, singles = self.counts, self._singles
-        needed = self.needed(premises.features.shape[1] + 1) + premises.choices
+        needed = self.required_surprise(premises.features.shape[1] + 1) + premises.log_alternatives
         for target, (shapes, span) in enumerate(zip(self.shapes, counts.spans, strict=True)):
             progress(target / len(counts.spans), "Searching for empty boxes")
             within = premises.within[:, span]
@@ -152,7 +160,7 @@ class BoxSearch:
                         pair = (flags * singles.within[one, span]).sum(axis=1)
                         split = counts.surprise(pair, singles.sizes[other], inside)
                         surprise = np.minimum(surprise, split)
-                margins = surprise - needed[asked] - shapes.choices(flags)
+                margins = surprise - needed[asked] - shapes.log_alternatives(flags)
                 fits = (inside > 0) & (inside <= most_exceptions(counts.rows)) if near else True
                 kept = np.flatnonzero((margins >= 0) & (size < counts.rows) & fits)
                 if not kept.size:

@@ -15,7 +15,8 @@ from domcon_app.theory.theory import check_rows
 
 
 class HeldOut(NamedTuple):
-    """[held-out row] each. A strength is that of the strongest rule that the row breaks, or 0."""
+    """For each held-out row: the strength of the strongest rule and of the strongest law that it
+    breaks, or 0, and its class."""
 
     strength: np.ndarray
     law_strength: np.ndarray
@@ -49,11 +50,11 @@ class HeldOut(NamedTuple):
         sizes = np.bincount(self.classes)
         least = max(TUNING.class_rows, TUNING.class_share * len(self.classes))
         classes = [self.strength[self.classes == one] for one in np.flatnonzero(sizes >= least)]
-        cuts = [_cut(own, budget, TUNING.class_aim) for own in classes]
-        return max([_cut(self.strength, budget, TUNING.aim), *cuts])
+        cuts = [_least_strength(own, budget, TUNING.class_budget_fill) for own in classes]
+        return max([_least_strength(self.strength, budget, TUNING.budget_fill), *cuts])
 
 
-def _cut(strongest: np.ndarray, budget: float, aim: float) -> float:
+def _least_strength(strongest: np.ndarray, budget: float, budget_fill: float) -> float:
     """Dropping the rules up to some strength lets through the rows that broke nothing stronger.
 
     Weak rules are dropped until the rejected rows are well under the budget. Strong ones are
@@ -62,6 +63,6 @@ def _cut(strongest: np.ndarray, budget: float, aim: float) -> float:
     allowed = budget * len(strongest)
     avoidable = np.append(np.sort(strongest[np.isfinite(strongest)])[::-1], 0.0)
     unavoidable = int(np.isinf(strongest).sum())
-    safe = int(aim * allowed) - unavoidable
-    tolerated = min(max(TUNING.odd_rows, int(allowed) - unavoidable), len(avoidable) - 1)
+    safe = int(budget_fill * allowed) - unavoidable
+    tolerated = min(max(TUNING.tolerated_rows, int(allowed) - unavoidable), len(avoidable) - 1)
     return float(min(avoidable[max(0, safe)], max(TUNING.strong, avoidable[tolerated])))

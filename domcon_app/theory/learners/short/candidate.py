@@ -28,8 +28,9 @@ class RuleChoice(NamedTuple):
     near: bool
     reason: GradeReason
     strength: float
-    appeal: float
-    """How early a reader should meet it."""
+    """Its gain over its cost when it was chosen. The budget drops the weakest rules first."""
+    priority: float
+    """Rules with more of it are listed earlier."""
 
 
 def most_exceptions(rows: int) -> int:

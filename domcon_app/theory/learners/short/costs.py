@@ -4,13 +4,13 @@ import math
 
 from domcon_app.theory.learners.short.candidate import Candidate
 from domcon_app.theory.learners.short.counts import Side, Sides, flags_of
-from domcon_app.theory.learners.short.shapes import Shapes
+from domcon_app.theory.learners.short.shapes import SideShapes
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
 
 class RuleCosts:
-    def __init__(self, shapes: list[Shapes]) -> None:
+    def __init__(self, shapes: list[SideShapes]) -> None:
         self._shapes = shapes
         self._side_words: dict[Side, tuple[int, int]] = {}
 
@@ -24,7 +24,7 @@ class RuleCosts:
         return length * (TUNING.triple_length if len(form) > 2 else 1)
 
     def plain(self, candidate: Candidate) -> bool:
-        """A pair with no arbitrary cut, and at most one value more than the shortest has."""
+        """Its box has no arbitrary cut, and names at most one value beyond one for each side."""
         return self.words(candidate.sides) in ((0, 0), (1, 0))
 
     def cost(self, candidate: Candidate) -> float:
@@ -36,13 +36,13 @@ class RuleCosts:
         )
         return _risk(candidate) * self.length(candidate) / (TUNING.plain_discount if plain else 1)
 
-    def appeal(self, candidate: Candidate, gain: float) -> float:
-        """How early a reader should meet it, given all that it catches."""
+    def priority(self, candidate: Candidate, gain: float) -> float:
+        """`RuleChoice.priority`, given the rule's gain if it were the only one."""
         form, named = candidate.form, 2
         if not isinstance(form, Relation):
             named = sum(self._shapes[position].feature.categorical for position, _ in form)
         plainness = 1 / (TUNING.firm_risk + _risk(candidate)) / self.length(candidate) ** 3
-        return TUNING.category_appeal**named * plainness * math.sqrt(gain)
+        return TUNING.category_priority**named * plainness * math.sqrt(gain)
 
     def words(self, sides: Sides) -> tuple[int, int]:
         """The values named beyond one a side, and the arbitrary cuts."""
@@ -55,7 +55,7 @@ class RuleCosts:
 
 
 def _risk(candidate: Candidate) -> float:
-    """That of its borders, and that of its being a coincidence."""
+    """The risk at its borders, plus the risk that it is a coincidence."""
     return (
         TUNING.base_risk
         + TUNING.doubt * 0.5 ** (candidate.margin / TUNING.half_doubt)

@@ -10,30 +10,30 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
 
-class Chains:
+class Implications:
     def __init__(self, counts: Counts) -> None:
         self._counts = counts
         self._starts = [span.start for span in counts.spans]
         self._allowed = np.ones(counts.pairs.shape, dtype=bool)
         """[cell, cell]: no rule keeps them apart."""
         self._possible: dict[tuple[int, int], np.ndarray] = {}
-        self._beside_side: dict[Side, np.ndarray] = {}
+        self._possible_with_side: dict[Side, np.ndarray] = {}
         for span in counts.spans:
             self._allowed[span, span] = np.eye(span.stop - span.start)
 
     def add(self, form: Sides | Relation) -> None:
         self._possible.clear()
-        self._beside_side.clear()
+        self._possible_with_side.clear()
         if isinstance(form, Relation):
-            self.tie(form.features)
+            self.add_arithmetic(form.features)
         elif len(form) == 2:
             first, second = self._cells(form)
             self._allowed[np.ix_(first, second)] = self._allowed[np.ix_(second, first)] = False
 
-    def tie(self, names: tuple[str, ...]) -> None:
-        """Cells of numbers that never meet are taken to be kept apart by their arithmetic."""
+    def add_arithmetic(self, names: tuple[str, ...]) -> None:
+        """Take a relation or formula on these features to forbid the cell pairs that no row has."""
         counts = self._counts
-        # Arithmetic passes any gap, so the cells of missing values are left out.
+        # Arithmetic says nothing of missing values, so their cells are left out.
         spans = ((counts.spans[counts.schema.index(n)], counts.schema[n]) for n in names)
         present = [slice(span.start, span.stop - feature.has_missing) for span, feature in spans]
         for one, other in combinations(present, 2):
@@ -48,16 +48,16 @@ class Chains:
         first, second = sorted(self._cells(sides), key=len)
         with_second = self._allowed[second]
         expected = self._expected(first, second) * with_second[:, first].T
-        for beside in (self._allowed.__getitem__, partial(self._beside, steps=steps)):
+        for possible_with in (self._allowed.__getitem__, partial(self._possible_with, steps=steps)):
             for at in np.flatnonzero(expected.any(axis=1)):
-                shared = with_second & beside(first[at])
+                shared = with_second & possible_with(first[at])
                 expected[at] *= np.logical_or.reduceat(shared, self._starts, axis=1).all(axis=1)
             if expected.sum() < least:
                 break
         return float(expected.sum())
 
-    def owes_to_others(self, sides: Sides, least: float) -> bool:
-        """A pair's box owes its significance to a part that other rules on the pair forbid."""
+    def significant_only_by_overlap(self, sides: Sides, least: float) -> bool:
+        """A pair's box is not significant without the part that other rules already forbid."""
         first, second = self._cells(sides)
         expected = self._expected(first, second)
         own = expected[self._allowed[np.ix_(first, second)]].sum()
@@ -67,7 +67,7 @@ class Chains:
         totals = self._counts.totals
         return np.outer(totals[first], totals[second] / self._counts.rows)
 
-    def _beside(self, cell: int, steps: int) -> np.ndarray:
+    def _possible_with(self, cell: int, steps: int) -> np.ndarray:
         """[cell]: still possible in a row with this one, once each feature narrows the others."""
         if (cell, steps) in self._possible:
             return self._possible[cell, steps]
@@ -77,9 +77,9 @@ class Chains:
             narrowed = ~np.logical_and.reduceat(possible, self._starts)
             for position in np.flatnonzero(narrowed).tolist():
                 span = self._counts.spans[position]
-                if (side := (position, possible[span].tobytes())) not in self._beside_side:
-                    self._beside_side[side] = self._allowed[span][possible[span]].any(axis=0)
-                possible &= self._beside_side[side]
+                if (side := (position, possible[span].tobytes())) not in self._possible_with_side:
+                    self._possible_with_side[side] = self._allowed[span][possible[span]].any(axis=0)
+                possible &= self._possible_with_side[side]
             if possible.sum() == before:
                 break
         return possible

@@ -33,7 +33,7 @@ class KnownFormulas:
                 values = np.nan_to_num(values, nan=formula.otherwise)
             self._rows[at, data.schema.index(formula.left.name)] = values[at]
 
-    def tied(self, names: list[str]) -> bool:
+    def share_a_source(self, names: list[str]) -> bool:
         """Two of these numbers go back to one raw feature, so that a box on them only
         approximates a piece of a formula."""
         numbers = [name for name in names if not self._schema[name].categorical]

@@ -16,15 +16,15 @@ from domcon_app.theory.learners.grades import GradeReason, law_evidence
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
 from domcon_app.theory.learners.short.counts import Side, flags_of
-from domcon_app.theory.learners.short.shapes import Shapes
+from domcon_app.theory.learners.short.shapes import SideShapes
 from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
 
 class _Fact(NamedTuple):
     side: Side
-    settles: bool
-    """To forbid it leaves one plain fact, and not a list of categories."""
+    has_plain_opposite: bool
+    """Its opposite is one plain fact too, and not a list of categories."""
 
 
 def plain_laws(search: BoxSearch) -> list[Candidate]:
@@ -38,17 +38,19 @@ def plain_laws(search: BoxSearch) -> list[Candidate]:
     cells = np.zeros((len(facts), len(counts.totals)), dtype=np.float32)
     for own, (side, _) in zip(cells, facts, strict=True):
         own[counts.spans[side[0]]] = flags_of(side)
-    positions, settles = np.array([(fact.side[0], fact.settles) for fact in facts]).T
+    positions, has_plain_opposite = np.array(
+        [(fact.side[0], fact.has_plain_opposite) for fact in facts]
+    ).T
     sizes, parts = cells @ counts.totals, counts.by_stratum @ cells.T
     rows = counts.by_stratum[:, counts.spans[0]].sum(axis=1, keepdims=True).clip(1)
     expected = parts.T @ (parts / rows)
-    factors = np.where(settles | settles[:, None], 1, TUNING.exclusion_factor)
+    factors = np.where(has_plain_opposite | has_plain_opposite[:, None], 1, TUNING.exclusion_factor)
     needed = factors * law_evidence(counts.rows)
     # A rare flag cannot gather much evidence, so it needs less. A rare category does not: among
     # many categories, some always miss another fact by chance.
     flags = np.array([_is_flag(shapes) for shapes in search.shapes])[positions]
-    sharp = flags & flags[:, None] & (2 * expected >= np.minimum(sizes, sizes[:, None]))
-    needed[sharp & (counts.rows >= TUNING.small_rows * 2)] = TUNING.flag_evidence
+    between_flags = flags & flags[:, None] & (2 * expected >= np.minimum(sizes, sizes[:, None]))
+    needed[between_flags & (counts.rows >= TUNING.small_rows * 2)] = TUNING.flag_evidence
     empty = (cells @ counts.pairs @ cells.T == 0) & (positions[:, None] < positions)
     first, second = np.nonzero(empty & (expected >= needed))
     order = np.lexsort((-expected[first, second], -sizes[first] - sizes[second]))
@@ -108,12 +110,12 @@ def without_shortcuts(choices: list[RuleChoice], schema: Schema) -> list[RuleCho
     return [choice for choice in choices if choice not in dropped]
 
 
-def _is_flag(shapes: Shapes) -> bool:
+def _is_flag(shapes: SideShapes) -> bool:
     """Its plain facts come in pairs: two categories, or zero and more than zero."""
     return not shapes.feature.categorical or shapes.bins <= 2
 
 
-def _facts(position: int, shapes: Shapes) -> list[_Fact]:
+def _facts(position: int, shapes: SideShapes) -> list[_Fact]:
     feature, cells = shapes.feature, np.eye(len(shapes.totals), dtype=bool)
     present = shapes.present
     values = list(range(shapes.bins)) if feature.categorical else []
@@ -123,7 +125,9 @@ def _facts(position: int, shapes: Shapes) -> list[_Fact]:
     facts += [(present & ~cells[value], True) for value in values]
     facts += [(~present, True), (present, True)] * feature.has_missing
     return [
-        _Fact((position, flags), settles)
-        for flags, settles in {flags.tobytes(): settles for flags, settles in facts}.items()
+        _Fact((position, flags), has_plain_opposite)
+        for flags, has_plain_opposite in {
+            flags.tobytes(): has_plain_opposite for flags, has_plain_opposite in facts
+        }.items()
         if TUNING.law_evidence <= np.frombuffer(flags, dtype=bool) @ shapes.totals
     ]

@@ -15,7 +15,7 @@ from domcon_app.theory.learners.tuning import TUNING
 
 
 def mappings(search: BoxSearch) -> list[Candidate]:
-    """For each value that a feature is fixed to, one box: the cells that fix it, and the others."""
+    """A box for each value of a target: the source's cells that fix it, and its other values."""
     counts = search.counts
     found: list[Candidate] = []
     starts = [span.start for span in counts.spans]
@@ -44,9 +44,11 @@ def _mapping(search: BoxSearch, source: int, target: int) -> Iterator[Candidate]
     whole = bool(fixing[sizes > 0].all())
     if not whole:
         fixing &= surprise >= TUNING.own_evidence + np.log(fixer.bins)
-    margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - search.needed(2)
+    margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - search.required_surprise(
+        2
+    )
     if whole:
-        margins[:] = surprise[fixing].sum() - search.needed(2)
+        margins[:] = surprise[fixing].sum() - search.required_surprise(2)
     groups = [value for value in np.unique(values[fixing]) if margins[value] > 0]
     if len(groups) < 2 or sizes[fixing].sum() < TUNING.mapping_share * counts.rows:
         return

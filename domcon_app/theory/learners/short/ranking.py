@@ -18,7 +18,9 @@ def merged(choices: list[RuleChoice]) -> list[RuleChoice]:
         family = [] if choice.near else families[choice.reason.grade, choice.rule.features]
         for at in family:
             if both := _joined(done[at].rule, choice.rule):
-                done[at] = done[at]._replace(rule=both, appeal=max(done[at].appeal, choice.appeal))
+                done[at] = done[at]._replace(
+                    rule=both, priority=max(done[at].priority, choice.priority)
+                )
                 break
         else:
             family.append(len(done))
@@ -39,12 +41,12 @@ def _joined(one: Rule, other: Rule) -> Box | None:
     return Box((*shared, side))
 
 
-def ranked(entries: list[Entry], appeal: dict[Rule, float]) -> list[Entry]:
+def ranked(entries: list[Entry], priority: dict[Rule, float]) -> list[Entry]:
     """Families of rules on the same features, the best first, but so that the first screens speak
     of many features."""
 
     def score(entry: Entry) -> float:
-        return appeal[entry.rule] * math.log1p(
+        return priority[entry.rule] * math.log1p(
             entry.evidence.expected / (1 + entry.evidence.exceptions)
         )
 

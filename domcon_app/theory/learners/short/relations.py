@@ -28,9 +28,10 @@ def find_relations(
     known: Callable[[Relation], bool],
     progress: Progress,
 ) -> list[Candidate]:
-    """Those with no or few exceptions. `rows` are in random order; `features` is the table's.
+    """Relations with few exceptions or none. `rows` are in random order.
 
-    `known` tells those that need no test, because they follow from formulas.
+    `features` counts those of the whole table.
+    `known` says whether a relation follows from the formulas, and so needs no test.
     """
     # A box says all there is to say about a column of two values.
     numeric = [
@@ -151,7 +152,7 @@ def _shuffled_share(
     rows[:, position] = np.roll(rows[:, position], 1)
     broken = relation.broken(schema, rows)
     if not relation.constant:
-        # If only a right side at its least is ever broken, the units differ: that is a box.
+        # If it breaks only where the right side has its least value, a box says it better.
         name = relation.sides[1].name
         above = rows[broken, schema.index(name)] > schema[name].low
         if not above.any() or (above.mean() < TUNING.least_above and not tight):

@@ -10,7 +10,7 @@ from domcon_app.theory.learners.short.counts import Counts
 from domcon_app.theory.learners.tuning import TUNING
 
 
-class Shapes:
+class SideShapes:
     """Sides are rows of flags, one for each cell of the feature.
 
     A cut is natural when it sets apart the value at an end of the range, as `bytes = 0` does.
@@ -65,9 +65,9 @@ class Shapes:
             yield empty & ~present
         empty = empty & present
         if self.feature.categorical:
-            every, telling = empty & (expected > 0), empty & (expected >= TUNING.own_evidence)
+            every, well_attested = empty & (expected > 0), empty & (expected >= TUNING.own_evidence)
             yield every
-            yield telling & (telling != every).any(axis=1, keepdims=True)
+            yield well_attested & (well_attested != every).any(axis=1, keepdims=True)
             return
         low = np.logical_and.accumulate(empty, axis=1)
         high = np.logical_and.accumulate((empty | ~present)[:, ::-1], axis=1)[:, ::-1] & present
@@ -80,7 +80,7 @@ class Shapes:
             if self.bins > 2 and self._natural[min(0, step)]:
                 yield run[:, end + step, None] & (np.arange(len(present)) == end)
 
-    def choices(self, flags: np.ndarray) -> np.ndarray:
+    def log_alternatives(self, flags: np.ndarray) -> np.ndarray:
         """[side]: the log of how many sides as simple as it the feature has."""
         cells = int(np.count_nonzero(self.totals))
         if self.feature.categorical:

@@ -38,7 +38,9 @@ def with_thresholds(
     tried: list[list[tuple[float, np.ndarray]]] = [[] for _ in numeric]
     for position, feature in enumerate(features):
         progress(0.3 + 0.5 * position / len(features), "Looking for thresholds")
-        for number, score, members in _suspects(feature, columns[position], ranks, present):
+        for number, score, members in _threshold_candidates(
+            feature, columns[position], ranks, present
+        ):
             if numeric[number] != position:
                 tried[number].append((score, members))
     result = list(features)
@@ -47,11 +49,11 @@ def with_thresholds(
         best = sorted(tried[number], key=lambda suspect: -suspect[0])[: TUNING.thresholds_tried]
         cells = (np.sort(ranks[number].take(members)) for _, members in best)
         windows = [one for own in cells for one in _windows(ordered[number], own[own >= 0])]
-        result[position] = _cut(features[position], ordered[number], windows)
+        result[position] = _with_edges(features[position], ordered[number], windows)
     return result
 
 
-def _suspects(
+def _threshold_candidates(
     feature: Feature, column: np.ndarray, ranks: np.ndarray, present: np.ndarray
 ) -> Iterator[tuple[int, float, np.ndarray]]:
     """Numbers that stop short in a cell of this feature: each with a score and the cell's rows."""
@@ -99,7 +101,9 @@ def _windows(ordered: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[float, fl
             yield float(low), float(high)
 
 
-def _cut(feature: Feature, ordered: np.ndarray, windows: list[tuple[float, float]]) -> Feature:
+def _with_edges(
+    feature: Feature, ordered: np.ndarray, windows: list[tuple[float, float]]
+) -> Feature:
     edges, thresholds = set(feature.edges), set[Edge]()
     for low, high in windows:
         inside = {edge for edge in edges if low < edge.threshold <= high}

@@ -22,7 +22,12 @@ from domcon_app.theory.learners.batches import (
 from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.domain import domain_entries
 from domcon_app.theory.learners.tuning import TUNING
-from domcon_app.theory.learners.valiant.fitting import fitted, least_cells, probe_of, require_room
+from domcon_app.theory.learners.valiant.fitting import (
+    features_that_fit,
+    least_cells,
+    probe_of,
+    require_room,
+)
 from domcon_app.theory.learners.valiant.folding import Clause, fold
 from domcon_app.theory.learners.valiant.space import Survivors, clause_count, rejected_cells
 from domcon_app.theory.premise import split_box, tidy
@@ -99,7 +104,9 @@ def _features(
     if not settings.fit_features or clause_count(cells, settings.k) <= TUNING.fitted_clauses:
         require_room(probe, cells, settings)
         return varying, ()
-    chosen = [features[position] for position in sorted(fitted(probe, cells, settings.k))]
+    chosen = [
+        features[position] for position in sorted(features_that_fit(probe, cells, settings.k))
+    ]
     names = ", ".join(feature.name for feature in chosen) or "none"
     return chosen, (
         f"Valiant's clauses on all {len(varying)} features would be too many, so they cover the "

@@ -45,7 +45,7 @@ def require_room(probe: Dataset, cells: list[int], settings: LearnSettings) -> N
         count if feature.categorical or count < 2 else max(count, settings.bins)
         for feature, count in zip(features, cells, strict=True)
     ]
-    names = ", ".join(features[at].name for at in fitted(probe, most, settings.k))
+    names = ", ".join(features[at].name for at in features_that_fit(probe, most, settings.k))
     size = f"{space:,}" if space < 10**15 else f"10^{int(math.log10(space))}"
     ways = ["Learn short rules instead, which take all features"]
     ways += ["lower k"] * (settings.k > 1) + ["use fewer bins"] * (settings.bins > 2)
@@ -57,7 +57,7 @@ def require_room(probe: Dataset, cells: list[int], settings: LearnSettings) -> N
     )
 
 
-def fitted(probe: Dataset, cells: list[int], k: int) -> list[int]:
+def features_that_fit(probe: Dataset, cells: list[int], k: int) -> list[int]:
     """Positions of features, the most informative first, skipping any that no longer fits."""
     chosen, space = [], 1
     for position in np.argsort(-_information(probe), kind="stable").tolist():
@@ -81,12 +81,11 @@ def _information(probe: Dataset) -> np.ndarray:
             columns.append(np.searchsorted(cuts, column))
     if probe.labels is not None and np.ptp(probe.labels) > 0:
         return np.array([_mutual_information(column, probe.labels) for column in columns])
-    partitions = np.array(
-        [column == np.bincount(column).argmax() for column in columns], np.float32
-    )
-    partitions -= partitions.mean(axis=1, keepdims=True)
-    partitions /= np.maximum(np.linalg.norm(partitions, axis=1, keepdims=True), 1e-9)
-    return np.round(np.square(partitions @ partitions.T).sum(axis=1), 4)
+    modes = [column == np.bincount(column).argmax() for column in columns]
+    is_mode = np.array(modes, np.float32)
+    is_mode -= is_mode.mean(axis=1, keepdims=True)
+    is_mode /= np.maximum(np.linalg.norm(is_mode, axis=1, keepdims=True), 1e-9)
+    return np.round(np.square(is_mode @ is_mode.T).sum(axis=1), 4)
 
 
 def _mutual_information(cells: np.ndarray, labels: np.ndarray) -> float:

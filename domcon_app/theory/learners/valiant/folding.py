@@ -25,7 +25,7 @@ SCAN = 1 << 14
 def fold(survivors: Survivors, occupied: np.ndarray, progress: Progress = quiet) -> list[Clause]:
     """Shorten a clause for each rejected cell that none covers yet, then drop covered clauses."""
     shape, waiting = occupied.shape, survivors.rejected.flatten()
-    holders = _holders(occupied)
+    occupied_bits = _occupied_bits(occupied)
     covers = np.zeros(occupied.size, dtype=np.int32)
     clauses: list[Clause] = []
     for cell in _still_set(waiting):
@@ -36,7 +36,7 @@ def fold(survivors: Survivors, occupied: np.ndarray, progress: Progress = quiet)
                 "which would only memorise the rows. Choose fewer features, or learn short rules."
             )
         picks = survivors.clause_against(map(int, np.unravel_index(cell, shape)))
-        clauses.append(_shortened(picks, holders))
+        clauses.append(_shortened(picks, occupied_bits))
         box = _box(clauses[-1], shape)
         waiting[box] = False
         covers[box] += 1
@@ -59,7 +59,7 @@ def _still_set(flags: np.ndarray) -> Iterator[int]:
             yield start + first
 
 
-def _holders(occupied: np.ndarray) -> list[list[int]]:
+def _occupied_bits(occupied: np.ndarray) -> list[list[int]]:
     """By axis and cell: the occupied cells that have it, as the bits of an integer."""
     coordinates = np.unravel_index(np.flatnonzero(occupied), occupied.shape)
     return [
@@ -68,10 +68,10 @@ def _holders(occupied: np.ndarray) -> list[list[int]]:
     ]
 
 
-def _shortened(picks: list[list[int]], holders: list[list[int]]) -> Clause:
+def _shortened(picks: list[list[int]], occupied_bits: list[list[int]]) -> Clause:
     """Few of the features, and few of their picks, that still satisfy every row."""
     literals = {
-        axis: reduce(or_, [holders[axis][cell] for cell in cells])
+        axis: reduce(or_, [occupied_bits[axis][cell] for cell in cells])
         for axis, cells in enumerate(picks)
     }
     every = left = reduce(or_, literals.values())
@@ -80,15 +80,15 @@ def _shortened(picks: list[list[int]], holders: list[list[int]]) -> Clause:
         axes.append(max(literals, key=lambda axis: (literals[axis] & left).bit_count()))
         left ^= literals.pop(axes[-1]) & left
     chosen = [(axis, cell) for axis in axes for cell in picks[axis]]
-    # Whatever comes earlier is still there, so a pick is needed only if it alone has some row.
+    # Going backwards, a pick is dropped if the earlier picks and the kept ones satisfy every row.
     earlier = [0]
     for axis, cell in chosen:
-        earlier.append(earlier[-1] | holders[axis][cell])
+        earlier.append(earlier[-1] | occupied_bits[axis][cell])
     clause: Clause = {}
     later = 0
     for (axis, cell), before in zip(chosen[::-1], earlier[-2::-1], strict=True):
         if before | later != every:
-            later |= holders[axis][cell]
+            later |= occupied_bits[axis][cell]
             clause.setdefault(axis, []).append(cell)
     return clause
 

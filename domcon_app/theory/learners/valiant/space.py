@@ -35,7 +35,9 @@ class Literals:
         listed = chain.from_iterable(combinations(range(cells), width))
         self.listed = np.fromiter(listed, np.int32).reshape(-1, width)
         # Every cell is listed equally often, so this is a table too: [cell, n-th literal].
-        self.listing = np.argsort(self.listed, axis=None, kind="stable").reshape(cells, -1) // width
+        self.literals_of_cell = (
+            np.argsort(self.listed, axis=None, kind="stable").reshape(cells, -1) // width
+        )
 
     def __len__(self) -> int:
         return len(self.listed)
@@ -47,7 +49,7 @@ class Literals:
     def missing(self, cell: int) -> np.ndarray:
         """[literal]: it does not pick the cell."""
         misses = np.full(len(self), not self.by_others)
-        misses[self.listing[cell]] = self.by_others
+        misses[self.literals_of_cell[cell]] = self.by_others
         return misses
 
     def by_literal(self, tensor: np.ndarray, axis: int) -> np.ndarray:
@@ -56,7 +58,7 @@ class Literals:
 
     def by_cell(self, tensor: np.ndarray, axis: int) -> np.ndarray:
         """Along an axis of literals: for each cell, the sum over the literals that miss it."""
-        return self._product(tensor, axis, self.listing)
+        return self._product(tensor, axis, self.literals_of_cell)
 
     def _product(self, tensor: np.ndarray, axis: int, table: np.ndarray) -> np.ndarray:
         if self.single:
