@@ -5,13 +5,16 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from domcon_app.common.progress import Progress, quiet
-from domcon_app.data.dataset import Dataset
 from domcon_app.data.optics import reachability
 from domcon_app.data.schema import Edge, Feature
+
+if TYPE_CHECKING:
+    from domcon_app.data.dataset import Dataset
 
 LEAST_SHARE = 0.05
 # A longer column is cut down to this many evenly spaced ranks, which keeps the curve's shape.
@@ -64,11 +67,11 @@ def rule_edges(feature: Feature, column: np.ndarray) -> tuple[Edge, ...]:
 
 
 def binned(
-    data: Dataset,
+    data: "Dataset",
     edges_of: Callable[[Feature, np.ndarray], tuple[Edge, ...]],
     given: Iterable[tuple[str, tuple[Edge, ...]]] = (),
     progress: Progress = quiet,
-) -> Dataset:
+) -> "Dataset":
     """The rows under a schema narrowed to them, with `given` edges or else those of `edges_of`."""
     fixed = dict(given)
     rows = data.rows
