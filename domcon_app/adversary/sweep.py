@@ -87,10 +87,8 @@ def budget_sweep(
         reach, within = own.reach(train, attacked, part(step, 0, 0)), bool(scale <= 1)
         # With no distance limit, or no number that may move, every budget is the same.
         if not point or changed(_ends(reach), _ends(keeping_rules.arena.reach)).any():
-            keeping_rules.arena, ignoring_rules.arena = (
-                arena.with_reach(reach),
-                without_rules.with_reach(reach),
-            )
+            keeping_rules.arena = arena.with_reach(reach)
+            ignoring_rules.arena = without_rules.with_reach(reach)
             ignoring_rules.attack(correct, [], within, part(step, 0, 0.4))
             keeping_rules.offer(known_records)
             # What stood with no rules in the way, or with a larger budget, is not tried again.
@@ -101,10 +99,8 @@ def budget_sweep(
             keeping_rules.attack(tried, hints, within & ~known_broken, part(step, 0.4, 1))
             # An attacker who need not keep the rules may still send what keeps them.
             more = keeping_rules.broken & ~ignoring_rules.broken
-            ignoring_rules.records[more], ignoring_rules.broken[more] = (
-                keeping_rules.records[more],
-                True,
-            )
+            ignoring_rules.records[more] = keeping_rules.records[more]
+            ignoring_rules.broken[more] = True
         broken[point], without[point] = keeping_rules.broken, ignoring_rules.broken
         if within:
             found = keeping_rules.finds(), ignoring_rules.finds()

@@ -83,9 +83,8 @@ class Slopes:
     def benefit(self) -> np.ndarray:
         """The gain of `end` over the row's original value, to first order."""
         way = np.nan_to_num(self.end - self.arena.rows) / self.arena.model.encoding.scale
-        return np.where(
-            self.arena.schema.categorical, self.slope + self.gain_so_far, self.slope * way
-        )
+        of_category = self.slope + self.gain_so_far
+        return np.where(self.arena.schema.categorical, of_category, self.slope * way)
 
 
 class SlopeFinder:

@@ -53,16 +53,15 @@ class ChangeSpace:
     ) -> "ChangeSpace":
         encoding, numeric = arena.model.encoding, ~arena.schema.categorical
         per_real = weights / encoding.scale
-        steps = per_real * [feature.step for feature in arena.schema.features]
+        least = per_real * [feature.step for feature in arena.schema.features]
         low, high = (
             torch.tensor(np.where(free, (end - start) * per_real, 0.0)[:, numeric])
             for end in (arena.reach.low, arena.reach.high)
         )
-        unit, least_step = (torch.tensor(one[numeric]) for one in (1 / weights, steps))
+        unit, least_step = (torch.tensor(one[numeric]) for one in (1 / weights, least))
         labels = torch.tensor(arena.labels, dtype=torch.int64)
-        return cls(
-            arena, unit, least_step, FixedCategoryNet.of(arena.model, start), labels, low, high
-        )
+        net = FixedCategoryNet.of(arena.model, start)
+        return cls(arena, unit, least_step, net, labels, low, high)
 
     def take(self, index: Tensor) -> "ChangeSpace":
         labels, low, high = self.labels[index], self.low[index], self.high[index]
@@ -92,14 +91,12 @@ class ChangeSpace:
 
     def settle(self, direction: Tensor) -> Tensor:
         """The shortest multiple of `direction` that fools once it is rounded; else itself."""
-        clearance = CLEARANCE * self.scores(torch.zeros_like(direction)).abs().amin(dim=1).clamp(
-            1.0
-        )
+        needed = CLEARANCE * self.scores(torch.zeros_like(direction)).abs().amin(dim=1).clamp(1.0)
         short = torch.zeros(len(direction), dtype=torch.float64)
         long, open_rows = short + 1, torch.arange(len(direction))
         for stretch in STRETCHES:
             rest = self.take(open_rows)
-            fools = rest.margin(rest.rounded(stretch * direction[open_rows])) > clearance[open_rows]
+            fools = rest.margin(rest.rounded(stretch * direction[open_rows])) > needed[open_rows]
             long[open_rows[fools]] = stretch
             if not len(open_rows := open_rows[~fools]):
                 break
@@ -108,9 +105,7 @@ class ChangeSpace:
         winners = self.take(won)
         for _ in range(HALVINGS if len(won) else 0):
             middle = (short[won] + long[won]) / 2
-            fools = (
-                winners.margin(winners.rounded(middle[:, None] * direction[won])) > clearance[won]
-            )
+            fools = winners.margin(winners.rounded(middle[:, None] * direction[won])) > needed[won]
             long[won[fools]], short[won[~fools]] = middle[fools], middle[~fools]
         return self.rounded(long[:, None] * direction)
 

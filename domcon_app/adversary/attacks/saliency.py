@@ -26,9 +26,8 @@ class Csp(Attack):
         steps, everyone = settings.steps or self.steps, np.arange(len(arena))
         lengths = step_lengths(arena, settings.step_size, share=1.0)
         # Steps that suit each feature's reach differ in length, so slope alone would mislead.
-        stepper = _OneFeatureSteps(
-            arena, saliency, lengths, by_slope=settings.step_size is not None
-        )
+        by_slope = settings.step_size is not None
+        stepper = _OneFeatureSteps(arena, saliency, lengths, by_slope)
         for step in range(steps):
             progress(step / steps, "")
             before = stepper.rows.copy()

@@ -74,11 +74,8 @@ class Climber:
     def _perturbed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The records with one feature moved to where the bound wants it, and which one that is.
         For a derived feature one of its sources moves instead, by Newton's method."""
-        rng, reach, steps_per_unit = (
-            self._rng,
-            self.arena.reach.take(rows),
-            self.narrower.space.steps_per_unit,
-        )
+        rng, reach = self._rng, self.arena.reach.take(rows)
+        per_unit = self.narrower.space.steps_per_unit
         records, wanted, each = self.records[rows], self.wanted[rows], np.arange(len(rows))
         odds = (self.gains[rows] + 1e-9) * changed(records, wanted)
         features = (odds / rng.exponential(size=odds.shape)).argmax(axis=1)
@@ -89,18 +86,14 @@ class Climber:
             with np.errstate(all="ignore"):
                 ways = (wanted - records)[each, features, None] / slopes
                 aims = np.clip(records + ways, reach.low, reach.high)
-            aims = np.where(
-                ways > 0, rounded_up(aims, steps_per_unit), rounded_down(aims, steps_per_unit)
-            )
+            aims = np.where(ways > 0, rounded_up(aims, per_unit), rounded_down(aims, per_unit))
             whole = self.narrower.within_budget(self.narrower.space.whole_reach(rows))
             down, up = (
                 np.nan_to_num(end - reach.origin, posinf=0, neginf=0)
                 for end in (whole.low, whole.high)
             )
             spans = np.where((rng.random(aims.shape) < 0.5) & (down < 0) | (up <= 0), down, up)
-            anywhere = rounded_up(
-                reach.origin + spans * rng.random(aims.shape) ** 3, steps_per_unit
-            )
+            anywhere = rounded_up(reach.origin + spans * rng.random(aims.shape) ** 3, per_unit)
             inside = (whole.low <= aims) & (aims <= whole.high)
             sure = np.isfinite(ways) & (aims != records) & inside
             aims = np.where(sure & (rng.random(aims.shape) < 0.7), aims, anywhere)

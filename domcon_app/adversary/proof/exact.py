@@ -59,9 +59,8 @@ class Solver:
 
     @property
     def exhausted(self) -> bool:
-        return (
-            self.work + 2 * self.program_work >= self.allowance or time.monotonic() >= self.deadline
-        )
+        spent = self.work + 2 * self.program_work >= self.allowance
+        return spent or time.monotonic() >= self.deadline
 
     def settle(self, branches: Branches) -> Verdict:
         stack, status = [branches], ProofStatus.PROVEN

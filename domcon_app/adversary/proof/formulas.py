@@ -110,9 +110,8 @@ class FormulaNarrower:
             return
         for one, binds in zip(derived.definitions, derived.binds(origin).T, strict=True):
             self.definitions.append(RowDefinition(one, origin, binds))
-        self._unfollowed_reach = RegionSpace(replace(space.reach, derived=None)).whole_reach(
-            np.arange(len(origin))
-        )
+        without_formulas = RegionSpace(replace(space.reach, derived=None))
+        self._unfollowed_reach = without_formulas.whole_reach(np.arange(len(origin)))
         self._floor, self._ceiling = (
             np.broadcast_to(end, origin.shape) for end in (space.reach.floor, space.reach.ceiling)
         )

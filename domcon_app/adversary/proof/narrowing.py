@@ -156,12 +156,9 @@ class Narrower:
         origin, ties = np.nan_to_num(regions.origin), self._ties
         # A blank is no change, and neither is anything in a cell that the row left blank.
         blank = np.isnan(regions.origin)
-        low = np.where(
-            regions.may_be_missing, np.minimum(regions.low - origin, 0), regions.low - origin
-        )
-        high = np.where(
-            regions.may_be_missing, np.maximum(regions.high - origin, 0), regions.high - origin
-        )
+        low, high = regions.low - origin, regions.high - origin
+        low = np.where(regions.may_be_missing, np.minimum(low, 0), low)
+        high = np.where(regions.may_be_missing, np.maximum(high, 0), high)
         void = np.broadcast_to(self.space.schema.categorical, blank.shape)[:, ties.feature]
         low, high = np.where(blank, 0.0, low), np.where(blank, 0.0, high)
         low, high = ties.ends(low, high, 2 * np.abs(origin), void)
@@ -174,10 +171,8 @@ class Narrower:
         if not len(linear.feature):
             return regions
         rules = np.array(self._linear_rules)[linear.inequality]
-        void = (
-            regions.may_be_missing[:, linear.feature]
-            | self.arena.waived[np.ix_(regions.rows, rules)]
-        )
+        waived = self.arena.waived[np.ix_(regions.rows, rules)]
+        void = regions.may_be_missing[:, linear.feature] | waived
         sizes = np.nan_to_num(np.abs(regions.origin))
         return regions.within(*linear.ends(regions.low, regions.high, sizes, void))
 

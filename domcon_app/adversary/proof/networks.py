@@ -137,11 +137,11 @@ class NetworkBounder(Bounder):
         ranges, space = InputRanges(self.model.encoding, regions), self.space
         hidden = self.hidden(regions)
         lead, margin, slopes = self.lead(ranges, hidden, rivals, against)
-        (best, gains), first_options = ranges.best(slopes), regions.options.copy()
+        (best, gains), first = ranges.best(slopes), regions.options.copy()
         for at in ranges.options:
             adds, own = ranges.by_option(slopes, at)[:, 0], space.block(at)
             better = (-adds).argsort(axis=1).argsort(axis=1) < regions.choices[:, [at]] // 2
-            first_options[:, own] = np.where(
+            first[:, own] = np.where(
                 regions.may_stay[:, [at]], regions.original_options[:, own], better
             )
         unstable = np.zeros((len(regions), 1), dtype=bool)
@@ -154,9 +154,7 @@ class NetworkBounder(Bounder):
             ranges.endless, np.inf, unstable * self._influence * sizes + by_formulas
         )
         cuts = np.where(categorical, np.inf, np.full(best.shape, np.nan))
-        return Bound(
-            lead + margin, regions, best, gains, looseness, cuts, first_options, lead < -np.inf
-        )
+        return Bound(lead + margin, regions, best, gains, looseness, cuts, first, lead < -np.inf)
 
     def aim(
         self,
@@ -186,15 +184,13 @@ class NetworkBounder(Bounder):
         if ranges.endless.any():
             return None
         hidden, rivals = self.hidden(regions), np.full(len(regions), rival)
-        rounding_margins = [
+        margins = [
             self.lead(ranges, hidden, rivals, np.full(len(regions), other))[1].max()
             for other in range(len(self.layers[-1][1]))
         ]
         hull = [(low.min(axis=0), high.max(axis=0)) for low, high in hidden]
         cuts = [np.zeros(0)] * len(self.space.schema)
-        return NetworkFormulation(
-            cuts, self.layers, self.model.encoding, hull, rival, rounding_margins
-        )
+        return NetworkFormulation(cuts, self.layers, self.model.encoding, hull, rival, margins)
 
     def hidden(self, regions: Regions) -> list[Range]:
         """By hidden layer, [region, unit] twice: the least and greatest value before the ReLU."""
@@ -223,9 +219,8 @@ class NetworkBounder(Bounder):
         offsets = (biases[rivals] - biases[against])[:, None]
         lead, slopes = _greatest(self.layers, hidden, ranges, last, offsets)
         swing = lead + _greatest(self.layers, hidden, ranges, -last, -offsets)[0]
-        margin = self._rounding_margin(ranges.sizes(), rivals, against) + SOLVER_MARGIN * np.abs(
-            swing[:, 0]
-        )
+        margin = self._rounding_margin(ranges.sizes(), rivals, against)
+        margin = margin + SOLVER_MARGIN * np.abs(swing[:, 0])
         sound = np.isfinite(lead[:, 0] + margin) & ~ranges.endless.any(axis=1)
         return np.where(sound, lead[:, 0], np.inf), np.where(sound, margin, 0.0), slopes
 

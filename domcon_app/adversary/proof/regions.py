@@ -94,10 +94,8 @@ def _tightened(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ends moved in to values that a record can hold. A NaN end leaves none."""
     stays = np.where((low <= origin) & (origin <= high), origin, np.nan)
-    low, high = (
-        np.fmin(rounded_up(low, steps_per_unit), stays),
-        np.fmax(rounded_down(high, steps_per_unit), stays),
-    )
+    low = np.fmin(rounded_up(low, steps_per_unit), stays)
+    high = np.fmax(rounded_down(high, steps_per_unit), stays)
     some = (low <= high) & (low < np.inf) & (high > -np.inf)
     return np.where(some, low, np.inf), np.where(some, high, -np.inf)
 
@@ -153,15 +151,10 @@ class Regions(Batch):
     def recordable(self, records: np.ndarray) -> np.ndarray:
         """With derived cells rounded to their column's decimals, in case no formula applies."""
         at = np.flatnonzero(self.space.derived)
-        own, origin, steps_per_unit = (
-            records[:, at],
-            self.origin[:, at],
-            self.space.column_steps_per_unit[at],
-        )
-        records, down = (
-            records.copy(),
-            np.where(own < origin, rounded_down(own, steps_per_unit), own),
-        )
+        own, origin = records[:, at], self.origin[:, at]
+        steps_per_unit = self.space.column_steps_per_unit[at]
+        down = np.where(own < origin, rounded_down(own, steps_per_unit), own)
+        records = records.copy()
         records[:, at] = np.where(own > origin, rounded_up(own, steps_per_unit), down)
         return records
 

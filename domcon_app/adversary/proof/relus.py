@@ -36,10 +36,8 @@ class NetworkFormulation(Formulation):
             variables, terms, constants = _relu(program, variables, terms, constants, *ends)
         weights, biases = self.layers[-1]
         terms, constants = weights @ terms, weights @ constants + biases
-        terms, constants = (
-            terms[self.rival] - terms,
-            constants[self.rival] - constants + self.rounding_margins,
-        )
+        terms = terms[self.rival] - terms
+        constants = constants[self.rival] - constants + self.rounding_margins
         return [Affine.of(program, variables, terms[other], constants[other]) for other in others]
 
     def _inputs(self, program: RecordProgram) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

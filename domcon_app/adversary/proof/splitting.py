@@ -60,9 +60,8 @@ def widest_split(
     at_fault = at_fault | ((at_fault & regions.follows) @ narrower.formulas.sources)
     low, high = _log_scaled_ends(regions)
     # Options come first: they decide whether a formula applies at all.
-    widths = np.where(
-        space.schema.categorical | regions.may_be_missing, 2 * np.log(FAR), high - low + 1e-300
-    )
+    listed = space.schema.categorical | regions.may_be_missing
+    widths = np.where(listed, 2 * np.log(FAR), high - low + 1e-300)
     widths = np.where(regions.follows, 1e-301, widths) * (at_fault & (regions.choices > 1))
     features = widths.argmax(axis=1)
     first = space.options_of(records) & regions.options
@@ -73,9 +72,8 @@ def widest_split(
 def _log_scaled_ends(regions: Regions) -> list[np.ndarray]:
     """The ends on a scale of magnitudes, which suits products, ratios and long tails."""
     steps_per_unit = regions.space.steps_per_unit
-    return [
-        np.arcsinh(np.clip(end, -FAR, FAR) * steps_per_unit) for end in (regions.low, regions.high)
-    ]
+    ends = regions.low, regions.high
+    return [np.arcsinh(np.clip(end, -FAR, FAR) * steps_per_unit) for end in ends]
 
 
 def _middles(regions: Regions, features: np.ndarray) -> np.ndarray:
@@ -83,9 +81,8 @@ def _middles(regions: Regions, features: np.ndarray) -> np.ndarray:
     Infinite, which parts the numbers from the options, where there are any."""
     at = np.arange(len(regions)), features
     low, high = regions.low[at], regions.high[at]
-    middle = (
-        np.sinh(np.add(*_log_scaled_ends(regions))[at] / 2) / regions.space.steps_per_unit[features]
-    )
+    steps = np.sinh(np.add(*_log_scaled_ends(regions))[at] / 2)
+    middle = steps / regions.space.steps_per_unit[features]
     if regions.space.derived.any():
         middle = np.where((low <= 0) & (high >= 0), 0.0, middle)
     middle = np.minimum(np.maximum(middle, np.nextafter(low, np.inf)), high)

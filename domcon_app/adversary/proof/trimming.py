@@ -46,9 +46,8 @@ def randomly_cheapened(
             tried = reach.snap(_random_try(reach, steerable[rows], records[rows], costs[rows], rng))
             won = np.flatnonzero(arena.take(rows).fooled(arena.model.predict(tried)))
             some = arena.take(rows[won])
-            paid = np.where(
-                some.valid_within_reach(tried[won]), some.reach.cost(tried[won]), np.inf
-            )
+            valid = some.valid_within_reach(tried[won])
+            paid = np.where(valid, some.reach.cost(tried[won]), np.inf)
             order = np.argsort(-paid, kind="stable")
             order = order[paid[order] < costs[rows[won[order]]]]
             records[rows[won[order]]], costs[rows[won[order]]] = tried[won[order]], paid[order]

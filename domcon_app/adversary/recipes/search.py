@@ -139,9 +139,8 @@ class _RecipeSearch:
             arena, records = arena.take(valid), records[valid]
             left = -arena.margins(records) / self.gaps[index[valid]]
             cost = np.tanh(arena.reach.cost(records))
-            scores[valid] = np.where(
-                left < 0, 1 - COST_PENALTY * cost, NEARER_BONUS * np.clip(1 - left, 0, 1)
-            )
+            nearer = NEARER_BONUS * np.clip(1 - left, 0, 1)
+            scores[valid] = np.where(left < 0, 1 - COST_PENALTY * cost, nearer)
         steps = np.array([len(changes) for changes in candidates])
         return scores.reshape(len(candidates), count).mean(axis=1) * (1 - STEP_PENALTY * steps)
 

@@ -112,11 +112,8 @@ def _ranked(
                 (GradeReason.NEAR if reason.law else GradeReason.EXCEPTIONS).entry(rule, own, True)
             )
     priority = {rule: choice.priority for rule, choice in choices.items()}
-    return [
-        *ranked(laws, priority),
-        *ranked(habits, priority),
-        *ranked(near, priority)[:near_rules],
-    ]
+    best_near = ranked(near, priority)[:near_rules]
+    return [*ranked(laws, priority), *ranked(habits, priority), *best_near]
 
 
 def _notices(domain: list[Entry], rejected: Provenance, budget: float) -> tuple[str, ...]:

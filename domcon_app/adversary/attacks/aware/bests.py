@@ -75,10 +75,8 @@ class BestRecords:
         fools = margins >= 0
         if fools.any():
             target = self.arena.target
-            predicted, labels = (
-                self.arena.model.predict(records[fools]),
-                self.arena.labels[rows[fools]],
-            )
+            predicted = self.arena.model.predict(records[fools])
+            labels = self.arena.labels[rows[fools]]
             fools[fools] = predicted != labels if target is None else predicted == target
         return fools
 

@@ -41,11 +41,8 @@ def climb(bests: BestRecords, walkers: Walkers, rivals: np.ndarray, steps: int) 
     scores = bests.scores(walkers.records)
     margins = bests.margin(walkers.rows, scores, rivals)
     bests.offer(walkers.rows, walkers.records, bests.margin(walkers.rows, scores))
-    sizes, recent_gain, failures = (
-        np.full(count, float(width)),
-        np.zeros(count),
-        np.zeros((count, width)),
-    )
+    sizes, recent_gain = np.full(count, float(width)), np.zeros(count)
+    failures = np.zeros((count, width))
     state = Climbers(np.arange(count), rivals, scores, margins, sizes, recent_gain, failures)
     won = np.zeros(count, dtype=bool)
     guide: GradientGuide | ProbeGuide | None = None
@@ -56,12 +53,10 @@ def climb(bests: BestRecords, walkers: Walkers, rivals: np.ndarray, steps: int) 
     for step in range(steps + 1):
         won[state.number] = state.margins > 0
         # A walker stops once it gains too slowly to pass its row's best record, or to win.
-        leading = (
-            state.margins + TUNING.steps_to_lead * state.recent_gain >= bests.margins[walkers.rows]
-        )
-        hopeful = (step < TUNING.first_steps) | (
-            leading & (state.margins + TUNING.steps_to_win * state.recent_gain > 0)
-        )
+        best = bests.margins[walkers.rows]
+        leading = state.margins + TUNING.steps_to_lead * state.recent_gain >= best
+        winning = state.margins + TUNING.steps_to_win * state.recent_gain > 0
+        hopeful = (step < TUNING.first_steps) | (leading & winning)
         active = np.flatnonzero(~bests.broken[walkers.rows] & hopeful)
         if not active.size or step == steps:
             break

@@ -124,10 +124,8 @@ def _follow_fixes(
     while violations.who.size:
         turn += 1
         who, features, values, remaining = _list_fixes(space, trial, violations)
-        listing_work = len(violations.who) * (
-            2 + len(space.members) / 150 + len(space.relations) / 12
-        )
-        space.budget.spend(500 + listing_work + len(who) / 3)
+        work_each = 2 + len(space.members) / 150 + len(space.relations) / 12
+        space.budget.spend(500 + len(violations.who) * work_each + len(who) / 3)
         now = trial.records[who, features]
         after = gain[who] + estimate(who, features, values) - estimate(who, features, now)
 
@@ -156,9 +154,8 @@ def _violations(space: SearchSpace, trial: Walkers, who: np.ndarray) -> Violatio
     records = trial.records[who]
     residuals = space.relations.residuals(trial.rows[who], records)
     excess = space.excess(trial.rows[who], records)
-    broken = np.hstack(
-        [trial.sides_outside[who] == 0, space.relations.broken(residuals), excess > 0]
-    )
+    in_boxes = trial.sides_outside[who] == 0
+    broken = np.hstack([in_boxes, space.relations.broken(residuals), excess > 0])
     owner, rules = np.divmod(np.flatnonzero(broken), broken.shape[1])
     limit = rules >= broken.shape[1] - 2
     # Too many changes are mended first, since taking one back may also mend the rules.
@@ -212,12 +209,10 @@ def _list_fixes(space: SearchSpace, trial: Walkers, violations: Violations) -> F
     # Last, count what each fix leaves broken. A box can reject the new value only if the record is
     # inside all its other sides.
     inside_other_sides = pack(trial.sides_outside[who] == space.outside[trial.cells[who, features]])
-    remaining = np.bitwise_count(inside_other_sides[pair] & space.inside[cells]).sum(
-        axis=1, dtype=int
-    )
-    remaining += interval.others[pair] + (
-        (values < interval.low[pair]) | (values > interval.high[pair])
-    )
+    in_boxes = inside_other_sides[pair] & space.inside[cells]
+    remaining = np.bitwise_count(in_boxes).sum(axis=1, dtype=int)
+    outside = (values < interval.low[pair]) | (values > interval.high[pair])
+    remaining += interval.others[pair] + outside
     extra_changes = (values != origin[pair]).astype(int) - (now != origin)[pair]
     excess = violations.excess[violation[pair]]
     remaining += np.maximum(excess[:, 0] + extra_changes * space.categorical[features[pair]], 0)

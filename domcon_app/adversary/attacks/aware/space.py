@@ -76,13 +76,10 @@ class SearchSpace:
             range(len(axis) - 1) if axis.feature.categorical else [-np.inf, *axis.thresholds]
             for axis in axes
         ]
-        self._keys = _search_keys(
-            self.feature_of, np.concatenate([[*one, np.inf] for one in floors])
-        )
+        cell_floors = np.concatenate([[*one, np.inf] for one in floors])
+        self._keys = _search_keys(self.feature_of, cell_floors)
 
-        self._steps_per_unit = np.where(
-            whole, 1.0, [10.0**feature.decimals for feature in schema.features]
-        )
+        self._steps_per_unit = np.where(whole, 1.0, [10.0**one.decimals for one in schema.features])
         extents = [axis.extent() for axis in axes]
         first = np.concatenate([[*first, np.inf] for first, _ in extents])
         last = np.concatenate([[*last, -np.inf] for _, last in extents])
@@ -119,9 +116,8 @@ class SearchSpace:
         return chunks(rows, max(TUNING.least_block, TUNING.block_cells // cells))
 
     def round(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return (
-            np.rint(values * self._steps_per_unit[features]) / self._steps_per_unit[features] + 0.0
-        )
+        steps_per_unit = self._steps_per_unit[features]
+        return np.rint(values * steps_per_unit) / steps_per_unit + 0.0
 
     def round_up(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         steps_per_unit = self._steps_per_unit[features]

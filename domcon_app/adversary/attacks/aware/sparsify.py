@@ -25,25 +25,19 @@ def _undo_each_change(bests: BestRecords, rows: np.ndarray) -> None:
     """Try each change once, the least useful first, in groups that grow while all goes well."""
     space = bests.space
     walkers, original = space.walkers(rows, bests.records[rows]), space.undo_values[rows]
-    who, features = np.nonzero(
-        (walkers.records != original) & (space.movable | space.blankable)[rows]
-    )
+    settable = (space.movable | space.blankable)[rows]
+    who, features = np.nonzero((walkers.records != original) & settable)
     margin_without = np.full(original.shape, -np.inf)
     margin_without[who, features] = margins_with(
         bests, walkers, who, features, original[who, features], np.full(len(rows), ANY)
     )
     # A change whose removal alone loses the win is not tried.
-    priority = np.where(
-        margin_without >= 0, margin_without.argsort(axis=1).argsort(axis=1) + 1.0, 0.0
-    )
+    ranks = margin_without.argsort(axis=1).argsort(axis=1)
+    priority = np.where(margin_without >= 0, ranks + 1.0, 0.0)
     sizes = np.maximum((priority > 0).sum(axis=1) // 2, 1)
     while (active := np.flatnonzero(priority.any(axis=1))).size:
-        walkers, original, priority, sizes = (
-            walkers.take(active),
-            original[active],
-            priority[active],
-            sizes[active],
-        )
+        walkers, original = walkers.take(active), original[active]
+        priority, sizes = priority[active], sizes[active]
         rows, chosen = walkers.rows, top(priority, sizes) & (priority > 0)
 
         def estimate(

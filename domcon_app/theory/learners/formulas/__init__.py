@@ -26,9 +26,7 @@ def find_formulas(data: Dataset, seed: int = 0, progress: Progress = quiet) -> l
     whole = NumberTable(data.schema, data.rows)
     table = NumberTable(data.schema, np.asfortranarray(data.rows[: TUNING.formula_rows]))
     copies = dict(_copies(table, whole))
-    names = [
-        name for name in table.names if name not in copies and _distinct_count(table[name]) > 1
-    ]
+    names = [name for name in table.names if name not in copies and _distinct(table[name]) > 1]
     fits = _fits(table, names, seed, part(progress, 0, 0.9)) if len(names) > 1 else []
     formulas = list(copies.values())
     for fit in fits:
@@ -53,9 +51,7 @@ def _fits(table: NumberTable, names: list[str], seed: int, progress: Progress) -
         among = products or ProductSearch(table, [name, *others])
         return ColumnSearch(table, name, Guesser(table, name, others, among, seed)).fits()
 
-    targets = [
-        n for n in names if not table.schema[n].categorical and _distinct_count(table[n]) > 2
-    ]
+    targets = [n for n in names if not table.schema[n].categorical and _distinct(table[n]) > 2]
     fits: list[Fit] = []
     for number, name in enumerate(targets):
         progress(0.9 * number / len(targets), "Searching for formulas")
@@ -105,7 +101,7 @@ def _rearranged(fits: list[Fit], targets: list[str], table: NumberTable) -> list
     return rearranged
 
 
-def _distinct_count(cells: np.ndarray) -> int:
+def _distinct(cells: np.ndarray) -> int:
     return len(np.unique(cells[~np.isnan(cells)]))
 
 

@@ -60,17 +60,15 @@ def _cost(fit: Fit, cell_digits: float, table: NumberTable) -> float:
     schema, right = table.schema, fit.formulas[0].right
     signed = schema[fit.name].low < 0 and all(schema[name].low >= 0 for name in right.features)
     later = float(np.mean([schema.index(name) < schema.index(fit.name) for name in right.features]))
-    clues = (
-        TUNING.digit_cost * cell_digits + TUNING.signed_cost * signed + TUNING.later_cost * later
-    )
+    clues = TUNING.digit_cost * cell_digits + TUNING.signed_cost * signed
+    clues += TUNING.later_cost * later
     if right.op == "+" and right.linear and set(map(abs, right.linear[0].values())) != {1}:
         # A weighted sum looks alike however it is rearranged, so the columns' order counts more.
         clues += 2 * TUNING.later_cost * later
     else:
         inverts = bool(right.divisors or right.operations & {"neg", "sqrt"})
-        clues += TUNING.inverse_cost * inverts + TUNING.span_cost * (
-            later == 1 and _is_span(fit, table)
-        )
+        span = later == 1 and _is_span(fit, table)
+        clues += TUNING.inverse_cost * inverts + TUNING.span_cost * span
     return (
         fit.length
         + TUNING.inexact_cost * fit.inexactness

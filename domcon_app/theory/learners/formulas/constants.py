@@ -71,9 +71,8 @@ def _to_base_ten(guess: Guess) -> Guess:
 class _WeightFit:
     def __init__(self, guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> None:
         self._guess = guess
-        x, radii = np.array(
-            [table.values_and_errors(term_expression(t), at) for t in guess.terms]
-        ).swapaxes(0, 1)
+        terms = [table.values_and_errors(term_expression(term), at) for term in guess.terms]
+        x, radii = np.array(terms).swapaxes(0, 1)
         y = table[name][at]
         half = table.schema[name].step * (ROUNDED_TWICE if name in table.radii else 0.5)
         slack = half + TUNING.formula_precision * np.abs(y)

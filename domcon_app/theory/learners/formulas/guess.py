@@ -146,9 +146,8 @@ def _sum(weighted: list[tuple[Product, float]]) -> Expression:
     weighted = sorted(weighted, key=lambda one: not one[0])
     first = next((one for one in weighted if one[1] > 0), weighted[0])
     alone = sum(abs(weight) != 1 for term, weight in weighted if term) < 2
-    return total(
-        term_expression(*one, alone) for one in [first, *(o for o in weighted if o is not first)]
-    )
+    ordered = [first, *(one for one in weighted if one is not first)]
+    return total(term_expression(*one, alone) for one in ordered)
 
 
 def constant_digits(expression: Expression) -> int:

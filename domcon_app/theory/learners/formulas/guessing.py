@@ -44,18 +44,12 @@ class Guesser:
             if len(pool) >= TUNING.check_rows:
                 draws.append(self._draw(pool))
                 sources.append((among, pool))
-        for number, guess in (
-            dict.fromkeys(self._unchecked_guesses(draws, thorough, pairs)) if draws else ()
-        ):
-            if not self._weighs_category_codes(guess) and self._comes_near(
-                guess, sources[number][1]
-            ):
+        for number, guess in dict.fromkeys(self._guess(draws, thorough, pairs)) if draws else ():
+            if not self._weighs_codes(guess) and self._comes_near(guess, sources[number][1]):
                 found.append((guess, sources[number][0]))
         return found
 
-    def _unchecked_guesses(
-        self, draws: list[Draw], thorough: int, pairs: bool
-    ) -> Iterator[tuple[int, Guess]]:
+    def _guess(self, draws: list[Draw], thorough: int, pairs: bool) -> Iterator[tuple[int, Guess]]:
         for number, draw in enumerate(draws):
             tries = [(PLAIN, TUNING.lookups if number < thorough else TUNING.lookups // 6)]
             if number < thorough and self._table.schema[self._name].decimals:
@@ -83,9 +77,8 @@ class Guesser:
     def _often_equal(self, pool: np.ndarray) -> str | None:
         """A column that often equals the target, and otherwise lies to one side of it."""
         off = self._products.cells[:, pool][self._order] - self._target[pool]
-        one_sided = (
-            np.minimum((off > 0).mean(axis=1), (off < 0).mean(axis=1)) <= TUNING.wrong_side_share
-        )
+        wrong_side = np.minimum((off > 0).mean(axis=1), (off < 0).mean(axis=1))
+        one_sided = wrong_side <= TUNING.wrong_side_share
         equal = (off == 0).mean(axis=1) * one_sided
         return self.others[equal.argmax()] if equal.max() > TUNING.often_equal else None
 
@@ -98,7 +91,7 @@ class Guesser:
         inputs = np.where(self._unusable[:, None], np.nan, cells[:, at])
         return Draw(self._target[at], self._half_step, self._products.names, inputs, self._radii)
 
-    def _weighs_category_codes(self, guess: Guess) -> bool:
+    def _weighs_codes(self, guess: Guess) -> bool:
         """A sum that weighs a category's numbers only mimics a formula for each category."""
         return len(guess.terms) > 2 and any(
             len(term) == 1 and term[0][0].name and self._table.schema[term[0][0].name].values[2:]

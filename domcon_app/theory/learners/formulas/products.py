@@ -90,9 +90,8 @@ class ProductSearch:
             packed = _packed(logs / (2 * cell))
             factors = packed[first] * halves[0] + packed[second] * halves[1]
             matches = usable[_matches(factors, costs, _packed(goal / cell), lookups)]
-            matches = self._checked(
-                matches, logs, goal, 2 * (noise[check_rows] + noise[check_rows[0]]) + tolerance
-            )
+            allowed = 2 * (noise[check_rows] + noise[check_rows[0]]) + tolerance
+            matches = self._checked(matches, logs, goal, allowed)
             yield from self._screened(matches, draw, wrapper, noise, tolerance)
 
     def _checked(

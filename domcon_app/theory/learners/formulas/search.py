@@ -56,20 +56,17 @@ class ColumnSearch:
         tried = 0
         for guess, among in sorted(guesses, key=lambda g: (len(g[0].features), len(g[0].terms))):
             key = guess.wrapper, frozenset(guess.terms), len(among)
-            if key in self._tried or any(
-                self._makes_needless(known, guess) for known, _ in self._for_all_rows
-            ):
+            needless = any(self._makes_needless(known, guess) for known, _ in self._for_all_rows)
+            if key in self._tried or needless:
                 continue
-            if (tried := tried + 1) > TUNING.guesses_tried or len(
-                self._for_all_rows
-            ) >= TUNING.most_fits:
+            tried += 1
+            if tried > TUNING.guesses_tried or len(self._for_all_rows) >= TUNING.most_fits:
                 return
             self._tried.add(key)
             # A common value, such as 0 for all but one category, is seldom the formula's own.
             informative = among[uncommon(self._table[self._name][among])]
-            if trial := best_trial(
-                guess, self._name, self._table, informative[: TUNING.fitted_rows]
-            ):
+            at = informative[: TUNING.fitted_rows]
+            if trial := best_trial(guess, self._name, self._table, at):
                 yield trial, guess
 
     @staticmethod
@@ -96,9 +93,8 @@ class ColumnSearch:
                     and partition.name not in guess.features
                 ):
                     starts.append((rows[held].sum(), trial, guess, partition))
-        for _, trial, guess, partition in sorted(starts, key=lambda start: -start[0])[
-            : TUNING.case_starts
-        ]:
+        starts.sort(key=lambda start: -start[0])
+        for _, trial, guess, partition in starts[: TUNING.case_starts]:
             uncovered = partition.counts() > 0
             if first := self._case(trial, partition, uncovered):
                 return [self._all_cases((first, guess), partition, uncovered)]
@@ -114,9 +110,8 @@ class ColumnSearch:
                     if case := self._case(trial, partition, uncovered):
                         cases.append((case, guess))
                         break
-        return Fit.of(
-            cases, partial=sizes[uncovered].sum() > TUNING.partial_share * len(self._table)
-        )
+        partial = sizes[uncovered].sum() > TUNING.partial_share * len(self._table)
+        return Fit.of(cases, partial)
 
     def _case(
         self, trial: FormulaTrial, partition: Partition, uncovered: np.ndarray
@@ -130,9 +125,8 @@ class ColumnSearch:
             return None
         within = trial.changed(when=partition.condition(likely))
         trial = trial.changed(right=corrected(within, self._guesser.others).formula.right, when=())
-        held = uncovered & holding_values(
-            partition.counts(trial.defined), partition.counts(trial.off)
-        )
+        holding = holding_values(partition.counts(trial.defined), partition.counts(trial.off))
+        held = uncovered & holding
         case = with_tolerance(trial.changed(when=partition.condition(held))) if held.any() else None
         if not case or not significant(case):
             return None
@@ -145,9 +139,6 @@ def best_trial(guess: Guess, name: str, table: NumberTable, at: np.ndarray) -> F
     expressions = dict.fromkeys(with_round_constants(guess, name, table, at))
     trials = [FormulaTrial.of(name, expression, table) for expression in expressions]
     missed = [int(trial.off[at].sum()) for trial in trials]
-    close = [
-        t
-        for t, own in zip(trials, missed, strict=True)
-        if own <= TUNING.shorter_leeway * min(missed)
-    ]
+    most = TUNING.shorter_leeway * min(missed, default=0)
+    close = [trial for trial, own in zip(trials, missed, strict=True) if own <= most]
     return min(close, key=lambda trial: length(trial.formula.right), default=None)

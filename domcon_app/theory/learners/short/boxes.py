@@ -62,10 +62,8 @@ class BoxSearch:
         for number, premise in enumerate(sides):
             progress(0.1 + 0.7 * number / len(sides), "Searching triples of features")
             within[number] = self.counts.within(premise)
-        features, log_alternatives = (
-            singles.features[chosen, 0],
-            singles.log_alternatives[chosen].sum(axis=1),
-        )
+        features = singles.features[chosen, 0]
+        log_alternatives = singles.log_alternatives[chosen].sum(axis=1)
         sizes = within[:, self.counts.spans[0]].sum(axis=1)
         families = singles.families[chosen] @ [singles.families.max() + 1, 1]
         premises = _Premises(sides, features, sizes, within, log_alternatives, families)

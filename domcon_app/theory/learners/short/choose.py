@@ -149,10 +149,9 @@ class _GreedyCover:
         plain = [one for one in pairs if one.risk <= TUNING.firm_risk and self._costs.plain(one)]
         for number, candidate in enumerate(sorted(plain, key=lambda one: -one.margin)):
             progress(number / len(plain), "Choosing rules")
-            if (
-                slots
-                and (allowed := self._implications.still_allowed(candidate.sides, least)) >= least
-            ):
+            if not slots:
+                continue
+            if (allowed := self._implications.still_allowed(candidate.sides, least)) >= least:
                 wider = self._widened(candidate)
                 if wider.risk <= TUNING.firm_risk:
                     candidate = wider if self._costs.plain(wider) else candidate
@@ -199,11 +198,8 @@ class _GreedyCover:
         come from `take_laws` and `take_mappings` instead."""
         form = candidate.form
         if candidate.exceptions:
-            plain = (
-                self.relation_reasons[form].law
-                if form in self.relation_reasons
-                else self._costs.plain(candidate)
-            )
+            reason = self.relation_reasons.get(form)
+            plain = reason.law if reason else self._costs.plain(candidate)
             sure = plain and candidate.margin >= TUNING.exception_margin * candidate.exceptions
             return GradeReason.NEAR if sure else GradeReason.EXCEPTIONS
         if isinstance(form, Relation):
@@ -234,9 +230,8 @@ class _GreedyCover:
             return candidate.risk <= TUNING.firm_risk
         if isinstance(form, Relation) or len(form) > 2 or self._costs.plain(candidate):
             return True
-        return not self._implications.significant_only_by_overlap(
-            form, self._search.required_surprise(2)
-        )
+        least = self._search.required_surprise(2)
+        return not self._implications.significant_only_by_overlap(form, least)
 
     def _widened(self, candidate: Candidate) -> Candidate:
         sides, risk = self._search.widened(candidate.sides, candidate.exceptions)

@@ -38,9 +38,8 @@ def plain_laws(search: BoxSearch) -> list[Candidate]:
     cells = np.zeros((len(facts), len(counts.totals)), dtype=np.float32)
     for own, (side, _) in zip(cells, facts, strict=True):
         own[counts.spans[side[0]]] = flags_of(side)
-    positions, has_plain_opposite = np.array(
-        [(fact.side[0], fact.has_plain_opposite) for fact in facts]
-    ).T
+    positions = np.array([fact.side[0] for fact in facts])
+    has_plain_opposite = np.array([fact.has_plain_opposite for fact in facts])
     sizes, parts = cells @ counts.totals, counts.by_stratum @ cells.T
     rows = counts.by_stratum[:, counts.spans[0]].sum(axis=1, keepdims=True).clip(1)
     expected = parts.T @ (parts / rows)

@@ -44,11 +44,10 @@ def _mapping(search: BoxSearch, source: int, target: int) -> Iterator[Candidate]
     whole = bool(fixing[sizes > 0].all())
     if not whole:
         fixing &= surprise >= TUNING.own_evidence + np.log(fixer.bins)
-    margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - search.required_surprise(
-        2
-    )
+    required = search.required_surprise(2)
+    margins = np.bincount(values[fixing], surprise[fixing], fixed.bins) - required
     if whole:
-        margins[:] = surprise[fixing].sum() - search.required_surprise(2)
+        margins[:] = surprise[fixing].sum() - required
     groups = [value for value in np.unique(values[fixing]) if margins[value] > 0]
     if len(groups) < 2 or sizes[fixing].sum() < TUNING.mapping_share * counts.rows:
         return

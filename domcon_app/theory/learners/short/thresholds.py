@@ -38,9 +38,7 @@ def with_thresholds(
     tried: list[list[tuple[float, np.ndarray]]] = [[] for _ in numeric]
     for position, feature in enumerate(features):
         progress(0.3 + 0.5 * position / len(features), "Looking for thresholds")
-        for number, score, members in _threshold_candidates(
-            feature, columns[position], ranks, present
-        ):
+        for number, score, members in _candidates(feature, columns[position], ranks, present):
             if numeric[number] != position:
                 tried[number].append((score, members))
     result = list(features)
@@ -53,7 +51,7 @@ def with_thresholds(
     return result
 
 
-def _threshold_candidates(
+def _candidates(
     feature: Feature, column: np.ndarray, ranks: np.ndarray, present: np.ndarray
 ) -> Iterator[tuple[int, float, np.ndarray]]:
     """Numbers that stop short in a cell of this feature: each with a score and the cell's rows."""

@@ -104,9 +104,7 @@ def _features(
     if not settings.fit_features or clause_count(cells, settings.k) <= TUNING.fitted_clauses:
         require_room(probe, cells, settings)
         return varying, ()
-    chosen = [
-        features[position] for position in sorted(features_that_fit(probe, cells, settings.k))
-    ]
+    chosen = [features[at] for at in sorted(features_that_fit(probe, cells, settings.k))]
     names = ", ".join(feature.name for feature in chosen) or "none"
     return chosen, (
         f"Valiant's clauses on all {len(varying)} features would be too many, so they cover the "

@@ -35,9 +35,8 @@ class Literals:
         listed = chain.from_iterable(combinations(range(cells), width))
         self.listed = np.fromiter(listed, np.int32).reshape(-1, width)
         # Every cell is listed equally often, so this is a table too: [cell, n-th literal].
-        self.literals_of_cell = (
-            np.argsort(self.listed, axis=None, kind="stable").reshape(cells, -1) // width
-        )
+        by_cell = np.argsort(self.listed, axis=None, kind="stable")
+        self.literals_of_cell = by_cell.reshape(cells, -1) // width
 
     def __len__(self) -> int:
         return len(self.listed)
