@@ -18,10 +18,10 @@ from domcon_app.theory.learners.cells import literal_of
 from domcon_app.theory.learners.grades import GradeReason, law_evidence
 from domcon_app.theory.learners.short.boxes import BoxSearch
 from domcon_app.theory.learners.short.candidate import Candidate, RuleChoice
+from domcon_app.theory.learners.short.consequences import Consequences
 from domcon_app.theory.learners.short.corruptions import Corruptions, Uncaught
 from domcon_app.theory.learners.short.costs import RuleCosts
 from domcon_app.theory.learners.short.counts import Counts, flags_of
-from domcon_app.theory.learners.short.implications import Implications
 from domcon_app.theory.learners.short.known_formulas import KnownFormulas
 from domcon_app.theory.learners.short.laws import plain_laws, relation_reason, without_shortcuts
 from domcon_app.theory.learners.short.mappings import mappings
@@ -80,7 +80,7 @@ class _GreedyCover:
         self._search, self._corruptions = search, corruptions
         self._costs = RuleCosts(search.shapes)
         self._least_gain = min(TUNING.least_gain_cap, TUNING.least_gain * len(search.shapes))
-        self._implications = Implications(search.counts)
+        self._consequences = Consequences(search.counts)
         self._all_corruptions = Uncaught(len(search.shapes))
         self._names, self._known = search.counts.schema.names, known
         self.uncaught = Uncaught(len(search.shapes))
@@ -92,7 +92,7 @@ class _GreedyCover:
         """Why each candidate relation is a law or a habit."""
         for formula in known.formulas:
             if set(formula.features) <= set(self._names) and not formula.when:
-                self._implications.add_arithmetic(formula.features)
+                self._consequences.add_arithmetic(formula.features)
 
     def take(self, candidates: list[Candidate], progress: Progress) -> None:
         """A lazy greedy cover of the corruptions. A gain only falls as rules are taken, so a
@@ -127,7 +127,7 @@ class _GreedyCover:
     def take_mappings(self, candidates: list[Candidate], reason: GradeReason) -> None:
         """Take every mapping that does not follow from the rules taken, however little it gains."""
         for candidate in sorted(candidates, key=lambda one: -one.margin):
-            if self._implications.still_allowed(candidate.sides, math.inf):
+            if self._consequences.still_allowed(candidate.sides, math.inf):
                 self._add(candidate, TUNING.mapping_gain / self._costs.cost(candidate), reason)
 
     def take_laws(self, laws: list[Candidate], progress: Progress) -> None:
@@ -136,7 +136,7 @@ class _GreedyCover:
         for law in sorted(laws, key=lambda law: any(side[0] in derived for side in law.sides)):
             progress(0, "Choosing rules")
             least = min(law.margin / 2, law_evidence(self._search.counts.rows))
-            if self._implications.still_allowed(law.sides, least, TUNING.law_chain_steps) >= least:
+            if self._consequences.still_allowed(law.sides, least, TUNING.law_chain_steps) >= least:
                 self._add(law, self._gain(law) / self._costs.cost(law), GradeReason.PLAIN)
 
     def take_plain_pairs(self, pairs: list[Candidate], progress: Progress) -> None:
@@ -151,7 +151,7 @@ class _GreedyCover:
             progress(number / len(plain), "Choosing rules")
             if not slots:
                 continue
-            if (allowed := self._implications.still_allowed(candidate.sides, least)) >= least:
+            if (allowed := self._consequences.still_allowed(candidate.sides, least)) >= least:
                 wider = self._widened(candidate)
                 if wider.risk <= TUNING.firm_risk:
                     candidate = wider if self._costs.plain(wider) else candidate
@@ -182,7 +182,7 @@ class _GreedyCover:
         caught = self._corruptions.caught_by(form)
         self.uncaught.remove(caught)
         if not candidate.exceptions:
-            self._implications.add(form)
+            self._consequences.add(form)
         rule: Rule = (
             form
             if isinstance(form, Relation)
@@ -231,7 +231,7 @@ class _GreedyCover:
         if isinstance(form, Relation) or len(form) > 2 or self._costs.plain(candidate):
             return True
         least = self._search.required_surprise(2)
-        return not self._implications.significant_only_by_overlap(form, least)
+        return not self._consequences.significant_only_by_overlap(form, least)
 
     def _widened(self, candidate: Candidate) -> Candidate:
         sides, risk = self._search.widened(candidate.sides, candidate.exceptions)

@@ -10,7 +10,7 @@ from domcon_app.theory.learners.tuning import TUNING
 from domcon_app.theory.rule import Relation
 
 
-class Implications:
+class Consequences:
     def __init__(self, counts: Counts) -> None:
         self._counts = counts
         self._starts = [span.start for span in counts.spans]
