@@ -55,7 +55,8 @@ def attack(arena: Arena, effort: float, progress: Progress) -> tuple[np.ndarray,
     """The rows that are broken, and their records. A short search misses the few attacks that
     still work on hardened trees, which the exact method finds."""
     if proves_first(arena.model):
-        known = break_rows(arena, part(progress, 0, 0.5), effort)
+        # The search goes first: trees that learn from the exact method's records hold up less.
+        known = break_rows(arena, part(progress, 0, 0.5), effort, exact_first=False)
         proof = prove(arena, known, progress=part(progress, 0.5, 1))
         return arena.standing & (proof.status == ProofStatus.BROKEN), proof.found
     found = worst_records(arena, part(progress, 0, 0))
