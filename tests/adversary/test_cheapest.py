@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from domcon_app.adversary.cheapest import Cheapest, find_cheapest
-from domcon_app.adversary.proof import prove
+from domcon_app.adversary.proof import prove, trimming
 from domcon_app.adversary.proof.search import RegionSearch
 from domcon_app.adversary.results import ProofStatus
 from tests.adversary.attacks.small_cases import Opaque, small_arena
@@ -59,3 +59,12 @@ def test_the_curve_is_the_share_lost_at_each_cost():
     cheapest = Cheapest(cost, np.zeros((5, 1)), cost < 0, np.minimum(cost, 3))
     np.testing.assert_allclose(cheapest.curve(), [[0, 0.5, 2], [0.2, 0.4, 0.8]])
     np.testing.assert_allclose(cheapest.curve(lifted=True)[1], [0.2, 0.4, 0.8, 1])
+
+
+@pytest.mark.parametrize("seed", range(200, 206))
+def test_trimming_row_by_row_gives_the_same_costs(seed, monkeypatch):
+    arena = random_arena(seed, 12)
+    known = finds(arena)
+    whole = find_cheapest(arena, *known, work=0.05)
+    monkeypatch.setattr(trimming, "BLOCK_CELLS", 1)
+    np.testing.assert_allclose(find_cheapest(arena, *known, work=0.05).cost, whole.cost)

@@ -15,6 +15,8 @@ SHARES = np.array(
     [[1e-3, 0.01, 0.06, 0.2, 0.5], [0.3, 0.45, 0.6, 0.75, 0.87], [0.82, 0.88, 0.92, 0.95, 0.98]]
 )
 BLOCK_ROWS, BLOCK_TRIES = 500, 5000
+# A copy of a record is made for each of its changes. So many cells of copies are held at once.
+BLOCK_CELLS = 10_000_000
 RANDOM_ROUNDS, MOST_TRIES = 6, 60
 # The work of judging one cell, in seconds, and the records that take as long as a call's overhead.
 CELL_WORK, CALL_RECORDS = 2e-7, 1000
@@ -26,7 +28,12 @@ def trimmed(arena: Arena, records: np.ndarray, rounds: int, budget: WorkBudget) 
         for block in chunks(np.flatnonzero(levels < len(SHARES)), BLOCK_ROWS):
             some, shares = arena.take(block), SHARES[levels[block]]
             before = some.reach.cost(records[block])
-            records[block], tried = _trim(some, records[block], shares)
+            cells, tried = some.reach.moved(records[block]).sum() * len(arena.schema), 0
+            pieces = min(len(block), cells // BLOCK_CELLS + 1)
+            for own in np.array_split(np.arange(len(block)), pieces):
+                rows = block[own]
+                records[rows], count = _trim(some.take(own), records[rows], shares[own])
+                tried += count
             levels[block] += some.reach.cost(records[block]) >= shares[:, 1] * before
             budget.spend((tried + CALL_RECORDS) * _record_work(arena))
     return records
