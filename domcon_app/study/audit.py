@@ -217,7 +217,7 @@ class Audit:
         """What a reader must know before trusting the figures."""
         notices = list(self.arena.model.notices)
         rows, accuracy = self.attacked.rows, self.accuracy
-        classes = np.array(self.attacked.schema.classes)
+        classes = np.array([self.threat.title(one) for one in self.attacked.schema.classes])
         chosen = self.threat.attacks(self.attacked.schema, np.arange(len(classes)))
         if not chosen.all():
             notices.append(

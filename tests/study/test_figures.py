@@ -110,6 +110,13 @@ def test_the_notice_names_the_classes_that_were_attacked():
     ]
 
 
+def test_the_notice_calls_a_class_what_the_user_does():
+    model, theory, threat, train, attacked = small_case(0)
+    name, own = attacked.schema.classes[1], attacked.take(attacked.labels == 1)
+    threat = replace(threat, source_class=name, class_names=((name, "fraud"),))
+    assert 'all from "fraud".' in " ".join(audit_of(model, theory, threat, train, own, ()).notices)
+
+
 def test_a_blank_that_the_rules_forbid_is_pointed_out():
     model, theory, _, *rows = small_case(0)
     threat = Threat((Limit("a", may_blank=True), Limit("b", may_blank=True)))
